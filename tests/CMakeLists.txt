@@ -1,0 +1,30 @@
+find_package(doctest REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+set(TALLY_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "Reference material that some tests read")
+
+# Test code is not worth optimising, and builds several times sooner this way.
+add_compile_options(-O0)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(tally_test_support STATIC ${support_sources})
+tally_sees(tally_test_support tests vm)
+target_link_libraries(tally_test_support PUBLIC tally_vm doctest::doctest nlohmann_json::nlohmann_json fmt::fmt)
+set_property(SOURCE support/paths.cpp PROPERTY COMPILE_DEFINITIONS
+  TALLY_SHARED_DIR="${TALLY_SHARED_DIR}" TALLY_SOURCE_DIR="${PROJECT_SOURCE_DIR}" TALLY_BUILD_DIR="${PROJECT_BINARY_DIR}")
+
+# Makes the program NAME_tests of every source under tests/NAME. It may include from the folders after USES.
+function(tally_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "USES")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name}_tests ${sources})
+  tally_sees(${name}_tests tests ${ARG_USES})
+  list(TRANSFORM ARG_USES PREPEND tally_)
+  target_link_libraries(${name}_tests PRIVATE tally_test_support ${ARG_USES})
+  add_test(NAME ${name} COMMAND ${name}_tests)
+endfunction()
+
+tally_tests(abi USES abi vm)

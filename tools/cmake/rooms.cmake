@@ -1,0 +1,50 @@
+# Compiler settings, and the function that makes one target of each top-level folder.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+endif()
+
+# A fused multiply-add rounds once where WebAssembly rounds twice.
+add_compile_options(-Wall -Wextra -ffp-contract=off $<$<BOOL:${TALLY_WERROR}>:-Werror>)
+if(TALLY_SANITIZE)
+  add_compile_options(-fsanitize=${TALLY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${TALLY_SANITIZE})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+
+# Lets `target` write #include "ROOM/file.hpp" for each named folder, and for no other:
+# an include that points the wrong way fails the build.
+function(tally_sees target)
+  foreach(room ${ARGN})
+    set(view ${PROJECT_BINARY_DIR}/rooms/${room})
+    file(MAKE_DIRECTORY ${view})
+    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${room} ${view}/${room} SYMBOLIC)
+    target_include_directories(${target} PRIVATE ${view})
+  endforeach()
+endfunction()
+
+# Makes the library tally_ROOM of every source in the current folder. Its public headers are in include/tally.
+function(tally_room room)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "USES")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(tally_${room} STATIC ${sources})
+  target_compile_features(tally_${room} PUBLIC cxx_std_20)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
+    target_include_directories(tally_${room} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+  endif()
+  tally_sees(tally_${room} ${room} ${ARG_USES})
+  list(TRANSFORM ARG_USES PREPEND tally_)
+  target_link_libraries(tally_${room} PUBLIC ${ARG_USES} PRIVATE fmt::fmt)
+endfunction()

@@ -1,0 +1,134 @@
+#include "vm/source.hpp"
+
+#include <fmt/format.h>
+#include <wabt/binary-writer.h>
+#include <wabt/ir.h>
+#include <wabt/stream.h>
+#include <wabt/wast-parser.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "vm/limits.hpp"
+
+namespace tally::vm {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
+std::string_view as_text(ByteView bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+
+/// wabt recurses once for each parenthesis and each open block, so both are counted before it sees the text.
+void check_nesting(std::string_view text) {
+  std::vector<u32> enclosing;  // The depth outside each open parenthesis.
+  u32 depth = 0;
+  u32 line = 1;
+  u32 comments = 0;
+  bool folded = false;
+  for (std::size_t at = 0; at < text.size();) {
+    const std::string_view rest = text.substr(at);
+    std::size_t length = 1;
+    if (rest[0] == '\n') {
+      ++line;
+    } else if (rest.starts_with("(;") || (comments > 0 && rest.starts_with(";)"))) {
+      comments += rest[0] == '(' ? 1 : -1;
+      length = 2;
+    } else if (comments > 0 || rest[0] == ' ' || rest[0] == '\t' || rest[0] == '\r') {
+    } else if (rest.starts_with(";;")) {
+      length = std::min(rest.find('\n'), rest.size());
+    } else if (rest[0] == '"') {
+      while (length < rest.size() && rest[length] != '"' && rest[length] != '\n') length += rest[length] == '\\' ? 2 : 1;
+      ++length;
+    } else if (rest[0] == '(') {
+      enclosing.push_back(depth++);
+      folded = true;
+    } else if (rest[0] == ')') {
+      if (!enclosing.empty()) {
+        depth = enclosing.back();
+        enclosing.pop_back();
+      }
+    } else {
+      length = std::min(rest.find_first_of(" \t\r\n()\";", 1), rest.size());
+      const std::string_view word = rest.substr(0, length);
+      if (!folded && (word == "block" || word == "loop" || word == "if" || word == "try")) ++depth;
+      if (word == "end" && depth > (enclosing.empty() ? 0 : enclosing.back() + 1)) --depth;
+      folded = false;
+    }
+    if (depth > limits::kTextNesting) {
+      throw Error(fmt::format("line {}: the text nests deeper than the limit of {} levels", line, limits::kTextNesting));
+    }
+    at += length;
+  }
+}
+
+bool looks_like_wat(std::string_view text) {
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  return first != std::string_view::npos && (text[first] == '(' || text[first] == ';');
+}
+
+}  // namespace
+
+bool is_gzip(ByteView bytes) { return as_text(bytes).starts_with("\x1f\x8b\x08"); }
+
+Bytes gunzip(ByteView zipped, std::size_t max_bytes) {
+  z_stream stream{};
+  if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, int (*)(z_stream*)> closer(&stream, inflateEnd);
+  stream.next_in = zipped.data();
+  stream.avail_in = static_cast<uInt>(std::min<std::size_t>(zipped.size(), UINT32_MAX));
+  Bytes plain;
+  for (int status = Z_OK; status != Z_STREAM_END;) {
+    plain.resize(std::min(max_bytes + 1, std::max(plain.size() * 2, zipped.size() * 4 + 64)));
+    stream.next_out = plain.data() + stream.total_out;
+    stream.avail_out = static_cast<uInt>(std::min<std::size_t>(plain.size() - stream.total_out, UINT32_MAX));
+    status = inflate(&stream, Z_NO_FLUSH);
+    if (stream.total_out > max_bytes) {
+      throw Error(fmt::format("the gzip data unzips to more than the limit of {} bytes", max_bytes));
+    }
+    if (status == Z_BUF_ERROR) throw Error(fmt::format("the gzip data is cut short at byte {}", stream.total_in));
+    if (status != Z_OK && status != Z_STREAM_END) {
+      throw Error(fmt::format("the gzip data is damaged at byte {}: {}", stream.total_in,
+                              stream.msg != nullptr ? stream.msg : zError(status)));
+    }
+  }
+  plain.resize(stream.total_out);
+  return plain;
+}
+
+Bytes parse_wat(std::string_view text) {
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  check_nesting(text);
+  wabt::Features features;
+  features.enable_memory64();
+  features.enable_tail_call();
+  wabt::WastParseOptions options(features);
+  wabt::Errors errors;
+  std::unique_ptr<wabt::Module> module;
+  const auto lexer = wabt::WastLexer::CreateBufferLexer("", text.data(), text.size());
+  if (wabt::Failed(wabt::ParseWatModule(lexer.get(), &module, &errors, &options)) || !errors.empty()) {
+    if (errors.empty()) throw Error("the text is not a WebAssembly module");
+    const wabt::Error& first = errors.front();
+    throw Error(fmt::format("line {}, column {}: {}", first.loc.line, first.loc.first_column, first.message));
+  }
+  wabt::MemoryStream stream;
+  const wabt::WriteBinaryOptions with_names(features, true, false, true);
+  if (wabt::Failed(wabt::WriteBinaryModule(&stream, module.get(), with_names))) {
+    throw Error("the text cannot be written in the binary format");
+  }
+  return std::move(stream.output_buffer().data);
+}
+
+Bytes to_binary(ByteView source) {
+  Bytes bytes = is_gzip(source) ? gunzip(source, limits::kModuleBytes) : Bytes(source.begin(), source.end());
+  if (bytes.size() > limits::kModuleBytes) {
+    throw Error(fmt::format("the module has {} bytes; the limit is {}", bytes.size(), limits::kModuleBytes));
+  }
+  const std::string_view text = as_text(bytes);
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) throw Error("the text is UTF-16; save it as UTF-8");
+  return looks_like_wat(text) ? parse_wat(text) : bytes;
+}
+
+}  // namespace tally::vm
