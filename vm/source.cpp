@@ -39,7 +39,8 @@ void check_nesting(std::string_view text) {
     } else if (rest.starts_with(";;")) {
       length = std::min(rest.find('\n'), rest.size());
     } else if (rest[0] == '"') {
-      while (length < rest.size() && rest[length] != '"' && rest[length] != '\n') length += rest[length] == '\\' ? 2 : 1;
+      while (length < rest.size() && rest[length] != '"' && rest[length] != '\n')
+        length += rest[length] == '\\' ? 2 : 1;
       ++length;
     } else if (rest[0] == '(') {
       enclosing.push_back(depth++);
@@ -57,7 +58,8 @@ void check_nesting(std::string_view text) {
       folded = false;
     }
     if (depth > limits::kTextNesting) {
-      throw Error(fmt::format("line {}: the text nests deeper than the limit of {} levels", line, limits::kTextNesting));
+      throw Error(
+          fmt::format("line {}: the text nests deeper than the limit of {} levels", line, limits::kTextNesting));
     }
     at += length;
   }
@@ -107,7 +109,7 @@ Bytes parse_wat(std::string_view text) {
   wabt::WastParseOptions options(features);
   wabt::Errors errors;
   std::unique_ptr<wabt::Module> module;
-  const auto lexer = wabt::WastLexer::CreateBufferLexer("", text.data(), text.size());
+  const auto lexer = wabt::WastLexer::CreateBufferLexer("", text.data(), text.size(), &errors);
   if (wabt::Failed(wabt::ParseWatModule(lexer.get(), &module, &errors, &options)) || !errors.empty()) {
     if (errors.empty()) throw Error("the text is not a WebAssembly module");
     const wabt::Error& first = errors.front();
