@@ -1,0 +1,99 @@
+// A canister module: validated against the Internet Computer's rules and ready to run.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tally/basics.hpp"
+#include "tally/host.hpp"
+
+namespace tally {
+
+namespace runtime {
+class Program;
+}
+
+struct CodeOptions {
+  Engine engine = Engine::jit;
+  Costs costs = Costs::ic_2025;
+  /// Gives every MessageRecord its call tree. Counts stay the same.
+  bool profile = false;
+  /// Whether to look in the process's cache of compiled code, and to leave the code there.
+  bool cache = true;
+};
+
+struct Method {
+  std::string name;
+  /// Entry::update, Entry::query or Entry::composite_query.
+  Entry kind = Entry::update;
+};
+
+/// A custom section named "icp:public NAME" or "icp:private NAME".
+struct Metadata {
+  std::string name;
+  bool is_public = false;
+  Bytes content;
+};
+
+struct ModuleInfo {
+  /// In the order of the exports.
+  std::vector<Method> methods;
+  /// The other entry points that it has, such as Entry::init.
+  std::vector<Entry> system_entries;
+  /// Such as "ic0.msg_reply". They are the first functions in the numbering.
+  std::vector<std::string> imports;
+  std::vector<Metadata> metadata;
+  bool wasm64 = false;
+  /// Defined in the module, so without the imports.
+  std::uint32_t functions = 0;
+  std::uint64_t module_bytes = 0;
+  std::uint64_t code_section_bytes = 0;
+  std::uint64_t initial_memory_bytes = 0;
+  /// The time that decoding, validating and compiling took, without unzipping.
+  double compile_seconds = 0;
+};
+
+/// Immutable, cheap to copy, and shared freely between subnets and threads.
+class Module {
+ public:
+  /// Takes the binary format, gzipped or not, or the text format. Throws Error for what a replica would refuse.
+  explicit Module(ByteView source, const CodeOptions& options = {});
+  explicit Module(std::string_view source, const CodeOptions& options = {});
+  explicit Module(std::shared_ptr<const runtime::Program> program) : program_(std::move(program)) {}
+  static Module from_file(const std::string& path, const CodeOptions& options = {});
+
+  [[nodiscard]] const ModuleInfo& info() const;
+  /// As asked for, except that `engine` is the interpreter if this processor cannot run the JIT's code.
+  [[nodiscard]] const CodeOptions& options() const;
+  /// Null if there is no such method or section.
+  [[nodiscard]] const Method* find_method(std::string_view name) const;
+  [[nodiscard]] const Metadata* find_metadata(std::string_view name) const;
+  /// Demangled. Without a name section it is the name of an import or export, or else "func[N]".
+  [[nodiscard]] std::string function_name(std::uint32_t function) const;
+  /// SHA-256 of the source, as `canister_status` reports it.
+  [[nodiscard]] const std::array<std::uint8_t, 32>& hash() const;
+
+  /// For tally's own use.
+  [[nodiscard]] const std::shared_ptr<const runtime::Program>& program() const { return program_; }
+
+ private:
+  std::shared_ptr<const runtime::Program> program_;
+};
+
+struct CodeCacheStatistics {
+  std::uint64_t hits = 0;
+  std::uint64_t misses = 0;
+  std::uint64_t modules = 0;
+  std::uint64_t bytes = 0;
+};
+
+/// The cache drops the least recently used modules to stay within `bytes`, 512 MiB at first.
+void set_code_cache_capacity(std::uint64_t bytes);
+CodeCacheStatistics code_cache_statistics();
+
+}  // namespace tally

@@ -1,0 +1,89 @@
+// What is known of one execution of a canister once it has ended.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tally/host.hpp"
+#include "tally/module.hpp"
+
+namespace tally {
+
+/// One call on the way from a user, or a timer, to an execution.
+struct CallStep {
+  Principal canister;
+  std::string method;
+};
+
+struct TrapReport {
+  ErrorCode error = ErrorCode::canister_trapped;
+  /// In the replica's words, such as "Canister trapped: unreachable".
+  std::string message;
+  /// Demangled function names, innermost first.
+  std::vector<std::string> backtrace;
+  /// Outermost first; the last is the call that trapped. Of a very long chain only the end is kept.
+  std::vector<CallStep> call_chain;
+};
+
+/// One distinct stack of an execution. Parents come before their children.
+struct CallNode {
+  static constexpr std::uint32_t kNoParent = 0xffff'ffff;
+  /// Values of `function` for the frames that hold page charges.
+  static constexpr std::uint32_t kHeapPages = 0xffff'fffe;
+  static constexpr std::uint32_t kStablePages = 0xffff'fffd;
+
+  std::uint32_t parent = kNoParent;
+  /// For Module::function_name, which names the page charges too. An import's frame holds its System API fees.
+  std::uint32_t function = 0;
+  std::uint64_t calls = 0;
+  /// These three leave out the children's. Over all nodes they sum to the record's.
+  std::uint64_t instructions = 0;
+  std::uint64_t heap_growth_bytes = 0;
+  std::uint64_t stable_growth_bytes = 0;
+};
+
+struct MessageRecord {
+  /// Executions are numbered from 1, in the order in which one thread would run them.
+  std::uint64_t id = 0;
+  /// Calls and system tasks are numbered from 1. Installation, inspection and transforms have 0.
+  std::uint64_t call_context = 0;
+  /// The execution that made the call which opened this call context, and that execution's own call context.
+  /// Both are 0 where a user or the system began it.
+  std::uint64_t parent = 0;
+  std::uint64_t parent_call_context = 0;
+
+  Principal canister;
+  Principal caller;
+  Entry entry = Entry::update;
+  /// The method of the call context, in callbacks too; for a system entry point its export, such as "canister_init".
+  std::string method;
+  std::optional<Module> module;
+
+  /// The execution's total: counter 0 at its end, plus page charges.
+  std::uint64_t instructions = 0;
+  /// The call context's sum with that total added: what counter 1 starts from in the next callback.
+  std::uint64_t call_context_instructions = 0;
+  /// The part of `instructions` that was charged for heap pages after the code had ended.
+  std::uint64_t heap_page_instructions = 0;
+
+  /// Whether it ran as an update does, which costs cycles, rather than as a query call.
+  bool replicated = true;
+  /// The size of the argument or reply that it was given.
+  std::uint64_t arg_bytes = 0;
+  /// The calls that it sent, and the size of their method names and arguments.
+  std::uint64_t calls = 0;
+  std::uint64_t call_bytes = 0;
+  /// Growth counts even if it was then undone.
+  std::uint64_t heap_growth_bytes = 0;
+  std::uint64_t stable_growth_bytes = 0;
+
+  std::optional<TrapReport> trap;
+  /// As the canister wrote them: not necessarily UTF-8, nor safe for a terminal.
+  std::vector<std::string> prints;
+  /// Empty unless CodeOptions::profile is set.
+  std::vector<CallNode> call_tree;
+};
+
+}  // namespace tally

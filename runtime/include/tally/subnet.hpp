@@ -1,0 +1,263 @@
+// Canisters, the messages between them and their clock: the way to run canisters as the Internet Computer does.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tally/host.hpp"
+#include "tally/http.hpp"
+#include "tally/module.hpp"
+#include "tally/record.hpp"
+#include "tally/thread.hpp"
+
+namespace tally {
+
+namespace runtime {
+class Replica;
+struct SavedReplica;
+}  // namespace runtime
+
+/// What `ic0.performance_counter(1)` sums: one call context, as on the Internet Computer, or all of a canister's call
+/// contexts on one chain of calls.
+enum class Counter1 : std::uint8_t { call_context, call_graph };
+
+struct InstructionLimits {
+  /// Also for callbacks and system tasks.
+  std::uint64_t update = 40'000'000'000;
+  /// For a composite query, all of its executions together.
+  std::uint64_t query = 5'000'000'000;
+  std::uint64_t inspect_message = 200'000'000;
+  /// For all the steps of an installation or upgrade together.
+  std::uint64_t install = 300'000'000'000;
+
+  static constexpr InstructionLimits all(std::uint64_t limit) { return {limit, limit, limit, limit}; }
+};
+
+/// The canister ids of one subnet, as numbers: an id is eight big-endian bytes and then 01 01.
+struct IdRange {
+  /// What `ic0.subnet_self` reports. Left empty, it is derived from `first`.
+  Principal subnet;
+  std::uint64_t first = 0xffff'ffff'ffe0'0000;
+  std::uint64_t last = 0xffff'ffff'ffef'ffff;
+};
+
+struct SubnetOptions {
+  CodeOptions code;
+  Counter1 counter_1 = Counter1::call_context;
+  InstructionLimits limits;
+  /// Charges prints as a replica that echoes them does, such as PocketIC, rather than as the main network.
+  bool echoed_prints = false;
+  /// Several ranges stand for several subnets that share one clock and one queue.
+  std::vector<IdRange> ranges{IdRange{}};
+  /// Nanoseconds since 1970.
+  std::uint64_t time = 1'620'328'630'000'000'000;
+  /// Seeds `raw_rand`.
+  std::uint64_t seed = 0;
+  /// The messages that one call, timer or heartbeat may cause. Later ones trap, with an explanation.
+  std::uint64_t messages_per_call = 12'000'000;
+  /// The submitted calls that may wait to begin.
+  std::uint32_t ingress_capacity = 1024;
+
+  /// These two change no result. The thread that drives the subnet is one of the workers.
+  std::uint32_t workers = 1;
+  std::uint64_t slice_instructions = 20'000'000;
+};
+
+/// A call from a user. The empty principal is the management canister.
+struct Call {
+  Principal canister;
+  std::string method;
+  Bytes arg = {};
+  Principal sender = Principal::anonymous();
+  /// Where a call that creates a canister puts it: a subnet's id, or any canister id in its range.
+  std::optional<Principal> effective_id = {};
+  /// What `ic0.msg_caller_info_data` and `ic0.msg_caller_info_signer` report.
+  Bytes sender_info = {};
+  Bytes sender_info_signer = {};
+};
+
+struct Response {
+  /// Empty if the call was replied to.
+  std::optional<Reject> reject;
+  Bytes reply;
+  /// The sum over the executions that the call has caused so far.
+  std::uint64_t instructions = 0;
+};
+
+/// Stands for a submitted call until its response is collected. A subnet never issues one twice.
+enum class Ticket : std::uint64_t {};
+
+struct CanisterOptions {
+  /// Otherwise the next free id of the first range. It may lie outside all ranges.
+  std::optional<Principal> id = {};
+  std::vector<Principal> controllers{Principal::anonymous()};
+  Cycles cycles = 100'000'000'000'000;
+  std::vector<EnvironmentVariable> environment = {};
+};
+
+enum class InstallMode : std::uint8_t { install, reinstall, upgrade };
+
+struct InstallOptions {
+  InstallMode mode = InstallMode::install;
+  Bytes arg = {};
+  /// Who the canister sees as its caller. Need not be a controller.
+  Principal sender = Principal::anonymous();
+  /// For an upgrade. Left empty, the heap is kept if the metadata of both modules ask for that.
+  std::optional<bool> keep_heap = {};
+  bool skip_pre_upgrade = false;
+};
+
+struct CanisterInfo {
+  Principal subnet;
+  CanisterStatus status = CanisterStatus::running;
+  std::vector<Principal> controllers;
+  std::vector<EnvironmentVariable> environment;
+  Cycles cycles = 0;
+  std::optional<Module> module;
+  std::uint64_t heap_bytes = 0;
+  std::uint64_t stable_bytes = 0;
+};
+
+struct LogRecord {
+  std::uint64_t index = 0;
+  std::uint64_t time = 0;
+  std::string content;
+};
+
+/// An execution that is about to run, or that has paused at the end of a slice.
+struct Progress {
+  Principal canister;
+  Entry entry = Entry::update;
+  std::string_view method;
+  /// Counter 0.
+  std::uint64_t instructions = 0;
+};
+
+/// Any may be left empty. None may call a function of the subnet that runs messages or changes a canister.
+struct Hooks {
+  /// These four run on the driving thread, in an order that does not depend on workers or slices.
+  /// `on_message` sees every execution, those of an installation too; `on_trap` only the ones that trapped.
+  std::function<void(const MessageRecord&)> on_message;
+  std::function<void(const MessageRecord&)> on_trap;
+  std::function<void(const Principal& canister, std::string_view text)> on_print;
+  /// Answers an outcall at once; without an answer it stays among the pending ones.
+  std::function<std::optional<HttpAnswer>(const HttpRequest&)> on_http_request;
+
+  /// At the end of each slice, on any worker but never on two at once. False cancels that execution: it traps.
+  std::function<bool(const Progress&)> on_slice;
+  /// Before each execution, on any worker and maybe on several at once. The execution runs against the host that this
+  /// returns, which may wrap `real`; null means `real` itself.
+  std::function<std::unique_ptr<Host>(Host& real, const Progress&)> choose_host;
+};
+
+/// Thrown by a function that was running messages when Subnet::cancel was called.
+class Cancelled : public Error {
+ public:
+  Cancelled() : Error("cancelled") {}
+};
+
+/// All of a subnet's state at one moment, messages in flight included. Immutable and cheap to copy.
+class Snapshot {
+ private:
+  friend class Subnet;
+  std::shared_ptr<const runtime::SavedReplica> saved_;
+};
+
+/// Messages run only inside the functions that say so, on an attached thread. One thread at a time may use a subnet;
+/// only `cancel` and `totals` may be called meanwhile. Functions that are given an unknown canister throw Error, except
+/// those that return a Response.
+class Subnet {
+ public:
+  explicit Subnet(SubnetOptions options = {});
+  ~Subnet();
+  Subnet(Subnet&& other) noexcept;
+  Subnet& operator=(Subnet&& other) noexcept;
+
+  [[nodiscard]] const SubnetOptions& options() const;
+  Hooks& hooks();
+
+  // Canisters.
+
+  Principal create_canister(const CanisterOptions& options = {});
+  /// A reject leaves the canister as it was. A module loaded with other options than the subnet's is compiled again.
+  Response install(const Principal& canister, const Module& module, const InstallOptions& options = {});
+  /// Creates a canister and installs the module. Throws Error if that is rejected.
+  Principal deploy(const Module& module, ByteView arg = {});
+
+  [[nodiscard]] std::optional<CanisterInfo> find_canister(const Principal& canister) const;
+  [[nodiscard]] std::vector<LogRecord> logs(const Principal& canister) const;
+  /// Returns the new balance.
+  Cycles add_cycles(const Principal& canister, Cycles cycles);
+  void set_environment(const Principal& canister, std::vector<EnvironmentVariable> environment);
+  [[nodiscard]] Bytes stable_memory(const Principal& canister) const;
+  /// Replaces all of it, padded with zeros to whole pages.
+  void set_stable_memory(const Principal& canister, ByteView contents);
+
+  // One call at a time. No timer or heartbeat runs.
+
+  /// Submits the call and runs until no message is left. A call that then still waits is rejected, saying for what.
+  Response update(Call call);
+  /// A query call: it keeps no change.
+  Response query(const Call& call);
+  /// `query` if the method is exported as a query or a composite query, otherwise `update`.
+  Response call(Call call);
+
+  // Many calls at once.
+
+  /// Inspects the call and queues it; one that is refused has its response at once.
+  /// While the ingress queue is full, `submit` first runs messages, and `try_submit` returns nothing.
+  Ticket submit(Call call);
+  std::optional<Ticket> try_submit(const Call& call);
+  /// Hands over the response if there is one, after which the ticket is void. Runs nothing.
+  std::optional<Response> collect(Ticket ticket);
+  /// Runs messages until `collect` succeeds, or none is left.
+  std::optional<Response> await(Ticket ticket);
+  /// Runs messages until none is left.
+  void run();
+
+  // Time, in nanoseconds since 1970.
+
+  [[nodiscard]] std::uint64_t time() const;
+  /// Runs nothing. Throws Error for a time in the past.
+  void set_time(std::uint64_t time);
+  /// One round: expired deadlines, heartbeats and due timers, then the queued messages and what they cause, up to
+  /// 1,000 hops deep.
+  void tick();
+  /// Moves the clock, then runs one round and all that it causes, timers that are due at once included.
+  void advance(std::uint64_t nanoseconds);
+
+  // HTTPS outcalls.
+
+  [[nodiscard]] std::vector<HttpRequest> pending_http_requests() const;
+  /// Runs the transform and queues the response. Throws Error if no such request is pending.
+  void answer_http_request(std::uint64_t id, const HttpAnswer& answer);
+
+  // The whole.
+
+  /// Sixteen bytes in hexadecimal that fingerprint every canister's memories and globals.
+  [[nodiscard]] std::string state_hash() const;
+  [[nodiscard]] Snapshot snapshot() const;
+  /// Takes a snapshot of any subnet that has the same ranges and code options.
+  void restore(const Snapshot& snapshot);
+
+  struct Totals {
+    std::uint64_t messages = 0;
+    std::uint64_t instructions = 0;
+  };
+  /// Of the executions that have ended.
+  [[nodiscard]] Totals totals() const;
+
+  /// Safe in a signal handler. Executions trap at the end of their slice and are rolled back, and the function that is
+  /// running messages, or else the next one to, throws Cancelled. Queued messages stay queued.
+  void cancel() noexcept;
+
+ private:
+  std::unique_ptr<runtime::Replica> replica_;
+};
+
+}  // namespace tally
