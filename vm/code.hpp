@@ -1,0 +1,64 @@
+// A module made ready to run by one of the engines.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "tally/basics.hpp"
+#include "vm/cost_model.hpp"
+#include "vm/module.hpp"
+
+namespace tally::vm {
+
+struct BodyRules;
+class Execution;
+
+struct CodeOptions {
+  Costs costs = Costs::ic_2025;
+  /// The interpreters tell only `none`, which drops the segments' charges, from the rest.
+  Metering metering = Metering::in_register;
+  /// Without it stores skip the barrier and cannot be undone; it exists to measure what the barrier costs.
+  bool rollback = true;
+  /// Whether calls report to a CallTree. Such code must be run with one, and other code without.
+  bool profile = false;
+  /// May be null. Read only while compiling.
+  const BodyRules* rules = nullptr;
+};
+
+enum class Status : u8 { finished, trapped, paused };
+
+/// Immutable, so any number of instances and threads can share it. Every function is validated when it is made.
+class Code {
+ public:
+  Code(const Code&) = delete;
+  Code& operator=(const Code&) = delete;
+  virtual ~Code() = default;
+
+  [[nodiscard]] const Module& module() const { return *module_; }
+  [[nodiscard]] const CodeOptions& options() const { return options_; }
+  [[nodiscard]] const CostModel& costs() const { return cost_model(options_.costs); }
+
+  /// The memory that the compiled form takes, the module's bytes apart.
+  [[nodiscard]] virtual std::size_t size_in_bytes() const = 0;
+
+  /// What the engine wants to find in a table entry that names the function, which may be an import.
+  [[nodiscard]] virtual const void* entry(u32 function) const = 0;
+
+ protected:
+  Code(std::shared_ptr<const Module> module, const CodeOptions& options)
+      : module_(std::move(module)), options_(options) {}
+
+ private:
+  friend class Execution;
+
+  /// Runs a function that the module defines, with arguments and results in `execution.values()`. All that the engine
+  /// needs in order to resume stays in `execution.stack()`. Before it returns, the counter is back in the meter.
+  virtual Status start(Execution& execution, u32 function) const noexcept = 0;
+  /// Goes on after the tested charge that paused, perhaps on another thread.
+  virtual Status resume(Execution& execution) const noexcept = 0;
+
+  std::shared_ptr<const Module> module_;
+  CodeOptions options_;
+};
+
+}  // namespace tally::vm

@@ -1,0 +1,118 @@
+// One call into an instance, from its entry to its end, across any pauses.
+#pragma once
+
+#include <exception>
+#include <span>
+#include <vector>
+
+#include "vm/instance.hpp"
+#include "vm/meter.hpp"
+
+namespace tally::vm {
+
+class CallTree;
+
+struct ExecutionOptions {
+  /// For host functions to find; the virtual machine does not look at it.
+  void* host = nullptr;
+  /// Required by code that was compiled to profile.
+  CallTree* profile = nullptr;
+  /// Whether a page's first write is charged, where the cost model has a price for it.
+  bool charges_writes = true;
+  /// Growing the memory past this many bytes traps.
+  u64 memory_limit = ~u64{0};
+};
+
+/// Neither commits nor rolls back: that is for its owner to decide. Destroying a paused execution cancels it.
+class Execution {
+ public:
+  static constexpr u32 kBacktraceFrames = 64;
+  /// An engine may keep twice the frames' nominal size, and its own state besides.
+  static constexpr u64 kStackBytes = 2 * limits::kStackBytes + (1 << 20);
+
+  Execution(Instance& instance, Meter& meter, const ExecutionOptions& options = {})
+      : instance_(instance), memory_(instance.memory()), meter_(meter), options_(options) {}
+  Execution(const Execution&) = delete;
+  Execution& operator=(const Execution&) = delete;
+
+  /// Arguments come in `values` and results go there, so it has room for both and lasts until the end.
+  /// Throws Error if the thread is not attached or the host is out of memory, and whatever a host function threw.
+  Status call(u32 function, std::span<Value> values);
+  /// Goes on after a pause, with a slice of this many instructions, on any attached thread.
+  Status resume(u64 slice);
+
+  [[nodiscard]] Trap trap() const { return trap_; }
+  /// After a trap, the innermost of the functions that were running, innermost first. Imports are not among them.
+  [[nodiscard]] std::span<const u32> backtrace() const { return backtrace_; }
+
+  // For host functions and engines.
+
+  [[nodiscard]] Instance& instance() const { return instance_; }
+  [[nodiscard]] Memory& memory() const { return memory_; }
+  [[nodiscard]] Meter& meter() const { return meter_; }
+  [[nodiscard]] void* host() const { return options_.host; }
+  [[nodiscard]] CallTree* profile() const { return options_.profile; }
+  [[nodiscard]] const ExecutionOptions& options() const { return options_; }
+
+  /// Gives a range of the memory, which must be in bounds, once the barrier has seen it and its pages are charged.
+  ByteView read(u64 address, u64 bytes) {
+    if (instance_.code().costs().charges_accesses() && bytes != 0) charge_for(memory_.before_read(address, bytes));
+    return {memory_.base() + address, bytes};
+  }
+  std::span<u8> write(u64 address, u64 bytes) {
+    if (bytes != 0 && (bytes > layout::kChunkBytes || (memory_.chunk_state(address) & layout::kWritable) == 0)) {
+      charge_for(memory_.before_write(address, bytes));
+    }
+    return {memory_.base() + address, bytes};
+  }
+  /// Debits without a test. A profile shows it as a frame of its own.
+  void charge_pages(u64 instructions);
+
+  // For engines, which store the counter in the meter before each of these and load it afterwards.
+
+  [[nodiscard]] Value* values() const { return values_; }
+  /// kStackBytes that are this execution's until it ends, with whatever an earlier one left in them.
+  [[nodiscard]] u8* stack() const { return stack_.data() + kStackGuardBytes; }
+
+  /// Runs what may throw. An exception becomes a trap for the engine to unwind by, and is thrown again afterwards.
+  template <typename Action>
+  Trap guarded(Action action) noexcept {
+    try {
+      return action();
+    } catch (...) {
+      exception_ = std::current_exception();
+      return Trap::host;
+    }
+  }
+  Trap call_import(u32 function, Value* values) noexcept;
+  /// Calls a function of another instance, which `Instance::resolve` may have found.
+  Trap call_foreign(Callee callee, Value* values) noexcept;
+  /// For a tested charge that left the counter below zero: Trap::out_of_instructions, or none to pause.
+  [[nodiscard]] Trap end_slice() const noexcept { return meter_.exhausted() ? Trap::out_of_instructions : Trap::none; }
+  /// An engine says why before it returns Status::trapped, and then names its frames, innermost first, for as long
+  /// as `add_frame` returns true.
+  void set_trap(Trap trap) noexcept { trap_ = trap; }
+  bool add_frame(u32 function) noexcept;
+
+ private:
+  static constexpr u64 kStackGuardBytes = 4096;
+
+  template <typename Step>
+  Status run(Step step);
+  void charge_for(Memory::FirstUses uses) {
+    if (uses.accessed + uses.written != 0) charge_first_uses(uses);
+  }
+  void charge_first_uses(Memory::FirstUses uses);
+
+  Instance& instance_;
+  Memory& memory_;
+  Meter& meter_;
+  ExecutionOptions options_;
+  Value* values_ = nullptr;
+  Mapping stack_;
+  Trap trap_ = Trap::none;
+  std::vector<u32> backtrace_;
+  std::exception_ptr exception_;
+};
+
+}  // namespace tally::vm

@@ -1,0 +1,42 @@
+// A range of address space that is ours.
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include "vm/integers.hpp"
+
+namespace tally::vm {
+
+/// Starts out inaccessible and zero; only pages that are touched take memory. Offsets are multiples of 4096.
+class Mapping {
+ public:
+  enum class Access : u8 { none, read_write, read_execute };
+
+  Mapping() = default;
+  /// Throws Error if the host has no room.
+  explicit Mapping(std::size_t bytes);
+  Mapping(Mapping&& other) noexcept : data_(std::exchange(other.data_, nullptr)), size_(other.size_) {}
+  Mapping& operator=(Mapping&& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+    return *this;
+  }
+  ~Mapping();
+
+  [[nodiscard]] u8* data() const { return data_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  /// Throws Error if the host has no room.
+  void protect(std::size_t offset, std::size_t bytes, Access access);
+  /// Gives the pages back to the host; they read as zero afterwards.
+  void discard(std::size_t offset, std::size_t bytes);
+  /// Asks for huge pages, which the host is free to refuse.
+  void prefer_huge_pages(std::size_t offset, std::size_t bytes);
+
+ private:
+  u8* data_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+}  // namespace tally::vm
