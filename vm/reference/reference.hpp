@@ -1,0 +1,13 @@
+// The reference engine: the plainest reading of the specification, there to check the other two against.
+#pragma once
+
+#include <memory>
+
+#include "vm/code.hpp"
+
+namespace tally::vm {
+
+/// Validates every function. Throws Error.
+std::shared_ptr<const Code> compile_reference(std::shared_ptr<const Module> module, const CodeOptions& options);
+
+}  // namespace tally::vm
