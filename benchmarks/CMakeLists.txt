@@ -1,0 +1,12 @@
+find_package(nlohmann_json REQUIRED)
+
+# Makes the program NAME_benchmark of every source under benchmarks/NAME. It may include from the folders after USES.
+# The driver runs each such program as a section of its own.
+function(tally_benchmark name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "USES")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_executable(${name}_benchmark ${sources})
+  tally_sees(${name}_benchmark benchmarks ${ARG_USES})
+  list(TRANSFORM ARG_USES PREPEND tally_)
+  target_link_libraries(${name}_benchmark PRIVATE ${ARG_USES} fmt::fmt nlohmann_json::nlohmann_json)
+endfunction()

@@ -1,0 +1,1 @@
+"""The benchmark driver; benchmarks/run.sh starts it."""

@@ -1,0 +1,41 @@
+"""Where things are, and how other programs are run."""
+
+import json
+import subprocess
+from pathlib import Path
+from typing import Any
+
+TOP = Path(__file__).resolve().parents[2]
+BENCHMARKS = TOP / "benchmarks"
+BUILD = TOP / "build"
+TALLY = BUILD / "tally"
+WORKLOADS = BUILD / "workloads"
+
+
+class BenchmarkError(Exception):
+    """A program failed or gave a wrong answer."""
+
+
+def output_of(*command: object, stdin: str | None = None) -> str:
+    words = [str(word) for word in command]
+    try:
+        done = subprocess.run(words, cwd=TOP, input=stdin, capture_output=True, text=True, check=False)
+    except FileNotFoundError:
+        raise BenchmarkError(f"{words[0]} is missing; tools/toolchains.sh installs the benchmarks' tools") from None
+    if done.returncode != 0:
+        raise BenchmarkError(f"{' '.join(words)} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def json_of(*command: object) -> dict[str, Any]:
+    report: dict[str, Any] = json.loads(output_of(*command))
+    return report
+
+
+def is_stale(product: Path, *sources: Path) -> bool:
+    return not product.exists() or any(source.stat().st_mtime > product.stat().st_mtime for source in sources)
+
+
+def assemble(text: str, module: Path) -> Path:
+    output_of("wat2wasm", "--enable-memory64", "--debug-names", "-", "-o", module, stdin=text)
+    return module
