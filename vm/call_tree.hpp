@@ -96,6 +96,8 @@ class CallTree {
   std::deque<Node> nodes_;
   /// By the caller's position and the function.
   std::unordered_map<u64, Node*> children_;
+  /// Whether the cursor remembers calls that `children_` had no room for.
+  bool has_unlisted_edges_ = false;
 };
 
 }  // namespace tally::vm

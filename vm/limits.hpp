@@ -7,6 +7,7 @@ namespace tally::vm::limits {
 
 inline constexpr u64 kModuleBytes = u64{100} << 20;
 inline constexpr u32 kTextNesting = 2'000;
+inline constexpr u32 kSections = 10'000;
 inline constexpr u32 kTypes = 1'000'000;
 inline constexpr u32 kFunctions = 1'000'000;
 inline constexpr u32 kGlobals = 10'000;

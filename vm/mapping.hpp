@@ -31,8 +31,6 @@ class Mapping {
   void protect(std::size_t offset, std::size_t bytes, Access access);
   /// Gives the pages back to the host; they read as zero afterwards.
   void discard(std::size_t offset, std::size_t bytes);
-  /// Asks for huge pages, which the host is free to refuse.
-  void prefer_huge_pages(std::size_t offset, std::size_t bytes);
 
  private:
   u8* data_ = nullptr;

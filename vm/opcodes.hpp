@@ -14,6 +14,8 @@ namespace tally::vm {
 enum class Op : u16 { TALLY_OPS(X) charge = 0xff };
 #undef X
 
+inline constexpr u8 kMiscPrefix = 0xfc;
+inline constexpr u8 kVectorPrefix = 0xfd;
 inline constexpr u32 kMiscOps = 0x100;
 inline constexpr u32 kVectorOps = 0x200;
 inline constexpr u32 kOpCount = 0x300;
