@@ -1,0 +1,243 @@
+// Splits Candid text into tokens, and gives errors their line and column.
+#include "abi/candid/lexer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+#include <utility>
+
+#include "abi/candid/spelling.hpp"
+#include "abi/candid/unicode.hpp"
+#include "vm/utf8.hpp"
+
+namespace tally::candid {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
+/// Columns count characters, not bytes.
+std::string place_of(std::string_view name, std::string_view text, std::size_t offset) {
+  std::string_view before = text.substr(0, offset);
+  if (before.starts_with(kByteOrderMark)) before.remove_prefix(kByteOrderMark.size());
+  const std::string_view line = before.substr(before.rfind('\n') + 1);
+  return fmt::format("{}{}{}:{}: ", name, name.empty() ? "" : ":", 1 + std::count(before.begin(), before.end(), '\n'),
+                     1 + std::count_if(line.begin(), line.end(), [](char c) { return (c & 0xc0) != 0x80; }));
+}
+
+std::optional<u32> small_number(std::string_view digits, int base) {
+  u32 value = 0;
+  if (std::from_chars(digits.data(), digits.data() + digits.size(), value, base).ec != std::errc{}) return std::nullopt;
+  return value;
+}
+
+}  // namespace
+
+TextError::TextError(std::string_view name, std::string_view text, std::size_t offset, std::string_view reason)
+    : Error(place_of(name, text, offset).append(reason)),
+      offset_(offset),
+      reason_start_(place_of(name, text, offset).size()) {}
+
+Lexer::Lexer(Source source) : source_(source) {
+  if (source.text.starts_with("\xff\xfe") || source.text.starts_with("\xfe\xff")) {
+    source.fail(0, "the text is UTF-16; save it as UTF-8");
+  }
+  if (source.text.starts_with(kByteOrderMark)) offset_ = kByteOrderMark.size();
+  current_ = scan();
+}
+
+const Token& Lexer::peek_second() {
+  if (!second_) second_ = scan();
+  return *second_;
+}
+
+Token Lexer::next() {
+  Token token = std::exchange(current_, second_ ? std::move(*second_) : scan());
+  second_.reset();
+  return token;
+}
+
+bool Lexer::accept(std::string_view spelling) {
+  if (!current_.is(spelling)) return false;
+  next();
+  return true;
+}
+
+void Lexer::expect(std::string_view spelling) {
+  if (!accept(spelling)) unexpected(fmt::format("`{}`", spelling));
+}
+
+void Lexer::expect_end() const {
+  if (current_.kind != Token::Kind::end) unexpected("nothing more");
+}
+
+void Lexer::end_item(std::string_view separator, std::string_view close) {
+  if (!accept(separator) && !current_.is(close)) unexpected(fmt::format("`{}` or `{}`", separator, close));
+}
+
+void Lexer::unexpected(std::string_view wanted) const {
+  const std::string found = current_.kind == Token::Kind::end      ? "the end of the text"
+                            : current_.kind == Token::Kind::string ? clipped(quoted(current_.text))
+                                                                   : fmt::format("`{}`", clipped(current_.text));
+  source_.fail(current_.offset, fmt::format("expected {}, found {}", wanted, found));
+}
+
+std::string Lexer::text() {
+  if (current_.kind != Token::Kind::string) unexpected("text in double quotes");
+  if (!vm::is_utf8(current_.text)) source_.fail(current_.offset, "text must be UTF-8");
+  return next().text;
+}
+
+std::string Lexer::name() {
+  if (current_.kind == Token::Kind::word) return next().text;
+  if (current_.kind != Token::Kind::string) unexpected("a name");
+  return text();
+}
+
+Label Lexer::label() {
+  if (!current_.is_whole()) return std::string_view(name());
+  const std::optional<u32> id = small_number(current_.text, current_.kind == Token::Kind::hex ? 16 : 10);
+  if (!id) source_.fail(current_.offset, "a field's id must fit in 32 bits");
+  next();
+  return Label(*id);
+}
+
+bool Lexer::at_label_before(std::string_view symbol) {
+  const bool label = current_.is_whole() || current_.kind == Token::Kind::word || current_.kind == Token::Kind::string;
+  return label && peek_second().is(symbol);
+}
+
+Label Lexer::label_after(const Label* previous) const {
+  if (previous == nullptr) return Label(u32{0});
+  if (previous->id() == std::numeric_limits<u32>::max())
+    source_.fail(current_.offset, "a field's id must fit in 32 bits");
+  return Label(previous->id() + 1);
+}
+
+char Lexer::at(std::size_t ahead) const {
+  return offset_ + ahead < source_.text.size() ? source_.text[offset_ + ahead] : '\0';
+}
+
+Token Lexer::scan() {
+  skip_space();
+  Token token;
+  token.offset = offset_;
+  if (offset_ == source_.text.size()) return token;
+
+  const char c = at();
+  if (starts_name(c)) {
+    token.kind = Token::Kind::word;
+    for (; continues_name(at()); ++offset_) token.text += at();
+  } else if (is_digit(c) || (c == '.' && is_digit(at(1)))) {
+    scan_number(token);
+  } else if (c == '"') {
+    scan_string(token);
+  } else if (std::string_view("(){};,.:=+-").find(c) != std::string_view::npos) {
+    token.kind = Token::Kind::symbol;
+    token.text = source_.text.substr(offset_, c == '-' && at(1) == '>' ? 2 : 1);
+    offset_ += token.text.size();
+  } else {
+    std::string_view rest = source_.text.substr(offset_);
+    take_char(rest);
+    const std::string_view character = source_.text.substr(offset_, source_.text.size() - offset_ - rest.size());
+    source_.fail(offset_, fmt::format("the character {} means nothing in Candid", quoted(character, Layout::compact)));
+  }
+  return token;
+}
+
+void Lexer::skip_space() {
+  for (;;) {
+    if (at() == ' ' || at() == '\t' || at() == '\r' || at() == '\n') {
+      ++offset_;
+    } else if (at() == '/' && at(1) == '/') {
+      offset_ = std::min(source_.text.find('\n', offset_), source_.text.size());
+    } else if (at() == '/' && at(1) == '*') {
+      skip_block_comment();
+    } else {
+      return;
+    }
+  }
+}
+
+void Lexer::skip_block_comment() {
+  const std::size_t start = offset_;
+  std::size_t open = 0;
+  do {
+    if (offset_ >= source_.text.size()) source_.fail(start, "this comment is never closed");
+    const bool opens = at() == '/' && at(1) == '*';
+    const bool closes = at() == '*' && at(1) == '/';
+    if (opens) ++open;
+    if (closes) --open;
+    offset_ += opens || closes ? 2 : 1;
+  } while (open > 0);
+}
+
+void Lexer::scan_digits(std::string& digits, bool hex) {
+  for (; at() == '_' || (hex ? is_hex_digit(at()) : is_digit(at())); ++offset_) {
+    if (at() != '_') digits += at();
+  }
+}
+
+void Lexer::scan_number(Token& token) {
+  const bool hex = at() == '0' && (at(1) == 'x' || at(1) == 'X') && is_hex_digit(at(2));
+  if (hex) offset_ += 2;
+  token.kind = hex ? Token::Kind::hex : Token::Kind::decimal;
+  scan_digits(token.text, hex);
+
+  if (at() == '.') {
+    token.kind = Token::Kind::fraction;
+    token.text += source_.text[offset_++];
+    scan_digits(token.text, hex);
+  }
+  const std::size_t exponent_mark = at(1) == '+' || at(1) == '-' ? 2 : 1;
+  if ((at() | 0x20) == (hex ? 'p' : 'e') && is_digit(at(exponent_mark))) {
+    token.kind = Token::Kind::fraction;
+    token.text += source_.text.substr(offset_, exponent_mark);
+    offset_ += exponent_mark;
+    scan_digits(token.text, false);
+  }
+  if (hex && token.kind == Token::Kind::fraction) token.text.insert(0, "0x");
+  if (continues_name(at())) source_.fail(offset_, "a letter may not follow a number");
+}
+
+void Lexer::scan_string(Token& token) {
+  token.kind = Token::Kind::string;
+  for (++offset_; at() != '"';) {
+    if (offset_ >= source_.text.size()) source_.fail(token.offset, "this text has no closing quote");
+    if (at() == '\\') {
+      scan_escape(token.text);
+    } else {
+      // A line break in text means the same however the file was saved.
+      if (at() != '\r' || at(1) != '\n') token.text += at();
+      ++offset_;
+    }
+  }
+  ++offset_;
+}
+
+void Lexer::scan_escape(std::string& bytes) {
+  constexpr std::string_view kEscapes = "nrt\\\"'0";
+  constexpr std::string_view kMeanings{"\n\r\t\\\"'\0", kEscapes.size()};
+  const std::size_t start = offset_++;
+
+  if (is_hex_digit(at()) && is_hex_digit(at(1))) {
+    bytes += static_cast<char>(small_number(source_.text.substr(offset_, 2), 16).value_or(0));
+    offset_ += 2;
+  } else if (at() == 'u' && at(1) == '{') {
+    offset_ += 2;
+    std::string digits;
+    scan_digits(digits, true);
+    const char32_t c = small_number(digits, 16).value_or(kInvalidChar);
+    if (at() != '}' || !is_char(c)) source_.fail(start, "\\u{...} must hold a Unicode character's number in hex");
+    ++offset_;
+    append_char(bytes, c);
+  } else if (const std::size_t index = kEscapes.find(at()); index != std::string_view::npos) {
+    bytes += kMeanings[index];
+    ++offset_;
+  } else {
+    source_.fail(start, R"(unknown escape; Candid has \n \r \t \\ \" \' \u{2603} and two hex digits)");
+  }
+}
+
+}  // namespace tally::candid
