@@ -12,6 +12,7 @@ include(tools/cmake/rooms.cmake)
 
 add_subdirectory(vm)
 add_subdirectory(abi)
+add_subdirectory(runtime)
 
 if(TALLY_BUILD_TESTS)
   enable_testing()

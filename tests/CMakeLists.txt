@@ -28,3 +28,4 @@ function(tally_tests name)
 endfunction()
 
 tally_tests(abi USES abi vm)
+tally_tests(vm USES runtime vm)

@@ -254,6 +254,8 @@ class ReferenceCode final : public Code {
     bodies_.reserve(module().functions.size() - module().imported_functions);
     for (u32 function = module().imported_functions; function < module().functions.size(); ++function) {
       bodies_.push_back(decoder_.decode(function));
+      // The decoder reuses the outermost block's type. Only its results matter, and the function's are the same.
+      bodies_.back().blocks[0].type = &module().type_of(function);
     }
   }
 
