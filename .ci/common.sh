@@ -14,17 +14,9 @@ each_file() {
   git ls-files -z -- "${patterns[@]}" | xargs -0 --no-run-if-empty "$@"
 }
 
-# configure FOLDER OPTION...: configures a build in which a warning is an error.
-configure() {
-  local folder=$1
-  shift
-  install_build_packages
-  cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DTALLY_WERROR=ON "$@"
-}
-
-# Configures build/, which the stages share, with every program in it.
+# Configures build/, which the stages share, with every program in it and warnings as errors.
 configure_main_build() {
-  configure build -DTALLY_BUILD_BENCHMARKS=ON
+  configure build -DTALLY_WERROR=ON -DTALLY_BUILD_BENCHMARKS=ON
 }
 
 # Installs Rust, Node.js, wabt and the Python packages, and puts them on PATH.

@@ -1,5 +1,8 @@
 find_package(nlohmann_json REQUIRED)
 
+# What benchmarks/run.sh builds.
+add_custom_target(benchmark_programs)
+
 # Makes the program NAME_benchmark of every source under benchmarks/NAME. It may include from the folders after USES.
 # The driver runs each such program as a section of its own.
 function(tally_benchmark name)
@@ -9,4 +12,5 @@ function(tally_benchmark name)
   tally_sees(${name}_benchmark benchmarks ${ARG_USES})
   list(TRANSFORM ARG_USES PREPEND tally_)
   target_link_libraries(${name}_benchmark PRIVATE ${ARG_USES} fmt::fmt nlohmann_json::nlohmann_json)
+  add_dependencies(benchmark_programs ${name}_benchmark)
 endfunction()

@@ -14,12 +14,6 @@ need() {
   command -v "$1" >/dev/null || die "$1 is missing; tools/toolchains.sh installs it"
 }
 
-install_npm_packages() {
-  need npm
-  [[ examples/node_modules/.package-lock.json -nt examples/package-lock.json ]] ||
-    npm ci --prefix examples --ignore-scripts --loglevel error
-}
-
 build_rust() {
   need cargo
   cargo build --quiet --locked --release --target wasm32-unknown-unknown --manifest-path "$folder/Cargo.toml"
@@ -28,6 +22,7 @@ build_rust() {
 }
 
 build_motoko() {
+  need npm
   install_npm_packages
   node examples/motoko.mjs "$folder/main.mo" "$stem" 32
   node examples/motoko.mjs "$folder/main.mo" "${stem}64" 64
@@ -35,6 +30,7 @@ build_motoko() {
 
 # Azle builds only in a dfx project, so the source is copied into one.
 build_typescript() (
+  need npm
   install_npm_packages
   mkdir -p "build/azle/$name"
   cd "build/azle/$name"

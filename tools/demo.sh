@@ -3,8 +3,8 @@
 # shellcheck source=tools/setup/common.sh
 source "$(dirname "$0")/setup/common.sh"
 
-install_build_packages
-build tally
+configure build
+build build tally
 
 demo=(build/tally call examples/counters-wat/counters.wat for_update --trace)
 printf '\n$ %s\n' "${demo[*]}"

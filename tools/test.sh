@@ -3,6 +3,6 @@
 # shellcheck source=tools/setup/common.sh
 source "$(dirname "$0")/setup/common.sh"
 
-install_build_packages
-build all
+configure build
+build build all
 ctest --test-dir build --output-on-failure --parallel "$(nproc)" "$@"

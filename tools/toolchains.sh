@@ -6,9 +6,9 @@ source "$(dirname "$0")/setup/common.sh"
 
 install_packages clang-16 lld-16 python3-venv
 
-if [[ ! -x build/toolchains/conda/bin/cargo ]]; then
-  command -v micromamba >/dev/null ||
-    die "micromamba is missing. Install it, or put Rust with wasm32-unknown-unknown, Node.js 26 and wabt 1.0.39 on PATH"
+if ! command -v micromamba >/dev/null; then
+  echo "micromamba is missing, so Rust (with wasm32-unknown-unknown), Node.js 24+ and wabt 1.0.39+ must be on PATH." >&2
+elif [[ ! -x build/toolchains/conda/bin/cargo ]]; then
   micromamba create --yes --quiet --prefix "$PWD/build/toolchains/conda" --override-channels --channel conda-forge \
     rust=1.96 rust-std-wasm32-unknown-unknown=1.96 nodejs=26 'wabt>=1.0.39'
 fi

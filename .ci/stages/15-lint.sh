@@ -1,7 +1,22 @@
 #!/usr/bin/env bash
-# The linters and type checkers of everything but C++.
+# The linters, formatters and type checkers of everything but C and C++.
 # shellcheck source=.ci/common.sh
 source "$(dirname "$0")/../common.sh"
 
 install_packages shellcheck
+need_toolchains
+install_npm_packages
+
 each_file '*.sh' .ci/run -- shellcheck --external-sources
+
+each_file '*.py' -- ruff check
+each_file '*.py' -- ruff format --diff --quiet
+each_file '*.py' -- mypy
+
+each_file '*.js' '*.mjs' '*.ts' -- examples/node_modules/.bin/biome ci --error-on-warnings
+examples/node_modules/.bin/tsc --project examples
+
+for workspace in examples benchmarks; do
+  cargo fmt --all --check --manifest-path $workspace/Cargo.toml
+  cargo clippy --quiet --locked --workspace --all-targets --manifest-path $workspace/Cargo.toml -- --deny warnings
+done

@@ -6,5 +6,5 @@ source "$(dirname "$0")/../common.sh"
 need_toolchains
 # -O1 builds much sooner than -O2, and assertions stay in.
 configure build/asan -DTALLY_SANITIZE=address,undefined -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1
-cmake --build build/asan --parallel "$(build_jobs)"
+build build/asan all
 ctest --test-dir build/asan --output-on-failure --parallel "$(nproc)"

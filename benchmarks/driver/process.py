@@ -1,7 +1,10 @@
 """Where things are, and how other programs are run."""
 
 import json
+import os
 import subprocess
+import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +13,7 @@ BENCHMARKS = TOP / "benchmarks"
 BUILD = TOP / "build"
 TALLY = BUILD / "tally"
 WORKLOADS = BUILD / "workloads"
+CARGO_TARGET = Path(os.environ.get("CARGO_TARGET_DIR", BUILD / "cargo"))
 
 
 class BenchmarkError(Exception):
@@ -39,3 +43,21 @@ def is_stale(product: Path, *sources: Path) -> bool:
 def assemble(text: str, module: Path) -> Path:
     output_of("wat2wasm", "--enable-memory64", "--debug-names", "-", "-o", module, stdin=text)
     return module
+
+
+def seconds_of(*command: object) -> float:
+    start = time.perf_counter()
+    output_of(*command)
+    return time.perf_counter() - start
+
+
+def peak_bytes_of(*command: object) -> int:
+    """The most resident memory. GNU time measures it, since a child of ours would inherit our own peak."""
+    record = BUILD / "peak-memory.txt"
+    output_of("time", "--format=%M", "--output", record, *command)
+    return int(record.read_text()) * 1024
+
+
+def show_progress(text: str) -> None:
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)

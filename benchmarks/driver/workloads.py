@@ -8,6 +8,7 @@ from . import standalone
 from .process import BENCHMARKS, BUILD, TOP, WORKLOADS, is_stale, output_of
 
 SOURCES = BENCHMARKS / "workloads"
+CANISTERS = SOURCES / "canisters"
 CLANG = ["clang-16", "-std=c17", "-O2", "-Wall", "-Wextra", "-Werror", "-ffp-contract=off", "-fno-math-errno"]
 FOR_WASM = ["-nostdlib", "-mbulk-memory", "-mnontrapping-fptoint", "-Wl,--no-entry,--export=run"]
 
@@ -33,9 +34,7 @@ class Workload:
     @property
     def canister(self) -> Path | None:
         """The canister that the module is made of, unless it is a C kernel."""
-        if not (SOURCES / "canisters" / self.stem).is_dir():
-            return None
-        return BUILD / "canisters" / f"{self.stem}{'64' if self.wasm64 else ''}.wasm"
+        return _built_canister(self.stem, self.wasm64) if (CANISTERS / self.stem).is_dir() else None
 
     @property
     def native_library(self) -> Path | None:
@@ -51,12 +50,20 @@ def listed_workloads() -> list[Workload]:
     ]
 
 
+def _built_canister(name: str, wasm64: bool) -> Path:
+    return BUILD / "canisters" / f"{name}{'64' if wasm64 else ''}.wasm"
+
+
+def build_canister(name: str, parent: Path = CANISTERS, wasm64: bool = False) -> Path:
+    canister = _built_canister(name, wasm64)
+    if is_stale(canister, *(parent / name).rglob("*")):
+        output_of(TOP / "examples/build.sh", parent / name)
+    return canister
+
+
 def build(workload: Workload) -> None:
-    WORKLOADS.mkdir(parents=True, exist_ok=True)
-    if canister := workload.canister:
-        folder = SOURCES / "canisters" / workload.stem
-        if is_stale(canister, *folder.rglob("*")):
-            output_of(TOP / "examples/build.sh", folder)
+    if workload.canister:
+        canister = build_canister(workload.stem, wasm64=workload.wasm64)
         if is_stale(workload.module, canister, Path(standalone.__file__)):
             standalone.make_standalone(canister, workload.module)
         return

@@ -46,15 +46,24 @@ build_jobs() {
   echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$((cores < gigabytes ? cores : gigabytes))}"
 }
 
-# Builds the named targets in build/. A folder that is configured already keeps its settings.
+# configure FOLDER OPTION...: a folder that is configured already keeps its generator and its other settings.
+configure() {
+  install_build_packages
+  CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja} cmake -S . --log-level=WARNING -B "$@" >&2
+}
+
+# build FOLDER TARGET...
 build() {
-  if [[ ! -f build/build.ninja && ! -f build/Makefile ]]; then
-    cmake -S . -B build -G Ninja --log-level=WARNING >&2
-  fi
-  cmake --build build --parallel "$(build_jobs)" --target "$@" >&2
+  cmake --build "$1" --parallel "$(build_jobs)" --target "${@:2}" >&2
 }
 
 # Puts first on PATH whatever tools/toolchains.sh has installed.
 use_toolchains() {
   export PATH="$PWD/build/toolchains/python/bin:$PWD/build/toolchains/conda/bin:$PATH"
+}
+
+# Installs the packages of examples/package.json, unless they are there.
+install_npm_packages() {
+  [[ examples/node_modules/.package-lock.json -nt examples/package-lock.json ]] ||
+    npm ci --prefix examples --ignore-scripts --loglevel error >&2
 }

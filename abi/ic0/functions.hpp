@@ -1,0 +1,241 @@
+// What each System API function does once its trampoline has charged it, checked the mode and read its arguments.
+#pragma once
+
+#include <algorithm>
+
+#include "abi/ic0/guest.hpp"
+#include "abi/limits.hpp"
+#include "abi/prices.hpp"
+
+namespace tally::abi {
+
+/// A variable's name. Its bytes are not charged for.
+struct VariableName {
+  std::string_view text;
+};
+
+/// `H` is Host, except where a benchmark binds one implementation to measure what the interface costs.
+/// A function's WebAssembly signature follows from its parameters: see abi/ic0/trampoline.hpp.
+template <typename H>
+class Functions : public Guest {
+ public:
+  using Guest::Guest;
+
+  // The message.
+
+  Word msg_arg_data_size() { return {host().arg().size()}; }
+  void msg_arg_data_copy(Window window) { copy(window, host().arg()); }
+  Word msg_caller_size() { return {host().caller().size()}; }
+  void msg_caller_copy(Window window) { copy(window, host().caller()); }
+  Word msg_caller_info_data_size() { return {host().caller_info_data().size()}; }
+  void msg_caller_info_data_copy(Window window) { copy(window, host().caller_info_data()); }
+  Word msg_caller_info_signer_size() { return {host().caller_info_signer().size()}; }
+  void msg_caller_info_signer_copy(Window window) { copy(window, host().caller_info_signer()); }
+  Word msg_method_name_size() { return {host().method_name().size()}; }
+  void msg_method_name_copy(Window window) { copy(window, bytes_of(host().method_name())); }
+  u32 msg_reject_code() { return host().reject_code(); }
+  Word msg_reject_msg_size() { return {host().reject_message().size()}; }
+  void msg_reject_msg_copy(Window window) { copy(window, bytes_of(host().reject_message())); }
+  u64 msg_deadline() { return host().deadline(); }
+
+  // Answering.
+
+  void msg_reply_data_append(ByteView data) {
+    Bytes& reply = context().reply;
+    expect_unanswered(reply.size() + data.size());
+    reply.insert(reply.end(), data.begin(), data.end());
+  }
+  void msg_reply() {
+    expect_unanswered(0);
+    host().reply(context().reply);
+    context().responded = true;
+  }
+  void msg_reject(ByteView text) {
+    expect_unanswered(text.size());
+    host().reject(utf8(text));
+    context().responded = true;
+  }
+  void accept_message() {
+    if (context().accepted) violate("the function was already called.");
+    host().accept_message();
+    context().accepted = true;
+  }
+
+  // Calling.
+
+  void call_new(ByteView callee, ByteView method, Callback on_reply, Callback on_reject) {
+    if (method.size() > limits::kMethodNameBytes) {
+      refuse_size("size of method_name", method.size(), limits::kMethodNameBytes);
+    }
+    OutgoingCall& next = context().call;
+    next.callee = principal(callee);
+    next.method = text_of(method);
+    next.arg.clear();
+    next.cycles = 0;
+    next.timeout_seconds.reset();
+    next.on_reply = on_reply;
+    next.on_reject = on_reject;
+    next.on_cleanup.reset();
+    context().building = true;
+  }
+  void call_on_cleanup(Callback cleanup) {
+    if (call().on_cleanup) violate("can be called at most once between ic0.call_new and ic0.call_perform");
+    call().on_cleanup = cleanup;
+  }
+  void call_data_append(ByteView data) {
+    Bytes& arg = call().arg;
+    const u64 size = call().method.size() + arg.size() + data.size();
+    if (size > limits::kLocalCallBytes) refuse_size("request payload size", size, limits::kLocalCallBytes);
+    arg.insert(arg.end(), data.begin(), data.end());
+  }
+  void call_with_best_effort_response(u32 seconds) {
+    if (call().timeout_seconds) violate("a timeout is already set");
+    call().timeout_seconds = std::min(seconds, limits::kCallTimeoutSeconds);
+  }
+  void call_cycles_add(u64 cycles) { call_cycles_add128(cycles); }
+  void call_cycles_add128(Cycles cycles) {
+    OutgoingCall& next = call();
+    if (const Cycles most = balance(); cycles > most) refuse_cycles(cycles - most);
+    next.cycles += cycles;
+  }
+  u32 call_perform() {
+    const OutgoingCall& next = call();
+    context().building = false;
+    return host().call(next) ? 0 : static_cast<u32>(RejectCode::sys_transient);
+  }
+
+  // Cycles.
+
+  u64 canister_cycle_balance() { return narrow(balance()); }
+  void canister_cycle_balance128(Word destination) { store(destination, balance()); }
+  /// Execution and storage burn nothing here, so nothing is held back against freezing.
+  void canister_liquid_cycle_balance128(Word destination) { store(destination, balance()); }
+  u64 msg_cycles_available() { return narrow(available()); }
+  void msg_cycles_available128(Word destination) { store(destination, available()); }
+  u64 msg_cycles_refunded() { return narrow(host().cycles_refunded()); }
+  void msg_cycles_refunded128(Word destination) { store(destination, host().cycles_refunded()); }
+  u64 msg_cycles_accept(u64 most) { return narrow(accept(most)); }
+  void msg_cycles_accept128(Cycles most, Word destination) { store(destination, accept(most)); }
+  void cycles_burn128(Cycles most, Word destination) {
+    store(destination, host().burn_cycles(std::min(most, balance())));
+  }
+  void mint_cycles128(Cycles, Word) { violate("only the cycles minting canister can mint cycles"); }
+
+  void cost_call(u64 method_bytes, u64 payload_bytes, Word destination) {
+    store(destination, prices::call(method_bytes, payload_bytes));
+  }
+  void cost_create_canister(Word destination) { store(destination, prices::kCreateCanister); }
+  void cost_http_request(u64 request_bytes, u64 response_bytes, Word destination) {
+    store(destination, prices::http_request(request_bytes, response_bytes));
+  }
+  void cost_http_request_v2(Range, Word) { violate("tally has only the first pricing of HTTPS outcalls"); }
+  u32 cost_sign_with_ecdsa(ByteView key, u32 curve, Word destination) { return key_cost(key, curve < 1, destination); }
+  u32 cost_sign_with_schnorr(ByteView key, u32 kind, Word destination) { return key_cost(key, kind < 2, destination); }
+  u32 cost_vetkd_derive_key(ByteView key, u32 curve, Word destination) { return key_cost(key, curve < 1, destination); }
+
+  // The canister and the network.
+
+  Word canister_self_size() { return {host().self().size()}; }
+  void canister_self_copy(Window window) { copy(window, host().self()); }
+  u32 canister_status() { return static_cast<u32>(host().status()); }
+  u64 canister_version() { return host().version(); }
+  u32 is_controller(ByteView id) { return host().is_controller(principal(id)) ? 1 : 0; }
+  Word subnet_self_size() { return {host().subnet().size()}; }
+  void subnet_self_copy(Window window) { copy(window, host().subnet()); }
+  Word root_key_size() { return {host().root_key().size()}; }
+  void root_key_copy(Window window) { copy(window, host().root_key()); }
+  u64 time() { return host().time(); }
+  u64 global_timer_set(u64 time) { return host().set_timer(time); }
+  u32 in_replicated_execution() { return (context().mode & kReplicated) != 0 ? 1 : 0; }
+
+  void certified_data_set(ByteView data) {
+    if (data.size() > limits::kCertifiedDataBytes) refuse_size("data size", data.size(), limits::kCertifiedDataBytes);
+    host().set_certified_data(data);
+  }
+  u32 data_certificate_present() { return host().certificate().empty() ? 0 : 1; }
+  Word data_certificate_size() { return {certificate().size()}; }
+  void data_certificate_copy(Window window) { copy(window, certificate()); }
+
+  Word env_var_count() { return {host().environment().size()}; }
+  Word env_var_name_size(Word index) { return {variable(index).name.size()}; }
+  void env_var_name_copy(Word index, Window window) { copy(window, bytes_of(variable(index).name)); }
+  u32 env_var_name_exists(VariableName name) { return find_variable(name) != nullptr ? 1 : 0; }
+  Word env_var_value_size(VariableName name) { return {variable(name).value.size()}; }
+  void env_var_value_copy(VariableName name, Window window) { copy(window, bytes_of(variable(name).value)); }
+
+  // Stable memory.
+
+  u64 stable64_size() { return context().stable->pages(); }
+  u64 stable64_grow(u64 pages) { return grow_stable(pages, limits::kStableBytes); }
+  void stable64_read(Transfer<u64> move) { read_stable(move.destination, move.source, move.size); }
+  void stable64_write(Transfer<u64> move) { write_stable(move.destination, move.source, move.size); }
+  u32 stable_size() {
+    expect_small_stable_memory();
+    return stable64_size();
+  }
+  u32 stable_grow(u32 pages) {
+    expect_small_stable_memory();
+    return grow_stable(pages, u64{1} << 32);
+  }
+  void stable_read(Transfer<u32> move) {
+    expect_small_stable_memory();
+    read_stable(move.destination, move.source, move.size);
+  }
+  void stable_write(Transfer<u32> move) {
+    expect_small_stable_memory();
+    write_stable(move.destination, move.source, move.size);
+  }
+
+  // Counting and debugging.
+
+  u64 performance_counter(u32 type) {
+    if (type > 1) violate("there are only the counters 0 and 1");
+    return type == 0 ? context().counter_0() : context().counter_1();
+  }
+  void debug_print(Range text) { host().print(message(text, limits::kPrintBytes)); }
+  void trap(Range text) { trap_explicitly(text); }
+
+ private:
+  H& host() { return static_cast<H&>(*context().host); }
+
+  /// Cycles that were added to the call under construction have left the balance.
+  Cycles balance() {
+    const Cycles total = host().balance();
+    return total - std::min(total, context().building ? context().call.cycles : 0);
+  }
+  Cycles available() { return context().responded ? 0 : host().cycles_available(); }
+  Cycles accept(Cycles most) { return context().responded ? 0 : host().accept_cycles(most); }
+
+  u32 key_cost(ByteView key, bool known_scheme, Word destination) {
+    check({destination.value, sizeof(Cycles)});
+    if (!known_scheme) return 1;
+    const std::string_view name = text_of(key);
+    if (name != "key_1" && name != "test_key_1" && name != "dfx_test_key") return 2;
+    store(destination, name == "key_1" ? prices::kProductionKeySignature : prices::kTestKeySignature);
+    return 0;
+  }
+
+  ByteView certificate() {
+    const ByteView bytes = host().certificate();
+    if (bytes.empty()) violate("no data certificate is present");
+    return bytes;
+  }
+
+  const EnvironmentVariable* find_variable(VariableName name) {
+    const std::span<const EnvironmentVariable> variables = host().environment();
+    const auto found = std::ranges::find(variables, name.text, &EnvironmentVariable::name);
+    return found == variables.end() ? nullptr : &*found;
+  }
+  const EnvironmentVariable& variable(VariableName name) {
+    const EnvironmentVariable* found = find_variable(name);
+    if (found == nullptr) violate("environment variable '" + std::string(name.text) + "' not found");
+    return *found;
+  }
+  const EnvironmentVariable& variable(Word index) {
+    const std::span<const EnvironmentVariable> variables = host().environment();
+    if (index.value >= variables.size()) violate("the index of the environment variable is out of bounds");
+    return variables[index.value];
+  }
+};
+
+}  // namespace tally::abi

@@ -1,0 +1,194 @@
+// Stable memory's checks and page charges, and the wording of the System API's traps.
+#include "abi/ic0/guest.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "abi/limits.hpp"
+#include "abi/utf8.hpp"
+#include "vm/call_tree.hpp"
+
+namespace tally::abi {
+namespace {
+
+/// Ends a System API call whose page charges passed the limit.
+struct OutOfInstructions {};
+
+[[noreturn]] void trap(std::string_view why) {
+  throw HostTrap(ErrorCode::canister_trapped, fmt::format("Canister trapped: {}", why));
+}
+
+std::string_view name_of(Mode mode) {
+  switch (mode) {
+    case kInit: return "init";
+    case kPreUpgrade: return "pre upgrade";
+    case kUpdate: return "update";
+    case kReplicatedQuery: return "replicated query";
+    case kQuery: return "non replicated query";
+    case kTransform: return "transform";
+    case kCompositeQuery: return "composite query";
+    case kReply: return "reply callback";
+    case kReject: return "reject callback";
+    case kCompositeReply: return "composite reply callback";
+    case kCompositeReject: return "composite reject callback";
+    case kCleanup: return "cleanup";
+    case kCompositeCleanup: return "composite cleanup";
+    case kInspect: return "inspect message";
+    case kSystemTask: return "system task";
+    case kStart: break;
+  }
+  return "start";
+}
+
+u64 stable_access_limit(Mode mode) {
+  if ((mode & (kStart | kInit | kPreUpgrade)) != 0) return limits::kStableAccessBytesInUpgrade;
+  const bool is_query = (mode & kReplicated) == 0 || mode == kReplicatedQuery;
+  return is_query ? limits::kStableAccessBytesInQuery : limits::kStableAccessBytes;
+}
+
+}  // namespace
+
+u64 LogAccount::add(u64 bytes) {
+  constexpr u64 kPerStoredByte = 2;
+  constexpr u64 kPerSentByte = 50;
+  bytes = std::min(bytes, limits::kLogBytes);
+  const u64 cost = kPerStoredByte * bytes + kPerSentByte * std::min(bytes, limits::kLogBytes - used_);
+  const u64 record = std::min(bytes + kRecordOverhead, limits::kLogBytes);
+  while (used_ + record > limits::kLogBytes) used_ -= ring_[first_++ % ring_.size()];
+  ring_[end_++ % ring_.size()] = record;
+  used_ += record;
+  return cost;
+}
+
+Principal Guest::principal(ByteView bytes) const {
+  if (bytes.size() > Principal::kMaxBytes) {
+    throw HostTrap(ErrorCode::canister_contract_violation, "Canister provided invalid principal id");
+  }
+  return Principal::from_bytes(bytes);
+}
+
+std::string_view Guest::utf8(ByteView bytes) const {
+  if (!is_utf8(text_of(bytes))) violate("invalid UTF-8 string provided");
+  return text_of(bytes);
+}
+
+std::string_view Guest::message(Range range, u64 most) const {
+  if (!execution_.memory().contains(range.address, range.size)) return "(message out of memory bounds)";
+  return text_of(read(range)).substr(0, most);
+}
+
+u64 Guest::narrow(Cycles cycles) {
+  if (cycles > ~u64{0}) trap("cycles amount exceeds 64-bit representation");
+  return static_cast<u64>(cycles);
+}
+
+void Guest::expect_unanswered(u64 reply_bytes) const {
+  if (context_.responded) violate("the call is already replied");
+  const u64 most = (context_.mode & kReplicated) != 0 ? limits::kPayloadBytes : limits::kQueryReplyBytes;
+  if (reply_bytes > most) refuse_size("application payload size", reply_bytes, most);
+}
+
+void Guest::expect_small_stable_memory() const {
+  if (context_.stable->size() > u64{1} << 32) trap("32 bit stable memory api used on a memory larger than 4GB");
+}
+
+u64 Guest::grow_stable(u64 pages, u64 most_bytes) const {
+  StableMemory& stable = *context_.stable;
+  const u64 before = stable.pages();
+  if (pages > most_bytes / vm::kPageBytes - before) return ~u64{0};
+  if (!context_.host->allow_stable_pages(before + pages)) return ~u64{0};
+  stable.grow(pages);
+  if (vm::CallTree* profile = execution_.profile()) profile->current().stable_growth += pages * vm::kPageBytes;
+  return before;
+}
+
+void Guest::check_stable(u64 offset, u64 size) const {
+  if (!context_.stable->contains(offset, size)) trap("stable memory out of bounds");
+  check_stable_access(size);
+}
+
+void Guest::check_stable_heap(u64 address, u64 size) const {
+  check_stable_access(context_.stable->bytes_accessed());
+  if (!execution_.memory().contains(address, size)) trap("heap out of bounds");
+}
+
+void Guest::check_stable_access(u64 bytes) const {
+  if (bytes <= limits::kStableAccessBytesInQuery) return;
+  const u64 most = stable_access_limit(context_.mode);
+  if (bytes <= most) return;
+  throw HostTrap(ErrorCode::canister_memory_access_limit_exceeded,
+                 fmt::format("Canister exceeded memory access limits: Exceeded the limit for the number of accessed "
+                             "pages in the stable memory in a single message execution: limit: {} KB.",
+                             most >> 10));
+}
+
+void Guest::read_stable(u64 destination, u64 offset, u64 size) const {
+  if (size == 0) return;
+  check_stable(offset, size);
+  const StableMemory::FirstUses uses = context_.stable->note_read(offset, size);
+  const u64 charge = uses.pages_mapped * execution_.instance().code().costs().first_access;
+  if (charge != 0) execution_.charge_pages(charge);
+  check_stable_heap(destination, size);
+  context_.stable->read(offset, execution_.write(destination, size));
+}
+
+void Guest::write_stable(u64 offset, u64 source, u64 size) const {
+  if (size == 0) return;
+  check_stable(offset, size);
+  const vm::CostModel& costs = execution_.instance().code().costs();
+  const StableMemory::FirstUses uses = context_.stable->note_write(offset, size);
+  if (const u64 tested = uses.small_pages_written * costs.stable_written_small_page; tested != 0) {
+    execution_.charge_pages(tested);
+    if (context_.meter.exhausted()) throw OutOfInstructions{};
+  }
+  check_stable_heap(source, size);
+  const u64 written = execution_.options().charges_writes ? uses.pages_written : 0;
+  const u64 untested = uses.pages_mapped * costs.first_access + written * costs.first_write;
+  if (untested != 0) execution_.charge_pages(untested);
+  context_.stable->write(offset, execution_.read(source, size));
+}
+
+void Guest::violate(std::string_view why) const {
+  throw HostTrap(ErrorCode::canister_contract_violation,
+                 fmt::format("Canister violated contract: ic0.{}: {}", function_, why));
+}
+
+void Guest::refuse_mode() const {
+  throw HostTrap(ErrorCode::canister_contract_violation,
+                 fmt::format("Canister violated contract: \"ic0.{}\" cannot be executed in {} mode", function_,
+                             name_of(context_.mode)));
+}
+
+void Guest::refuse_size(std::string_view what, u64 size, u64 most) const {
+  violate(fmt::format("{} ({}) cannot be larger than {}.", what, size, most));
+}
+
+void Guest::refuse_cycles(Cycles missing) const {
+  throw HostTrap(ErrorCode::canister_contract_violation,
+                 fmt::format("Canister {} is out of cycles: please top up the canister with at least {} additional "
+                             "cycles",
+                             principal(context_.host->self()).text(), missing));
+}
+
+void Guest::trap_explicitly(Range range) const {
+  const std::string text = to_valid_utf8(message(range, limits::kTrapMessageBytes));
+  throw HostTrap(ErrorCode::canister_called_trap, fmt::format("Canister called `ic0.trap` with message: '{}'", text));
+}
+
+void Guest::outside(const char* what, Range range, u64 size) const {
+  violate(fmt::format("src={} + length={} exceeds the {} size={}", range.address, range.size, what, size));
+}
+
+vm::Trap Guest::fail() const {
+  try {
+    throw;
+  } catch (const OutOfInstructions&) {
+    return vm::Trap::out_of_instructions;
+  } catch (const HostTrap& trap) {
+    context_.failure = Reject{trap.code(), trap.what()};
+    return vm::Trap::host;
+  }
+}
+
+}  // namespace tally::abi

@@ -1,0 +1,110 @@
+// The System API's view of a running canister: checked access to its memories, and the ways to make it trap.
+#pragma once
+
+#include <cstring>
+#include <string>
+#include <string_view>
+
+#include "abi/ic0/call_context.hpp"
+#include "vm/execution.hpp"
+
+namespace tally::abi {
+
+/// An integer as wide as the memory's addresses.
+struct Word {
+  u64 value;
+};
+
+/// Bytes in the heap, which have not been bounds-checked.
+struct Range {
+  u64 address;
+  u64 size;
+};
+
+/// The arguments of a `_copy` function.
+struct Window {
+  u64 destination;
+  u64 offset;
+  u64 size;
+};
+
+/// The arguments of a stable read or write, as `Integer`s.
+template <typename Integer>
+struct Transfer {
+  u64 destination;
+  u64 source;
+  u64 size;
+};
+
+inline ByteView bytes_of(std::string_view text) { return {reinterpret_cast<const u8*>(text.data()), text.size()}; }
+inline std::string_view text_of(ByteView bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+
+/// Lives for one System API call. Whatever refuses throws HostTrap.
+class Guest {
+ public:
+  Guest(vm::Execution& execution, const char* function)
+      : execution_(execution), context_(*static_cast<CallContext*>(execution.host())), function_(function) {}
+
+  [[nodiscard]] CallContext& context() const { return context_; }
+
+  ByteView read(Range range) const {
+    check(range);
+    return execution_.read(range.address, range.size);
+  }
+  std::span<u8> write(Range range) const {
+    check(range);
+    return execution_.write(range.address, range.size);
+  }
+  void check(Range range) const {
+    if (!execution_.memory().contains(range.address, range.size)) outside("heap", range, execution_.memory().size());
+  }
+  void copy(Window window, ByteView source) const {
+    if (window.size > source.size() || window.offset > source.size() - window.size) {
+      outside("source", {window.offset, window.size}, source.size());
+    }
+    const std::span<u8> target = write({window.destination, window.size});
+    if (window.size != 0) std::memcpy(target.data(), source.data() + window.offset, window.size);
+  }
+  void store(Word destination, Cycles cycles) const {
+    std::memcpy(write({destination.value, sizeof cycles}).data(), &cycles, sizeof cycles);
+  }
+
+  [[nodiscard]] Principal principal(ByteView bytes) const;
+  [[nodiscard]] std::string_view utf8(ByteView bytes) const;
+  /// At most `most` bytes of a print or a trap message. It never traps.
+  [[nodiscard]] std::string_view message(Range range, u64 most) const;
+  [[nodiscard]] static u64 narrow(Cycles cycles);
+
+  /// The call under construction.
+  [[nodiscard]] OutgoingCall& call() const {
+    if (!context_.building) violate("no call is under construction");
+    return context_.call;
+  }
+  void expect_unanswered(u64 reply_bytes) const;
+
+  void expect_small_stable_memory() const;
+  /// Returns the old size in pages, or all ones.
+  u64 grow_stable(u64 pages, u64 most_bytes) const;
+  void read_stable(u64 destination, u64 offset, u64 size) const;
+  void write_stable(u64 offset, u64 source, u64 size) const;
+
+  [[noreturn]] void violate(std::string_view why) const;
+  [[noreturn]] void refuse_mode() const;
+  [[noreturn]] void refuse_size(std::string_view what, u64 size, u64 most) const;
+  [[noreturn]] void refuse_cycles(Cycles missing) const;
+  [[noreturn]] void trap_explicitly(Range range) const;
+  /// Turns a refusal in flight into a trap. Any other exception goes on.
+  [[nodiscard]] vm::Trap fail() const;
+
+ private:
+  [[noreturn]] void outside(const char* what, Range range, u64 size) const;
+  void check_stable(u64 offset, u64 size) const;
+  void check_stable_heap(u64 address, u64 size) const;
+  void check_stable_access(u64 bytes) const;
+
+  vm::Execution& execution_;
+  CallContext& context_;
+  const char* function_;
+};
+
+}  // namespace tally::abi

@@ -1,0 +1,39 @@
+// What the Internet Computer asks of a canister's module beyond being valid WebAssembly.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "abi/ic0/imports.hpp"
+#include "vm/code.hpp"
+
+namespace tally::abi {
+
+/// What an export's name makes of a function.
+struct EntryPoint {
+  Entry entry;
+  /// Empty for a system entry point.
+  std::string_view method;
+};
+
+/// Nothing for a name that is not an entry point's.
+std::optional<EntryPoint> parse_entry_point(std::string_view export_name);
+
+/// "canister_init" and so on. For a kind of method it is what comes before the space; callbacks have none.
+std::string_view export_name(Entry entry);
+
+struct MetadataName {
+  std::string_view name;
+  bool is_public;
+};
+
+/// Nothing for a custom section that is not metadata.
+std::optional<MetadataName> parse_metadata_name(std::string_view section_name);
+
+/// Checks all but the function bodies. Throws Error in the replica's words.
+void check_module(const vm::Module& module);
+
+/// For the bodies, which are checked as they are compiled.
+const vm::BodyRules& body_rules();
+
+}  // namespace tally::abi

@@ -1,0 +1,124 @@
+"""Runs the sections that the command line names, and writes what they find."""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import sys
+import tomllib
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+
+from . import chart, workloads
+from .engines import node_version, wasmtime_version
+from .process import BENCHMARKS, BUILD, TALLY, TOP, WORKLOADS, BenchmarkError, output_of, show_progress
+from .report import Findings, Table, replace_figures, table_of
+from .sections import compilation, metering, programs, speed, startup
+from .timing import Plan
+
+SECTIONS: dict[str, Callable[[Plan], Findings]] = {
+    "compilers": speed.compilers,
+    "metering": metering.metering,
+    "interpreters": speed.interpreters,
+    "compilation": compilation.compilation,
+    "startup": startup.startup,
+    **programs.sections(),
+}
+RESULTS = BUILD / "benchmark-results"
+PAGE = TOP / "docs/benchmarks.md"
+CHART = "benchmarks.svg"
+
+
+def parse_arguments() -> argparse.Namespace:
+    stems = list(dict.fromkeys(workload.stem for workload in workloads.listed_workloads()))
+    parser = argparse.ArgumentParser(
+        prog="benchmarks/run.sh",
+        description=f"Times tally beside its peers, checks every result, and writes {RESULTS.relative_to(TOP)}/.",
+        epilog="A wrong result exits with 1; a missed target does not. Example: %(prog)s compilers --workload sha1",
+    )
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)}; all by default")
+    parser.add_argument("--workload", action="append", choices=stems, metavar="NAME", help=", ".join(stems))
+    parser.add_argument("--quick", action="store_true", help="check results on short runs, whose times mean little")
+    parser.add_argument("--update-docs", action="store_true", help=f"rewrite the figures in {PAGE.relative_to(TOP)}")
+    arguments = parser.parse_args()
+    for name in arguments.sections:
+        if name not in SECTIONS:
+            parser.error(f"no section '{name}'; there are: {', '.join(SECTIONS)}")
+    if arguments.update_docs and (arguments.quick or arguments.workload):
+        parser.error("--update-docs needs full runs of all the workloads")
+    return arguments
+
+
+def describe_machine() -> dict[str, str]:
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
+    crates = tomllib.loads((BENCHMARKS / "Cargo.lock").read_text())["package"]
+    v8 = output_of("node", "--print", "process.versions.v8").split("-")[0] if node_version() else None
+    return {
+        "Processor": f"{processor}, {os.cpu_count()} cores",
+        "tally": output_of(TALLY, "--version").split()[-1],
+        "Wasmtime (Cranelift, Winch)": wasmtime_version() or "absent",
+        "V8 (Liftoff, TurboFan)": f"{v8}, in Node.js {node_version()}" if v8 else "absent",
+        "wasmi": next(crate["version"] for crate in crates if crate["name"] == "wasmi"),
+    }
+
+
+def write_results(machine: dict[str, str], found: dict[str, Findings], update_docs: bool) -> None:
+    parts = {name: findings.markdown() for name, findings in found.items()}
+    parts["machine"] = Table("", ["Measured with", ""], [list(row) for row in machine.items()]).markdown()
+    shutil.rmtree(RESULTS, ignore_errors=True)
+    RESULTS.mkdir()
+    (RESULTS / "results.md").write_text("\n".join(f"## {name}\n\n{text}\n" for name, text in parts.items()))
+    sections = {name: asdict(findings) for name, findings in found.items()}
+    (RESULTS / "results.json").write_text(json.dumps({"machine": machine, "sections": sections}, indent=1) + "\n")
+    if bars := [bar for findings in found.values() for bar in findings.bars]:
+        chart.draw(bars, RESULTS / CHART)
+
+    if update_docs:
+        page = PAGE.read_text()
+        for name, text in parts.items():
+            page = replace_figures(page, name, text)
+        PAGE.write_text(page)
+        if bars:
+            shutil.copy(RESULTS / CHART, PAGE.with_name(CHART))
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    chosen = [
+        each for each in workloads.listed_workloads() if not arguments.workload or each.stem in arguments.workload
+    ]
+    WORKLOADS.mkdir(parents=True, exist_ok=True)
+    for workload in chosen:
+        show_progress(f"building {workload.name}")
+        workloads.build(workload)
+
+    names = arguments.sections or list(SECTIONS)
+    found = {}
+    for name in names:
+        show_progress(name)
+        # A section that fails does not cost the others their figures.
+        try:
+            found[name] = SECTIONS[name](Plan(chosen, arguments.quick))
+        except BenchmarkError as error:
+            show_progress("")
+            print(f"error: {name}: {error}", file=sys.stderr)
+        else:
+            show_progress("")
+            print(f"## {name}\n\n{found[name].markdown()}\n", flush=True)
+
+    if len(found) > 1:
+        targets = [measure for findings in found.values() for measure in findings.measures if measure.verdict]
+        print(f"## All targets\n\n{table_of(targets).markdown()}")
+    write_results(describe_machine(), found, arguments.update_docs)
+    return 0 if found.keys() == set(names) else 1
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except BenchmarkError as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,75 @@
+// Sums the stacks by node and by frame.
+#include "runtime/profile/totals.hpp"
+
+#include <algorithm>
+
+#include "tally/text.hpp"
+
+namespace tally::profile {
+namespace {
+
+std::vector<u64> subtree_sums(const std::vector<Node>& nodes) {
+  std::vector<u64> sums(nodes.size());
+  for (std::size_t i = nodes.size() - 1; i > 0; --i) {
+    sums[i] += nodes[i].instructions;
+    sums[nodes[i].parent] += sums[i];
+  }
+  return sums;
+}
+
+std::vector<Totals::Visit> depth_first_order(const std::vector<Node>& nodes, const std::vector<u64>& sums) {
+  std::vector<std::vector<u32>> children(nodes.size());
+  for (u32 i = 1; i < nodes.size(); ++i) children[nodes[i].parent].push_back(i);
+
+  std::vector<Totals::Visit> order;
+  std::vector<Totals::Visit> waiting(1);
+  while (!waiting.empty()) {
+    const Totals::Visit visit = order.emplace_back(waiting.back());
+    waiting.pop_back();
+    std::ranges::sort(children[visit.node], {}, [&](u32 node) { return std::pair(sums[node], ~node); });
+    for (const u32 child : children[visit.node]) waiting.push_back({child, visit.depth + 1});
+  }
+  return order;
+}
+
+}  // namespace
+
+Totals::Totals(const Stacks& stacks)
+    : nodes(subtree_sums(stacks.nodes())),
+      frames(stacks.frames().size()),
+      depth_first(depth_first_order(stacks.nodes(), nodes)) {
+  struct Step {
+    u32 frame;
+    u32 call_frame;
+  };
+  std::vector<Step> path;
+  std::vector<u32> times_on_path(frames.size());
+  for (const auto [position, depth] : depth_first) {
+    for (; path.size() > depth; path.pop_back()) --times_on_path[path.back().frame];
+    const Node& node = stacks.nodes()[position];
+    const bool is_call = stacks.frames()[node.frame].kind <= Frame::Kind::call;
+    path.push_back({node.frame, is_call ? node.frame : path.back().call_frame});
+
+    const auto charge = [&](FrameTotals& frame) {
+      frame.self += node.instructions;
+      frame.heap_growth += node.heap_growth;
+      frame.stable_growth += node.stable_growth;
+    };
+    charge(frames[node.frame]);
+    if (!is_call) charge(frames[path.back().call_frame]);
+    frames[node.frame].calls += node.calls;
+    if (times_on_path[node.frame]++ == 0) frames[node.frame].total += nodes[position];
+  }
+}
+
+std::vector<std::string> never_ran(const Program& program) {
+  std::vector<std::string> names;
+  if (!program.module) return names;
+  for (u32 function = program.module->info().imports.size(); function < program.function_frames.size(); ++function) {
+    if (program.function_frames[function] == 0) names.push_back(printable(program.module->function_name(function)));
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+}  // namespace tally::profile
