@@ -11,8 +11,12 @@ set(TALLY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,un
 include(tools/cmake/rooms.cmake)
 
 add_subdirectory(vm)
+add_subdirectory(jit)
 add_subdirectory(abi)
 add_subdirectory(runtime)
+if(TALLY_BUILD_TOOLS)
+  add_subdirectory(tools)
+endif()
 
 if(TALLY_BUILD_TESTS)
   enable_testing()

@@ -23,11 +23,15 @@ namespace fs = std::filesystem;
 
 }  // namespace
 
-std::string read_file(const std::string& path) {
+std::string read_file(const std::string& path, std::size_t max_bytes) {
   std::ifstream file(path, std::ios::binary);
   std::string contents;
   std::array<char, 1 << 16> buffer;
-  while (file.read(buffer.data(), buffer.size()).gcount() > 0) contents.append(buffer.data(), file.gcount());
+  while (file.read(buffer.data(), buffer.size()).gcount() > 0) {
+    if (contents.size() + file.gcount() > max_bytes)
+      throw Error(fmt::format("{} has more than {} bytes", path, max_bytes));
+    contents.append(buffer.data(), file.gcount());
+  }
   if (!file.eof()) fail("read", path);
   return contents;
 }

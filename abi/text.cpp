@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <boost/algorithm/hex.hpp>
 #include <boost/locale/utf.hpp>
 
 namespace tally {
@@ -43,6 +44,12 @@ std::string printable(std::string_view text, std::string_view keep) {
   return out;
 }
 
+std::string valid_utf8(std::string_view text) {
+  std::string out;
+  for_each_character(text, [&](char32_t code, std::string_view bytes) { out += code == kNotUtf8 ? "\ufffd" : bytes; });
+  return out;
+}
+
 std::string json_string(std::string_view text) {
   std::string out = "\"";
   for_each_character(text, [&](char32_t code, std::string_view bytes) {
@@ -57,6 +64,35 @@ std::string json_string(std::string_view text) {
     }
   });
   return out += '"';
+}
+
+std::string to_hex(ByteView bytes) {
+  std::string text;
+  boost::algorithm::hex_lower(bytes.begin(), bytes.end(), std::back_inserter(text));
+  return text;
+}
+
+Bytes from_hex(std::string_view text) try {
+  text.remove_prefix(text.starts_with("0x") ? 2 : 0);
+  Bytes bytes;
+  boost::algorithm::unhex(text.begin(), text.end(), std::back_inserter(bytes));
+  return bytes;
+} catch (const boost::algorithm::hex_decode_error&) {
+  throw Error(fmt::format("'{:.60}' is not an even number of hexadecimal digits", printable(text)));
+}
+
+__uint128_t parse_whole_number(std::string_view text) {
+  if (text.empty() || text[0] == '_' || text.find_first_not_of("0123456789_") != std::string_view::npos) {
+    throw Error(fmt::format("'{:.60}' is not a whole number", printable(text)));
+  }
+  __uint128_t number = 0;
+  for (const char digit : text) {
+    if (digit != '_' &&
+        (__builtin_mul_overflow(number, 10, &number) || __builtin_add_overflow(number, digit - '0', &number))) {
+      throw Error(fmt::format("{:.60} does not fit in 128 bits", text));
+    }
+  }
+  return number;
 }
 
 std::string with_separators(__uint128_t number) {

@@ -1,14 +1,23 @@
 // Hands a module to the engine that was asked for.
 #include "runtime/engines.hpp"
 
+#include "jit/jit.hpp"
+#include "vm/interpreter/interpreter.hpp"
 #include "vm/reference/reference.hpp"
 
 namespace tally::runtime {
 
-Engine usable_engine(Engine wanted) { return wanted; }
+Engine usable_engine(Engine wanted) {
+  return wanted == Engine::jit && !jit::is_supported() ? Engine::interpreter : wanted;
+}
 
-std::shared_ptr<const vm::Code> compile(Engine /*engine*/, std::shared_ptr<const vm::Module> module,
+std::shared_ptr<const vm::Code> compile(Engine engine, std::shared_ptr<const vm::Module> module,
                                         const vm::CodeOptions& options) {
+  switch (usable_engine(engine)) {
+    case Engine::jit: return jit::compile(std::move(module), options);
+    case Engine::interpreter: return vm::compile_interpreter(std::move(module), options);
+    case Engine::reference: break;
+  }
   return vm::compile_reference(std::move(module), options);
 }
 

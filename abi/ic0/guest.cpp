@@ -6,8 +6,9 @@
 #include <algorithm>
 
 #include "abi/limits.hpp"
-#include "abi/utf8.hpp"
+#include "tally/text.hpp"
 #include "vm/call_tree.hpp"
+#include "vm/utf8.hpp"
 
 namespace tally::abi {
 namespace {
@@ -69,7 +70,7 @@ Principal Guest::principal(ByteView bytes) const {
 }
 
 std::string_view Guest::utf8(ByteView bytes) const {
-  if (!is_utf8(text_of(bytes))) violate("invalid UTF-8 string provided");
+  if (!vm::is_utf8(text_of(bytes))) violate("invalid UTF-8 string provided");
   return text_of(bytes);
 }
 
@@ -172,7 +173,7 @@ void Guest::refuse_cycles(Cycles missing) const {
 }
 
 void Guest::trap_explicitly(Range range) const {
-  const std::string text = to_valid_utf8(message(range, limits::kTrapMessageBytes));
+  const std::string text = valid_utf8(message(range, limits::kTrapMessageBytes));
   throw HostTrap(ErrorCode::canister_called_trap, fmt::format("Canister called `ic0.trap` with message: '{}'", text));
 }
 

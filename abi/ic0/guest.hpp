@@ -36,9 +36,6 @@ struct Transfer {
   u64 size;
 };
 
-inline ByteView bytes_of(std::string_view text) { return {reinterpret_cast<const u8*>(text.data()), text.size()}; }
-inline std::string_view text_of(ByteView bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
-
 /// Lives for one System API call. Whatever refuses throws HostTrap.
 class Guest {
  public:

@@ -11,7 +11,7 @@
 
 namespace tally {
 
-std::string read_file(const std::string& path);
+std::string read_file(const std::string& path, std::size_t max_bytes = std::size_t{256} << 20);
 
 /// Replaces the file in one step, keeping its permissions and any symbolic link to it. A failure leaves the old one.
 void write_file(const std::string& path, const std::function<void(std::ostream&)>& write);

@@ -36,20 +36,25 @@ struct InstructionLimits {
   std::uint64_t install = 300'000'000'000;
 
   static constexpr InstructionLimits all(std::uint64_t limit) { return {limit, limit, limit, limit}; }
+  /// PocketIC's, for a subnet that is configured for benchmarking.
+  static constexpr InstructionLimits benchmarking() { return all(99'999'999'999'999); }
 };
 
-/// The canister ids of one subnet, as numbers: an id is eight big-endian bytes and then 01 01.
+/// Eight big-endian bytes, and then 01 01.
+Principal canister_id(std::uint64_t number);
+
+/// The canister ids of one subnet, as numbers.
 struct IdRange {
   /// What `ic0.subnet_self` reports. Left empty, it is derived from `first`.
-  Principal subnet;
+  Principal subnet = {};
   std::uint64_t first = 0xffff'ffff'ffe0'0000;
   std::uint64_t last = 0xffff'ffff'ffef'ffff;
 };
 
 struct SubnetOptions {
-  CodeOptions code;
+  CodeOptions code = {};
   Counter1 counter_1 = Counter1::call_context;
-  InstructionLimits limits;
+  InstructionLimits limits = {};
   /// Charges prints as a replica that echoes them does, such as PocketIC, rather than as the main network.
   bool echoed_prints = false;
   /// Several ranges stand for several subnets that share one clock and one queue.

@@ -4,12 +4,18 @@
 #include <cstdint>
 #include <span>
 #include <stdexcept>
+#include <string_view>
 #include <vector>
 
 namespace tally {
 
 using Bytes = std::vector<std::uint8_t>;
 using ByteView = std::span<const std::uint8_t>;
+
+inline ByteView bytes_of(std::string_view text) {
+  return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
+}
+inline std::string_view text_of(ByteView bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 
 /// Unusable input or a misuse of the API. The message names the cause and, where there is one, the place.
 /// A canister's own failure is never an Error: it is a reject.
@@ -23,6 +29,11 @@ enum class Engine : std::uint8_t { jit, interpreter, reference };
 
 /// The price list that instructions are counted by.
 enum class Costs : std::uint8_t { ic_2025, ic_2026, unit };
+
+/// Such as "ic-2025".
+std::string_view name_of(Costs costs);
+/// Throws Error, listing the names, for any other.
+Costs costs_named(std::string_view name);
 
 /// Where the JIT keeps the counter. All but `none` count the same; the choice exists to measure what each costs.
 enum class Metering : std::uint8_t { in_register, in_memory, helper, interface, none };

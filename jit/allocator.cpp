@@ -1,0 +1,317 @@
+// Operands and locals within a block. jit/allocator_edges.cpp has what happens between blocks.
+#include "jit/allocator.hpp"
+
+namespace tally::jit {
+
+using vm::ValType;
+
+void Allocator::start_function(const vm::Body& body, std::size_t params) {
+  body_ = &body;
+  slot_bytes_ = body.slot_bytes();
+  if (stack_.size() <= body.max_operands) stack_.resize(body.max_operands + 1);
+  locals_.resize(body.locals.size());
+  for (u32 i = 0; i < locals_.size(); ++i) locals_[i] = {.type = body.locals[i], .next_read = analysis_.first_read[i]};
+  position_ = height_ = settled_ = temporaries_ = locked_ = 0;
+  cache_ = {};
+  cached_locals_ = 0;
+  raw_.fill(Raw::no);
+  set_loop(0, nullptr);
+
+  const Demand demand = analysis_.before[0];
+  Passing passing;
+  for (u32 local = 0; local < params; ++local) {
+    const Arg place = passing.next(body.locals[local]);
+    if (bit_of(local) != 0 && (demand.live & bit_of(local)) == 0) continue;
+    place.is_reg() && bit_of(local) != 0 ? bind(local, place.reg, true) : code_.move(slot_of(local), place);
+  }
+  if (locals_.size() > analysis_.locals.size()) return clear_slots(params, locals_.size());
+  for (u32 local = params; local < locals_.size(); ++local) {
+    if ((demand.live & bit_of(local)) == 0) continue;
+    const RegSet free = registers_for(body.locals[local]) & ~in_use();
+    if ((demand.wanted & bit_of(local)) == 0 || std::popcount(free) < 4) {
+      clear_slots(local, local + 1);
+      continue;
+    }
+    const Arg zero = reg(first_of(free), 4);
+    is_vector(zero.reg) ? code_.emit(kIdVpxor, zero, zero, zero) : code_.emit(kIdXor, zero, zero);
+    bind(local, zero.reg, true);
+  }
+}
+
+void Allocator::clear_slots(u32 first, u32 end) {
+  constexpr i64 kMostUnrolled = 512;
+  i64 from = first * slot_bytes_;
+  const i64 to = end * slot_bytes_;
+  if ((to - from) % 16 != 0) code_.move(mem(rsp, std::exchange(from, from + 8)), imm(0));
+  if (from == to) return;
+  const Arg zero = reg(kVectorScratch, 16);
+  code_.emit(kIdVpxor, zero, zero, zero);
+  if (to - from <= kMostUnrolled) {
+    for (; from < to; from += 16) code_.move(mem(rsp, from, 16), zero);
+    return;
+  }
+  code_.move(reg(kScratch), imm(from - to));
+  const Label again = code_.here();
+  code_.move(indexed(rsp, kScratch, 0, to, 16), zero);
+  code_.emit(kIdAdd, reg(kScratch), imm(16));
+  code_.jump(again, Cond::not_equal);
+}
+
+bool Allocator::is_on_stack(u32 local) const {
+  for (u32 i = settled_; i < height_; ++i) {
+    if (stack_[i].local == local) return true;
+  }
+  return false;
+}
+
+void Allocator::bind(u32 local, Reg to, bool dirty) {
+  locals_[local].reg = to;
+  cache_.local[to] = local;
+  cache_.registers |= bit(to);
+  cache_.dirty |= dirty ? bit(to) : 0;
+  cached_locals_ |= bit_of(local);
+}
+
+void Allocator::unbind(Reg from) {
+  locals_[cache_.local[from]].reg = no_reg;
+  cached_locals_ &= ~bit_of(cache_.local[from]);
+  cache_.registers &= ~bit(from);
+  cache_.dirty &= ~bit(from);
+}
+
+void Allocator::evict(Reg from) {
+  if ((cache_.dirty & bit(from)) != 0) {
+    canonicalise(from);
+    code_.move(slot_of(cache_.local[from]), place_of_local(cache_.local[from]));
+  }
+  unbind(from);
+}
+
+void Allocator::spill(u32 height) {
+  Operand& operand = stack_[height];
+  const Arg from = place_of(operand);
+  if (from.is_reg()) {
+    canonicalise(from.reg);
+    temporaries_ &= ~bit(from.reg);
+  }
+  operand = {.at = operand_slot(height, operand.type), .type = operand.type};
+  code_.move(operand.at, from);
+}
+
+void Allocator::spill_operands(u32 kept, u32 constants) {
+  for (; settled_ + kept < height_; ++settled_) {
+    Operand& operand = stack_[settled_];
+    operand.origin = 0;
+    if (operand.local != kNoLocal || operand.at.is_reg()) spill(settled_);
+  }
+  for (u32 i = height_ - constants; i < height_; ++i) spill(i);
+}
+
+void Allocator::drop(u32 count) {
+  for (; count != 0; --count) {
+    if (const Arg& at = stack_[--height_].at; at.is_reg()) temporaries_ &= ~bit(at.reg);
+  }
+  settled_ = std::min(settled_, height_);
+}
+
+void Allocator::free_dead_locals() {
+  for (LocalSet dead = cached_locals_ & ~analysis_.before[position_].live; dead != 0; dead &= dead - 1) {
+    const u32 local = analysis_.locals[std::countr_zero(dead)];
+    if (!is_on_stack(local)) unbind(locals_[local].reg);
+  }
+}
+
+u64 Allocator::distance_to_read(u32 local) const {
+  const u64 next = locals_[local].next_read;
+  const LocalSet bit = bit_of(local);
+  if (is_on_stack(local)) return 0;
+  if (bit != 0 && (analysis_.before[position_].wanted & bit) == 0) return u64{2} * Analysis::kNever;
+  if (next <= loop_end_) return next;
+  return (loop_reads_ & bit) != 0 ? loop_end_ : Analysis::kNever + next / 2;
+}
+
+Reg Allocator::least_needed(RegSet candidates) const {
+  Reg victim = no_reg;
+  u64 furthest = 0;
+  for_each_reg(candidates & cache_.registers & ~locked_, [&](Reg candidate) {
+    const u64 distance = distance_to_read(cache_.local[candidate]);
+    if (distance >= furthest) std::tie(victim, furthest) = std::pair(candidate, distance);
+  });
+  return victim;
+}
+
+Reg Allocator::allocate(RegSet candidates, Reg preferred) {
+  free_dead_locals();
+  candidates &= ~locked_;
+  const RegSet free = candidates & ~in_use();
+  Reg chosen = preferred;
+  if ((free & bit(preferred)) == 0) {
+    const RegSet unclaimed = free & ~loop_head_.registers;
+    chosen = first_of(unclaimed != 0 ? unclaimed : free);
+  }
+  if (chosen == no_reg && (chosen = least_needed(candidates)) != no_reg) evict(chosen);
+  for (u32 i = settled_; chosen == no_reg; ++i) {
+    if (!stack_[i].at.is_reg() || (candidates & bit(stack_[i].at.reg)) == 0) continue;
+    chosen = stack_[i].at.reg;
+    spill(i);
+  }
+  locked_ |= bit(chosen);
+  raw_[chosen] = Raw::no;
+  return chosen;
+}
+
+Arg Allocator::result(ValType type, const Arg& a, const Arg& b, Raw raw) {
+  const RegSet candidates = registers_for(type);
+  free_dead_locals();
+  const auto reusable = [&](const Arg& operand) { return is_disposable(operand) ? bit(operand.reg) & candidates : 0; };
+  const RegSet of_a = reusable(a);
+  const RegSet of_b = reusable(b);
+  const Reg home = home_of_destination(body_->code[position_ + 1]);
+  Reg chosen = home;
+  if (((of_a | of_b | (candidates & ~in_use() & ~locked_)) & bit(home)) == 0) {
+    chosen = of_a != 0 ? a.reg : of_b != 0 ? b.reg : allocate(candidates);
+  }
+  locked_ |= bit(chosen);
+  const Arg at = reg(chosen, size_of(type));
+  push(type, at);
+  raw_[chosen] = raw;
+  return at;
+}
+
+void Allocator::claim(Reg which) {
+  free_dead_locals();
+  locked_ |= bit(which);
+  if ((in_use() & bit(which)) == 0) return;
+  const Reg other = first_of(kGeneralRegs & ~in_use() & ~locked_);
+  if (other != no_reg) code_.move(reg(other), reg(which));
+  if ((cache_.registers & bit(which)) != 0) {
+    if (other == no_reg) return evict(which);
+    const bool dirty = (cache_.dirty & bit(which)) != 0;
+    unbind(which);
+    return bind(cache_.local[which], other, dirty);
+  }
+  u32 holder = settled_;
+  while (!stack_[holder].at.is(which)) ++holder;
+  if (other == no_reg) return spill(holder);
+  stack_[holder].at.reg = other;
+  temporaries_ ^= bit(which) | bit(other);
+}
+
+Arg Allocator::use_local(u32 local) {
+  const Local& state = locals_[local];
+  if (state.reg == no_reg && (analysis_.before[position_].wanted & bit_of(local)) != 0) {
+    const RegSet candidates = registers_for(state.type);
+    free_dead_locals();
+    if ((candidates & ~in_use() & ~locked_) == 0) {
+      const Reg victim = least_needed(candidates);
+      if (victim == no_reg || distance_to_read(cache_.local[victim]) <= distance_to_read(local)) return slot_of(local);
+    }
+    bind(local, allocate(candidates, state.home), false);
+    code_.move(place_of_local(local), slot_of(local));
+  }
+  return place_of_local(local);
+}
+
+void Allocator::get_local(u32 local) {
+  Local& state = locals_[local];
+  state.next_read = analysis_.next_read[position_];
+  const LocalSet bit = bit_of(local);
+  const bool is_last = (~analysis_.before[position_ + 1].live & bit) != 0;
+  if (!is_last || state.reg == no_reg || is_on_stack(local))
+    return push({.local = local, .type = state.type, .origin = bit});
+  // The operand inherits the register, so the instruction that takes it may compute in place.
+  const Arg at = place_of_local(local);
+  unbind(at.reg);
+  temporaries_ |= jit::bit(at.reg);
+  push({.at = at, .type = state.type, .origin = bit});
+}
+
+/// Gives the operands that stand for a local's old value a copy of it.
+void Allocator::detach_operands(u32 local) {
+  for (u32 i = settled_; i < height_; ++i) {
+    Operand& operand = stack_[i];
+    operand.origin &= ~bit_of(local);
+    if (operand.local != local) continue;
+    if (locals_[local].reg != no_reg) locked_ |= bit(locals_[local].reg);
+    const Arg copy = temporary(operand.type);
+    const Arg from = place_of_local(local);
+    if (from.is_reg()) canonicalise(from.reg);
+    code_.move(copy, from);
+    operand = {.at = copy, .type = operand.type};
+    temporaries_ |= bit(copy.reg);
+    locked_ &= ~bit(copy.reg);
+  }
+}
+
+void Allocator::set_local(u32 local) {
+  Local& state = locals_[local];
+  const LocalSet bit = bit_of(local);
+  if (top().local == local) return drop(1);
+  const Arg held = place_of(top());
+  const Arg value = pop(held.is_reg() && bit != 0 ? raw_[held.reg] : Raw::no);
+  detach_operands(local);
+  if (state.reg != no_reg) {
+    locked_ &= ~jit::bit(state.reg);
+    unbind(state.reg);
+  }
+  state.next_read = analysis_.next_read[position_];
+  cache_.proven.keep({~bit, ~bit});
+
+  const Demand& after = analysis_.before[position_ + 1];
+  const bool feeds_operand = body_->code[position_].op == vm::Op::local_tee;
+  if (bit != 0 && (after.live & bit) == 0 && !feeds_operand) return;
+  free_dead_locals();
+  if (bit == 0 || ((after.wanted & bit) == 0 && !is_disposable(value) && !feeds_operand)) {
+    if (value.is_reg()) canonicalise(value.reg);
+    code_.move(slot_of(local), value);
+    if (is_disposable(value)) bind(local, value.reg, false);
+    return;
+  }
+  const bool home_is_free = state.home != no_reg && ((in_use() | locked_) & jit::bit(state.home)) == 0;
+  if (is_disposable(value) && !(home_is_free && (after.wanted & bit) != 0)) return bind(local, value.reg, true);
+  const Arg to = reg(allocate(registers_for(state.type), state.home), value.size);
+  value.is_imm() && value.value == 0 ? code_.emit(kIdXor, to.sized(4), to.sized(4)) : code_.move(to, value);
+  if (value.is_reg()) raw_[to.reg] = raw_[value.reg];
+  bind(local, to.reg, true);
+}
+
+void Allocator::tee_local(u32 local) {
+  const Operand operand = top();
+  set_local(local);
+  operand.at.is_imm() ? push(operand) : get_local(local);
+}
+
+void Allocator::canonicalise(Reg which) {
+  const Raw raw = std::exchange(raw_[which], Raw::no);
+  if (raw == Raw::no) return;
+  // A branch keeps the test off the value's chain of dependencies, which a blend would lengthen.
+  const Arg value = reg(which, 16);
+  const Arg nans = reg(kVectorScratch, 16);
+  const bool is_double = raw == Raw::f64 || raw == Raw::f64x2;
+  const bool is_scalar = raw == Raw::f32 || raw == Raw::f64;
+  const Label repair = code_.label();
+  if (is_scalar) {
+    code_.emit(is_double ? kIdVucomisd : kIdVucomiss, value, value);
+  } else {
+    constexpr i64 kUnordered = 3;
+    code_.emit(is_double ? kIdVcmppd : kIdVcmpps, nans, value, value, imm(kUnordered));
+    code_.emit(kIdVtestps, nans, nans);
+  }
+  code_.jump(repair, is_scalar ? Cond::parity : Cond::not_equal);
+  const Label done = code_.here();
+
+  const Assembler::Cold cold(code_);
+  code_.bind(repair);
+  const u64 half = is_double ? vm::kCanonicalNan64 : u64{vm::kCanonicalNan32} << 32 | vm::kCanonicalNan32;
+  const Arg canonical = code_.constant({half, half});
+  is_scalar ? code_.move(value, canonical) : code_.emit(kIdVblendvps, value, value, canonical, nans);
+  code_.jump(done);
+}
+
+void Allocator::canonicalise_all() {
+  if ((in_use() & kVectorRegs) == 0) return;
+  free_dead_locals();
+  for_each_reg(in_use() & kVectorRegs, [&](Reg which) { canonicalise(which); });
+}
+
+}  // namespace tally::jit

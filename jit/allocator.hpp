@@ -1,0 +1,210 @@
+// Where each operand and local is right now. Operands stay lazy until they are used; registers cache the locals.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "jit/analysis.hpp"
+#include "jit/assembler.hpp"
+#include "jit/convention.hpp"
+#include "jit/moves.hpp"
+
+namespace tally::jit {
+
+/// A register that holds the result of float arithmetic whose NaNs are not canonical yet. More arithmetic of the same
+/// shape, or a comparison, cannot tell.
+enum class Raw : u8 { no, f32, f64, f32x4, f64x2 };
+
+/// Locals whose values, as addresses, have passed a check that holds until the execution ends.
+struct Proven {
+  LocalSet writable = 0;
+  LocalSet in_bounds = 0;
+
+  void keep(const Proven& other) {
+    writable &= other.writable;
+    in_bounds &= other.in_bounds;
+  }
+};
+
+/// The locals that are in registers. Every edge into a label brings about that label's.
+struct Cache {
+  RegSet registers = 0;
+  /// Those that are newer than their slots.
+  RegSet dirty = 0;
+  std::array<u16, kRegCount> local{};
+  Proven proven;
+};
+
+/// A register that `pop`, `temporary` or `result` gives is locked: it keeps its contents until the next instruction.
+class Allocator {
+ public:
+  static constexpr u32 kNoLocal = ~0U;
+
+  struct Operand {
+    /// Unless it stands for a local: a constant, a register of its own, or its slot.
+    Arg at{};
+    u32 local = kNoLocal;
+    vm::ValType type = vm::ValType::unknown;
+    /// The local whose value it is known to be, as a bit.
+    LocalSet origin = 0;
+  };
+
+  Allocator(Assembler& code, Analysis& analysis) : code_(code), analysis_(analysis) {}
+
+  /// Takes the parameters from where they are passed, and clears the other locals.
+  void start_function(const vm::Body& body, std::size_t params);
+  void start_instruction(u32 position) {
+    position_ = position;
+    locked_ = 0;
+  }
+  /// For an instruction that does the work of those after it too.
+  void skip_to(u32 position) { position_ = position; }
+
+  // Operands.
+
+  [[nodiscard]] u32 height() const { return height_; }
+  [[nodiscard]] Operand& top(u32 depth = 0) { return stack_[height_ - 1 - depth]; }
+  /// Does not load or lock it.
+  [[nodiscard]] Arg place_of(const Operand& operand) const {
+    return operand.local == kNoLocal ? operand.at : place_of_local(operand.local);
+  }
+  void push(vm::ValType type, const Arg& at) {
+    if (at.is_reg()) temporaries_ |= bit(at.reg);
+    push({.at = at, .type = type});
+  }
+  /// A register, memory or an immediate of any width.
+  Arg pop(Raw accepted = Raw::no) {
+    const Operand& operand = stack_[--height_];
+    settled_ = std::min(settled_, height_);
+    const Arg at = operand.local == kNoLocal ? operand.at : use_local(operand.local);
+    if (!at.is_reg()) return at;
+    temporaries_ &= ~bit(at.reg);
+    locked_ |= bit(at.reg);
+    if (is_vector(at.reg) && raw_[at.reg] != Raw::no && raw_[at.reg] != accepted) canonicalise(at.reg);
+    return at;
+  }
+  Arg pop_reg(Raw accepted = Raw::no) {
+    const vm::ValType type = top().type;
+    return in_reg(pop(accepted), type);
+  }
+  /// As `pop`, but an immediate fits an instruction.
+  Arg pop_operand() {
+    const Arg at = pop();
+    return at.is_imm() && !fits_i32(at.value) ? in_reg(at, vm::ValType::i64) : at;
+  }
+  void drop(u32 count);
+  Arg in_reg(const Arg& value, vm::ValType type) {
+    if (value.is_reg()) return value;
+    const Arg loaded = temporary(type).sized(value.size);
+    code_.move(loaded, value);
+    return loaded;
+  }
+  /// Whether it is a register that nothing needs after this instruction.
+  [[nodiscard]] bool is_disposable(const Arg& value) const {
+    return value.is_reg() && (in_use() & bit(value.reg)) == 0;
+  }
+  Arg temporary(vm::ValType type) { return reg(allocate(registers_for(type)), size_of(type)); }
+  /// Pushes a register for the instruction's result. Of the locked ones, it may be only `a` or `b`.
+  Arg result(vm::ValType type, const Arg& a = {}, const Arg& b = {}, Raw raw = Raw::no);
+  /// Empties and locks one register. Call it before popping.
+  void claim(Reg which);
+
+  // Locals.
+
+  void get_local(u32 local);
+  void set_local(u32 local);
+  void tee_local(u32 local);
+  [[nodiscard]] Proven& proven() { return cache_.proven; }
+
+  // Control flow. None of these keeps the flags.
+
+  [[nodiscard]] Arg operand_slot(u32 height, vm::ValType type) const {
+    return slot(body_->locals.size() + height, type);
+  }
+  /// Puts the operands in their slots, all but the top `kept`. Constants stay, all but the top `constants`.
+  void spill_operands(u32 kept = 0, u32 constants = 0);
+  void canonicalise_all();
+  /// Stores those of the locals that are dirty.
+  void store_locals(LocalSet locals);
+  void forget_locals() { adopt({.proven = cache_.proven}); }
+  [[nodiscard]] const Cache& cache() const { return cache_; }
+  [[nodiscard]] Cache cache_of(LocalSet locals) const;
+  /// Adds the loop's own locals, if they are wanted and their registers are free.
+  void add_loop_locals(Cache& cache, LocalSet wanted) const;
+  void plan_edge(const Cache& target, LocalSet live, Moves& moves) const;
+  /// Goes on at a label, with the operands above `height` gone.
+  void adopt(const Cache& cache);
+  /// Makes the cache's registers the ones that their locals return to.
+  void prefer(const Cache& cache);
+  [[nodiscard]] Reg home_of_destination(const vm::Instr& next) const {
+    return next.op == vm::Op::local_set || next.op == vm::Op::local_tee ? locals_[next.index].home : no_reg;
+  }
+
+  /// Chooses the registers that the loop's locals have at its head.
+  Cache plan_loop(u32 block);
+  /// `head` is null outside any loop.
+  void set_loop(u32 block, const Cache* head);
+
+ private:
+  /// Only this many operands may be lazy or in registers, which bounds every search of the stack.
+  static constexpr u32 kWindow = 24;
+
+  struct Local {
+    Reg reg = no_reg;
+    Reg home = no_reg;
+    vm::ValType type = vm::ValType::unknown;
+    u32 next_read = 0;
+  };
+
+  [[nodiscard]] RegSet in_use() const { return temporaries_ | cache_.registers; }
+  [[nodiscard]] Arg slot(u32 index, vm::ValType type) const { return mem(rsp, index * slot_bytes_, size_of(type)); }
+  [[nodiscard]] Arg slot_of(u32 local) const { return slot(local, locals_[local].type); }
+  [[nodiscard]] Arg place_of_local(u32 local) const {
+    const Local& state = locals_[local];
+    return state.reg != no_reg ? reg(state.reg, size_of(state.type)) : slot_of(local);
+  }
+  [[nodiscard]] LocalSet bit_of(u32 local) const { return analysis_.bits[local]; }
+  [[nodiscard]] bool is_on_stack(u32 local) const;
+
+  void push(const Operand& operand) {
+    stack_[height_++] = operand;
+    if (height_ - settled_ > kWindow) spill_operands(kWindow);
+  }
+  Arg use_local(u32 local);
+  void bind(u32 local, Reg to, bool dirty);
+  void unbind(Reg from);
+  void evict(Reg from);
+  void spill(u32 height);
+  void free_dead_locals();
+  [[nodiscard]] u64 distance_to_read(u32 local) const;
+  [[nodiscard]] Reg least_needed(RegSet candidates) const;
+  Reg allocate(RegSet candidates, Reg preferred = no_reg);
+  void detach_operands(u32 local);
+  void clear_slots(u32 first, u32 end);
+  void canonicalise(Reg which);
+
+  Assembler& code_;
+  Analysis& analysis_;
+  const vm::Body* body_ = nullptr;
+  u32 slot_bytes_ = 0;
+  u32 position_ = 0;
+
+  std::vector<Operand> stack_;
+  u32 height_ = 0;
+  /// Operands beneath this height are constants or in their slots.
+  u32 settled_ = 0;
+  std::vector<Local> locals_;
+  Cache cache_;
+  LocalSet cached_locals_ = 0;
+  RegSet temporaries_ = 0;
+  RegSet locked_ = 0;
+  std::array<Raw, kRegCount> raw_{};
+
+  /// Of the innermost loop.
+  Cache loop_head_;
+  LocalSet loop_locals_ = 0;
+  LocalSet loop_reads_ = 0;
+  u32 loop_end_ = Analysis::kNever;
+};
+
+}  // namespace tally::jit

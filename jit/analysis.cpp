@@ -1,0 +1,162 @@
+// Liveness of structured code needs no fixed point. A first sweep ignores back edges, and finds what each loop reads
+// before writing; with what its enclosing loops need, that covers the loop's head for the second.
+#include "jit/analysis.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace tally::jit {
+namespace {
+
+using vm::Op;
+
+constexpr bool names_local(Op op) { return op >= Op::local_get && op <= Op::local_tee; }
+
+template <typename Add>
+void add_weights(const vm::Body& body, u32 start, u32 end, Add add) {
+  constexpr u32 kDeepest = 10;
+  u32 depth = 0;
+  for (u32 at = start; at < end; ++at) {
+    const vm::Instr& instr = body.code[at];
+    if (names_local(instr.op)) add(instr.index, u64{1} << 2 * std::min(depth, kDeepest));
+    depth += instr.op == Op::loop;
+    depth -= instr.op == Op::end && body.blocks[instr.index].op == Op::loop;
+  }
+}
+
+std::vector<u64> weigh_function(const vm::Body& body) {
+  std::vector<u64> weights(body.locals.size());
+  add_weights(body, 0, body.code.size(), [&](u32 local, u64 weight) { weights[local] += weight; });
+  return weights;
+}
+
+}  // namespace
+
+void Analysis::choose_locals(const vm::Body& body) {
+  const std::size_t count = body.locals.size();
+  weights_.clear();
+  std::iota(locals.begin(), locals.end(), 0);
+  if (count > locals.size()) {
+    weights_ = weigh_function(body);
+    std::vector<u32> order(count);
+    std::iota(order.begin(), order.end(), 0);
+    std::partial_sort(order.begin(), order.begin() + locals.size(), order.end(),
+                      [&](u32 a, u32 b) { return std::pair(weights_[a], b) > std::pair(weights_[b], a); });
+    std::copy_n(order.begin(), locals.size(), locals.begin());
+  }
+  bits.assign(count, 0);
+  for (std::size_t i = 0; i < std::min(count, locals.size()); ++i) bits[locals[i]] = LocalSet{1} << i;
+}
+
+Analysis::Weights Analysis::weigh(const vm::Body& body, const vm::Block& loop) {
+  // Long loops go by the function's weights, or nested ones would take quadratic time.
+  constexpr u32 kLongestWeighed = 1024;
+  Weights weights{};
+  if (loop.end - loop.start <= kLongestWeighed) {
+    add_weights(body, loop.start, loop.end, [&](u32 local, u64 weight) {
+      if (bits[local] != 0) weights[std::countr_zero(bits[local])] += weight;
+    });
+    return weights;
+  }
+  if (weights_.empty()) weights_ = weigh_function(body);
+  for (std::size_t i = 0; i < std::min(weights.size(), weights_.size()); ++i) weights[i] = weights_[locals[i]];
+  return weights;
+}
+
+template <bool kRecord>
+void Analysis::sweep(const vm::Body& body) {
+  Demand now;
+  BlockFacts inside;
+  const auto branch = [&](u32 target, u32 at) {
+    BlockFacts& facts = blocks[target];
+    now |= facts.at_label;
+    if (kRecord && std::exchange(facts.counted_at, at) != at) ++facts.branches;
+  };
+  const auto swap_uses = [&](BlockFacts& facts) {
+    std::swap(inside.read, facts.read);
+    std::swap(inside.written, facts.written);
+    std::swap(inside.has_call, facts.has_call);
+  };
+
+  for (u32 at = body.code.size(); at-- != 0;) {
+    const vm::Instr& instr = body.code[at];
+    if (names_local(instr.op)) {
+      const LocalSet bit = bits[instr.index];
+      const LocalSet read = instr.op == Op::local_get ? bit : 0;
+      now = {(now.live & ~bit) | read, (now.wanted & ~bit) | read};
+      if constexpr (kRecord) {
+        next_read[at] = first_read[instr.index];
+        first_read[instr.index] = instr.op == Op::local_get ? at : first_read[instr.index];
+      } else {
+        inside.read |= read;
+        inside.written |= bit ^ read;
+      }
+    } else if (instr.op <= Op::return_call_indirect) {
+      switch (instr.op) {
+        case Op::end:
+          if (body.blocks[instr.index].op != Op::loop) {
+            blocks[instr.index].at_label = blocks[instr.index].at_else = now;
+          } else if (!kRecord) {
+            swap_uses(blocks[instr.index]);
+          }
+          break;
+        case Op::loop:
+          blocks[instr.index].at_label = now;
+          if constexpr (!kRecord) {
+            const BlockFacts& loop = blocks[instr.index];
+            swap_uses(blocks[instr.index]);
+            inside.read |= loop.read;
+            inside.written |= loop.written;
+            inside.has_call |= loop.has_call;
+          }
+          break;
+        case Op::else_: blocks[instr.index].at_else = std::exchange(now, blocks[instr.index].at_label); break;
+        case Op::if_: now |= blocks[instr.index].at_else; break;
+        case Op::br: now = {}; [[fallthrough]];
+        case Op::br_if: branch(instr.index, at); break;
+        case Op::br_table:
+          now = {};
+          for (u32 i = 0; i < instr.value; ++i) branch(body.targets[instr.index + i], at);
+          break;
+        case Op::call:
+        case Op::call_indirect:
+          now.wanted = 0;
+          inside.has_call = true;
+          break;
+        case Op::block: break;
+        default: now = {};
+      }
+    } else if (is_call(instr.op)) {
+      now.wanted = 0;
+      inside.has_call = true;
+    }
+    if constexpr (kRecord) before[at] = now;
+  }
+}
+
+void Analysis::summarise_loops(const vm::Body& body) {
+  sweep<false>(body);
+  open_loops_.clear();
+  for (u32 index = 0; index < body.blocks.size(); ++index) {
+    const vm::Block& block = body.blocks[index];
+    if (block.op != Op::loop) continue;
+    while (!open_loops_.empty() && body.blocks[open_loops_.back()].end < block.start) open_loops_.pop_back();
+    if (!open_loops_.empty()) blocks[index].at_label.live |= blocks[open_loops_.back()].at_label.live;
+    open_loops_.push_back(index);
+  }
+}
+
+void Analysis::run(const vm::Body& body) {
+  choose_locals(body);
+  blocks.assign(body.blocks.size(), {});
+  if (std::ranges::find(body.blocks, Op::loop, &vm::Block::op) != body.blocks.end()) summarise_loops(body);
+  if (before.size() < body.code.size()) {
+    before.resize(body.code.size());
+    next_read.resize(body.code.size());
+  }
+  first_read.assign(body.locals.size(), kNever);
+  sweep<true>(body);
+}
+
+}  // namespace tally::jit

@@ -1,0 +1,96 @@
+// The register convention, and what compiled code finds beside its memory.
+//
+// Code runs on the execution's own stack. A frame takes exactly Body::frame_bytes():
+//
+//     rsp: locals | operands | the profile's caller node | return address
+//
+// No register but the counter and the memory's base survives a call. An i32 in a register is zero-extended.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "jit/operand.hpp"
+#include "vm/call_tree.hpp"
+#include "vm/execution.hpp"
+
+namespace tally::jit {
+
+/// Instructions left in the slice.
+inline constexpr Reg kCounter = r15;
+inline constexpr Reg kMemoryBase = r14;
+/// Never allocated, and never live from one WebAssembly instruction to the next.
+inline constexpr Reg kScratch = rax;
+inline constexpr Reg kVectorScratch = xmm15;
+
+inline constexpr RegSet kGeneralRegs = 0xffff & ~(bit(kCounter) | bit(kMemoryBase) | bit(kScratch) | bit(rsp));
+inline constexpr RegSet kVectorRegs = 0xffff'0000 & ~bit(kVectorScratch);
+constexpr RegSet registers_for(vm::ValType type) { return uses_vector_register(type) ? kVectorRegs : kGeneralRegs; }
+
+inline constexpr std::array kGeneralArguments{rdi, rsi, rdx, rcx, r8, r9, r10, r11};
+inline constexpr u32 kVectorArguments = 8;
+/// These carry no argument, so they are free around a call. The first takes an indirect call's index.
+inline constexpr std::array kSpareRegs{rbx, rbp, r12, r13};
+
+/// The n-th value of the buffer for what does not travel in registers.
+constexpr Arg transfer_cell(u32 n, u8 size) {
+  return mem(kMemoryBase, vm::layout::kEngineScratch + i64{n} * i64{sizeof(vm::Value)}, size);
+}
+
+/// Gives each of a function's arguments its place, in order. Results travel the same way.
+class Passing {
+ public:
+  Arg next(vm::ValType type) {
+    const u8 size = size_of(type);
+    if (uses_vector_register(type)) {
+      if (vectors_ < kVectorArguments) return reg(static_cast<Reg>(xmm0 + vectors_++), size);
+    } else if (general_ < kGeneralArguments.size()) {
+      return reg(kGeneralArguments[general_++], size);
+    }
+    return transfer_cell(cells_++, size);
+  }
+
+ private:
+  u32 general_ = 0;
+  u32 vectors_ = 0;
+  u32 cells_ = 0;
+};
+
+class CounterInterface;
+
+/// Written whenever an execution starts or resumes, at layout::kEngineWords from the memory's base.
+struct Context {
+  vm::Execution* execution;
+  /// Where the counter is spilled: the meter, in its owner's call-context record.
+  i64* meter_left;
+  const u8* stack_limit;
+  void* native_stack;
+  /// Of table 0.
+  const vm::Table::Entry* table_entries;
+  u64 table_size;
+  vm::Value* const* globals;
+  vm::CallTree::Cursor* cursor;
+  /// The counter, unless it is kept in its register.
+  i64 counter;
+  CounterInterface* counter_interface;
+  /// Another instance's function, between an indirect call's check and the call.
+  vm::Ref foreign_callee;
+
+  static Context& of(const vm::Execution& execution) {
+    return *reinterpret_cast<Context*>(execution.memory().base() + vm::layout::kEngineWords);
+  }
+};
+static_assert(vm::layout::kEngineWords + i32{sizeof(Context)} <= vm::layout::kSize);
+
+#define TALLY_CONTEXT(field) mem(kMemoryBase, vm::layout::kEngineWords + i64{offsetof(Context, field)})
+
+inline constexpr Arg kMemorySize = mem(kMemoryBase, vm::layout::kSize);
+
+/// What a stub leaves on the execution's stack while the host runs, or the execution is paused.
+struct SavedRegisters {
+  std::array<u64, 16> general;
+  std::array<vm::Value, 16> vector;
+  const u8* return_address;
+};
+
+}  // namespace tally::jit

@@ -1,0 +1,21 @@
+// The baseline compiler from WebAssembly to x86-64.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "vm/code.hpp"
+
+namespace tally::jit {
+
+/// Whether this processor has AVX2, BMI2 and the rest of x86-64-v3.
+bool is_supported();
+
+/// Validates and compiles every function. Throws Error.
+std::shared_ptr<const vm::Code> compile(std::shared_ptr<const vm::Module> module, const vm::CodeOptions& options);
+
+/// The machine code of one function or of all, each WebAssembly instruction above its own. Names are not escaped.
+std::string disassemble(const vm::Module& module, const vm::CodeOptions& options, std::optional<u32> function);
+
+}  // namespace tally::jit

@@ -1,0 +1,185 @@
+// Scalar floats. Arithmetic leaves its result raw; see jit/allocator.hpp.
+#include "jit/lower/compiler.hpp"
+
+namespace tally::jit {
+namespace {
+
+using vm::ValType;
+
+constexpr Raw raw_of(ValType type) { return type == ValType::f32 ? Raw::f32 : Raw::f64; }
+constexpr InstId pick(ValType type, InstId single, InstId wide) { return type == ValType::f32 ? single : wide; }
+constexpr u64 sign_of(ValType type) { return u64{1} << (8 * size_of(type) - 1); }
+
+constexpr Arg kOther = reg(kVectorScratch, 16);
+
+}  // namespace
+
+#define BOTH(name)     \
+  case Op::f32_##name: \
+  case Op::f64_##name
+#define TRUNCATIONS(from, sign)           \
+  case Op::i32_trunc_##from##_##sign:     \
+  case Op::i64_trunc_##from##_##sign:     \
+  case Op::i32_trunc_sat_##from##_##sign: \
+  case Op::i64_trunc_sat_##from##_##sign
+
+void Compiler::floating(const Instr& instr) {
+  const ValType type = instr.type;
+  const InstId round = pick(type, kIdVroundss, kIdVroundsd);
+  // clang-format off
+  switch (instr.op) {
+    BOTH(eq): return float_compare(Cond::equal, false);
+    BOTH(ne): return float_compare(Cond::not_equal, false);
+    BOTH(lt): return float_compare(Cond::above, true);
+    BOTH(gt): return float_compare(Cond::above, false);
+    BOTH(le): return float_compare(Cond::above_equal, true);
+    BOTH(ge): return float_compare(Cond::above_equal, false);
+    BOTH(abs): return float_sign(kIdVandps, type, true);
+    BOTH(neg): return float_sign(kIdVxorps, type, false);
+    BOTH(nearest): return float_unary(round, type, imm(8));
+    BOTH(floor): return float_unary(round, type, imm(9));
+    BOTH(ceil): return float_unary(round, type, imm(10));
+    BOTH(trunc): return float_unary(round, type, imm(11));
+    BOTH(sqrt): return float_unary(pick(type, kIdVsqrtss, kIdVsqrtsd), type);
+    BOTH(add): return float_binary(pick(type, kIdVaddss, kIdVaddsd), type);
+    BOTH(sub): return float_binary(pick(type, kIdVsubss, kIdVsubsd), type);
+    BOTH(mul): return float_binary(pick(type, kIdVmulss, kIdVmulsd), type);
+    BOTH(div): return float_binary(pick(type, kIdVdivss, kIdVdivsd), type);
+    BOTH(min): return float_extreme(type, true);
+    BOTH(max): return float_extreme(type, false);
+    BOTH(copysign): return copysign(type);
+    BOTH(convert_i32_s): BOTH(convert_i64_s): return convert(type, true);
+    BOTH(convert_i32_u): BOTH(convert_i64_u): return convert(type, false);
+    TRUNCATIONS(f32, s): TRUNCATIONS(f64, s): return truncate(instr, true);
+    TRUNCATIONS(f32, u): TRUNCATIONS(f64, u): return truncate(instr, false);
+    case Op::f32_demote_f64: return float_unary(kIdVcvtsd2ss, type);
+    case Op::f64_promote_f32: return float_unary(kIdVcvtss2sd, type);
+    case Op::i32_reinterpret_f32: case Op::i64_reinterpret_f64:
+    case Op::f32_reinterpret_i32: case Op::f64_reinterpret_i64: return reinterpret(type);
+    default: throw std::logic_error("the JIT lacks a scalar instruction");
+  }
+  // clang-format on
+}
+
+void Compiler::float_binary(InstId id, ValType type) {
+  const Arg b = values_.pop(raw_of(type));
+  const Arg a = values_.pop_reg(raw_of(type));
+  code_.emit(id, values_.result(type, a, b, raw_of(type)), a, b);
+}
+
+void Compiler::float_unary(InstId id, ValType type, const Arg& mode) {
+  const Arg a = values_.pop_reg(raw_of(values_.top().type));
+  code_.emit(id, values_.result(type, a, {}, raw_of(type)), a, a, mode);
+}
+
+void Compiler::float_sign(InstId id, ValType type, bool of_magnitude) {
+  const Arg a = values_.pop_reg();
+  code_.emit(id, values_.result(type, a), a, code_.constant({sign_of(type) - (of_magnitude ? 1 : 0)}));
+}
+
+void Compiler::copysign(ValType type) {
+  const Arg b = values_.pop_reg();
+  const Arg a = values_.pop_reg();
+  const Arg result = values_.result(type, a, b);
+  code_.emit(kIdVandps, kOther, b, code_.constant({sign_of(type)}));
+  code_.emit(kIdVandps, result, a, code_.constant({sign_of(type) - 1}));
+  code_.emit(kIdVorps, result, result, kOther);
+}
+
+void Compiler::float_extreme(ValType type, bool is_min) {
+  const Arg b = values_.pop_reg(raw_of(type));
+  const Arg a = values_.pop_reg(raw_of(type));
+  const Arg result = values_.result(type, a, b, raw_of(type));
+  const Label tie = code_.label();
+  code_.emit(pick(type, kIdVucomiss, kIdVucomisd), a, b);
+  code_.jump(tie, Cond::equal);
+  code_.emit(is_min ? pick(type, kIdVminss, kIdVminsd) : pick(type, kIdVmaxss, kIdVmaxsd), result, a, b);
+  const Label done = code_.here();
+
+  // Either a NaN, which stays one under "or", or equal numbers, which may be zeros of both signs.
+  const Assembler::Cold cold(code_);
+  const Label combine = code_.label();
+  code_.bind(tie);
+  if (!is_min) {
+    code_.jump(combine, Cond::parity);
+    code_.emit(kIdVandps, result, a, b);
+    code_.jump(done);
+  }
+  code_.bind(combine);
+  code_.emit(kIdVorps, result, a, b);
+  code_.jump(done);
+}
+
+void Compiler::float_compare(Cond cond, bool swapped) {
+  const ValType type = values_.top().type;
+  Arg b = values_.pop_reg(raw_of(type));
+  Arg a = values_.pop_reg(raw_of(type));
+  if (swapped) std::swap(a, b);
+  if (cond != Cond::equal && cond != Cond::not_equal)
+    return use_test({pick(type, kIdVucomiss, kIdVucomisd), a, b, cond});
+  // The flags would need two branches to tell equal from unordered.
+  const Arg equal = values_.temporary(ValType::i32);
+  code_.emit(pick(type, kIdVcmpss, kIdVcmpsd), kOther, a, b, imm(0));
+  code_.emit(kIdVmovd, equal, kOther);
+  use_test({kIdTest, equal, equal, !cond});
+}
+
+/// Whatever is near the edge of the range, or past it, goes to the interpreters' meaning of the instruction.
+void Compiler::truncate(const Instr& instr, bool is_signed) {
+  const ValType from = values_.top().type;
+  const Arg a = values_.pop_reg(raw_of(from));
+  const Arg result = values_.result(instr.type);
+  const Label slow = code_.label();
+  code_.emit(pick(from, kIdVcvttss2si, kIdVcvttsd2si), is_signed ? result : result.sized(8), a);
+  if (is_signed) {
+    code_.emit(kIdCmp, result, imm(1));
+    code_.jump(slow, Cond::overflow);
+  } else {
+    code_.move(reg(kScratch), result.sized(8));
+    code_.emit(kIdShr, reg(kScratch), imm(result.size == 4 ? 32 : 63));
+    code_.jump(slow, Cond::not_equal);
+  }
+  const Label done = code_.here();
+
+  const Assembler::Cold cold(code_);
+  code_.bind(slow);
+  code_.move(kOther, a);
+  code_.move(reg(kScratch, 4), imm(static_cast<u16>(instr.op)));
+  call_service(Service::compute);
+  code_.move(result, reg(kScratch, result.size));
+  code_.jump(done);
+}
+
+void Compiler::convert(ValType type, bool is_signed) {
+  const Arg a = values_.pop_reg();
+  const Arg result = values_.result(type);
+  const InstId id = pick(type, kIdVcvtsi2ss, kIdVcvtsi2sd);
+  code_.emit(kIdVxorps, result, result, result);
+  if (is_signed || a.size == 4) return code_.emit(id, result, result, is_signed ? a : a.sized(8));
+
+  const Label large = code_.label();
+  code_.emit(kIdTest, a, a);
+  code_.jump(large, Cond::sign);
+  code_.emit(id, result, result, a);
+  const Label done = code_.here();
+
+  // Halves it, keeping the lowest bit for the rounding, and doubles the result.
+  const Assembler::Cold cold(code_);
+  const Label even = code_.label();
+  code_.bind(large);
+  code_.move(reg(kScratch), a);
+  code_.emit(kIdShr, reg(kScratch), imm(1));
+  code_.jump(even, Cond::above_equal);
+  code_.emit(kIdOr, reg(kScratch), imm(1));
+  code_.bind(even);
+  code_.emit(id, result, result, reg(kScratch));
+  code_.emit(pick(type, kIdVaddss, kIdVaddsd), result, result, result);
+  code_.jump(done);
+}
+
+void Compiler::reinterpret(ValType type) {
+  const Arg a = values_.pop_reg();
+  code_.emit(a.size == 4 ? kIdVmovd : kIdVmovq, values_.result(type), a);
+}
+
+}  // namespace tally::jit

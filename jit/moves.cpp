@@ -1,0 +1,34 @@
+#include "jit/moves.hpp"
+
+#include "jit/convention.hpp"
+
+namespace tally::jit {
+
+void Moves::emit_copies(Assembler& code) {
+  while (copies_ != 0) {
+    RegSet read = 0;
+    for_each_reg(copies_, [&](Reg to) { read |= bit(sources_[to].reg); });
+    const RegSet ready = copies_ & ~read;
+    for_each_reg(ready, [&](Reg to) { code.move(reg(to, sources_[to].size), sources_[to]); });
+    copies_ &= ~ready;
+    if (ready != 0) continue;
+
+    // Only cycles are left. Opening one lets it unwind before the scratch register is needed again.
+    Arg& source = sources_[first_of(copies_)];
+    const Arg scratch = reg(is_vector(source.reg) ? kVectorScratch : kScratch, source.size);
+    code.move(scratch, source);
+    source = scratch;
+  }
+}
+
+void Moves::emit(Assembler& code) {
+  for (const auto& [to, from] : stores_) code.move(to, from);
+  stores_.clear();
+  emit_copies(code);
+  for_each_reg(std::exchange(loads_, 0), [&](Reg to) {
+    const Arg& from = sources_[to];
+    from.is_imm() && from.value == 0 ? code.emit(kIdXor, reg(to, 4), reg(to, 4)) : code.move(reg(to, from.size), from);
+  });
+}
+
+}  // namespace tally::jit

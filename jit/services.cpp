@@ -1,0 +1,134 @@
+#include "jit/services.hpp"
+
+#include <cstring>
+#include <vector>
+
+#include "vm/bulk.hpp"
+#include "vm/meanings/computation.hpp"
+
+namespace tally::jit {
+namespace {
+
+using vm::Execution;
+using vm::Trap;
+using vm::Value;
+
+void* address_of(const Arg& place, SavedRegisters& saved, u8* base) {
+  if (!place.is_reg()) return base + place.value;
+  return is_vector(place.reg) ? static_cast<void*>(&saved.vector[place.reg - xmm0]) : &saved.general[place.reg];
+}
+
+/// An access that is out of bounds is left to fault.
+template <bool kIsWrite>
+Trap before_access(Execution& execution, SavedRegisters& saved) noexcept {
+  const u64 bytes = std::max<u64>(saved.general[kScratch] >> kAccessSizeShift, 1);
+  const u64 address = saved.general[kScratch] & ((u64{1} << kAccessSizeShift) - 1);
+  if (!execution.memory().contains(address, bytes)) return Trap::none;
+  return execution.guarded([&] {
+    kIsWrite ? static_cast<void>(execution.write(address, bytes)) : static_cast<void>(execution.read(address, bytes));
+    return Trap::none;
+  });
+}
+
+Trap end_slice(Execution& execution, SavedRegisters& /*saved*/) noexcept {
+  const Trap trap = execution.end_slice();
+  return trap == Trap::none ? kPause : trap;
+}
+
+Trap resolve(Execution& execution, SavedRegisters& saved) noexcept {
+  vm::Instance& instance = execution.instance();
+  u64& scratch = saved.general[kScratch];
+  vm::Callee callee;
+  const Trap trap = instance.resolve(static_cast<u32>(scratch), saved.general[kSpareRegs[0]], scratch >> 32, callee);
+  if (trap != Trap::none) return trap;
+  Context::of(execution).foreign_callee = callee.instance->reference(callee.function);
+  scratch = callee.instance == &instance ? reinterpret_cast<u64>(instance.code().entry(callee.function)) : 0;
+  return Trap::none;
+}
+
+Trap call_foreign(Execution& execution, SavedRegisters& saved) noexcept {
+  return execution.guarded([&] {
+    const vm::Callee callee = vm::Instance::dereference(Context::of(execution).foreign_callee);
+    const vm::FuncType& type = callee.instance->module().type_of(callee.function);
+    std::vector<Value> values(std::max(type.params.size(), type.results.size()));
+    take_values(type.params, values.data(), saved, execution.memory().base());
+    const Trap trap = execution.call_foreign(callee, values.data());
+    pass_values(type.results, values.data(), saved, execution.memory().base());
+    refresh_table(execution);
+    return trap;
+  });
+}
+
+Trap compute(Execution& /*execution*/, SavedRegisters& saved) noexcept {
+  u64& scratch = saved.general[kScratch];
+  return vm::computation_of(static_cast<vm::Op>(scratch))(&scratch, &saved.vector[kVectorScratch - xmm0], nullptr,
+                                                          nullptr);
+}
+
+Trap profile_child(Execution& execution, SavedRegisters& saved) noexcept {
+  saved.general[kScratch] = reinterpret_cast<u64>(execution.profile()->child(saved.general[kScratch]));
+  return Trap::none;
+}
+
+}  // namespace
+
+ServiceFunction function_of(Service service) {
+  switch (service) {
+    case Service::before_write: return before_access<true>;
+    case Service::before_read: return before_access<false>;
+    case Service::end_slice: return end_slice;
+    case Service::resolve: return resolve;
+    case Service::call_foreign: return call_foreign;
+    case Service::compute: return compute;
+    case Service::profile_child: break;
+  }
+  return profile_child;
+}
+
+Trap call_import(Execution& execution, u32 function, Value* values) noexcept {
+  const Trap trap = execution.call_import(function, values);
+  refresh_table(execution);
+  return trap;
+}
+
+Trap call_bulk(Execution& execution, u64 head, u64 value) noexcept {
+  const auto instr = std::bit_cast<vm::Instr>(std::array{head, value});
+  const Trap trap =
+      vm::run_bulk(execution, instr, reinterpret_cast<Value*>(execution.memory().base() + vm::layout::kEngineScratch));
+  refresh_table(execution);
+  return trap;
+}
+
+void pass_values(std::span<const vm::ValType> types, const Value* values, SavedRegisters& saved, u8* base) {
+  Passing passing;
+  for (const vm::ValType type : types) {
+    void* place = address_of(passing.next(type), saved, base);
+    const Value value = size_of(type) == 4 ? Value{static_cast<u32>(values->low)} : *values;
+    type == vm::ValType::v128 ? std::memcpy(place, &value, 16) : std::memcpy(place, &value, 8);
+    ++values;
+  }
+}
+
+void take_values(std::span<const vm::ValType> types, Value* values, SavedRegisters& saved, u8* base) {
+  Passing passing;
+  for (const vm::ValType type : types) {
+    *values = {};
+    std::memcpy(static_cast<void*>(values++), address_of(passing.next(type), saved, base), size_of(type));
+  }
+}
+
+void refresh_table(const Execution& execution) {
+  if (execution.instance().module().tables.empty()) return;
+  const vm::Table& table = execution.instance().table(0);
+  Context& context = Context::of(execution);
+  context.table_entries = table.entries();
+  // Another instance's entries are not ours to call: every index then takes the slow path.
+  context.table_size = table.owner() == &execution.instance() ? table.size() : 0;
+}
+
+// They run on the execution's stack between a function's instructions, where a sanitizer's calls must not.
+#define TALLY_BARE [[gnu::target("general-regs-only"), gnu::no_sanitize("address", "thread", "undefined")]]
+TALLY_BARE i64 debit(i64* counter, i64 instructions) noexcept { return *counter -= instructions; }
+TALLY_BARE i64 ContextCounter::debit(i64 instructions) noexcept { return counter_ -= instructions; }
+
+}  // namespace tally::jit

@@ -1,0 +1,66 @@
+// What compiled code asks of the host. Each runs on the native stack, with the counter spilled to the meter.
+#pragma once
+
+#include <span>
+
+#include "jit/convention.hpp"
+
+namespace tally::jit {
+
+/// These keep every register that they do not name, so they can be called from anywhere in a function.
+enum class Service : u8 {
+  /// rax: an address, and the access's size in the top byte if it is more than one.
+  before_write,
+  before_read,
+  end_slice,
+  /// rax: the table and, in the high half, the type. kSpareRegs[0]: the index. Gives the code in rax, or null.
+  resolve,
+  /// Called as a function is, in place of what `resolve` found in another instance.
+  call_foreign,
+  /// rax: an opcode of one operand, which is in the vector scratch register. Gives the result in rax.
+  compute,
+  /// rax: a function. Gives its node under the current one in rax.
+  profile_child,
+};
+inline constexpr u32 kServiceCount = static_cast<u32>(Service::profile_child) + 1;
+inline constexpr u32 kAccessSizeShift = 56;
+
+/// What `end_slice` gives in place of a trap when the execution is to pause.
+inline constexpr auto kPause = static_cast<vm::Trap>(vm::kTrapCount);
+
+using ServiceFunction = vm::Trap (*)(vm::Execution&, SavedRegisters&) noexcept;
+ServiceFunction function_of(Service service);
+
+/// These two are called with nothing in registers. `head` is the first eight bytes of the Instr.
+vm::Trap call_import(vm::Execution& execution, u32 function, vm::Value* values) noexcept;
+vm::Trap call_bulk(vm::Execution& execution, u64 head, u64 value) noexcept;
+
+/// Between values and the places where a call passes them.
+void pass_values(std::span<const vm::ValType> types, const vm::Value* values, SavedRegisters& saved, u8* base);
+void take_values(std::span<const vm::ValType> types, vm::Value* values, SavedRegisters& saved, u8* base);
+
+/// Host code may have grown table 0.
+void refresh_table(const vm::Execution& execution);
+
+/// The two ways of metering through a call. Each gives what is left, and touches no vector register.
+i64 debit(i64* counter, i64 instructions) noexcept;
+
+class CounterInterface {
+ public:
+  /// Compiled code calls it as the first entry of the virtual table.
+  virtual i64 debit(i64 instructions) noexcept = 0;
+
+ protected:
+  ~CounterInterface() = default;
+};
+
+class ContextCounter final : public CounterInterface {
+ public:
+  explicit ContextCounter(i64& counter) : counter_(counter) {}
+  i64 debit(i64 instructions) noexcept override;
+
+ private:
+  i64& counter_;
+};
+
+}  // namespace tally::jit

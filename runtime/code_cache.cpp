@@ -1,0 +1,112 @@
+// The process's compiled modules, least recently used first out.
+#include <xxhash.h>
+
+#include <list>
+#include <mutex>
+#include <unordered_map>
+
+#include "runtime/engines.hpp"
+#include "runtime/program.hpp"
+#include "vm/source.hpp"
+
+namespace tally {
+namespace runtime {
+namespace {
+
+u64 variant_of(const CodeOptions& options) {
+  return static_cast<u64>(usable_engine(options.engine)) << 16 | static_cast<u64>(options.costs) << 8 |
+         (options.profile ? 1 : 0);
+}
+
+class CodeCache {
+ public:
+  /// xxHash does not resist crafted collisions, so a hit is confirmed by SHA-256.
+  template <typename Compile>
+  std::shared_ptr<const Program> find_or_add(ByteView bytes, const Hash& hash, const CodeOptions& options,
+                                             Compile compile) {
+    if (!options.cache) return compile();
+    const u64 key = XXH3_64bits_withSeed(bytes.data(), bytes.size(), variant_of(options));
+    std::unique_lock lock(mutex_);
+    if (const auto found = index_.find(key); found != index_.end()) {
+      const std::shared_ptr<const Program>& program = found->second->program;
+      if (program->hash == hash && variant_of(program->options) == variant_of(options)) {
+        ++statistics_.hits;
+        entries_.splice(entries_.begin(), entries_, found->second);
+        return program;
+      }
+    }
+    ++statistics_.misses;
+    lock.unlock();
+    std::shared_ptr<const Program> program = compile();
+    lock.lock();
+    if (const auto found = index_.find(key); found != index_.end()) remove(found->second);
+    entries_.push_front({key, program->code->size_in_bytes() + program->info.module_bytes, program});
+    index_[key] = entries_.begin();
+    statistics_.bytes += entries_.front().bytes;
+    ++statistics_.modules;
+    trim();
+    return program;
+  }
+
+  void set_capacity(u64 bytes) {
+    const std::lock_guard lock(mutex_);
+    capacity_ = bytes;
+    trim();
+  }
+  CodeCacheStatistics statistics() {
+    const std::lock_guard lock(mutex_);
+    return statistics_;
+  }
+
+ private:
+  struct Item {
+    u64 key;
+    u64 bytes;
+    std::shared_ptr<const Program> program;
+  };
+
+  void remove(std::list<Item>::iterator item) {
+    statistics_.bytes -= item->bytes;
+    --statistics_.modules;
+    index_.erase(item->key);
+    entries_.erase(item);
+  }
+  void trim() {
+    while (statistics_.bytes > capacity_) remove(std::prev(entries_.end()));
+  }
+
+  std::mutex mutex_;
+  u64 capacity_ = u64{512} << 20;
+  CodeCacheStatistics statistics_;
+  std::list<Item> entries_;
+  std::unordered_map<u64, std::list<Item>::iterator> index_;
+};
+
+CodeCache& cache() {
+  static CodeCache the_cache;
+  return the_cache;
+}
+
+}  // namespace
+
+std::shared_ptr<const Program> load_program(ByteView source, const CodeOptions& options) {
+  const Hash hash = sha256(source);
+  return cache().find_or_add(source, hash, options, [&] {
+    return std::make_shared<const Program>(vm::to_binary(source), hash, source.size(), options);
+  });
+}
+
+std::shared_ptr<const Program> with_options(std::shared_ptr<const Program> program, const CodeOptions& options) {
+  if (variant_of(program->options) == variant_of(options)) return program;
+  const Bytes& binary = program->module().bytes;
+  return cache().find_or_add(binary, program->hash, options, [&] {
+    return std::make_shared<const Program>(binary, program->hash, program->source_bytes, options);
+  });
+}
+
+}  // namespace runtime
+
+void set_code_cache_capacity(std::uint64_t bytes) { runtime::cache().set_capacity(bytes); }
+CodeCacheStatistics code_cache_statistics() { return runtime::cache().statistics(); }
+
+}  // namespace tally

@@ -1,0 +1,46 @@
+// Plain WebAssembly modules, held to none of the Internet Computer's rules. `source` is binary, gzipped or text.
+// All three throw Error for input that they cannot use.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tally/basics.hpp"
+
+namespace tally::workbench {
+
+struct Options {
+  Engine engine = Engine::jit;
+  Costs costs = Costs::ic_2025;
+  Metering metering = Metering::in_register;
+  /// Without it the JIT leaves out the store barrier, to measure what that costs.
+  bool rollback = true;
+  std::uint64_t limit = ~std::uint64_t{0};
+};
+
+struct Invoked {
+  /// Integers in signed decimal.
+  std::vector<std::string> results;
+  std::optional<std::string> trap;
+  /// Innermost first.
+  std::vector<std::string> backtrace;
+  std::uint64_t instructions = 0;
+  double compile_seconds = 0;
+  double run_seconds = 0;
+};
+
+/// Runs the start function, uncounted, and then an export of a module that has no imports. Needs an attached thread.
+Invoked invoke(ByteView source, const std::string& function, const std::vector<std::string>& arguments,
+               const Options& options = {});
+
+/// The JIT's code for one function (by name, export, method or index) or, if that is empty, for all.
+std::string disassemble(ByteView source, const std::string& function, const Options& options = {});
+
+/// The module with a counter injected as a replica does: the exported i64 "canister counter_instructions", which counts
+/// down from 2^62.
+Bytes instrument(ByteView source, Costs costs = Costs::ic_2025);
+
+}  // namespace tally::workbench

@@ -1,0 +1,131 @@
+// HTTPS outcalls, which wait for the embedder's answer.
+#include <fmt/core.h>
+
+#include "abi/prices.hpp"
+#include "runtime/limits.hpp"
+#include "runtime/management/replies.hpp"
+#include "runtime/subnet/replica.hpp"
+
+namespace tally::runtime {
+namespace {
+
+using candid::Value;
+
+u64 size_of(const std::vector<HttpHeader>& headers, const Bytes& body) {
+  u64 bytes = body.size();
+  for (const HttpHeader& header : headers) bytes += header.name.size() + header.value.size();
+  return bytes;
+}
+
+Outcall read_outcall(const Value& arg, const Message& call) {
+  Outcall outcall{{}, call, {}};
+  HttpRequest& request = outcall.request;
+  request.canister = call.origin.caller;
+  request.url = arg.field("url").as_text();
+  for (const std::string_view method : {"get", "head", "post", "put", "delete", "patch"}) {
+    if (arg.field("method").find(method) == nullptr) continue;
+    for (const char letter : method) request.method += static_cast<char>(letter - 'a' + 'A');
+  }
+  for (const Value& header : arg.field("headers").items())
+    request.headers.push_back({header.field("name").as_text(), header.field("value").as_text()});
+  if (const Value* body = arg.optional_field("body"))
+    request.body.assign(body->as_blob().begin(), body->as_blob().end());
+  if (const Value* most = arg.optional_field("max_response_bytes")) request.max_response_bytes = most->as_nat64();
+  if (const Value* transform = arg.optional_field("transform")) {
+    const Value& function = transform->field("function");
+    if (function.as_principal() != request.canister) throw Error("the transform must be the caller's own method");
+    const ByteView context = transform->field("context").as_blob();
+    outcall.transform.emplace(function.method(), Bytes(context.begin(), context.end()));
+  }
+  if (request.method.empty()) throw Error("the HTTP method is unknown");
+  if (request.url.size() > limits::kHttpUrlBytes)
+    throw Error(fmt::format("the URL has more than {} bytes", limits::kHttpUrlBytes));
+  if (request.headers.size() > limits::kHttpHeaders)
+    throw Error(fmt::format("there are more than {} headers", limits::kHttpHeaders));
+  if (std::max(size_of(request.headers, request.body), request.max_response_bytes.value_or(0)) > limits::kHttpBytes) {
+    throw Error(fmt::format("the request and max_response_bytes may each be {} bytes", limits::kHttpBytes));
+  }
+  return outcall;
+}
+
+Value to_value(const HttpResponse& response) {
+  return Value::record(
+      {{"status", Value::nat(response.status)},
+       {"body", Value::blob(response.body)},
+       {"headers", vec_of(response.headers, [](const HttpHeader& header) {
+          return Value::record({{"name", Value::text(header.name)}, {"value", Value::text(header.value)}});
+        })}});
+}
+
+/// Only the hundreds of an error code reach a canister.
+Answer rejected(RejectCode code, std::string message) {
+  return Answer::rejected(static_cast<ErrorCode>(100 * static_cast<u16>(code) + 1), std::move(message));
+}
+
+Answer transformed(Replica& replica, const Outcall& outcall, const HttpResponse& response) {
+  const u64 most = outcall.request.max_response_bytes.value_or(limits::kHttpBytes);
+  if (size_of(response.headers, response.body) > most)
+    return rejected(RejectCode::sys_fatal, fmt::format("Http body exceeds size limit of {} bytes.", most));
+  Canister* canister = replica.find(outcall.request.canister);
+  if (!outcall.transform || canister == nullptr || !canister->machine)
+    return typed_reply("http_response", to_value(response));
+
+  const auto& [name, context] = *outcall.transform;
+  const Program::Export* method = canister->machine->program->find_method(name);
+  if (method == nullptr || method->kind != Entry::query) {
+    return {.reject = canister->blame(
+                {ErrorCode::canister_method_not_found, fmt::format("Canister has no query method '{}'.", name)})};
+  }
+  OpenCall call{.method = name, .lineage = outcall.call.lineage};
+  replica.run_apart(*canister, call,
+                    typed_reply("transform_argument",
+                                Value::record({{"response", to_value(response)}, {"context", Value::blob(context)}})),
+                    {.entry = Entry::transform,
+                     .replicated = false,
+                     .function = method->function,
+                     .limit = replica.world.options.limits.query},
+                    *call.lineage.root);
+  if (replica.executor.run.failure()) return {.reject = canister->blame(*replica.executor.run.failure())};
+  Answer answer = replica.executor.host.answer.value_or(
+      Answer::rejected(ErrorCode::canister_did_not_reply, "The transform did not reply"));
+  if (answer.reply.size() > most)
+    return rejected(RejectCode::sys_fatal, fmt::format("Transformed http response exceeds limit: {}", most));
+  return answer;
+}
+
+}  // namespace
+
+void Replica::begin_outcall(Message& request) {
+  const candid::Values arguments = candid::decode(request.payload.reply);
+  if (arguments.empty()) throw Error("it takes one argument");
+  Outcall outcall = read_outcall(arguments[0], request);
+  const HttpRequest& http = outcall.request;
+  const u64 transform_bytes =
+      outcall.transform ? outcall.transform->first.size() + outcall.transform->second.size() : 0;
+  const Cycles price = abi::prices::http_request(http.url.size() + size_of(http.headers, http.body) + transform_bytes,
+                                                 http.max_response_bytes.value_or(limits::kHttpBytes));
+  if (request.origin.cycles < price) {
+    throw Refusal{{ErrorCode::canister_rejected_message,
+                   fmt::format("http_request request sent with {} cycles, but {} cycles are required.",
+                               request.origin.cycles, price)}};
+  }
+  outcall.call.origin.cycles -= price;
+  const u64 id = outcall.request.id = state.outcalls_made++;
+  const std::optional<HttpAnswer> answer =
+      world.hooks.on_http_request ? world.hooks.on_http_request(http) : std::nullopt;
+  state.outcalls.emplace(id, std::move(outcall));
+  if (answer) answer_outcall(id, *answer);
+}
+
+void Replica::answer_outcall(u64 id, const HttpAnswer& answer) {
+  const auto pending = state.outcalls.extract(id);
+  if (pending.empty()) throw Error(fmt::format("no HTTPS outcall with the id {} is pending", id));
+  const Outcall& outcall = pending.mapped();
+  const auto* failure = std::get_if<HttpFailure>(&answer);
+  enqueue(Message::response(outcall.call.origin,
+                            failure != nullptr ? rejected(failure->code, failure->message)
+                                               : transformed(*this, outcall, std::get<HttpResponse>(answer)),
+                            outcall.call.lineage.root));
+}
+
+}  // namespace tally::runtime

@@ -1,0 +1,83 @@
+#include "runtime/program.hpp"
+
+#include <fmt/core.h>
+#include <openssl/sha.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "abi/module_rules.hpp"
+#include "runtime/demangle.hpp"
+#include "runtime/engines.hpp"
+#include "tally/record.hpp"
+
+namespace tally::runtime {
+
+Hash sha256(ByteView bytes) {
+  Hash hash{};
+  SHA256(bytes.data(), bytes.size(), hash.data());
+  return hash;
+}
+
+Program::Program(Bytes binary, const Hash& source_hash, u64 source_size, const CodeOptions& wanted,
+                 abi::SystemApi system_api)
+    : options(wanted), hash(source_hash), source_bytes(source_size), api(system_api) {
+  options.engine = usable_engine(options.engine);
+  const auto start = std::chrono::steady_clock::now();
+  std::shared_ptr<const vm::Module> decoded = vm::decode_module(std::move(binary));
+  abi::check_module(*decoded);
+  code = compile(options.engine, std::move(decoded),
+                 {.costs = options.costs, .profile = options.profile, .rules = &abi::body_rules()});
+  info.compile_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  describe();
+}
+
+void Program::describe() {
+  const vm::Module& wasm = module();
+  system_entries_[static_cast<u8>(Entry::start)] = wasm.start;
+  for (const vm::Export& item : wasm.exports) {
+    if (item.kind != vm::ExternKind::function) continue;
+    export_names_.emplace(item.index, item.name);
+    const std::optional<abi::EntryPoint> point = abi::parse_entry_point(item.name);
+    if (!point) continue;
+    if (item.name.find(' ') != std::string_view::npos) {
+      methods_.emplace(point->method, Export{point->entry, item.index});
+      info.methods.push_back({std::string(point->method), point->entry});
+    } else {
+      system_entries_[static_cast<u8>(point->entry)] = item.index;
+      info.system_entries.push_back(point->entry);
+    }
+  }
+  for (const vm::Import& import : wasm.imports) {
+    if (import.kind == vm::ExternKind::function)
+      info.imports.push_back(fmt::format("{}.{}", import.module, import.name));
+  }
+  for (const vm::Section& section : wasm.sections) {
+    if (section.id == vm::SectionId::code) info.code_section_bytes = section.contents.size();
+    if (const std::optional<abi::MetadataName> name = abi::parse_metadata_name(section.name)) {
+      info.metadata.push_back(
+          {std::string(name->name), name->is_public, {section.contents.begin(), section.contents.end()}});
+    }
+  }
+  info.wasm64 = wasm.is64();
+  info.functions = wasm.functions.size() - wasm.imported_functions;
+  info.module_bytes = wasm.bytes.size();
+  info.initial_memory_bytes = wasm.memory ? wasm.memory->minimum * vm::kPageBytes : 0;
+}
+
+std::string Program::function_name(u32 function) const {
+  if (function == CallNode::kHeapPages) return "[heap pages]";
+  if (function == CallNode::kStablePages) return "[stable pages]";
+  if (function < info.imports.size()) return info.imports[function];
+  if (function >= module().functions.size()) throw Error(fmt::format("the module has no function {}", function));
+  if (const std::string_view name = module().functions[function].name; !name.empty())
+    return demangle(std::string(name));
+  const auto exported = export_names_.find(function);
+  return exported != export_names_.end() ? std::string(exported->second) : fmt::format("func[{}]", function);
+}
+
+bool Program::persists_heap() const {
+  return std::ranges::count(info.metadata, "enhanced-orthogonal-persistence", &Metadata::name) != 0;
+}
+
+}  // namespace tally::runtime

@@ -1,0 +1,60 @@
+// A canister's module with its compiled code and its entry points. tally::Module is its public face.
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+
+#include "abi/ic0/imports.hpp"
+#include "tally/module.hpp"
+#include "vm/code.hpp"
+
+namespace tally::runtime {
+
+using Hash = std::array<u8, 32>;
+Hash sha256(ByteView bytes);
+
+class Program {
+ public:
+  struct Export {
+    Entry kind;
+    u32 function;
+  };
+
+  /// Throws Error for what a replica would refuse.
+  Program(Bytes binary, const Hash& source_hash, u64 source_size, const CodeOptions& wanted,
+          abi::SystemApi system_api = abi::system_api());
+
+  [[nodiscard]] const vm::Module& module() const { return code->module(); }
+  /// Null if there is none.
+  [[nodiscard]] const Export* find_method(std::string_view name) const {
+    const auto found = methods_.find(name);
+    return found != methods_.end() ? &found->second : nullptr;
+  }
+  [[nodiscard]] std::optional<u32> system_entry(Entry entry) const { return system_entries_[static_cast<u8>(entry)]; }
+  [[nodiscard]] std::string function_name(u32 function) const;
+  /// Whether its compiler asks that upgrades keep the heap.
+  [[nodiscard]] bool persists_heap() const;
+
+  CodeOptions options;
+  Hash hash;
+  u64 source_bytes;
+  abi::SystemApi api;
+  std::shared_ptr<const vm::Code> code;
+  ModuleInfo info;
+
+ private:
+  void describe();
+
+  std::map<std::string_view, Export> methods_;
+  std::array<std::optional<u32>, static_cast<u8>(Entry::transform) + 1> system_entries_{};
+  /// For functions that the name section leaves out.
+  std::map<u32, std::string_view> export_names_;
+};
+
+/// Through the process's cache, if the options allow.
+std::shared_ptr<const Program> load_program(ByteView source, const CodeOptions& options);
+/// The same module, compiled with these options.
+std::shared_ptr<const Program> with_options(std::shared_ptr<const Program> program, const CodeOptions& options);
+
+}  // namespace tally::runtime

@@ -1,0 +1,171 @@
+#include "runtime/run.hpp"
+
+#include <fmt/core.h>
+
+namespace tally::runtime {
+namespace {
+
+std::string_view in_replicas_words(vm::Trap trap) {
+  switch (trap) {
+    case vm::Trap::memory_out_of_bounds: return "heap out of bounds";
+    case vm::Trap::table_out_of_bounds: return "table out of bounds";
+    case vm::Trap::divide_by_zero: return "integer division by 0";
+    case vm::Trap::stack_overflow: return "stack overflow";
+    default: return describe(trap);
+  }
+}
+
+bool is_callback(Entry entry) {
+  return entry == Entry::reply_callback || entry == Entry::reject_callback || entry == Entry::cleanup;
+}
+
+}  // namespace
+
+void Run::prepare(Machine& machine, const Launch& launch) {
+  machine_ = &machine;
+  launch_ = launch;
+  context_.meter = vm::Meter::with_limit(launch.limit);
+  context_.earlier_instructions = launch.earlier_instructions;
+  context_.stable = &machine.stable;
+  context_.mode = abi::mode_of(launch.entry, launch.replicated);
+  context_.charges_fees = machine.program->code->costs().host_fees;
+  context_.echoes_prints = launch.echoes_prints;
+  context_.responded = launch.responded;
+  context_.accepted = context_.building = false;
+  context_.reply.clear();
+  context_.log.clear();
+  context_.failure.reset();
+  heap_before_ = machine.heap_bytes();
+  stable_before_ = machine.stable.size();
+  backtrace_.clear();
+  if (!machine.program->options.profile) {
+    tree_.reset();
+  } else if (!tree_) {
+    tree_ = std::make_unique<vm::CallTree>();
+  }
+}
+
+std::optional<u32> Run::find_callback() {
+  const vm::Instance& instance = machine_->instance();
+  const vm::Module& module = instance.module();
+  const u64 index = launch_.callback.function;
+  const vm::Ref ref =
+      !module.tables.empty() && index < instance.table(0).size() ? instance.table(0).get(index) : vm::kNullRef;
+  if (ref == vm::kNullRef) {
+    abort(ErrorCode::canister_function_not_found,
+          fmt::format("Canister requested to invoke a non-existent Wasm function {} from table 0", index));
+    return std::nullopt;
+  }
+  const u32 function = vm::Instance::dereference(ref).function;
+  const vm::FuncType& type = module.type_of(function);
+  if (type.results.empty() && type.params.size() == 1 &&
+      type.params[0] == (module.is64() ? vm::ValType::i64 : vm::ValType::i32)) {
+    return function;
+  }
+  abort(ErrorCode::canister_contract_violation,
+        fmt::format("Canister violated contract: the callback at table index {} has the type {}", index,
+                    to_string(type)));
+  return std::nullopt;
+}
+
+template <typename Step>
+bool Run::advance(Step step) {
+  try {
+    const vm::Status status = step();
+    if (status == vm::Status::paused) return false;
+    if (status == vm::Status::trapped) explain(execution_->trap());
+    finish();
+  } catch (const std::bad_alloc&) {
+    abort(ErrorCode::canister_out_of_memory, "Canister cannot grow its memory usage: the host is out of memory");
+  } catch (const std::exception& error) {
+    abort(ErrorCode::canister_wasm_engine_error, fmt::format("The host failed: {}", error.what()));
+  } catch (...) {
+    abort(ErrorCode::canister_wasm_engine_error, "The host failed");
+  }
+  return true;
+}
+
+bool Run::start(Machine& machine, Host& host, const Launch& launch, u64 slice) {
+  prepare(machine, launch);
+  context_.host = &host;
+  context_.meter.start_slice(slice);
+  const std::optional<u32> function = is_callback(launch.entry) ? find_callback() : launch.function;
+  if (!function) return true;
+  argument_ = {machine.program->info.wasm64 ? launch.callback.environment
+                                            : static_cast<u32>(launch.callback.environment)};
+  execution_.emplace(
+      machine.instance(), context_.meter,
+      vm::ExecutionOptions{&context_, tree_.get(), (context_.mode & abi::kDiscarding) == 0, launch.memory_limit});
+  return advance([&] { return execution_->call(*function, {&argument_, 1}); });
+}
+
+bool Run::resume(u64 slice) {
+  return advance([&] { return execution_->resume(slice); });
+}
+
+void Run::abort(ErrorCode error, std::string message) {
+  context_.failure = Reject{error, std::move(message)};
+  finish();
+}
+
+void Run::explain(vm::Trap trap) {
+  if (trap == vm::Trap::out_of_instructions) {
+    context_.failure = Reject{
+        ErrorCode::canister_instruction_limit_exceeded,
+        fmt::format("Canister exceeded the limit of {} instructions for single message execution.", launch_.limit)};
+  } else if (trap == vm::Trap::memory_limit) {
+    context_.failure = Reject{
+        ErrorCode::canister_wasm_memory_limit_exceeded,
+        fmt::format(
+            "Canister exceeded its current Wasm memory limit of {} bytes. The peak Wasm memory usage was {} bytes.",
+            launch_.memory_limit, machine_->heap_bytes())};
+  } else if (!context_.failure) {
+    context_.failure =
+        Reject{ErrorCode::canister_trapped, fmt::format("Canister trapped: {}", in_replicas_words(trap))};
+  }
+}
+
+void Run::finish() {
+  if (execution_ && failure()) backtrace_.assign(execution_->backtrace().begin(), execution_->backtrace().end());
+  execution_.reset();
+  const vm::CostModel& costs = machine_->program->code->costs();
+  const u64 per_page = machine_->program->info.wasm64 ? costs.changed_small_page64 : costs.changed_small_page32;
+  const bool pays = per_page != 0 && (context_.mode & abi::kDiscarding) == 0;
+  const u64 pages = pays ? per_page * machine_->instance().memory().changed_small_pages() : 0;
+  total_ = std::min(counter_0() + pages, context_.meter.limit);
+  page_charges_ = total_ - counter_0();
+  heap_growth_ = machine_->heap_bytes() - heap_before_;
+  stable_growth_ = machine_->stable.size() - stable_before_;
+  nodes_ = tree_ ? tree_->take(page_charges_, total_) : std::vector<vm::CallTree::Node>();
+}
+
+void Run::describe(MessageRecord& record) {
+  const Program& program = *machine_->program;
+  record.entry = launch_.entry;
+  record.module = Module(machine_->program);
+  record.replicated = (context_.mode & abi::kReplicated) != 0;
+  record.instructions = total_;
+  record.call_context_instructions = launch_.earlier_instructions + total_;
+  record.heap_page_instructions = page_charges_;
+  record.heap_growth_bytes = heap_growth_;
+  record.stable_growth_bytes = stable_growth_;
+  if (failure()) {
+    record.trap = TrapReport{failure()->error, failure()->message, {}, {}};
+    for (const u32 function : backtrace_) record.trap->backtrace.push_back(program.function_name(function));
+  }
+  for (std::size_t i = 1; i < nodes_.size(); ++i) {
+    const vm::CallTree::Node& node = nodes_[i];
+    u32 function = node.function;
+    if (function == vm::CallTree::kPageCharges) {
+      const u32 caller = nodes_[node.parent].function;
+      const bool is_stable =
+          caller < program.info.imports.size() && program.info.imports[caller].starts_with("ic0.stable");
+      function = is_stable ? CallNode::kStablePages : CallNode::kHeapPages;
+    }
+    record.call_tree.push_back(
+        {node.parent - 1, function, node.calls, node.self, node.heap_growth, node.stable_growth});
+  }
+  static_assert(CallNode::kNoParent == 0U - 1, "the root, which is left out, comes first");
+}
+
+}  // namespace tally::runtime

@@ -1,0 +1,72 @@
+// One execution of a canister, across its slices, with the call-context record that its counter spills into.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "abi/ic0/call_context.hpp"
+#include "runtime/machine.hpp"
+#include "tally/record.hpp"
+#include "vm/call_tree.hpp"
+#include "vm/execution.hpp"
+
+namespace tally::runtime {
+
+struct Launch {
+  Entry entry = Entry::update;
+  bool replicated = true;
+  /// Unless it is a callback or a cleanup.
+  u32 function = 0;
+  Callback callback{};
+  u64 limit = 0;
+  u64 earlier_instructions = 0;
+  bool responded = false;
+  bool echoes_prints = false;
+  u64 memory_limit = ~u64{0};
+};
+
+/// Serves one execution after another. Whatever a host or the allocator throws ends the execution as a trap.
+class Run {
+ public:
+  /// These two give whether the execution has ended. Its changes are then the caller's to commit or undo.
+  bool start(Machine& machine, Host& host, const Launch& launch, u64 slice);
+  bool resume(u64 slice);
+  /// Ends an execution that is paused, or stands for one that may not start.
+  void abort(ErrorCode error, std::string message);
+  void prepare(Machine& machine, const Launch& launch);
+
+  [[nodiscard]] const Launch& launch() const { return launch_; }
+  [[nodiscard]] u64 counter_0() const { return context_.counter_0(); }
+  /// Once it has ended.
+  [[nodiscard]] u64 instructions() const { return total_; }
+  [[nodiscard]] const std::optional<Reject>& failure() const { return context_.failure; }
+  [[nodiscard]] bool discards_changes() const { return failure() || (context_.mode & abi::kDiscarding) != 0; }
+  void commit_or_roll_back() { discards_changes() ? machine_->roll_back() : machine_->commit(); }
+  /// Fills in what the machine knows; who called, and why, is for the caller to add.
+  void describe(MessageRecord& record);
+
+ private:
+  template <typename Step>
+  bool advance(Step step);
+  std::optional<u32> find_callback();
+  void explain(vm::Trap trap);
+  void finish();
+
+  Machine* machine_ = nullptr;
+  Launch launch_;
+  abi::CallContext context_;
+  std::optional<vm::Execution> execution_;
+  vm::Value argument_;
+  std::unique_ptr<vm::CallTree> tree_;
+
+  u64 heap_before_ = 0;
+  u64 stable_before_ = 0;
+  u64 heap_growth_ = 0;
+  u64 stable_growth_ = 0;
+  u64 total_ = 0;
+  u64 page_charges_ = 0;
+  std::vector<u32> backtrace_;
+  std::vector<vm::CallTree::Node> nodes_;
+};
+
+}  // namespace tally::runtime

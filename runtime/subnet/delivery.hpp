@@ -1,0 +1,57 @@
+// One replicated message's passage through its canister. It touches no other canister, so any worker may do it.
+#pragma once
+
+#include "runtime/subnet/executor.hpp"
+
+namespace tally::runtime {
+
+struct Parcel {
+  Message message;
+  Canister* canister = nullptr;
+  /// For the call context that it may open.
+  u64 call_context = 0;
+  /// The next parcel for the same canister, plus one.
+  std::size_t next = 0;
+
+  std::vector<Message> sent{};
+  /// A callback and its cleanup make two.
+  std::vector<Report> reports{};
+};
+
+class Delivery {
+ public:
+  explicit Delivery(World& world) : world_(world), executor_(world) {}
+
+  /// These two give whether it is over, rather than paused.
+  bool start(Parcel& parcel);
+  bool resume() { return executor_.resume() && conclude(); }
+
+ private:
+  bool start_request();
+  bool start_task();
+  bool start_response();
+  bool open(Launch launch);
+  bool execute(const Launch& launch) { return executor_.start(job_, launch) && conclude(); }
+  bool conclude();
+  void add_to_counter_1(u64 instructions);
+  void send(OutgoingCall& call);
+  void answer(Answer answer);
+  void close();
+
+  World& world_;
+  Executor executor_;
+  Parcel* parcel_ = nullptr;
+  Executor::Job job_{};
+  /// A new call context lives here, and moves to the canister only if it outlasts its first execution.
+  OpenCall fresh_;
+  std::optional<Callback> cleanup_;
+  /// Of a callback whose cleanup is running.
+  u64 trapped_instructions_ = 0;
+  std::optional<Reject> failure_;
+};
+
+/// The method that a call names, or why the canister cannot run it that way.
+const Program::Export* find_method(const Canister& canister, std::string_view method, bool replicated,
+                                   std::optional<Reject>& refusal);
+
+}  // namespace tally::runtime

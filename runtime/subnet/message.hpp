@@ -1,0 +1,96 @@
+// What travels between users, canisters and the system.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tally/record.hpp"
+#include "vm/integers.hpp"
+
+namespace tally::runtime {
+
+/// A reply or a reject.
+struct Answer {
+  Bytes reply{};
+  std::optional<Reject> reject{};
+
+  static Answer rejected(ErrorCode error, std::string message) { return {.reject = Reject{error, std::move(message)}}; }
+};
+
+/// What one call from a user, or one system task, has caused so far. Only the driving thread touches it.
+struct Tally {
+  u64 instructions = 0;
+  u64 messages = 0;
+};
+
+/// The calls that led somewhere, innermost first.
+struct Chain {
+  CallStep step;
+  std::shared_ptr<const Chain> outer;
+  u32 length = 1;
+
+  /// Forgets the far end of a long chain.
+  static std::shared_ptr<const Chain> extend(std::shared_ptr<const Chain> outer, CallStep step);
+  /// Outermost first.
+  static std::vector<CallStep> steps(const Chain* innermost);
+};
+
+struct Lineage {
+  std::shared_ptr<Tally> root{};
+  /// As in MessageRecord.
+  u64 parent = 0;
+  u64 parent_call_context = 0;
+  std::shared_ptr<const Chain> chain{};
+  /// Under Counter1::call_graph, each canister's innermost call context on this chain.
+  std::vector<std::pair<Principal, u64>> contexts{};
+};
+
+struct UserDetails {
+  std::optional<Principal> effective_id;
+  Bytes sender_info;
+  Bytes sender_info_signer;
+};
+
+/// Who asked, and where the answer goes.
+struct Origin {
+  enum class Kind : u8 { system, user, canister };
+
+  Kind kind = Kind::system;
+  Principal caller{};
+  /// The user's ticket, or the caller's number for its call.
+  u64 token = 0;
+  u64 deadline = 0;
+  /// Attached and not accepted; they go back with the answer.
+  Cycles cycles = 0;
+  std::shared_ptr<const UserDetails> details{};
+};
+
+struct Message {
+  enum class Kind : u8 { request, response, task };
+
+  Kind kind = Kind::request;
+  /// Of a task.
+  Entry entry = Entry::update;
+  /// Whether its root has caused more messages than it may.
+  bool is_runaway = false;
+  /// For a response, `origin.caller`.
+  Principal to{};
+  Origin origin{};
+  std::string method{};
+  /// A request's argument is its `reply`.
+  Answer payload{};
+  Lineage lineage{};
+
+  static Message response(const Origin& origin, Answer answer, std::shared_ptr<Tally> root) {
+    return {.kind = Kind::response,
+            .to = origin.caller,
+            .origin = origin,
+            .payload = std::move(answer),
+            .lineage = {std::move(root)}};
+  }
+  static Message task(const Principal& canister, Entry entry, std::shared_ptr<Tally> root);
+};
+
+}  // namespace tally::runtime

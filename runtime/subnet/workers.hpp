@@ -1,0 +1,49 @@
+// Delivers a batch of parcels: each canister's in order, different canisters' side by side.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <span>
+#include <thread>
+
+#include "runtime/subnet/delivery.hpp"
+
+namespace tally::runtime {
+
+class Workers {
+ public:
+  /// The thread that calls `deliver` is one of the world's workers.
+  explicit Workers(World& world);
+  ~Workers();
+
+  /// Skips parcels without a canister. Returns when all are delivered.
+  void deliver(std::span<Parcel> parcels);
+
+ private:
+  /// One canister's parcels. A lane that pauses goes to the back, so that the others get their turn.
+  struct Lane {
+    /// Plus one.
+    std::size_t parcel;
+    std::unique_ptr<Delivery> paused{};
+  };
+
+  /// Gives whether the lane is done.
+  bool drive(Lane& lane, std::unique_ptr<Delivery>& own);
+  void take_lane(std::unique_lock<std::mutex>& lock, std::unique_ptr<Delivery>& own);
+  void serve();
+  void stop();
+
+  World& world_;
+  std::unique_ptr<Delivery> drivers_delivery_;
+  std::span<Parcel> parcels_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Lane> waiting_;
+  std::size_t unfinished_ = 0;
+  std::exception_ptr failure_;
+  bool is_stopping_ = false;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace tally::runtime

@@ -1,0 +1,24 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
+
+# Makes a program of a folder. All but its main() is the library tally_FOLDER, for the tests and fuzzers.
+# It sees no folder but tools, so it can use only the public API.
+function(tally_tool name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX /main.cpp$)
+  add_library(tally_${folder} STATIC ${sources})
+  target_link_libraries(tally_${folder} PUBLIC tally_runtime fmt::fmt nlohmann_json::nlohmann_json ${ARGN})
+  target_compile_definitions(tally_${folder} PUBLIC TALLY_VERSION="${PROJECT_VERSION}")
+  add_executable(${name} ${folder}/main.cpp)
+  target_link_libraries(${name} PRIVATE tally_${folder} CLI11::CLI11)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  tally_sees(tally_${folder} tools)
+  tally_sees(${name} tools)
+  install(TARGETS ${name})
+endfunction()
+
+tally_tool(tally cli yaml-cpp)
+tally_tool(tally-server server PkgConfig::HTTPLIB OpenSSL::Crypto)

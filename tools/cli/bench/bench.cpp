@@ -1,0 +1,99 @@
+// tally bench: the benchmarks of a canbench project or of a script, against their saved results.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tools/cli/bench/canbench.hpp"
+#include "tools/cli/bench/comparison.hpp"
+
+namespace tally::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::uint64_t kPageBytes = 65536;
+
+/// What the saved results may be compared with.
+Results baseline(const std::string& path, const Options& options) {
+  Results saved = Results::load(path);
+  const std::string_view costs = name_of(options.costs);
+  if (saved.costs.empty() && !saved.benches.empty()) {
+    fmt::print(stderr, "note: {} does not name its cost model, and is compared as {}\n", path, costs);
+  } else if (!saved.costs.empty() && saved.costs != costs) {
+    if (!options.persist || !options.subject.empty()) {
+      throw Error(
+          fmt::format("{0} was counted by {1}, not {2}: compare with --costs {1}, or replace all of it with --persist",
+                      path, saved.costs, costs));
+    }
+    saved.benches.clear();
+  }
+  return saved;
+}
+
+/// One call, across its awaits and callees.
+BenchResult measure(Session& session, const std::function<Response()>& call, bool measures_itself) {
+  Profile profile;
+  std::uint64_t heap_bytes = 0;
+  std::uint64_t stable_bytes = 0;
+  session.observe = [&](const MessageRecord& record) {
+    profile.add(record);
+    heap_bytes += record.heap_growth_bytes;
+    stable_bytes += record.stable_growth_bytes;
+  };
+  const Response response = call();
+  session.observe = nullptr;
+  BenchResult result{{1, profile.instructions(), heap_bytes / kPageBytes, stable_bytes / kPageBytes}};
+  if (measures_itself && !response.reject) result = CanbenchProject::read_reply(response.reply);
+  for (const FunctionCost& function : profile.functions()) result.functions[function.name] += function.self;
+  return result;
+}
+
+}  // namespace
+
+int bench_command(const Options& asked) {
+  Options options = asked;
+  options.profile = true;
+  options.json = false;
+  const char* configured = std::getenv("CANBENCH_CFG_FILE");
+  const std::string config = configured != nullptr ? configured : "canbench.yml";
+  std::optional<CanbenchProject> project;
+  if (options.script.empty() && (configured != nullptr || fs::exists(config))) {
+    project.emplace(config);
+  } else if (options.script.empty() && !fs::exists(options.script = "bench.tally")) {
+    throw Error("there is neither canbench.yml nor bench.tally here; name a script with --script");
+  }
+  const std::string path =
+      project ? project->results_path : fs::path(options.script).replace_extension().string() + "_results.yml";
+  Results saved = baseline(path, options);
+
+  Session session(options, project ? CanbenchProject::subnet(options) : subnet_options(options),
+                  fmt::format("Benchmarks ({})", name_of(options.costs)));
+  Results now;
+  const BenchHook on_bench = [&](const std::string& name, const std::function<Response()>& call) {
+    if (now.benches.contains(name)) throw Error(fmt::format("there is a benchmark '{}' already", name));
+    // A script's later statements may depend on the call, so a filter only hides it.
+    name.find(options.subject) == std::string::npos
+        ? void(call())
+        : void(now.benches[name] = measure(session, call, project.has_value()));
+  };
+  const ExitStatus status =
+      project ? project->run(options, session, on_bench) : run_script(options.script, options, session, on_bench);
+  session.save_profiles();
+  if (status != kSuccess) return status;
+  if (now.benches.empty())
+    throw Error(options.subject.empty() ? "there are no benchmarks"
+                                        : fmt::format("no benchmark's name contains '{}'", options.subject));
+
+  const std::vector<Comparison> rows = compare(now, saved, options.noise_threshold);
+  saved.costs = name_of(options.costs);
+  fmt::print("{}", report(rows, asked.json ? "json" : options.format, saved.costs));
+  if (!options.persist)
+    return std::ranges::count(rows, Verdict::regressed, &Comparison::verdict) != 0 ? kFailure : kSuccess;
+  if (!options.subject.empty()) now.benches.merge(saved.benches);
+  saved.benches = std::move(now.benches);
+  saved.save(path);
+  fmt::print(stderr, "saved {}\n", path);
+  return kSuccess;
+}
+
+}  // namespace tally::cli

@@ -1,0 +1,118 @@
+#include "tools/cli/bench/canbench.hpp"
+
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <sstream>
+
+#include "tally/file.hpp"
+#include "tally/text.hpp"
+#include "tools/cli/files.hpp"
+
+namespace tally::cli {
+namespace {
+
+constexpr std::string_view kPrefix = "__canbench__";
+
+/// Its output goes to standard error, which keeps the report clean.
+void build(const std::string& command) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+  const std::array<const char*, 4> words{"bash", "-c", command.c_str(), nullptr};
+  pid_t shell = 0;
+  int status = posix_spawnp(&shell, words[0], &actions, nullptr, const_cast<char* const*>(words.data()), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (status == 0) waitpid(shell, &status, 0);
+  if (status != 0) throw Error("build_cmd failed: " + command);
+}
+
+std::vector<EnvironmentVariable> read_environment(const std::string& path) {
+  std::vector<EnvironmentVariable> variables;
+  std::istringstream lines(read_text(path));
+  std::size_t number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    if (line.find_first_not_of(" \t") == std::string::npos) continue;
+    const std::size_t comma = line.find(',');
+    if (comma == std::string::npos)
+      throw Error(fmt::format("{}:{}: a line is a name, a comma and a value", path, number));
+    variables.push_back({line.substr(0, comma), line.substr(comma + 1)});
+  }
+  return variables;
+}
+
+Measurement read_measurement(const candid::Value& record) {
+  Measurement measurement{};
+  for (std::size_t i = 0; i < kMetrics.size(); ++i) {
+    if (const candid::Value* value = record.optional_field(kMetrics[i])) measurement[i] = value->as_nat64();
+  }
+  return measurement;
+}
+
+}  // namespace
+
+CanbenchProject::CanbenchProject(const std::string& config_path) {
+  const YAML::Node config = read_yaml(config_path);
+  const auto text = [&](const std::string& key, const char* inner = nullptr) {
+    const YAML::Node outer = child(config, key);
+    const YAML::Node node = inner != nullptr ? child(outer, inner) : outer;
+    if (outer && (!node || !node.IsScalar())) {
+      throw Error(fmt::format("{}:{}: {}{}{} must be text", config_path, outer.Mark().line + 1, key,
+                              inner != nullptr ? "." : "", inner != nullptr ? inner : ""));
+    }
+    return node.as<std::string>("");
+  };
+  build_command = text("build_cmd");
+  wasm_path = text("wasm_path");
+  results_path = text("results_path").empty() ? "canbench_results.yml" : text("results_path");
+  stable_memory_path = text("stable_memory", "file");
+  environment_path = text("env_vars", "file");
+  init_argument = from_hex(text("init_args", "hex"));
+  if (wasm_path.empty()) throw Error(config_path + ": wasm_path is missing");
+}
+
+SubnetOptions CanbenchProject::subnet(const Options& options) {
+  SubnetOptions subnet = subnet_options(options);
+  subnet.limits = options.limit ? subnet.limits : InstructionLimits::benchmarking();
+  subnet.echoed_prints = true;
+  return subnet;
+}
+
+BenchResult CanbenchProject::read_reply(ByteView reply) {
+  const candid::Values values = candid::decode(reply);
+  if (values.empty()) throw Error("the reply holds no measurement");
+  BenchResult result{read_measurement(values[0].field("total"))};
+  for (const candid::Value& scope : values[0].field("scopes").items())
+    result.scopes[scope.field(0U).as_text()] = read_measurement(scope.field(1));
+  return result;
+}
+
+ExitStatus CanbenchProject::run(const Options& options, Session& session, const BenchHook& on_bench) const {
+  if (!build_command.empty()) build(build_command);
+  const Located place = locate(wasm_path);
+  const Module module = Module::from_file(place.path, options.code());
+  CanisterOptions settings{.cycles = 1'000'000'000'000'000};
+  if (!environment_path.empty()) settings.environment = read_environment(environment_path);
+  const Principal canister = session.subnet.create_canister(settings);
+  session.name(canister, place.name);
+
+  std::optional<Reject> reject = session.install(canister, module, {.arg = init_argument}).reject;
+  if (!reject && !stable_memory_path.empty())
+    session.subnet.set_stable_memory(canister, bytes_of(read_file(stable_memory_path, std::size_t{4} << 30)));
+  for (const Method& method : module.info().methods) {
+    if (reject || method.kind != Entry::query || !method.name.starts_with(kPrefix)) continue;
+    const std::string name = method.name.substr(kPrefix.size());
+    if (name.find(options.subject) == std::string::npos) continue;
+    on_bench(name, [&] {
+      Response response = session.call({canister, method.name, candid::encode({candid::Value()}), options.caller});
+      reject = response.reject;
+      return response;
+    });
+  }
+  if (reject) fmt::print(stderr, "rejected: {}\n", printable(reject->message, "\n"));
+  return reject ? kFailure : kSuccess;
+}
+
+}  // namespace tally::cli

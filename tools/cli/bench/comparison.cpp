@@ -1,0 +1,181 @@
+#include "tools/cli/bench/comparison.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "tally/text.hpp"
+#include "tools/cli/report.hpp"
+
+namespace tally::cli {
+namespace {
+
+using Rows = std::vector<Comparison>;
+
+constexpr std::size_t kGrownShown = 5;
+
+const char* name_of(Verdict verdict) {
+  return std::array{"unchanged", "improved", "regressed", "new"}.at(static_cast<std::size_t>(verdict));
+}
+
+/// Infinite for a rise from zero.
+double percent(std::uint64_t now, std::uint64_t before) {
+  return now == before ? 0
+                       : 100 * (static_cast<double>(now) - static_cast<double>(before)) / static_cast<double>(before);
+}
+
+Comparison judged(Comparison row, double noise_percent) {
+  for (std::size_t i = 0; i < kMetrics.size(); ++i) {
+    const double change = row.before ? percent(row.now[i], (*row.before)[i]) : 0;
+    if (!row.before) {
+      row.verdicts[i] = Verdict::added;
+    } else if (change != 0 && std::abs(change) >= noise_percent) {
+      row.verdicts[i] = change > 0 ? Verdict::regressed : Verdict::improved;
+    }
+  }
+  return row;
+}
+
+/// In canbench's words, which scripts search for.
+std::string change_text(const Comparison& row, std::size_t metric) {
+  if (!row.before) return "new";
+  const double change = percent(row.now[metric], (*row.before)[metric]);
+  if (change == 0) return "no change";
+  if (std::isinf(change)) return "regressed from 0";
+  if (row.verdicts[metric] == Verdict::unchanged) return fmt::format("{:+.2f}%, within noise", change);
+  return fmt::format("{} by {:.2f}%", name_of(row.verdicts[metric]), std::abs(change));
+}
+
+std::string full_name(const Comparison& row) {
+  return printable(row.scope.empty() ? row.bench : row.bench + "::" + row.scope);
+}
+
+std::string summary(const Rows& rows, const std::string& costs) {
+  std::map<std::string, Verdict> benches;
+  for (const Comparison& row : rows) {
+    if (row.scope.empty() || row.verdict() == Verdict::regressed) benches[row.bench] = row.verdict();
+  }
+  std::vector<std::string> counts;
+  for (const Verdict verdict : {Verdict::regressed, Verdict::improved, Verdict::added, Verdict::unchanged}) {
+    counts.push_back(
+        fmt::format("{} {}", std::ranges::count_if(benches, [&](const auto& bench) { return bench.second == verdict; }),
+                    name_of(verdict)));
+  }
+  return fmt::format("{} ({})\n", fmt::join(counts, ", "), costs);
+}
+
+std::string as_text(const Rows& rows) {
+  std::string text;
+  for (const Comparison& row : rows) {
+    text += row.scope.empty() ? fmt::format("Benchmark: {}\n  total:\n", printable(row.bench))
+                              : fmt::format("  {} (scope):\n", printable(row.scope));
+    for (std::size_t i = row.scope.empty() ? kInstructions : 0; i < kMetrics.size(); ++i) {
+      text += fmt::format("    {}: {}{} ({})\n", kMetrics[i], with_separators(row.now[i]),
+                          i > kInstructions ? " pages" : "", change_text(row, i));
+    }
+    for (const auto& [function, growth] : row.grown)
+      text += fmt::format("    grew: +{} in {}\n", with_separators(growth), printable(function));
+  }
+  return text;
+}
+
+std::string markdown_text(std::string_view text) {
+  std::string escaped;
+  for (const char c : text)
+    (escaped += std::string_view("\\`*_[]<>|&~!@#$").find(c) != std::string_view::npos ? "\\" : "") += c;
+  return escaped;
+}
+
+std::string as_markdown(const Rows& rows) {
+  std::string text = "| Benchmark | Instructions | Heap pages | Stable pages |\n|---|--:|--:|--:|\n";
+  std::string grown;
+  for (const Comparison& row : rows) {
+    text += "| " + markdown_text(full_name(row));
+    for (std::size_t i = kInstructions; i < kMetrics.size(); ++i)
+      text += fmt::format(" | {} ({})", with_separators(row.now[i]), change_text(row, i));
+    text += " |\n";
+    for (const auto& [function, growth] : row.grown) {
+      grown += fmt::format("- {}: +{} in {}\n", markdown_text(full_name(row)), with_separators(growth),
+                           markdown_text(printable(function)));
+    }
+  }
+  return grown.empty() ? text : text + "\nFunctions that grew:\n\n" + grown;
+}
+
+std::string as_csv(const Rows& rows, const std::string& costs) {
+  std::string text = "status,name";
+  for (const char* metric : kMetrics) text += fmt::format(",{0},{0}_change,{0}_percent", metric);
+  text += ",cost_model\n";
+  for (const Comparison& row : rows) {
+    // A spreadsheet would run a cell that starts with one of these.
+    const std::string name = full_name(row);
+    std::string cell = name.find_first_of("=+-@") == 0 ? "'" : "";
+    for (const char c : name) cell.append(c == '"' ? 2 : 1, c);
+    text += fmt::format("{},\"{}\"", name_of(row.verdict()), cell);
+    for (std::size_t i = 0; i < kMetrics.size(); ++i) {
+      const std::uint64_t before = row.before.value_or(Measurement{})[i];
+      text += fmt::format(",{},{},{}", row.now[i],
+                          row.before ? std::to_string(static_cast<std::int64_t>(row.now[i] - before)) : "",
+                          before != 0 ? fmt::format("{:.2f}", percent(row.now[i], before)) : "");
+    }
+    text += "," + costs + "\n";
+  }
+  return text;
+}
+
+std::string as_json(const Rows& rows, const std::string& costs) {
+  const auto object = [](const Measurement& measurement) {
+    std::vector<std::string> members;
+    for (std::size_t i = 0; i < kMetrics.size(); ++i)
+      members.push_back(fmt::format(R"("{}": {})", kMetrics[i], measurement[i]));
+    return fmt::format("{{{}}}", fmt::join(members, ", "));
+  };
+  return fmt::format(
+      R"({{"costs": "{}", "results": {}}})"
+      "\n",
+      costs, json_list(rows, [&](const Comparison& row) {
+        return fmt::format(
+            R"({{"name": {}, "scope": {}, "status": "{}", "now": {}, "before": {}, "grown": {}}})",
+            json_string(row.bench), row.scope.empty() ? "null" : json_string(row.scope), name_of(row.verdict()),
+            object(row.now), row.before ? object(*row.before) : "null", json_list(row.grown, [](const auto& each) {
+              return fmt::format(R"({{"function": {}, "instructions": {}}})", json_string(each.first), each.second);
+            }));
+      }));
+}
+
+}  // namespace
+
+/// More calls of a scope are not a cost in themselves.
+Verdict Comparison::verdict() const { return *std::max_element(verdicts.begin() + kInstructions, verdicts.end()); }
+
+Rows compare(const Results& now, const Results& before, double noise_percent) {
+  Rows rows;
+  for (const auto& [name, result] : now.benches) {
+    const BenchResult* old = before.benches.contains(name) ? &before.benches.at(name) : nullptr;
+    Comparison& total = rows.emplace_back(
+        judged({name, "", result.total, old != nullptr ? std::optional(old->total) : std::nullopt}, noise_percent));
+    if (old != nullptr && total.verdicts[kInstructions] == Verdict::regressed && !old->functions.empty()) {
+      for (const auto& [function, self] : result.functions) {
+        const std::uint64_t earlier = old->functions.contains(function) ? old->functions.at(function) : 0;
+        if (self > earlier) total.grown.emplace_back(function, self - earlier);
+      }
+      std::ranges::stable_sort(total.grown, std::greater{}, [](const auto& each) { return each.second; });
+      total.grown.resize(std::min(total.grown.size(), kGrownShown));
+    }
+    for (const auto& [scope, measurement] : result.scopes) {
+      const bool is_known = old != nullptr && old->scopes.contains(scope);
+      rows.push_back(judged({name, scope, measurement, is_known ? std::optional(old->scopes.at(scope)) : std::nullopt},
+                            noise_percent));
+    }
+  }
+  return rows;
+}
+
+std::string report(const Rows& rows, const std::string& format, const std::string& costs) {
+  if (format == "json") return as_json(rows, costs);
+  if (format == "csv") return as_csv(rows, costs);
+  return (format == "markdown" ? as_markdown(rows) : as_text(rows)) + "\n" + summary(rows, costs);
+}
+
+}  // namespace tally::cli

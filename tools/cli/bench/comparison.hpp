@@ -1,0 +1,32 @@
+// New results beside saved ones.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "tools/cli/bench/results.hpp"
+
+namespace tally::cli {
+
+/// In rising order of importance.
+enum class Verdict : std::uint8_t { unchanged, improved, regressed, added };
+
+/// A benchmark's total, or one of its scopes.
+struct Comparison {
+  std::string bench;
+  std::string scope;
+  Measurement now{};
+  std::optional<Measurement> before{};
+  std::array<Verdict, kMetrics.size()> verdicts{};
+  /// For a total that regressed: the functions that grew most, and by how much.
+  std::vector<std::pair<std::string, std::uint64_t>> grown{};
+
+  [[nodiscard]] Verdict verdict() const;
+};
+
+std::vector<Comparison> compare(const Results& now, const Results& before, double noise_percent);
+
+/// `format` is text, markdown, csv or json.
+std::string report(const std::vector<Comparison>& rows, const std::string& format, const std::string& costs);
+
+}  // namespace tally::cli

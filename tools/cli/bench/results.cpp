@@ -1,0 +1,92 @@
+#include "tools/cli/bench/results.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "tally/file.hpp"
+#include "tally/text.hpp"
+#include "tools/cli/files.hpp"
+
+namespace tally::cli {
+namespace {
+
+std::string functions_path(const std::string& path) {
+  return std::filesystem::path(path).replace_extension(".functions.yml");
+}
+
+YAML::Node map_at(const YAML::Node& parent, const std::string& key) {
+  YAML::Node node = child(parent, key);
+  if (node && !node.IsMap()) throw YAML::Exception(node.Mark(), key + " must be a map");
+  return node;
+}
+
+Measurement read_measurement(const YAML::Node& node) {
+  Measurement measurement{};
+  for (std::size_t i = 0; i < kMetrics.size(); ++i) {
+    if (const YAML::Node value = child(node, kMetrics[i])) measurement[i] = value.as<std::uint64_t>();
+  }
+  return measurement;
+}
+
+void write_measurement(YAML::Emitter& out, const std::string& key, const Measurement& measurement) {
+  out << key << YAML::BeginMap;
+  for (std::size_t i = 0; i < kMetrics.size(); ++i) out << kMetrics[i] << measurement[i];
+  out << YAML::EndMap;
+}
+
+template <typename Read>
+void read_if_present(const std::string& path, Read read) try {
+  if (std::filesystem::exists(path)) read(read_yaml(path));
+} catch (const YAML::Exception& error) {
+  throw Error(fmt::format("{}:{}:{}: these are not benchmark results: {}", path, error.mark.line + 1,
+                          error.mark.column + 1, error.msg));
+}
+
+}  // namespace
+
+Results Results::load(const std::string& path) {
+  Results results;
+  read_if_present(path, [&](const YAML::Node& file) {
+    if (!file.IsNull() && (!file.IsMap() || !file["benches"]))
+      throw YAML::Exception(file.Mark(), "the key 'benches' is missing");
+    results.version = child(file, "version").as<std::string>(results.version);
+    results.costs = child(file, "cost_model").as<std::string>("");
+    for (const auto& bench : map_at(file, "benches")) {
+      BenchResult& result = results.benches[bench.first.as<std::string>()];
+      result.total = read_measurement(map_at(bench.second, "total"));
+      for (const auto& scope : map_at(bench.second, "scopes"))
+        result.scopes[scope.first.as<std::string>()] = read_measurement(scope.second);
+    }
+  });
+  read_if_present(functions_path(path), [&](const YAML::Node& file) {
+    for (auto& [name, result] : results.benches) {
+      // canbench may have saved newer results since.
+      if (child(child(file, name), "instructions").as<std::uint64_t>(0) != result.total[kInstructions]) continue;
+      for (const auto& function : map_at(child(file, name), "functions"))
+        result.functions[function.first.as<std::string>()] = function.second.as<std::uint64_t>();
+    }
+  });
+  return results;
+}
+
+void Results::save(const std::string& path) const {
+  YAML::Emitter out;
+  YAML::Emitter functions;
+  out << YAML::BeginMap << "benches" << YAML::BeginMap;
+  functions << YAML::BeginMap;
+  for (const auto& [name, result] : benches) {
+    write_measurement(out << name << YAML::BeginMap, "total", result.total);
+    out << "scopes" << (result.scopes.empty() ? YAML::Flow : YAML::Block) << YAML::BeginMap;
+    for (const auto& [scope, measurement] : result.scopes) write_measurement(out, scope, measurement);
+    out << YAML::EndMap << YAML::EndMap;
+    functions << name << YAML::BeginMap << "instructions" << result.total[kInstructions] << "functions"
+              << result.functions << YAML::EndMap;
+  }
+  out << YAML::EndMap << "version" << version << "cost_model" << costs << YAML::EndMap;
+  functions << YAML::EndMap;
+  write_file(functions_path(path), std::string(functions.c_str()) + "\n");
+  write_file(path, std::string(out.c_str()) + "\n");
+}
+
+}  // namespace tally::cli

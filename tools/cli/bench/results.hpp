@@ -1,0 +1,36 @@
+// Benchmark results, and the file that canbench and tally both keep them in.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+
+namespace tally::cli {
+
+/// By canbench's names. The last two are in 64 KiB pages.
+inline constexpr std::array<const char*, 4> kMetrics{"calls", "instructions", "heap_increase",
+                                                     "stable_memory_increase"};
+inline constexpr std::size_t kInstructions = 1;
+using Measurement = std::array<std::uint64_t, kMetrics.size()>;
+
+struct BenchResult {
+  Measurement total{};
+  std::map<std::string, Measurement> scopes{};
+  /// Each function's own instructions. They are kept in a file of their own, which canbench does not see.
+  std::map<std::string, std::uint64_t> functions{};
+};
+
+struct Results {
+  std::map<std::string, BenchResult> benches;
+  /// Of canbench, which refuses a file that is newer than itself. This is the first that has the format.
+  std::string version = "0.2.0";
+  /// Empty in a file that canbench wrote.
+  std::string costs;
+
+  /// Gives no results for a missing file. Throws Error.
+  static Results load(const std::string& path);
+  void save(const std::string& path) const;
+};
+
+}  // namespace tally::cli

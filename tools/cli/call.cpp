@@ -1,0 +1,61 @@
+// tally call and tally profile.
+#include <fmt/core.h>
+
+#include "tally/text.hpp"
+#include "tools/cli/report.hpp"
+#include "tools/cli/session.hpp"
+
+namespace tally::cli {
+namespace {
+
+template <typename Encode>
+Bytes argument(std::string_view source, const std::optional<candid::Types>& types, Encode encode) try {
+  return encode();
+} catch (const Error& error) {
+  throw Error(
+      fmt::format("{}: {}{}", source, error.what(), types ? "\nThe canister expects " + candid::to_text(*types) : ""));
+}
+
+std::string profile_json(const Profile& profile) {
+  const std::string functions = json_list(profile.functions(), [](const FunctionCost& function) {
+    return fmt::format(
+        R"({{"name": {}, "self": {}, "total": {}, "calls": {}, "heap_growth_bytes": {}, "stable_growth_bytes": {}}})",
+        json_string(function.name), function.self, function.total, function.calls, function.heap_growth_bytes,
+        function.stable_growth_bytes);
+  });
+  return fmt::format(R"(, "cycles": {}, "functions": {})",
+                     profile.cycles() ? fmt::format("{}", *profile.cycles()) : "null", functions);
+}
+
+}  // namespace
+
+int call_command(const Options& options) {
+  const Located place = locate(options.subject);
+  const Artifact artifact(place, options.code(), options.candid);
+  const std::string& method = options.target;
+  artifact.expect_method(method);
+  const std::optional<candid::Signature> signature = artifact.interface.method(method);
+  const Bytes init =
+      argument("--init-arg", artifact.init_types, [&] { return artifact.encode_init(options.init_arguments); });
+  Bytes arg = options.argument_hex ? argument("--arg-hex", {}, [&] { return from_hex(*options.argument_hex); })
+                                   : argument("ARGS", signature ? std::optional(signature->arguments) : std::nullopt,
+                                              [&] { return artifact.encode_call(method, options.arguments); });
+
+  Session session(options, subnet_options(options),
+                  fmt::format("{}.{} ({})", place.name, method, name_of(options.costs)));
+  const Principal canister = session.subnet.create_canister({.id = place.id, .environment = place.environment});
+  session.name(canister, place.name);
+  Response response = session.install(canister, artifact.module, {.arg = init});
+  if (response.reject) {
+    response.reject->message = "The installation failed: " + response.reject->message;
+  } else {
+    response = session.call({canister, method, std::move(arg), options.caller});
+  }
+  session.print(response, &artifact, method, options.profile && options.json ? profile_json(session.profile) : "");
+  if (options.profile && !options.json)
+    fmt::print("\n{}: {}", name_of(options.costs), session.profile.table(options.top));
+  session.save_profiles();
+  return response.reject ? kFailure : kSuccess;
+}
+
+}  // namespace tally::cli

@@ -1,0 +1,44 @@
+#include "tools/cli/files.hpp"
+
+#include <fmt/core.h>
+
+#include "tally/file.hpp"
+
+namespace tally::cli {
+
+std::string normalised_text(std::string_view text, const std::string& name) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+    throw Error(name + " is saved as UTF-16; save it as UTF-8");
+  text.remove_prefix(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+  std::string lines;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (!text.substr(i).starts_with("\r\n")) lines += text[i] == '\r' ? '\n' : text[i];
+  }
+  return lines;
+}
+
+std::string read_text(const std::string& path) { return normalised_text(read_file(path), path); }
+
+YAML::Node read_yaml(const std::string& path) {
+  const std::string text = read_text(path);
+  // The parser would take some of these for part of a key, and carry on.
+  std::size_t line = 1;
+  for (std::size_t start = 0; start < text.size(); ++line) {
+    const std::size_t content = text.find_first_not_of(" \t", start);
+    if (content == std::string::npos) break;
+    if (text[content] != '\n' && text[content] != '#' && text[start] == '\t')
+      throw Error(fmt::format("{}:{}:1: YAML is indented with spaces, not tabs", path, line));
+    start = std::min(text.find('\n', content), text.size()) + 1;
+  }
+  try {
+    return YAML::Load(text);
+  } catch (const YAML::Exception& error) {
+    throw Error(fmt::format("{}:{}:{}: {}", path, error.mark.line + 1, error.mark.column + 1, error.msg));
+  }
+}
+
+YAML::Node child(const YAML::Node& map, const std::string& key) {
+  return map.IsMap() && map[key] && !map[key].IsNull() ? map[key] : YAML::Node(YAML::NodeType::Undefined);
+}
+
+}  // namespace tally::cli

@@ -1,0 +1,200 @@
+// The command line's grammar.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "tally/profile.hpp"
+#include "tally/text.hpp"
+#include "tools/cli/options.hpp"
+
+namespace tally::cli {
+namespace {
+
+class Command {
+ public:
+  Command(CLI::App& app, Options& options, int (*&chosen)(const Options&), int (*run)(const Options&), const char* name,
+          const char* job, const char* example)
+      : app_(*app.add_subcommand(name, job)), options_(options) {
+    app_.footer(fmt::format("Example:\n  tally {} {}", name, example));
+    app_.callback([&chosen, run] { chosen = run; });
+  }
+
+  CLI::App* operator->() { return &app_; }
+
+  Command& module() {
+    app_.add_option("MODULE", options_.subject,
+                    "A .wasm, .wasm.gz or .wat file, or a canister of this dfx or icp-cli project")
+        ->required();
+    return *this;
+  }
+  Command& costs() {
+    return parsed("--costs", "ic-2025|ic-2026|unit", "The prices that instructions are counted by",
+                  [&o = options_](const std::string& name) { o.costs = costs_named(name); });
+  }
+  Command& engine() {
+    app_.add_flag("--json", options_.json, "Print JSON");
+    app_.add_flag("--no-cache", options_.no_cache, "Compile afresh");
+    return choice("--engine", options_.engine, {"jit", "interpreter", "reference"}, "What runs the code").costs();
+  }
+  Command& limit() {
+    return parsed("--limit", "N", "Instructions for each execution", [&o = options_](const std::string& text) {
+      o.limit = static_cast<std::uint64_t>(std::min<__uint128_t>(parse_whole_number(text), ~std::uint64_t{0}));
+    });
+  }
+  Command& metering() {
+    app_.add_flag("--no-rollback", options_.no_rollback, "Leave out the store barrier, to measure its cost");
+    return choice("--metering", options_.metering, {"register", "memory", "helper", "interface", "none"},
+                  "Where the JIT keeps the counter");
+  }
+  Command& subnet(const char* profile_flags) {
+    engine().limit();
+    choice("--counter-1", options_.counter_1, {"call-context", "call-graph"}, "What counter 1 sums");
+    parsed("--caller", "PRINCIPAL", "Who calls; anonymous by default",
+           [&o = options_](const std::string& text) { o.caller = Principal::from_text(text); });
+    app_.add_flag("--trace", options_.trace, "Show the tree of messages with both counters, on standard error");
+    app_.add_option("--threads", options_.threads, "Workers")->check(CLI::Range(1, 1024))->capture_default_str();
+    app_.add_option("--slice", options_.slice, "Instructions that a message runs before others get a turn")
+        ->check(CLI::Range(1.0, 1e18))
+        ->capture_default_str();
+    app_.add_option(profile_flags, options_.profile_files,
+                    "Write a profile: .html, .svg, .folded or .pb.gz; may be repeated")
+        ->type_name("FILE")
+        ->allow_extra_args(false)
+        ->each([](const std::string& path) { profile_format(path); });
+    return *this;
+  }
+  Command& method() {
+    module();
+    app_.add_option("METHOD", options_.target, "An update, query or composite query")->required();
+    CLI::Option* text = app_.add_option("ARGS", options_.arguments, "Candid text")->capture_default_str();
+    app_.add_option("--arg-hex", options_.argument_hex, "Raw bytes in place of ARGS")->type_name("HEX")->excludes(text);
+    app_.add_option("--init-arg", options_.init_arguments, "Candid text for canister_init")->type_name("ARGS");
+    app_.add_option("--candid", options_.candid, "The canister's interface")->type_name("FILE");
+    return *this;
+  }
+
+ private:
+  template <typename Parse>
+  Command& parsed(const char* flag, const std::string& form, const char* help, Parse parse) {
+    app_.add_option_function<std::string>(
+            flag,
+            [flag, parse](const std::string& text) {
+              try {
+                parse(text);
+              } catch (const Error& error) {
+                throw CLI::ValidationError(flag, error.what());
+              }
+            },
+            help)
+        ->type_name(form);
+    return *this;
+  }
+  /// The names are in the order of the enumerators.
+  template <typename Enum>
+  Command& choice(const char* flag, Enum& value, const std::vector<std::string>& names, const char* help) {
+    const std::string form = CLI::detail::join(names, "|");
+    return parsed(flag, form, help, [&value, names, form](const std::string& name) {
+      const auto found = std::ranges::find(names, name);
+      if (found == names.end()) throw Error(fmt::format("'{}' is not one of {}", name, form));
+      value = static_cast<Enum>(found - names.begin());
+    });
+  }
+
+  CLI::App& app_;
+  Options& options_;
+};
+
+int run(int argc, char** argv) {
+  Options options;
+  int (*chosen)(const Options&) = nullptr;
+  CLI::App app("Runs Internet Computer canisters, and counts their instructions exactly as a replica does.", "tally");
+  app.set_version_flag("--version", "tally " TALLY_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer(
+      "Example:\n  tally call counters.wasm for_update --trace\n\n"
+      "Exit status: 0 success; 1 a reject, a trap, a failed expect or a regression; 2 unusable input or usage.");
+  const auto command = [&](auto... details) { return Command(app, options, chosen, details...); };
+
+  command(call_command, "call", "Install a module on a fresh subnet, call a method and print the reply",
+          "store.wasm put '(\"x\", 7)' --trace")
+      .method()
+      .subnet("--profile");
+  command(run_command, "run", "Run a script of installations, calls, upgrades and time",
+          "scenario.tally --profile scenario.html")
+      .subnet("--profile")
+      ->add_option("SCRIPT", options.subject, "A file, or - for standard input")
+      ->required();
+  Command profile = command(call_command, "profile", "As call, then say where the instructions went",
+                            "store.wasm fill '(1000)' -o fill.html");
+  profile.method()
+      .subnet("-o,--output,--profile")
+      ->add_option("--top", options.top, "Functions to list")
+      ->capture_default_str();
+  profile->preparse_callback([&](std::size_t) { options.profile = true; });
+
+  Command bench = command(bench_command, "bench", "Run a project's benchmarks, and compare with its saved results",
+                          "insert --noise-threshold 1");
+  bench.subnet("--profile")->add_option("FILTER", options.subject, "Run only the benchmarks whose names contain this");
+  bench->add_flag("--persist", options.persist, "Save the results as the new baseline");
+  bench
+      ->add_option("--script", options.script,
+                   "Take the bench statements of this script, not canbench.yml or bench.tally")
+      ->type_name("FILE");
+  bench->add_option("--noise-threshold", options.noise_threshold, "A smaller change, in percent, is noise")
+      ->check(CLI::NonNegativeNumber)
+      ->capture_default_str();
+  bench->add_option("--format", options.format, "Of the report")
+      ->check(CLI::IsMember({"text", "markdown", "csv", "json"}))
+      ->capture_default_str();
+
+  Command invoke = command(invoke_command, "invoke", "Call an export of a plain Wasm module that has no imports",
+                           "fib.wasm fib 30 --metering memory");
+  invoke.module().engine().limit().metering()->add_option("FUNCTION", options.target, "An export")->required();
+  invoke->add_option("NUMBER", options.numbers, "Its arguments");
+  command(inspect_command, "inspect", "Validate and compile; list methods, imports, metadata and sizes",
+          "store.wasm.gz")
+      .module()
+      .engine();
+  command(disasm_command, "disasm", "Show the x86-64 code beside its Wasm, with each charge marked", "fib.wat fib")
+      .module()
+      .costs()
+      .metering()
+      ->add_option("FUNCTION", options.target, "A name, export, method or index; all by default");
+  command(instrument_command, "instrument", "Write the module with a counter injected into it, as a replica does",
+          "fib.wasm counted.wasm")
+      .module()
+      .costs()
+      ->add_option("OUT", options.target, "The file to write")
+      ->required();
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& success) {
+    return app.exit(success);
+  } catch (const CLI::ParseError& error) {
+    throw Error(fmt::format("{}\nTry 'tally {}--help'.", error.what(),
+                            app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " "));
+  }
+  if (chosen == nullptr) {
+    fmt::print(stderr, "{}", app.help());
+    return kBadInput;
+  }
+  const AttachedThread attached;
+  const int status = chosen(options);
+  if (std::fflush(stdout) != 0) throw Error("cannot write to standard output");
+  return status;
+}
+
+}  // namespace
+}  // namespace tally::cli
+
+int main(int argc, char** argv) try { return tally::cli::run(argc, argv); } catch (const tally::Cancelled&) {
+  std::fputs("interrupted\n", stderr);
+  return tally::cli::kInterrupted;
+} catch (const std::bad_alloc&) {
+  std::fputs("error: out of memory\n", stderr);
+  return tally::cli::kBadInput;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "error: %s\n", tally::printable(error.what(), "\n").c_str());
+  return tally::cli::kBadInput;
+}

@@ -1,0 +1,108 @@
+// The commands that take a module and need no subnet: invoke, inspect, disasm and instrument.
+#include <fmt/format.h>
+
+#include "tally/file.hpp"
+#include "tally/text.hpp"
+#include "tally/workbench.hpp"
+#include "tools/cli/options.hpp"
+#include "tools/cli/project.hpp"
+#include "tools/cli/report.hpp"
+
+namespace tally::cli {
+namespace {
+
+template <typename Use>
+auto with_source(const Options& options, Use use) {
+  const std::string path = locate(options.subject).path;
+  const std::string source = read_file(path);
+  try {
+    return use(bytes_of(source),
+               workbench::Options{options.engine, options.costs, options.metering, !options.no_rollback,
+                                  options.limit.value_or(InstructionLimits{}.install)});
+  } catch (const Error& error) {
+    throw Error(path + ": " + error.what());
+  }
+}
+
+void print_inspection_json(const Module& module) {
+  const ModuleInfo& info = module.info();
+  fmt::print(
+      R"({{"sha256": "{}", "wasm64": {}, "module_bytes": {}, "code_section_bytes": {}, "initial_memory_bytes": {}, "functions": {}, )"
+      R"("compile_s": {}, "methods": {}, "system_entries": {}, "imports": {}, "metadata": {}}})"
+      "\n",
+      to_hex(module.hash()), info.wasm64, info.module_bytes, info.code_section_bytes, info.initial_memory_bytes,
+      info.functions, info.compile_seconds,
+      json_list(info.methods,
+                [](const Method& m) {
+                  return fmt::format(R"({{"name": {}, "kind": "{}"}})", json_string(m.name), name_of(m.kind));
+                }),
+      json_list(info.system_entries, [](Entry entry) { return json_string(name_of(entry)); }),
+      json_list(info.imports, json_string), json_list(info.metadata, [](const Metadata& m) {
+        return fmt::format(R"({{"name": {}, "public": {}, "bytes": {}}})", json_string(m.name), m.is_public,
+                           m.content.size());
+      }));
+}
+
+}  // namespace
+
+int invoke_command(const Options& options) {
+  const workbench::Invoked invoked = with_source(options, [&](ByteView source, const workbench::Options& how) {
+    return workbench::invoke(source, options.target, options.numbers, how);
+  });
+  if (invoked.trap) fmt::print(stderr, "trap: {}\n{}", *invoked.trap, backtrace_text(invoked.backtrace));
+  if (options.json) {
+    fmt::print(R"({{"{}": {}, "instructions": {}, "costs": "{}", "compile_s": {}, "run_s": {}}})"
+               "\n",
+               invoked.trap ? "trap" : "results",
+               invoked.trap ? json_string(*invoked.trap) : json_list(invoked.results, json_string),
+               invoked.instructions, name_of(options.costs), invoked.compile_seconds, invoked.run_seconds);
+  } else {
+    for (const std::string& result : invoked.results) fmt::print("{}\n", result);
+    std::fflush(stdout);
+    if (options.metering != Metering::none)
+      fmt::print(stderr, "{} instructions ({})\n", with_separators(invoked.instructions), name_of(options.costs));
+  }
+  return invoked.trap ? kFailure : kSuccess;
+}
+
+int inspect_command(const Options& options) {
+  const Module module = Module::from_file(locate(options.subject).path, options.code());
+  if (options.json) return print_inspection_json(module), kSuccess;
+  const ModuleInfo& info = module.info();
+  fmt::print(
+      "module    {} bytes, {}\nsha256    {}\ncode      {} bytes in {} functions, compiled in {:.1f} ms\nmemory    {} "
+      "bytes at first\n",
+      with_separators(info.module_bytes), info.wasm64 ? "wasm64" : "wasm32", to_hex(module.hash()),
+      with_separators(info.code_section_bytes), with_separators(info.functions), info.compile_seconds * 1000,
+      with_separators(info.initial_memory_bytes));
+  const auto list = [](const char* heading, const auto& items, auto format) {
+    if (!items.empty()) fmt::print("\n{}\n", heading);
+    for (const auto& item : items) fmt::print("  {}\n", printable(format(item)));
+  };
+  list("methods", info.methods,
+       [](const Method& method) { return fmt::format("{:<16} {}", name_of(method.kind), method.name); });
+  list("system entry points", info.system_entries, [](Entry entry) { return name_of(entry); });
+  list("imports", info.imports, [](const std::string& name) { return name; });
+  list("metadata", info.metadata, [](const Metadata& section) {
+    return fmt::format("{:<8} {} ({} bytes)", section.is_public ? "public" : "private", section.name,
+                       with_separators(section.content.size()));
+  });
+  return kSuccess;
+}
+
+int disasm_command(const Options& options) {
+  const std::string listing = with_source(options, [&](ByteView source, const workbench::Options& how) {
+    return workbench::disassemble(source, options.target, how);
+  });
+  fmt::print("; prices of {}\n{}", name_of(options.costs), printable(listing, "\n"));
+  return kSuccess;
+}
+
+int instrument_command(const Options& options) {
+  const Bytes module = with_source(
+      options, [](ByteView source, const workbench::Options& how) { return workbench::instrument(source, how.costs); });
+  write_file(options.target, text_of(module));
+  return kSuccess;
+}
+
+}  // namespace tally::cli

@@ -1,0 +1,59 @@
+// What the command line asked for.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tally/subnet.hpp"
+
+namespace tally::cli {
+
+enum ExitStatus : int { kSuccess = 0, kFailure = 1, kBadInput = 2, kInterrupted = 130 };
+
+struct Options {
+  /// A module, a script, or a benchmark filter.
+  std::string subject;
+  /// A method or function, or the file that `instrument` writes.
+  std::string target;
+  std::string arguments = "()";
+  std::vector<std::string> numbers;
+
+  Engine engine = Engine::jit;
+  Costs costs = Costs::ic_2025;
+  Counter1 counter_1 = Counter1::call_context;
+  Metering metering = Metering::in_register;
+  std::optional<std::uint64_t> limit;
+  std::uint32_t threads = 1;
+  std::uint64_t slice = SubnetOptions{}.slice_instructions;
+  bool no_cache = false;
+  bool no_rollback = false;
+
+  std::string candid;
+  std::string init_arguments = "()";
+  std::optional<std::string> argument_hex;
+  Principal caller = Principal::anonymous();
+
+  bool trace = false;
+  bool json = false;
+  bool profile = false;
+  std::vector<std::string> profile_files;
+  std::size_t top = 20;
+
+  std::string script;
+  std::string format = "text";
+  double noise_threshold = 2;
+  bool persist = false;
+
+  [[nodiscard]] CodeOptions code() const { return {engine, costs, profile || !profile_files.empty(), !no_cache}; }
+};
+
+int call_command(const Options& options);
+int run_command(const Options& options);
+int bench_command(const Options& options);
+int invoke_command(const Options& options);
+int inspect_command(const Options& options);
+int disasm_command(const Options& options);
+int instrument_command(const Options& options);
+
+}  // namespace tally::cli

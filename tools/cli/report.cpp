@@ -1,0 +1,118 @@
+#include "tools/cli/report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "tally/profile.hpp"
+#include "tally/text.hpp"
+
+namespace tally::cli {
+namespace {
+
+bool continues_call(Entry entry) {
+  return entry == Entry::reply_callback || entry == Entry::reject_callback || entry == Entry::cleanup;
+}
+
+std::string message_json(const MessageRecord& record) {
+  return fmt::format(
+      R"({{"canister": "{}", "entry": "{}", "method": {}, "call_context": {}, "instructions": {}, )"
+      R"("call_context_instructions": {}, "trap": {}, {}"prints": {}}})",
+      record.canister.text(), name_of(record.entry), json_string(record.method), record.call_context,
+      record.instructions, record.call_context_instructions, record.trap ? json_string(record.trap->message) : "null",
+      record.trap ? fmt::format(R"("backtrace": {}, )", json_list(record.trap->backtrace, json_string)) : "",
+      json_list(record.prints, json_string));
+}
+
+}  // namespace
+
+std::string trace_of(std::span<const MessageRecord> records, Costs costs, const Namer& name_of_canister) {
+  constexpr std::size_t kDeepestIndent = 24;
+  // By the execution that made the call, and then by call context. Callers that are not among the records count as
+  // none.
+  std::map<std::uint64_t, std::map<std::uint64_t, std::vector<const MessageRecord*>>> callees;
+  std::uint64_t total = 0;
+  for (const MessageRecord& record : records) {
+    callees[record.parent >= records[0].id ? record.parent : 0][record.call_context].push_back(&record);
+    total += record.instructions;
+  }
+
+  std::string text = fmt::format("{:>15} {:>15} {:>11}  message\n", "counter 0", "counter 1", "+ pages");
+  std::vector<std::pair<const MessageRecord*, std::size_t>> to_print;
+  const auto push_callees = [&](std::uint64_t caller, std::size_t depth) {
+    const std::size_t first = to_print.size();
+    for (const auto& [context, executions] : callees[caller]) {
+      for (const MessageRecord* record : executions) to_print.emplace_back(record, depth);
+    }
+    std::reverse(to_print.begin() + static_cast<std::ptrdiff_t>(first), to_print.end());
+  };
+  for (push_callees(0, 0); !to_print.empty();) {
+    const auto [record, depth] = to_print.back();
+    to_print.pop_back();
+    std::string indent;
+    for (std::size_t i = 0; i < std::min(depth, kDeepestIndent); ++i) indent += i + 1 == depth ? "├─ " : "│  ";
+    const std::uint64_t pages = record->heap_page_instructions;
+    const std::string call = fmt::format("{}.{}", name_of_canister(record->canister), record->method);
+    text += fmt::format("{:>15} {:>15} {:>11}  {}{} {}{}\n", with_separators(record->instructions - pages),
+                        with_separators(record->call_context_instructions - pages), with_separators(pages), indent,
+                        name_of(record->entry), printable(continues_call(record->entry) ? "of " + call : call),
+                        record->trap ? "  (trapped)" : "");
+    push_callees(record->id, depth + 1);
+  }
+  return text + fmt::format("{} instructions in {} message{} ({})\n", with_separators(total),
+                            with_separators(records.size()), records.size() == 1 ? "" : "s", name_of(costs));
+}
+
+std::string backtrace_text(std::span<const std::string> functions) {
+  std::string text;
+  for (std::size_t i = 0; i < functions.size();) {
+    const std::size_t first = i;
+    while (i < functions.size() && functions[i] == functions[first]) ++i;
+    text += fmt::format("    at {}{}\n", printable(functions[first]),
+                        i - first > 1 ? fmt::format(" ({} frames)", i - first) : "");
+  }
+  return text;
+}
+
+std::string explain_trap(const MessageRecord& record, const Namer& name_of_canister) {
+  const TrapReport& trap = *record.trap;
+  std::string text =
+      fmt::format("trap in {} {}.{}: {}\n{}", name_of(record.entry), printable(name_of_canister(record.canister)),
+                  printable(record.method), printable(trap.message, "\n"), backtrace_text(trap.backtrace));
+  if (trap.call_chain.size() > 1) {
+    std::vector<std::string> steps;
+    for (const CallStep& step : trap.call_chain)
+      steps.push_back(printable(name_of_canister(step.canister) + "." + step.method));
+    text += fmt::format("  calls: {}\n", fmt::join(steps, " -> "));
+  }
+  if (trap.error != ErrorCode::canister_instruction_limit_exceeded) return text;
+  if (record.call_tree.empty()) return text + "  'tally profile', or --profile, names the hottest functions\n";
+  constexpr std::size_t kHottest = 3;
+  Profile profile;
+  profile.add(record);
+  const std::vector<FunctionCost> functions = profile.functions();
+  std::vector<std::string> hottest;
+  for (const FunctionCost& function : std::span(functions).first(std::min(kHottest, functions.size()))) {
+    hottest.push_back(fmt::format("{} ({})", function.name, with_separators(function.self)));
+  }
+  return text + fmt::format("  hottest functions: {}\n", fmt::join(hottest, ", "));
+}
+
+std::string call_json(const Response& response, const std::optional<std::string>& reply,
+                      std::span<const MessageRecord> records, const Subnet& subnet, std::string_view more) {
+  const std::optional<Reject>& reject = response.reject;
+  const std::string outcome =
+      reject
+          ? fmt::format(R"("rejected", "reject_code": {}, "reject_message": {}, "error_code": "IC{:04}")",
+                        static_cast<int>(reject->code()), json_string(reject->message), static_cast<int>(reject->error))
+          : fmt::format(R"("replied", "reply": {}, "reply_hex": "{}")", reply ? json_string(*reply) : "null",
+                        to_hex(response.reply));
+  std::uint64_t instructions = 0;
+  for (const MessageRecord& record : records) instructions += record.instructions;
+  return fmt::format(R"({{"status": {}, "instructions": {}, "costs": "{}", "messages": {}, "state_hash": "{}"{}}})",
+                     outcome, instructions, name_of(subnet.options().code.costs), json_list(records, message_json),
+                     subnet.state_hash(), more);
+}
+
+}  // namespace tally::cli

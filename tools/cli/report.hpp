@@ -1,0 +1,30 @@
+// Messages as text for a terminal, and as JSON.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "tally/subnet.hpp"
+
+namespace tally::cli {
+
+using Namer = std::function<std::string(const Principal&)>;
+
+/// The executions under their call contexts, and those under the executions that called them.
+std::string trace_of(std::span<const MessageRecord> records, Costs costs, const Namer& name_of_canister);
+/// The message, the backtrace and the chain of calls; with a call tree, the hottest functions of a limit too.
+std::string explain_trap(const MessageRecord& record, const Namer& name_of_canister);
+std::string backtrace_text(std::span<const std::string> functions);
+
+template <typename Items, typename Format>
+std::string json_list(const Items& items, Format format) {
+  std::string text = "[";
+  for (const auto& item : items) (text += text.size() == 1 ? "" : ", ") += format(item);
+  return text += "]";
+}
+
+/// `reply` is the Candid text, if the reply is Candid. `more` is further members, each after a comma.
+std::string call_json(const Response& response, const std::optional<std::string>& reply,
+                      std::span<const MessageRecord> records, const Subnet& subnet, std::string_view more);
+
+}  // namespace tally::cli

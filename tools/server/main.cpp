@@ -1,0 +1,130 @@
+// tally-server's life: its flags, its port file, and its end.
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <filesystem>
+
+#include "tally/file.hpp"
+#include "tally/text.hpp"
+#include "tools/server/http.hpp"
+
+namespace tally::server {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+std::string variable(const char* name, const char* otherwise) {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : otherwise;
+}
+
+/// Appears whole, and stays locked for as long as its server lives, so a file that a killed server left can be told.
+class PortFile {
+ public:
+  /// Gives false if a running server has the file.
+  bool claim(const std::string& path, int port) {
+    const std::string draft = fmt::format("{}.{}", path, getpid());
+    write_file(draft, fmt::format("{}\n", port));
+    flock(open(draft.c_str(), O_RDONLY | O_CLOEXEC), LOCK_EX);
+    bool is_ours = link(draft.c_str(), path.c_str()) == 0;
+    while (!is_ours) {
+      const int other = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+      if (other >= 0 && flock(other, LOCK_EX | LOCK_NB) != 0) break;
+      // Another server may have replaced it between the opening and the locking.
+      std::error_code ignored;
+      if (other >= 0 && !std::filesystem::equivalent(path, fmt::format("/proc/self/fd/{}", other), ignored)) continue;
+      if (rename(draft.c_str(), path.c_str()) != 0)
+        throw Error(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
+      is_ours = true;
+    }
+    unlink(draft.c_str());
+    if (is_ours) path_ = path;
+    return is_ours;
+  }
+  void remove() const {
+    if (!path_.empty()) unlink(path_.c_str());
+  }
+
+ private:
+  std::string path_;
+};
+
+int serve(int argc, char** argv) {
+  std::string port_path;
+  int port = 0;
+  double ttl = 60;
+  std::optional<double> hard_ttl;
+  CLI::App app(
+      "A server that PocketIC's clients can start through POCKET_IC_BIN. It ignores flags that it does not know.",
+      "tally-server");
+  app.allow_extras();
+  app.set_version_flag("--version", "pocket-ic-server " + variable("TALLY_POCKET_IC_VERSION", "13.0.0"));
+  app.add_option("--port-file", port_path, "Write the port here, and remove the file on exit")->type_name("FILE");
+  app.add_option("-p,--port", port, "On 127.0.0.1; any free one by default")->check(CLI::Range(0, 65535));
+  app.add_option("--ttl", ttl, "Exit after this long without a request")->type_name("SECONDS")->capture_default_str();
+  app.add_option("--hard-ttl", hard_ttl, "Exit after this long in any case")->type_name("SECONDS");
+  app.footer(
+      "Environment:\n  TALLY_PROFILE=FILE           write a profile of everything that runs\n"
+      "  TALLY_COSTS=MODEL            ic-2025, ic-2026 or unit\n"
+      "  TALLY_POCKET_IC_VERSION=X    what --version reports\n\nExample:\n  POCKET_IC_BIN=$PWD/build/tally-server npm "
+      "test");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  const std::string profile_path = variable("TALLY_PROFILE", "");
+  if (!profile_path.empty()) profile_format(profile_path);
+
+  // Before any thread starts, so that all inherit the mask and only the wait below sees these.
+  sigset_t endings;
+  sigemptyset(&endings);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&endings, signal);
+  pthread_sigmask(SIG_BLOCK, &endings, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+
+  // Connections use it until the process ends.
+  Service& service =
+      *new Service({.costs = costs_named(variable("TALLY_COSTS", "ic-2025")), .profile = !profile_path.empty()});
+  const HttpServer http(service, port);
+  PortFile port_file;
+  if (port_path.empty()) {
+    fmt::print(stderr, "tally-server is listening on 127.0.0.1:{}\n", http.port());
+  } else if (!port_file.claim(port_path, http.port())) {
+    return 0;
+  }
+
+  const Clock::time_point start = Clock::now();
+  const auto seconds = [](Clock::duration time) { return std::chrono::duration<double>(time).count(); };
+  const timespec pause{0, 100'000'000};
+  std::uint64_t saved_deletions = 0;
+  while (sigtimedwait(&endings, nullptr, &pause) < 0 && seconds(http.idle_time()) < ttl &&
+         !(hard_ttl && seconds(Clock::now() - start) >= *hard_ttl)) {
+    // The Rust client never stops its server, so the profile is also written once the instances are gone.
+    const std::uint64_t deletions = service.deletions_if_empty();
+    if (!profile_path.empty() && deletions > saved_deletions) service.save_profile(profile_path);
+    saved_deletions = std::max(saved_deletions, deletions);
+  }
+  port_file.remove();
+  service.cancel();
+  if (!profile_path.empty()) service.save_profile(profile_path);
+  return 0;
+}
+
+}  // namespace
+}  // namespace tally::server
+
+int main(int argc, char** argv) {
+  int status = 2;
+  try {
+    status = tally::server::serve(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "error: %s\n", tally::printable(error.what()).c_str());
+  }
+  // Connections may still be open on other threads, which static destructors would pull the ground from.
+  std::fflush(nullptr);
+  _exit(status);
+}

@@ -1,0 +1,106 @@
+#include "tools/server/service.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "tally/text.hpp"
+
+namespace tally::server {
+
+Reply Reply::error(int status, std::string_view message) { return {status, to_text({{"message", message}})}; }
+
+Service::Service(const CodeOptions& code)
+    : code_(code), profile_(fmt::format("Test suite ({})", name_of(code.costs))) {}
+
+Json Service::create_instance(const Json& request) try {
+  const auto instance = std::make_shared<Instance>(request, code_, blobs_);
+  const std::lock_guard lock(mutex_);
+  const std::uint64_t id = instances_made_++;
+  Hooks& hooks = instance->subnet.hooks();
+  hooks.on_print = [](const Principal& canister, std::string_view text) {
+    fmt::print(stderr, "[Canister {}] {}\n", canister.text(), printable(text, "\n\t"));
+  };
+  if (code_.profile) {
+    hooks.on_message = [this, id](const MessageRecord& record) {
+      const std::lock_guard profiling(profile_mutex_);
+      profile_.add(record, id);
+    };
+  }
+  instances_[id] = instance;
+  return {{"Created", {{"instance_id", id}, {"topology", instance->topology()}, {"http_gateway_info", nullptr}}}};
+} catch (const Error& error) {
+  // The clients read this form, whatever the status.
+  throw Reply{400, to_text({{"Error", {{"message", error.what()}}}, {"message", error.what()}})};
+}
+
+Json Service::list_instances() {
+  const std::lock_guard lock(mutex_);
+  Json states = Json::array();
+  for (std::uint64_t id = 0; id < instances_made_; ++id)
+    states.push_back(instances_.contains(id) ? "Available" : "Deleted");
+  return states;
+}
+
+std::string Service::route(std::string_view method, std::string_view path, std::string body) {
+  constexpr std::string_view kInstances = "/instances/";
+  if (is_cancelled_) throw Cancelled();
+  path.remove_suffix(path.ends_with('/') ? 1 : 0);
+  if (path == "/status") return "null";
+  if (path == "/blobstore" && method == "POST") return blobs_.add(std::move(body));
+  if (path == "/instances") return to_text(method == "POST" ? create_instance(parse_json(body)) : list_instances());
+  if (path.starts_with("/http_gateway")) refuse_feature("the HTTP gateway");
+  if (path == "/verify_signature") refuse_feature("signed certificates");
+
+  std::uint64_t id = 0;
+  const std::string_view rest = path.substr(std::min(kInstances.size(), path.size()));
+  const auto [end, error] = std::from_chars(rest.begin(), rest.end(), id);
+  if (!path.starts_with(kInstances) || error != std::errc{} || (end != rest.end() && *end != '/')) {
+    throw HttpError(404, fmt::format("tally-server has no route {} {:.200}", method, valid_utf8(path)));
+  }
+  std::unique_lock lock(mutex_);
+  if (!instances_.contains(id)) throw HttpError(404, fmt::format("there is no instance {}", id));
+  const std::shared_ptr<Instance> instance = instances_[id];
+  if (end == rest.end() && method == "DELETE") {
+    instances_.erase(id);
+    instance->subnet.cancel();
+    return "null";
+  }
+  lock.unlock();
+  const std::string_view operation(end == rest.end() ? end : end + 1, rest.end());
+  if (method != "POST" && operation.starts_with("update/")) throw HttpError(405, "an update takes POST");
+  const AttachedThread attached;
+  return instance->perform(operation, operation.starts_with("api/") ? Json() : parse_json(body));
+}
+
+Reply Service::handle(std::string_view method, std::string_view path, std::string body) try {
+  return {200, route(method, path, std::move(body))};
+} catch (const Reply& reply) {
+  return reply;
+} catch (const HttpError& error) {
+  return Reply::error(error.status, error.what());
+} catch (const Cancelled&) {
+  return Reply::error(410, "the instance was deleted, or the server is stopping");
+} catch (const Error& error) {
+  return Reply::error(400, error.what());
+} catch (const std::bad_alloc&) {
+  return Reply::error(507, "the server is out of memory");
+}
+
+void Service::cancel() {
+  is_cancelled_ = true;
+  const std::lock_guard lock(mutex_);
+  for (const auto& [id, instance] : instances_) instance->subnet.cancel();
+}
+
+std::uint64_t Service::deletions_if_empty() {
+  const std::lock_guard lock(mutex_);
+  return instances_.empty() ? instances_made_ : 0;
+}
+
+void Service::save_profile(const std::string& path) {
+  const std::lock_guard lock(profile_mutex_);
+  profile_.save(path);
+}
+
+}  // namespace tally::server

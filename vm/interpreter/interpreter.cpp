@@ -1,0 +1,36 @@
+#include "vm/interpreter/interpreter.hpp"
+
+#include "vm/interpreter/steps.hpp"
+
+namespace tally::vm {
+namespace {
+
+class InterpretedCode final : public Code {
+ public:
+  InterpretedCode(std::shared_ptr<const Module> source, const CodeOptions& options)
+      : Code(std::move(source), options), program_(interpreter::translate(module(), options)) {}
+
+  [[nodiscard]] std::size_t size_in_bytes() const override {
+    return program_.steps.size() * (sizeof(interpreter::Step) + sizeof(i32));
+  }
+  [[nodiscard]] const void* entry(u32 function) const override {
+    const u32 imports = module().imported_functions;
+    return function < imports ? nullptr : &program_.steps[program_.starts[function - imports]];
+  }
+
+ private:
+  Status start(Execution& execution, u32 function) const noexcept override {
+    return interpreter::start(execution, program_, function);
+  }
+  Status resume(Execution& execution) const noexcept override { return interpreter::resume(execution); }
+
+  interpreter::Program program_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Code> compile_interpreter(std::shared_ptr<const Module> module, const CodeOptions& options) {
+  return std::make_shared<InterpretedCode>(std::move(module), options);
+}
+
+}  // namespace tally::vm
