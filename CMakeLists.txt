@@ -7,6 +7,7 @@ option(TALLY_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TALLY_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(TALLY_WERROR "Treat warnings as errors" OFF)
 set(TALLY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+option(TALLY_FUZZ "Link the fuzz targets with libFuzzer; tests/fuzz/run.sh sets it" OFF)
 
 include(tools/cmake/rooms.cmake)
 
@@ -18,6 +19,9 @@ if(TALLY_BUILD_TOOLS)
   add_subdirectory(tools)
 endif()
 
+if(PROJECT_IS_TOP_LEVEL)
+  include(tools/cmake/package.cmake)
+endif()
 if(TALLY_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

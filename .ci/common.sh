@@ -19,6 +19,13 @@ configure_main_build() {
   configure build -DTALLY_WERROR=ON -DTALLY_BUILD_BENCHMARKS=ON
 }
 
+# Builds the two programs, with the toolchains on PATH.
+need_programs() {
+  need_toolchains
+  configure_main_build
+  build build tally tally-server
+}
+
 # Installs Rust, Node.js, wabt and the Python packages, and puts them on PATH.
 need_toolchains() {
   tools/toolchains.sh

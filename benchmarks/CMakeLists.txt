@@ -14,3 +14,10 @@ function(tally_benchmark name)
   target_link_libraries(${name}_benchmark PRIVATE ${ARG_USES} fmt::fmt nlohmann_json::nlohmann_json)
   add_dependencies(benchmark_programs ${name}_benchmark)
 endfunction()
+
+tally_benchmark(runtime USES runtime abi vm)
+tally_benchmark(profile USES runtime)
+
+# It has a project of its own; here it is only kept compiling, and in sight of clang-tidy.
+add_executable(embedding_example ../examples/embedding/canister_test.cpp)
+target_link_libraries(embedding_example PRIVATE tally::tally)

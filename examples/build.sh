@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds the canister in each FOLDER into build/canisters/NAME.wasm and NAME.did, where NAME is the folder's name.
 # The folder holds a Cargo.toml, a main.mo (which also gives NAME64.wasm, for wasm64) or an index.ts.
+# FEATURES names Cargo features.
 (($#)) || { echo "usage: examples/build.sh FOLDER..." >&2 && exit 2; }
 mapfile -t folders < <(realpath --canonicalize-missing -- "$@")
 # shellcheck source=tools/setup/common.sh
@@ -16,7 +17,8 @@ need() {
 
 build_rust() {
   need cargo
-  cargo build --quiet --locked --release --target wasm32-unknown-unknown --manifest-path "$folder/Cargo.toml"
+  cargo build --quiet --locked --release --target wasm32-unknown-unknown --manifest-path "$folder/Cargo.toml" \
+    --features "${FEATURES:-}"
   cp "${CARGO_TARGET_DIR:-build/cargo}/wasm32-unknown-unknown/release/${name//-/_}.wasm" "$stem.wasm"
   [[ ! -f $folder/service.did ]] || cp "$folder/service.did" "$stem.did"
 }

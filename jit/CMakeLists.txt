@@ -1,5 +1,2 @@
-find_package(asmjit REQUIRED)
-find_library(ZYDIS_LIBRARY Zydis REQUIRED)
-
 tally_room(jit USES vm)
 target_link_libraries(tally_jit PRIVATE asmjit::asmjit ${ZYDIS_LIBRARY})

@@ -1,5 +1,5 @@
 // AsmJit encodes instructions. Jumps, and the dozen integer forms that make up most of any function, are written
-// directly, which about halves the time to compile.
+// directly, because AsmJit's general dispatch would take much of the time to compile.
 #include "jit/assembler.hpp"
 
 #include <asmjit/x86.h>
@@ -15,13 +15,15 @@ namespace x86 = asmjit::x86;
 
 /// More than one call of the assembler writes, jump tables apart.
 constexpr std::size_t kHeadroom = 128;
+constexpr std::size_t kPageBytes = 4096;
+constexpr std::size_t kMostPopulated = 256 << 10;
 constexpr std::size_t kMaxSectionBytes = std::size_t{1} << 29;
 
 constexpr bool fits_i8(i64 value) { return value == static_cast<i8>(value); }
 constexpr std::size_t round_up(std::size_t value, std::size_t unit) { return (value + unit - 1) / unit * unit; }
 
 vm::Mapping writable(std::size_t bytes) {
-  vm::Mapping mapping(round_up(bytes, 4096));
+  vm::Mapping mapping(round_up(bytes, kPageBytes));
   mapping.protect(0, mapping.size(), vm::Mapping::Access::read_write);
   return mapping;
 }
@@ -77,7 +79,11 @@ Assembler::Assembler(std::size_t wasm_bytes) : encoder_(std::make_unique<Encoder
   for (Buffer& buffer : buffers_) {
     buffer.mapping = writable(std::min(8 * wasm_bytes + (64 << 10), kMaxSectionBytes));
     at_ = buffer.at = buffer.mapping.data();
+    buffer.ready = kPageBytes;
   }
+  // Room that is never touched costs nothing, and growing would copy.
+  labels_.reserve(wasm_bytes / 4);
+  fixups_.reserve(wasm_bytes / 4);
   at_ = buffers_[0].at;
   switch_to(Section::hot);
 }
@@ -90,7 +96,17 @@ void Assembler::switch_to(Section section) {
   const Buffer& buffer = buffers_[static_cast<u8>(section)];
   start_ = buffer.mapping.data();
   at_ = buffer.at;
-  limit_ = start_ + buffer.mapping.size() - kHeadroom;
+  limit_ = start_ + buffer.ready - kHeadroom;
+}
+
+void Assembler::extend() {
+  Buffer& buffer = buffers_[static_cast<u8>(section_)];
+  if (buffer.ready == buffer.mapping.size()) grow();
+  // Asking for many pages at once is several times cheaper than a fault for each.
+  const std::size_t more = std::min({buffer.ready, kMostPopulated, buffer.mapping.size() - buffer.ready});
+  buffer.mapping.populate(buffer.ready, more);
+  buffer.ready += more;
+  switch_to(section_);
 }
 
 void Assembler::grow() {
@@ -132,7 +148,7 @@ void Assembler::grow() {
   at_ = out;
 }
 
-inline bool Assembler::emit_common(InstId id, const Arg& a, const Arg& b) {
+[[gnu::always_inline]] inline bool Assembler::emit_common(InstId id, const Arg& a, const Arg& b) {
   if (b.kind == Arg::Kind::constant) return false;
   if (a.size < 4) {
     if (id != kIdTest || a.size != 1 || !a.is_mem()) return false;
@@ -242,7 +258,11 @@ void Assembler::align(u32 bytes) {
 }
 
 void Assembler::put_distance(Label target) {
-  fixups_.push_back({position(), position() + 4, target});
+  if (position_of(target) >> 30 == static_cast<u32>(section_)) return put<u32>(position_of(target) - position() - 4);
+  Fixup& fixup = fixups_.emplace_back();
+  fixup.at = position();
+  fixup.from = position() + 4;
+  fixup.target = target;
   at_ += 4;
 }
 
@@ -305,10 +325,11 @@ LinkedCode Assembler::link() {
   LinkedCode code;
   code.section_starts[1] = sizes[0];
   code.section_starts[2] = round_up(sizes[0] + sizes[1], 64);
-  const std::size_t total = round_up(code.section_starts[2] + sizes[2] + 1, 4096);
+  const std::size_t total = round_up(code.section_starts[2] + sizes[2] + 1, kPageBytes);
 
   // The hot section stays where it was written, and the others join it.
   while (buffers_[0].mapping.size() < total) grow();
+  if (total > buffers_[0].ready) buffers_[0].mapping.populate(buffers_[0].ready, total - buffers_[0].ready);
   for (std::size_t i = 1; i < sizes.size(); ++i) {
     std::copy_n(buffers_[i].mapping.data(), sizes[i], start_ + code.section_starts[i]);
   }

@@ -101,14 +101,17 @@ class Assembler {
   struct Buffer {
     vm::Mapping mapping;
     u8* at = nullptr;
+    /// The bytes that have pages behind them.
+    std::size_t ready = 0;
   };
   struct Encoder;
 
   void switch_to(Section section);
   void make_room() {
     if (at_ > limit_) [[unlikely]]
-      grow();
+      extend();
   }
+  void extend();
   void grow();
   template <typename Integer>
   void put(Integer value) {

@@ -1,7 +1,3 @@
-find_package(ZLIB REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-find_library(IBERTY_LIBRARY iberty REQUIRED)
-
 tally_room(runtime USES abi jit vm)
 include(profile/page/embed.cmake)
 target_link_libraries(tally_runtime PRIVATE OpenSSL::Crypto ZLIB::ZLIB PkgConfig::XXHASH ${IBERTY_LIBRARY} Threads::Threads)

@@ -38,6 +38,8 @@ void Mapping::discard(std::size_t offset, std::size_t bytes) {
   if (bytes != 0 && madvise(data_ + offset, bytes, MADV_DONTNEED) != 0) std::memset(data_ + offset, 0, bytes);
 }
 
+void Mapping::populate(std::size_t offset, std::size_t bytes) { madvise(data_ + offset, bytes, MADV_POPULATE_WRITE); }
+
 void Mapping::truncate(std::size_t bytes) {
   if (bytes < size_ && munmap(data_ + bytes, size_ - bytes) == 0) size_ = bytes;
 }

@@ -31,6 +31,8 @@ class Mapping {
   void protect(std::size_t offset, std::size_t bytes, Access access);
   /// Gives the pages back to the host; they read as zero afterwards.
   void discard(std::size_t offset, std::size_t bytes);
+  /// A hint that these writable pages are about to be written.
+  void populate(std::size_t offset, std::size_t bytes);
   /// Gives up all but the first `bytes`.
   void truncate(std::size_t bytes);
 

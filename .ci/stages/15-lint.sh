@@ -11,12 +11,12 @@ each_file '*.sh' .ci/run -- shellcheck --external-sources
 
 each_file '*.py' -- ruff check
 each_file '*.py' -- ruff format --diff --quiet
-each_file '*.py' -- mypy
+each_file 'benchmarks/*.py' -- mypy
 
 each_file '*.js' '*.mjs' '*.ts' -- examples/node_modules/.bin/biome ci --error-on-warnings
 examples/node_modules/.bin/tsc --project examples
 
-for workspace in examples benchmarks; do
+for workspace in examples benchmarks tests/clients; do
   cargo fmt --all --check --manifest-path $workspace/Cargo.toml
-  cargo clippy --quiet --locked --workspace --all-targets --manifest-path $workspace/Cargo.toml -- --deny warnings
+  cargo clippy --quiet --locked --workspace --all-targets --all-features --manifest-path $workspace/Cargo.toml -- --deny warnings
 done

@@ -86,8 +86,8 @@ class Wasmtime(Engine):
     def run(self, workload: Workload, rounds: int) -> Sample:
         import wasmtime
 
-        module = _compiled(self, instrumented(workload.module) if self.injected_counter else workload.module)
-        with wasmtime.Store(module.engine) as store:
+        engine, module = _compiled(self, instrumented(workload.module) if self.injected_counter else workload.module)
+        with wasmtime.Store(engine) as store:
             if self.fuel:
                 store.set_fuel(BUDGET)
             exports = wasmtime.Instance(store, module, []).exports(store)
@@ -105,7 +105,7 @@ class Wasmtime(Engine):
 
 
 @functools.cache
-def _compiled(peer: Wasmtime, path: Path) -> "wasmtime.Module":
+def _compiled(peer: Wasmtime, path: Path) -> "tuple[wasmtime.Engine, wasmtime.Module]":
     import wasmtime
 
     config = wasmtime.Config()
@@ -117,7 +117,8 @@ def _compiled(peer: Wasmtime, path: Path) -> "wasmtime.Module":
         # The Python package's `strategy` setter does not know Winch, but the library under it does.
         winch_strategy = 2
         wasmtime._bindings.wasmtime_config_strategy_set(config.ptr(), winch_strategy)
-    return wasmtime.Module.from_file(wasmtime.Engine(config), path)
+    engine = wasmtime.Engine(config)
+    return engine, wasmtime.Module.from_file(engine, path)
 
 
 @functools.cache

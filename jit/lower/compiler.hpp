@@ -125,11 +125,13 @@ class Compiler {
   // memory.cpp
   Arg address(const Instr& instr, bool is_write);
   void barrier(const Arg& place, u32 bytes, bool is_write);
+  bool fuse_load(const Instr& instr, const Arg& from);
   void load(const Instr& instr);
   void store(const Instr& instr);
 
   // integer.cpp
   void scalar(const Instr& instr);
+  bool fuse_and_not(ValType type);
   void binary(InstId id, ValType type);
   void add(ValType type);
   void multiply(ValType type);

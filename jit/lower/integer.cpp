@@ -61,7 +61,7 @@ void Compiler::scalar(const Instr& instr) {
     BOTH(rem_u): return divide(type, false, true);
     BOTH(and): return binary(kIdAnd, type);
     BOTH(or): return binary(kIdOr, type);
-    BOTH(xor): return binary(kIdXor, type);
+    BOTH(xor): return fuse_and_not(type) ? void() : binary(kIdXor, type);
     BOTH(shl): return shift(instr, kIdShl, kIdShlx);
     BOTH(shr_s): return shift(instr, kIdSar, kIdSarx);
     BOTH(shr_u): return shift(instr, kIdShr, kIdShrx);
@@ -76,6 +76,21 @@ void Compiler::scalar(const Instr& instr) {
     default: return floating(instr);
   }
   // clang-format on
+}
+
+/// An inversion whose result goes straight into an `and`, with the operand beneath or a local, is one `andn`.
+bool Compiler::fuse_and_not(ValType type) {
+  const Op conjunction = type == ValType::i32 ? Op::i32_and : Op::i64_and;
+  const bool other_follows = ahead().op == Op::local_get && ahead(2).op == conjunction;
+  if (!values_.top().at.is_imm() || values_.top().at.value != -1 || (!other_follows && ahead().op != conjunction))
+    return false;
+  values_.drop(1);
+  const Arg inverted = values_.pop_reg();
+  if (other_follows) values_.get_local(take_next().index);
+  take_next();
+  const Arg other = values_.top().at.is_imm() ? values_.pop_reg() : values_.pop();
+  code_.emit(kIdAndn, values_.result(type, inverted, other), inverted, other);
+  return true;
 }
 
 void Compiler::binary(InstId id, ValType type) {

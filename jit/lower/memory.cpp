@@ -79,10 +79,33 @@ Arg Compiler::address(const Instr& instr, bool is_write) {
   return indexed(kMemoryBase, base, 0, offset, bytes);
 }
 
+/// A whole integer that goes straight into arithmetic is that instruction's memory operand.
+bool Compiler::fuse_load(const Instr& instr, const Arg& from) {
+  if (instr.op != Op::i32_load && instr.op != Op::i64_load) return false;
+  InstId id = kIdNone;
+  // clang-format off
+  switch (ahead().op) {
+    case Op::i32_add: case Op::i64_add: id = kIdAdd; break;
+    case Op::i32_sub: case Op::i64_sub: id = kIdSub; break;
+    case Op::i32_or: case Op::i64_or: id = kIdOr; break;
+    case Op::i32_xor: case Op::i64_xor: id = kIdXor; break;
+    default: return false;
+  }
+  // clang-format on
+  take_next();
+  const Arg a = values_.pop();
+  const Arg result = values_.result(instr.type, a);
+  code_.move(result, a);
+  mark_site();
+  code_.emit(id, result, from);
+  return true;
+}
+
 void Compiler::load(const Instr& instr) {
   const bool is_lane = vm::info(instr.op).accesses_lane();
   const Arg vector = is_lane ? values_.pop_reg() : Arg{};
   const Arg from = address(instr, false);
+  if (fuse_load(instr, from)) return;
   const Arg to = values_.result(instr.type, is_lane ? vector : from.index != no_reg ? reg(from.index) : Arg{});
   mark_site();
   const Arg lane = imm(instr.lane);

@@ -76,7 +76,9 @@ Answer transformed(Replica& replica, const Outcall& outcall, const HttpResponse&
     return {.reject = canister->blame(
                 {ErrorCode::canister_method_not_found, fmt::format("Canister has no query method '{}'.", name)})};
   }
-  OpenCall call{.method = name, .lineage = outcall.call.lineage};
+  OpenCall call;
+  call.method = name;
+  call.lineage = outcall.call.lineage;
   replica.run_apart(*canister, call,
                     typed_reply("transform_argument",
                                 Value::record({{"response", to_value(response)}, {"context", Value::blob(context)}})),

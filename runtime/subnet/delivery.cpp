@@ -171,11 +171,12 @@ void Delivery::send(OutgoingCall& call) {
     std::erase_if(lineage.contexts, [&](const auto& entry) { return entry.first == canister.id; });
     lineage.contexts.emplace_back(canister.id, job_.call_context);
   }
-  parcel_->sent.push_back({.to = call.callee,
-                           .origin = {Origin::Kind::canister, canister.id, canister.calls_made, deadline, call.cycles},
-                           .method = std::move(call.method),
-                           .payload = {std::move(call.arg)},
-                           .lineage = std::move(lineage)});
+  parcel_->sent.push_back(
+      {.to = call.callee,
+       .origin = Origin{Origin::Kind::canister, canister.id, canister.calls_made, deadline, call.cycles},
+       .method = std::move(call.method),
+       .payload = {std::move(call.arg)},
+       .lineage = std::move(lineage)});
 }
 
 void Delivery::answer(Answer answer) {

@@ -90,7 +90,7 @@ void Replica::run_system_entry(Canister& canister, Machine& machine, Entry entry
                                const Lineage& lineage, u64& limit) {
   const std::optional<u32> function = machine.program->system_entry(entry);
   if (!function) return;
-  OpenCall call{.origin = {.caller = options.sender},
+  OpenCall call{.origin = Origin{.caller = options.sender},
                 .method = std::string(abi::export_name(entry)),
                 .lineage = lineage,
                 .answered = true};

@@ -98,7 +98,7 @@ class QueryGraph {
       if (context.answer || !may_call(context)) return;
       Message request{
           .to = call.callee,
-          .origin = {Origin::Kind::canister, context.canister->id},
+          .origin = Origin{Origin::Kind::canister, context.canister->id},
           .method = std::move(call.method),
           .payload = {std::move(call.arg)},
           .lineage = {nullptr, execution, context.id,
@@ -138,8 +138,10 @@ class QueryGraph {
 
 Response Replica::query(const Call& call) {
   throw_if_cancelled();
-  Message request{
-      .to = call.canister, .origin = {Origin::Kind::user, call.sender}, .method = call.method, .payload = {call.arg}};
+  Message request{.to = call.canister,
+                  .origin = Origin{Origin::Kind::user, call.sender},
+                  .method = call.method,
+                  .payload = {call.arg}};
   if (!call.sender_info.empty() || !call.sender_info_signer.empty()) {
     request.origin.details =
         std::make_shared<UserDetails>(UserDetails{call.effective_id, call.sender_info, call.sender_info_signer});

@@ -71,7 +71,7 @@ std::optional<Reject> Replica::inspect(const Message& request) {
 
 Ticket Replica::submit(Call call) {
   Message request{.to = call.canister,
-                  .origin = {.kind = Origin::Kind::user, .caller = call.sender, .token = ++tickets_},
+                  .origin = Origin{.kind = Origin::Kind::user, .caller = call.sender, .token = ++tickets_},
                   .method = std::move(call.method),
                   .payload = {std::move(call.arg)},
                   .lineage = {std::make_shared<Tally>()}};

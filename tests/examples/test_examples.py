@@ -29,7 +29,7 @@ def call(canister: str, method: str, *flags: str) -> dict[str, Any]:
 
 
 def setUpModule() -> None:
-    folders = ("counters-rust", "counters-motoko", "counters-typescript", "lock")
+    folders = ("counters-rust", "counters-motoko", "counters-typescript", "lock", "guestbook")
     output_of("examples/build.sh", *(f"examples/{folder}" for folder in folders))
     output_of("wat2wasm", "examples/counters-wat/counters.wat", "-o", "build/canisters/counters-wat.wasm")
 
@@ -80,6 +80,18 @@ class Counters(unittest.TestCase):
                         report = call(canister, method, "--engine", engine)
                         self.assertEqual([each["instructions"] for each in report["messages"]], list(map(int, counts)))
                         self.assertIn(f"reply: {report['reply_hex']}\n", metered)
+
+
+class Profiles(unittest.TestCase):
+    def test_stacks_sum_to_the_unprofiled_total(self) -> None:
+        stacks = TOP / "build/example.folded"
+        calls = [(f"counters-{language}", "for_update", "()") for language in ("wat", "rust", "motoko64", "typescript")]
+        for canister, method, arguments in [*calls, ("lock", "with_lock", "(false)"), ("guestbook", "invite", "(99)")]:
+            with self.subTest(canister=canister):
+                plain = call(canister, method, arguments)
+                self.assertEqual(call(canister, method, arguments, "--profile", str(stacks), "--slice", "1000"), plain)
+                total = sum(int(line.rsplit(" ", 1)[1]) for line in stacks.read_text().splitlines())
+                self.assertEqual(total, plain["instructions"])
 
 
 class Lock(unittest.TestCase):

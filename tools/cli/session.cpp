@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <utility>
 
 #include "tally/text.hpp"
 #include "tools/cli/report.hpp"

@@ -19,10 +19,7 @@ if(TALLY_SANITIZE)
   add_link_options(-fsanitize=${TALLY_SANITIZE})
 endif()
 
-find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
-pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
 
 # Lets `target` write #include "ROOM/file.hpp" for each named folder, and for no other:
 # an include that points the wrong way fails the build.

@@ -82,9 +82,15 @@ inline void Validator::pop(std::span<const ValType> types) {
   for (std::size_t i = types.size(); i != 0; --i) pop(types[i - 1]);
 }
 
-inline void Validator::emit(const Instr& instr) {
+[[gnu::always_inline]] inline void Validator::emit(const Instr& instr) {
   if (!reachable_) return;
-  body_.code.push_back(instr);
+  // Field by field: a copy of the whole would wait for the narrow stores that have just built it.
+  Instr& stored = body_.code.emplace_back();
+  stored.op = instr.op;
+  stored.type = instr.type;
+  stored.lane = instr.lane;
+  stored.index = instr.index;
+  stored.value = instr.value;
   body_.offsets.push_back(module_.offset_of(place_));
 }
 
@@ -197,7 +203,7 @@ inline void Validator::instruction(Op op) {
   }
 }
 
-const Body& Validator::decode(u32 function) {
+[[gnu::flatten]] const Body& Validator::decode(u32 function) {
   in_ = Reader(module_, module_.functions[function].body, function);
   place_ = in_.position();
   body_.function = function;
@@ -495,9 +501,9 @@ void Validator::count_moves(u64 values) {
   moves_left_ -= values;
 }
 
-void Validator::fail(std::string_view cause) const { in_.fail_at(place_, cause); }
+[[gnu::noinline]] void Validator::fail(std::string_view cause) const { in_.fail_at(place_, cause); }
 
-void Validator::fail_mismatch(ValType expected, ValType found) const {
+[[gnu::noinline]] void Validator::fail_mismatch(ValType expected, ValType found) const {
   fail(fmt::format("type mismatch: {} expects {}, and finds {}", info(op_).text, name_of(expected), name_of(found)));
 }
 

@@ -103,8 +103,9 @@ TALLY_INLINE Trap load(Result (*function)(Stored), const Step* step, u8* slots, 
   u64 end = 0;
   if (is_outside(base, first<kForm>(step, slots, accumulator), read<u64>(&step->b), end))
     return Trap::memory_out_of_bounds;
-  accumulator = meaning::widen(function(read<Stored>(base + end - sizeof(Stored))));
-  write(slots + step->to, accumulator);
+  const auto value = meaning::widen(function(read<Stored>(base + end - sizeof(Stored))));
+  if constexpr (sizeof value == sizeof accumulator) accumulator = value;
+  write(slots + step->to, value);
   return Trap::none;
 }
 
@@ -125,7 +126,11 @@ TALLY_INLINE Trap store(Stored (*function)(A), const Step* step, u8* slots, u64 
   if (((base + layout::kChunkStates)[address >> layout::kChunkShift] & layout::kWritable) == 0) [[unlikely]] {
     if (const Trap trap = before_write(machine->execution, address, sizeof(Stored)); trap != Trap::none) return trap;
   }
-  write(base + address, apply(function, second<kForm>(step, slots, accumulator), 0));
+  if constexpr (sizeof(Stored) == sizeof(Value)) {
+    write(base + address, read<Value>(slots + step->b));
+  } else {
+    write(base + address, apply(function, second<kForm>(step, slots, accumulator), 0));
+  }
   return Trap::none;
 }
 
@@ -167,11 +172,12 @@ Trap access(Execution& execution, const Step* step, u8* slots) noexcept {
     NEXT(0);                                                          \
   }
 #define EACH_FORM(X, name) X(name, slot_slot) X(name, acc_slot) X(name, slot_acc) X(name, slot_imm) X(name, acc_imm)
-#define SCALAR_ACCESSES(X)                                                                                         \
-  X(i32_load)                                                                                                      \
-  X(i64_load) X(f32_load) X(f64_load) X(i32_load8_s) X(i32_load8_u) X(i32_load16_s) X(i32_load16_u) X(i64_load8_s) \
-      X(i64_load8_u) X(i64_load16_s) X(i64_load16_u) X(i64_load32_s) X(i64_load32_u) X(i32_store) X(i64_store)     \
-          X(f32_store) X(f64_store) X(i32_store8) X(i32_store16) X(i64_store8) X(i64_store16) X(i64_store32)
+#define SCALAR_ACCESSES(X)                                                                                            \
+  X(i32_load)                                                                                                         \
+  X(i64_load)                                                                                                         \
+  X(f32_load) X(f64_load) X(i32_load8_s) X(i32_load8_u) X(i32_load16_s) X(i32_load16_u) X(i64_load8_s) X(i64_load8_u) \
+      X(i64_load16_s) X(i64_load16_u) X(i64_load32_s) X(i64_load32_u) X(i32_store) X(i64_store) X(f32_store)          \
+          X(f64_store) X(i32_store8) X(i32_store16) X(i64_store8) X(i64_store16) X(i64_store32)
 
 /// Without a machine, it only lists its handlers.
 [[gnu::flatten]] Status run(Machine* machine, Handlers* listing) noexcept {
@@ -279,6 +285,10 @@ compute: {
   reinterpret_cast<Computation>(const_cast<void*>(step[1].handler))(slots + step->to, slots + step->a, operand(step->b), operand(step->charge));
   NEXT(2);
 }
+vector_load:
+  CHECKED(load<slot_imm>(meaning::same<Value>, step, slots, accumulator, base), 1)
+vector_store:
+  CHECKED(store<slot_slot>(meaning::same<Value>, step, slots, accumulator, base, machine), 1)
 access:
   WITH_METER(interpreter::access(machine->execution, step, slots), 2)
 bulk:

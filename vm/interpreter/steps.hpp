@@ -30,36 +30,39 @@ struct Step {
 enum Form : u8 { slot_slot, acc_slot, slot_acc, slot_imm, acc_imm, kForms };
 
 // A step that has `data` is followed by one that only holds sixteen bytes, from its `a` on.
-#define TALLY_BASIC_STEPS(X)                                                                     \
-  X(unreachable)                                                                                 \
-  X(debit) /* Of `wide`. */                                                                      \
-  X(test)  /* Debits `charge`, and may end the slice. */                                         \
-  X(jump)                                                                                        \
-  X(table)         /* Picks one of the b + 1 jumps that follow. */                               \
-  X(call)          /* `a` is the callee's frame, `b` the function, `to` the distance to it. */   \
-  X(call_indirect) /* `b` is the slot of the index; data: the Instr. */                          \
-  X(call_slowly)   /* An import, or any tail call; data: the Instr. */                           \
-  X(return_one)                                                                                  \
-  X(return_many) /* `b` values from `a` on. */                                                   \
-  X(copy)                                                                                        \
-  X(copy_vector)                                                                                 \
-  X(constant)                                                                                    \
-  X(vector_constant) /* Data: the vector. */                                                     \
-  X(select)          /* `charge` is the slot of the condition. */                                \
-  X(select_vector)                                                                               \
-  X(global_get) /* `b` is the global. */                                                         \
-  X(global_set)                                                                                  \
-  X(vector_global_get)                                                                           \
-  X(vector_global_set)                                                                           \
-  X(compute) /* `charge` is a third slot; data: a Computation's immediate, and it as handler. */ \
-  X(access)  /* Any load or store; data: the Instr. */                                           \
-  X(bulk)    /* The operands start at `a`; data: the Instr. */
+#define TALLY_BASIC_STEPS(X)                                                                         \
+  X(unreachable)                                                                                     \
+  X(debit) /* Of `wide`. */                                                                          \
+  X(test)  /* Debits `charge`, and may end the slice. */                                             \
+  X(jump)                                                                                            \
+  X(table)         /* Picks one of the b + 1 jumps that follow. */                                   \
+  X(call)          /* `a` is the callee's frame, `b` the function, `to` the distance to it. */       \
+  X(call_indirect) /* `b` is the slot of the index; data: the Instr. */                              \
+  X(call_slowly)   /* An import, or any tail call; data: the Instr. */                               \
+  X(return_one)                                                                                      \
+  X(return_many) /* `b` values from `a` on. */                                                       \
+  X(copy)                                                                                            \
+  X(copy_vector)                                                                                     \
+  X(constant)                                                                                        \
+  X(vector_constant) /* Data: the vector. */                                                         \
+  X(select)          /* `charge` is the slot of the condition. */                                    \
+  X(select_vector)                                                                                   \
+  X(global_get) /* `b` is the global. */                                                             \
+  X(global_set)                                                                                      \
+  X(vector_global_get)                                                                               \
+  X(vector_global_set)                                                                               \
+  X(compute)     /* `charge` is a third slot; data: a Computation's immediate, and it as handler. */ \
+  X(vector_load) /* As a scalar load or store. */                                                    \
+  X(vector_store)                                                                                    \
+  X(access) /* Any load or store; data: the Instr. */                                                \
+  X(bulk)   /* The operands start at `a`; data: the Instr. */
 
 /// Tests that a branch can make itself, each with its opposite.
-#define TALLY_WIDTH_TESTS(X, T)                                                                             \
-  X(T##_eq, T##_ne)                                                                                         \
-  X(T##_ne, T##_eq) X(T##_lt_s, T##_ge_s) X(T##_ge_s, T##_lt_s) X(T##_lt_u, T##_ge_u) X(T##_ge_u, T##_lt_u) \
-      X(T##_gt_s, T##_le_s) X(T##_le_s, T##_gt_s) X(T##_gt_u, T##_le_u) X(T##_le_u, T##_gt_u)
+#define TALLY_WIDTH_TESTS(X, T)                                                                                 \
+  X(T##_eq, T##_ne)                                                                                             \
+  X(T##_ne, T##_eq)                                                                                             \
+  X(T##_lt_s, T##_ge_s) X(T##_ge_s, T##_lt_s) X(T##_lt_u, T##_ge_u) X(T##_ge_u, T##_lt_u) X(T##_gt_s, T##_le_s) \
+      X(T##_le_s, T##_gt_s) X(T##_gt_u, T##_le_u) X(T##_le_u, T##_gt_u)
 #define TALLY_BRANCH_TESTS(X) TALLY_WIDTH_TESTS(X, i32) TALLY_WIDTH_TESTS(X, i64)
 
 struct Handlers {

@@ -309,7 +309,9 @@ class Translator {
   }
   void access(const Instr& instr) {
     const OpInfo& op = info(instr.op);
-    const bool is_fast = !charges_accesses_ && static_cast<u16>(instr.op) < kVectorOps && instr.value < 1U << 30;
+    const bool is_scalar = static_cast<u16>(instr.op) < kVectorOps;
+    const bool is_fast = !charges_accesses_ && (is_scalar || instr.op == Op::v128_load || instr.op == Op::v128_store) &&
+                         instr.value < 1U << 30;
     const Operand b = op.operand_count == 2 ? pop(is_fast) : Operand{};
     const Operand a = pop();
     const i32 to = op.result != 0 ? result(instr.type) : 0;
@@ -318,12 +320,14 @@ class Translator {
       accumulator_ = kNoSlot;
       return emit_data(instr);
     }
-    const void* handler = steps_.scalar[static_cast<u16>(instr.op)][form_of(a, b)];
+    const void* handler = is_scalar        ? steps_.scalar[static_cast<u16>(instr.op)][form_of(a, b)]
+                          : op.result != 0 ? steps_.vector_load
+                                           : steps_.vector_store;
     const u64 end = instr.value + op.access_bytes();
     if (op.result == 0)
       return emit_wide({handler, a.slot, static_cast<i32>(end)}, b.slot != kNoSlot ? b.slot : b.constant);
     emit_wide({handler, a.slot, to}, end);
-    accumulator_ = to;
+    accumulator_ = is_scalar ? to : kNoSlot;
   }
   void vector(const Instr& instr) {
     const u32 count = info(instr.op).operand_count;

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/support/paths.hpp"
+#include "tests/support/scratch.hpp"
 #include "tests/support/shell.hpp"
 
 namespace tally::test::spec {
@@ -58,7 +59,7 @@ std::vector<Literal> read_literals(const Json& parent, const char* key) {
   return literals;
 }
 
-Command read_command(const Json& json, const ScratchFolder& folder) {
+Command read_command(const Json& json, const Scratch& folder) {
   Command command{.type = json.at("type"),
                   .line = json.at("line"),
                   .instance = json.value("name", ""),
@@ -86,7 +87,7 @@ bool can_read_scripts() {
 }
 
 std::vector<Command> read_script(const std::string& name) {
-  const ScratchFolder folder;
+  Scratch folder;
   const char* features = name.starts_with("memory64/") ? "--enable-memory64" : "--enable-tail-call";
   const ShellResult result =
       run_shell(fmt::format("wast2json {} {} -o {}", features, shell_quoted(shared_path("wasm-spec/" + name)),

@@ -1,0 +1,35 @@
+;; The smallest messages that do something.
+(module
+  (import "ic0" "msg_reply" (func $reply))
+  (import "ic0" "msg_reply_data_append" (func $append (param i32 i32)))
+  (import "ic0" "canister_self_copy" (func $self (param i32 i32 i32)))
+  (import "ic0" "call_new" (func $call_new (param i32 i32 i32 i32 i32 i32 i32 i32)))
+  (import "ic0" "call_perform" (func $call_perform (result i32)))
+  (import "ic0" "stable64_grow" (func $stable_grow (param i64) (result i64)))
+  (import "ic0" "stable64_write" (func $stable_write (param i64 i64 i64)))
+  (memory 1)
+  (table 1 funcref)
+  (elem (i32.const 0) $called_back)
+  (data (i32.const 16) "add")
+
+  (func $add (export "canister_update add")
+    (i64.store (i32.const 0) (i64.add (i64.load (i32.const 0)) (i64.const 1)))
+    (call $append (i32.const 0) (i32.const 8))
+    (call $reply))
+
+  (func (export "canister_update call")
+    (call $self (i32.const 32) (i32.const 0) (i32.const 10))
+    (call $call_new (i32.const 32) (i32.const 10) (i32.const 16) (i32.const 3)
+      (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 0))
+    (drop (call $call_perform)))
+  (func $called_back (param i32) (call $add))
+
+  (func (export "canister_update fill_a_gibibyte")
+    (drop (memory.grow (i32.const 16383)))
+    (memory.fill (i32.const 65536) (i32.const 1) (i32.const 0x3fff0000))
+    (call $reply))
+
+  (func (export "canister_update write_at_96_gibibytes")
+    (drop (call $stable_grow (i64.const 0x180001)))
+    (call $stable_write (i64.const 0x1800000000) (i64.const 16) (i64.const 3))
+    (call $reply)))

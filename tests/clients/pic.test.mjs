@@ -1,0 +1,93 @@
+// tally-server, through the unmodified @dfinity/pic. `.ci/run clients` runs this.
+import assert from "node:assert/strict";
+import { readFileSync, rmSync } from "node:fs";
+import { after, afterEach, before, beforeEach, test } from "node:test";
+import { PocketIc, PocketIcServer } from "@dfinity/pic";
+
+const wasm = new Uint8Array(readFileSync("build/canisters/subject.wasm"));
+const idlFactory = ({ IDL }) =>
+  IDL.Service({
+    get: IDL.Func([], [IDL.Nat64], ["query"]),
+    add: IDL.Func([IDL.Nat64], [IDL.Nat64], []),
+    add_to: IDL.Func([IDL.Principal, IDL.Nat64], [IDL.Nat64], []),
+    add_later: IDL.Func([IDL.Nat64], [], []),
+    fail: IDL.Func([], [], []),
+    fetch: IDL.Func([IDL.Text], [IDL.Text], []),
+  });
+
+let server;
+let pic;
+let actor;
+let canisterId;
+before(async () => {
+  server = await PocketIcServer.start();
+});
+after(() => server.stop());
+beforeEach(async () => {
+  pic = await PocketIc.create(server.getUrl());
+  ({ actor, canisterId } = await pic.setupCanister({ idlFactory, wasm }));
+});
+afterEach(() => pic.tearDown());
+
+test("a canister calls another that was installed in chunks", async () => {
+  const customSectionOf3MiB = [Uint8Array.of(0, 0x80, 0x80, 0xc0, 0x01), new Uint8Array(3 << 20)];
+  const large = await pic.setupCanister({ idlFactory, wasm: new Uint8Array(Buffer.concat([wasm, ...customSectionOf3MiB])) });
+  assert.equal(await actor.add_to(large.canisterId, 5n), 5n);
+  assert.deepEqual([await actor.get(), await large.actor.get()], [0n, 5n]);
+});
+
+test("a trap is a reject that keeps nothing", async () => {
+  await assert.rejects(actor.fail(), /on purpose/);
+  assert.equal(await actor.get(), 0n);
+});
+
+test("stable memory survives an upgrade, and can be replaced", async () => {
+  await actor.add(7n);
+  await pic.upgradeCanister({ canisterId, wasm });
+  assert.deepEqual([await actor.get(), (await pic.getStableMemory(canisterId))[0]], [7n, 7]);
+  await pic.setStableMemory(canisterId, Uint8Array.of(9));
+  await pic.upgradeCanister({ canisterId, wasm });
+  assert.equal(await actor.get(), 9n);
+});
+
+test("a timer fires when its time has come", async () => {
+  await actor.add_later(10n);
+  for (const expected of [0n, 100n]) {
+    await pic.advanceTime(6000);
+    await pic.tick();
+    assert.equal(await actor.get(), expected);
+  }
+});
+
+test("an outcall gets its mock", async () => {
+  const awaitFetch = await pic.createDeferredActor(idlFactory, canisterId).fetch("https://example.test/a");
+  await pic.tick(2);
+  const [{ url, requestId, subnetId }] = await pic.getPendingHttpsOutcalls();
+  assert.equal(url, "https://example.test/a");
+  const response = { type: "success", statusCode: 200, headers: [], body: new TextEncoder().encode("hello") };
+  await pic.mockPendingHttpsOutcall({ requestId, subnetId, response });
+  assert.equal(await awaitFetch(), "200 hello");
+});
+
+test("cycles stay exact, and status and topology can be read", async () => {
+  assert.equal(await pic.addCycles(canisterId, 2n ** 100n + 1n), 2n ** 100n + 1n + 10n ** 18n);
+  assert.deepEqual((await pic.canisterStatus({ canisterId })).status, { running: null });
+  const [subnet] = await pic.getApplicationSubnets();
+  assert.equal((await pic.getCanisterSubnetId(canisterId)).toText(), subnet.id.toText());
+  await assert.rejects(pic.getPubKey(subnet.id), /signed certificates/);
+});
+
+test("the server restarts, and leaves a profile of what it ran", async () => {
+  const profile = "build/suite-profile.html";
+  rmSync(profile, { force: true });
+  for (const path of [profile, ""]) {
+    await pic.tearDown();
+    await server.stop();
+    process.env.TALLY_PROFILE = path;
+    server = await PocketIcServer.start();
+    pic = await PocketIc.create(server.getUrl());
+    assert.equal(await (await pic.setupCanister({ idlFactory, wasm })).actor.add(1n), 1n);
+  }
+  assert.match(readFileSync(profile, "utf8"), /-cai\.add"/);
+  assert.match(readFileSync(profile, "utf8"), /"neverRan":\[.*add_later/);
+});

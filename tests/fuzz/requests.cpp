@@ -1,0 +1,15 @@
+// Any lines of "METHOD PATH BODY" as requests to a server with one instance. None may get a 5xx.
+#include <sstream>
+
+#include "tests/fuzz/target.hpp"
+#include "tools/server/service.hpp"
+
+void fuzz(tally::ByteView input) {
+  tally::server::Service service({.costs = tally::Costs::unit});
+  service.handle("POST", "/instances", R"({"subnet_config_set": {"application": [{}]}})");
+  std::istringstream lines{std::string(tally::text_of(input))};
+  for (std::string method, path, body; std::getline(lines >> method >> path, body);) {
+    const tally::server::Reply reply = service.handle(method, path, body);
+    expect(reply.status < 500, reply.body);
+  }
+}

@@ -1,0 +1,71 @@
+// The reference material's canisters, whose counts come from a meter that reproduces real replicas.
+#include <nlohmann/json.hpp>
+
+#include "tally/text.hpp"
+#include "tests/runtime/canisters.hpp"
+#include "tests/support/paths.hpp"
+
+namespace tally::test {
+namespace {
+
+using nlohmann::json;
+
+json shared_json(std::string_view path) { return json::parse(read_text(shared_path(path))); }
+Principal deploy_shared(Network& network, const std::string& path) {
+  return network.subnet.deploy(Module::from_file(shared_path(path), network.subnet.options().code), candid_of("()"));
+}
+
+TEST_CASE("every rule's case counts exactly, under both cost models") {
+  if (!have_shared()) return;
+  on_each_engine([](Engine engine) {
+    for (const auto& model : {std::pair(Costs::ic_2025, "ic/cases/expected.json"),
+                              std::pair(Costs::ic_2026, "ic/cases/expected-2026-07.json")}) {
+      const json cases = shared_json(model.second);
+      CHECK(cases.size() == 24);
+      for (const auto& entry : cases.items()) {
+        INFO(entry.key(), " under ", std::string(name_of(model.first)));
+        Network network({.code = {engine, model.first}});
+        const Response response =
+            network.subnet.call({deploy_shared(network, "ic/cases/" + entry.key() + ".wasm"), "run", candid_of("()")});
+        CHECK(to_hex(response.reply) == entry.value()["reply_hex"].get<std::string>());
+      }
+    }
+  });
+}
+
+TEST_CASE("Motoko's canisters give the expected reply and count for every message, and one state on every engine") {
+  if (!have_shared()) return;
+  for (const json& expected : shared_json("canisters/expected.json")) {
+    std::string state;
+    on_each_engine([&](Engine engine) {
+      Network network({.code = {engine}});
+      const Principal canister = deploy_shared(network, "canisters/" + expected["module"].get<std::string>());
+      network.records.clear();
+      const Response response = network.subnet.call({canister, expected["method"], candid_of("()")});
+      json counts = json::array();
+      for (const MessageRecord& record : network.records) counts.push_back(record.instructions);
+      CHECK(counts == expected["messages"]);
+      CHECK(to_hex(response.reply) == expected["reply_hex"].get<std::string>());
+      CHECK((state.empty() || state == network.subnet.state_hash()));
+      state = network.subnet.state_hash();
+    });
+  }
+}
+
+TEST_CASE("the Azle canister runs both methods and its seeding timer") {
+  if (!have_shared()) return;
+  Network network;
+  const Principal canister = deploy_shared(network, "canisters/azle/counters.wasm.gz");
+  network.records.clear();
+  network.subnet.advance(1'000'000'000);
+  CHECK(network.records.front().entry == Entry::global_timer);
+  CHECK(std::ranges::count(network.records, Entry::reply_callback, &MessageRecord::entry) >= 1);
+  for (const Method& method : network.subnet.find_canister(canister)->module->info().methods) {
+    if (method.name.starts_with("for")) CHECK(network.outcome(canister, method.name, candid_of("()")) == "replied");
+  }
+  CHECK(std::ranges::count(network.records, Entry::composite_query, &MessageRecord::entry) >= 1);
+  for (const MessageRecord& record : network.records) CHECK(!record.trap);
+}
+
+}  // namespace
+}  // namespace tally::test

@@ -1,0 +1,135 @@
+// The commands that take one module.
+#include <filesystem>
+
+#include "tests/tools/command.hpp"
+
+namespace tally::test {
+namespace {
+
+const std::string kPair = R"( '(record { name = "é"; size = 7 })')";
+
+TEST_CASE_FIXTURE(Workspace, "call prints the reply as Candid, with types from beside the module or from the text") {
+  CHECK(tally("call echo.wat echo" + kPair).out == "(record { name = \"é\"; size = 7 : nat8 })\n");
+  CHECK(tally("call echo.wat untyped '(-5, \"x\")'").out == "(-5 : int, \"x\")\n");
+  CHECK(tally("call echo.wat untyped --arg-hex 0102").out == "0x0102\n");
+  run_shell("gzip -k " + shell_quoted(path("echo.wat")));
+  CHECK_EXIT(tally("call echo.wat.gz echo" + kPair), 0, "size = 7");
+}
+
+TEST_CASE_FIXTURE(Workspace, "the demo's JSON and trace have every message with both counters") {
+  const std::string demo = "call " + shell_quoted(source_path("examples/counters-wat/counters.wat")) + " for_update";
+  const nlohmann::json report = tally(demo + " --json").json();
+  REQUIRE(report["messages"].size() == 5);
+  std::uint64_t all = 0;
+  std::uint64_t own = 0;
+  for (const nlohmann::json& message : report["messages"]) {
+    all += message["instructions"].get<std::uint64_t>();
+    if (message["call_context"] != 1) continue;
+    own += message["instructions"].get<std::uint64_t>();
+    CHECK(message["call_context_instructions"] == own);
+  }
+  CHECK((report["status"] == "replied" && report["instructions"] == all && report["costs"] == "ic-2025"));
+  CHECK(report["messages"][0]["canister"] == "lxzze-o7777-77777-aaaaa-cai");
+  for (const char* flags : {" --engine interpreter", " --engine reference", " --threads 3 --slice 100 --no-cache"})
+    CHECK(tally(demo + " --json" + flags).json() == report);
+  CHECK_HAS(tally(demo + " --trace").err, "├─ update counters.");
+}
+
+TEST_CASE_FIXTURE(Workspace, "a trap exits with 1, and shows its backtrace and its prints as text") {
+  CHECK_EXIT(tally("call echo.wat fail"), 1,
+             "[echo] \\x1b[2J\ntrap in update echo.fail: Canister trapped: unreachable\n    at inner\n    at fail\n");
+  CHECK(tally("call echo.wat fail --json").json()["reject_code"] == 5);
+  CHECK_EXIT(tally("profile echo.wat spin --limit 1000 -o a.folded -o a.svg"), 1, "hottest functions: spin (1,000)");
+  CHECK(read_text(path("a.folded")) == "echo.spin;spin 1000\n");
+  CHECK_EXIT(tally("call echo.wat spin --engine reference", "timeout --preserve-status -s INT 0.5 "), 130, "");
+}
+
+TEST_CASE_FIXTURE(Workspace, "unusable input exits with 2 and names its cause") {
+  write("cut.wasm", std::string("\0asm\1\0\0\0\1\x09\1", 11));
+  write("picture.png", "\x89PNG\r\n");
+  write("alien.wat", R"((module (import "wasi" "exit" (func))))");
+  CHECK_EXIT(tally("call cut.wasm go"), 2, "byte");
+  CHECK_EXIT(tally("call picture.png go"), 2, "picture.png: ");
+  CHECK_EXIT(tally("call absent.wasm go"), 2, "cannot read absent.wasm");
+  CHECK_EXIT(tally("call alien.wat go"), 2, "wasi.exit");
+  CHECK_EXIT(tally("call echo.wat go"), 2, "it has echo, untyped, fail, spin");
+  CHECK_EXIT(tally("call echo.wat echo '(5)'"), 2, "The canister expects (Pair)");
+  CHECK_EXIT(tally("call echo.wat untyped --arg-hex 1"), 2, "hexadecimal");
+  CHECK_EXIT(tally("call echo.wat untyped --engine fast"), 2, "jit|interpreter|reference");
+  CHECK_EXIT(tally("call echo.wat untyped --limit -1"), 2, "whole number");
+  CHECK_EXIT(tally("call echo.wat untyped --caller nobody"), 2, "--caller");
+  CHECK_EXIT(tally("profile echo.wat untyped -o x.png"), 2, ".pb.gz");
+  CHECK_EXIT(tally("inspect /dev/zero"), 2, "more than");
+  CHECK_EXIT(tally(""), 2, "Usage");
+}
+
+TEST_CASE_FIXTURE(Workspace, "invoke takes and gives numbers, and counts the same in each mode and once instrumented") {
+  write("m.wat", R"((module (func (export "div") (param i32 i64 f32) (result i32 i64 f32)
+    (i32.div_s (i32.const -84) (local.get 0)) (local.get 1) (local.get 2))))");
+  CHECK(tally("invoke m.wat div 2 -9223372036854775808 -1.5").out == "-42\n-9223372036854775808\n-1.5\n");
+  for (const std::string mode : {"register", "memory", "helper", "interface"})
+    CHECK(tally("invoke m.wat div 2 0 0 --json --metering " + mode).json()["instructions"] == 15);
+  CHECK(tally("invoke m.wat div 2 0 0 --json --costs unit").json()["instructions"] == 5);
+  CHECK(tally("invoke m.wat div 0 0 0 --json").json()["trap"] == "integer divide by zero");
+  CHECK_EXIT(tally("invoke m.wat div 4294967296 0 0"), 2, "not a number of type i32");
+  CHECK_EXIT(tally("invoke m.wat div 1"), 2, "(i32, i64, f32)");
+  CHECK_EXIT(tally("invoke echo.wat x"), 2, "imports ic0.");
+  CHECK(tally("instrument m.wat out.wasm").status == 0);
+  CHECK(tally("invoke out.wasm div 2 0 0 --json").json()["results"][0] == "-42");
+}
+
+TEST_CASE_FIXTURE(Workspace, "inspect and disasm describe a module, and every command's help has an example") {
+  const nlohmann::json report = tally("inspect echo.wat --json").json();
+  CHECK((report["functions"] == 4 && report["code_section_bytes"] > 0 && report["compile_s"] > 0 &&
+         report["methods"].size() == 4));
+  CHECK_EXIT(tally("inspect echo.wat"), 0, "ic0.debug_print");
+  CHECK_EXIT(tally("disasm echo.wat fail"), 0, "; spill: ic0.debug_print");
+  for (const std::string command : {"call", "run", "profile", "bench", "invoke", "inspect", "disasm", "instrument"}) {
+    CHECK_EXIT(tally(command + " --help"), 0, "Example:\n  tally " + command);
+  }
+}
+
+TEST_CASE_FIXTURE(Workspace,
+                  "a canister's name stands for its module, interface and id, however the files were saved") {
+  const std::string id = "uxrrr-q7777-77774-qaaaq-cai";
+  const std::string module = as_saved_on_windows(read_text(path("echo.wat")));
+  write("dfx/dfx.json", as_saved_on_windows("{\n  \"canisters\": {\"app\": {\"é\": 1}, \"unbuilt\": {}}\n}\n"));
+  write("dfx/.dfx/local/canisters/app/app.wasm", module);
+  write("dfx/.dfx/local/canisters/app/service.did", as_saved_on_windows(read_text(path("echo.did"))));
+  write("dfx/.dfx/local/canister_ids.json", R"({"app": {"local": ")" + id + "\"}}");
+  write("dfx/src/x", "");
+  const nlohmann::json report = tally("call app echo --json" + kPair, "cd dfx/src && 2>../../stderr.txt ").json();
+  CHECK(report["messages"][0]["canister"] == id);
+  CHECK_HAS(report["reply"].get<std::string>(), "size = 7 : nat8");
+  write("dfx/a.tally", "install unbuilt\n");
+  CHECK_EXIT(tally("run dfx/a.tally"), 2, "dfx build unbuilt");
+
+  write("icp.yaml",
+        "\xef\xbb\xbf"
+        "canisters:\r\n\r\n  - name: app # é\r\n");
+  write(".icp/cache/artifacts/app", module);
+  write(".icp/cache/mappings/local.ids.json", R"({"app": ")" + id + "\"}");
+  CHECK_EXIT(script("install app\ncall app untyped ($app)"), 0, id);
+  write("icp.yaml", "canisters:\n\t- name: app\n");
+  CHECK_EXIT(tally("call app untyped"), 2, "icp.yaml:2:1: YAML is indented with spaces");
+}
+
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+// The sanitizers need more address space than these caps leave.
+TEST_CASE_FIXTURE(Workspace,
+                  "running out of host memory is an error, and a bomb is refused within a cap on memory and time") {
+  CHECK_EXIT(tally("call echo.wat untyped", "ulimit -v 1000000; "), 1, "memory");
+  write("hog.wat",
+        R"((module (memory 1) (func (export "canister_update go") (drop (memory.grow (i32.const 30000))))))");
+  CHECK_EXIT(tally("call hog.wat go", "ulimit -d 300000; "), 1, "memory");
+  run_shell("head -c 200000000 /dev/zero | gzip -1 >" + shell_quoted(path("bomb.gz")));
+  const std::string caps = "ulimit -d 600000; ulimit -t 10; ";
+  CHECK_EXIT(tally("inspect bomb.gz", caps), 2, "more than");
+  CHECK_EXIT(tally("call echo.wat untyped --arg-hex 4449444c016d7f0100ffffffffffffff7f", caps), 0, "not Candid");
+  write("deep.tally", "install e echo.wat\ncall e untyped (" + repeated("opt ", 1'000'000) + "1)");
+  CHECK_EXIT(tally("run deep.tally", caps), 2, "deep.tally:2:");
+}
+#endif
+
+}  // namespace
+}  // namespace tally::test

@@ -1,0 +1,175 @@
+// tally run and tally bench.
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "tests/tools/command.hpp"
+
+namespace tally::test {
+namespace {
+
+TEST_CASE_FIXTURE(Workspace,
+                  "the stores of both widths roll back, commit at an await, run a timer and survive an upgrade") {
+  if (!have_shared()) return;
+  for (const char* name : {"store", "store32"}) {
+    const std::string text = fmt::format(R"(install store "{0}"
+call store put ("x", 7)
+call store put_then_trap ("x")
+expect reject "refused"
+call store get ("x")
+expect (opt 7)
+call store put_await_trap ("y")
+expect reject
+call store get ("y")
+expect (opt 1)
+call store tick_in (5)
+advance 4s
+call store tick_count
+expect (0)
+advance 1s
+call store tick_count
+expect (1)
+upgrade store "{0}"
+call store get ("x")
+expect (opt 7)
+reinstall store
+call store size
+expect (0)
+)",
+                                         shared_path(fmt::format("canisters/{}.wasm.gz", name)));
+    for (const std::string engine : {"jit", "interpreter", "reference"})
+      CHECK_EXIT(script(text, "--engine " + engine), 0, "(opt (7 : nat))");
+  }
+}
+
+TEST_CASE_FIXTURE(Workspace, "the relay shows both meanings of counter 1") {
+  if (!have_shared()) return;
+  const auto blocks = [&](const std::string& meaning) {
+    const std::string text = fmt::format("install a \"{0}\"\ninstall b \"{0}\"\ncall a a_1 (principal \"$b\")",
+                                         shared_path("canisters/relay32.wasm.gz"));
+    const std::string hex = script(text, "--json --counter-1 " + meaning).json()["reply_hex"];
+    std::vector<std::uint64_t> readings;
+    for (std::size_t at = hex.size() - 5 * 16; at < hex.size(); at += 16)
+      readings.push_back(__builtin_bswap64(std::stoull(hex.substr(at, 16), nullptr, 16)));
+    const std::uint64_t unit = readings[0];
+    for (std::uint64_t& reading : readings) reading = (reading + unit / 2) / unit;
+    return readings;
+  };
+  CHECK(blocks("call-context") == std::vector<std::uint64_t>{1, 2, 3, 2 + 4, 1 + 5});
+  CHECK(blocks("call-graph") == std::vector<std::uint64_t>{1, 2, 1 + 3, 2 + 4, 1 + 3 + 5});
+}
+
+TEST_CASE_FIXTURE(Workspace, "a script reads the same however it was saved, and from standard input") {
+  const std::string text =
+      "# é\ninstall e echo.wat # the module\n\ncall e echo (record {\n  name = \"# ) $5\"; # a comment (\n  size = 1 "
+      "})\n"
+      "expect (record { size = 1; name = \"# ) $5\" })\n";
+  const Ran clean = script(text);
+  CHECK_EXIT(clean, 0, "# ) $5");
+  CHECK(script(as_saved_on_windows(text)).out == clean.out);
+  CHECK(tally("run - <test.tally").out == clean.out);
+  CHECK_EXIT(script(std::string("\xff\xfe#\0", 4)), 2, "UTF-16");
+}
+
+TEST_CASE_FIXTURE(Workspace, "a script's errors and failures give the file, line and column") {
+  const std::string start = "install e echo.wat\n";
+  CHECK_EXIT(script(start + "  cal e"), 2, "test.tally:2:3: there is no statement 'cal'");
+  CHECK_EXIT(script(start + "call f echo"), 2, "test.tally:2:6: 'f' is neither");
+  CHECK_EXIT(script(start + "call e nope"), 2, "test.tally:2:8: the canister has no method");
+  CHECK_EXIT(script(start + "call e echo (record { name = \"$e\";\n size = 256 })"), 2, "test.tally:3:9: ");
+  CHECK_EXIT(script(start + "call e echo (record {"), 2, "test.tally:2:13: a bracket");
+  CHECK_EXIT(script(start + "advance 5"), 2, "test.tally:2:9: a duration");
+  CHECK_EXIT(script(start + "expect (1)\nexpect"), 2, "test.tally:3:1: the form is");
+  CHECK_EXIT(script(start + "call e untyped (1)\nexpect (2)"), 1, "test.tally:3:1: expected (2), and got (1 : int)");
+  CHECK_EXIT(script(start + "call e untyped\nexpect reject"), 1, "expected a reject");
+  const Ran stopped = script(start + "call e fail\ncall e untyped (42)");
+  CHECK_EXIT(stopped, 1, "test.tally:2:1: rejected");
+  CHECK(stopped.out.empty());
+}
+
+TEST_CASE_FIXTURE(Workspace, "statements set the caller, the id, cycles, variables, stable memory and HTTP mocks") {
+  write("probe.wat", R"((module
+    (import "ic0" "msg_caller_copy" (func $caller (param i32 i32 i32))) (import "ic0" "canister_cycle_balance" (func $balance (result i64)))
+    (import "ic0" "env_var_value_copy" (func $variable (param i32 i32 i32 i32 i32))) (import "ic0" "stable_read" (func $read (param i32 i32 i32)))
+    (import "ic0" "msg_arg_data_size" (func $size (result i32))) (import "ic0" "msg_arg_data_copy" (func $copy (param i32 i32 i32)))
+    (import "ic0" "call_new" (func $new (param i32 i32 i32 i32 i32 i32 i32 i32))) (import "ic0" "call_data_append" (func $data (param i32 i32)))
+    (import "ic0" "call_cycles_add" (func $pay (param i64))) (import "ic0" "call_perform" (func $perform (result i32)))
+    (import "ic0" "msg_reply_data_append" (func $append (param i32 i32))) (import "ic0" "msg_reply" (func $reply))
+    (memory 1) (table funcref (elem $back)) (data (i32.const 0) "DIDL\00\04\68\78\71\71\01\0a..................\02..\02..KEYhttp_request")
+    (func (export "canister_init") (call $variable (i32.const 36) (i32.const 3) (i32.const 31) (i32.const 0) (i32.const 2)))
+    (func (export "canister_query probe") (call $caller (i32.const 12) (i32.const 0) (i32.const 10)) (i64.store (i32.const 22) (call $balance))
+      (call $read (i32.const 34) (i32.const 0) (i32.const 2)) (call $append (i32.const 0) (i32.const 36)) (call $reply))
+    (func (export "canister_update fetch") (call $copy (i32.const 100) (i32.const 0) (call $size))
+      (call $new (i32.const 0) (i32.const 0) (i32.const 39) (i32.const 12) (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 0))
+      (call $data (i32.const 100) (call $size)) (call $pay (i64.const 30000000000)) (drop (call $perform)))
+    (func $back (param i32) (call $copy (i32.const 100) (i32.const 0) (call $size)) (call $append (i32.const 100) (call $size)) (call $reply))))");
+  write("a file.bin", "st");
+  CHECK_EXIT(script(R"(create p ryjl3-tyaaa-aaaaa-aaaba-cai
+env p KEY "é"
+cycles p 1_000
+install p probe.wat
+stable p "a file.bin"
+caller $p
+call p probe
+expect (principal "ryjl3-tyaaa-aaaaa-aaaba-cai", 100_000_000_001_000, "é", "st")
+http https://a.test/* 201 "@a file.bin"
+http https://a.test/down fail "no route"
+call p fetch (record { url = "https://a.test/x"; method = variant { get }; headers = vec {} })
+expect (record { status = 201; headers = vec {}; body = blob "st" })
+call p fetch (record { url = "https://a.test/down"; method = variant { get }; headers = vec {} })
+expect reject "reject callback"
+caller anonymous
+call aaaaa-aa stop_canister (record { canister_id = $p })
+update p probe
+expect reject "is stopped"
+)"),
+             0, "201");
+}
+
+std::string worker(int rounds) {
+  return fmt::format(R"((module (import "ic0" "msg_reply" (func $reply))
+    (func $work (local i32) (loop (br_if 0 (i32.lt_u (local.tee 0 (i32.add (local.get 0) (i32.const 1))) (i32.const {})))))
+    (func (export "canister_update go") (call $work) (call $reply))))",
+                     rounds);
+}
+
+TEST_CASE_FIXTURE(Workspace,
+                  "a script's benchmark is saved only on request, passes unchanged, and fails naming what grew") {
+  write("w.wat", worker(1000));
+  write("bench.tally", "install w w.wat\nbench \"=a|b\" w go\nbench other w go\n");
+  CHECK_EXIT(tally("bench"), 0, "(new)");
+  CHECK(!std::filesystem::exists(path("bench_results.yml")));
+  CHECK(tally("bench --persist").status == 0);
+  CHECK_EXIT(tally("bench"), 0, "0 regressed, 0 improved, 0 new, 2 unchanged (ic-2025)");
+  CHECK_EXIT(tally("bench --costs unit"), 2, "counted by ic-2025");
+  CHECK_EXIT(tally("bench nothing"), 2, "no benchmark's name");
+
+  write("w.wat", worker(1010));
+  CHECK_EXIT(tally("bench"), 0, "within noise");
+  CHECK_EXIT(tally("bench --noise-threshold 0.5"), 1, "grew: +80 in work");
+  write("w.wat", worker(2000));
+  CHECK_EXIT(tally("bench --format csv"), 1, "regressed,\"'=a|b\",1,0,0.00,");
+  CHECK_EXIT(tally("bench --format markdown"), 1, "| =a\\|b | ");
+  CHECK(tally("bench other --json").json()["results"][0]["grown"][0]["instructions"] == 8000);
+  CHECK(tally("bench other --persist").status == 0);
+  CHECK_EXIT(tally("bench"), 1, "1 regressed, 0 improved, 0 new, 1 unchanged");
+
+  write("bench_results.yml", "benches: [1]\n");
+  CHECK_EXIT(tally("bench --persist"), 2, "bench_results.yml:1:10");
+  CHECK(read_text(path("bench_results.yml")) == "benches: [1]\n");
+}
+
+TEST_CASE_FIXTURE(Workspace, "a canbench project's configuration is checked") {
+  CHECK_EXIT(tally("bench"), 2, "neither canbench.yml nor bench.tally");
+  write("canbench.yml", "build_cmd: echo\n");
+  CHECK_EXIT(tally("bench"), 2, "wasm_path is missing");
+  write("canbench.yml",
+        "\xef\xbb\xbf"
+        "build_cmd: exit 3\r\nwasm_path: echo.wat\r\n");
+  CHECK_EXIT(tally("bench"), 2, "build_cmd failed: exit 3");
+  write("other.yml", "wasm_path: echo.wat\ninit_args:\n  hex: zz\n");
+  CHECK_EXIT(tally("bench", "CANBENCH_CFG_FILE=other.yml "), 2, "hexadecimal");
+}
+
+}  // namespace
+}  // namespace tally::test

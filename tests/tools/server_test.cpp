@@ -1,0 +1,135 @@
+// tally-server's life and its guards. tests/clients runs the real clients against it.
+#include <fmt/core.h>
+#include <httplib.h>
+
+#include <filesystem>
+#include <thread>
+
+#include "tests/tools/command.hpp"
+#include "tools/server/service.hpp"
+
+namespace tally::test {
+namespace {
+
+using server::Json;
+
+constexpr const char* kOneSubnet = R"({"subnet_config_set": {"application": [{}]}})";
+
+template <typename Condition>
+bool eventually(Condition holds) {
+  for (int i = 0; i < 2000 && !holds(); ++i) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  return holds();
+}
+
+class Running : public Scratch {
+ public:
+  explicit Running(const std::string& flags = "--ttl 60", const std::string& environment = "") {
+    process =
+        std::stoi(run_shell(fmt::format("{} {} {} >/dev/null 2>&1 & echo $!", environment, command(), flags)).output);
+    REQUIRE(eventually([&] { return has_port_file(); }));
+    client = std::make_unique<httplib::Client>("127.0.0.1", std::stoi(read_text(path("port"))));
+  }
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+  ~Running() {
+    if (has_port_file()) stop();
+  }
+
+  [[nodiscard]] std::string command() const {
+    return shell_quoted(build_path("tally-server")) + " --port-file " + shell_quoted(path("port"));
+  }
+  [[nodiscard]] bool has_port_file() const { return std::filesystem::exists(path("port")); }
+  bool stop() {
+    return kill(process, SIGTERM) == 0 && eventually([&] { return !has_port_file(); });
+  }
+
+  pid_t process = 0;
+  std::unique_ptr<httplib::Client> client;
+};
+
+TEST_CASE("the port file goes with the server: on SIGTERM, when idle, and at the hard limit") {
+  Running terminated("--unknown-flag 3");
+  const std::string port = read_text(terminated.path("port"));
+  CHECK(run_shell(terminated.command()).status == 0);
+  CHECK(read_text(terminated.path("port")) == port);
+  CHECK(terminated.stop());
+
+  const Running idle("--ttl 0.5");
+  const Running limited("--ttl 600 --hard-ttl 0.5");
+  CHECK(eventually([&] { return !idle.has_port_file() && !limited.has_port_file(); }));
+
+  terminated.write("port", "1\n");
+  CHECK(run_shell(terminated.command() + " --ttl 0").status == 0);
+  CHECK(!terminated.has_port_file());
+  CHECK(run_shell("TALLY_POCKET_IC_VERSION=9.1.0 " + terminated.command() + " --version").output ==
+        "pocket-ic-server 9.1.0\n");
+  CHECK(run_shell("TALLY_COSTS=cheap " + terminated.command()).status == 2);
+}
+
+TEST_CASE("what a web page could send, and what is too large or malformed, gets a 4xx and harms nothing") {
+  const Running server;
+  httplib::Client& client = *server.client;
+  CHECK(client.Post("/instances", kOneSubnet, "application/json")->status == 200);
+  CHECK(client.Post("/instances", {{"Origin", "https://example.test"}}, kOneSubnet, "text/plain")->status == 403);
+  CHECK(client.Get("/status", {{"Host", "localhost.example.test"}})->status == 403);
+  CHECK(client.Post("/instances/0/read/query", std::string((32 << 20) + 1, ' '), "application/json")->status == 413);
+  CHECK(client.Post("/instances/0/update/tick", std::string((32 << 20) - 2, ' ') + "{}", "application/json")->status ==
+        200);
+  CHECK(client.Get("/" + std::string(5000, 'a'))->status == 414);
+  CHECK_HAS(client.Post("/instances/0/read/query", "{\xff", "application/json")->body, "not JSON");
+  CHECK(client.Get("/instances")->body == R"(["Available"])");
+  CHECK(client.Delete("/instances/0")->status == 200);
+  CHECK(client.Get("/instances/0/read/get_time")->status == 404);
+}
+
+TEST_CASE("bad requests name their cause, and what is not offered is refused by name") {
+  server::Service service({});
+  REQUIRE(service.handle("POST", "/instances", kOneSubnet).status == 200);
+  const std::vector<std::array<std::string, 3>> cases{
+      {"/instances", R"({"subnet_config_set": {}})", "at least one subnet"},
+      {"/instances", R"({"state_dir": "/tmp/x"})", "state folders"},
+      {"/instances", R"({"subnet_config_set": {"nns": {"state_config": {"FromPath": "/tmp"}}}})", "state folders"},
+      {"/instances", R"({"icp_features": {"ii": null, "icp_token": "DefaultConfig"}})",
+       "system canisters (icp_features.icp_token)"},
+      {"/http_gateway", "{}", "HTTP gateway"},
+      {"/instances/0/read/pub_key", "{}", "signed certificates"},
+      {"/instances/0/read/query", "[]", "lacks 'canister_id'"},
+      {"/instances/0/read/get_cycles", R"({"canister_id": "%%%%"})", "base64"},
+      {"/instances/0/read/get_cycles", R"({"canister_id": "BA=="})", "2vxsx-fae not found"},
+      {"/instances/0/update/set_time", R"({"nanos_since_epoch": 18446744073709551616})",
+       "at most 18446744073709551615"},
+      {"/instances/0/update/set_time", R"({"nanos_since_epoch": 1})", "cannot go back"},
+      {"/instances/0/update/await_ingress_message", R"({"message_id": ""})", "knows no call"},
+      {"/instances/0/read/query", repeated("[", 65), "64 deep"},
+      {"/instances/0/read/query", repeated("[", 64) + repeated("]", 64), "lacks"},
+      {"/instances/7/update/tick", "", "no instance 7"},
+  };
+  for (const auto& [path, body, cause] : cases) {
+    const server::Reply reply = service.handle("POST", path, body);
+    CHECK(reply.status / 100 == 4);
+    CHECK_HAS(reply.body, cause);
+  }
+}
+
+TEST_CASE("integers of 64 and 128 bits stay exact") {
+  server::Service service({});
+  service.handle("POST", "/instances", kOneSubnet);
+  const auto post = [&](const std::string& operation, const std::string& body) {
+    return service.handle("POST", "/instances/0/" + operation, body).body;
+  };
+  const Json call{{"sender", "BA=="},
+                  {"canister_id", ""},
+                  {"method", "provisional_create_canister_with_cycles"},
+                  {"payload", "RElETAFsAAEA"}};
+  CHECK_HAS(post("update/await_ingress_message",
+                 Json::parse(post("update/submit_ingress_message", call.dump()))["Ok"].dump()),
+            "Ok");
+  CHECK(post("update/add_cycles",
+             R"({"canister_id": "///////gAAABAQ==", "amount": 170141183460469231731687303715884105729})") ==
+        R"({"cycles":170141183460469231731687403715884105729})");
+  post("update/set_time", R"({"nanos_since_epoch": 18446744073709551557})");
+  CHECK(post("read/get_time", "") == R"({"nanos_since_epoch":18446744073709551557})");
+}
+
+}  // namespace
+}  // namespace tally::test

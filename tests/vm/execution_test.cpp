@@ -1,0 +1,126 @@
+// Counting, traps and rollback, with one body for all engines.
+#include <fmt/core.h>
+
+#include "tests/support/checks.hpp"
+#include "tests/support/engines.hpp"
+#include "vm/instrument.hpp"
+#include "vm/writer.hpp"
+
+namespace tally::test {
+namespace {
+
+using vm::Trap;
+
+constexpr const char* kLoop = R"((module (memory 1) (func (export "f") (param i32)
+  (loop (memory.fill (i32.const 0) (i32.const 1) (i32.const 10)) (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1))))))))";
+constexpr u64 kPerRound = 3 + 100 + 10 + 4 + 2;
+
+TEST_CASE("a limit may be used exactly, and the injected counter counts the same") {
+  const vm::Thread thread;
+  on_each_engine([](Engine engine) {
+    TestInstance instance(engine, kLoop);
+    CHECK(instance.call("f", {7}).instructions == 1 + 7 * kPerRound);
+    CHECK(instance.call("f", {7}, 1 + 7 * kPerRound).trap == Trap::none);
+    CHECK(instance.call("f", {7}, 7 * kPerRound).trap == Trap::out_of_instructions);
+
+    TestInstance injected(engine, vm::instrument(instance.module(), vm::cost_model(Costs::ic_2025)), {},
+                          {.metering = Metering::none});
+    injected.call("f", {7});
+    CHECK(vm::kInjectedCounterStart - injected.global(injected.module().find_export(vm::kInjectedCounter)->index).low ==
+          1 + 7 * kPerRound);
+  });
+}
+
+TEST_CASE("a segment too dear for an immediate is still charged and tested") {
+  const vm::Thread thread;
+  constexpr u64 kDrops = 900'000;
+  vm::Writer body;
+  body.byte(0).op(vm::Op::loop, vm::Writer::kEmptyBlock);
+  for (u64 i = 0; i < kDrops; ++i) body.op(vm::Op::elem_drop, 0);
+  body.op(vm::Op::br, 0).op(vm::Op::end).op(vm::Op::end);
+  vm::Writer file;
+  file.preamble().section(vm::SectionId::type, Bytes{1, 0x60, 0, 0}).section(vm::SectionId::function, Bytes{1, 0});
+  file.section(vm::SectionId::exports, Bytes{1, 1, 'f', 0, 0}).section(vm::SectionId::element, Bytes{1, 1, 0, 0});
+  file.section(vm::SectionId::code, vm::Writer().byte(1).sized(body.bytes).bytes);
+  on_each_engine([&](Engine engine) {
+    CHECK(TestInstance(engine, file.bytes).call("f", {}, 300 * kDrops + 100).trap == Trap::out_of_instructions);
+  });
+}
+
+TEST_CASE("the stack overflows at the depth that the frames' nominal sizes give") {
+  const vm::Thread thread;
+  on_each_engine([](Engine engine) {
+    for (const u64 locals : {0, 30, 20'000}) {
+      TestInstance instance(engine, fmt::format(R"((module (func $f (export "f") (param i32) (local {})
+        (if (local.get 0) (then (call $f (i32.sub (local.get 0) (i32.const 1))))))))",
+                                                repeated("i64 ", locals)));
+      const u64 frames = vm::limits::kStackBytes / (16 + 8 * (1 + locals + 2));
+      CHECK(instance.call("f", {frames - 1}).trap == Trap::none);
+      CHECK(instance.call("f", {frames}).trap == Trap::stack_overflow);
+    }
+  });
+}
+
+TEST_CASE("a roll-back undoes stores that straddle chunks and pages, and only changed pages count") {
+  const vm::Thread thread;
+  on_each_engine([](Engine engine) {
+    TestInstance instance(engine, R"((module (memory 2) (data (i32.const 65530) "0123456789abcdef")
+      (func (export "put") (param i32 i64) (i64.store (local.get 0) (local.get 1)) (i64.store offset=248 (local.get 0) (local.get 1)))
+      (func (export "grow") (i64.store (i32.const 131064) (i64.const 1)) (drop (memory.grow (i32.const 1)))
+        (i64.store (i32.const 131070) (i64.const -1)))))");
+    const u64 before = instance.hash();
+    for (const auto& [address, pages] :
+         {std::pair(65533U, 2U), std::pair(255U, 1U), std::pair(4090U, 2U), std::pair(131064U, 1U)}) {
+      instance.call("put", {address, ~u64{0}});
+      CHECK(instance.memory().changed_small_pages() == pages);
+      instance.roll_back();
+      CHECK(instance.hash() == before);
+    }
+    instance.call("put", {1000, 5});
+    instance.call("put", {1000, 0});
+    CHECK(instance.memory().changed_small_pages() == 0);
+    instance.call("grow");
+    CHECK(instance.memory().changed_small_pages() == 2);
+    instance.roll_back();
+    CHECK(instance.hash() == before);
+  });
+}
+
+TEST_CASE("no index and offset of a 64-bit memory reach past its end") {
+  const vm::Thread thread;
+  const std::vector<u64> numbers{0,          65528,      65529,      65536,       (32 << 20) - 16, 32 << 20,
+                                 1ULL << 31, 1ULL << 32, 1ULL << 63, ~u64{0} - 7, ~u64{0}};
+  on_each_engine([&](Engine engine) {
+    for (const u64 offset : numbers) {
+      vm::Writer body;
+      body.byte(0)
+          .op(vm::Op::local_get, 0)
+          .op(vm::Op::local_get, 0)
+          .op(vm::Op::i64_store, 0)
+          .unsigned_number(offset)
+          .op(vm::Op::end);
+      vm::Writer file;
+      file.preamble()
+          .section(vm::SectionId::type, Bytes{1, 0x60, 1, 0x7e, 0})
+          .section(vm::SectionId::function, Bytes{1, 0});
+      file.section(vm::SectionId::memory, Bytes{1, 5, 1, 1}).section(vm::SectionId::exports, Bytes{1, 1, 'f', 0, 0});
+      TestInstance instance(engine,
+                            file.section(vm::SectionId::code, vm::Writer().byte(1).sized(body.bytes).bytes).bytes);
+      for (const u64 index : numbers)
+        CHECK((instance.call("f", {index}).trap == Trap::none) == (__uint128_t{index} + offset <= 65528));
+    }
+  });
+}
+
+TEST_CASE("a computed NaN is canonical, and a moved one keeps its bits") {
+  const vm::Thread thread;
+  on_each_engine([](Engine engine) {
+    TestInstance instance(engine, R"((module (func (export "f") (param f64) (result f64 f64 f64)
+      (f64.add (local.get 0) (f64.const 1)) (f64.neg (f64.div (f64.const 0) (f64.const 0))) (f64.abs (local.get 0)))))");
+    CHECK(instance.call("f", {0xfff0'0000'0000'0123}).results ==
+          std::vector<u64>{0x7ff8'0000'0000'0000, 0xfff8'0000'0000'0000, 0x7ff0'0000'0000'0123});
+  });
+}
+
+}  // namespace
+}  // namespace tally::test

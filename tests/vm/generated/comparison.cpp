@@ -1,0 +1,116 @@
+#include "tests/vm/generated/comparison.hpp"
+
+#include <fmt/format.h>
+
+#include <random>
+
+#include "runtime/engines.hpp"
+#include "vm/call_tree.hpp"
+#include "vm/execution.hpp"
+
+namespace tally::test {
+namespace {
+
+constexpr u32 kMostExports = 4;
+
+struct Setting {
+  vm::CodeOptions code;
+  u64 limit;
+  u64 slice;
+};
+
+void mix(u64& hash, u64 value) { hash = (hash ^ value) * 0x9e37'79b9'7f4a'7c15 + 1; }
+
+vm::Trap read_counter(vm::Execution& execution, vm::Value* values) {
+  mix(*static_cast<u64*>(execution.host()), execution.meter().used());
+  values[0] = {static_cast<u32>(execution.meter().used())};
+  return execution.meter().charge(200) ? vm::Trap::none : vm::Trap::out_of_instructions;
+}
+
+vm::Trap do_nothing(vm::Execution& /*execution*/, vm::Value* /*values*/) { return vm::Trap::none; }
+
+/// All that can be seen of a call.
+std::string observe(vm::Instance& instance, u32 function, const Setting& setting, vm::Trap& trap) {
+  static vm::CallTree tree;
+  const vm::FuncType& type = instance.module().type_of(function);
+  std::vector<vm::Value> values(std::max(type.params.size(), type.results.size()));
+  const u64 before = instance.hash();
+  u64 readings = 0;
+  u64 pauses = 0;
+  vm::Meter meter = vm::Meter::with_limit(setting.limit, setting.slice);
+  vm::Execution execution(instance, meter, {.host = &readings, .profile = setting.code.profile ? &tree : nullptr});
+  for (vm::Status status = execution.call(function, values); status == vm::Status::paused;
+       status = execution.resume(setting.slice)) {
+    mix(pauses, meter.used());
+  }
+  trap = execution.trap();
+
+  u64 results = 0;
+  for (std::size_t i = 0; trap == vm::Trap::none && i < type.results.size(); ++i) {
+    mix(results, is_reference(type.results[i]) ? values[i].low != 0 : values[i].low);
+    if (type.results[i] == vm::ValType::v128) mix(results, values[i].high);
+  }
+  u64 profile = 0;
+  for (const vm::CallTree::Node& node : tree.take(0, meter.used())) {
+    for (const u64 field : {node.self, node.calls, node.heap_growth, u64{node.function}, u64{node.parent}})
+      mix(profile, field);
+  }
+  const u64 changed = instance.memory().changed_small_pages();
+  const u64 after = instance.hash();
+  instance.roll_back();
+  return fmt::format(
+      "{}, {} instructions, results {:x}, readings {:x}, pauses {:x}, profile {:x}, {} pages changed, state {:x}, {}, "
+      "at [{}]\n",
+      describe(trap), meter.used(), results, readings, pauses, profile, changed, after,
+      instance.hash() == before ? "undone" : "NOT UNDONE", fmt::join(execution.backtrace(), " "));
+}
+
+std::string observe(const std::shared_ptr<const vm::Module>& module, Engine engine, const Setting& setting,
+                    vm::Trap& first_trap) {
+  std::vector<vm::Extern> imports;
+  for (const vm::Import& import : module->imports) {
+    if (import.kind != vm::ExternKind::function) throw Error("only functions can be imported");
+    const std::vector<vm::ValType>& results = module->type_of(import.index).results;
+    if (results.size() > 1 || (results.size() == 1 && is_reference(results[0])))
+      throw Error("an import must give one number at most");
+    imports.emplace_back(results.empty() ? do_nothing : read_counter);
+  }
+  vm::Instance instance(runtime::compile(engine, module, setting.code), imports);
+  if (instance.initialize() != vm::Trap::none) return "no instance";
+  std::string seen;
+  u32 calls = 0;
+  for (const vm::Export& item : module->exports) {
+    if (item.kind != vm::ExternKind::function || calls == kMostExports) continue;
+    vm::Trap trap{};
+    seen += observe(instance, item.index, setting, trap);
+    if (calls++ == 0) first_trap = trap;
+  }
+  return seen;
+}
+
+}  // namespace
+
+Compared compare_engines(const Bytes& binary, u64 variety) {
+  std::mt19937_64 random(variety);
+  const auto chance = [&](u64 one_in) { return random() % one_in == 0; };
+  Setting setting{.code = {.costs = chance(5)   ? Costs::ic_2026
+                                    : chance(8) ? Costs::unit
+                                                : Costs::ic_2025,
+                           .profile = chance(4)},
+                  .limit = chance(8) ? random() % 3000 : 1'000'000,
+                  .slice = chance(3) ? 1 + random() % 500 : vm::Meter::kUnlimited};
+  if (!setting.code.profile && chance(6)) setting.code.metering = static_cast<Metering>(1 + random() % 3);
+
+  const std::shared_ptr<const vm::Module> module = vm::decode_module(binary);
+  Compared compared;
+  const std::string reference = observe(module, Engine::reference, setting, compared.trap);
+  for (const Engine engine : {Engine::interpreter, Engine::jit}) {
+    const std::string seen = observe(module, engine, setting, compared.trap);
+    if (seen == reference && seen.find("NOT UNDONE") == std::string::npos) continue;
+    compared.difference +=
+        fmt::format("reference:   {}{:<13}{}", reference, engine == Engine::jit ? "jit:" : "interpreter:", seen);
+  }
+  return compared;
+}
+
+}  // namespace tally::test

@@ -1,0 +1,97 @@
+// The decoder's own limits, at the last legal value and the first illegal one, and its errors.
+#include "vm/limits.hpp"
+
+#include <fmt/core.h>
+
+#include "tests/support/checks.hpp"
+#include "tests/support/engines.hpp"
+#include "tests/support/paths.hpp"
+#include "tests/support/shell.hpp"
+#include "vm/writer.hpp"
+
+namespace tally::test {
+namespace {
+
+namespace limits = vm::limits;
+using vm::SectionId;
+using vm::Writer;
+
+std::string verdict(ByteView source) {
+  return error_of([&] {
+    const std::shared_ptr<const vm::Module> module = vm::decode_module(vm::to_binary(source));
+    for (const Engine engine : engines()) runtime::compile(engine, module, {});
+  });
+}
+
+Bytes items(std::size_t count, const Bytes& item) {
+  Writer list;
+  list.unsigned_number(count);
+  for (std::size_t i = 0; i < count; ++i) list.raw(item);
+  return list.bytes;
+}
+
+Writer with_type() { return Writer().preamble().section(SectionId::type, Bytes{1, 0x60, 0, 0}); }
+Bytes with_body(const Bytes& body) {
+  return with_type()
+      .section(SectionId::function, Bytes{1, 0})
+      .section(SectionId::code, Writer().byte(1).sized(body).bytes)
+      .bytes;
+}
+
+template <typename Make>
+void check_limit(u64 most, Make make) {
+  INFO("the limit of ", most);
+  CHECK(verdict(make(most)) == "no error");
+  CHECK_HAS(verdict(make(most + 1)), std::to_string(most));
+}
+
+TEST_CASE("counts have limits") {
+  const auto section_of = [](SectionId id, const Bytes& item) {
+    return [=](u64 n) { return with_type().section(id, items(n, item)).bytes; };
+  };
+  check_limit(limits::kGlobals, section_of(SectionId::global, {0x7f, 0, 0x41, 0, 0x0b}));
+  check_limit(limits::kTables, section_of(SectionId::table, {0x70, 0, 0}));
+  check_limit(limits::kSegments, section_of(SectionId::data, {1, 0}));
+  check_limit(limits::kImports, section_of(SectionId::import, {0, 0, 0, 0}));
+  check_limit(limits::kSections, [](u64 n) {
+    return Writer().preamble().raw(bytes_of(repeated({"\0\1\0", 3}, n))).bytes;
+  });
+  check_limit(limits::kArity, [](u64 n) {
+    return Writer()
+        .preamble()
+        .section(SectionId::type, Writer().byte(1).byte(0x60).raw(items(n, {0x7f})).byte(0).bytes)
+        .bytes;
+  });
+  check_limit(limits::kLocals,
+              [](u64 n) { return with_body(Writer().byte(1).unsigned_number(n).byte(0x7f).byte(0x0b).bytes); });
+  check_limit(limits::kOperands, [](u64 n) {
+    return with_body(Writer().byte(0).raw(bytes_of(repeated("\x41\x01", n))).byte(0).byte(0x0b).bytes);
+  });
+}
+
+TEST_CASE("text nests to a limit, and the binary format as deep as it likes") {
+  check_limit(limits::kTextNesting, [](u64 n) {
+    const std::string text = "(module (func " + repeated("(block ", n - 2) + repeated(")", n);
+    return Bytes(text.begin(), text.end());
+  });
+  CHECK_HAS(verdict(bytes_of("(module (func " + repeated("block ", 100'000) + "))")),
+            std::to_string(limits::kTextNesting));
+  CHECK(verdict(
+            with_body(Writer().byte(0).raw(bytes_of(repeated("\x03\x40", 100'000))).raw(Bytes(100'001, 0x0b)).bytes)) ==
+        "no error");
+}
+
+TEST_CASE("a small gzip that unzips past the limit is refused") {
+  const ShellResult zipped = run_shell(fmt::format("head -c {} /dev/zero | gzip -1", limits::kModuleBytes + 1));
+  CHECK_HAS(verdict(bytes_of(zipped.output)), std::to_string(limits::kModuleBytes));
+}
+
+TEST_CASE("a module that is cut short anywhere is refused with a byte offset") {
+  const Bytes whole = with_body({0, 0x41, 0x80, 0x01, 0x1a, 0x0b});
+  for (std::size_t size = with_type().bytes.size() + 1; size < whole.size(); ++size)
+    CHECK_HAS(verdict(ByteView(whole).first(size)), "byte");
+  CHECK_HAS(verdict(with_body({0, 0x42, 0, 0x45, 0x0b})), "i32.eqz expects i32, and finds i64");
+}
+
+}  // namespace
+}  // namespace tally::test

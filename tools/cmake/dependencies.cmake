@@ -1,0 +1,12 @@
+# What the libraries link. It is installed too, since a program that links them needs the same.
+find_package(PkgConfig REQUIRED QUIET)
+find_package(Threads REQUIRED QUIET)
+find_package(ZLIB REQUIRED QUIET)
+find_package(OpenSSL REQUIRED QUIET COMPONENTS Crypto)
+find_package(fmt REQUIRED QUIET)
+find_package(wabt REQUIRED QUIET)
+find_package(asmjit REQUIRED QUIET)
+pkg_check_modules(XXHASH REQUIRED QUIET IMPORTED_TARGET libxxhash)
+pkg_check_modules(GMP REQUIRED QUIET IMPORTED_TARGET gmp)
+find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
