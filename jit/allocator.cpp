@@ -57,13 +57,6 @@ void Allocator::clear_slots(u32 first, u32 end) {
   code_.jump(again, Cond::not_equal);
 }
 
-bool Allocator::is_on_stack(u32 local) const {
-  for (u32 i = settled_; i < height_; ++i) {
-    if (stack_[i].local == local) return true;
-  }
-  return false;
-}
-
 void Allocator::bind(u32 local, Reg to, bool dirty) {
   locals_[local].reg = to;
   cache_.local[to] = local;
@@ -114,7 +107,7 @@ void Allocator::drop(u32 count) {
   settled_ = std::min(settled_, height_);
 }
 
-void Allocator::free_dead_locals() {
+void Allocator::unbind_dead_locals() {
   for (LocalSet dead = cached_locals_ & ~analysis_.before[position_].live; dead != 0; dead &= dead - 1) {
     const u32 local = analysis_.locals[std::countr_zero(dead)];
     if (!is_on_stack(local)) unbind(locals_[local].reg);
@@ -160,7 +153,7 @@ Reg Allocator::allocate(RegSet candidates, Reg preferred) {
   return chosen;
 }
 
-Arg Allocator::result(ValType type, const Arg& a, const Arg& b, Raw raw) {
+Arg Allocator::result(ValType type, Arg a, Arg b, Raw raw) {
   const RegSet candidates = registers_for(type);
   free_dead_locals();
   const auto reusable = [&](const Arg& operand) { return is_disposable(operand) ? bit(operand.reg) & candidates : 0; };

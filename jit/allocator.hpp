@@ -68,7 +68,7 @@ class Allocator {
   [[nodiscard]] Arg place_of(const Operand& operand) const {
     return operand.local == kNoLocal ? operand.at : place_of_local(operand.local);
   }
-  void push(vm::ValType type, const Arg& at) {
+  void push(vm::ValType type, Arg at) {
     if (at.is_reg()) temporaries_ |= bit(at.reg);
     push({.at = at, .type = type});
   }
@@ -105,7 +105,7 @@ class Allocator {
   }
   Arg temporary(vm::ValType type) { return reg(allocate(registers_for(type)), size_of(type)); }
   /// Pushes a register for the instruction's result. Of the locked ones, it may be only `a` or `b`.
-  Arg result(vm::ValType type, const Arg& a = {}, const Arg& b = {}, Raw raw = Raw::no);
+  Arg result(vm::ValType type, Arg a = {}, Arg b = {}, Raw raw = Raw::no);
   /// Empties and locks one register. Call it before popping.
   void claim(Reg which);
 
@@ -164,10 +164,19 @@ class Allocator {
     return state.reg != no_reg ? reg(state.reg, size_of(state.type)) : slot_of(local);
   }
   [[nodiscard]] LocalSet bit_of(u32 local) const { return analysis_.bits[local]; }
-  [[nodiscard]] bool is_on_stack(u32 local) const;
+  [[nodiscard]] bool is_on_stack(u32 local) const {
+    for (u32 i = settled_; i < height_; ++i) {
+      if (stack_[i].local == local) return true;
+    }
+    return false;
+  }
 
   void push(const Operand& operand) {
-    stack_[height_++] = operand;
+    Operand& pushed = stack_[height_++];
+    pushed.at = operand.at;
+    pushed.local = operand.local;
+    pushed.type = operand.type;
+    pushed.origin = operand.origin;
     if (height_ - settled_ > kWindow) spill_operands(kWindow);
   }
   Arg use_local(u32 local);
@@ -175,7 +184,10 @@ class Allocator {
   void unbind(Reg from);
   void evict(Reg from);
   void spill(u32 height);
-  void free_dead_locals();
+  void free_dead_locals() {
+    if ((cached_locals_ & ~analysis_.before[position_].live) != 0) unbind_dead_locals();
+  }
+  void unbind_dead_locals();
   [[nodiscard]] u64 distance_to_read(u32 local) const;
   [[nodiscard]] Reg least_needed(RegSet candidates) const;
   Reg allocate(RegSet candidates, Reg preferred = no_reg);

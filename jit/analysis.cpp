@@ -79,10 +79,14 @@ void Analysis::sweep(const vm::Body& body) {
     std::swap(inside.has_call, facts.has_call);
   };
 
-  for (u32 at = body.code.size(); at-- != 0;) {
-    const vm::Instr& instr = body.code[at];
+  // Nothing before the first loop can reach a loop's head through a back edge.
+  const u32 first = kRecord ? 0 : std::ranges::find(body.blocks, Op::loop, &vm::Block::op)->start;
+  const std::span code(body.code);
+  const std::span local_bits(bits);
+  for (u32 at = code.size(); at-- != first;) {
+    const vm::Instr& instr = code[at];
     if (names_local(instr.op)) {
-      const LocalSet bit = bits[instr.index];
+      const LocalSet bit = local_bits[instr.index];
       const LocalSet read = instr.op == Op::local_get ? bit : 0;
       now = {(now.live & ~bit) | read, (now.wanted & ~bit) | read};
       if constexpr (kRecord) {

@@ -80,6 +80,7 @@ Assembler::Assembler(std::size_t wasm_bytes) : encoder_(std::make_unique<Encoder
     buffer.mapping = writable(std::min(8 * wasm_bytes + (64 << 10), kMaxSectionBytes));
     at_ = buffer.at = buffer.mapping.data();
     buffer.ready = kPageBytes;
+    if (wasm_bytes > kMostPopulated && &buffer != &buffers_.back()) buffer.mapping.prefer_huge_pages();
   }
   // Room that is never touched costs nothing, and growing would copy.
   labels_.reserve(wasm_bytes / 4);
@@ -176,17 +177,24 @@ void Assembler::grow() {
   return true;
 }
 
+void Assembler::emit(InstId id, Arg a, Arg b) {
+  if (at_ > limit_ || !fits_i32(b.value) || !emit_common(id, a, b)) emit_uncommon(id, a, b);
+}
+
+[[gnu::noinline]] void Assembler::emit_uncommon(InstId id, Arg a, Arg b) {
+  if (at_ <= limit_) return emit(id, a, b, {});
+  extend();
+  emit(id, a, b);
+}
+
 void Assembler::emit(InstId id, const Arg& a, const Arg& b, const Arg& c, const Arg& d) {
   make_room();
   // AsmJit would cut it short without a word.
   if (!fits_i32(b.value) || !fits_i32(c.value)) throw std::logic_error("the JIT asked for too wide an immediate");
-  if (!emit_common(id, a, b)) emit_any(id, {&a, &b, &c, &d});
-}
-
-void Assembler::emit_any(InstId id, const std::array<const Arg*, 4>& args) {
+  const std::array args{&a, &b, &c, &d};
   x86::Assembler& assembler = encoder_->assembler;
   assembler.setOffset(0);
-  assembler.emit(id, to_asmjit(*args[0]), to_asmjit(*args[1]), to_asmjit(*args[2]), to_asmjit(*args[3]));
+  assembler.emit(id, to_asmjit(a), to_asmjit(b), to_asmjit(c), to_asmjit(d));
   at_ = std::copy_n(assembler.bufferData(), assembler.offset(), at_);
   for (std::size_t i = 1; i < 3; ++i) {
     if (args[i]->kind != Arg::Kind::constant) continue;
@@ -196,7 +204,15 @@ void Assembler::emit_any(InstId id, const std::array<const Arg*, 4>& args) {
   }
 }
 
-void Assembler::move(const Arg& to, const Arg& from) {
+void Assembler::move(Arg to, Arg from) {
+  if (to.is_reg() && from.is(to.reg)) return;
+  const bool is_load = to.is_reg() && to.reg < xmm0 && (from.is_reg() || from.is_mem());
+  const bool is_store = to.is_mem() && from.is_reg() && from.reg < xmm0 && to.size >= 4;
+  if (at_ > limit_ || !(is_load || is_store)) return move_uncommon(to, from);
+  is_load ? encode(0x8b, to.size, to.reg, from) : encode(0x89, to.size, from.reg, to);
+}
+
+[[gnu::noinline]] void Assembler::move_uncommon(Arg to, Arg from) {
   make_room();
   if (from.is_imm()) {
     if (to.is_reg() && (from.bits() >> 32 == 0 || !fits_i32(from.value))) {
@@ -221,8 +237,7 @@ void Assembler::move(const Arg& to, const Arg& from) {
     const Arg between = reg(to.size == 16 || from.kind == Arg::Kind::constant ? kVectorScratch : kScratch, to.size);
     move(between, from);
     move(to, between);
-  } else if (from.is(to.reg) && to.is_reg()) {
-    return;
+
   } else if (is_vector(in_register.reg)) {
     const bool is_whole = to.size == 16 || (to.is_reg() && from.is_reg());
     emit(is_whole ? kIdVmovups : to.size == 8 ? kIdVmovsd : kIdVmovss, to, from);
@@ -247,7 +262,7 @@ void Assembler::move_if(Cond cond, const Arg& to, const Arg& from) {
 void Assembler::align(u32 bytes) {
   make_room();
   x86::Assembler& assembler = encoder_->assembler;
-  const std::size_t misalignment = (at_ - start_) % bytes;
+  const std::size_t misalignment = (at_ - start_) & (bytes - 1);
   if (misalignment == 0) return;
   static constexpr std::array<u8, 64> kFiller{};
   assembler.addEncodingOptions(asmjit::EncodingOptions::kOptimizedAlign);

@@ -56,9 +56,10 @@ class Assembler {
   explicit Assembler(std::size_t wasm_bytes);
   ~Assembler();
 
-  void emit(InstId id, const Arg& a = {}, const Arg& b = {}, const Arg& c = {}, const Arg& d = {});
+  void emit(InstId id, Arg a = {}, Arg b = {});
+  void emit(InstId id, const Arg& a, const Arg& b, const Arg& c, const Arg& d = {});
   /// Between any two places of one size. Keeps the flags. Memory to memory, and wide immediates, pass through scratch.
-  void move(const Arg& to, const Arg& from);
+  void move(Arg to, Arg from);
   void set_if(Cond cond, Reg to);
   void move_if(Cond cond, const Arg& to, const Arg& from);
   void align(u32 bytes);
@@ -121,7 +122,8 @@ class Assembler {
   void put_distance(Label target);
   void encode(u32 opcode, u8 size, u32 field, const Arg& rm, bool byte_register = false);
   bool emit_common(InstId id, const Arg& a, const Arg& b);
-  void emit_any(InstId id, const std::array<const Arg*, 4>& args);
+  void emit_uncommon(InstId id, Arg a, Arg b);
+  void move_uncommon(Arg to, Arg from);
 
   std::unique_ptr<Encoder> encoder_;
   std::array<Buffer, 3> buffers_;

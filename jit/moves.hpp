@@ -10,7 +10,7 @@ namespace tally::jit {
 /// Moves to memory go first and in order, so none may overwrite what a later one, or a load, reads.
 class Moves {
  public:
-  void add(const Arg& to, const Arg& from) {
+  void add(Arg to, Arg from) {
     if (!to.is_reg()) {
       if (to != from) stores_.emplace_back(to, from);
     } else if (!from.is(to.reg)) {

@@ -41,7 +41,8 @@ Translation::Translation(const vm::Module& module, const vm::CodeOptions& option
   memory_fault = assembler.position_of(stubs.of(vm::Trap::memory_out_of_bounds));
   for (const auto& [label, name] : stubs.names) stub_names.emplace_back(assembler.position_of(label), name);
   code = assembler.link();
-  sites = std::move(compiler.sites[0]);
+  sites.reserve(compiler.sites[0].size() + compiler.sites[1].size());
+  sites.assign(compiler.sites[0].begin(), compiler.sites[0].end());
   for (Site& site : compiler.sites[1]) site.position = code.offset_of(site.position);
   sites.insert(sites.end(), compiler.sites[1].begin(), compiler.sites[1].end());
 }

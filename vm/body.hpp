@@ -68,7 +68,7 @@ struct Body {
   /// Parameters first.
   std::vector<ValType> locals;
   std::vector<Instr> code;
-  /// For each of `code`, where it starts in the module's bytes. A charge has the offset of what follows it.
+  /// If asked for: where each of `code` starts in the module's bytes. A charge has the offset of what follows it.
   std::vector<u32> offsets;
   std::vector<Block> blocks;
   std::vector<u32> targets;
@@ -100,7 +100,7 @@ class Validator;
 class BodyDecoder {
  public:
   /// `rules` may be null.
-  BodyDecoder(const Module& module, const CostModel& costs, const BodyRules* rules);
+  BodyDecoder(const Module& module, const CostModel& costs, const BodyRules* rules, bool with_offsets = false);
   ~BodyDecoder();
 
   /// The result is overwritten by the next call; its blocks' types last as long as the decoder and the module.

@@ -36,7 +36,7 @@ class Instrumenter {
     exports.name(kInjectedCounter).byte(static_cast<u8>(ExternKind::global)).unsigned_number(counter_);
 
     Writer& code = changed_[SectionId::code].unsigned_number(functions + 1);
-    BodyDecoder decoder(module_, costs_, nullptr);
+    BodyDecoder decoder(module_, costs_, nullptr, true);
     for (u32 function = module_.imported_functions; function < module_.functions.size(); ++function) {
       code.sized(metered(decoder.decode(function)));
     }

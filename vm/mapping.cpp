@@ -40,6 +40,8 @@ void Mapping::discard(std::size_t offset, std::size_t bytes) {
 
 void Mapping::populate(std::size_t offset, std::size_t bytes) { madvise(data_ + offset, bytes, MADV_POPULATE_WRITE); }
 
+void Mapping::prefer_huge_pages() { madvise(data_, size_, MADV_HUGEPAGE); }
+
 void Mapping::truncate(std::size_t bytes) {
   if (bytes < size_ && munmap(data_ + bytes, size_ - bytes) == 0) size_ = bytes;
 }

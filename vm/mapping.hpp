@@ -33,6 +33,7 @@ class Mapping {
   void discard(std::size_t offset, std::size_t bytes);
   /// A hint that these writable pages are about to be written.
   void populate(std::size_t offset, std::size_t bytes);
+  void prefer_huge_pages();
   /// Gives up all but the first `bytes`.
   void truncate(std::size_t bytes);
 

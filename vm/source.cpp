@@ -18,8 +18,6 @@ namespace {
 
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
-std::string_view as_text(ByteView bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
-
 /// wabt recurses once for each parenthesis and each open block, so both are counted before it sees the text.
 void check_nesting(std::string_view text) {
   std::vector<u32> enclosing;  // The depth outside each open parenthesis.
@@ -73,7 +71,7 @@ bool looks_like_wat(std::string_view text) {
 
 }  // namespace
 
-bool is_gzip(ByteView bytes) { return as_text(bytes).starts_with("\x1f\x8b\x08"); }
+bool is_gzip(ByteView bytes) { return text_of(bytes).starts_with("\x1f\x8b\x08"); }
 
 Bytes gunzip(ByteView zipped, std::size_t max_bytes) {
   z_stream stream{};
@@ -128,7 +126,7 @@ Bytes to_binary(ByteView source) {
   if (bytes.size() > limits::kModuleBytes) {
     throw Error(fmt::format("the module has {} bytes; the limit is {}", bytes.size(), limits::kModuleBytes));
   }
-  const std::string_view text = as_text(bytes);
+  const std::string_view text = text_of(bytes);
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) throw Error("the text is UTF-16; save it as UTF-8");
   return looks_like_wat(text) ? parse_wat(text) : bytes;
 }

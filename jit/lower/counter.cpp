@@ -13,8 +13,6 @@ constexpr i64 kMostPending = 1 << 28;
 /// Stands in for an amount that is patched later, and so must take four bytes.
 constexpr i32 kPlaceholder = 1 << 20;
 
-const u32 kLoopAlignment = getenv("AL") ? atoi(getenv("AL")) : 16;
-
 constexpr Reg kCallerNode = kSpareRegs[1];
 constexpr Reg kCursor = kSpareRegs[2];
 constexpr Reg kOwnNode = kSpareRegs[3];
@@ -68,7 +66,7 @@ void Compiler::charge_loop_head(Join& loop) {
     code_.patch(loop.entry_price, loop.entry_pending);
   }
   settle();
-  code_.align(kLoopAlignment);
+  code_.align(16);
   loop.label = code_.here();
   if (!is_patched) return;
   loop.first_segment = static_cast<i32>(take_next().value);

@@ -11,7 +11,9 @@ Compiler::Compiler(const vm::Module& module, const vm::CodeOptions& options, Ass
       code_(code),
       stubs_(stubs),
       entries_(entries),
-      values_(code, analysis_) {}
+      values_(code, analysis_) {
+  for (std::vector<Site>& list : sites) list.reserve(module.bytes.size() / 8);
+}
 
 void Compiler::compile_import(u32 function) {
   function_ = function;
@@ -35,7 +37,7 @@ inline void Compiler::variable(const Instr& instr) {
   is_get ? code_.move(value, cell) : code_.move(cell, value);
 }
 
-inline void Compiler::lower(const Instr& instr) {
+[[gnu::always_inline]] inline void Compiler::lower(const Instr& instr) {
   switch (instr.op) {
     case Op::charge: return charge(instr);
     case Op::unreachable: reachable_ = false; return trap(vm::Trap::unreachable);
@@ -101,7 +103,15 @@ void Compiler::compile(const vm::Body& body, std::vector<Note>* notes) {
     if (notes != nullptr) [[unlikely]]
       notes->push_back({code_.position(), position_});
     values_.start_instruction(position_);
-    lower(body.code[position_]);
+    // Half of all instructions are these two, which so stay clear of the switch's ill-predicted jump.
+    const Instr& instr = body.code[position_];
+    if (instr.op == Op::local_get) {
+      values_.get_local(instr.index);
+    } else if (instr.op == Op::i32_const) {
+      values_.push(ValType::i32, imm(instr.value, 4));
+    } else {
+      lower(instr);
+    }
   }
 }
 
@@ -146,7 +156,10 @@ const vm::Instr& Compiler::take_next() {
 void Compiler::mark_site() {
   std::vector<Site>& list = sites[static_cast<u8>(code_.section())];
   if (!list.empty() && list.back().pending == pending_ && list.back().function == function_) return;
-  list.push_back({code_.position(), function_, pending_});
+  Site& site = list.emplace_back();
+  site.position = code_.position();
+  site.function = function_;
+  site.pending = pending_;
 }
 
 void Compiler::trap(vm::Trap trap) {

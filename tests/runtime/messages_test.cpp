@@ -98,10 +98,11 @@ TEST_CASE("a bounded-wait call expires while its callee waits, and the late repl
   const Call outcall{Principal::management(), "http_request",
                      candid_of(R"((record { url = "https://x"; method = variant { get }; headers = vec {} }))")};
   const Ticket ticket = subnet.submit(Network::through(outer, Network::through(inner, outcall, 30'000'000'000), 0, 10));
+  subnet.run();
   subnet.advance(10 * kSecond);
   CHECK(!subnet.collect(ticket));
   subnet.advance(kSecond);
-  CHECK(outcome_of(*subnet.collect(ticket)) == "6 Call deadline has expired.");
+  CHECK(outcome_of(subnet.collect(ticket).value()) == "6 Call deadline has expired.");
   subnet.answer_http_request(subnet.pending_http_requests().at(0).id, HttpResponse{});
   subnet.run();
   CHECK(network.records.back().canister == inner);

@@ -106,6 +106,8 @@ void check_history(Engine engine, u64 seed) {
       case 4:
       case 5: {
         const bool awaits = model.take(first);
+        // $call_self leaves the canister's id there.
+        if (awaits) std::ranges::copy(id.bytes(), &model.heap[65000]);
         const bool replies = awaits && model.take(second);
         model.global += awaits && !replies ? 1 : 0;
         REQUIRE(!subnet.update({id, "await", arg}).reject == replies);

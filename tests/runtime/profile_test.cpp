@@ -6,7 +6,6 @@
 #include "tests/runtime/canisters.hpp"
 #include "tests/support/paths.hpp"
 #include "vm/source.hpp"
-#include "vm/writer.hpp"
 
 namespace tally::test {
 namespace {
@@ -58,7 +57,7 @@ TEST_CASE("on each shared canister the stacks sum to the unprofiled total") {
     });
   }
   const Bytes azle = read_bytes(shared_path("canisters/azle/counters.wasm.gz"));
-  checked_profile(azle, Module(azle).info().methods.back().name, "()", {});
+  checked_profile(azle, "across", "()", {});
 }
 
 const Bytes& sample() {
@@ -96,10 +95,9 @@ TEST_CASE("a call that hits the limit or overflows the stack still has an exact,
 }
 
 TEST_CASE("a hostile function name stays text in every format") {
-  vm::Writer module{vm::parse_wat(R"((module (func (export "canister_update go") nop)))")};
-  const Bytes names = vm::Writer().byte(1).byte(0).name("</script><b>;\n\x1b").bytes;
-  module.section(vm::SectionId::custom, vm::Writer().name("name").byte(1).sized(names).bytes);
-  const Profile profile = checked_profile(module.bytes, "go", "()", {});
+  Bytes module = vm::parse_wat(R"((module (func $</script><b>??? (export "canister_update go") nop)))");
+  std::ranges::copy(bytes_of(";\n\x1b"), std::ranges::search(module, bytes_of("???")).begin());
+  const Profile profile = checked_profile(module, "go", "()", {});
   CHECK_HAS(profile.table(), "</script><b>;\\x0a\\x1b");
   CHECK(written(profile, ProfileFormat::html).find("</script><b>") == std::string::npos);
   CHECK_HAS(written(profile, ProfileFormat::svg), "&lt;/script&gt;&lt;b&gt;");

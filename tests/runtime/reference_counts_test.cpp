@@ -60,9 +60,8 @@ TEST_CASE("the Azle canister runs both methods and its seeding timer") {
   network.subnet.advance(1'000'000'000);
   CHECK(network.records.front().entry == Entry::global_timer);
   CHECK(std::ranges::count(network.records, Entry::reply_callback, &MessageRecord::entry) >= 1);
-  for (const Method& method : network.subnet.find_canister(canister)->module->info().methods) {
-    if (method.name.starts_with("for")) CHECK(network.outcome(canister, method.name, candid_of("()")) == "replied");
-  }
+  for (const char* method : {"across", "acrossQuery"})
+    CHECK(network.outcome(canister, method, candid_of("()")) == "replied");
   CHECK(std::ranges::count(network.records, Entry::composite_query, &MessageRecord::entry) >= 1);
   for (const MessageRecord& record : network.records) CHECK(!record.trap);
 }

@@ -28,10 +28,11 @@ ValType address_type(const Module& module) { return module.is64() ? ValType::i64
 
 }  // namespace
 
-Validator::Validator(const Module& module, const CostModel& costs, const BodyRules* rules)
+Validator::Validator(const Module& module, const CostModel& costs, const BodyRules* rules, bool with_offsets)
     : module_(module),
       costs_(costs),
       rules_(rules),
+      with_offsets_(with_offsets),
       moves_left_(limits::kValueMoves + limits::kValueMovesPerByte * module.bytes.size()),
       in_(module, {}) {
   for (u32 code = 0; code < kOpCount; ++code) {
@@ -91,7 +92,7 @@ inline void Validator::pop(std::span<const ValType> types) {
   stored.lane = instr.lane;
   stored.index = instr.index;
   stored.value = instr.value;
-  body_.offsets.push_back(module_.offset_of(place_));
+  if (with_offsets_) body_.offsets.push_back(module_.offset_of(place_));
 }
 
 inline void Validator::start_segment(u64 price, bool tested) {
@@ -239,7 +240,8 @@ inline void Validator::instruction(Op op) {
       if (!charge_) start_segment(0, false);
       body_.code[*charge_].value += facts.price;
     }
-    instruction(op);
+    // The commonest instruction stays clear of the switch's ill-predicted jump.
+    op == Op::local_get ? variable(Op::local_get) : instruction(op);
   }
   if (!in_.done()) in_.fail("there are bytes after the function's end");
 
@@ -507,8 +509,8 @@ void Validator::count_moves(u64 values) {
   fail(fmt::format("type mismatch: {} expects {}, and finds {}", info(op_).text, name_of(expected), name_of(found)));
 }
 
-BodyDecoder::BodyDecoder(const Module& module, const CostModel& costs, const BodyRules* rules)
-    : validator_(std::make_unique<Validator>(module, costs, rules)) {}
+BodyDecoder::BodyDecoder(const Module& module, const CostModel& costs, const BodyRules* rules, bool with_offsets)
+    : validator_(std::make_unique<Validator>(module, costs, rules, with_offsets)) {}
 
 BodyDecoder::~BodyDecoder() = default;
 

@@ -10,7 +10,7 @@ namespace tally::vm {
 
 class Validator {
  public:
-  Validator(const Module& module, const CostModel& costs, const BodyRules* rules);
+  Validator(const Module& module, const CostModel& costs, const BodyRules* rules, bool with_offsets);
 
   const Body& decode(u32 function);
 
@@ -80,6 +80,7 @@ class Validator {
   const Module& module_;
   const CostModel& costs_;
   const BodyRules* rules_;
+  bool with_offsets_;
   std::array<Facts, kOpCount> facts_;
   /// The types of blocks with no result or one, by the byte that stands for them.
   std::array<FuncType, 0x80> short_types_;

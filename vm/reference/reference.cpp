@@ -263,7 +263,7 @@ class ReferenceCode final : public Code {
     const auto bytes_of = [](const auto&... lists) { return (std::span(lists).size_bytes() + ...); };
     std::size_t bytes = bytes_of(bodies_);
     for (const Body& body : bodies_) {
-      bytes += bytes_of(body.locals, body.code, body.offsets, body.blocks, body.targets, body.vectors);
+      bytes += bytes_of(body.locals, body.code, body.blocks, body.targets, body.vectors);
     }
     return bytes;
   }

@@ -11,20 +11,18 @@ thread_local! {
 }
 
 #[inline(never)]
-fn has_signed(name: &str) -> bool {
-    GUESTS.with_borrow(|guests| {
-        if cfg!(feature = "linear-search") {
-            guests.iter().any(|guest| guest == name)
-        } else {
-            guests.contains(name)
-        }
-    })
+fn has_signed(guests: &BTreeSet<String>, name: &str) -> bool {
+    if cfg!(feature = "linear-search") {
+        guests.iter().any(|guest| guest == name)
+    } else {
+        guests.contains(name)
+    }
 }
 
 /// Returns whether the guest is new.
 #[update]
 fn sign(name: String) -> bool {
-    !has_signed(&name) && GUESTS.with_borrow_mut(|guests| guests.insert(name))
+    GUESTS.with_borrow_mut(|guests| !has_signed(guests, &name) && guests.insert(name))
 }
 
 #[query]
