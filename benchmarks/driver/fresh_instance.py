@@ -1,6 +1,6 @@
 """The peer that, like a replica, makes a new Wasmtime instance for each message.
 
-It is flattered: instances come from a pool, the System API does nothing, and no state is saved or restored.
+It is flattered: the System API does nothing, and no state is saved or restored.
 """
 
 import re
@@ -61,9 +61,10 @@ def _program() -> Path:
     return program
 
 
-def calls_per_second(canister: Path, method: str, seconds: float) -> float | None:
+def calls_per_second(canister: Path, method: str, seconds: float) -> list[float | None]:
+    """With Wasmtime's default allocator, and with its pool."""
     if wasmtime_version() is None:
-        return None
+        return [None, None]
     module = WORKLOADS / "fresh_instance.wasm"
     output_of(TALLY, "instrument", canister, module)
     text = output_of("wasm2wat", "--no-debug-names", module)
@@ -78,4 +79,4 @@ def calls_per_second(canister: Path, method: str, seconds: float) -> float | Non
             call = f"(call_indirect (param i32) (i32.const {message[1]}) (i32.const {message[0]}))"
         entries += f'(func (export "{number}") (global.set {exports[COUNTER_EXPORT]} (i64.const 40000000000)) {call})'
     assemble(_with_fields(_without_imports(text), entries), module)
-    return float(output_of(_program(), module, seconds, *range(len(messages))))
+    return [float(rate) for rate in output_of(_program(), module, seconds, *range(len(messages))).split()]

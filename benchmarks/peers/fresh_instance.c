@@ -1,5 +1,5 @@
 // fresh_instance MODULE SECONDS EXPORT...: calls each export in turn on an instance of its own, for that long,
-// and prints the turns completed in a second. Stores and instances come as cheaply as Wasmtime can make them.
+// and prints the turns completed in a second: with Wasmtime's default allocator, then with a pool of resident memories.
 #define _POSIX_C_SOURCE 200809L
 #include <stdbool.h>
 #include <stdint.h>
@@ -73,11 +73,14 @@ static void run_message(void* engine, void* prepared, const char* name) {
 }
 
 // The best of several spells, since the machine may be busy in some.
-static double turns_per_second(size_t kept_resident, const void* bytes, size_t size, double seconds, char** exports) {
-  void *config = wasm_config_new(), *pool = wasmtime_pooling_allocation_config_new();
-  wasmtime_pooling_allocation_config_linear_memory_keep_resident_set(pool, kept_resident);
-  wasmtime_pooling_allocation_config_table_keep_resident_set(pool, kept_resident);
-  wasmtime_pooling_allocation_strategy_set(config, pool);
+static double turns_per_second(bool pooled, const void* bytes, size_t size, double seconds, char** exports) {
+  void* config = wasm_config_new();
+  if (pooled) {
+    void* pool = wasmtime_pooling_allocation_config_new();
+    wasmtime_pooling_allocation_config_linear_memory_keep_resident_set(pool, 1 << 16);
+    wasmtime_pooling_allocation_config_table_keep_resident_set(pool, 1 << 16);
+    wasmtime_pooling_allocation_strategy_set(config, pool);
+  }
   void *engine = wasm_engine_new_with_config(config), *module, *prepared;
   check(wasmtime_module_new(engine, bytes, size, &module));
   check(wasmtime_linker_instantiate_pre(wasmtime_linker_new(engine), module, &prepared));
@@ -104,9 +107,7 @@ int main(int count, char** arguments) {
   const size_t size = fread(bytes, 1, sizeof bytes, file);
   require(feof(file), "the module is too large");
 
-  // A pool resets memory by clearing it or by giving it back to the kernel. The faster way counts.
   const double seconds = atof(arguments[2]) / 2;
-  const double cleared = turns_per_second(1 << 16, bytes, size, seconds, arguments + 3);
-  const double given_back = turns_per_second(0, bytes, size, seconds, arguments + 3);
-  printf("%f\n", cleared > given_back ? cleared : given_back);
+  printf("%f ", turns_per_second(false, bytes, size, seconds, arguments + 3));
+  printf("%f\n", turns_per_second(true, bytes, size, seconds, arguments + 3));
 }

@@ -83,7 +83,9 @@ def installation() -> bytes:
     argument = f"""(record {{ mode = variant {{ install }}; arg = blob ""; wasm_module = blob "{escaped}";
         canister_id = principal "lxzze-o7777-77777-aaaaa-cai" }})"""
     command = [BUILD / "tally", "call", Path(__file__).with_name("echo.wat"), "echo", argument, "--json"]
-    return call_of(b"", "install_code", bytes.fromhex(json.loads(subprocess.check_output(map(str, command)))["reply_hex"]))
+    return call_of(
+        b"", "install_code", bytes.fromhex(json.loads(subprocess.check_output(map(str, command)))["reply_hex"])
+    )
 
 
 def startup() -> None:

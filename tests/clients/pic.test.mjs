@@ -31,7 +31,10 @@ afterEach(() => pic.tearDown());
 
 test("a canister calls another that was installed in chunks", async () => {
   const customSectionOf3MiB = [Uint8Array.of(0, 0x80, 0x80, 0xc0, 0x01), new Uint8Array(3 << 20)];
-  const large = await pic.setupCanister({ idlFactory, wasm: new Uint8Array(Buffer.concat([wasm, ...customSectionOf3MiB])) });
+  const large = await pic.setupCanister({
+    idlFactory,
+    wasm: new Uint8Array(Buffer.concat([wasm, ...customSectionOf3MiB])),
+  });
   assert.equal(await actor.add_to(large.canisterId, 5n), 5n);
   assert.deepEqual([await actor.get(), await large.actor.get()], [0n, 5n]);
 });

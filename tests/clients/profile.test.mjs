@@ -18,11 +18,24 @@ writeFileSync(
     (func (export "canister_update go") (call $${HOSTILE}) (call $other) (call $reply)))`,
 );
 const report = JSON.parse(
-  run("build/tally", "profile", "build/hostile.wat", "go", "--json", "-o", "build/hostile.html", "-o", "build/hostile.pb.gz"),
+  run(
+    "build/tally",
+    "profile",
+    "build/hostile.wat",
+    "go",
+    "--json",
+    "-o",
+    "build/hostile.html",
+    "-o",
+    "build/hostile.pb.gz",
+  ),
 );
 
 test("the page zooms, searches, and shows a hostile name as text", async (t) => {
-  const browser = await chromium.launch({ executablePath: run("which", "chromium").trim(), args: ["--disable-background-networking"] });
+  const browser = await chromium.launch({
+    executablePath: run("which", "chromium").trim(),
+    args: ["--disable-background-networking"],
+  });
   t.after(() => browser.close());
   const page = await browser.newPage();
   const errors = [];

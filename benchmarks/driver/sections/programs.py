@@ -25,13 +25,10 @@ def _run(command: list[object], plan: Plan) -> Findings:
         peer = fields.pop("fresh_instance", None)
         measures.append(Measure(**fields))
         if peer:
-            rate = calls_per_second(TOP / peer["module"], peer["method"], seconds=0.05 if plan.quick else 1)
-            measures += [
-                Measure("The same with a fresh Wasmtime instance for each message", rate, fields["unit"]),
-                Measure(
-                    f"{fields['measure']} / fresh instances", fields["value"] / rate if rate else None, at_least=10
-                ),
-            ]
+            rates = calls_per_second(TOP / peer["module"], peer["method"], seconds=0.05 if plan.quick else 1)
+            for name, rate in zip(("fresh Wasmtime instances", "pooled ones"), rates, strict=True):
+                ratio = fields["value"] / rate if rate else None
+                measures.append(Measure(f"{fields['measure']} / {name}", ratio, at_least=10))
     return Findings(measures)
 
 

@@ -43,7 +43,10 @@ async fn invite(count: u32) -> u64 {
     for batch in 0..3 {
         sign_all(count * batch / 3..count * (batch + 1) / 3);
         let response = Call::unbounded_wait(canister_self(), "guests").await;
-        signed = response.expect("the call failed").candid().expect("not a nat64");
+        signed = response
+            .expect("the call failed")
+            .candid()
+            .expect("not a nat64");
     }
     signed
 }

@@ -39,7 +39,9 @@ function makeSheets() {
     profile.frames
       .filter((frame) => kinds.includes(KINDS[frame.kind]))
       .map((frame) => ({ ...frame, canisters: profile.programs[frame.program].label }));
-  const unused = profile.programs.flatMap(({ label, neverRan }) => neverRan.map((name) => ({ name, canisters: label })));
+  const unused = profile.programs.flatMap(({ label, neverRan }) =>
+    neverRan.map((name) => ({ name, canisters: label })),
+  );
   const defined = profile.programs.reduce((sum, program) => sum + program.functions, 0);
 
   return [

@@ -86,7 +86,9 @@ class Timeline {
 
   #sawtooth() {
     const floor = this.#y(0);
-    const teeth = this.#placed.map((event) => `M${event.left},${floor}L${event.right},${this.#y(event.counter0)}V${floor}`);
+    const teeth = this.#placed.map(
+      (event) => `M${event.left},${floor}L${event.right},${this.#y(event.counter0)}V${floor}`,
+    );
     return shape("path", { class: "counter0", d: teeth.join("") });
   }
 
@@ -95,8 +97,7 @@ class Timeline {
     const [first, last] = [events[0], events[events.length - 1]];
     if (events.length === 1 && first.counter1 === first.counter0) return [];
     const points = events.map(
-      (event) =>
-        `${event.left},${this.#y(event.counter1 - event.counter0)} ${event.right},${this.#y(event.counter1)}`,
+      (event) => `${event.left},${this.#y(event.counter1 - event.counter0)} ${event.right},${this.#y(event.counter1)}`,
     );
     return [
       shape("polyline", { class: "counter1", points: points.join(" ") }),

@@ -8,7 +8,10 @@ use std::time::Duration;
 const ANYONE: Principal = Principal::anonymous();
 
 fn module() -> Vec<u8> {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../build/canisters/subject.wasm");
+    let path = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../../../build/canisters/subject.wasm"
+    );
     std::fs::read(path).expect("build it with examples/build.sh tests/clients/subject")
 }
 
@@ -23,7 +26,9 @@ fn deploy(pic: &PocketIc) -> Principal {
 }
 
 fn count(pic: &PocketIc, canister: Principal) -> u64 {
-    query_candid::<_, (u64,)>(pic, canister, "get", ()).unwrap().0
+    query_candid::<_, (u64,)>(pic, canister, "get", ())
+        .unwrap()
+        .0
 }
 
 fn add(pic: &PocketIc, canister: Principal, amount: u64) {
@@ -32,10 +37,18 @@ fn add(pic: &PocketIc, canister: Principal, amount: u64) {
 
 #[test]
 fn canisters_on_two_subnets_call_each_other() {
-    let builder = PocketIcBuilder::new().with_nns_subnet().with_application_subnet();
+    let builder = PocketIcBuilder::new()
+        .with_nns_subnet()
+        .with_application_subnet();
     let pic = builder.with_application_subnet().build();
     let subnets = pic.topology().get_app_subnets();
-    let [a, b] = [0, 1].map(|i| install(&pic, pic.create_canister_on_subnet(None, None, subnets[i]), module()));
+    let [a, b] = [0, 1].map(|i| {
+        install(
+            &pic,
+            pic.create_canister_on_subnet(None, None, subnets[i]),
+            module(),
+        )
+    });
     assert_eq!(pic.get_subnet(b), Some(subnets[1]));
     assert_eq!(pic.topology().get_subnet(a), Some(subnets[0]));
     update_candid::<_, (u64,)>(&pic, a, "add_to", (b, 5u64)).unwrap();
@@ -59,12 +72,17 @@ fn a_large_module_is_installed_in_chunks() {
 fn a_trap_is_a_reject_that_keeps_nothing_but_its_log() {
     let pic = PocketIc::new();
     let canister = deploy(&pic);
-    let reject = pic.update_call(canister, ANYONE, "fail", encode_one(()).unwrap()).unwrap_err();
+    let reject = pic
+        .update_call(canister, ANYONE, "fail", encode_one(()).unwrap())
+        .unwrap_err();
     assert_eq!(reject.reject_code, RejectCode::CanisterError);
     assert_eq!(reject.error_code, ErrorCode::CanisterCalledTrap);
     assert!(reject.reject_message.contains("on purpose"));
     assert_eq!(count(&pic, canister), 0);
-    assert_eq!(pic.fetch_canister_logs(canister, ANYONE).unwrap()[0].content, b"the count is 1");
+    assert_eq!(
+        pic.fetch_canister_logs(canister, ANYONE).unwrap()[0].content,
+        b"the count is 1"
+    );
 }
 
 #[test]
@@ -72,10 +90,19 @@ fn stable_memory_survives_an_upgrade_and_can_be_replaced() {
     let pic = PocketIc::new();
     let canister = deploy(&pic);
     add(&pic, canister, 7);
-    pic.upgrade_canister(canister, module(), vec![], None).unwrap();
-    assert_eq!((count(&pic, canister), pic.get_stable_memory(canister)[0]), (7, 7));
-    pic.set_stable_memory(canister, vec![9], pocket_ic::common::rest::BlobCompression::NoCompression);
-    pic.upgrade_canister(canister, module(), vec![], None).unwrap();
+    pic.upgrade_canister(canister, module(), vec![], None)
+        .unwrap();
+    assert_eq!(
+        (count(&pic, canister), pic.get_stable_memory(canister)[0]),
+        (7, 7)
+    );
+    pic.set_stable_memory(
+        canister,
+        vec![9],
+        pocket_ic::common::rest::BlobCompression::NoCompression,
+    );
+    pic.upgrade_canister(canister, module(), vec![], None)
+        .unwrap();
     assert_eq!(count(&pic, canister), 9);
 }
 
@@ -95,7 +122,9 @@ fn a_timer_fires_when_its_time_has_come() {
 fn an_outcall_gets_its_mock() {
     let pic = PocketIc::new();
     let url = "https://example.test/a";
-    let call = pic.submit_call(deploy(&pic), ANYONE, "fetch", encode_one(url).unwrap()).unwrap();
+    let call = pic
+        .submit_call(deploy(&pic), ANYONE, "fetch", encode_one(url).unwrap())
+        .unwrap();
     pic.tick();
     pic.tick();
     assert!(pic.ingress_status(call.clone()).is_none());
@@ -111,7 +140,10 @@ fn an_outcall_gets_its_mock() {
         }),
         additional_responses: vec![],
     });
-    assert_eq!(decode_one::<String>(&pic.await_call(call).unwrap()).unwrap(), "200 hello");
+    assert_eq!(
+        decode_one::<String>(&pic.await_call(call).unwrap()).unwrap(),
+        "200 hello"
+    );
 }
 
 #[test]
@@ -120,9 +152,15 @@ fn a_canister_is_stopped_snapshotted_and_deleted() {
     let canister = deploy(&pic);
     let snapshot = pic.take_canister_snapshot(canister, None, None).unwrap();
     add(&pic, canister, 3);
-    pic.load_canister_snapshot(canister, None, snapshot.id).unwrap();
+    pic.load_canister_snapshot(canister, None, snapshot.id)
+        .unwrap();
     assert_eq!(count(&pic, canister), 0);
-    assert!(pic.canister_status(canister, None).unwrap().module_hash.is_some());
+    assert!(
+        pic.canister_status(canister, None)
+            .unwrap()
+            .module_hash
+            .is_some()
+    );
     pic.stop_canister(canister, None).unwrap();
     pic.delete_canister(canister, None).unwrap();
     assert!(!pic.canister_exists(canister));

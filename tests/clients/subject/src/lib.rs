@@ -26,7 +26,10 @@ fn add(amount: u64) -> u64 {
 #[update]
 async fn add_to(other: Principal, amount: u64) -> u64 {
     let response = Call::bounded_wait(other, "add").with_arg(amount).await;
-    response.expect("the call failed").candid().expect("not a nat64")
+    response
+        .expect("the call failed")
+        .candid()
+        .expect("not a nat64")
 }
 
 #[update]
@@ -49,7 +52,11 @@ async fn fetch(url: String) -> String {
         ..Default::default()
     };
     match http_request(&request).await {
-        Ok(response) => format!("{} {}", response.status, String::from_utf8_lossy(&response.body)),
+        Ok(response) => format!(
+            "{} {}",
+            response.status,
+            String::from_utf8_lossy(&response.body)
+        ),
         Err(error) => error.to_string(),
     }
 }
