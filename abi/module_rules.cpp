@@ -41,8 +41,9 @@ void at_most(u64 count, u64 most, std::string_view what) {
 
 void check_import(const vm::Module& module, const vm::Import& import) {
   if (import.kind != vm::ExternKind::function) {
-    const bool allowed = import.module == "env" && ((import.kind == vm::ExternKind::memory && import.name == "memory") ||
-                                                    (import.kind == vm::ExternKind::table && import.name == "table"));
+    const bool allowed =
+        import.module == "env" && ((import.kind == vm::ExternKind::memory && import.name == "memory") ||
+                                   (import.kind == vm::ExternKind::table && import.name == "table"));
     if (allowed) return;
     refuse("has an invalid import section: '{:.200}.{:.200}' is not a function, env.memory or env.table", import.module,
            import.name);
@@ -75,9 +76,10 @@ void check_exports(const vm::Module& module) {
     }
     if (!is_method(point->entry)) continue;
     if (!methods.insert(point->method).second) {
-      refuse("has an invalid export section. Duplicate function '{:.200}' exported multiple times with different call "
-             "types: update, query, or composite_query",
-             point->method);
+      refuse(
+          "has an invalid export section. Duplicate function '{:.200}' exported multiple times with different call "
+          "types: update, query, or composite_query",
+          point->method);
     }
     name_bytes += point->method.size();
   }

@@ -71,7 +71,8 @@ std::string_view name_of(ErrorCode code) {
     case ErrorCode::canister_instruction_limit_exceeded: return "CanisterInstructionLimitExceeded";
     case ErrorCode::canister_memory_access_limit_exceeded: return "CanisterMemoryAccessLimitExceeded";
     case ErrorCode::query_call_graph_too_deep: return "QueryCallGraphTooDeep";
-    case ErrorCode::query_call_graph_total_instruction_limit_exceeded: return "QueryCallGraphTotalInstructionLimitExceeded";
+    case ErrorCode::query_call_graph_total_instruction_limit_exceeded:
+      return "QueryCallGraphTotalInstructionLimitExceeded";
     case ErrorCode::composite_query_called_in_replicated_mode: return "CompositeQueryCalledInReplicatedMode";
     case ErrorCode::canister_method_not_found: return "CanisterMethodNotFound";
     case ErrorCode::canister_wasm_module_not_found: return "CanisterWasmModuleNotFound";

@@ -82,10 +82,15 @@ def installation() -> bytes:
     escaped = "".join(f"\\{byte:02x}" for byte in module)
     argument = f"""(record {{ mode = variant {{ install }}; arg = blob ""; wasm_module = blob "{escaped}";
         canister_id = principal "lxzze-o7777-77777-aaaaa-cai" }})"""
-    command = [BUILD / "tally", "call", Path(__file__).with_name("echo.wat"), "echo", argument, "--json"]
-    return call_of(
-        b"", "install_code", bytes.fromhex(json.loads(subprocess.check_output(map(str, command)))["reply_hex"])
-    )
+    command: list[str | Path] = [
+        BUILD / "tally",
+        "call",
+        Path(__file__).with_name("echo.wat"),
+        "echo",
+        argument,
+        "--json",
+    ]
+    return call_of(b"", "install_code", bytes.fromhex(json.loads(subprocess.check_output(command))["reply_hex"]))
 
 
 def startup() -> None:

@@ -53,9 +53,8 @@ void write_events(std::ostream& out, const Stacks& stacks) {
   std::map<std::pair<u64, u64>, std::size_t> first_events;
   write_list(out, stacks.events(), [&](const Event& event, std::size_t position) {
     const std::size_t context =
-        event.call_context == 0
-            ? position
-            : first_events.try_emplace({event.source, event.call_context}, position).first->second;
+        event.call_context == 0 ? position
+                                : first_events.try_emplace({event.source, event.call_context}, position).first->second;
     return fmt::format(
         R"({{"context":{},"node":{},"depth":{},"entry":"{}","instructions":{},"counter0":{},"counter1":{},"trap":{}}})",
         context, event.call, stacks.call_depth(event.call), name_of(event.entry), event.instructions, event.counter_0,

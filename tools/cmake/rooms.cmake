@@ -14,6 +14,8 @@ endif()
 
 # A fused multiply-add rounds once where WebAssembly rounds twice.
 add_compile_options(-Wall -Wextra -ffp-contract=off $<$<BOOL:${TALLY_WERROR}>:-Werror>)
+# GCC would clear and copy records of a few hundred bytes with string instructions, which are slow to start.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-mstringop-strategy=libcall>)
 if(TALLY_SANITIZE)
   add_compile_options(-fsanitize=${TALLY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TALLY_SANITIZE})

@@ -7,6 +7,7 @@
 #include "vm/interpreter/steps.hpp"
 #include "vm/meanings/bits.hpp"
 #include "vm/meanings/computation.hpp"
+#include "vm/meanings/vector.hpp"
 
 #define TALLY_INLINE [[gnu::always_inline]] inline
 
@@ -80,7 +81,7 @@ constexpr bool has_form(Op op, Form form) {
   return static_cast<u16>(op) < kVectorOps && (info(op).operand_count == 2 || form >= slot_imm);
 }
 
-template <Op kOp, auto kMeaning, Form kForm>
+template <auto kMeaning, Form kForm>
 TALLY_INLINE Trap scalar(const Step* step, u8* slots, u64& accumulator) {
   const auto value = apply(kMeaning, first<kForm>(step, slots, accumulator), second<kForm>(step, slots, accumulator));
   if constexpr (meaning::kMayTrap<std::remove_const_t<decltype(value)>>) {
@@ -134,6 +135,17 @@ TALLY_INLINE Trap store(Stored (*function)(A), const Step* step, u8* slots, u64 
   return Trap::none;
 }
 
+template <Op kOp, auto kMeaning, Form kForm>
+TALLY_INLINE Trap scalar_access(const Step* step, u8* slots, u64& accumulator, u8* base, Machine* machine) {
+  if constexpr (!has_form(kOp, kForm)) {
+    return Trap::none;
+  } else if constexpr (info(kOp).result != 0) {
+    return load<kForm>(kMeaning, step, slots, accumulator, base);
+  } else {
+    return store<kForm>(kMeaning, step, slots, accumulator, base, machine);
+  }
+}
+
 Trap access(Execution& execution, const Step* step, u8* slots) noexcept {
   const auto instr = data_of<Instr>(step);
   const OpInfo& op = info(instr.op);
@@ -172,12 +184,6 @@ Trap access(Execution& execution, const Step* step, u8* slots) noexcept {
     NEXT(0);                                                          \
   }
 #define EACH_FORM(X, name) X(name, slot_slot) X(name, acc_slot) X(name, slot_acc) X(name, slot_imm) X(name, acc_imm)
-#define SCALAR_ACCESSES(X)                                                                                            \
-  X(i32_load)                                                                                                         \
-  X(i64_load)                                                                                                         \
-  X(f32_load) X(f64_load) X(i32_load8_s) X(i32_load8_u) X(i32_load16_s) X(i32_load16_u) X(i64_load8_s) X(i64_load8_u) \
-      X(i64_load16_s) X(i64_load16_u) X(i64_load32_s) X(i64_load32_u) X(i32_store) X(i64_store) X(f32_store)          \
-          X(f64_store) X(i32_store8) X(i32_store16) X(i64_store8) X(i64_store16) X(i64_store32)
 
 /// Without a machine, it only lists its handlers.
 [[gnu::flatten]] Status run(Machine* machine, Handlers* listing) noexcept {
@@ -189,7 +195,7 @@ Trap access(Execution& execution, const Step* step, u8* slots) noexcept {
 #define LIST(name, form) \
     if constexpr (has_form(Op::name, form)) listing->scalar[static_cast<u16>(Op::name)][form] = &&name##_##form;
 #define X(name, ...) EACH_FORM(LIST, name)
-    TALLY_SCALAR_OPS(X) SCALAR_ACCESSES(X)
+    TALLY_SCALAR_OPS(X) TALLY_LOAD_OPS(X) TALLY_STORE_OPS(X)
 #undef LIST
 #define LIST(name, form) listing->branch[static_cast<u16>(Op::name)][form] = &&branch_##name##_##form;
     TALLY_BRANCH_TESTS(X)
@@ -213,18 +219,16 @@ Trap access(Execution& execution, const Step* step, u8* slots) noexcept {
 
 #define HANDLER(name, form) \
   name##_##form: __attribute__((unused)); \
-  if constexpr (has_form(Op::name, form)) { CHECKED((scalar<Op::name, meaning::name, form>(step, slots, accumulator)), 1) }
+  if constexpr (has_form(Op::name, form)) { CHECKED((scalar<meaning::name, form>(step, slots, accumulator)), 1) }
 #define X(name, ...) EACH_FORM(HANDLER, name)
   TALLY_SCALAR_OPS(X)
 #undef HANDLER
 #define HANDLER(name, form) \
   name##_##form: __attribute__((unused)); \
-  if constexpr (has_form(Op::name, form) && info(Op::name).result != 0) { \
-    CHECKED(load<form>(meaning::name, step, slots, accumulator, base), 1) \
-  } else if constexpr (has_form(Op::name, form)) { \
-    CHECKED(store<form>(meaning::name, step, slots, accumulator, base, machine), 1) \
+  if constexpr (has_form(Op::name, form)) { \
+    CHECKED((scalar_access<Op::name, meaning::name, form>(step, slots, accumulator, base, machine)), 1) \
   }
-  SCALAR_ACCESSES(X)
+  TALLY_LOAD_OPS(X) TALLY_STORE_OPS(X)
 #undef HANDLER
 #define HANDLER(name, form) \
   branch_##name##_##form: \

@@ -58,11 +58,11 @@ enum Form : u8 { slot_slot, acc_slot, slot_acc, slot_imm, acc_imm, kForms };
   X(bulk)   /* The operands start at `a`; data: the Instr. */
 
 /// Tests that a branch can make itself, each with its opposite.
-#define TALLY_WIDTH_TESTS(X, T)                                                                                 \
-  X(T##_eq, T##_ne)                                                                                             \
-  X(T##_ne, T##_eq)                                                                                             \
-  X(T##_lt_s, T##_ge_s) X(T##_ge_s, T##_lt_s) X(T##_lt_u, T##_ge_u) X(T##_ge_u, T##_lt_u) X(T##_gt_s, T##_le_s) \
-      X(T##_le_s, T##_gt_s) X(T##_gt_u, T##_le_u) X(T##_le_u, T##_gt_u)
+// clang-format off
+#define TALLY_WIDTH_TESTS(X, T) \
+  X(T##_eq, T##_ne) X(T##_lt_s, T##_ge_s) X(T##_lt_u, T##_ge_u) X(T##_gt_s, T##_le_s) X(T##_gt_u, T##_le_u) \
+  X(T##_ne, T##_eq) X(T##_ge_s, T##_lt_s) X(T##_ge_u, T##_lt_u) X(T##_le_s, T##_gt_s) X(T##_le_u, T##_gt_u)
+// clang-format on
 #define TALLY_BRANCH_TESTS(X) TALLY_WIDTH_TESTS(X, i32) TALLY_WIDTH_TESTS(X, i64)
 
 struct Handlers {

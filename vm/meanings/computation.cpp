@@ -42,14 +42,15 @@ template <auto kMeaning>
 
 constexpr std::array<Computation, kOpCount> kComputations = [] {
   std::array<Computation, kOpCount> table{};
+  // clang-format off
 #define X(name, code, ...) table[code] = compute<name>;
-  TALLY_SCALAR_OPS(X)
-  TALLY_VECTOR_OPS(X) TALLY_LOAD_OPS(X)
+  TALLY_SCALAR_OPS(X) TALLY_VECTOR_OPS(X) TALLY_LOAD_OPS(X)
 #undef X
 #define X(name, code, ...) table[code] = store<name>;
-      TALLY_STORE_OPS(X)
+  TALLY_STORE_OPS(X)
 #undef X
-          return table;
+  return table;
+  // clang-format on
 }();
 
 }  // namespace
