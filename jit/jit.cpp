@@ -100,7 +100,7 @@ class JitCode final : public vm::Code {
   }
 
   /// The sanitizer would look for a C++ function's type in front of the code.
-  [[gnu::no_sanitize("undefined")]] Exit enter(SavedRegisters* saved, u8* base) const {
+  __attribute__((no_sanitize("undefined"))) Exit enter(SavedRegisters* saved, u8* base) const {
     return reinterpret_cast<Enter>(const_cast<u8*>(translation_.code.address_of(translation_.enter)))(saved, base);
   }
 

@@ -127,7 +127,12 @@ void refresh_table(const Execution& execution) {
 }
 
 // They run on the execution's stack between a function's instructions, where a sanitizer's calls must not.
-#define TALLY_BARE [[gnu::target("general-regs-only"), gnu::no_sanitize("address", "thread", "undefined")]]
+#ifdef __clang__
+#define TALLY_BARE \
+  __attribute__((target("general-regs-only"), no_sanitize("address", "thread", "undefined", "coverage")))
+#else
+#define TALLY_BARE __attribute__((target("general-regs-only"), no_sanitize("address", "thread", "undefined")))
+#endif
 TALLY_BARE i64 debit(i64* counter, i64 instructions) noexcept { return *counter -= instructions; }
 TALLY_BARE i64 ContextCounter::debit(i64 instructions) noexcept { return counter_ -= instructions; }
 

@@ -16,7 +16,8 @@ std::string canister(std::string fields, bool wasm64) {
   if (fields.find("$call_self") != std::string::npos) {
     fields +=
         R"((func $call_self (param PTR PTR PTR) (call $canister_self_copy (PTR.const 65000) (PTR.const 0) (call $canister_self_size))
-      (call $call_new (PTR.const 65000) (call $canister_self_size) (local.get 0) (local.get 1) (local.get 2) (PTR.const 0) (local.get 2) (PTR.const 0))))";
+      (call $call_new (PTR.const 65000) (call $canister_self_size) (local.get 0) (local.get 1) (local.get 2)
+        (PTR.const 0) (local.get 2) (PTR.const 0))))";
   }
   if (fields.find("(memory ") == std::string::npos) fields += wasm64 ? "(memory i64 1)" : "(memory 1)";
   std::string imports;

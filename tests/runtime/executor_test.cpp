@@ -17,7 +17,8 @@ constexpr const char* kGossip = R"((global $state (mut i64) (i64.const 1)) (tabl
   (data (i32.const 0) "hop\00\ff\ff\ff\ff\ff\e0\00\00\01\01")
   (func $mix (param i64) (local $n i32)
     (loop (global.set $state (i64.add (i64.mul (global.get $state) (i64.const 6364136223846793005)) (local.get 0)))
-      (br_if 0 (i32.lt_u (local.tee $n (i32.add (local.get $n) (i32.const 1))) (i32.and (i32.wrap_i64 (local.get 0)) (i32.const 127)))))
+      (br_if 0 (i32.lt_u (local.tee $n (i32.add (local.get $n) (i32.const 1)))
+        (i32.and (i32.wrap_i64 (local.get 0)) (i32.const 127)))))
     (global.set $state (i64.xor (global.get $state) (call $performance_counter (i32.const 1))))
     (if (i64.eqz (i64.rem_u (global.get $state) (i64.const 23))) (then (drop (i32.load (i32.const -1))))))
   (func (export "canister_update hop")
@@ -25,7 +26,8 @@ constexpr const char* kGossip = R"((global $state (mut i64) (i64.const 1)) (tabl
     (if (i32.eqz (i32.load (i32.const 40))) (then (return (call $reply64 (global.get $state)))))
     (i32.store (i32.const 40) (i32.sub (i32.load (i32.const 40)) (i32.const 1)))
     (i64.store8 (i32.const 11) (i64.rem_u (global.get $state) (i64.const 7)))
-    (call $call_new (i32.const 4) (i32.const 10) (i32.const 0) (i32.const 3) (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 0))
+    (call $call_new (i32.const 4) (i32.const 10) (i32.const 0) (i32.const 3) (i32.const 0) (i32.const 0)
+      (i32.const 0) (i32.const 0))
     (call $call_data_append (i32.const 32) (i32.const 12)) (drop (call $call_perform)))
   (func $back (param i32) (call $mix (i64.extend_i32_u (call $msg_reject_code))) (call $reply64 (global.get $state))))";
 

@@ -19,7 +19,8 @@ Bytes counter(std::string_view before = "", std::string_view after = "") {
     (func (export "canister_pre_upgrade") (drop (call $stable64_grow (i64.const 1)))
       (call $stable64_write (i64.const 0) (i64.const 0) (i64.const 8)) (i64.store (i32.const 0) (i64.const 77)) {})
     (func (export "canister_post_upgrade")
-      (if (i64.ne (call $stable64_size) (i64.const 0)) (then (call $stable64_read (i64.const 0) (i64.const 0) (i64.const 8)))) {})
+      (if (i64.ne (call $stable64_size) (i64.const 0))
+        (then (call $stable64_read (i64.const 0) (i64.const 0) (i64.const 8)))) {})
     (data (i32.const 8) "added"))",
                                             before, after)));
 }

@@ -133,7 +133,8 @@ TEST_CASE("canisters that call each other for ever end with an explanation") {
 TEST_CASE("replies and arguments have the replica's size limits") {
   Network network;
   const Principal id = network.deploy(R"((memory 64) (func (export "canister_query reply")
-    (call $msg_arg_data_copy (i32.const 0) (i32.const 0) (i32.const 4)) (call $msg_reply_data_append (i32.const 0) (i32.load (i32.const 0))) (call $msg_reply)))");
+    (call $msg_arg_data_copy (i32.const 0) (i32.const 0) (i32.const 4))
+    (call $msg_reply_data_append (i32.const 0) (i32.load (i32.const 0))) (call $msg_reply)))");
   CHECK(!network.subnet.update({id, "reply", bytes_from(2 << 20)}).reject);
   CHECK_HAS(outcome_of(network.subnet.update({id, "reply", bytes_from((2 << 20) + 1)})),
             "cannot be larger than 2097152");
@@ -147,7 +148,8 @@ TEST_CASE("replies and arguments have the replica's size limits") {
 TEST_CASE("an execution's prints are bounded, and its log keeps the latest") {
   Network network;
   const Principal id = network.deploy(R"((func (export "canister_update chatter") (local $n i32)
-    (loop (call $debug_print (i32.const 0) (i32.const 40000)) (br_if 0 (i32.lt_u (local.tee $n (i32.add (local.get $n) (i32.const 1))) (i32.const 1000))))
+    (loop (call $debug_print (i32.const 0) (i32.const 40000))
+      (br_if 0 (i32.lt_u (local.tee $n (i32.add (local.get $n) (i32.const 1))) (i32.const 1000))))
     (call $msg_reply)))");
   CHECK(network.outcome(id, "chatter") == "replied");
   CHECK(network.records.back().prints.size() == 512);
@@ -162,7 +164,8 @@ constexpr const char* kDescent =
     (if (i32.eq (i32.load (i32.const 8)) (i32.const 1)) (then (return (call $reply64 (global.get $seen)))))
     (global.set $seen (i64.add (global.get $seen) (i64.const 1)))
     (i32.store (i32.const 8) (i32.sub (i32.load (i32.const 8)) (i32.const 1)))
-    (call $call_self (i32.const 0) (i32.const 4) (i32.const 0)) (call $call_data_append (i32.const 8) (i32.const 4)) (drop (call $call_perform)))
+    (call $call_self (i32.const 0) (i32.const 4) (i32.const 0)) (call $call_data_append (i32.const 8) (i32.const 4))
+    (drop (call $call_perform)))
   (func $back (param i32) (call $msg_arg_data_copy (i32.const 16) (i32.const 0) (i32.const 8))
     (call $reply64 (i64.add (global.get $seen) (i64.mul (i64.const 10) (i64.load (i32.const 16)))))))";
 
@@ -181,12 +184,16 @@ std::vector<u64> relay_readings(Counter1 meaning, u32 work_of_a, u32 work_of_b) 
   Network network({.counter_1 = meaning});
   const auto fields = [](u32 work, const char* peer) {
     return fmt::format(R"((table funcref (elem $back)) (data (i32.const 0) "step\ff\ff\ff\ff\ff\e0\00\{}\01\01")
-      (func $block (local $n i32) (loop (br_if 0 (i32.lt_u (local.tee $n (i32.add (local.get $n) (i32.const 1))) (i32.const {}))))
-        (i64.store (i32.const 32) (call $performance_counter (i32.const 1))) (call $debug_print (i32.const 32) (i32.const 8)))
+      (func $block (local $n i32) (loop
+        (br_if 0 (i32.lt_u (local.tee $n (i32.add (local.get $n) (i32.const 1))) (i32.const {}))))
+        (i64.store (i32.const 32) (call $performance_counter (i32.const 1)))
+        (call $debug_print (i32.const 32) (i32.const 8)))
       (func (export "canister_update step") (call $block)
         (if (i32.eqz (call $msg_arg_data_size)) (then (return (call $msg_reply))))
-        (call $call_new (i32.const 4) (i32.const 10) (i32.const 0) (i32.const 4) (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 0))
-        (call $call_data_append (i32.const 0) (i32.sub (call $msg_arg_data_size) (i32.const 1))) (drop (call $call_perform)))
+        (call $call_new (i32.const 4) (i32.const 10) (i32.const 0) (i32.const 4) (i32.const 0) (i32.const 0)
+          (i32.const 0) (i32.const 0))
+        (call $call_data_append (i32.const 0) (i32.sub (call $msg_arg_data_size) (i32.const 1)))
+        (drop (call $call_perform)))
       (func $back (param i32) (call $block) (call $msg_reply)))",
                        peer, work);
   };

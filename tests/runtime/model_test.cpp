@@ -20,19 +20,23 @@ constexpr const char* kFields =
     (global.set $last (call $field (i32.add (local.get $at) (i32.const 16))))
     (i64.store (PTR.wrap_or_extend (i32.wrap_i64 (call $field (local.get $at)))) (global.get $last))
     (loop (br_if 0 (i32.lt_u (local.tee $n (i32.add (local.get $n) (i32.const 1))) (i32.const 20))))
-    (call $stable64_write (call $field (i32.add (local.get $at) (i32.const 8))) (call $field (local.get $at)) (i64.const 8))
+    (call $stable64_write (call $field (i32.add (local.get $at) (i32.const 8))) (call $field (local.get $at))
+      (i64.const 8))
     (if (i64.ne (call $field (i32.add (local.get $at) (i32.const 32))) (i64.const 0)) (then unreachable)))
-  (func $first (call $msg_arg_data_copy (PTR.const 64) (PTR.const 0) (call $msg_arg_data_size)) (call $step (i32.const 0)))
+  (func $first (call $msg_arg_data_copy (PTR.const 64) (PTR.const 0) (call $msg_arg_data_size))
+    (call $step (i32.const 0)))
   (func (export "canister_init") (drop (call $stable64_grow (i64.const 1))))
   (func (export "canister_post_upgrade") (call $first))
   (func (export "canister_update update") (export "canister_query query") (call $first) (call $msg_reply))
   (func (export "canister_query idle") (call $msg_reply))
   (func (export "canister_update await") (export "canister_composite_query composite") (call $first)
-    (call $call_self (PTR.const 0) (PTR.const 4) (PTR.const 0)) (call $call_on_cleanup (PTR.const 1) (PTR.const 0)) (drop (call $call_perform)))
+    (call $call_self (PTR.const 0) (PTR.const 4) (PTR.const 0)) (call $call_on_cleanup (PTR.const 1) (PTR.const 0))
+    (drop (call $call_perform)))
   (func $back (param PTR) (call $step (i32.const 40)) (call $msg_reply))
   (func $cleanup (param PTR) (global.set $last (i64.add (global.get $last) (i64.const 1))))
   (func (export "canister_query dump") (i64.store (PTR.const 256) (global.get $last))
-    (call $msg_reply_data_append (PTR.const 256) (PTR.sub (PTR.shl (memory.size) (PTR.const 16)) (PTR.const 256))) (call $msg_reply)))";
+    (call $msg_reply_data_append (PTR.const 256) (PTR.sub (PTR.shl (memory.size) (PTR.const 16)) (PTR.const 256)))
+    (call $msg_reply)))";
 
 constexpr u64 kPage = 65536;
 constexpr u64 kDumpedFrom = 256;

@@ -20,7 +20,8 @@ std::optional<std::string> trap_in(const std::string& context, const std::string
       R"((func $probe (call $debug_print (PTR.const 0) (PTR.const 0)) {})
       (data (PTR.const 100) "idlenone") (table funcref (elem $callback $cleanup))
       (func $start {}) (start $start)
-      (func (export "canister_init") {}) (func (export "canister_pre_upgrade") {}) (func (export "canister_heartbeat") {})
+      (func (export "canister_init") {}) (func (export "canister_pre_upgrade") {})
+      (func (export "canister_heartbeat") {})
       (func (export "canister_inspect_message") {})
       (func (export "canister_update update") {}) (func (export "canister_query transform") {})
       (func (export "canister_composite_query composite") {})
@@ -31,7 +32,8 @@ std::optional<std::string> trap_in(const std::string& context, const std::string
         (call $call_on_cleanup (PTR.const 1) (PTR.const 0)) (drop (call $call_perform)))
       (func (export "canister_update outcall")
         (call $msg_arg_data_copy (PTR.const 1000) (PTR.const 0) (call $msg_arg_data_size))
-        (call $call_new (PTR.const 0) (PTR.const 0) (PTR.const 200) (PTR.const 12) (PTR.const 0) (PTR.const 0) (PTR.const 0) (PTR.const 0))
+        (call $call_new (PTR.const 0) (PTR.const 0) (PTR.const 200) (PTR.const 12) (PTR.const 0) (PTR.const 0)
+          (PTR.const 0) (PTR.const 0))
         (call $call_data_append (PTR.const 1000) (call $msg_arg_data_size))
         (call $call_cycles_add128 (i64.const 0) (i64.const 100000000000)) (drop (call $call_perform)))
       (data (PTR.const 200) "http_request"))",
@@ -130,11 +132,15 @@ TEST_CASE("bad arguments trap with their cause, in both widths") {
 TEST_CASE("stable memory is sparse up to 500 GiB, and a trap undoes its writes and growth") {
   Network network;
   const Principal id = network.deploy(R"(
-    (func $write (param i64) (i64.store (i32.const 0) (local.get 0)) (call $stable64_write (i64.const 0x17fffffffd) (i64.const 0) (i64.const 8)))
-    (func (export "canister_update grow") (drop (call $stable64_grow (i64.const 8191999))) (call $write (i64.const -7)) (call $msg_reply))
-    (func (export "canister_update fail") (drop (call $stable64_grow (i64.const 1))) (call $write (i64.const 1)) unreachable)
+    (func $write (param i64) (i64.store (i32.const 0) (local.get 0))
+      (call $stable64_write (i64.const 0x17fffffffd) (i64.const 0) (i64.const 8)))
+    (func (export "canister_update grow") (drop (call $stable64_grow (i64.const 8191999)))
+      (call $write (i64.const -7)) (call $msg_reply))
+    (func (export "canister_update fail") (drop (call $stable64_grow (i64.const 1)))
+      (call $write (i64.const 1)) unreachable)
     (func (export "canister_update more") (call $reply64 (call $stable64_grow (i64.const 1))))
-    (func (export "canister_query read") (call $stable64_read (i64.const 8) (i64.const 0x17fffffffd) (i64.const 8)) (call $reply64 (i64.load (i32.const 8)))))");
+    (func (export "canister_query read") (call $stable64_read (i64.const 8) (i64.const 0x17fffffffd) (i64.const 8))
+      (call $reply64 (i64.load (i32.const 8)))))");
   CHECK(network.outcome(id, "grow") == "replied");
   CHECK_HAS(network.outcome(id, "fail"), "unreachable");
   CHECK(network.number(id, "read") == u64{0} - 7);
@@ -147,7 +153,8 @@ TEST_CASE("a query call has a certificate that holds the certified data") {
   const Principal id = network.deploy(R"((data (i32.const 0) "root hash")
     (func (export "canister_init") (call $certified_data_set (i32.const 0) (i32.const 9)))
     (func (export "canister_query present") (call $reply64 (i64.extend_i32_u (call $data_certificate_present))))
-    (func (export "canister_query get") (call $data_certificate_copy (i32.const 99) (i32.const 0) (call $data_certificate_size))
+    (func (export "canister_query get")
+      (call $data_certificate_copy (i32.const 99) (i32.const 0) (call $data_certificate_size))
       (call $msg_reply_data_append (i32.const 99) (call $data_certificate_size)) (call $msg_reply)))");
   CHECK(network.number(id, "present") == 1);
   CHECK(number_in(network.subnet.update({id, "present"})) == 0);

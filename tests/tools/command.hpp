@@ -23,7 +23,8 @@ class Workspace : public Scratch {
  public:
   Workspace() {
     write("echo.wat", R"((module
-      (import "ic0" "msg_arg_data_size" (func $size (result i32))) (import "ic0" "msg_arg_data_copy" (func $copy (param i32 i32 i32)))
+      (import "ic0" "msg_arg_data_size" (func $size (result i32)))
+      (import "ic0" "msg_arg_data_copy" (func $copy (param i32 i32 i32)))
       (import "ic0" "msg_reply_data_append" (func $append (param i32 i32))) (import "ic0" "msg_reply" (func $reply))
       (import "ic0" "debug_print" (func $print (param i32 i32)))
       (memory 1) (data (i32.const 60000) "\1b[2J")

@@ -89,20 +89,29 @@ TEST_CASE_FIXTURE(Workspace, "a script's errors and failures give the file, line
 
 TEST_CASE_FIXTURE(Workspace, "statements set the caller, the id, cycles, variables, stable memory and HTTP mocks") {
   write("probe.wat", R"((module
-    (import "ic0" "msg_caller_copy" (func $caller (param i32 i32 i32))) (import "ic0" "canister_cycle_balance" (func $balance (result i64)))
-    (import "ic0" "env_var_value_copy" (func $variable (param i32 i32 i32 i32 i32))) (import "ic0" "stable_read" (func $read (param i32 i32 i32)))
-    (import "ic0" "msg_arg_data_size" (func $size (result i32))) (import "ic0" "msg_arg_data_copy" (func $copy (param i32 i32 i32)))
-    (import "ic0" "call_new" (func $new (param i32 i32 i32 i32 i32 i32 i32 i32))) (import "ic0" "call_data_append" (func $data (param i32 i32)))
+    (import "ic0" "msg_caller_copy" (func $caller (param i32 i32 i32)))
+    (import "ic0" "canister_cycle_balance" (func $balance (result i64)))
+    (import "ic0" "env_var_value_copy" (func $variable (param i32 i32 i32 i32 i32)))
+    (import "ic0" "stable_read" (func $read (param i32 i32 i32)))
+    (import "ic0" "msg_arg_data_size" (func $size (result i32)))
+    (import "ic0" "msg_arg_data_copy" (func $copy (param i32 i32 i32)))
+    (import "ic0" "call_new" (func $new (param i32 i32 i32 i32 i32 i32 i32 i32)))
+    (import "ic0" "call_data_append" (func $data (param i32 i32)))
     (import "ic0" "call_cycles_add" (func $pay (param i64))) (import "ic0" "call_perform" (func $perform (result i32)))
     (import "ic0" "msg_reply_data_append" (func $append (param i32 i32))) (import "ic0" "msg_reply" (func $reply))
-    (memory 1) (table funcref (elem $back)) (data (i32.const 0) "DIDL\00\04\68\78\71\71\01\0a..................\02..\02..KEYhttp_request")
-    (func (export "canister_init") (call $variable (i32.const 36) (i32.const 3) (i32.const 31) (i32.const 0) (i32.const 2)))
-    (func (export "canister_query probe") (call $caller (i32.const 12) (i32.const 0) (i32.const 10)) (i64.store (i32.const 22) (call $balance))
+    (memory 1) (table funcref (elem $back))
+    (data (i32.const 0) "DIDL\00\04\68\78\71\71\01\0a..................\02..\02..KEYhttp_request")
+    (func (export "canister_init")
+      (call $variable (i32.const 36) (i32.const 3) (i32.const 31) (i32.const 0) (i32.const 2)))
+    (func (export "canister_query probe") (call $caller (i32.const 12) (i32.const 0) (i32.const 10))
+      (i64.store (i32.const 22) (call $balance))
       (call $read (i32.const 34) (i32.const 0) (i32.const 2)) (call $append (i32.const 0) (i32.const 36)) (call $reply))
     (func (export "canister_update fetch") (call $copy (i32.const 100) (i32.const 0) (call $size))
-      (call $new (i32.const 0) (i32.const 0) (i32.const 39) (i32.const 12) (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 0))
+      (call $new (i32.const 0) (i32.const 0) (i32.const 39) (i32.const 12) (i32.const 0) (i32.const 0) (i32.const 0)
+        (i32.const 0))
       (call $data (i32.const 100) (call $size)) (call $pay (i64.const 30000000000)) (drop (call $perform)))
-    (func $back (param i32) (call $copy (i32.const 100) (i32.const 0) (call $size)) (call $append (i32.const 100) (call $size)) (call $reply))))");
+    (func $back (param i32) (call $copy (i32.const 100) (i32.const 0) (call $size))
+      (call $append (i32.const 100) (call $size)) (call $reply))))");
   write("a file.bin", "st");
   CHECK_EXIT(script(R"(create p ryjl3-tyaaa-aaaaa-aaaba-cai
 env p KEY "é"
@@ -128,7 +137,8 @@ expect reject "is stopped"
 
 std::string worker(int rounds) {
   return fmt::format(R"((module (import "ic0" "msg_reply" (func $reply))
-    (func $work (local i32) (loop (br_if 0 (i32.lt_u (local.tee 0 (i32.add (local.get 0) (i32.const 1))) (i32.const {})))))
+    (func $work (local i32) (loop (br_if 0
+      (i32.lt_u (local.tee 0 (i32.add (local.get 0) (i32.const 1))) (i32.const {})))))
     (func (export "canister_update go") (call $work) (call $reply))))",
                      rounds);
 }

@@ -285,8 +285,9 @@ vector_global_set:
   machine->execution.instance().global(step->b) = read<Value>(slots + step->a);
   NEXT(1);
 compute: {
-  const auto operand = [&](u32 slot) -> const void* { return slot != ~0U ? static_cast<const void*>(slots + slot) : &step[1].a; };
-  reinterpret_cast<Computation>(const_cast<void*>(step[1].handler))(slots + step->to, slots + step->a, operand(step->b), operand(step->charge));
+  const auto operand = [&](u32 slot) { return slot != ~0U ? static_cast<const void*>(slots + slot) : &step[1].a; };
+  const auto computation = reinterpret_cast<Computation>(const_cast<void*>(step[1].handler));
+  computation(slots + step->to, slots + step->a, operand(step->b), operand(step->charge));
   NEXT(2);
 }
 vector_load:

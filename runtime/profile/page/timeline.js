@@ -1,4 +1,4 @@
-// The messages in order, with both counters above them. The horizontal axis is the instructions run so far.
+// The messages in order, with both counters above them. A message's width grows with its instructions.
 "use strict";
 
 const PLOT = { left: 48, top: 8, height: 104, laneHeight: 18, lanes: 8 };
@@ -36,9 +36,12 @@ class Timeline {
 
   draw() {
     const total = this.#shown.reduce((sum, event) => sum + event.instructions, 0);
-    const scale = (this.#svg.clientWidth - PLOT.left) / (total || 1);
+    // Every message gets some room, so that a short callee still shows as a step in its caller's counter 1.
+    const least = total / this.#shown.length / 2 || 1;
+    const scale = (this.#svg.clientWidth - PLOT.left) / (total + least * this.#shown.length);
     let x = PLOT.left;
-    this.#placed = this.#shown.map((event) => ({ ...event, left: x, right: (x += event.instructions * scale) }));
+    const advance = (/** @type {Execution} */ event) => (x += (event.instructions + least) * scale);
+    this.#placed = this.#shown.map((event) => ({ ...event, left: x, right: advance(event) }));
     this.#highest = Math.max(1, ...this.#shown.map((event) => event.counter1));
 
     /** @type {Map<number, Placed[]>} */
