@@ -152,9 +152,8 @@ void Assembler::grow() {
 [[gnu::always_inline]] inline bool Assembler::emit_common(InstId id, const Arg& a, const Arg& b) {
   if (b.kind == Arg::Kind::constant) return false;
   if (a.size < 4) {
-    if (id != kIdTest || a.size != 1 || !a.is_mem()) return false;
-    encode(0xf6, 1, 0, a);
-    put<u8>(b.value);
+    if (id != kIdCmp || a.size != 1 || !a.is_mem() || !b.is_reg()) return false;
+    encode(0x38, 1, b.reg, a, true);
   } else if (const int row = arithmetic_row(id); row >= 0) {
     if (b.is_imm()) {
       encode(fits_i8(b.value) ? 0x83 : 0x81, a.size, row, a);

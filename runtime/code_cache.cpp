@@ -5,7 +5,6 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "runtime/engines.hpp"
 #include "runtime/program.hpp"
 #include "vm/source.hpp"
 

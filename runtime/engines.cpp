@@ -2,14 +2,15 @@
 #include "runtime/engines.hpp"
 
 #include "jit/jit.hpp"
+#include "tally/module.hpp"
 #include "vm/interpreter/interpreter.hpp"
 #include "vm/reference/reference.hpp"
 
-namespace tally::runtime {
-
-Engine usable_engine(Engine wanted) {
+tally::Engine tally::usable_engine(Engine wanted) {
   return wanted == Engine::jit && !jit::is_supported() ? Engine::interpreter : wanted;
 }
+
+namespace tally::runtime {
 
 std::shared_ptr<const vm::Code> compile(Engine engine, std::shared_ptr<const vm::Module> module,
                                         const vm::CodeOptions& options) {

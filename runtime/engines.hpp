@@ -7,9 +7,6 @@
 
 namespace tally::runtime {
 
-/// The engine that runs in place of `wanted` on this CPU: the interpreter, where the JIT cannot.
-Engine usable_engine(Engine wanted);
-
 /// Validates and compiles every function, on `usable_engine(engine)`. Throws Error.
 std::shared_ptr<const vm::Code> compile(Engine engine, std::shared_ptr<const vm::Module> module,
                                         const vm::CodeOptions& options);

@@ -33,7 +33,7 @@ static_assert((limits::kMemoryBytes64 + kGuardBytes) / kChunkBytes < kEngineScra
 
 /// Bits of a chunk's state: whether a store or a load may go ahead without telling the memory, provided that it starts
 /// in this chunk and ends in it or the next. Loads need telling only where the cost model charges for accesses.
-inline constexpr u8 kWritable = 1;
+inline constexpr u8 kWritable = 0x80;
 inline constexpr u8 kReadable = 2;
 
 }  // namespace layout

@@ -24,8 +24,10 @@ void Compiler::barrier(const Arg& place, u32 bytes, bool is_write) {
     state = indexed(kMemoryBase, kScratch, 0, layout::kChunkStates, 1);
   }
   const Label slow = code_.label();
-  code_.emit(kIdTest, state, imm(is_write ? layout::kWritable : layout::kReadable));
-  code_.jump(slow, Cond::equal);
+  // A comparison with a register fuses with its jump, as one with an immediate does not. The base's low byte is zero.
+  static_assert(static_cast<i8>(layout::kWritable) < 0);
+  is_write ? code_.emit(kIdCmp, state, reg(kMemoryBase, 1)) : code_.emit(kIdTest, state, imm(layout::kReadable));
+  code_.jump(slow, is_write ? Cond::greater_equal : Cond::equal);
   const Label done = code_.here();
 
   const Assembler::Cold cold(code_);

@@ -204,6 +204,21 @@ TEST_CASE_FIXTURE(Managed, "an outcall is paid for, waits for its mock, is trans
   CHECK_HAS(outcome_of(subnet.update(outcall(""))), "1 Http body exceeds");
 }
 
+TEST_CASE_FIXTURE(Managed, "an outcall's URL, headers and sizes have limits") {
+  const Principal proxy = deploy_proxy();
+  subnet.hooks().on_http_request = [](const HttpRequest&) { return HttpResponse{}; };
+  const auto outcall = [&](std::size_t url, std::size_t headers, std::size_t response) {
+    const std::string fields =
+        fmt::format(R"(url = "{}"; method = variant {{ get }}; headers = vec {{ {} }}; max_response_bytes = opt {})",
+                    std::string(url, 'u'), repeated(R"(record { name = ""; value = "" };)", headers), response);
+    return outcome_of(subnet.update(through(proxy, request("http_request", fields, {}), 30'000'000'000)));
+  };
+  CHECK(outcall(8192, 64, 2'000'000) == "replied");
+  CHECK_HAS(outcall(8193, 0, 0), "more than 8192 bytes");
+  CHECK_HAS(outcall(1, 65, 0), "more than 64 headers");
+  CHECK_HAS(outcall(1, 0, 2'000'001), "may each be 2000000 bytes");
+}
+
 TEST_CASE_FIXTURE(Managed, "environment variables and controllers have their limits") {
   std::vector<EnvironmentVariable> variables;
   for (char name = 'a'; variables.size() < 20; ++name)

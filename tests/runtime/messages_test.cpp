@@ -120,6 +120,30 @@ TEST_CASE("500 calls to one callee may be outstanding, and no more") {
   CHECK(network.number(id, "flood") == 500);
 }
 
+TEST_CASE("a canister's calls have limits on their number and on each one's size, and a query on stable memory") {
+  Network network;
+  network.subnet.hooks().on_message = nullptr;
+  const Principal id = network.deploy(R"((memory 161) (table funcref (elem $back)) (func $back (param i32))
+    (func $new (call $call_new (i32.const 0) (i32.const 8) (i32.const 0) (i32.const 0)
+      (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 0)))
+    (func $arg (result i32) (call $msg_arg_data_copy (i32.const 8) (i32.const 0) (i32.const 4)) (i32.load (i32.const 8)))
+    (func (export "canister_update spread")
+      (loop (call $new)
+        (if (i32.eqz (call $call_perform))
+          (then (i64.store (i32.const 0) (i64.add (i64.load (i32.const 0)) (i64.const 1))) (br 1))))
+      (call $reply64 (i64.load (i32.const 0))))
+    (func (export "canister_update send") (call $new) (call $call_data_append (i32.const 0) (call $arg)) (call $msg_reply))
+    (func (export "canister_query touch") (local $page i64) (drop (call $stable64_grow (i64.const 20000)))
+      (loop (call $stable64_read (i64.const 0) (i64.shl (local.get $page) (i64.const 12)) (i64.const 1))
+        (br_if 0 (i64.lt_u (local.tee $page (i64.add (local.get $page) (i64.const 1))) (i64.extend_i32_u (call $arg)))))
+      (call $msg_reply)))");
+  CHECK(network.number(id, "spread") == 50'000);
+  CHECK(network.outcome(id, "send", bytes_from(10 << 20)) == "replied");
+  CHECK_HAS(network.outcome(id, "send", bytes_from((10 << 20) + 1)), "cannot be larger than 10485760");
+  CHECK(network.outcome(id, "touch", bytes_from(1 << 18)) == "replied");
+  CHECK_HAS(network.outcome(id, "touch", bytes_from((1 << 18) + 1)), "limit: 1048576 KB");
+}
+
 TEST_CASE("canisters that call each other for ever end with an explanation") {
   Network network({.messages_per_call = 1001});
   const Principal id = network.deploy(

@@ -9,7 +9,7 @@ namespace tally::test {
 namespace {
 
 std::string verdict(const Bytes& module) {
-  return error_of([&] { Module(module, {.cache = false}); });
+  return error_of([&] { Module(module, {.engine = Engine::reference, .cache = false}); });
 }
 Bytes wat(const std::string& fields) { return vm::parse_wat("(module " + fields + ")"); }
 
@@ -44,6 +44,15 @@ TEST_CASE("a module's counts and sizes have the replica's limits") {
   check_limit(1'000'000, "number of instructions",
               [](std::size_t n) { return with_function(Bytes(n - 1, static_cast<u8>(vm::Op::nop))); });
   check_limit(19'607, "complexity", [](std::size_t n) { return wat("(func " + repeated("block end ", n) + ")"); });
+  // A function of one branch table, whose labels make up the size.
+  check_limit(12 << 20, "code section", [](std::size_t n) {
+    constexpr std::size_t kOtherBytes = 15;
+    return with_function(vm::Writer()
+                             .op(vm::Op::i32_const, 0)
+                             .op(vm::Op::br_table, n - kOtherBytes)
+                             .raw(Bytes(n - kOtherBytes + 1))
+                             .bytes);
+  });
   const auto with_sections = [](std::size_t count, std::size_t bytes) {
     vm::Writer file;
     file.preamble();

@@ -102,6 +102,9 @@ TEST_CASE("bad requests name their cause, and what is not offered is refused by 
       {"/instances/0/update/await_ingress_message", R"({"message_id": ""})", "knows no call"},
       {"/instances/0/read/query", repeated("[", 65), "64 deep"},
       {"/instances/0/read/query", repeated("[", 64) + repeated("]", 64), "lacks"},
+      {"/instances/0/read/query", "[" + repeated("null,", 999'998) + "0]", "lacks"},
+      {"/instances/0/read/query", "[" + repeated("null,", 999'999) + "0]", "1000000 JSON values"},
+      {"/instances", R"({"subnet_config_set": {"system": [)" + repeated("{},", 256) + "{}]}}", "256 subnets"},
       {"/instances/7/update/tick", "", "no instance 7"},
   };
   for (const auto& [path, body, cause] : cases) {

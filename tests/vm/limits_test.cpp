@@ -50,6 +50,19 @@ TEST_CASE("counts have limits") {
     return [=](u64 n) { return with_type().section(id, items(n, item)).bytes; };
   };
   check_limit(limits::kGlobals, section_of(SectionId::global, {0x7f, 0, 0x41, 0, 0x0b}));
+  check_limit(limits::kTypes, [](u64 n) {
+    return Writer().preamble().section(SectionId::type, items(n, {0x60, 0, 0})).bytes;
+  });
+  check_limit(limits::kExports, [](u64 n) {
+    Writer exports;
+    exports.unsigned_number(n);
+    for (u64 i = 0; i < n; ++i) exports.name(std::to_string(i)).byte(2).byte(0);
+    return Writer()
+        .preamble()
+        .section(SectionId::memory, Bytes{1, 0, 0})
+        .section(SectionId::exports, exports.bytes)
+        .bytes;
+  });
   check_limit(limits::kTables, section_of(SectionId::table, {0x70, 0, 0}));
   check_limit(limits::kSegments, section_of(SectionId::data, {1, 0}));
   check_limit(limits::kImports, section_of(SectionId::import, {0, 0, 0, 0}));
@@ -66,6 +79,35 @@ TEST_CASE("counts have limits") {
               [](u64 n) { return with_body(Writer().byte(1).unsigned_number(n).byte(0x7f).byte(0x0b).bytes); });
   check_limit(limits::kOperands, [](u64 n) {
     return with_body(Writer().byte(0).raw(bytes_of(repeated("\x41\x01", n))).byte(0).byte(0x0b).bytes);
+  });
+}
+
+TEST_CASE("a few bytes may not name the same values over and over") {
+  const auto functions = [](u64 n) {
+    const Bytes body =
+        Writer().sized(Writer().byte(1).unsigned_number(limits::kLocals).byte(0x7f).byte(0x0b).bytes).bytes;
+    return with_type().section(SectionId::function, items(n, {0})).section(SectionId::code, items(n, body)).bytes;
+  };
+  check_limit(limits::kValueMoves, [&](u64 n) { return functions((n + limits::kLocals - 1) / limits::kLocals); });
+}
+
+TEST_CASE("an instance's tables, and executions inside one another, have limits") {
+  const vm::Thread thread;
+  const auto with_entries = [](u64 n) {
+    return TestInstance(Engine::jit, fmt::format("(module (table {} funcref))", n)).hash();
+  };
+  with_entries(limits::kTableEntries);
+  CHECK_REFUSED(with_entries(limits::kTableEntries + 1), std::to_string(limits::kTableEntries));
+
+  on_each_engine([](Engine engine) {
+    const vm::Extern reenter = vm::HostFunction([](vm::Execution& execution, vm::Value* values) {
+      return execution.call_foreign({&execution.instance(), 1}, values);
+    });
+    TestInstance instance(engine, R"((module (import "" "" (func $again (param i32)))
+      (func (export "f") (param i32) (if (local.get 0) (then (call $again (i32.sub (local.get 0) (i32.const 1))))))))",
+                          {&reenter, 1});
+    CHECK(instance.call("f", {limits::kNestedExecutions - 1}).trap == vm::Trap::none);
+    CHECK(instance.call("f", {limits::kNestedExecutions}).trap == vm::Trap::stack_overflow);
   });
 }
 

@@ -179,6 +179,9 @@ int run(int argc, char** argv) {
     fmt::print(stderr, "{}", app.help());
     return kBadInput;
   }
+  if (usable_engine(options.engine) != options.engine) {
+    fmt::print(stderr, "note: this processor lacks AVX2 or BMI2, so the interpreter runs in place of the JIT\n");
+  }
   const AttachedThread attached;
   const int status = chosen(options);
   if (std::fflush(stdout) != 0) throw Error("cannot write to standard output");

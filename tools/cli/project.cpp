@@ -84,13 +84,6 @@ fs::path without_extensions(fs::path path) {
   return path.extension() == ".wasm" || path.extension() == ".wat" ? path.replace_extension() : path;
 }
 
-Module load(const std::string& path, const CodeOptions& options) {
-  Module module = Module::from_file(path, options);
-  if (module.options().engine != options.engine)
-    fmt::print(stderr, "note: this processor lacks AVX2 or BMI2, so the interpreter runs in place of the JIT\n");
-  return module;
-}
-
 Bytes encode(std::string_view text, const std::optional<candid::Types>& types) {
   return types ? candid::encode(candid::parse(text, *types), *types) : candid::encode(candid::parse(text));
 }
@@ -110,7 +103,7 @@ Located locate(const std::string& name, const fs::path& folder) {
 }
 
 Artifact::Artifact(const Located& place, const CodeOptions& options, const std::string& candid_path)
-    : module(load(place.path, options)) {
+    : module(Module::from_file(place.path, options)) {
   const Metadata* service = module.find_metadata("candid:service");
   const Metadata* arguments = module.find_metadata("candid:args");
   const std::string beside = without_extensions(place.path).string() + ".did";

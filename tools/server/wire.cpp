@@ -22,6 +22,9 @@ class ExactParser : public nlohmann::detail::json_sax_dom_parser<Json> {
                                                                        : counted() && Base::number_float(value, digits);
   }
   bool number_unsigned(std::uint64_t value) { return counted() && Base::number_unsigned(value); }
+  bool number_integer(std::int64_t value) { return counted() && Base::number_integer(value); }
+  bool boolean(bool value) { return counted() && Base::boolean(value); }
+  bool null() { return counted() && Base::null(); }
   bool string(std::string& value) { return counted() && Base::string(value); }
   bool start_object(std::size_t size) { return deeper() && Base::start_object(size); }
   bool start_array(std::size_t size) { return deeper() && Base::start_array(size); }

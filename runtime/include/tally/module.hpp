@@ -18,6 +18,9 @@ namespace runtime {
 class Program;
 }
 
+/// The engine that runs in place of `wanted` on this processor: the interpreter, where the JIT cannot.
+Engine usable_engine(Engine wanted);
+
 struct CodeOptions {
   Engine engine = Engine::jit;
   Costs costs = Costs::ic_2025;
