@@ -58,6 +58,7 @@ bool Delivery::start_request() {
   }
   const InstructionLimits& limits = world_.options.limits;
   const bool is_update = method->kind == Entry::update;
+  if (!is_update) parcel_->message.origin.deadline = 0;
   return open({.entry = method->kind,
                .function = method->function,
                .limit = is_update ? limits.update : limits.query,

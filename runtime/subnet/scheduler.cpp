@@ -28,6 +28,16 @@ bool is_for_management(const Message& message) {
   return message.kind == Message::Kind::request && message.to.bytes().empty();
 }
 
+std::optional<Reject> refuse_route(const Replica& replica, const Parcel& parcel) {
+  const Message& message = parcel.message;
+  if (parcel.canister == nullptr) return canister_not_found(message.to);
+  if (message.payload.reply.size() <= abi::limits::kPayloadBytes) return std::nullopt;
+  const Canister* caller = replica.find(message.origin.caller);
+  if (caller == nullptr || caller->subnet == parcel.canister->subnet) return std::nullopt;
+  return Reject{ErrorCode::canister_contract_violation,
+                fmt::format("A call to another subnet may have {} bytes", abi::limits::kPayloadBytes)};
+}
+
 }  // namespace
 
 Replica::Driving::Driving(Replica& replica, bool runs_messages) : replica_(replica) {
@@ -54,9 +64,9 @@ std::optional<Reject> Replica::inspect(const Message& request) {
   }
   Canister* canister = find(request.to);
   if (canister == nullptr) return canister_not_found(request.to);
-  const std::optional<u32> function =
-      canister->machine ? canister->machine->program->system_entry(Entry::inspect_message) : std::nullopt;
-  if (!function || canister->refusal()) return std::nullopt;
+  if (std::optional<Reject> refusal = canister->refusal()) return refusal;
+  const std::optional<u32> function = canister->machine->program->system_entry(Entry::inspect_message);
+  if (!function) return std::nullopt;
   OpenCall call{.origin = request.origin, .method = request.method};
   run_apart(*canister, call, request.payload,
             {.entry = Entry::inspect_message,
@@ -129,11 +139,12 @@ void Replica::run_batch(std::span<Message> messages) {
     parcel.sent.clear();
     parcel.reports.clear();
     if (parcel.message.kind == Message::Kind::response) continue;
-    if (parcel.canister != nullptr) {
-      parcel.call_context = ++state.call_contexts;
+    if (std::optional<Reject> refusal = refuse_route(*this, parcel)) {
+      parcel.canister = nullptr;
+      parcel.sent.push_back(
+          Message::response(parcel.message.origin, {.reject = std::move(refusal)}, parcel.message.lineage.root));
     } else {
-      parcel.sent.push_back(Message::response(parcel.message.origin, {.reject = canister_not_found(parcel.message.to)},
-                                              parcel.message.lineage.root));
+      parcel.call_context = ++state.call_contexts;
     }
   }
   workers_.deliver(parcels);

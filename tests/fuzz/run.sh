@@ -17,5 +17,5 @@ for target in "${targets[@]}"; do
   mkdir -p "build/fuzz/corpus/$target"
   "build/fuzz/tests/fuzz/fuzz_$target" "build/fuzz/corpus/$target" "tests/fuzz/corpus/$target" \
     -max_total_time="$seconds" -max_len=8192 -timeout=30 -rss_limit_mb=8192 -malloc_limit_mb=2048 \
-    -artifact_prefix="build/fuzz/$target-" -verbosity=0 -print_final_stats=1
+    -artifact_prefix="build/fuzz/$target-" -verbosity=0 -print_funcs=0 -print_final_stats=1
 done

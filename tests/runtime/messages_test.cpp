@@ -108,6 +108,30 @@ TEST_CASE("a bounded-wait call expires while its callee waits, and the late repl
   CHECK(network.records.back().canister == inner);
 }
 
+TEST_CASE("an update sees its caller's deadline, and a query does not") {
+  Network network({.time = 0});
+  const Principal proxy = network.deploy_proxy();
+  const Principal id = network.deploy(
+      R"((func (export "canister_update u") (export "canister_query q") (call $reply64 (call $msg_deadline))))");
+  CHECK(number_in(network.subnet.update(Network::through(proxy, {id, "u"}, 0, 301))) == 300 * kSecond);
+  CHECK(number_in(network.subnet.update(Network::through(proxy, {id, "q"}, 0, 301))) == 0);
+}
+
+TEST_CASE("a call to another subnet may have 2 MiB, and a user's call to an empty canister is refused at once") {
+  Network network({.ranges = {IdRange{}, IdRange{.first = 0, .last = 9}}});
+  const Principal far = network.subnet.create_canister({.id = canister_id(0)});
+  CHECK(network.subnet.collect(network.subnet.submit({far, "x"})).has_value());
+  const Principal id = network.deploy(R"((memory 33) (table funcref (elem $back)) (data (i32.const 8) "\01\01")
+    (func $back (param i32) (call $msg_reject_msg_copy (i32.const 20) (i32.const 0) (i32.const 30))
+      (call $msg_reject (i32.const 20) (i32.const 30)))
+    (func (export "canister_update send") (call $msg_arg_data_copy (i32.const 16) (i32.const 0) (i32.const 4))
+      (call $call_new (i32.const 0) (i32.const 10) (i32.const 0) (i32.const 0)
+        (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 0))
+      (call $call_data_append (i32.const 0) (i32.load (i32.const 16))) (drop (call $call_perform))))");
+  CHECK_HAS(network.outcome(id, "send", bytes_from(2 << 20)), "Error from Canister");
+  CHECK_HAS(network.outcome(id, "send", bytes_from((2 << 20) + 1)), "another subnet");
+}
+
 TEST_CASE("500 calls to one callee may be outstanding, and no more") {
   Network network;
   const Principal id = network.deploy(R"((table funcref (elem $back)) (func $back (param i32)) (data (i32.const 0) "q")
