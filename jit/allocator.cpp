@@ -142,7 +142,10 @@ Reg Allocator::allocate(RegSet candidates, Reg preferred) {
     const RegSet unclaimed = free & ~loop_head_.registers;
     chosen = first_of(unclaimed != 0 ? unclaimed : free);
   }
-  if (chosen == no_reg && (chosen = least_needed(candidates)) != no_reg) evict(chosen);
+  if (chosen == no_reg) {
+    chosen = least_needed(candidates);
+    if (chosen != no_reg) evict(chosen);
+  }
   for (u32 i = settled_; chosen == no_reg; ++i) {
     if (!stack_[i].at.is_reg() || (candidates & bit(stack_[i].at.reg)) == 0) continue;
     chosen = stack_[i].at.reg;

@@ -1,5 +1,7 @@
 #include "vm/execution.hpp"
 
+#include <xmmintrin.h>
+
 #include <algorithm>
 
 #include "vm/call_tree.hpp"
@@ -10,6 +12,24 @@ namespace {
 
 /// Deep stacks keep their pages while they wait in the pool, so it stays small.
 constexpr std::size_t kSpareStacks = 4;
+
+/// An embedder's thread may round otherwise, or flush denormals to zero, and WebAssembly does neither.
+class StandardFloats {
+ public:
+  StandardFloats() {
+    if (!is_standard()) _mm_setcsr(_MM_MASK_MASK);
+  }
+  StandardFloats(const StandardFloats&) = delete;
+  StandardFloats& operator=(const StandardFloats&) = delete;
+  ~StandardFloats() {
+    if (!is_standard()) _mm_setcsr(before_);
+  }
+
+ private:
+  [[nodiscard]] bool is_standard() const { return (before_ & ~_MM_EXCEPT_MASK) == _MM_MASK_MASK; }
+
+  unsigned before_ = _mm_getcsr();
+};
 
 }  // namespace
 
@@ -34,6 +54,7 @@ Status Execution::run(Step step) {
   Status status{};
   {
     const Thread::Frame frame(thread, *this);
+    const StandardFloats floats;
     if (profile() != nullptr) profile()->start_slice(meter_.left);
     status = step();
     if (profile() != nullptr) profile()->end_slice(meter_.left);

@@ -1,5 +1,6 @@
 // Counting, traps and rollback, with one body for all engines.
 #include <fmt/core.h>
+#include <xmmintrin.h>
 
 #include "tests/support/checks.hpp"
 #include "tests/support/engines.hpp"
@@ -109,6 +110,18 @@ TEST_CASE("no index and offset of a 64-bit memory reach past its end") {
       for (const u64 index : numbers)
         CHECK((instance.call("f", {index}).trap == Trap::none) == (__uint128_t{index} + offset <= 65528));
     }
+  });
+}
+
+TEST_CASE("the embedder's rounding mode neither reaches a module nor is lost") {
+  const vm::Thread thread;
+  on_each_engine([](Engine engine) {
+    TestInstance instance(engine, R"((module (func (export "f") (result f64) (f64.div (f64.const 1) (f64.const 3)))))");
+    _MM_SET_ROUNDING_MODE(_MM_ROUND_UP);
+    const Outcome outcome = instance.call("f");
+    CHECK(_MM_GET_ROUNDING_MODE() == _MM_ROUND_UP);
+    _MM_SET_ROUNDING_MODE(_MM_ROUND_NEAREST);
+    CHECK(outcome.results.at(0) == 0x3fd5'5555'5555'5555);
   });
 }
 
