@@ -68,7 +68,8 @@ Settings changed_settings(Settings settings, const Value* changes) {
     settings.controllers = principals(*controllers);
   for (const Amount& amount : kAmounts) {
     const Value* value = changes->optional_field(amount.name);
-    if (value != nullptr && (settings.*amount.field = value->as_nat128()) > amount.most) {
+    if (value != nullptr) settings.*amount.field = value->as_nat128();
+    if (settings.*amount.field > amount.most) {
       throw Error(fmt::format("{} may be at most {}", amount.name, amount.most));
     }
   }

@@ -10,7 +10,8 @@ namespace tally::runtime {
 
 const Program::Export* find_method(const Canister& canister, std::string_view method, bool replicated,
                                    std::optional<Reject>& refusal) {
-  if ((refusal = canister.refusal())) return nullptr;
+  refusal = canister.refusal();
+  if (refusal) return nullptr;
   const Program::Export* found = canister.machine->program->find_method(method);
   if (found == nullptr || (!replicated && found->kind == Entry::update)) {
     refusal = canister.blame({ErrorCode::canister_method_not_found,

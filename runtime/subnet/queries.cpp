@@ -84,7 +84,8 @@ class QueryGraph {
     u64 instructions = execute(context, launch, input, may_go_on);
     const u64 execution = replica_.state.executions;
     std::vector<OutgoingCall> calls;
-    if ((context.failure = executor.run.failure())) {
+    context.failure = executor.run.failure();
+    if (context.failure) {
       if (cleanup) instructions += execute(context, {.entry = Entry::cleanup, .callback = *cleanup}, input, may_go_on);
     } else {
       calls = std::move(executor.host.calls);

@@ -249,6 +249,7 @@ std::vector<u64> relay_readings(Counter1 meaning, u32 work_of_a, u32 work_of_b) 
   network.deploy(fields(work_of_b, "00"));
   REQUIRE(network.outcome(a, "step", Bytes(2)) == "replied");
   std::vector<u64> readings;
+  readings.reserve(network.records.size());
   for (const MessageRecord& record : network.records)
     readings.push_back(number_in({{}, {record.prints.at(0).begin(), record.prints.at(0).end()}}));
   return readings;

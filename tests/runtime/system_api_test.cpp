@@ -81,7 +81,7 @@ TEST_CASE("each function has its signature, is allowed where the specification l
     std::string call;
     for (const std::string type : import.value()["params"])
       call += fmt::format(" ({}.const 0)", type == "I" ? "PTR" : type);
-    call = "(call $" + name + call + ")";
+    call = fmt::format("(call ${}{})", name, call);
     for (const std::string type : import.value()["results"])
       call += fmt::format(" {}.eqz drop", type == "I" ? "PTR" : type);
 

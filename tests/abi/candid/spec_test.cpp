@@ -89,7 +89,7 @@ void run_assertion(SuiteReader& in, const Interface& definitions) {
 
   const Types types = definitions.types(type_text);
   if (!valid) {
-    CHECK_THROWS_AS(left.read(types), Error);
+    CHECK_THROWS_AS(static_cast<void>(left.read(types)), Error);
     return;
   }
   const Values values = left.read(types);

@@ -59,8 +59,10 @@ int bench_command(const Options& asked) {
   std::optional<CanbenchProject> project;
   if (options.script.empty() && (configured != nullptr || fs::exists(config))) {
     project.emplace(config);
-  } else if (options.script.empty() && !fs::exists(options.script = "bench.tally")) {
-    throw Error("there is neither canbench.yml nor bench.tally here; name a script with --script");
+  } else if (options.script.empty()) {
+    options.script = "bench.tally";
+    if (!fs::exists(options.script))
+      throw Error("there is neither canbench.yml nor bench.tally here; name a script with --script");
   }
   const std::string path =
       project ? project->results_path : fs::path(options.script).replace_extension().string() + "_results.yml";
