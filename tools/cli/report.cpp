@@ -82,6 +82,7 @@ std::string explain_trap(const MessageRecord& record, const Namer& name_of_canis
                   printable(record.method), printable(trap.message, "\n"), backtrace_text(trap.backtrace));
   if (trap.call_chain.size() > 1) {
     std::vector<std::string> steps;
+    steps.reserve(trap.call_chain.size());
     for (const CallStep& step : trap.call_chain)
       steps.push_back(printable(name_of_canister(step.canister) + "." + step.method));
     text += fmt::format("  calls: {}\n", fmt::join(steps, " -> "));

@@ -109,6 +109,7 @@ Statement Script::statement() {
   const auto* form = std::ranges::find(kForms, first.text, &Form::name);
   if (form == kForms.end()) {
     std::vector<std::string_view> names;
+    names.reserve(kForms.size());
     for (const Form& each : kForms) names.push_back(each.name);
     fail(first.offset,
          fmt::format("there is no statement '{:.60}'; there are {}", printable(first.text), fmt::join(names, ", ")));

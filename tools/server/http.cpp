@@ -59,7 +59,8 @@ struct HttpServer::State {
     // What is too much is still read, for a while, so that the client gets to see the answer.
     const bool is_whole =
         !has_body || (!request.is_multipart_form_data() && (*read)([&](const char* data, std::size_t length) {
-          if ((size += length) <= most) body.append(data, length);
+          size += length;
+          if (size <= most) body.append(data, length);
           return size <= most + kBlobBytes;
         }));
     if (may_be_from_a_page(request)) {

@@ -74,7 +74,9 @@ Instance::Submitted& Instance::submitted(const Json& id) {
   const auto found = calls_.find(ticket);
   if (found == calls_.end()) throw Error("this instance knows no call with that message_id");
   Submitted& call = found->second;
-  if (!call.response && (call.response = subnet.collect(call.ticket))) remembered_bytes_ += call.response->reply.size();
+  if (call.response) return call;
+  call.response = subnet.collect(call.ticket);
+  if (call.response) remembered_bytes_ += call.response->reply.size();
   return call;
 }
 

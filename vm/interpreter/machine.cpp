@@ -176,12 +176,13 @@ Trap access(Execution& execution, const Step* step, u8* slots) noexcept {
   if (machine->trap != Trap::none) goto trapped; \
   NEXT(steps);
 /// Only a branch back to a loop's head tests the counter.
-#define TAKE_BRANCH()                                                 \
-  {                                                                   \
-    const Step* branch = std::exchange(step, target_of(step));        \
-    if ((left -= branch->charge) < 0 && branch->to <= 0) [[unlikely]] \
-      goto exhausted;                                                 \
-    NEXT(0);                                                          \
+#define TAKE_BRANCH()                                          \
+  {                                                            \
+    const Step* branch = std::exchange(step, target_of(step)); \
+    left -= branch->charge;                                    \
+    if (left < 0 && branch->to <= 0) [[unlikely]]              \
+      goto exhausted;                                          \
+    NEXT(0);                                                   \
   }
 #define EACH_FORM(X, name) X(name, slot_slot) X(name, acc_slot) X(name, slot_acc) X(name, slot_imm) X(name, acc_imm)
 
@@ -245,7 +246,8 @@ debit:
   left -= static_cast<i64>(step->wide());
   NEXT(1);
 test:
-  if ((left -= step++->charge) < 0) goto exhausted;
+  left -= step++->charge;
+  if (left < 0) goto exhausted;
   NEXT(0);
 table:
   step += 1 + std::min<u64>(read<u64>(slots + step->a), step->b);
@@ -323,7 +325,8 @@ enter : {
     asm volatile("");
   }
   step = callee + 1;
-  if ((left -= callee->charge) < 0) goto exhausted;
+  left -= callee->charge;
+  if (left < 0) goto exhausted;
   NEXT(0);
 }
 

@@ -32,7 +32,7 @@ template <typename F> F canonical_nan() {
 /// Every computed number passes through here. Those that are only moved, or only change sign, keep their payloads.
 template <typename T> T computed(T x) {
   if constexpr (std::is_floating_point_v<T>) {
-    if (__builtin_expect(x != x, 0)) return canonical_nan<T>();
+    if (__builtin_expect(std::isnan(x), 0)) return canonical_nan<T>();
   }
   return x;
 }
@@ -98,7 +98,7 @@ template <typename I, typename F> Checked<I> truncate(F a) {
   constexpr F kLowest = static_cast<F>(std::numeric_limits<I>::min());
   constexpr F kPastHighest = 2 * static_cast<F>(I{1} << (std::numeric_limits<I>::digits - 1));
   if (a < kPastHighest && (a >= kLowest || a > kLowest - 1)) return {static_cast<I>(a)};
-  return {.trap = a != a ? Trap::invalid_conversion : Trap::integer_overflow};
+  return {.trap = std::isnan(a) ? Trap::invalid_conversion : Trap::integer_overflow};
 }
 template <typename I, typename F> I truncate_saturating(F a) {
   const Checked<I> exact = truncate<I>(a);

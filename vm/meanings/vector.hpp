@@ -17,6 +17,7 @@ template <typename T> using HalfLanes = std::array<T, kLanes<T> / 2>;
 
 template <typename T, typename Lane> [[gnu::always_inline]] inline Lanes<T> each(Lane lane) {
   Lanes<T> result;
+// NOLINTNEXTLINE(bugprone-signed-char-misuse): a signed lane is meant to extend its sign.
   for (u32 i = 0; i < kLanes<T>; ++i) result[i] = static_cast<T>(lane(i));
   return result;
 }
