@@ -13,6 +13,8 @@ configure build/fuzz -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_BUILD_TYPE=None -DC
   -DTALLY_FUZZ=ON -DTALLY_SANITIZE=address,undefined,fuzzer-no-link
 build build/fuzz "${targets[@]/#/fuzz_}"
 
+# The sanitizer makes frames several times larger.
+ulimit -s 65536
 for target in "${targets[@]}"; do
   mkdir -p "build/fuzz/corpus/$target"
   "build/fuzz/tests/fuzz/fuzz_$target" "build/fuzz/corpus/$target" "tests/fuzz/corpus/$target" \
