@@ -13,8 +13,9 @@ each_file '*.py' -- ruff check
 each_file '*.py' -- ruff format --diff --quiet
 each_file 'benchmarks/*.py' -- mypy
 
-each_file '*.js' '*.mjs' '*.ts' -- examples/node_modules/.bin/biome ci --error-on-warnings
+each_file '*.js' '*.mjs' '*.ts' -- examples/node_modules/.bin/biome ci --colors=off --error-on-warnings
 examples/node_modules/.bin/tsc --project examples
+examples/node_modules/.bin/tsc --project runtime/profile/page
 
 for workspace in examples benchmarks tests/clients; do
   cargo fmt --all --check --manifest-path $workspace/Cargo.toml

@@ -56,11 +56,12 @@ class Flame {
   }
 
   draw() {
+    /** @type {number[]} */
     const above = [];
-    for (let node = this.#focus; node !== 0; ) above.unshift((node = read(node, FIELD.parent)));
+    for (let node = this.#focus; node !== 0; node = above[0]) above.unshift(read(node, FIELD.parent));
     const width = this.#holder.clientWidth;
     const boxes = document.createDocumentFragment();
-    above.forEach((node, row) => boxes.appendChild(this.#box(node, row, 0, width)).classList.add("above"));
+    for (const [row, node] of above.entries()) boxes.appendChild(this.#box(node, row, 0, width)).classList.add("above");
     const rows = this.#drawTree(boxes, this.#focus, above.length, 0, width);
     this.#holder.style.height = `${rows * ROW_HEIGHT}px`;
     this.#holder.classList.toggle("searching", this.#matches !== null);

@@ -32,7 +32,7 @@ function search(text) {
 showTotals();
 makeTabs(byId("metrics"), METRICS, (metric) => flame.measure(metric));
 searchBox.oninput = () => search(searchBox.value);
-onkeydown = (event) => {
+window.onkeydown = (event) => {
   if (event.key === "/" && event.target !== searchBox) {
     event.preventDefault();
     searchBox.select();

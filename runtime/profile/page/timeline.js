@@ -135,7 +135,7 @@ class Timeline {
       ["Counter 1", formatCount(event.counter1)],
       ...(event.trap ? [["Trap", event.trap]] : []),
     ];
-    area.onmousemove = (mouse) => showTip(mouse, frameOf(event.node).name, rows);
+    area.window.onmousemove = (mouse) => showTip(mouse, frameOf(event.node).name, rows);
     area.onclick = () => this.#onChoice(event.node);
     return area;
   }
@@ -147,13 +147,13 @@ class Timeline {
     const range = (mouse) => [start.clientX - origin, mouse.clientX - origin].sort((a, b) => a - b);
     const selection = this.#svg.appendChild(shape("rect", { class: "selection", height: "100%" }));
     selection.style.pointerEvents = "none";
-    onmousemove = (mouse) => {
+    window.onmousemove = (mouse) => {
       const [left, right] = range(mouse);
       selection.setAttribute("x", String(left));
       selection.setAttribute("width", String(right - left));
     };
-    onmouseup = (mouse) => {
-      onmousemove = onmouseup = null;
+    window.onmouseup = (mouse) => {
+      window.onmousemove = window.onmouseup = null;
       selection.remove();
       const [left, right] = range(mouse);
       const chosen = this.#placed.filter((event) => event.right > left && event.left < right);
