@@ -1,5 +1,8 @@
 # What the libraries link. It is installed too, since a program that links them needs the same.
 find_package(PkgConfig REQUIRED QUIET)
+# A conda environment on PATH has its own wabt, zlib and OpenSSL, which need not match the ones that tally was built with.
+set(tally_searched_path "${CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH}")
+set(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH OFF)
 find_package(Threads REQUIRED QUIET)
 find_package(ZLIB REQUIRED QUIET)
 find_package(OpenSSL REQUIRED QUIET COMPONENTS Crypto)
@@ -10,3 +13,8 @@ pkg_check_modules(XXHASH REQUIRED QUIET IMPORTED_TARGET libxxhash)
 pkg_check_modules(GMP REQUIRED QUIET IMPORTED_TARGET gmp)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
+if(tally_searched_path STREQUAL "")
+  unset(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH)
+else()
+  set(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH ${tally_searched_path})
+endif()

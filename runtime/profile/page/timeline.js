@@ -135,7 +135,7 @@ class Timeline {
       ["Counter 1", formatCount(event.counter1)],
       ...(event.trap ? [["Trap", event.trap]] : []),
     ];
-    area.window.onmousemove = (mouse) => showTip(mouse, frameOf(event.node).name, rows);
+    area.onmousemove = (mouse) => showTip(mouse, frameOf(event.node).name, rows);
     area.onclick = () => this.#onChoice(event.node);
     return area;
   }
