@@ -19,7 +19,7 @@ int main(int argc, char** argv) {
         });
       }
       subnets[1].hooks().on_message = [&](const MessageRecord& record) { profile.add(record); };
-      const std::vector<double> times = race(quick ? 1 : 7, jobs);
+      const std::vector<double> times = race(quick ? 1 : 25, jobs);
       if (profile.instructions() != instructions[0]) throw Error("the profile's total is not the unprofiled one");
       report(fmt::format("Profiled / unprofiled, {}", name), times[1] / times[0], "x", R"("at_most": 2)");
     }

@@ -67,7 +67,7 @@ void workers(bool quick) {
       for (const Ticket ticket : tickets) replied(subnet.await(ticket).value());
     });
   }
-  const std::vector<double> times = race(quick ? 1 : 25, jobs);
+  const std::vector<double> times = race(quick ? 1 : 100, jobs);
   if (subnets[0].state_hash() != subnets[1].state_hash()) throw Error("two workers left another state than one");
   report("Two workers' rate / one's, on eight Rust canisters", times[0] / times[1], "x", R"("at_least": 1.7)");
 }

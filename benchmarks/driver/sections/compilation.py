@@ -17,7 +17,7 @@ LOCALS = "(param i32) (result i64) (local" + " i32" * 100 + ")"
 def _throughput(plan: Plan) -> list[Measure]:
     azle = build_canister("quickjs")
     ours, theirs = [], []
-    for _ in range(plan.repeats(7)):
+    for _ in range(plan.repeats(21)):
         report = json_of(TALLY, "inspect", azle, "--json")
         megabytes = report["code_section_bytes"] / 1e6
         ours.append(megabytes / report["compile_s"])

@@ -14,7 +14,7 @@ def _mode(name: str) -> Tally:
 NONE, REGISTER, MEMORY, HELPER, INTERFACE = map(_mode, ("none", "register", "memory", "helper", "interface"))
 NO_ROLLBACK = Tally("`register`, no rollback", metered=True, flags=("--no-rollback",))
 # The closer two modes are, the more repeats it takes to tell them apart.
-REPEATS: dict[Engine, int] = {NONE: 5, REGISTER: 5, NO_ROLLBACK: 5, MEMORY: 2, HELPER: 1, INTERFACE: 1}
+REPEATS: dict[Engine, int] = {NONE: 11, REGISTER: 11, NO_ROLLBACK: 11, MEMORY: 5, HELPER: 1, INTERFACE: 1}
 
 
 def _system_api_calls(plan: Plan) -> list[Measure]:

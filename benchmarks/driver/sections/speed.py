@@ -21,7 +21,7 @@ def _check_canisters(plan: Plan, timings: Timings) -> None:
 
 
 def compilers(plan: Plan) -> Findings:
-    timings = time_engines(plan, dict.fromkeys([JIT, *PEERS], 3))
+    timings = time_engines(plan, dict.fromkeys([JIT, *PEERS], 3) | dict.fromkeys([JIT, CRANELIFT, REPLICA], 11))
     _check_canisters(plan, timings)
     worst = max(timings.ratios(JIT, REPLICA).values(), default=None)
     return Findings(
@@ -41,7 +41,7 @@ def compilers(plan: Plan) -> Findings:
 
 
 def interpreters(plan: Plan) -> Findings:
-    timings = time_engines(plan, dict.fromkeys([CRANELIFT, INTERPRETER, WASMI], 2))
+    timings = time_engines(plan, dict.fromkeys([CRANELIFT, INTERPRETER, WASMI], 3))
     # The reference engine would take minutes over the whole workloads.
     short = time_engines(replace(plan, quick=True), {INTERPRETER: 1, REFERENCE: 1})
     return Findings(
