@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 from .engines import Engine, Sample
 from .process import BenchmarkError, show_progress
@@ -26,25 +26,30 @@ class Plan:
 
 @dataclass(frozen=True)
 class Timings:
-    """The fastest sample of each engine on each workload that it ran."""
+    """The samples of each engine on each workload that it ran, one for each pass."""
 
     workloads: Sequence[Workload]
-    best: dict[Engine, dict[Workload, Sample]]
+    samples: dict[Engine, dict[Workload, list[Sample]]]
 
     def ratios(self, engine: Engine, base: Engine) -> dict[Workload, float]:
-        ours, theirs = self.best[engine], self.best[base]
-        return {workload: ours[workload].run_s / theirs[workload].run_s for workload in ours if workload in theirs}
+        """The median over the passes. The machine's speed drifts, so only runs of one pass are compared."""
+        ours, theirs = self.samples[engine], self.samples[base]
+        return {
+            workload: median(a.run_s / b.run_s for a, b in zip(ours[workload], theirs[workload], strict=False))
+            for workload in ours
+            if workload in theirs
+        }
 
     def mean(self, engine: Engine, base: Engine) -> float | None:
         ratios = self.ratios(engine, base)
         return geometric_mean(ratios.values()) if ratios else None
 
     def table(self, base: Engine) -> Table:
-        others = [engine for engine in self.best if engine != base]
+        others = [engine for engine in self.samples if engine != base]
         rows = [
-            [workload.name, figure(sample.run_s * 1000)]
+            [workload.name, figure(median(sample.run_s for sample in samples) * 1000)]
             + [figure(self.ratios(engine, base).get(workload), missing="") for engine in others]
-            for workload, sample in self.best[base].items()
+            for workload, samples in self.samples[base].items()
         ]
         means = [figure(self.mean(engine, base), "" if engine.is_installed() else "absent") for engine in others]
         return Table(
@@ -80,8 +85,8 @@ def time_engines(plan: Plan, repeats: dict[Engine, int]) -> Timings:
                     taken.append((engine, engine.run(workload, plan.rounds(workload))))
             check(workload, plan.rounds(workload), taken)
 
-    best: dict[Engine, dict[Workload, Sample]] = {engine: {} for engine in repeats}
+    by_engine: dict[Engine, dict[Workload, list[Sample]]] = {engine: {} for engine in repeats}
     for workload, taken in samples.items():
-        for engine, sample in sorted(taken, key=lambda pair: pair[1].run_s):
-            best[engine].setdefault(workload, sample)
-    return Timings(plan.workloads, best)
+        for engine, sample in taken:
+            by_engine[engine].setdefault(workload, []).append(sample)
+    return Timings(plan.workloads, by_engine)

@@ -13,7 +13,7 @@ PEERS = [CRANELIFT, REPLICA, engines.INJECTED, engines.FUEL, engines.WINCH, LIFT
 
 def _check_canisters(plan: Plan, timings: Timings) -> None:
     """The real canister, on the real System API, must reply what its standalone form returned."""
-    for workload, sample in timings.best[JIT].items():
+    for workload, (sample, *_) in timings.samples[JIT].items():
         if workload.canister:
             report = json_of(TALLY, "call", workload.canister, "run", f"({plan.rounds(workload)} : nat32)", "--json")
             if not report["reply_hex"].endswith(sample.result.to_bytes(8, "little", signed=True).hex()):
@@ -34,7 +34,7 @@ def compilers(plan: Plan) -> Findings:
         [timings.table(CRANELIFT if CRANELIFT.is_installed() else JIT)],
         [
             Bar(engine.name, engine.metered, {workload.name: ratio for workload, ratio in ratios.items()})
-            for engine in timings.best
+            for engine in timings.samples
             if (ratios := timings.ratios(engine, CRANELIFT))
         ],
     )
