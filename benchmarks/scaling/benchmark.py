@@ -25,18 +25,20 @@ JOBS: dict[str, Callable[[int], str]] = {
 def cost_of(script: str) -> tuple[float, int]:
     SCRIPT.write_text(script)
     command = ["time", "--format=%M", f"--output={PEAK}", "build/tally", "run", str(SCRIPT)]
-    seconds = []
-    for _ in range(1 if "--quick" in sys.argv else 3):
-        start = time.perf_counter()
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        seconds.append(time.perf_counter() - start)
-    return min(seconds), int(PEAK.read_text())
+    start = time.perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - start, int(PEAK.read_text())
+
+
+def least_costs(*scripts: str) -> list[tuple[float, int]]:
+    """The scripts take turns, since the machine's speed drifts."""
+    passes = [[cost_of(script) for script in scripts] for _ in range(1 if "--quick" in sys.argv else 5)]
+    return [min(costs) for costs in zip(*passes, strict=True)]
 
 
 if __name__ == "__main__":
-    idle = cost_of(INSTALL.format("e"))
     for job, script in JOBS.items():
-        usual, large = cost_of(script(1000)), cost_of(script(10_000))
+        idle, usual, large = least_costs(INSTALL.format("e"), script(1000), script(10_000))
         for i, resource in enumerate(("time", "memory")):
             ratio = (large[i] - idle[i]) / (usual[i] - idle[i]) / 10
             print(
