@@ -96,7 +96,7 @@ std::shared_ptr<const Program> load_program(ByteView source, const CodeOptions& 
 }
 
 std::shared_ptr<const Program> with_options(std::shared_ptr<const Program> program, const CodeOptions& options) {
-  if (variant_of(program->options) == variant_of(options)) return program;
+  if (program->is_experiment || variant_of(program->options) == variant_of(options)) return program;
   const Bytes& binary = program->module().bytes;
   return cache().find_or_add(binary, program->hash, options, [&] {
     return std::make_shared<const Program>(binary, program->hash, program->source_bytes, options);

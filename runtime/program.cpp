@@ -10,6 +10,7 @@
 #include "runtime/demangle.hpp"
 #include "runtime/engines.hpp"
 #include "tally/record.hpp"
+#include "vm/source.hpp"
 
 namespace tally::runtime {
 
@@ -22,12 +23,25 @@ Hash sha256(ByteView bytes) {
 Program::Program(Bytes binary, const Hash& source_hash, u64 source_size, const CodeOptions& wanted,
                  abi::SystemApi system_api)
     : options(wanted), hash(source_hash), source_bytes(source_size), api(system_api) {
+  build(std::move(binary), {.costs = options.costs, .profile = options.profile});
+}
+
+Program::Program(ByteView source, Engine engine, const vm::CodeOptions& experiment)
+    : options{.engine = engine, .costs = experiment.costs, .profile = experiment.profile, .cache = false},
+      hash(sha256(source)),
+      source_bytes(source.size()),
+      api(abi::system_api()),
+      is_experiment(true) {
+  build(vm::to_binary(source), experiment);
+}
+
+void Program::build(Bytes binary, vm::CodeOptions code_options) {
+  code_options.rules = &abi::body_rules();
   options.engine = usable_engine(options.engine);
   const auto start = std::chrono::steady_clock::now();
   std::shared_ptr<const vm::Module> decoded = vm::decode_module(std::move(binary));
   abi::check_module(*decoded);
-  code = compile(options.engine, std::move(decoded),
-                 {.costs = options.costs, .profile = options.profile, .rules = &abi::body_rules()});
+  code = compile(options.engine, std::move(decoded), code_options);
   info.compile_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   describe();
 }

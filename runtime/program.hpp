@@ -24,6 +24,9 @@ class Program {
   /// Throws Error for what a replica would refuse.
   Program(Bytes binary, const Hash& source_hash, u64 source_size, const CodeOptions& wanted,
           abi::SystemApi system_api = abi::system_api());
+  /// For the laboratory: compiled exactly as `experiment` says, under the replica's rules, and never cached. A subnet
+  /// installs it as it is, whatever the subnet's own options. `source` is binary, gzipped or text.
+  Program(ByteView source, Engine engine, const vm::CodeOptions& experiment);
 
   [[nodiscard]] const vm::Module& module() const { return code->module(); }
   /// Null if there is none.
@@ -42,8 +45,10 @@ class Program {
   abi::SystemApi api;
   std::shared_ptr<const vm::Code> code;
   ModuleInfo info;
+  bool is_experiment = false;
 
  private:
+  void build(Bytes binary, vm::CodeOptions code_options);
   void describe();
 
   std::map<std::string_view, Export> methods_;
@@ -54,7 +59,7 @@ class Program {
 
 /// Through the process's cache, if the options allow.
 std::shared_ptr<const Program> load_program(ByteView source, const CodeOptions& options);
-/// The same module, compiled with these options.
+/// The same module, compiled with these options, unless it is an experiment.
 std::shared_ptr<const Program> with_options(std::shared_ptr<const Program> program, const CodeOptions& options);
 
 }  // namespace tally::runtime
