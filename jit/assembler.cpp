@@ -80,7 +80,7 @@ Assembler::Assembler(std::size_t wasm_bytes) : encoder_(std::make_unique<Encoder
     buffer.mapping = writable(std::min(8 * wasm_bytes + (64 << 10), kMaxSectionBytes));
     at_ = buffer.at = buffer.mapping.data();
     buffer.ready = kPageBytes;
-    if (wasm_bytes > kMostPopulated && &buffer != &buffers_.back()) buffer.mapping.prefer_huge_pages();
+    if (wasm_bytes > kMostPopulated && &buffer != &buffers_.back()) buffer.mapping.prefer_huge_pages(0, buffer.mapping.size());
   }
   // Room that is never touched costs nothing, and growing would copy.
   labels_.reserve(wasm_bytes / 4);

@@ -8,7 +8,7 @@ Machine::Machine(std::shared_ptr<const Program> code) : program(std::move(code))
   imports.reserve(module.imports.size());
   for (const vm::Import& import : module.imports) {
     if (import.kind == vm::ExternKind::memory) {
-      memory_ = std::make_unique<vm::Memory>(*module.memory, program->code->costs().charges_accesses());
+      memory_ = std::make_unique<vm::Memory>(*module.memory, program->code->options().rollback);
       imports.emplace_back(memory_.get());
     } else if (import.kind == vm::ExternKind::table) {
       table_ = std::make_unique<vm::Table>(module.tables[import.index], nullptr);

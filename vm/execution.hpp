@@ -56,13 +56,11 @@ class Execution {
 
   /// Gives a range of the memory, which must be in bounds, once the barrier has seen it and its pages are charged.
   ByteView read(u64 address, u64 bytes) {
-    if (instance_.code().costs().charges_accesses() && bytes != 0) charge_for(memory_.before_read(address, bytes));
+    if (bytes != 0 && !memory_.may_read(address, bytes)) charge_for(memory_.before_read(address, bytes));
     return {memory_.base() + address, bytes};
   }
   std::span<u8> write(u64 address, u64 bytes) {
-    if (bytes != 0 && (bytes > layout::kChunkBytes || (memory_.chunk_state(address) & layout::kWritable) == 0)) {
-      charge_for(memory_.before_write(address, bytes));
-    }
+    if (bytes != 0 && !memory_.may_write(address, bytes)) charge_for(memory_.before_write(address, bytes));
     return {memory_.base() + address, bytes};
   }
   /// Debits without a test. A profile shows it as a frame of its own.

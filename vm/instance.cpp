@@ -34,7 +34,7 @@ Instance::Instance(std::shared_ptr<const Code> code, std::span<const Extern> imp
   if (module.imports_memory) {
     own_globals_.resize(module.globals.size());
   } else {
-    own_memory_ = std::make_unique<Memory>(module.memory.value_or(kNoMemory), code_->costs().charges_accesses());
+    own_memory_ = std::make_unique<Memory>(module.memory.value_or(kNoMemory), code_->options().rollback);
     memory_ = own_memory_.get();
   }
 

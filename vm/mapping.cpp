@@ -15,32 +15,50 @@ namespace {
   throw Error(fmt::format("out of host memory: cannot {} ({} bytes): {}", action, bytes, std::strerror(errno)));
 }
 
+int rights_of(Mapping::Access access) {
+  switch (access) {
+    case Mapping::Access::none: return PROT_NONE;
+    case Mapping::Access::read: return PROT_READ;
+    case Mapping::Access::read_write: return PROT_READ | PROT_WRITE;
+    case Mapping::Access::read_execute: break;
+  }
+  return PROT_READ | PROT_EXEC;
+}
+
 }  // namespace
 
-Mapping::Mapping(std::size_t bytes) : size_(bytes) {
-  void* data = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (data == MAP_FAILED) fail("reserve address space", bytes);
-  data_ = static_cast<u8*>(data);
+Mapping::Mapping(std::size_t bytes, std::size_t alignment) : size_(bytes) {
+  const std::size_t slack = alignment - kHostPageBytes;
+  void* start = mmap(nullptr, bytes + slack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (start == MAP_FAILED) fail("reserve address space", bytes);
+  const std::size_t before = -reinterpret_cast<std::uintptr_t>(start) % alignment;
+  data_ = static_cast<u8*>(start) + before;
+  if (before != 0) munmap(start, before);
+  if (before != slack) munmap(data_ + bytes, slack - before);
 }
 
 Mapping::~Mapping() {
   if (data_ != nullptr) munmap(data_, size_);
 }
 
+bool Mapping::try_protect(std::size_t offset, std::size_t bytes, Access access) noexcept {
+  return bytes == 0 || mprotect(data_ + offset, bytes, rights_of(access)) == 0;
+}
+
 void Mapping::protect(std::size_t offset, std::size_t bytes, Access access) {
-  const int rights =
-      access == Access::none ? PROT_NONE : PROT_READ | (access == Access::read_write ? PROT_WRITE : PROT_EXEC);
-  if (bytes != 0 && mprotect(data_ + offset, bytes, rights) != 0) fail("change the access to pages", bytes);
+  if (!try_protect(offset, bytes, access)) fail("change the access to pages", bytes);
 }
 
 void Mapping::discard(std::size_t offset, std::size_t bytes) {
+  if (bytes == 0 || madvise(data_ + offset, bytes, MADV_DONTNEED) == 0) return;
   // Pages that are locked in memory cannot be given back, but must read as zero all the same.
-  if (bytes != 0 && madvise(data_ + offset, bytes, MADV_DONTNEED) != 0) std::memset(data_ + offset, 0, bytes);
+  protect(offset, bytes, Access::read_write);
+  std::memset(data_ + offset, 0, bytes);
 }
 
 void Mapping::populate(std::size_t offset, std::size_t bytes) { madvise(data_ + offset, bytes, MADV_POPULATE_WRITE); }
 
-void Mapping::prefer_huge_pages() { madvise(data_, size_, MADV_HUGEPAGE); }
+void Mapping::prefer_huge_pages(std::size_t offset, std::size_t bytes) { madvise(data_ + offset, bytes, MADV_HUGEPAGE); }
 
 void Mapping::truncate(std::size_t bytes) {
   if (bytes < size_ && munmap(data_ + bytes, size_ - bytes) == 0) size_ = bytes;

@@ -26,7 +26,7 @@ void Compiler::barrier(const Arg& place, u32 bytes, bool is_write) {
   const Label slow = code_.label();
   // A comparison with a register fuses with its jump, as one with an immediate does not. The base's low byte is zero.
   static_assert(static_cast<i8>(layout::kWritable) < 0);
-  is_write ? code_.emit(kIdCmp, state, reg(kMemoryBase, 1)) : code_.emit(kIdTest, state, imm(layout::kReadable));
+  code_.emit(kIdCmp, state, reg(kMemoryBase, 1));
   code_.jump(slow, is_write ? Cond::greater_equal : Cond::equal);
   const Label done = code_.here();
 
@@ -70,14 +70,7 @@ Arg Compiler::address(const Instr& instr, bool is_write) {
   }
 
   const Reg base = is_fixed ? no_reg : index.reg;
-  if (exact_barriers_) {
-    barrier(mem(base, offset), bytes, is_write);
-  } else if (is_write && options_.rollback) {
-    // A writable chunk vouches for the next one too, so one test of a pointer covers the fields behind it.
-    const bool is_near = !is_fixed && offset + bytes <= layout::kChunkBytes;
-    if (!is_near || (proven.writable & origin) == 0) barrier(mem(base, is_near ? 0 : offset), 1, true);
-    if (is_near) proven.writable |= origin;
-  }
+  if (exact_barriers_ || (is_write && options_.rollback)) barrier(mem(base, offset), bytes, is_write);
   return indexed(kMemoryBase, base, 0, offset, bytes);
 }
 

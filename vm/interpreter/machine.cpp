@@ -124,7 +124,7 @@ TALLY_INLINE Trap store(Stored (*function)(A), const Step* step, u8* slots, u64 
   u64 end = 0;
   if (is_outside(base, first<kForm>(step, slots, accumulator), step->to, end)) return Trap::memory_out_of_bounds;
   const u64 address = end - sizeof(Stored);
-  if (((base + layout::kChunkStates)[address >> layout::kChunkShift] & layout::kWritable) == 0) [[unlikely]] {
+  if (!layout::may_store(base, address, sizeof(Stored))) [[unlikely]] {
     if (const Trap trap = before_write(machine->execution, address, sizeof(Stored)); trap != Trap::none) return trap;
   }
   if constexpr (sizeof(Stored) == sizeof(Value)) {
