@@ -11,12 +11,22 @@ inline constexpr u64 kFunctionInstructions = 1'000'000;
 inline constexpr u64 kFunctionComplexity = 1'000'000;
 inline constexpr u64 kFunctionNameBytes = u64{1} << 20;
 inline constexpr u64 kGlobals = 1'000;
-inline constexpr u64 kMethods = 1'000;
-/// Of all of a module's methods together, and so also of the one that a call names.
-inline constexpr u64 kMethodNameBytes = 20'000;
 inline constexpr u64 kMetadataSections = 16;
 inline constexpr u64 kMetadataBytes = u64{1} << 20;
 inline constexpr u64 kTableEntries = 1'000'000;
+
+struct Methods {
+  u64 count;
+  /// Of all of a module's methods together, and so also of the one that a call names.
+  u64 name_bytes;
+};
+inline constexpr Methods kMethods{1'000, 20'000};
+/// What PocketIC allows on a subnet that is configured for benchmarking.
+inline constexpr Methods kLiftedMethods{100'000, 5'000'000};
+
+/// Newer replicas are reported to refuse more than these. That is unconfirmed, so tally only warns.
+inline constexpr u64 kReportedLocals = 10'000;
+inline constexpr u64 kReportedCustomSections = 1'024;
 
 /// Of a call from a user or from another subnet, and of a replicated reply.
 inline constexpr u64 kPayloadBytes = u64{2} << 20;

@@ -6,8 +6,9 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "abi/limits.hpp"
+#include "tally/text.hpp"
 #include "vm/body.hpp"
+#include "vm/decode/reader.hpp"
 
 namespace tally::abi {
 namespace {
@@ -63,7 +64,7 @@ void check_import(const vm::Module& module, const vm::Import& import) {
   }
 }
 
-void check_exports(const vm::Module& module) {
+void check_exports(const vm::Module& module, const limits::Methods& most) {
   std::unordered_set<std::string_view> methods;
   u64 name_bytes = 0;
   for (const vm::Export& item : module.exports) {
@@ -83,8 +84,8 @@ void check_exports(const vm::Module& module) {
     }
     name_bytes += point->method.size();
   }
-  at_most(methods.size(), limits::kMethods, "exported methods");
-  at_most(name_bytes, limits::kMethodNameBytes, "bytes of method names");
+  at_most(methods.size(), most.count, "exported methods");
+  at_most(name_bytes, most.name_bytes, "bytes of method names");
 }
 
 void check_metadata(const vm::Module& module) {
@@ -115,6 +116,17 @@ void check_state(const vm::Module& module) {
     const u64 most = module.is64() ? vm::limits::kMemoryBytes64 : vm::limits::kMemoryBytes32;
     at_most(module.memory->minimum, most / vm::kPageBytes, "pages of initial memory");
   }
+}
+
+/// Parameters are not among them.
+u64 declared_locals(const vm::Module& module, u32 function) {
+  vm::Reader in(module, module.functions[function].body, function);
+  u64 locals = 0;
+  for (u32 groups = in.count("groups of locals"); groups != 0; --groups) {
+    locals += in.leb<u32>();
+    in.value_type();
+  }
+  return locals;
 }
 
 vm::BodyRules make_body_rules() {
@@ -173,7 +185,7 @@ std::optional<MetadataName> parse_metadata_name(std::string_view section_name) {
   return std::nullopt;
 }
 
-void check_module(const vm::Module& module) {
+void check_module(const vm::Module& module, const limits::Methods& most) {
   if (const vm::Section* code = module.find_section(vm::SectionId::code)) {
     at_most(code->contents.size(), limits::kCodeSectionBytes, "bytes in its code section");
   }
@@ -182,9 +194,28 @@ void check_module(const vm::Module& module) {
     at_most(function.name.size(), limits::kFunctionNameBytes, "bytes in a function's name");
   }
   for (const vm::Import& import : module.imports) check_import(module, import);
-  check_exports(module);
+  check_exports(module, most);
   check_metadata(module);
   check_state(module);
+}
+
+std::vector<std::string> module_warnings(const vm::Module& module) {
+  std::vector<std::string> warnings;
+  const auto warn = [&](std::string_view subject, u64 count, u64 most, std::string_view what) {
+    warnings.push_back(fmt::format("{} has {} {}; the network may refuse more than {}", subject, with_separators(count),
+                                   what, with_separators(most)));
+  };
+  for (u32 function = module.imported_functions; function < module.functions.size(); ++function) {
+    const u64 locals = declared_locals(module, function);
+    if (locals <= limits::kReportedLocals) continue;
+    warn(fmt::format("function {} ({:.200})", function, module.function_name(function)), locals,
+         limits::kReportedLocals, "locals");
+  }
+  const u64 sections = std::ranges::count(module.sections, vm::SectionId::custom, &vm::Section::id);
+  if (sections > limits::kReportedCustomSections) {
+    warn("the module", sections, limits::kReportedCustomSections, "custom sections");
+  }
+  return warnings;
 }
 
 const vm::BodyRules& body_rules() {

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "abi/ic0/imports.hpp"
+#include "abi/limits.hpp"
 #include "vm/code.hpp"
 
 namespace tally::abi {
@@ -31,7 +34,10 @@ struct MetadataName {
 std::optional<MetadataName> parse_metadata_name(std::string_view section_name);
 
 /// Checks all but the function bodies. Throws Error in the replica's words.
-void check_module(const vm::Module& module);
+void check_module(const vm::Module& module, const limits::Methods& most);
+
+/// Where a valid module passes a limit that the network may have, and that tally does not enforce.
+std::vector<std::string> module_warnings(const vm::Module& module);
 
 /// For the bodies, which are checked as they are compiled.
 const vm::BodyRules& body_rules();

@@ -33,7 +33,7 @@ std::string describe(const vm::Module& module, const vm::Instr& instr) {
 class Listing {
  public:
   Listing(const vm::Module& module, const vm::CodeOptions& options)
-      : module_(module), translation_(module, options, true), decoder_(module, vm::cost_model(options.costs), nullptr) {
+      : module_(module), translation_(module, options, true), decoder_(module, *options.costs, nullptr) {
     for (const auto& [position, name] : translation_.stub_names) {
       targets_[position] = name == "debit" ? "charge" : "spill: " + name;
     }

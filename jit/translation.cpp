@@ -19,7 +19,7 @@ Translation::Translation(const vm::Module& module, const vm::CodeOptions& option
   };
 
   Compiler compiler(module, options, assembler, stubs, entries);
-  vm::BodyDecoder decoder(module, vm::cost_model(options.costs), options.rules);
+  vm::BodyDecoder decoder(module, *options.costs, options.rules);
   for (u32 index = 0; index < functions.size(); ++index) {
     Function& function = functions[index];
     function.cold_start = cold_position();

@@ -27,7 +27,10 @@ Program::Program(Bytes binary, const Hash& source_hash, u64 source_size, const C
 }
 
 Program::Program(ByteView source, Engine engine, const vm::CodeOptions& experiment)
-    : options{.engine = engine, .costs = experiment.costs, .profile = experiment.profile, .cache = false},
+    : options{.engine = engine,
+              .costs = costs_named(experiment.costs->name),
+              .profile = experiment.profile,
+              .cache = false},
       hash(sha256(source)),
       source_bytes(source.size()),
       api(abi::system_api()),
@@ -40,7 +43,7 @@ void Program::build(Bytes binary, vm::CodeOptions code_options) {
   options.engine = usable_engine(options.engine);
   const auto start = std::chrono::steady_clock::now();
   std::shared_ptr<const vm::Module> decoded = vm::decode_module(std::move(binary));
-  abi::check_module(*decoded);
+  abi::check_module(*decoded, method_limits());
   code = compile(options.engine, std::move(decoded), code_options);
   info.compile_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   describe();
@@ -48,6 +51,7 @@ void Program::build(Bytes binary, vm::CodeOptions code_options) {
 
 void Program::describe() {
   const vm::Module& wasm = module();
+  fees = abi::fees_of(code->costs());
   system_entries_[static_cast<u8>(Entry::start)] = wasm.start;
   for (const vm::Export& item : wasm.exports) {
     if (item.kind != vm::ExternKind::function) continue;
@@ -73,6 +77,7 @@ void Program::describe() {
           {std::string(name->name), name->is_public, {section.contents.begin(), section.contents.end()}});
     }
   }
+  info.warnings = abi::module_warnings(wasm);
   info.wasm64 = wasm.is64();
   info.functions = wasm.functions.size() - wasm.imported_functions;
   info.module_bytes = wasm.bytes.size();

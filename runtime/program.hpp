@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "abi/ic0/imports.hpp"
+#include "abi/limits.hpp"
 #include "tally/module.hpp"
 #include "vm/code.hpp"
 
@@ -25,7 +26,8 @@ class Program {
   Program(Bytes binary, const Hash& source_hash, u64 source_size, const CodeOptions& wanted,
           abi::SystemApi system_api = abi::system_api());
   /// For the laboratory: compiled exactly as `experiment` says, under the replica's rules, and never cached. A subnet
-  /// installs it as it is, whatever the subnet's own options. `source` is binary, gzipped or text.
+  /// installs it as it is, whatever the subnet's own options. `source` is binary, gzipped or text. A changed cost
+  /// model keeps the name of the one that it was copied from.
   Program(ByteView source, Engine engine, const vm::CodeOptions& experiment);
 
   [[nodiscard]] const vm::Module& module() const { return code->module(); }
@@ -38,12 +40,17 @@ class Program {
   [[nodiscard]] std::string function_name(u32 function) const;
   /// Whether its compiler asks that upgrades keep the heap.
   [[nodiscard]] bool persists_heap() const;
+  [[nodiscard]] const abi::limits::Methods& method_limits() const {
+    return options.lift_method_limits ? abi::limits::kLiftedMethods : abi::limits::kMethods;
+  }
 
   CodeOptions options;
   Hash hash;
   u64 source_bytes;
   abi::SystemApi api;
   std::shared_ptr<const vm::Code> code;
+  /// Of the functions of `api`, under the code's cost model.
+  std::vector<abi::Fee> fees;
   ModuleInfo info;
   bool is_experiment = false;
 

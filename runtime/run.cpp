@@ -28,7 +28,8 @@ void Run::prepare(Machine& machine, const Launch& launch) {
   context_.earlier_instructions = launch.earlier_instructions;
   context_.stable = &machine.stable;
   context_.mode = abi::mode_of(launch.entry, launch.replicated);
-  context_.charges_fees = machine.program->code->costs().host_fees;
+  context_.fees = machine.program->fees.data();
+  context_.method_name_bytes = machine.program->method_limits().name_bytes;
   context_.echoes_prints = launch.echoes_prints;
   context_.responded = launch.responded;
   context_.accepted = context_.building = false;
@@ -68,6 +69,11 @@ std::optional<u32> Run::find_callback() {
   return std::nullopt;
 }
 
+bool Run::pays_for_writes() const {
+  if ((context_.mode & abi::kDiscarding) == 0) return true;
+  return launch_.is_query_callee && machine_->program->code->costs().query_callee_pays_for_writes;
+}
+
 template <typename Step>
 bool Run::advance(Step step) {
   try {
@@ -93,9 +99,8 @@ bool Run::start(Machine& machine, Host& host, const Launch& launch, u64 slice) {
   if (!function) return true;
   argument_ = {machine.program->info.wasm64 ? launch.callback.environment
                                             : static_cast<u32>(launch.callback.environment)};
-  execution_.emplace(
-      machine.instance(), context_.meter,
-      vm::ExecutionOptions{&context_, tree_.get(), (context_.mode & abi::kDiscarding) == 0, launch.memory_limit});
+  execution_.emplace(machine.instance(), context_.meter,
+                     vm::ExecutionOptions{&context_, tree_.get(), pays_for_writes(), launch.memory_limit});
   return advance([&] { return execution_->call(*function, {&argument_, 1}); });
 }
 
@@ -127,16 +132,18 @@ void Run::explain(vm::Trap trap) {
 
 void Run::finish() {
   if (execution_ && failure()) backtrace_.assign(execution_->backtrace().begin(), execution_->backtrace().end());
+  const u64 charged_at_accesses = execution_ ? execution_->page_charges() : 0;
   execution_.reset();
   const vm::CostModel& costs = machine_->program->code->costs();
   const u64 per_page = machine_->program->info.wasm64 ? costs.changed_small_page64 : costs.changed_small_page32;
-  const bool pays = per_page != 0 && (context_.mode & abi::kDiscarding) == 0;
+  const bool pays = per_page != 0 && pays_for_writes();
   const u64 pages = pays ? per_page * machine_->instance().memory().changed_small_pages() : 0;
   total_ = std::min(counter_0() + pages, context_.meter.limit);
-  page_charges_ = total_ - counter_0();
+  late_page_charges_ = total_ - counter_0();
+  page_charges_ = std::min(charged_at_accesses + late_page_charges_, total_);
   heap_growth_ = machine_->heap_bytes() - heap_before_;
   stable_growth_ = machine_->stable.size() - stable_before_;
-  nodes_ = tree_ ? tree_->take(page_charges_, total_) : std::vector<vm::CallTree::Node>();
+  nodes_ = tree_ ? tree_->take(late_page_charges_, total_) : std::vector<vm::CallTree::Node>();
 }
 
 void Run::describe(MessageRecord& record) {
@@ -146,7 +153,8 @@ void Run::describe(MessageRecord& record) {
   record.replicated = (context_.mode & abi::kReplicated) != 0;
   record.instructions = total_;
   record.call_context_instructions = launch_.earlier_instructions + total_;
-  record.heap_page_instructions = page_charges_;
+  record.heap_page_instructions = late_page_charges_;
+  record.page_instructions = page_charges_;
   record.heap_growth_bytes = heap_growth_;
   record.stable_growth_bytes = stable_growth_;
   if (failure()) {
@@ -155,16 +163,11 @@ void Run::describe(MessageRecord& record) {
   }
   for (std::size_t i = 1; i < nodes_.size(); ++i) {
     const vm::CallTree::Node& node = nodes_[i];
-    u32 function = node.function;
-    if (function == vm::CallTree::kPageCharges) {
-      const u32 caller = nodes_[node.parent].function;
-      const bool is_stable =
-          caller < program.info.imports.size() && program.info.imports[caller].starts_with("ic0.stable");
-      function = is_stable ? CallNode::kStablePages : CallNode::kHeapPages;
-    }
     record.call_tree.push_back(
-        {node.parent - 1, function, node.calls, node.self, node.heap_growth, node.stable_growth});
+        {node.parent - 1, node.function, node.calls, node.self, node.heap_growth, node.stable_growth});
   }
+  static_assert(CallNode::kHeapPages == vm::CallTree::kPageCharges);
+  static_assert(CallNode::kStablePages == vm::CallTree::kHostPageCharges);
   static_assert(CallNode::kNoParent == 0U - 1, "the root, which is left out, comes first");
 }
 

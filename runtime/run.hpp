@@ -23,6 +23,8 @@ struct Launch {
   bool responded = false;
   bool echoes_prints = false;
   u64 memory_limit = ~u64{0};
+  /// Whether a composite query made the call.
+  bool is_query_callee = false;
 };
 
 /// Serves one execution after another. Whatever a host or the allocator throws ends the execution as a trap.
@@ -49,6 +51,7 @@ class Run {
   template <typename Step>
   bool advance(Step step);
   std::optional<u32> find_callback();
+  [[nodiscard]] bool pays_for_writes() const;
   void explain(vm::Trap trap);
   void finish();
 
@@ -65,6 +68,8 @@ class Run {
   u64 stable_growth_ = 0;
   u64 total_ = 0;
   u64 page_charges_ = 0;
+  /// The part of those that came after the code had ended.
+  u64 late_page_charges_ = 0;
   std::vector<u32> backtrace_;
   std::vector<vm::CallTree::Node> nodes_;
 };

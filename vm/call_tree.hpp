@@ -18,6 +18,8 @@ class CallTree {
   /// Frames that are not functions. Imports are functions, and their fees are their `self`.
   static constexpr u32 kRoot = ~0U;
   static constexpr u32 kPageCharges = ~0U - 1;
+  /// For the pages of a memory that the host keeps.
+  static constexpr u32 kHostPageCharges = ~0U - 2;
   /// Past either limit, a call joins the nearest frame of the same function on its stack, or else one beside the
   /// outermost, so that recursion takes bounded memory.
   static constexpr u32 kMaxDepth = 200;

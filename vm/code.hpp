@@ -14,7 +14,7 @@ struct BodyRules;
 class Execution;
 
 struct CodeOptions {
-  Costs costs = Costs::ic_2025;
+  CostModelRef costs = kDefaultCosts;
   /// The interpreters tell only `none`, which drops the segments' charges, from the rest.
   Metering metering = Metering::in_register;
   /// Without it stores skip the barrier and cannot be undone; it exists to measure what the barrier costs.
@@ -36,7 +36,7 @@ class Code {
 
   [[nodiscard]] const Module& module() const { return *module_; }
   [[nodiscard]] const CodeOptions& options() const { return options_; }
-  [[nodiscard]] const CostModel& costs() const { return cost_model(options_.costs); }
+  [[nodiscard]] const CostModel& costs() const { return *options_.costs; }
 
   /// The memory that the compiled form takes, the module's bytes apart.
   [[nodiscard]] virtual std::size_t size_in_bytes() const = 0;

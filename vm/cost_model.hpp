@@ -1,11 +1,14 @@
-// The price lists, as data.
+// What a price list consists of. The named ones are in cost_model.cpp.
 #pragma once
 
 #include <array>
+#include <optional>
+#include <span>
 #include <string_view>
 
 #include "tally/basics.hpp"
 #include "vm/integers.hpp"
+#include "vm/opcodes.hpp"
 
 namespace tally::vm {
 
@@ -13,17 +16,37 @@ namespace tally::vm {
 inline constexpr u64 kSmallPageBytes = 4096;
 inline constexpr u64 kPageBytes = 65536;
 
+struct PriceOverride {
+  Op op;
+  u16 price;
+};
+
+/// Changes the fee of the host function of that name. What it leaves out stays as the host's own table has it.
+struct FeeOverride {
+  std::string_view function;
+  std::optional<u32> base{};
+  std::optional<u32> per_byte{};
+  /// Whether a call that moves no bytes pays nothing, not even the base.
+  bool free_when_empty = false;
+};
+
+/// Prices and fees are each a base with overrides. The virtual machine only carries the fees: the host charges them.
 struct CostModel {
   std::string_view name;
-  /// Whether opcodes cost what the opcode table says. Otherwise each that it prices at all costs 1.
+
+  /// Whether the base price of an opcode is what the opcode table says. Otherwise each that it prices at all costs 1.
   bool table_prices = true;
+  std::span<const PriceOverride> price_overrides{};
   u32 function_entry = 0;
   /// Added to each load and store of a 64-bit memory.
   u32 wide_access = 0;
-  /// For each byte or element of a fill, copy or init.
+  /// For each byte or element of a fill, copy or init: 0 or 1.
   u32 per_length = 0;
-  /// Whether host functions charge their fees.
+
+  /// Whether the base fee of a host function is what the host's table says. Otherwise it is nothing.
   bool host_fees = true;
+  std::span<const FeeOverride> fee_overrides{};
+
   /// For each small page of the heap whose contents a message changed, in a 32-bit and in a 64-bit memory.
   u32 changed_small_page32 = 0;
   u32 changed_small_page64 = 0;
@@ -32,29 +55,29 @@ struct CostModel {
   /// For a message's first access to a page of either memory, and more for its first write.
   u32 first_access = 0;
   u32 first_write = 0;
+  /// Whether a plain query pays for its writes when a composite query calls it. Called otherwise, it never does.
+  bool query_callee_pays_for_writes = false;
 
+  /// By opcode, with the overrides applied.
+  [[nodiscard]] std::array<u16, kOpCount> prices() const;
   /// Whether loads need a barrier too.
   [[nodiscard]] constexpr bool charges_accesses() const { return first_access != 0; }
 };
 
-/// In the order of `Costs`.
-inline constexpr std::array<CostModel, 3> kCostModels{{
-    {.name = "ic-2025",
-     .function_entry = 1,
-     .wide_access = 1,
-     .per_length = 1,
-     .changed_small_page32 = 1000,
-     .changed_small_page64 = 4000,
-     .stable_written_small_page = 1000},
-    {.name = "ic-2026",
-     .function_entry = 1,
-     .wide_access = 1,
-     .per_length = 1,
-     .first_access = 80'000,
-     .first_write = 80'000},
-    {.name = "unit", .table_prices = false, .host_fees = false},
-}};
+const CostModel& cost_model(Costs costs);
 
-constexpr const CostModel& cost_model(Costs costs) { return kCostModels.at(static_cast<std::size_t>(costs)); }
+/// Points to a named model or to any other, which must then outlive all that is compiled with it.
+class CostModelRef {
+ public:
+  CostModelRef(Costs costs) : model_(&cost_model(costs)) {}
+  CostModelRef(const CostModel& model) : model_(&model) {}
+  CostModelRef(const CostModel&&) = delete;
+
+  const CostModel& operator*() const { return *model_; }
+  const CostModel* operator->() const { return model_; }
+
+ private:
+  const CostModel* model_;
+};
 
 }  // namespace tally::vm

@@ -84,9 +84,14 @@ Status Execution::resume(u64 slice) {
   return run([&] { return instance_.code().resume(*this); });
 }
 
-void Execution::charge_pages(u64 instructions) {
-  CallTree::Node* caller = profile() != nullptr ? profile()->enter(CallTree::kPageCharges, meter_.left) : nullptr;
+void Execution::charge_pages(u64 instructions) { debit_pages(instructions, CallTree::kPageCharges); }
+
+void Execution::charge_host_pages(u64 instructions) { debit_pages(instructions, CallTree::kHostPageCharges); }
+
+void Execution::debit_pages(u64 instructions, u32 frame) {
+  CallTree::Node* caller = profile() != nullptr ? profile()->enter(frame, meter_.left) : nullptr;
   meter_.left -= static_cast<i64>(instructions);
+  page_charges_ += instructions;
   if (caller != nullptr) profile()->leave(caller, meter_.left);
 }
 

@@ -44,6 +44,8 @@ class Execution {
   [[nodiscard]] Trap trap() const { return trap_; }
   /// After a trap, the innermost of the functions that were running, innermost first. Imports are not among them.
   [[nodiscard]] std::span<const u32> backtrace() const { return backtrace_; }
+  /// The sum of what `charge_pages` and `charge_host_pages` have debited.
+  [[nodiscard]] u64 page_charges() const { return page_charges_; }
 
   // For host functions and engines.
 
@@ -65,6 +67,8 @@ class Execution {
   }
   /// Debits without a test. A profile shows it as a frame of its own.
   void charge_pages(u64 instructions);
+  /// The same for a memory that the host keeps, under another frame.
+  void charge_host_pages(u64 instructions);
 
   // For engines, which store the counter in the meter before each of these and load it afterwards.
 
@@ -100,6 +104,7 @@ class Execution {
   void charge_for(Memory::FirstUses uses) {
     if (uses.accessed + uses.written != 0) charge_first_uses(uses);
   }
+  void debit_pages(u64 instructions, u32 frame);
   void charge_first_uses(Memory::FirstUses uses);
 
   Instance& instance_;
@@ -111,6 +116,7 @@ class Execution {
   Trap trap_ = Trap::none;
   std::vector<u32> backtrace_;
   std::exception_ptr exception_;
+  u64 page_charges_ = 0;
 };
 
 }  // namespace tally::vm

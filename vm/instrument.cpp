@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 #include <limits>
 #include <map>
 #include <utility>
@@ -118,7 +119,7 @@ class Instrumenter {
 
   /// Debits its argument, tests, and returns the argument. A debit that would wrap leaves the lowest value.
   [[nodiscard]] Bytes charge_length_body() const {
-    static_assert(std::ranges::all_of(kCostModels, [](const CostModel& model) { return model.per_length <= 1; }));
+    assert(costs_.per_length <= 1);
     constexpr u32 kLength = 0;
     constexpr u32 kDebited = 1;
     Writer out;

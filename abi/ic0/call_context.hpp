@@ -60,6 +60,16 @@ constexpr Mode mode_of(Entry entry, bool replicated) {
   return kSystemTask;
 }
 
+/// What a System API function costs. `per_byte` applies to the sizes among its arguments.
+struct Fee {
+  u32 base = 0;
+  u32 per_byte = 0;
+  /// Whether the bytes also go into the log, and whether they cost more on a replica that echoes prints.
+  bool logs = false;
+  bool echoes = false;
+  bool free_when_empty = false;
+};
+
 /// The sizes of the records in one execution's log, on which the price of the next print depends.
 class LogAccount {
  public:
@@ -85,7 +95,10 @@ struct CallContext {
   Host* host = nullptr;
   StableMemory* stable = nullptr;
   Mode mode = kUpdate;
-  bool charges_fees = true;
+  /// By the function's row in the table.
+  const Fee* fees = nullptr;
+  /// The longest method name that a call may have.
+  u64 method_name_bytes = 0;
   bool echoes_prints = false;
 
   /// Whether the call has been answered, or needs no answer.

@@ -64,8 +64,8 @@ class Functions : public Guest {
   // Calling.
 
   void call_new(ByteView callee, ByteView method, Callback on_reply, Callback on_reject) {
-    if (method.size() > limits::kMethodNameBytes) {
-      refuse_size("size of method_name", method.size(), limits::kMethodNameBytes);
+    if (method.size() > context().method_name_bytes) {
+      refuse_size("size of method_name", method.size(), context().method_name_bytes);
     }
     OutgoingCall& next = context().call;
     next.callee = principal(callee);

@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "abi/ic0/call_context.hpp"
 #include "vm/instance.hpp"
@@ -17,6 +18,8 @@ struct SystemFunction {
   bool wasm32_only;
   /// Expects the execution's host pointer to be a CallContext.
   vm::HostFunction trampoline;
+  /// Before a cost model's overrides.
+  Fee base_fee;
 
   [[nodiscard]] vm::FuncType type(bool wasm64) const;
 };
@@ -28,5 +31,8 @@ SystemApi system_api();
 
 /// Null if there is none of that name.
 const SystemFunction* find_function(SystemApi api, std::string_view name);
+
+/// Each function's fee under the model, by row. Throws Error if the model overrides a function that does not exist.
+std::vector<Fee> fees_of(const vm::CostModel& costs);
 
 }  // namespace tally::abi

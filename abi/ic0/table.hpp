@@ -1,4 +1,4 @@
-// The one table of the System API: each function's name, the modes that may call it, and its fee.
+// The one table of the System API: each function's name, the modes that may call it, and its base fee.
 #pragma once
 
 #include "abi/ic0/trampoline.hpp"
@@ -18,14 +18,15 @@ inline constexpr Modes kWithCycles = kAnswering & kReplicated;
 inline constexpr bool kLogged = true;
 inline constexpr bool kEchoed = true;
 
-#define BIND(name, modes, ...) Trampoline<#name, &Functions<H>::name, Modes{modes}, Fee{__VA_ARGS__}>::describe
-#define ROW(...) BIND(__VA_ARGS__)(false)
+#define BIND(wasm32_only, name, modes, ...) \
+  Trampoline<#name, &Functions<H>::name, Modes{modes}>(Fee{__VA_ARGS__}, wasm32_only)
+#define ROW(...) BIND(false, __VA_ARGS__)
 /// A function that only modules with 32-bit memories may import.
-#define ROW32(...) BIND(__VA_ARGS__)(true)
+#define ROW32(...) BIND(true, __VA_ARGS__)
 
 // clang-format off
 template <typename H>
-inline constexpr std::array kSystemApi{
+inline constexpr std::array kSystemApi = make_table(
 //    name                              modes                       base, per byte
   ROW(msg_arg_data_size,                kWithArg,                   500),
   ROW(msg_arg_data_copy,                kWithArg,                   500, 1),
@@ -102,8 +103,8 @@ inline constexpr std::array kSystemApi{
   ROW32(stable_size,                    kAlways,                    0),
   ROW32(stable_grow,                    kAlways,                    100),
   ROW32(stable_write,                   kAlways,                    20, 1),
-  ROW32(stable_read,                    kAlways,                    20, 1),
-};
+  ROW32(stable_read,                    kAlways,                    20, 1)
+);
 // clang-format on
 
 #undef ROW32

@@ -1,4 +1,4 @@
-// Makes a System API function's signature and trampoline from its C++ parameters, its modes and its fee.
+// Makes a System API function's signature and trampoline from its C++ parameters and its modes.
 #pragma once
 
 #include <algorithm>
@@ -11,15 +11,6 @@
 #include "abi/ic0/imports.hpp"
 
 namespace tally::abi {
-
-/// `per_byte` applies to the sizes among the arguments.
-struct Fee {
-  u64 base = 0;
-  u64 per_byte = 0;
-  /// Whether the bytes also go into the log, and whether they cost more on a replica that echoes prints.
-  bool logs = false;
-  bool echoes = false;
-};
 
 /// How a parameter or result travels: the letters of its values, which of them is a size to charge for, and how it is
 /// read.
@@ -103,15 +94,19 @@ struct Name {
 };
 
 /// An i32 arrives zero-extended, so one trampoline serves both widths of memory.
-template <Name kName, auto kBody, Modes kModes, Fee kFee>
+template <Name kName, auto kBody, Modes kModes>
 class Trampoline;
 
-template <Name kName, typename Api, typename Result, typename... Params, Result (Api::*kBody)(Params...), Modes kModes,
-          Fee kFee>
-class Trampoline<kName, kBody, kModes, kFee> {
+template <Name kName, typename Api, typename Result, typename... Params, Result (Api::*kBody)(Params...), Modes kModes>
+class Trampoline<kName, kBody, kModes> {
  public:
-  static constexpr SystemFunction describe(bool wasm32_only) {
-    return {kName.text, {kLetters.data(), kLetters.size()}, Wire<Result>::kLetters, wasm32_only, &enter};
+  constexpr Trampoline(Fee base_fee, bool wasm32_only) : base_fee_(base_fee), wasm32_only_(wasm32_only) {}
+
+  /// `kRow` is the function's place in the table, and so that of its fee in the call context.
+  template <std::size_t kRow>
+  [[nodiscard]] constexpr SystemFunction describe() const {
+    return {kName.text, {kLetters.data(), kLetters.size()}, Wire<Result>::kLetters, wasm32_only_, &enter<kRow>,
+            base_fee_};
   }
 
  private:
@@ -129,8 +124,11 @@ class Trampoline<kName, kBody, kModes, kFee> {
     return positions;
   }();
 
+  static constexpr bool kHasSize = ((Wire<Params>::kSize != kNoSize) || ...);
+
+  template <std::size_t kRow>
   static vm::Trap enter(vm::Execution& execution, vm::Value* values) {
-    return run(execution, values, std::index_sequence_for<Params...>{});
+    return run<kRow>(execution, values, std::index_sequence_for<Params...>{});
   }
 
   template <typename Param>
@@ -142,20 +140,26 @@ class Trampoline<kName, kBody, kModes, kFee> {
     }
   }
 
-  static bool charge(CallContext& context, Cycles bytes) {
-    if (kFee.base == 0 || !context.charges_fees) return true;
-    Cycles fee = kFee.base + kFee.per_byte * bytes;
-    if (kFee.logs) fee += context.log.add(static_cast<u64>(bytes));
-    if (kFee.echoes && context.echoes_prints) fee += bytes;
-    return context.meter.charge(static_cast<u64>(std::min<Cycles>(fee, ~u64{0})));
+  /// A call that costs nothing does not test the counter either.
+  static bool charge(CallContext& context, const Fee& fee, Cycles bytes) {
+    Cycles total = fee.base;
+    if constexpr (kHasSize) {
+      if (bytes == 0 && fee.free_when_empty) return true;
+      total += fee.per_byte * bytes;
+      if (fee.logs) [[unlikely]] {
+        total += context.log.add(static_cast<u64>(bytes));
+        if (fee.echoes && context.echoes_prints) total += bytes;
+      }
+    }
+    return total == 0 || context.meter.charge(static_cast<u64>(std::min<Cycles>(total, ~u64{0})));
   }
 
-  template <std::size_t... kIndex>
+  template <std::size_t kRow, std::size_t... kIndex>
   static vm::Trap run(vm::Execution& execution, [[maybe_unused]] vm::Value* values, std::index_sequence<kIndex...>) {
     Api api(execution, kName.text);
     // The replica charges before it looks at the mode or the arguments.
     const Cycles bytes = (size_in<Params>(values + kPositions[kIndex]) + ... + 0);
-    if (!charge(api.context(), bytes)) return vm::Trap::out_of_instructions;
+    if (!charge(api.context(), api.context().fees[kRow], bytes)) return vm::Trap::out_of_instructions;
     try {
       if ((api.context().mode & kModes) == 0) api.refuse_mode();
       // Braces fix the order of reading, which decides the charges and the message if two arguments are bad.
@@ -170,6 +174,17 @@ class Trampoline<kName, kBody, kModes, kFee> {
       return api.fail();
     }
   }
+
+  Fee base_fee_;
+  bool wasm32_only_;
 };
+
+/// Numbers the trampolines in their order.
+template <typename... Rows>
+constexpr std::array<SystemFunction, sizeof...(Rows)> make_table(const Rows&... rows) {
+  return [&]<std::size_t... kRow>(std::index_sequence<kRow...>) {
+    return std::array{rows.template describe<kRow>()...};
+  }(std::index_sequence_for<Rows...>{});
+}
 
 }  // namespace tally::abi

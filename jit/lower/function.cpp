@@ -7,7 +7,7 @@ Compiler::Compiler(const vm::Module& module, const vm::CodeOptions& options, Ass
                    const std::vector<Label>& entries)
     : module_(module),
       options_(options),
-      exact_barriers_(vm::cost_model(options.costs).charges_accesses()),
+      exact_barriers_(options.costs->charges_accesses()),
       code_(code),
       stubs_(stubs),
       entries_(entries),

@@ -38,7 +38,8 @@ class QueryGraph {
     context.call = {.origin = request.origin, .method = request.method, .lineage = request.lineage};
     if (const Context* outer = outer_of(context)) context.call.instructions = outer->call.instructions;
 
-    proceed(context, {.entry = method->kind, .function = method->function}, request.payload, std::nullopt);
+    proceed(context, {.entry = method->kind, .function = method->function, .is_query_callee = caller != nullptr},
+            request.payload, std::nullopt);
     if (fatal_) return {.reject = fatal_};
     if (context.answer) return std::move(*context.answer);
     if (context.failure) return {.reject = context.canister->blame(*context.failure)};

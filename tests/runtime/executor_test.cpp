@@ -69,7 +69,8 @@ constexpr const char* kSpinner =
 
 TEST_CASE("a long message lets another canister run, and is rolled back when it is cancelled") {
   on_each_engine([](Engine engine) {
-    Network network({.code = {engine}, .slice_instructions = 1000});
+    // The short message fits in one slice, with its page charges.
+    Network network({.code = {engine}, .slice_instructions = 200'000});
     Subnet& subnet = network.subnet;
     const Principal slow = network.deploy(kSpinner);
     const Principal quick = network.deploy(kSpinner);

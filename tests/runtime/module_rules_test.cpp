@@ -64,6 +64,27 @@ TEST_CASE("a module's counts and sizes have the replica's limits") {
   check_limit(1 << 20, "bytes of 'icp:'", [&](std::size_t n) { return with_sections(1, n - 1); });
 }
 
+TEST_CASE("the limits on methods are lifted only for a caller that asks, whatever the cache holds") {
+  const CodeOptions lifted{.lift_method_limits = true};
+  const auto named = [](std::size_t bytes) {
+    return canister(fmt::format(R"((func (export "canister_update {}") (call $msg_reply)))", std::string(bytes, 'a')));
+  };
+  CHECK(Module(named(5'000'000), lifted).info().methods.size() == 1);
+  CHECK_REFUSED(Module(named(5'000'001), lifted), "maximum allowed of 5000000");
+
+  const Module module(named(20'001), lifted);
+  CHECK_REFUSED(Module(named(20'001)), "maximum allowed of 20000");
+  Network ordinary;
+  CHECK_REFUSED(ordinary.subnet.deploy(module), "maximum allowed of 20000");
+  Network benchmarking({.code = lifted});
+  CHECK(benchmarking.outcome(benchmarking.subnet.deploy(module), std::string(20'001, 'a')) == "replied");
+
+  const std::string caller = R"((func (export "canister_update go")
+    (call $call_self (i32.const 0) (i32.const 20001) (i32.const 0)) (call $msg_reply)))";
+  CHECK(benchmarking.outcome(benchmarking.deploy(caller), "go") == "replied");
+  CHECK_HAS(ordinary.outcome(ordinary.deploy(caller), "go"), "cannot be larger than 20000");
+}
+
 TEST_CASE("imports, exports and instructions that a replica refuses are refused by name") {
   CHECK_HAS(verdict(wat(R"((import "ic0" "nope" (func)))")), "unknown import 'ic0.nope'");
   CHECK_HAS(verdict(wat(R"((import "ic0" "time" (func)))")), "must have () -> (i64)");

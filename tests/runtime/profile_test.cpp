@@ -77,12 +77,20 @@ TEST_CASE("callees, callbacks, tail calls, fees, pages and growth each have thei
     const Profile profile = checked_profile(sample(), "go", "()", {.code = {engine}});
     const std::string stacks = written(profile, ProfileFormat::folded);
     CHECK_HAS(stacks, "c.go;go;ic0.call_perform 5000\n");
-    CHECK_HAS(stacks, "c.go;[heap pages] 1000\n");
-    CHECK_HAS(stacks, "c.go;c.grow;grow;ic0.stable64_write;[stable pages] 1000\n");
+    // Each is a page's first access and its first write.
+    CHECK_HAS(stacks, "ic0.canister_self_copy;[heap pages] 160000\n");
+    CHECK_HAS(stacks, "c.go;c.grow;grow;ic0.stable64_write;[stable pages] 160000\n");
+    // The source of the stable write is only read.
+    CHECK_HAS(stacks, "c.go;c.grow;grow;ic0.stable64_write;[heap pages] 80000\n");
     CHECK_HAS(stacks, "c.go;[reply_callback];back;tail 4\n");
     CHECK_HAS(stacks, "c.go;[reply_callback];back;leaf 2\n");
     const std::vector<FunctionCost> functions = profile.functions();
     CHECK(std::ranges::find(functions, "grow", &FunctionCost::name)->heap_growth_bytes == 2 * 65536);
+
+    const std::string older =
+        written(checked_profile(sample(), "go", "()", {.code = {engine, Costs::ic_2025}}), ProfileFormat::folded);
+    CHECK_HAS(older, "c.go;[heap pages] 1000\n");
+    CHECK_HAS(older, "c.go;c.grow;grow;ic0.stable64_write;[stable pages] 1000\n");
   });
 }
 

@@ -10,6 +10,13 @@ namespace {
 
 using nlohmann::json;
 
+struct Model {
+  Costs costs;
+  std::string file;
+};
+/// Today's counts are those of a caller that names no model.
+const std::array<Model, 2> kModels{{{CodeOptions{}.costs, "expected-2026-07.json"}, {Costs::ic_2025, "expected.json"}}};
+
 json shared_json(std::string_view path) { return json::parse(read_text(shared_path(path))); }
 Principal deploy_shared(Network& network, const std::string& path) {
   return network.subnet.deploy(Module::from_file(shared_path(path), network.subnet.options().code), candid_of("()"));
@@ -18,13 +25,12 @@ Principal deploy_shared(Network& network, const std::string& path) {
 TEST_CASE("every rule's case counts exactly, under both cost models") {
   if (!have_shared()) return;
   on_each_engine([](Engine engine) {
-    for (const auto& model : {std::pair(Costs::ic_2025, "ic/cases/expected.json"),
-                              std::pair(Costs::ic_2026, "ic/cases/expected-2026-07.json")}) {
-      const json cases = shared_json(model.second);
+    for (const auto& model : kModels) {
+      const json cases = shared_json("ic/cases/" + model.file);
       CHECK(cases.size() == 24);
       for (const auto& entry : cases.items()) {
-        INFO(entry.key(), " under ", std::string(name_of(model.first)));
-        Network network({.code = {engine, model.first}});
+        INFO(entry.key(), " against ", model.file);
+        Network network({.code = {engine, model.costs}});
         const Response response =
             network.subnet.call({deploy_shared(network, "ic/cases/" + entry.key() + ".wasm"), "run", candid_of("()")});
         CHECK(to_hex(response.reply) == entry.value()["reply_hex"].get<std::string>());
@@ -35,20 +41,23 @@ TEST_CASE("every rule's case counts exactly, under both cost models") {
 
 TEST_CASE("Motoko's canisters give the expected reply and count for every message, and one state on every engine") {
   if (!have_shared()) return;
-  for (const json& expected : shared_json("canisters/expected.json")) {
-    std::string state;
-    on_each_engine([&](Engine engine) {
-      Network network({.code = {engine}});
-      const Principal canister = deploy_shared(network, "canisters/" + expected["module"].get<std::string>());
-      network.records.clear();
-      const Response response = network.subnet.call({canister, expected["method"], candid_of("()")});
-      json counts = json::array();
-      for (const MessageRecord& record : network.records) counts.push_back(record.instructions);
-      CHECK(counts == expected["messages"]);
-      CHECK(to_hex(response.reply) == expected["reply_hex"].get<std::string>());
-      CHECK((state.empty() || state == network.subnet.state_hash()));
-      state = network.subnet.state_hash();
-    });
+  for (const auto& model : kModels) {
+    for (const json& expected : shared_json("canisters/" + model.file)) {
+      INFO(expected["module"], " ", expected["method"], " against ", model.file);
+      std::string state;
+      on_each_engine([&](Engine engine) {
+        Network network({.code = {engine, model.costs}});
+        const Principal canister = deploy_shared(network, "canisters/" + expected["module"].get<std::string>());
+        network.records.clear();
+        const Response response = network.subnet.call({canister, expected["method"], candid_of("()")});
+        json counts = json::array();
+        for (const MessageRecord& record : network.records) counts.push_back(record.instructions);
+        CHECK(counts == expected["messages"]);
+        CHECK(to_hex(response.reply) == expected["reply_hex"].get<std::string>());
+        CHECK((state.empty() || state == network.subnet.state_hash()));
+        state = network.subnet.state_hash();
+      });
+    }
   }
 }
 

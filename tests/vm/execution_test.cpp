@@ -19,7 +19,8 @@ constexpr u64 kPerRound = 3 + 100 + 10 + 4 + 2;
 TEST_CASE("a limit may be used exactly, and the injected counter counts the same") {
   const vm::Thread thread;
   on_each_engine([](Engine engine) {
-    TestInstance instance(engine, kLoop);
+    // Under this model no page is charged while the code runs.
+    TestInstance instance(engine, kLoop, {}, {.costs = Costs::ic_2025});
     CHECK(instance.call("f", {7}).instructions == 1 + 7 * kPerRound);
     CHECK(instance.call("f", {7}, 1 + 7 * kPerRound).trap == Trap::none);
     CHECK(instance.call("f", {7}, 7 * kPerRound).trap == Trap::out_of_instructions);
@@ -68,7 +69,8 @@ TEST_CASE("a roll-back undoes stores that straddle chunks and pages, and only ch
     TestInstance instance(engine, R"((module (memory 2) (data (i32.const 65530) "0123456789abcdef")
       (func (export "put") (param i32 i64) (i64.store (local.get 0) (local.get 1)) (i64.store offset=248 (local.get 0) (local.get 1)))
       (func (export "grow") (i64.store (i32.const 131064) (i64.const 1)) (drop (memory.grow (i32.const 1)))
-        (i64.store (i32.const 131070) (i64.const -1)))))");
+        (i64.store (i32.const 131070) (i64.const -1)))))",
+                          {}, {.costs = Costs::ic_2025});
     const u64 before = instance.hash();
     for (const auto& [address, pages] :
          {std::pair(65533U, 2U), std::pair(255U, 1U), std::pair(4090U, 2U), std::pair(131064U, 1U)}) {

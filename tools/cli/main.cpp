@@ -28,8 +28,12 @@ class Command {
     return *this;
   }
   Command& costs() {
-    return parsed("--costs", "ic-2025|ic-2026|unit", "The prices that instructions are counted by",
-                  [&o = options_](const std::string& name) { o.costs = costs_named(name); });
+    const std::string help =
+        fmt::format("The prices that instructions are counted by; today's are {}", name_of(kDefaultCosts));
+    return parsed("--costs", "ic-2025|ic-2026|unit", help.c_str(), [&o = options_](const std::string& name) {
+      o.costs = costs_named(name);
+      o.names_costs = true;
+    });
   }
   Command& engine() {
     app_.add_flag("--json", options_.json, "Print JSON");

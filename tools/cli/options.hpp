@@ -20,7 +20,9 @@ struct Options {
   std::vector<std::string> numbers;
 
   Engine engine = Engine::jit;
-  Costs costs = Costs::ic_2025;
+  Costs costs = kDefaultCosts;
+  /// Whether --costs was given.
+  bool names_costs = false;
   Counter1 counter_1 = Counter1::call_context;
   Metering metering = Metering::in_register;
   std::optional<std::uint64_t> limit;
@@ -28,6 +30,7 @@ struct Options {
   std::uint64_t slice = SubnetOptions{}.slice_instructions;
   bool no_cache = false;
   bool no_rollback = false;
+  bool lift_method_limits = false;
 
   std::string candid;
   std::string init_arguments = "()";
@@ -45,7 +48,9 @@ struct Options {
   double noise_threshold = 2;
   bool persist = false;
 
-  [[nodiscard]] CodeOptions code() const { return {engine, costs, profile || !profile_files.empty(), !no_cache}; }
+  [[nodiscard]] CodeOptions code() const {
+    return {engine, costs, profile || !profile_files.empty(), !no_cache, lift_method_limits};
+  }
 };
 
 int call_command(const Options& options);

@@ -35,13 +35,14 @@ Validator::Validator(const Module& module, const CostModel& costs, const BodyRul
       with_offsets_(with_offsets),
       moves_left_(limits::kValueMoves + limits::kValueMovesPerByte * module.bytes.size()),
       in_(module, {}) {
+  const std::array<u16, kOpCount> prices = costs.prices();
   for (u32 code = 0; code < kOpCount; ++code) {
     const OpInfo& op = kOps[code];
     Facts& facts = facts_[code];
     facts.operand_count = op.operand_count;
     for (u32 i = 0; i < op.operand_count; ++i) facts.operands[i] = type_of_letter(op.operands[i], address_type(module));
     facts.result = type_of_letter(op.result, address_type(module));
-    facts.price = costs.table_prices ? op.price : std::min<u16>(op.price, 1);
+    facts.price = prices[code];
     if (op.access_bytes() != 0 && module.is64()) facts.price += costs.wide_access;
     facts.complexity = op.text == nullptr ? BodyRules::kRefused : rules != nullptr ? rules->complexity[code] : 0;
   }

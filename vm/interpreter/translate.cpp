@@ -30,7 +30,7 @@ class Translator {
   Translator(const Module& module, const CodeOptions& options)
       : module_(module),
         is_metered_(options.metering != Metering::none),
-        charges_accesses_(cost_model(options.costs).charges_accesses()) {}
+        charges_accesses_(options.costs->charges_accesses()) {}
 
   void add(const Body& body) {
     body_ = &body;
@@ -427,7 +427,7 @@ class Translator {
 
 Program translate(const Module& module, const CodeOptions& options) {
   Translator translator(module, options);
-  BodyDecoder decoder(module, cost_model(options.costs), options.rules);
+  BodyDecoder decoder(module, *options.costs, options.rules);
   for (u32 function = module.imported_functions; function < module.functions.size(); ++function) {
     translator.add(decoder.decode(function));
   }

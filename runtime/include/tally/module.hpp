@@ -23,11 +23,13 @@ Engine usable_engine(Engine wanted);
 
 struct CodeOptions {
   Engine engine = Engine::jit;
-  Costs costs = Costs::ic_2025;
+  Costs costs = kDefaultCosts;
   /// Gives every MessageRecord its call tree. Counts stay the same.
   bool profile = false;
   /// Whether to look in the process's cache of compiled code, and to leave the code there.
   bool cache = true;
+  /// Allows 100,000 methods with 5,000,000 bytes of names, as PocketIC does for benchmarks. The network would not.
+  bool lift_method_limits = false;
 };
 
 struct Method {
@@ -59,6 +61,8 @@ struct ModuleInfo {
   std::uint64_t initial_memory_bytes = 0;
   /// The time that decoding, validating and compiling took, without unzipping.
   double compile_seconds = 0;
+  /// A sentence for each place where it passes a limit that the network may have, and that tally does not enforce.
+  std::vector<std::string> warnings{};
 };
 
 /// Immutable, cheap to copy, and shared freely between subnets and threads.

@@ -61,11 +61,11 @@ struct MessageRecord {
   std::string method;
   std::optional<Module> module;
 
-  /// The execution's total: counter 0 at its end, plus page charges.
+  /// The execution's total: counter 0 at its end, plus `heap_page_instructions`.
   std::uint64_t instructions = 0;
   /// The call context's sum with that total added: what counter 1 starts from in the next callback.
   std::uint64_t call_context_instructions = 0;
-  /// The part of `instructions` that was charged for heap pages after the code had ended.
+  /// The part of `instructions` that was charged for heap pages after the code had ended: only ic-2025 does.
   std::uint64_t heap_page_instructions = 0;
 
   /// Whether it ran as an update does, which costs cycles, rather than as a query call.
@@ -84,6 +84,9 @@ struct MessageRecord {
   std::vector<std::string> prints;
   /// Empty unless CodeOptions::profile is set.
   std::vector<CallNode> call_tree;
+
+  /// The part of `instructions` that was charged for pages of either memory, at an access or after the end.
+  std::uint64_t page_instructions = 0;
 };
 
 }  // namespace tally

@@ -14,7 +14,7 @@ namespace tally::workbench {
 
 struct Options {
   Engine engine = Engine::jit;
-  Costs costs = Costs::ic_2025;
+  Costs costs = kDefaultCosts;
   Metering metering = Metering::in_register;
   /// Without it the JIT leaves out the store barrier, to measure what that costs.
   bool rollback = true;
@@ -41,6 +41,6 @@ std::string disassemble(ByteView source, const std::string& function, const Opti
 
 /// The module with a counter injected as a replica does: the exported i64 "canister counter_instructions", which counts
 /// down from 2^62.
-Bytes instrument(ByteView source, Costs costs = Costs::ic_2025);
+Bytes instrument(ByteView source, Costs costs = kDefaultCosts);
 
 }  // namespace tally::workbench

@@ -30,6 +30,9 @@ enum class Engine : std::uint8_t { jit, interpreter, reference };
 /// The price list that instructions are counted by.
 enum class Costs : std::uint8_t { ic_2025, ic_2026, unit };
 
+/// The prices of today's main network. Name a model wherever a count must stay the same from release to release.
+inline constexpr Costs kDefaultCosts = Costs::ic_2026;
+
 /// Such as "ic-2025".
 std::string_view name_of(Costs costs);
 /// Throws Error, listing the names, for any other.
