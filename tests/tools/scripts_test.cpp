@@ -150,8 +150,8 @@ TEST_CASE_FIXTURE(Workspace,
   CHECK_EXIT(tally("bench"), 0, "(new)");
   CHECK(!std::filesystem::exists(path("bench_results.yml")));
   CHECK(tally("bench --persist").status == 0);
-  CHECK_EXIT(tally("bench"), 0, "0 regressed, 0 improved, 0 new, 2 unchanged (ic-2025)");
-  CHECK_EXIT(tally("bench --costs unit"), 2, "counted by ic-2025");
+  CHECK_EXIT(tally("bench"), 0, "0 regressed, 0 improved, 0 new, 2 unchanged (ic-2026)");
+  CHECK_EXIT(tally("bench --costs unit"), 2, "counted by ic-2026");
   CHECK_EXIT(tally("bench nothing"), 2, "no benchmark's name");
 
   write("w.wat", worker(1010));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "tools/cli/bench/baseline.hpp"
 #include "tools/cli/bench/canbench.hpp"
 #include "tools/cli/bench/comparison.hpp"
 
@@ -12,23 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::uint64_t kPageBytes = 65536;
-
-/// What the saved results may be compared with.
-Results baseline(const std::string& path, const Options& options) {
-  Results saved = Results::load(path);
-  const std::string_view costs = name_of(options.costs);
-  if (saved.costs.empty() && !saved.benches.empty()) {
-    fmt::print(stderr, "note: {} does not name its cost model, and is compared as {}\n", path, costs);
-  } else if (!saved.costs.empty() && saved.costs != costs) {
-    if (!options.persist || !options.subject.empty()) {
-      throw Error(
-          fmt::format("{0} was counted by {1}, not {2}: compare with --costs {1}, or replace all of it with --persist",
-                      path, saved.costs, costs));
-    }
-    saved.benches.clear();
-  }
-  return saved;
-}
 
 /// One call, across its awaits and callees.
 BenchResult measure(Session& session, const std::function<Response()>& call, bool measures_itself) {
@@ -54,6 +38,7 @@ int bench_command(const Options& asked) {
   Options options = asked;
   options.profile = true;
   options.json = false;
+  options.lift_method_limits = true;
   const char* configured = std::getenv("CANBENCH_CFG_FILE");
   const std::string config = configured != nullptr ? configured : "canbench.yml";
   std::optional<CanbenchProject> project;
@@ -66,7 +51,9 @@ int bench_command(const Options& asked) {
   }
   const std::string path =
       project ? project->results_path : fs::path(options.script).replace_extension().string() + "_results.yml";
-  Results saved = baseline(path, options);
+  Baseline baseline = load_baseline(path, options);
+  Results& saved = baseline.results;
+  options.costs = baseline.costs;
 
   Session session(options, project ? CanbenchProject::subnet(options) : subnet_options(options),
                   fmt::format("Benchmarks ({})", name_of(options.costs)));
@@ -74,9 +61,11 @@ int bench_command(const Options& asked) {
   const BenchHook on_bench = [&](const std::string& name, const std::function<Response()>& call) {
     if (now.benches.contains(name)) throw Error(fmt::format("there is a benchmark '{}' already", name));
     // A script's later statements may depend on the call, so a filter only hides it.
-    name.find(options.subject) == std::string::npos
-        ? void(call())
-        : void(now.benches[name] = measure(session, call, project.has_value()));
+    if (name.find(options.subject) == std::string::npos) {
+      call();
+    } else {
+      now.benches[name] = measure(session, call, project.has_value());
+    }
   };
   const ExitStatus status =
       project ? project->run(options, session, on_bench) : run_script(options.script, options, session, on_bench);
@@ -95,6 +84,12 @@ int bench_command(const Options& asked) {
   saved.benches = std::move(now.benches);
   saved.save(path);
   fmt::print(stderr, "saved {}\n", path);
+  if (project && options.costs != kCanbenchCosts) {
+    fmt::print(stderr,
+               "note: canbench itself counts by {0}, so it will report these results as changed. To share the file "
+               "with it, save with --costs {0}\n",
+               name_of(kCanbenchCosts));
+  }
   return kSuccess;
 }
 

@@ -51,7 +51,11 @@ Results Results::load(const std::string& path) {
     if (!file.IsNull() && (!file.IsMap() || !file["benches"]))
       throw YAML::Exception(file.Mark(), "the key 'benches' is missing");
     results.version = child(file, "version").as<std::string>(results.version);
-    results.costs = child(file, "cost_model").as<std::string>("");
+    results.exists = !file.IsNull();
+    if (const YAML::Node model = child(file, "cost_model")) {
+      if (!model.IsScalar()) throw YAML::Exception(model.Mark(), "cost_model must be a name");
+      results.costs = model.Scalar();
+    }
     for (const auto& bench : map_at(file, "benches")) {
       BenchResult& result = results.benches[bench.first.as<std::string>()];
       result.total = read_measurement(map_at(bench.second, "total"));

@@ -27,6 +27,8 @@ struct Results {
   std::string version = "0.2.0";
   /// Empty in a file that canbench wrote.
   std::string costs;
+  /// False for a missing or empty file.
+  bool exists = false;
 
   /// Gives no results for a missing file. Throws Error.
   static Results load(const std::string& path);

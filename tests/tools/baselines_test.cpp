@@ -1,0 +1,114 @@
+// Which cost model tally bench counts by, and what becomes of results that were saved under another.
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "tests/tools/command.hpp"
+
+namespace tally::test {
+namespace {
+
+/// With the script, the canister and the results that the first release wrote.
+class ReleasedBaseline : public Workspace {
+ public:
+  ReleasedBaseline() { std::filesystem::copy(source_path("tests/tools/released"), path()); }
+
+  [[nodiscard]] std::string results() const { return read_text(path("bench_results.yml")); }
+  /// Puts `line` in place of the one that names the model.
+  void rename_model(const std::string& line) {
+    const std::string text = results();
+    write("bench_results.yml", text.substr(0, text.find("cost_model")) + line);
+  }
+};
+
+TEST_CASE_FIXTURE(ReleasedBaseline, "results that the first release wrote pass unchanged, and are written alike") {
+  for (const std::string engine : {"jit", "interpreter", "reference"}) {
+    const Ran ran = tally("bench --noise-threshold 0 --json --engine " + engine);
+    CHECK_EXIT(ran, 0, "note: counting by ic-2025, the model of bench_results.yml. Today's network counts by ic-2026");
+    const nlohmann::json report = ran.json();
+    CHECK(report["costs"] == "ic-2025");
+    CHECK(report["results"].size() == 5);
+    for (const nlohmann::json& row : report["results"]) CHECK(row["now"] == row["before"]);
+  }
+  for (const std::string filter : {"", "draft"}) {
+    CHECK_EXIT(tally("bench --persist " + filter), 0, "unchanged (ic-2025)");
+    for (const std::string file : {"bench_results.yml", "bench_results.functions.yml"})
+      CHECK(read_text(path(file)) == read_text(source_path("tests/tools/released/" + file)));
+  }
+}
+
+TEST_CASE_FIXTURE(ReleasedBaseline, "results move to another model only on request, and only all at once") {
+  const std::string before = results();
+  CHECK_EXIT(tally("bench --costs ic-2026"), 2, "bench_results.yml was counted by ic-2025, not ic-2026");
+  CHECK_EXIT(tally("bench draft --costs ic-2026 --persist"), 2, "no filter");
+  CHECK(results() == before);
+  CHECK_EXIT(tally("bench --costs ic-2026 --persist"), 0, "5 new, 0 unchanged (ic-2026)");
+  const Ran moved = tally("bench --noise-threshold 0");
+  CHECK_EXIT(moved, 0, "5 unchanged (ic-2026)");
+  CHECK(moved.err.find("note:") == std::string::npos);
+}
+
+TEST_CASE_FIXTURE(ReleasedBaseline, "results that name no model are canbench's, and so ic-2025's") {
+  rename_model("");
+  const std::string before = results();
+  CHECK_EXIT(tally("bench --noise-threshold 0"), 0, "counting by ic-2025, as canbench did for bench_results.yml");
+  CHECK_EXIT(tally("bench --costs ic-2026"), 1, "does not name its cost model, and is compared as ic-2026");
+  CHECK_EXIT(tally("bench draft --costs ic-2026 --persist"), 2, "was counted by ic-2025");
+  CHECK(results() == before);
+  CHECK_EXIT(tally("bench draft --persist"), 0, "1 unchanged (ic-2025)");
+  CHECK(results() == before + "cost_model: ic-2025\n");
+}
+
+TEST_CASE_FIXTURE(ReleasedBaseline, "results of an unknown model are kept until they are replaced on request") {
+  rename_model("cost_model: ic-2031\n");
+  const std::string before = results();
+  CHECK_EXIT(tally("bench"), 2, "bench_results.yml: there is no cost model 'ic-2031'");
+  CHECK_EXIT(tally("bench --persist"), 2, "--costs ic-2026 --persist");
+  CHECK_EXIT(tally("bench --costs ic-2026"), 2, "was counted by ic-2031");
+  CHECK(results() == before);
+  CHECK_EXIT(tally("bench --costs ic-2026 --persist"), 0, "5 new");
+  rename_model("cost_model: [ic-2025]\n");
+  CHECK_EXIT(tally("bench"), 2, "cost_model must be a name");
+  write("bench_results.yml", "");
+  CHECK_EXIT(tally("bench"), 0, "5 new, 0 unchanged (ic-2026)");
+}
+
+/// A canbench project whose benchmarks all reply with one measurement.
+class Suite : public Workspace {
+ public:
+  explicit Suite(int benchmarks = 1) {
+    const std::string reply =
+        tally(
+            "call echo.wat untyped --json '(record { total = record { instructions = 7 : nat64 }; scopes = vec {} })'")
+            .json()["reply_hex"];
+    std::string data;
+    for (std::size_t i = 0; i < reply.size(); i += 2) data += "\\" + reply.substr(i, 2);
+    std::string exports;
+    for (int i = 0; i < benchmarks; ++i)
+      exports += fmt::format(R"((export "canister_query __canbench__insert_blob_{:04}"))", i);
+    write("suite.wat", fmt::format(R"((module (import "ic0" "msg_reply" (func $reply))
+      (import "ic0" "msg_reply_data_append" (func $append (param i32 i32))) (memory 1) (data (i32.const 0) "{}")
+      (func {} (call $append (i32.const 0) (i32.const {})) (call $reply))))",
+                                   data, exports, reply.size() / 2));
+    write("canbench.yml", "wasm_path: suite.wat\n");
+  }
+};
+
+TEST_CASE_FIXTURE(Suite, "a fresh canbench project counts by today's model, and is told how to share its file") {
+  CHECK_EXIT(tally("bench"), 0, "1 new, 0 unchanged (ic-2026)");
+  CHECK_EXIT(tally("bench --persist"), 0, "To share the file with it, save with --costs ic-2025");
+  CHECK(tally("bench --persist --costs ic-2025").err == "saved canbench_results.yml\n");
+  CHECK_EXIT(tally("bench"), 0, "1 unchanged (ic-2025)");
+}
+
+TEST_CASE("bench takes more methods, with longer names, than the network and the other commands do") {
+  Suite suite(1001);
+  CHECK_EXIT(suite.tally("bench blob_100"), 0, "1 new");
+  suite.write("a.tally", "install s suite.wat\nbench last s __canbench__insert_blob_1000\n");
+  CHECK_EXIT(suite.tally("bench --script a.tally"), 0, "1 new");
+  CHECK_EXIT(suite.tally("run a.tally"), 2, "1001 exported methods");
+  CHECK_EXIT(suite.tally("inspect suite.wat"), 2, "1001 exported methods");
+}
+
+}  // namespace
+}  // namespace tally::test
