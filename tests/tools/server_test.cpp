@@ -63,7 +63,44 @@ TEST_CASE("the port file goes with the server: on SIGTERM, when idle, and at the
   CHECK(!terminated.has_port_file());
   CHECK(run_shell("TALLY_POCKET_IC_VERSION=9.1.0 " + terminated.command() + " --version").output ==
         "pocket-ic-server 9.1.0\n");
-  CHECK(run_shell("TALLY_COSTS=cheap " + terminated.command()).status == 2);
+}
+
+TEST_CASE("the server counts by the model of the version that it reports, unless it is given one") {
+  const Scratch scratch;
+  const std::string profile = scratch.path("profile.svg");
+  // The profile's title names the model that every instance is made with.
+  const auto run = [&](const std::string& settings) {
+    return run_shell(fmt::format("env -u TALLY_COSTS -u TALLY_POCKET_IC_VERSION TALLY_PROFILE={} {} {} --ttl 0 2>&1",
+                                 shell_quoted(profile), settings, shell_quoted(build_path("tally-server"))));
+  };
+  const std::vector<std::array<std::string, 2>> models{
+      {"", "ic-2025"},
+      {"TALLY_POCKET_IC_VERSION=9.1.0", "ic-2025"},
+      {"TALLY_POCKET_IC_VERSION=15.99.0", "ic-2025"},
+      {"TALLY_POCKET_IC_VERSION=16.0.0", "ic-2026"},
+      {"TALLY_POCKET_IC_VERSION=100.0.0-rc.1", "ic-2026"},
+      {"TALLY_POCKET_IC_VERSION=16.1.0 TALLY_COSTS=ic-2025", "ic-2025"},
+      {"TALLY_COSTS=ic-2026", "ic-2026"}};
+  for (const auto& [settings, model] : models) {
+    CHECK(run(settings).succeeded);
+    CHECK_HAS(read_text(profile), "Test suite (" + model + ")");
+  }
+  for (const std::string version : {"16", "v16.1.0", "16.1.x", "-16.0.0", "99999999999.0.0"}) {
+    const ShellResult refused = run("TALLY_POCKET_IC_VERSION=" + version);
+    CHECK(refused.status == 2);
+    CHECK_HAS(refused.output, "TALLY_POCKET_IC_VERSION: '" + version + "' is not a version");
+  }
+  const ShellResult refused = run("TALLY_COSTS=cheap");
+  CHECK(refused.status == 2);
+  CHECK_HAS(refused.output, "TALLY_COSTS: there is no cost model 'cheap'");
+}
+
+TEST_CASE("a subnet for benchmarking lifts the limits on methods") {
+  const auto lifts = [](const char* request) {
+    return server::Topology(Json::parse(request)).options({}).code.lift_method_limits;
+  };
+  CHECK(!lifts(kOneSubnet));
+  CHECK(lifts(R"({"subnet_config_set": {"application": [{"instruction_config": "Benchmarking"}]}})"));
 }
 
 TEST_CASE("what a web page could send, and what is too large or malformed, gets a 4xx and harms nothing") {

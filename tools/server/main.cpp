@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <filesystem>
+#include <regex>
 
 #include "tally/file.hpp"
 #include "tally/text.hpp"
@@ -19,6 +20,24 @@ using Clock = std::chrono::steady_clock;
 std::string variable(const char* name, const char* otherwise) {
   const char* value = std::getenv(name);
   return value != nullptr && *value != '\0' ? value : otherwise;
+}
+
+/// TALLY_COSTS, or else the model that PocketIC of this version counts by.
+Costs chosen_costs(const std::string& version) {
+  constexpr int kFirstWith2026Prices = 16;
+  constexpr std::size_t kLongestVersion = 100;
+  const std::regex form(R"((\d{1,9})\.\d+\.\d+([-+][-+.0-9A-Za-z]+)?)");
+  std::smatch parts;
+  if (version.size() > kLongestVersion || !std::regex_match(version, parts, form)) {
+    throw Error(fmt::format("TALLY_POCKET_IC_VERSION: '{:.100}' is not a version such as 16.1.0", version));
+  }
+  const std::string name = variable("TALLY_COSTS", "");
+  if (name.empty()) return std::stoi(parts[1]) >= kFirstWith2026Prices ? Costs::ic_2026 : Costs::ic_2025;
+  try {
+    return costs_named(name);
+  } catch (const Error& error) {
+    throw Error(fmt::format("TALLY_COSTS: {}", error.what()));
+  }
 }
 
 /// Appears whole, and stays locked for as long as its server lives, so a file that a killed server left can be told.
@@ -53,6 +72,9 @@ class PortFile {
 };
 
 int serve(int argc, char** argv) {
+  const std::string version = variable("TALLY_POCKET_IC_VERSION", "13.0.0");
+  // Before the flags, so that a client which asks for --version first learns of a bad setting there.
+  const Costs costs = chosen_costs(version);
   std::string port_path;
   int port = 0;
   double ttl = 60;
@@ -61,15 +83,16 @@ int serve(int argc, char** argv) {
       "A server that PocketIC's clients can start through POCKET_IC_BIN. It ignores flags that it does not know.",
       "tally-server");
   app.allow_extras();
-  app.set_version_flag("--version", "pocket-ic-server " + variable("TALLY_POCKET_IC_VERSION", "13.0.0"));
+  app.set_version_flag("--version", "pocket-ic-server " + version);
   app.add_option("--port-file", port_path, "Write the port here, and remove the file on exit")->type_name("FILE");
   app.add_option("-p,--port", port, "On 127.0.0.1; any free one by default")->check(CLI::Range(0, 65535));
   app.add_option("--ttl", ttl, "Exit after this long without a request")->type_name("SECONDS")->capture_default_str();
   app.add_option("--hard-ttl", hard_ttl, "Exit after this long in any case")->type_name("SECONDS");
   app.footer(
       "Environment:\n  TALLY_PROFILE=FILE           write a profile of everything that runs\n"
-      "  TALLY_COSTS=MODEL            ic-2025, ic-2026 or unit\n"
-      "  TALLY_POCKET_IC_VERSION=X    what --version reports\n\nExample:\n  POCKET_IC_BIN=$PWD/build/tally-server npm "
+      "  TALLY_COSTS=MODEL            ic-2025, ic-2026 or unit; by default that of the version\n"
+      "  TALLY_POCKET_IC_VERSION=X    what --version reports, 13.0.0 by default; from 16 it counts by "
+      "ic-2026\n\nExample:\n  POCKET_IC_BIN=$PWD/build/tally-server npm "
       "test");
   try {
     app.parse(argc, argv);
@@ -87,8 +110,7 @@ int serve(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
 
   // Connections use it until the process ends.
-  Service& service =
-      *new Service({.costs = costs_named(variable("TALLY_COSTS", "ic-2025")), .profile = !profile_path.empty()});
+  Service& service = *new Service({.costs = costs, .profile = !profile_path.empty()});
   const HttpServer http(service, port);
   PortFile port_file;
   if (port_path.empty()) {

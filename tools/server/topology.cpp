@@ -71,7 +71,9 @@ SubnetOptions Topology::options(const CodeOptions& code) const {
   SubnetOptions options{.code = code, .echoed_prints = true, .ranges = {}, .time = time_};
   for (const Entry& subnet : subnets_) {
     options.ranges.push_back({.first = subnet.first_id, .last = subnet.first_id + kIdsPerSubnet - 1});
-    if (subnet.is_for_benchmarks) options.limits = InstructionLimits::benchmarking();
+    if (!subnet.is_for_benchmarks) continue;
+    options.limits = InstructionLimits::benchmarking();
+    options.code.lift_method_limits = true;
   }
   return options;
 }
