@@ -79,8 +79,11 @@
 
   ;; Reads both counters into the reply, and prints them after the text at $label.
   (func $report (param $label i32) (local $end i32)
-    (i64.store (i32.const 0xa8) (call $performance_counter (i32.const 0)))
-    (i64.store (i32.const 0xb0) (call $performance_counter (i32.const 1)))
+    ;; Both readings wait on the stack, because a message's first store pays for its page and would part them.
+    (i32.const 0xa8) (call $performance_counter (i32.const 0))
+    (i32.const 0xb0) (call $performance_counter (i32.const 1))
+    (i64.store)
+    (i64.store)
     (local.set $end (call $put_text (i32.const 0x100) (local.get $label)))
     (local.set $end (call $put_text (local.get $end) (i32.const 0x50)))
     (local.set $end (call $put_number (local.get $end) (i64.load (i32.const 0xa8))))

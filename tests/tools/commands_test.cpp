@@ -28,11 +28,18 @@ TEST_CASE_FIXTURE(Workspace, "the demo's JSON and trace have every message with 
     own += message["instructions"].get<std::uint64_t>();
     CHECK(message["call_context_instructions"] == own);
   }
-  CHECK((report["status"] == "replied" && report["instructions"] == all && report["costs"] == "ic-2025"));
+  CHECK((report["status"] == "replied" && report["instructions"] == all && report["costs"] == "ic-2026"));
   CHECK(report["messages"][0]["canister"] == "lxzze-o7777-77777-aaaaa-cai");
   for (const char* flags : {" --engine interpreter", " --engine reference", " --threads 3 --slice 100 --no-cache"})
     CHECK(tally(demo + " --json" + flags).json() == report);
   CHECK_HAS(tally(demo + " --trace").err, "├─ update counters.");
+
+  // Every message reads and writes the canister's one page, and changes 4 KiB of it.
+  for (const nlohmann::json& message : report["messages"]) CHECK(message["page_instructions"] == 160'000);
+  CHECK_EXIT(tally(demo + " --trace"), 0, "incl. pages  message");
+  CHECK_EXIT(tally(demo + " --trace"), 0, " 160,000  update counters.for_update");
+  CHECK_EXIT(tally(demo + " --trace --costs ic-2025"), 0, "+ pages  message");
+  CHECK_EXIT(tally(demo + " --trace --costs ic-2025"), 0, "1,012,416       1,000  update counters.for_update");
 }
 
 TEST_CASE_FIXTURE(Workspace, "a trap exits with 1, and shows its backtrace and its prints as text") {
@@ -87,6 +94,27 @@ TEST_CASE_FIXTURE(Workspace, "inspect and disasm describe a module, and every co
   for (const std::string command : {"call", "run", "profile", "bench", "invoke", "inspect", "disasm", "instrument"}) {
     CHECK_EXIT(tally(command + " --help"), 0, "Example:\n  tally " + command);
   }
+}
+
+TEST_CASE_FIXTURE(Workspace, "inspect warns of more locals or custom sections than the network may take") {
+  const auto check = [&](const std::string& at_limit, const std::string& past_limit, const std::string& warning) {
+    write("at", at_limit);
+    CHECK(tally("inspect at").err.empty());
+    CHECK(tally("inspect at --json").json()["warnings"] == nlohmann::json::array());
+    write("past", past_limit);
+    CHECK_EXIT(tally("inspect past"), 0, "warning: " + warning);
+    CHECK(tally("inspect past --json").json()["warnings"] == nlohmann::json::array({warning}));
+  };
+  const auto with_locals = [](std::size_t count) {
+    return "(module (func) (func $wide (param i32) (local f64 " + repeated("i32 ", count - 1) + ")))";
+  };
+  check(with_locals(10'000), with_locals(10'001),
+        "function 1 (wide) has 10,001 locals; the network may refuse more than 10,000");
+  const auto with_sections = [](std::size_t count) {
+    return std::string("\0asm\1\0\0\0", 8) + repeated(std::string("\0\2\1x", 4), count);
+  };
+  check(with_sections(1024), with_sections(1025),
+        "the module has 1,025 custom sections; the network may refuse more than 1,024");
 }
 
 TEST_CASE_FIXTURE(Workspace,

@@ -28,7 +28,7 @@ void print_inspection_json(const Module& module) {
   const ModuleInfo& info = module.info();
   fmt::print(
       R"({{"sha256": "{}", "wasm64": {}, "module_bytes": {}, "code_section_bytes": {}, "initial_memory_bytes": {}, "functions": {}, )"
-      R"("compile_s": {}, "methods": {}, "system_entries": {}, "imports": {}, "metadata": {}}})"
+      R"("compile_s": {}, "methods": {}, "system_entries": {}, "imports": {}, "metadata": {}, "warnings": {}}})"
       "\n",
       to_hex(module.hash()), info.wasm64, info.module_bytes, info.code_section_bytes, info.initial_memory_bytes,
       info.functions, info.compile_seconds,
@@ -37,10 +37,13 @@ void print_inspection_json(const Module& module) {
                   return fmt::format(R"({{"name": {}, "kind": "{}"}})", json_string(m.name), name_of(m.kind));
                 }),
       json_list(info.system_entries, [](Entry entry) { return json_string(name_of(entry)); }),
-      json_list(info.imports, json_string), json_list(info.metadata, [](const Metadata& m) {
-        return fmt::format(R"({{"name": {}, "public": {}, "bytes": {}}})", json_string(m.name), m.is_public,
-                           m.content.size());
-      }));
+      json_list(info.imports, json_string),
+      json_list(info.metadata,
+                [](const Metadata& m) {
+                  return fmt::format(R"({{"name": {}, "public": {}, "bytes": {}}})", json_string(m.name), m.is_public,
+                                     m.content.size());
+                }),
+      json_list(info.warnings, json_string));
 }
 
 }  // namespace
@@ -67,8 +70,12 @@ int invoke_command(const Options& options) {
 
 int inspect_command(const Options& options) {
   const Module module = Module::from_file(locate(options.subject).path, options.code());
-  if (options.json) return print_inspection_json(module), kSuccess;
   const ModuleInfo& info = module.info();
+  for (const std::string& warning : info.warnings) fmt::print(stderr, "warning: {}\n", printable(warning));
+  if (options.json) {
+    print_inspection_json(module);
+    return kSuccess;
+  }
   fmt::print(
       "module    {} bytes, {}\nsha256    {}\ncode      {} bytes in {} functions, compiled in {:.1f} ms\nmemory    {} "
       "bytes at first\n",

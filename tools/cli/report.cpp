@@ -18,9 +18,10 @@ bool continues_call(Entry entry) {
 std::string message_json(const MessageRecord& record) {
   return fmt::format(
       R"({{"canister": "{}", "entry": "{}", "method": {}, "call_context": {}, "instructions": {}, )"
-      R"("call_context_instructions": {}, "trap": {}, {}"prints": {}}})",
+      R"("call_context_instructions": {}, "page_instructions": {}, "trap": {}, {}"prints": {}}})",
       record.canister.text(), name_of(record.entry), json_string(record.method), record.call_context,
-      record.instructions, record.call_context_instructions, record.trap ? json_string(record.trap->message) : "null",
+      record.instructions, record.call_context_instructions, record.page_instructions,
+      record.trap ? json_string(record.trap->message) : "null",
       record.trap ? fmt::format(R"("backtrace": {}, )", json_list(record.trap->backtrace, json_string)) : "",
       json_list(record.prints, json_string));
 }
@@ -38,7 +39,12 @@ std::string trace_of(std::span<const MessageRecord> records, Costs costs, const 
     total += record.instructions;
   }
 
-  std::string text = fmt::format("{:>15} {:>15} {:>11}  message\n", "counter 0", "counter 1", "+ pages");
+  // Under ic-2025 the heap's pages are charged once the counters have stopped. Otherwise the counters include pages.
+  const bool pages_come_after = costs == Costs::ic_2025;
+  const std::string_view pages_heading = pages_come_after ? "+ pages" : "incl. pages";
+  const std::size_t pages_width = pages_heading.size() + 4;
+  std::string text =
+      fmt::format("{:>15} {:>15} {:>{}}  message\n", "counter 0", "counter 1", pages_heading, pages_width);
   std::vector<std::pair<const MessageRecord*, std::size_t>> to_print;
   const auto push_callees = [&](std::uint64_t caller, std::size_t depth) {
     const std::size_t first = to_print.size();
@@ -52,11 +58,12 @@ std::string trace_of(std::span<const MessageRecord> records, Costs costs, const 
     to_print.pop_back();
     std::string indent;
     for (std::size_t i = 0; i < std::min(depth, kDeepestIndent); ++i) indent += i + 1 == depth ? "├─ " : "│  ";
-    const std::uint64_t pages = record->heap_page_instructions;
+    const std::uint64_t after = record->heap_page_instructions;
+    const std::uint64_t pages = pages_come_after ? after : record->page_instructions;
     const std::string call = fmt::format("{}.{}", name_of_canister(record->canister), record->method);
-    text += fmt::format("{:>15} {:>15} {:>11}  {}{} {}{}\n", with_separators(record->instructions - pages),
-                        with_separators(record->call_context_instructions - pages), with_separators(pages), indent,
-                        name_of(record->entry), printable(continues_call(record->entry) ? "of " + call : call),
+    text += fmt::format("{:>15} {:>15} {:>{}}  {}{} {}{}\n", with_separators(record->instructions - after),
+                        with_separators(record->call_context_instructions - after), with_separators(pages), pages_width,
+                        indent, name_of(record->entry), printable(continues_call(record->entry) ? "of " + call : call),
                         record->trap ? "  (trapped)" : "");
     push_callees(record->id, depth + 1);
   }
