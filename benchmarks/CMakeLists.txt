@@ -1,3 +1,4 @@
+find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # What benchmarks/run.sh builds.
@@ -17,6 +18,11 @@ endfunction()
 
 tally_benchmark(runtime USES runtime abi vm)
 tally_benchmark(profile USES runtime)
+
+add_executable(tally_peer peers/tally/main.cpp)
+tally_sees(tally_peer benchmarks runtime abi vm)
+target_link_libraries(tally_peer PRIVATE tally_runtime tally_abi tally_vm fmt::fmt CLI11::CLI11)
+add_dependencies(benchmark_programs tally_peer)
 
 # It has a project of its own; here it is only kept compiling, and in sight of clang-tidy.
 add_executable(embedding_example ../examples/embedding/canister_test.cpp)

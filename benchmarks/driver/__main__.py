@@ -12,43 +12,82 @@ from dataclasses import asdict
 from pathlib import Path
 
 from . import chart, workloads
-from .engines import node_version, wasmtime_version
-from .process import BENCHMARKS, BUILD, TALLY, TOP, WORKLOADS, BenchmarkError, output_of, show_progress
+from .engines import NAMED, engine_named, node_version, wasmtime_version
+from .process import BENCHMARKS, BUILD, TALLY, TOP, BenchmarkError, output_of, show_progress
 from .report import Findings, Table, replace_figures, table_of
-from .sections import compilation, metering, programs, speed, startup
+from .sections import compilation, external, metering, speed, startup
 from .timing import Plan
 
 SECTIONS: dict[str, Callable[[Plan], Findings]] = {
-    "compilers": speed.compilers,
+    "programs": speed.programs,
+    "kernels": speed.kernels,
     "metering": metering.metering,
     "interpreters": speed.interpreters,
     "compilation": compilation.compilation,
     "startup": startup.startup,
-    **programs.sections(),
+    **external.sections(),
 }
+# It runs only when it is named, and has no place in the manual.
+COMPARE = "compare"
 RESULTS = BUILD / "benchmark-results"
 PAGE = TOP / "docs/benchmarks.md"
 CHART = "benchmarks.svg"
 
 
+def names_of(workload: workloads.Workload) -> set[str]:
+    return {workload.stem, "kernels" if workload.is_kernel else "programs"}
+
+
 def parse_arguments() -> argparse.Namespace:
-    stems = list(dict.fromkeys(workload.stem for workload in workloads.listed_workloads()))
+    names = sorted({name for workload in workloads.listed_workloads() for name in names_of(workload)})
+    builds = [build.slug for build in workloads.Build]
     parser = argparse.ArgumentParser(
         prog="benchmarks/run.sh",
         description=f"Times tally beside its peers, checks every result, and writes {RESULTS.relative_to(TOP)}/.",
-        epilog="A wrong result exits with 1; a missed target does not. Example: %(prog)s compilers --workload sha1",
+        epilog="A wrong result exits with 1; a missed target does not. "
+        f"Example: %(prog)s {COMPARE} --workload json --with turbofan --with metering=memory",
     )
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)}; all by default")
-    parser.add_argument("--workload", action="append", choices=stems, metavar="NAME", help=", ".join(stems))
-    parser.add_argument("--quick", action="store_true", help="check results on short runs, whose times mean little")
-    parser.add_argument("--update-docs", action="store_true", help=f"rewrite the figures in {PAGE.relative_to(TOP)}")
+    add = parser.add_argument
+    add("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)} (all these by default), or {COMPARE}")
+    add("--workload", action="append", choices=names, metavar="NAME", help=", ".join(names))
+    add("--build", action="append", choices=builds, metavar="NAME", help=", ".join(builds))
+    add(
+        "--with",
+        action="append",
+        dest="compared",
+        default=[],
+        metavar="ENGINE",
+        help=f"for {COMPARE}: {', '.join(NAMED)}, or options of tally's peer, as in costs=ic-2025,no-rollback; "
+        "neither and turbofan by default",
+    )
+    add("--turns", type=int, metavar="N", help="timed turns in the first six sections; an interval needs six")
+    add("--quick", action="store_true", help="check results on short runs, whose times mean little")
+    add("--update-docs", action="store_true", help=f"rewrite the figures in {PAGE.relative_to(TOP)}")
     arguments = parser.parse_args()
     for name in arguments.sections:
-        if name not in SECTIONS:
-            parser.error(f"no section '{name}'; there are: {', '.join(SECTIONS)}")
-    if arguments.update_docs and (arguments.quick or arguments.workload):
+        if name not in (*SECTIONS, COMPARE):
+            parser.error(f"no section '{name}'; there are: {', '.join(SECTIONS)}, {COMPARE}")
+    if arguments.compared and COMPARE not in arguments.sections:
+        parser.error(f"--with is for the section {COMPARE}")
+    if arguments.turns is not None and arguments.turns < 1:
+        parser.error("--turns must be at least 1")
+    if arguments.update_docs and (arguments.quick or arguments.workload or arguments.build):
         parser.error("--update-docs needs full runs of all the workloads")
+    if arguments.update_docs and COMPARE in arguments.sections:
+        parser.error(f"{COMPARE} has no place in {PAGE.relative_to(TOP)}")
     return arguments
+
+
+def plan_of(arguments: argparse.Namespace) -> Plan:
+    chosen = [
+        workload
+        for workload in workloads.listed_workloads()
+        if (not arguments.workload or names_of(workload) & set(arguments.workload))
+        and (not arguments.build or workload.build.slug in arguments.build)
+    ]
+    if not chosen:
+        raise BenchmarkError("no workload has both such a name and such a build")
+    return Plan(chosen, arguments.quick, arguments.turns, [engine_named(name) for name in arguments.compared])
 
 
 def describe_machine() -> dict[str, str]:
@@ -86,21 +125,14 @@ def write_results(machine: dict[str, str], found: dict[str, Findings], update_do
 
 def main() -> int:
     arguments = parse_arguments()
-    chosen = [
-        each for each in workloads.listed_workloads() if not arguments.workload or each.stem in arguments.workload
-    ]
-    WORKLOADS.mkdir(parents=True, exist_ok=True)
-    for workload in chosen:
-        show_progress(f"building {workload.name}")
-        workloads.build(workload)
-
+    plan = plan_of(arguments)
     names = arguments.sections or list(SECTIONS)
     found = {}
     for name in names:
         show_progress(name)
         # A section that fails does not cost the others their figures.
         try:
-            found[name] = SECTIONS[name](Plan(chosen, arguments.quick))
+            found[name] = speed.compare(plan) if name == COMPARE else SECTIONS[name](plan)
         except BenchmarkError as error:
             show_progress("")
             print(f"error: {name}: {error}", file=sys.stderr)

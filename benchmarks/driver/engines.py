@@ -1,46 +1,51 @@
-"""tally and its peers, each behind one method that times a workload."""
+"""tally and its peers, each a live process that keeps one instance from call to call.
 
-import ctypes
-import functools
-import json
+Such a process answers each line of its input with one line, and ends with its input:
+
+    load PATH        ->  SECONDS                       makes a new instance of the module
+    METHOD NUMBER    ->  SECONDS REPLY [INSTRUCTIONS]  calls it
+
+The seconds are the processor time of the whole process, the kernel's share included.
+"""
+
+import contextlib
+import os
 import shutil
 import subprocess
-import time
+import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cache
 from importlib import metadata, util
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from .process import BENCHMARKS, CARGO_TARGET, TALLY, BenchmarkError, json_of, output_of
-from .workloads import Workload
+from .process import BENCHMARKS, BUILD, CARGO_TARGET, TALLY, TOP, WORKLOADS, BenchmarkError, files_in, make, output_of
+from .workloads import CARGO_FILES, Workload
 
-if TYPE_CHECKING:
-    import wasmtime
-
-COUNTER_EXPORT = "canister counter_instructions"
-BUDGET = 2**62
-LIFTOFF_FLAGS = ("--liftoff-only", "--no-wasm-dynamic-tiering", "--no-wasm-lazy-compilation")
-V8_PEER = BENCHMARKS / "peers/v8.mjs"
+# A module cannot count the pages that it touches, so an injected counter is compared under the prices without them.
+INJECTED_COSTS = "--costs=ic-2025"
 
 
 @dataclass(frozen=True)
 class Sample:
-    result: int
-    run_s: float
-    compile_s: float | None = None
+    seconds: float
+    reply: int
     instructions: int | None = None
-    """As a replica counts them. An engine that counts nothing, or something else, has none."""
-
-    @staticmethod
-    def of(report: dict[str, Any]) -> "Sample":
-        return Sample(int(report["results"][0]), report["run_s"], report.get("compile_s"), report.get("instructions"))
 
 
 @dataclass(frozen=True)
 class Engine(ABC):
     name: str
-    metered: bool
+    options: tuple[str, ...] = ()
+
+    @property
+    def counting(self) -> str | None:
+        """Engines that say the same here must count the same. None if its count is comparable with no other."""
+        return None
+
+    @property
+    def is_metered(self) -> bool:
+        return self.counting is not None
 
     def is_installed(self) -> bool:
         return True
@@ -48,146 +53,182 @@ class Engine(ABC):
     def can_run(self, workload: Workload) -> bool:
         return True
 
+    def module_of(self, workload: Workload) -> Path:
+        return workload.standalone()
+
     @abstractmethod
-    def run(self, workload: Workload, rounds: int) -> Sample:
-        """Calls `run(rounds)` on a fresh instance. Only the call is timed."""
+    def command(self) -> list[str | Path]: ...
 
 
-@dataclass(frozen=True)
+class Peer:
+    """An engine's process."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        pipe = subprocess.PIPE
+        self._process = subprocess.Popen(engine.command(), cwd=TOP, stdin=pipe, stdout=pipe, text=True)
+
+    def __enter__(self) -> "Peer":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        self._process.communicate()
+
+    def ask(self, request: str) -> list[str]:
+        assert self._process.stdin and self._process.stdout
+        # A process that has ended gives no answer, which is reported below.
+        with contextlib.suppress(BrokenPipeError):
+            print(request, file=self._process.stdin, flush=True)
+        answer = self._process.stdout.readline()
+        if not answer:
+            raise BenchmarkError(f"{self.engine.name} exited with {self._process.wait()} on '{request}'")
+        return answer.split()
+
+    def load(self, module: Path) -> float:
+        """Compiling may use every core. Then all peers run on the same one, since virtual cores differ in speed."""
+        cores = os.sched_getaffinity(0)
+        os.sched_setaffinity(self._process.pid, cores)
+        seconds = float(self.ask(f"load {module}")[0])
+        os.sched_setaffinity(self._process.pid, {max(cores)})
+        return seconds
+
+    def call(self, method: str, argument: int) -> Sample:
+        seconds, *numbers = self.ask(f"{method} {argument}")
+        return Sample(float(seconds), *map(int, numbers))
+
+
 class Tally(Engine):
-    flags: tuple[str, ...] = ()
+    """Whole messages to the unmodified canister. The options are those of benchmarks/peers/tally."""
 
-    def run(self, workload: Workload, rounds: int) -> Sample:
-        report = json_of(TALLY, "invoke", workload.module, "run", rounds, "--json", *self.flags)
-        return Sample.of(report if self.metered else report | {"instructions": None})
+    @property
+    def counting(self) -> str | None:
+        if "--metering=none" in self.options:
+            return None
+        # Pages are found by the barriers that rollback needs, so only these two options may change a count.
+        return " ".join(["tally", *(each for each in self.options if each.startswith(("--costs", "--no-rollback")))])
 
+    def module_of(self, workload: Workload) -> Path:
+        return workload.canister()
 
-@functools.cache
-def instrumented(module: Path) -> Path:
-    output = module.with_suffix(".counted.wasm")
-    output_of(TALLY, "instrument", module, output)
-    return output
+    def command(self) -> list[str | Path]:
+        program = BUILD / "benchmarks/tally_peer"
+        if not program.exists():
+            raise BenchmarkError(f"{program} is missing; benchmarks/run.sh builds it")
+        return [program, *self.options]
 
 
 def wasmtime_version() -> str | None:
     return metadata.version("wasmtime") if util.find_spec("wasmtime") else None
 
 
-@dataclass(frozen=True)
 class Wasmtime(Engine):
-    fuel: bool = False
-    injected_counter: bool = False
-    as_replica: bool = False
-    winch: bool = False
+    @property
+    def is_metered(self) -> bool:
+        return super().is_metered or "--fuel" in self.options
 
     def is_installed(self) -> bool:
         return wasmtime_version() is not None
 
-    def run(self, workload: Workload, rounds: int) -> Sample:
-        import wasmtime
-
-        engine, module = _compiled(self, instrumented(workload.module) if self.injected_counter else workload.module)
-        with wasmtime.Store(engine) as store:
-            if self.fuel:
-                store.set_fuel(BUDGET)
-            exports = wasmtime.Instance(store, module, []).exports(store)
-            function, counter = exports["run"], exports.get(COUNTER_EXPORT)
-            assert isinstance(function, wasmtime.Func)
-            if self.injected_counter:
-                assert isinstance(counter, wasmtime.Global)
-                counter.set_value(store, BUDGET)
-            start = time.perf_counter()
-            result = function(store, rounds)
-            run_s = time.perf_counter() - start
-            assert isinstance(result, int)
-            used = BUDGET - counter.value(store) if isinstance(counter, wasmtime.Global) else None
-            return Sample(result, run_s, instructions=used)
+    def command(self) -> list[str | Path]:
+        return [sys.executable, "-m", "benchmarks.peers.wasmtime", *self.options]
 
 
-@functools.cache
-def _compiled(peer: Wasmtime, path: Path) -> "tuple[wasmtime.Engine, wasmtime.Module]":
-    import wasmtime
+class WasmtimeWithCounter(Wasmtime):
+    """Runs the module that `tally instrument` writes."""
 
-    config = wasmtime.Config()
-    config.consume_fuel = peer.fuel
-    if peer.as_replica:
-        config.cranelift_opt_level = "none"
-        config.cranelift_nan_canonicalization = True
-    if peer.winch:
-        # The Python package's `strategy` setter does not know Winch, but the library under it does.
-        winch_strategy = 2
-        wasmtime._bindings.wasmtime_config_strategy_set(config.ptr(), winch_strategy)
-    engine = wasmtime.Engine(config)
-    return engine, wasmtime.Module.from_file(engine, path)
+    @property
+    def counting(self) -> str:
+        return "an injected counter"
+
+    def module_of(self, workload: Workload) -> Path:
+        return _instrumented(workload.standalone())
 
 
-@functools.cache
+@cache
+def _instrumented(module: Path) -> Path:
+    output = module.with_suffix(".counted.wasm")
+    output_of(TALLY, "instrument", module, output, INJECTED_COSTS)
+    return output
+
+
+@cache
 def node_version() -> str | None:
     """The version of a Node.js that is new enough for 64-bit tables."""
     version = output_of("node", "--print", "process.versions.node").strip() if shutil.which("node") else "0"
     return version if int(version.split(".")[0]) >= 24 else None
 
 
-@dataclass(frozen=True)
 class V8(Engine):
-    flags: tuple[str, ...]
+    """It also answers `compile PATH`, with the seconds that compiling the module takes."""
 
     def is_installed(self) -> bool:
         return node_version() is not None
 
-    def run(self, workload: Workload, rounds: int) -> Sample:
-        node = _node(self.flags)
-        assert node.stdin and node.stdout
-        print(json.dumps({"module": str(workload.module), "rounds": rounds}), file=node.stdin, flush=True)
-        answer = node.stdout.readline()
-        if not answer:
-            raise BenchmarkError(f"{self.name} failed on {workload.name}")
-        return Sample.of(json.loads(answer))
+    def command(self) -> list[str | Path]:
+        return ["node", *self.options, BENCHMARKS / "peers/v8.mjs"]
 
 
-@functools.cache
-def _node(flags: tuple[str, ...]) -> "subprocess.Popen[str]":
-    """A process that keeps its compiled modules, and ends when its input closes with ours."""
-    return subprocess.Popen(["node", *flags, V8_PEER], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-
-
-@dataclass(frozen=True)
 class Wasmi(Engine):
+    @property
+    def is_metered(self) -> bool:
+        return True
+
     def is_installed(self) -> bool:
         return shutil.which("cargo") is not None
 
-    def run(self, workload: Workload, rounds: int) -> Sample:
-        return Sample.of(json_of(_wasmi_peer(), workload.module, "run", rounds))
+    def command(self) -> list[str | Path]:
+        folder, program = BENCHMARKS / "peers/wasmi", WORKLOADS / "wasmi-peer"
+
+        def build() -> None:
+            output_of("cargo", "build", "--locked", "--profile=peer", "--manifest-path", folder / "Cargo.toml")
+            shutil.copy(CARGO_TARGET / "peer/wasmi-peer", program)
+
+        return [make(program, [*files_in(folder), *CARGO_FILES], build)]
 
 
-@functools.cache
-def _wasmi_peer() -> Path:
-    output_of("cargo", "build", "--locked", "--profile=peer", "--manifest-path", BENCHMARKS / "peers/wasmi/Cargo.toml")
-    return CARGO_TARGET / "peer/wasmi-peer"
-
-
-@dataclass(frozen=True)
 class Native(Engine):
     def can_run(self, workload: Workload) -> bool:
-        return workload.native_library is not None
+        return workload.is_kernel
 
-    def run(self, workload: Workload, rounds: int) -> Sample:
-        function = ctypes.CDLL(str(workload.native_library)).run
-        function.restype = ctypes.c_int64
-        start = time.perf_counter()
-        result = function(rounds)
-        return Sample(result, time.perf_counter() - start)
+    def module_of(self, workload: Workload) -> Path:
+        return workload.native_library()
+
+    def command(self) -> list[str | Path]:
+        return [sys.executable, "-m", "benchmarks.peers.native"]
 
 
-JIT = Tally("tally", metered=True)
-INTERPRETER = Tally("tally interpreter", metered=True, flags=("--engine", "interpreter"))
-REFERENCE = Tally("tally reference", metered=True, flags=("--engine", "reference"))
-CRANELIFT = Wasmtime("Cranelift", metered=False)
-FUEL = Wasmtime("Cranelift, fuel", metered=True, fuel=True)
-INJECTED = Wasmtime("Cranelift, counter", metered=True, injected_counter=True)
-REPLICA = Wasmtime("Replica set-up", metered=True, injected_counter=True, as_replica=True)
-WINCH = Wasmtime("Winch", metered=False, winch=True)
-LIFTOFF = V8("Liftoff", metered=False, flags=LIFTOFF_FLAGS)
-TURBOFAN = V8("TurboFan", metered=False, flags=("--no-liftoff", "--no-wasm-lazy-compilation"))
-WASMI = Wasmi("wasmi, fuel", metered=True)
-NATIVE = Native("Native", metered=False)
+JIT = Tally("tally")
+NEITHER = Tally("tally, no pages or rollback", ("--costs=ic-2025", "--no-rollback"))
+INTERPRETER = Tally("tally interpreter", ("--engine=interpreter",))
+REFERENCE = Tally("tally reference", ("--engine=reference",))
+CRANELIFT = Wasmtime("Cranelift")
+FUEL = Wasmtime("Cranelift, fuel", ("--fuel",))
+INJECTED = WasmtimeWithCounter("Cranelift, counter")
+REPLICA = WasmtimeWithCounter("Replica set-up", ("--as-replica",))
+WINCH = Wasmtime("Winch", ("--winch",))
+# V8 compiles a function when it is first called, which is in the calls that are not timed.
+TURBOFAN = V8("TurboFan", ("--no-liftoff",))
+LIFTOFF = V8("Liftoff", ("--liftoff-only", "--no-wasm-dynamic-tiering"))
+LIFTOFF_AT_ONCE = V8("Liftoff", (*LIFTOFF.options, "--no-wasm-lazy-compilation", "--single-threaded"))
+WASMI = Wasmi("wasmi, fuel")
+NATIVE = Native("Native")
+
+NAMED: dict[str, Engine] = {
+    "neither": NEITHER,
+    "turbofan": TURBOFAN,
+    "liftoff": LIFTOFF,
+    "cranelift": CRANELIFT,
+    "replica": REPLICA,
+    "counter": INJECTED,
+    "fuel": FUEL,
+    "winch": WINCH,
+    "wasmi": WASMI,
+    "native": NATIVE,
+    "control": Tally("tally again"),
+}
+
+
+def engine_named(name: str) -> Engine:
+    """One of NAMED, or else tally with these options of its peer, such as "metering=memory,no-rollback"."""
+    return NAMED.get(name) or Tally(f"`{name}`", tuple(f"--{option}" for option in name.split(",")))

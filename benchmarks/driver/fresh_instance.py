@@ -4,11 +4,12 @@ It is flattered: the System API does nothing, and no state is saved or restored.
 """
 
 import re
+from collections.abc import Callable
 from importlib import util
 from pathlib import Path
 
-from .engines import COUNTER_EXPORT, wasmtime_version
-from .process import BENCHMARKS, TALLY, WORKLOADS, assemble, output_of
+from .engines import wasmtime_version
+from .process import BENCHMARKS, BUILD, TALLY, assemble, output_of
 from .workloads import CLANG
 
 Message = str | tuple[int, int]
@@ -56,19 +57,21 @@ def _program() -> Path:
     package = util.find_spec("wasmtime")
     assert package and package.origin
     library = next(Path(package.origin).parent.glob("linux-*/_libwasmtime.so"))
-    program = WORKLOADS / "fresh_instance"
+    program = BUILD / "benchmarks/fresh_instance"
     output_of(*CLANG, BENCHMARKS / "peers/fresh_instance.c", library, f"-Wl,-rpath,{library.parent}", "-o", program)
     return program
 
 
-def calls_per_second(canister: Path, method: str, seconds: float) -> list[float | None]:
-    """With Wasmtime's default allocator, and with its pool."""
+def prepare(canister: Path, method: str, seconds: float) -> Callable[[], list[float]] | None:
+    """Gives what measures the calls a second, with Wasmtime's default allocator and its pool, if it is installed."""
     if wasmtime_version() is None:
-        return [None, None]
-    module = WORKLOADS / "fresh_instance.wasm"
+        return None
+    module = BUILD / "fresh_instance.wasm"
     output_of(TALLY, "instrument", canister, module)
     text = output_of("wasm2wat", "--no-debug-names", module)
     messages = _messages_of(assemble(_with_fields(text, '(export "peer memory" (memory 0))'), module), method)
+
+    from ..peers.wasmtime import COUNTER_EXPORT
 
     exports = dict(re.findall(r'^  \(export "(.*)" \(\w+ (\d+)\)\)', text, re.MULTILINE))
     entries = ""
@@ -79,4 +82,5 @@ def calls_per_second(canister: Path, method: str, seconds: float) -> list[float 
             call = f"(call_indirect (param i32) (i32.const {message[1]}) (i32.const {message[0]}))"
         entries += f'(func (export "{number}") (global.set {exports[COUNTER_EXPORT]} (i64.const 40000000000)) {call})'
     assemble(_with_fields(_without_imports(text), entries), module)
-    return [float(rate) for rate in output_of(_program(), module, seconds, *range(len(messages))).split()]
+    command = (_program(), module, seconds, *range(len(messages)))
+    return lambda: [float(rate) for rate in output_of(*command).split()]

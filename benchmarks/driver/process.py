@@ -1,10 +1,12 @@
 """Where things are, and how other programs are run."""
 
+import hashlib
 import json
 import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +38,26 @@ def json_of(*command: object) -> dict[str, Any]:
     return report
 
 
-def is_stale(product: Path, *sources: Path) -> bool:
-    return not product.exists() or any(source.stat().st_mtime > product.stat().st_mtime for source in sources)
+def make(product: Path, sources: Iterable[Path], recipe: Callable[[], object], settings: object = "") -> Path:
+    """Runs the recipe unless the product was made from the same contents and settings.
+
+    Dates play no part, so several checkouts can share one folder of products.
+    """
+    digest = hashlib.sha256(repr(settings).encode())
+    for source in sorted(sources):
+        digest.update(hashlib.sha256(source.read_bytes()).digest())
+    stamp = product.with_name(f"{product.name}.made-from")
+    if not (product.exists() and stamp.exists() and stamp.read_text() == digest.hexdigest()):
+        show_progress(f"building {product.name}")
+        product.parent.mkdir(parents=True, exist_ok=True)
+        stamp.unlink(missing_ok=True)
+        recipe()
+        stamp.write_text(digest.hexdigest())
+    return product
+
+
+def files_in(folder: Path) -> list[Path]:
+    return [path for path in folder.rglob("*") if path.is_file()]
 
 
 def assemble(text: str, module: Path) -> Path:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from .estimates import Estimate
 from .process import BenchmarkError
 
 
@@ -11,6 +12,18 @@ def figure(value: float | None, missing: str = "absent") -> str:
     if value is None:
         return missing
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.1f}" if abs(value) >= 10 else f"{value:.2f}"
+
+
+def interval(low: float | None, high: float | None) -> str:
+    return "" if low is None or high is None else f"{figure(low)}–{figure(high)}"
+
+
+def cell(estimate: Estimate | None) -> str:
+    """Such as "1.20 (1.18–1.23)"."""
+    if estimate is None:
+        return ""
+    ends = interval(estimate.low, estimate.high)
+    return figure(estimate.value) + (f" ({ends})" if ends else "")
 
 
 @dataclass(frozen=True)
@@ -36,6 +49,25 @@ class Measure:
     unit: str = "x"
     at_most: float | None = None
     at_least: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+    @staticmethod
+    def of(
+        measure: str,
+        estimate: Estimate | None,
+        unit: str = "x",
+        at_most: float | None = None,
+        at_least: float | None = None,
+    ) -> "Measure":
+        if estimate is None:
+            return Measure(measure, None, unit, at_most, at_least)
+        return Measure(measure, estimate.value, unit, at_most, at_least, estimate.low, estimate.high)
+
+    def _misses(self, value: float) -> bool:
+        too_high = self.at_most is not None and value > self.at_most
+        too_low = self.at_least is not None and value < self.at_least
+        return too_high or too_low
 
     @property
     def verdict(self) -> str:
@@ -43,27 +75,29 @@ class Measure:
             return ""
         if self.value is None:
             return "not measured"
-        too_high = self.at_most is not None and self.value > self.at_most
-        too_low = self.at_least is not None and self.value < self.at_least
-        return "**missed**" if too_high or too_low else "met"
+        is_close = self.low is not None and self.high is not None and self._misses(self.low) != self._misses(self.high)
+        return ("**missed**" if self._misses(self.value) else "met") + (", within noise" if is_close else "")
 
     def row(self) -> list[str]:
         bounds = (("at most", self.at_most), ("at least", self.at_least))
         target = ", ".join(f"{words} {bound:,g}" for words, bound in bounds if bound is not None)
         unit = "" if self.unit == "x" or self.value is None else f" {self.unit}"
-        return [self.measure, figure(self.value) + unit, target, self.verdict]
+        return [self.measure, figure(self.value) + unit, interval(self.low, self.high), target, self.verdict]
 
 
 def table_of(measures: list[Measure], title: str = "") -> Table:
-    return Table(title, ["Measure", "Figure", "Target", "Verdict"], [measure.row() for measure in measures])
+    return Table(
+        title, ["Measure", "Figure", "95% interval", "Target", "Verdict"], [measure.row() for measure in measures]
+    )
 
 
 @dataclass(frozen=True)
 class Bar:
-    """An engine in the chart: its run time on each workload, relative to the baseline."""
+    """An engine in the chart: its run time relative to the baseline, in the mean and on each program."""
 
     engine: str
     metered: bool
+    mean: Estimate
     ratios: dict[str, float]
 
 
@@ -74,7 +108,8 @@ class Findings:
     bars: list[Bar] = field(default_factory=list)
 
     def markdown(self) -> str:
-        return "\n\n".join(table.markdown() for table in (table_of(self.measures), *self.tables))
+        tables = [table_of(self.measures), *self.tables]
+        return "\n\n".join(table.markdown() for table in tables if table.rows)
 
 
 def replace_figures(page: str, name: str, figures: str) -> str:

@@ -1,7 +1,7 @@
-"""Turns a canister into a module without imports, so that every engine runs the same bytes and no host is timed.
+"""Turns a canister into a module without imports, for the peers, which have no System API.
 
-The canister has the update `run : (nat32) -> (nat64)`. The module exports `run(i32) -> i64`, which initialises the
-canister and calls that method. Each import becomes a function in its place, so the canister's own code is unchanged.
+Each import becomes a function in its place, so the canister's own code is unchanged. Each update
+`NAME : (nat32) -> (nat64)` becomes the export `NAME(i32) -> i64`, and the first call also initialises the canister.
 """
 
 import re
@@ -46,7 +46,8 @@ def _system_api(address: str) -> dict[str, str]:
 
 
 def make_standalone(canister: Path, module: Path) -> None:
-    text = output_of("wasm2wat", "--enable-memory64", canister)
+    # Without the module's closing parenthesis, every field is a line that closes itself.
+    text = output_of("wasm2wat", "--enable-memory64", canister).rstrip().removesuffix(")")
     bodies = _system_api("i64" if re.search(r"^  \(memory \S+ i64 ", text, re.MULTILINE) else "i32")
     text = re.sub(
         r'^  \(import "ic0" "(\w+)" (\(func .*)\)\)$',
@@ -55,21 +56,26 @@ def make_standalone(canister: Path, module: Path) -> None:
         flags=re.MULTILINE,
     )
 
-    # The start function moves into `run`, since engines differ in whether instantiation is metered.
-    entries = [
-        r"^  \(start (\S+)\)$",
-        r'^  \(export "canister_init" \(func (\S+)\)\)$',
-        r'^  \(export "canister_update run" \(func (\S+)\)\)$',
+    # The start function moves into the first call, since engines differ in whether instantiation is metered.
+    start, init = r"^  \(start (\S+)\)$", r'^  \(export "canister_init" \(func (\S+)\)\)$'
+    calls = [f"(call {name})" for entry in (start, init) for name in re.findall(entry, text, re.MULTILINE)]
+    text = re.sub(start, "", text, flags=re.MULTILINE)
+    methods = [
+        f"""(func (export "{method}") (param i32) (result i64)
+              (call $host.begin (local.get 0)) (call {function}) (global.get $host.reply))"""
+        for method, function in re.findall(r'^  \(export "canister_update (\w+)" \(func (\S+)\)\)$', text, re.MULTILINE)
     ]
-    calls = [f"(call {name})" for entry in entries for name in re.findall(entry, text, re.MULTILINE)]
-    text = re.sub(entries[0], "", text, flags=re.MULTILINE)
     assemble(
-        f"""{text.rstrip().removesuffix(")")}
+        f"""{text}
+          (global $host.initialised (mut i32) (i32.const 0))
           (global $host.argument (mut i32) (i32.const 0))
           (global $host.reply (mut i64) (i64.const 0))
           (global $host.stable_base (mut i64) (i64.const 0))
           (global $host.stable_pages (mut i64) (i64.const 0))
-          (func $host.run (export "run") (param i32) (result i64)
-            (global.set $host.argument (local.get 0)) {" ".join(calls)} (global.get $host.reply)))""",
+          (func $host.begin (param i32)
+            (global.set $host.argument (local.get 0))
+            (if (i32.eqz (global.get $host.initialised)) (then
+              (global.set $host.initialised (i32.const 1)) {" ".join(calls)})))
+          {" ".join(methods)})""",
         module,
     )

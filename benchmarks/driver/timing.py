@@ -1,13 +1,20 @@
-"""Runs engines in turn on the same workloads, checks that they agree, and compares their times."""
+"""Lets engines take turns on the same workloads, checks that they agree, and compares their times."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
-from statistics import geometric_mean, median
+from statistics import median
 
-from .engines import Engine, Sample
-from .process import BenchmarkError, show_progress
-from .report import Table, figure
-from .workloads import Workload
+from .engines import INJECTED_COSTS, Engine, Peer, Sample, WasmtimeWithCounter
+from .estimates import Estimate, mean_of, median_of, ratios_of
+from .process import TALLY, BenchmarkError, json_of, show_progress
+from .report import Measure, Table, cell, figure
+from .workloads import Build, Workload
+
+# These calls are not timed: they leave the functions compiled and the allocator's memory touched.
+WARM_UP_TURNS = 2
+QUICK_DIVISOR = 50
 
 
 @dataclass(frozen=True)
@@ -16,77 +23,143 @@ class Plan:
 
     workloads: Sequence[Workload]
     quick: bool
+    fixed_turns: int | None = None
+    compared: Sequence[Engine] = ()
 
-    def repeats(self, wanted: int) -> int:
-        return 1 if self.quick else wanted
+    @property
+    def programs(self) -> list[Workload]:
+        return [workload for workload in self.workloads if not workload.is_kernel]
 
-    def rounds(self, workload: Workload) -> int:
-        return 1 if self.quick else workload.rounds
+    @property
+    def kernels(self) -> list[Workload]:
+        return [workload for workload in self.workloads if workload.is_kernel]
+
+    def turns(self, usual: int) -> int:
+        return self.fixed_turns or (1 if self.quick else usual)
+
+
+Pair = tuple[Engine, Engine]
+"""Stands for the first engine's time over the second's."""
 
 
 @dataclass(frozen=True)
 class Timings:
-    """The samples of each engine on each workload that it ran, one for each pass."""
+    """The seconds of each engine on each workload that it ran, turn by turn."""
 
-    workloads: Sequence[Workload]
-    samples: dict[Engine, dict[Workload, list[Sample]]]
+    seconds: dict[Engine, dict[Workload, list[float]]]
 
-    def ratios(self, engine: Engine, base: Engine) -> dict[Workload, float]:
-        """The median over the passes. The machine's speed drifts, so only runs of one pass are compared."""
-        ours, theirs = self.samples[engine], self.samples[base]
-        return {
-            workload: median(a.run_s / b.run_s for a, b in zip(ours[workload], theirs[workload], strict=False))
-            for workload in ours
-            if workload in theirs
-        }
+    def _turns(self, engine: Engine, base: Engine) -> dict[Workload, list[float]]:
+        ours, theirs = self.seconds[engine], self.seconds[base]
+        return {workload: ratios_of(ours[workload], theirs[workload]) for workload in ours if workload in theirs}
 
-    def mean(self, engine: Engine, base: Engine) -> float | None:
-        ratios = self.ratios(engine, base)
-        return geometric_mean(ratios.values()) if ratios else None
+    def ratios(self, engine: Engine, base: Engine) -> dict[Workload, Estimate]:
+        return {workload: median_of(turns) for workload, turns in self._turns(engine, base).items()}
 
-    def table(self, base: Engine) -> Table:
-        others = [engine for engine in self.samples if engine != base]
-        rows = [
-            [workload.name, figure(median(sample.run_s for sample in samples) * 1000)]
-            + [figure(self.ratios(engine, base).get(workload), missing="") for engine in others]
-            for workload, samples in self.samples[base].items()
+    def mean(self, engine: Engine, base: Engine, build: Build | None = None) -> Estimate | None:
+        chosen = [turns for workload, turns in self._turns(engine, base).items() if build in (None, workload.build)]
+        return mean_of(chosen) if chosen else None
+
+    def against_targets(self, title: str, pair: Pair, mean: float, worst: float) -> list[Measure]:
+        ratios = self.ratios(*pair)
+        slowest = max(ratios, key=lambda workload: ratios[workload].value, default=None)
+        return [
+            Measure.of(title, self.mean(*pair), at_most=mean),
+            Measure.of(
+                f"{title}, at worst{f': {slowest.name}' if slowest else ''}",
+                ratios[slowest] if slowest else None,
+                at_most=worst,
+            ),
         ]
-        means = [figure(self.mean(engine, base), "" if engine.is_installed() else "absent") for engine in others]
-        return Table(
-            f"Run time, with {base.name} as 1",
-            ["Workload", f"{base.name}, ms", *(engine.name for engine in others)],
-            [*rows, ["**Geometric mean**", "", *means]],
-        )
+
+    def by_build(self, title: str, pairs: Mapping[str, Pair]) -> Table:
+        """A row of geometric means for each pair."""
+        present = {workload.build for workloads in self.seconds.values() for workload in workloads}
+        builds = [build for build in Build if build in present]
+        rows = [
+            [name, cell(self.mean(*pair)) or "absent", *(cell(self.mean(*pair, build)) for build in builds)]
+            for name, pair in pairs.items()
+        ]
+        return Table(title, ["", "All", *(build.value for build in builds)], rows if builds else [])
+
+    def by_workload(self, title: str, shown: Engine, pairs: Mapping[str, Pair]) -> Table:
+        """A row for each workload, with the time of a call on `shown`, and a column for each pair."""
+        columns = [self.ratios(*pair) for pair in pairs.values()]
+        rows = [
+            [workload.name, figure(median(turns) * 1000), *(cell(column.get(workload)) for column in columns)]
+            for workload, turns in self.seconds[shown].items()
+        ]
+        return Table(title, ["Workload", f"{shown.name}, ms", *pairs], rows)
 
 
-def check(workload: Workload, rounds: int, samples: Sequence[tuple[Engine, Sample]]) -> None:
-    results = {(engine.name, sample.result) for engine, sample in samples}
-    if rounds == workload.rounds:
-        results.add(("workloads.toml", workload.result))
-    counts = {(engine.name, sample.instructions) for engine, sample in samples if sample.instructions is not None}
-    for what, answers in (("results", results), ("instruction counts", counts)):
-        if len({value for _, value in answers}) > 1:
-            listed = "".join(f"\n  {name}: {value}" for name, value in sorted(answers))
-            raise BenchmarkError(f"the {what} of {workload.name}, run({rounds}), differ:{listed}")
+def over_each(engine: Engine, bases: Sequence[Engine]) -> dict[str, Pair]:
+    return {base.name: (engine, base) for base in bases}
 
 
-def time_engines(plan: Plan, repeats: dict[Engine, int]) -> Timings:
-    """Runs each installed engine as often as `repeats` says.
+def each_over(engines: Sequence[Engine], base: Engine) -> dict[str, Pair]:
+    return {engine.name: (engine, base) for engine in engines}
 
-    A workload's repeats are a whole pass apart and its engines run back to back, so a slow spell of the machine
-    spoils one repeat of every engine rather than every repeat of one.
+
+def _require_equal(what: str, answers: Mapping[str, int | None]) -> None:
+    if len(set(answers.values())) > 1:
+        raise BenchmarkError(f"{what} differ:" + "".join(f"\n  {name}: {value}" for name, value in answers.items()))
+
+
+def _check(place: str, samples: Mapping[Engine, Sample]) -> None:
+    _require_equal(f"the replies of {place}", {engine.name: sample.reply for engine, sample in samples.items()})
+    counts: dict[str, dict[str, int | None]] = defaultdict(dict)
+    for engine, sample in samples.items():
+        if engine.counting:
+            counts[engine.counting][engine.name] = sample.instructions
+    for comparable in counts.values():
+        _require_equal(f"the instruction counts of {place}", comparable)
+
+
+def _check_injected_counter(workload: Workload, first_call: Mapping[Engine, Sample]) -> None:
+    """The stand-in for the System API has a count of its own, so tally too must run it for the counts to be equal."""
+    counts = {
+        engine.name: sample.instructions
+        for engine, sample in first_call.items()
+        if isinstance(engine, WasmtimeWithCounter)
+    }
+    if counts:
+        report = json_of(TALLY, "invoke", workload.standalone(), *workload.first_call, INJECTED_COSTS, "--json")
+        counts["tally invoke"] = report["instructions"]
+        _require_equal(f"the instruction counts of {workload.name}, first call", counts)
+
+
+def _take_turns(workload: Workload, turns: Mapping[Peer, int], warm_up: int) -> dict[Engine, list[float]]:
+    for peer in turns:
+        show_progress(f"{workload.name}: loading on {peer.engine.name}")
+        peer.load(peer.engine.module_of(workload))
+    samples = {peer.engine: peer.call(*workload.first_call) for peer in turns}
+    _check(f"{workload.name}, first call", samples)
+    _check_injected_counter(workload, samples)
+
+    seconds: dict[Engine, list[float]] = defaultdict(list)
+    for turn in range(-warm_up, max(turns.values())):
+        show_progress(f"{workload.name}: " + (f"turn {turn + 1}" if turn >= 0 else "warming up"))
+        peers = [peer for peer, wanted in turns.items() if turn < wanted]
+        first = turn % len(peers)
+        samples = {peer.engine: peer.call(*workload.call) for peer in peers[first:] + peers[:first]}
+        _check(f"{workload.name}, call {warm_up + turn + 2}", samples)
+        if turn >= 0:
+            for engine, sample in samples.items():
+                seconds[engine].append(sample.seconds)
+    return seconds
+
+
+def time_engines(plan: Plan, workloads: Sequence[Workload], turns: Mapping[Engine, int], divisor: int = 1) -> Timings:
+    """Gives each installed engine as many timed turns on each workload as `turns` says.
+
+    In one turn every engine makes the same call on the same state, and each turn starts with the next engine.
+    `divisor` shrinks the workloads, for slow engines.
     """
-    samples: dict[Workload, list[tuple[Engine, Sample]]] = {workload: [] for workload in plan.workloads}
-    for repeat in range(plan.repeats(max(repeats.values()))):
-        for workload, taken in samples.items():
-            for engine, wanted in repeats.items():
-                if repeat < wanted and engine.is_installed() and engine.can_run(workload):
-                    show_progress(f"pass {repeat + 1}: {workload.name} on {engine.name}")
-                    taken.append((engine, engine.run(workload, plan.rounds(workload))))
-            check(workload, plan.rounds(workload), taken)
-
-    by_engine: dict[Engine, dict[Workload, list[Sample]]] = {engine: {} for engine in repeats}
-    for workload, taken in samples.items():
-        for engine, sample in taken:
-            by_engine[engine].setdefault(workload, []).append(sample)
-    return Timings(plan.workloads, by_engine)
+    seconds: dict[Engine, dict[Workload, list[float]]] = {engine: {} for engine in turns}
+    with ExitStack() as stack:
+        peers = [stack.enter_context(Peer(engine)) for engine in turns if workloads and engine.is_installed()]
+        for workload in workloads:
+            able = {peer: plan.turns(turns[peer.engine]) for peer in peers if peer.engine.can_run(workload)}
+            shrunk = workload.shrunk(max(divisor, QUICK_DIVISOR) if plan.quick else divisor)
+            for engine, taken in _take_turns(shrunk, able, 0 if plan.quick else WARM_UP_TURNS).items():
+                seconds[engine][workload] = taken
+    return Timings(seconds)

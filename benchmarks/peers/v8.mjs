@@ -1,29 +1,38 @@
-// Times modules under whichever of V8's compilers Node's flags select.
-// Each line of input is a JSON object with a `module` path and, to call its `run`, `rounds`.
-// Each line of output is what `tally invoke --json` would print. A module is compiled once.
+// Runs modules under whichever of V8's compilers Node's flags select. A module is compiled once.
+// benchmarks/driver/engines.py describes the requests and the answers.
 import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 
 function timed(action) {
-  const start = performance.now();
+  const start = process.cpuUsage();
   const value = action();
-  return { value, seconds: (performance.now() - start) / 1000 };
+  const { user, system } = process.cpuUsage(start);
+  return { value, seconds: (user + system) / 1e6 };
 }
 
-const compiled = new Map();
+const compilations = new Map();
 
-for await (const line of createInterface({ input: process.stdin })) {
-  const { module, rounds } = JSON.parse(line);
-  if (!compiled.has(module)) {
-    const bytes = readFileSync(module);
+function compile(path) {
+  if (!compilations.has(path)) {
+    const bytes = readFileSync(path);
     const compilation = timed(() => new WebAssembly.Module(bytes));
-    compiled.set(module, compilation);
+    compilations.set(path, compilation);
   }
-  const report = { compile_s: compiled.get(module).seconds };
-  if (rounds !== undefined) {
-    const { run } = new WebAssembly.Instance(compiled.get(module).value).exports;
-    const { value, seconds } = timed(() => run(rounds));
-    Object.assign(report, { results: [String(value)], run_s: seconds });
+  return compilations.get(path);
+}
+
+let instance;
+for await (const line of createInterface({ input: process.stdin })) {
+  const [, word, rest] = line.match(/(\S+) (.*)/);
+  if (word === "compile") {
+    console.log(String(compile(rest).seconds));
+  } else if (word === "load") {
+    const { value, seconds } = timed(() => new WebAssembly.Instance(compile(rest).value));
+    instance = value;
+    console.log(String(seconds));
+  } else {
+    const method = instance.exports[word];
+    const { value, seconds } = timed(() => method(Number(rest)));
+    console.log(`${seconds} ${BigInt.asUintN(64, value)}`);
   }
-  console.log(JSON.stringify(report));
 }

@@ -1,6 +1,4 @@
 // Messages a second, workers, the host interface, and memory.
-#include <cmath>
-
 #include "abi/ic0/table.hpp"
 #include "benchmarks/support/measure.hpp"
 #include "runtime/subnet/canister_host.hpp"
@@ -36,46 +34,68 @@ void memory_use(bool quick) {
   report("Memory for 10,000 canisters of one module, each called", resident_megabytes() - before, "MB");
 }
 
+Turns rates_of(int count, const Turns& seconds) { return ratios_of(Turns(seconds.size(), count), seconds); }
+
 void message_rates(bool quick) {
-  const int count = quick ? 1'000 : 100'000;
-  Subnet subnet;
-  const Principal small = subnet.deploy(Module::from_file(kMessages));
-  const Principal large = subnet.deploy(Module::from_file(kMessages));
+  const int count = quick ? 1'000 : 20'000;
+  const Module module = Module::from_file(kMessages);
+  Subnet subnet({.code = {.costs = Costs::ic_2026}});
+  Subnet earlier({.code = {.costs = Costs::ic_2025}});
+  const Principal small = subnet.deploy(module);
+  const Principal large = subnet.deploy(module);
   updates(subnet, large, "fill_a_gibibyte", 1)();
-  const std::vector<double> times =
-      race(9, {updates(subnet, small, "add", count), updates(subnet, small, "call", count),
-               updates(subnet, large, "add", count)});
-  const auto peer = [](const char* method) {
-    return fmt::format(R"("fresh_instance": {{"module": "{}", "method": "{}"}})", kMessages, method);
-  };
-  report("A small update that writes memory", count / times[0], "a second", peer("add"));
-  report("A call with its callback (three messages)", count / times[1], "a second", peer("call"));
-  report("The small update on a 1 GiB heap / on 64 KiB", times[2] / times[0], "x", R"("at_most": 1.2)");
+  const std::vector<Turns> times = take_turns(
+      quick ? 1 : 51, {updates(subnet, small, "add", count), updates(subnet, small, "call", count),
+                       updates(subnet, large, "add", count), updates(earlier, earlier.deploy(module), "add", count)});
+  report_turns("A small update that writes memory", {rates_of(count, times[0])}, "a second");
+  report_turns("A call with its callback (three messages)", {rates_of(count, times[1])}, "a second");
+  report_turns("The small update's rate under `ic-2026` / under `ic-2025`", {ratios_of(times[3], times[0])}, "x",
+               R"("at_least": 0.9)");
+  report_turns("The small update on a 1 GiB heap / on 64 KiB", {ratios_of(times[2], times[0])}, "x",
+               R"("at_most": 1.2)");
+}
+
+/// One turn against the peer that makes an instance for each message, which the driver runs in between.
+void print_rate(const char* method) {
+  constexpr int kCount = 50'000;
+  Subnet subnet;
+  const Principal canister = subnet.deploy(Module::from_file(kMessages));
+  fmt::print("{}\n", kCount / take_turns(1, {updates(subnet, canister, method, kCount)})[0][0]);
 }
 
 void workers(bool quick) {
-  const Module module = Module::from_file(built_canister("stable-map"));
+  const Module module = Module::from_file(kStableMap.path());
   std::array<Subnet, 2> subnets{Subnet({.workers = 1}), Subnet({.workers = 2})};
   std::vector<std::function<void()>> jobs;
   for (Subnet& subnet : subnets) {
     std::vector<Principal> canisters(8);
-    for (Principal& id : canisters) id = subnet.deploy(module, candid::encode({}));
+    for (Principal& id : canisters) id = kStableMap.set_up(subnet, module);
     jobs.emplace_back([&subnet, canisters] {
       std::vector<Ticket> tickets(4 * canisters.size());
       for (std::size_t i = 0; i < tickets.size(); ++i)
-        tickets[i] = subnet.submit(run_call(canisters[i % canisters.size()], 1));
+        tickets[i] = subnet.submit(kStableMap.call(canisters[i % canisters.size()]));
       for (const Ticket ticket : tickets) replied(subnet.await(ticket).value());
     });
   }
-  const std::vector<double> times = race(quick ? 1 : 100, jobs);
+  const std::vector<Turns> times = take_turns(quick ? 1 : 21, jobs);
   if (subnets[0].state_hash() != subnets[1].state_hash()) throw Error("two workers left another state than one");
-  report("Two workers' rate / one's, on eight Rust canisters", times[0] / times[1], "x", R"("at_least": 1.7)");
+  report_turns("Two workers' rate / one's, on eight Rust canisters", {ratios_of(times[0], times[1])}, "x",
+               R"("at_least": 1.7)");
 }
 
-/// The time through the interface over that with the real host bound at compile time, cached and then uncached.
-std::array<double, 2> interface_cost(const std::string& path, const char* method, std::uint32_t rounds, int repeats) {
+/// Installs a module, and gives the call to time.
+using SetUp = std::function<Call(Subnet&, const Module&)>;
+
+/// The time through the interface over that with the real host bound at compile time.
+struct InterfaceCost {
+  Turns cached;
+  Turns uncached;
+};
+
+InterfaceCost interface_cost(const std::string& path, const SetUp& set_up, std::size_t turns) {
   const Bytes binary = vm::to_binary(bytes_of(read_file(path)));
-  std::vector<std::function<void()>> jobs;
+  std::vector<std::function<void()>> cached;
+  std::vector<std::function<void()>> uncached;
   std::array<Subnet, 2> subnets;
   const std::array<abi::SystemApi, 2> apis{abi::system_api(), abi::kSystemApi<runtime::CanisterHost>};
   for (std::size_t i = 0; i < apis.size(); ++i) {
@@ -83,32 +103,37 @@ std::array<double, 2> interface_cost(const std::string& path, const char* method
       return Module(
           std::make_shared<const runtime::Program>(binary, runtime::Hash{}, binary.size(), CodeOptions{}, api));
     };
-    const auto call = [=](Subnet& subnet, const Principal& canister) {
-      replied(subnet.call({canister, method, run_call(canister, rounds).arg}));
-    };
-    jobs.emplace_back([=, &subnet = subnets[i], canister = subnets[i].deploy(load(), candid::encode({}))] {
-      call(subnet, canister);
-    });
-    jobs.emplace_back([=] {
+    cached.emplace_back([&subnet = subnets[i], call = set_up(subnets[i], load())] { replied(subnet.update(call)); });
+    uncached.emplace_back([&set_up, load] {
       Subnet fresh;
-      call(fresh, fresh.deploy(load(), candid::encode({})));
+      replied(fresh.update(set_up(fresh, load())));
     });
   }
-  const std::vector<double> times = race(repeats, jobs);
-  return {times[0] / times[2], times[1] / times[3]};
+  const std::vector<Turns> warm = take_turns(3 * turns, cached);
+  const std::vector<Turns> cold = take_turns(turns, uncached);
+  return {ratios_of(warm[0], warm[1]), ratios_of(cold[0], cold[1])};
 }
 
 void host_interface(bool quick) {
-  const int repeats = quick ? 1 : 15;
-  std::array<double, 2> means{1, 1};
-  for (const char* name : kRealCanisters) {
-    const std::array<double, 2> ratios = interface_cost(built_canister(name), "run", 1, repeats);
-    for (std::size_t i = 0; i < means.size(); ++i) means[i] *= std::pow(ratios[i], 1.0 / kRealCanisters.size());
+  const std::size_t turns = quick ? 1 : 11;
+  std::vector<Turns> cached;
+  std::vector<Turns> uncached;
+  for (const RealProgram& program : kRealPrograms) {
+    const auto set_up = [&](Subnet& subnet, const Module& module) {
+      return program.call(program.set_up(subnet, module));
+    };
+    const InterfaceCost cost = interface_cost(program.path(), set_up, turns);
+    cached.push_back(cost.cached);
+    uncached.push_back(cost.uncached);
   }
-  report("Host interface / statically bound, real canisters, cached", means[0], "x", R"("at_most": 1.05)");
-  report("The same, uncached (compile, install and call)", means[1], "x", R"("at_most": 1.05)");
-  report("The same, on a loop of `ic0.time`",
-         interface_cost("benchmarks/workloads/system_calls.wat", "time", 1'000'000, repeats)[0]);
+  report_turns("Host interface / statically bound, real canisters, cached", cached, "x", R"("at_most": 1.05)");
+  report_turns("The same, uncached (compile, install and call)", uncached, "x", R"("at_most": 1.05)");
+
+  const auto loop = [](Subnet& subnet, const Module& module) {
+    return call_with(subnet.deploy(module), "time", 1'000'000);
+  };
+  report_turns("The same, on a loop of `ic0.time`",
+               {interface_cost("benchmarks/workloads/system_calls.wat", loop, turns).cached});
 }
 
 }  // namespace
@@ -116,6 +141,7 @@ void host_interface(bool quick) {
 
 int main(int argc, char** argv) {
   using namespace tally::benchmark;
+  if (argc == 3 && std::string_view(argv[1]) == "--rate") return run(argc, argv, [&](bool) { print_rate(argv[2]); });
   return run(argc, argv, [](bool quick) {
     for (const auto section : {memory_use, message_rates, workers, host_interface}) section(quick);
   });

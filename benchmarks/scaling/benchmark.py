@@ -30,17 +30,15 @@ def cost_of(script: str) -> tuple[float, int]:
     return time.perf_counter() - start, int(PEAK.read_text())
 
 
-def least_costs(*scripts: str) -> list[tuple[float, int]]:
-    """The scripts take turns, since the machine's speed drifts."""
-    passes = [[cost_of(script) for script in scripts] for _ in range(1 if "--quick" in sys.argv else 5)]
-    return [min(costs) for costs in zip(*passes, strict=True)]
+def growth_of(script: Callable[[int], str]) -> list[float]:
+    """One turn: how much the time and the memory of an item grow, beyond what the shortest script takes."""
+    costs = [cost_of(text) for text in (INSTALL.format("e"), script(1000), script(10_000))]
+    return [(large - idle) / (usual - idle) / 10 for idle, usual, large in zip(*costs, strict=True)]
 
 
 if __name__ == "__main__":
     for job, script in JOBS.items():
-        idle, usual, large = least_costs(INSTALL.format("e"), script(1000), script(10_000))
-        for i, resource in enumerate(("time", "memory")):
-            ratio = (large[i] - idle[i]) / (usual[i] - idle[i]) / 10
-            print(
-                json.dumps({"measure": f"{job}: {resource} per item, large / usual", "value": ratio, "at_most": LINEAR})
-            )
+        turns = [growth_of(script) for _ in range(1 if "--quick" in sys.argv else 7)]
+        for resource, ratios in zip(("time", "memory"), zip(*turns, strict=True), strict=True):
+            measure = f"{job}: {resource} per item, large / usual"
+            print(json.dumps({"measure": measure, "turns": [ratios], "at_most": LINEAR}))

@@ -23,6 +23,11 @@ def report(measure: str, value: float, unit: str = "x", **target: float) -> None
     print(json.dumps({"measure": measure, "value": value, "unit": unit, **target}))
 
 
+def report_turns(measure: str, ours: list[float], theirs: list[float], **target: float) -> None:
+    ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
+    print(json.dumps({"measure": measure, "turns": [ratios], **target}))
+
+
 def seconds_of(action: Callable[[], object]) -> float:
     start = time.perf_counter()
     action()
@@ -100,7 +105,7 @@ def startup() -> None:
             ours.append(seconds)
         theirs.append(seconds_of(lambda: subprocess.check_call(["node", "-e", "0"])))
     report("Until the port file appears", median(ours) * 1000, "ms")
-    report("The same / `node -e 0`", median(ours) / median(theirs), at_most=1)
+    report_turns("The same / `node -e 0`", ours, theirs, at_most=1)
 
 
 def updates_and_memory() -> None:
@@ -109,11 +114,11 @@ def updates_and_memory() -> None:
         client = Client()
         instance = client.instance_with_canister(install)
         empty, update = [], []
-        for _ in range(100 if QUICK else 5000):
+        for _ in range(100 if QUICK else 2000):
             empty.append(seconds_of(lambda: client.send("GET", "/status")))
             update.append(seconds_of(lambda: client.update(instance, add)))
         report("An empty HTTP round trip", median(empty) * 1e6, "µs")
-        report("A small update / two empty round trips", median(update) / (2 * median(empty)), at_most=2)
+        report_turns("A small update / two empty round trips", update, [2 * seconds for seconds in empty], at_most=2)
 
         megabytes = []
         for count in (100, 10 if QUICK else 1000):

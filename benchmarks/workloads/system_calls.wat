@@ -1,4 +1,5 @@
-;; Loops that differ only in what they call. Each method takes the number of rounds as a nat32.
+;; Loops that differ only in what they call. Each method takes the number of rounds as a nat32, and replies with
+;; the nat64 zero.
 (module
   (import "ic0" "msg_arg_data_copy" (func $msg_arg_data_copy (param i32 i32 i32)))
   (import "ic0" "msg_reply_data_append" (func $msg_reply_data_append (param i32 i32)))
@@ -6,14 +7,14 @@
   (import "ic0" "performance_counter" (func $performance_counter (param i32) (result i64)))
   (import "ic0" "time" (func $time (result i64)))
   (memory 1)
-  (data (i32.const 0) "DIDL\00\00")
+  (data (i32.const 0) "DIDL\00\01\78")
 
   (func $rounds (result i32)
-    (call $msg_arg_data_copy (i32.const 8) (i32.const 7) (i32.const 4))
-    (i32.load (i32.const 8)))
+    (call $msg_arg_data_copy (i32.const 16) (i32.const 7) (i32.const 4))
+    (i32.load (i32.const 16)))
 
   (func $reply
-    (call $msg_reply_data_append (i32.const 0) (i32.const 6))
+    (call $msg_reply_data_append (i32.const 0) (i32.const 15))
     (call $msg_reply))
 
   (func $load (result i64) (i64.load (i32.const 0)))

@@ -1,35 +1,46 @@
 """How fast tally compiles beside Liftoff, and whether time and memory grow in step with the code."""
 
-import json
-from collections.abc import Callable
+from pathlib import Path
+from statistics import median
 
-from ..engines import LIFTOFF, LIFTOFF_FLAGS, V8_PEER
-from ..process import TALLY, WORKLOADS, assemble, json_of, output_of, peak_bytes_of
+from ..engines import LIFTOFF_AT_ONCE, Peer
+from ..estimates import median_of, ratios_of
+from ..process import BUILD, TALLY, assemble, json_of, peak_bytes_of
 from ..report import Findings, Measure, Table, figure
 from ..timing import Plan
-from ..workloads import build_canister
+from ..workloads import CANISTERS, Build, build_canister
 
 # A quadratic compiler would show ten here. Caches account for a little above one.
 LINEAR = 1.5
 LOCALS = "(param i32) (result i64) (local" + " i32" * 100 + ")"
+# The functions of a small module and of a large one, and the pieces in each. A replica takes no function much larger.
+SHAPES = {"Larger functions": [(40, 350), (40, 3500)], "More functions": [(700, 20), (7000, 20)]}
+
+
+def _inspect(module: Path) -> tuple[object, ...]:
+    """A call compiles only what it reaches, but this command compiles every function."""
+    return TALLY, "inspect", module, "--json"
+
+
+def liftoff_seconds(module: Path) -> float:
+    """In a new process, since V8 would find the code of a module that it has seen."""
+    with Peer(LIFTOFF_AT_ONCE) as peer:
+        return float(peer.ask(f"compile {module}")[0])
 
 
 def _throughput(plan: Plan) -> list[Measure]:
-    azle = build_canister("quickjs")
+    azle = build_canister(CANISTERS / "quickjs", Build.AZLE)
     ours, theirs = [], []
-    for _ in range(plan.repeats(21)):
-        report = json_of(TALLY, "inspect", azle, "--json")
+    for _ in range(plan.turns(11)):
+        report = json_of(*_inspect(azle))
         megabytes = report["code_section_bytes"] / 1e6
         ours.append(megabytes / report["compile_s"])
-        if LIFTOFF.is_installed():
-            request = json.dumps({"module": str(azle)})
-            answer = output_of("node", *LIFTOFF_FLAGS, "--single-threaded", V8_PEER, stdin=request)
-            theirs.append(megabytes / json.loads(answer)["compile_s"])
-    liftoff = max(theirs, default=None)
+        if LIFTOFF_AT_ONCE.is_installed():
+            theirs.append(megabytes / liftoff_seconds(azle))
     return [
-        Measure(f"tally on Azle's {megabytes:.1f} MB of code", max(ours), "MB/s"),
-        Measure("Liftoff on the same", liftoff, "MB/s"),
-        Measure("Compile throughput / Liftoff's", max(ours) / liftoff if liftoff else None, at_least=1.2),
+        Measure(f"tally on Azle's {megabytes:.1f} MB of code", median(ours), "MB/s"),
+        Measure("Liftoff on the same", median(theirs) if theirs else None, "MB/s"),
+        Measure.of("Compile throughput / Liftoff's", median_of(ratios_of(ours, theirs)) if theirs else None),
     ]
 
 
@@ -44,32 +55,26 @@ def _piece(number: int) -> str:
         end end"""
 
 
-def _one_function(pieces: int) -> str:
-    return f"(func {LOCALS} {''.join(map(_piece, range(pieces)))} i64.const 0)"
-
-
-def _many_functions(pieces: int) -> str:
-    return _one_function(20) * (pieces // 20)
-
-
-def _cost_of(plan: Plan, functions: str) -> tuple[int, float, int]:
-    """The size of a module of these functions, the seconds to compile it, and the peak memory of doing so."""
-    module = assemble(f'(module (memory 1) (func (export "nothing")) {functions})', WORKLOADS / "generated.wasm")
-    command = (TALLY, "invoke", module, "nothing", "--json")
-    seconds = min(json_of(*command)["compile_s"] for _ in range(plan.repeats(5)))
-    return module.stat().st_size, seconds, peak_bytes_of(*command)
+def _generate(functions: int, pieces: int) -> Path:
+    function = f"(func {LOCALS} {''.join(map(_piece, range(pieces)))} i64.const 0)"
+    return assemble(f"(module (memory 1) {function * functions})", BUILD / f"generated-{functions}-{pieces}.wasm")
 
 
 def compilation(plan: Plan) -> Findings:
     measures, rows = _throughput(plan), []
-    _, _, idle_bytes = _cost_of(plan, "")
-    shapes: dict[str, Callable[[int], str]] = {"One function": _one_function, "Many functions": _many_functions}
-    for shape, generate in shapes.items():
-        per_byte = []
-        for pieces in (15_000, 150_000):
-            size, seconds, peak = _cost_of(plan, generate(pieces))
-            per_byte.append((seconds / size, (peak - idle_bytes) / size))
-            rows.append([shape, figure(size / 1e6), figure(seconds * 1000), figure((peak - idle_bytes) / 1e6)])
-        for resource, small, large in zip(("time", "memory"), *per_byte, strict=True):
-            measures.append(Measure(f"{shape}: {resource} per byte, large / small", large / small, at_most=LINEAR))
+    idle_bytes = peak_bytes_of(*_inspect(_generate(0, 0)))
+    for shape, counts in SHAPES.items():
+        modules = [_generate(functions // (10 if plan.quick else 1), pieces) for functions, pieces in counts]
+        sizes = [module.stat().st_size for module in modules]
+        peaks = [peak_bytes_of(*_inspect(module)) - idle_bytes for module in modules]
+        turns = [[json_of(*_inspect(module))["compile_s"] for module in modules] for _ in range(plan.turns(7))]
+        for size, seconds, peak in zip(sizes, zip(*turns, strict=True), peaks, strict=True):
+            rows.append([shape, figure(size / 1e6), figure(median(seconds) * 1000), figure(peak / 1e6)])
+
+        growth = sizes[1] / sizes[0]
+        time = median_of([large / small / growth for small, large in turns])
+        measures += [
+            Measure.of(f"{shape}: time per byte, large / small", time, at_most=LINEAR),
+            Measure(f"{shape}: memory per byte, large / small", peaks[1] / max(peaks[0], 1) / growth, at_most=LINEAR),
+        ]
     return Findings(measures, [Table("Generated modules", ["Shape", "Size, MB", "Compile, ms", "Memory, MB"], rows)])

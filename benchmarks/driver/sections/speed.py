@@ -1,54 +1,97 @@
 """Run time of the JIT beside the other compilers, and of the interpreters beside wasmi."""
 
-from dataclasses import replace
-
-from .. import engines
-from ..engines import CRANELIFT, INTERPRETER, JIT, LIFTOFF, REFERENCE, REPLICA, WASMI
-from ..process import TALLY, BenchmarkError, json_of
+from ..engines import (
+    CRANELIFT,
+    FUEL,
+    INJECTED,
+    INTERPRETER,
+    JIT,
+    LIFTOFF,
+    NATIVE,
+    NEITHER,
+    REFERENCE,
+    REPLICA,
+    TURBOFAN,
+    WASMI,
+    WINCH,
+    Engine,
+)
 from ..report import Bar, Findings, Measure
-from ..timing import Plan, Timings, time_engines
+from ..timing import Plan, Timings, over_each, time_engines
+from ..workloads import Build
 
-PEERS = [CRANELIFT, REPLICA, engines.INJECTED, engines.FUEL, engines.WINCH, LIFTOFF, engines.TURBOFAN, engines.NATIVE]
-
-
-def _check_canisters(plan: Plan, timings: Timings) -> None:
-    """The real canister, on the real System API, must reply what its standalone form returned."""
-    for workload, (sample, *_) in timings.samples[JIT].items():
-        if workload.canister:
-            report = json_of(TALLY, "call", workload.canister, "run", f"({plan.rounds(workload)} : nat32)", "--json")
-            if not report["reply_hex"].endswith(sample.result.to_bytes(8, "little", signed=True).hex()):
-                raise BenchmarkError(f"the canister {workload.name} replied {report['reply']}, not {sample.result}")
+TITLE = "tally's time over that of each engine"
+MAIN_PEERS: list[Engine] = [TURBOFAN, CRANELIFT, REPLICA, NEITHER]
+OTHER_PEERS: list[Engine] = [LIFTOFF, WINCH, INJECTED, FUEL]
+TURNS = dict.fromkeys([JIT, *MAIN_PEERS], 17) | dict.fromkeys(OTHER_PEERS, 6)
 
 
-def compilers(plan: Plan) -> Findings:
-    timings = time_engines(plan, dict.fromkeys([JIT, *PEERS], 3) | dict.fromkeys([JIT, CRANELIFT, REPLICA], 11))
-    _check_canisters(plan, timings)
-    worst = max(timings.ratios(JIT, REPLICA).values(), default=None)
+def _bars(timings: Timings) -> list[Bar]:
+    bars = []
+    for engine in timings.seconds:
+        mean = timings.mean(engine, TURBOFAN)
+        if mean and engine != NEITHER:
+            ratios = {workload.name: ratio.value for workload, ratio in timings.ratios(engine, TURBOFAN).items()}
+            bars.append(Bar(engine.name, engine.is_metered, mean, ratios))
+    return bars
+
+
+def programs(plan: Plan) -> Findings:
+    # Each set-up of Wasmtime compiles megabytes. The kernels are enough to show that the lesser ones work.
+    peers = [TURBOFAN, REPLICA, NEITHER, LIFTOFF] if plan.quick else MAIN_PEERS + OTHER_PEERS
+    timings = time_engines(plan, plan.programs, {engine: TURNS[engine] for engine in (JIT, *peers)})
     return Findings(
         [
-            Measure("tally / Cranelift unmetered", timings.mean(JIT, CRANELIFT), at_most=1.10),
-            Measure("tally / replica set-up", timings.mean(JIT, REPLICA), at_most=0.7),
-            Measure("tally / replica set-up, on the worst workload", worst, at_most=1.0),
-            Measure("tally / Liftoff unmetered", timings.mean(JIT, LIFTOFF), at_most=1.0),
+            *timings.against_targets("Real programs / TurboFan unmetered", (JIT, TURBOFAN), mean=1.15, worst=1.6),
+            *timings.against_targets("Real programs / the replica's set-up", (JIT, REPLICA), mean=0.6, worst=0.9),
+            *timings.against_targets(
+                "With page tracking and rollback / neither", (JIT, NEITHER), mean=1.08, worst=1.25
+            ),
         ],
-        [timings.table(CRANELIFT if CRANELIFT.is_installed() else JIT)],
         [
-            Bar(engine.name, engine.metered, {workload.name: ratio for workload, ratio in ratios.items()})
-            for engine in timings.samples
-            if (ratios := timings.ratios(engine, CRANELIFT))
+            timings.by_build(f"{TITLE}, in geometric means", over_each(JIT, peers)),
+            timings.by_workload(TITLE, JIT, over_each(JIT, [peer for peer in peers if peer in MAIN_PEERS])),
+        ],
+        _bars(timings),
+    )
+
+
+def kernels(plan: Plan) -> Findings:
+    timings = time_engines(plan, plan.kernels, TURNS | {NATIVE: 6})
+    return Findings(
+        [],
+        [
+            timings.by_build(f"{TITLE}, in geometric means", over_each(JIT, [*MAIN_PEERS, *OTHER_PEERS, NATIVE])),
+            timings.by_workload(TITLE, JIT, over_each(JIT, MAIN_PEERS)),
         ],
     )
 
 
+def compare(plan: Plan) -> Findings:
+    """The short loop for tuning: tally beside only the engines that the command line names."""
+    peers = plan.compared or [NEITHER, TURBOFAN]
+    # Programs and kernels never share a mean, so kernels run only when they alone are chosen.
+    timings = time_engines(plan, plan.programs or plan.kernels, dict.fromkeys([JIT, *peers], 9))
+    pairs = over_each(JIT, peers)
+    return Findings([], [timings.by_workload(TITLE, JIT, pairs), timings.by_build("In geometric means", pairs)])
+
+
 def interpreters(plan: Plan) -> Findings:
-    timings = time_engines(plan, dict.fromkeys([CRANELIFT, INTERPRETER, WASMI], 3))
-    # The reference engine would take minutes over the whole workloads.
-    short = time_engines(replace(plan, quick=True), {INTERPRETER: 1, REFERENCE: 1})
+    turns = dict.fromkeys([INTERPRETER, WASMI, JIT], 6)
+    real = time_engines(plan, plan.programs, turns, divisor=5)
+    small = time_engines(plan, plan.kernels, turns, divisor=5)
+    # The reference engine would take minutes to set the larger canisters up.
+    motoko = [workload for workload in plan.programs if workload.build in (Build.MOTOKO_64, Build.MOTOKO_32)]
+    reference = time_engines(plan, motoko, {REFERENCE: 6, INTERPRETER: 6}, divisor=50)
+    title, pairs = "The interpreter's time over that of each engine", over_each(INTERPRETER, [WASMI, JIT])
     return Findings(
         [
-            Measure("Interpreter / Cranelift unmetered", timings.mean(INTERPRETER, CRANELIFT), at_most=10),
-            Measure("Interpreter / wasmi with fuel", timings.mean(INTERPRETER, WASMI), at_most=1.0),
-            Measure("Reference engine / interpreter, on one round", short.mean(REFERENCE, INTERPRETER)),
+            Measure.of("Interpreter / wasmi with fuel, real programs", real.mean(INTERPRETER, WASMI), at_most=1),
+            Measure.of("Interpreter / wasmi with fuel, kernels", small.mean(INTERPRETER, WASMI)),
+            Measure.of("Reference engine / interpreter, Motoko programs", reference.mean(REFERENCE, INTERPRETER)),
         ],
-        [timings.table(CRANELIFT if CRANELIFT.is_installed() else INTERPRETER)],
+        [
+            real.by_build(f"{title}, in geometric means of the real programs", pairs),
+            small.by_workload(f"{title}, on the kernels", INTERPRETER, pairs),
+        ],
     )

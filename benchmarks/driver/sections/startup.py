@@ -1,32 +1,64 @@
-"""A whole `tally call` of a Motoko canister, beside a Node.js that does nothing."""
+"""How long a whole `tally call` takes to its first reply."""
 
+import gzip
 import shutil
 from statistics import median
 
-from ..process import TALLY, TOP, peak_bytes_of, seconds_of
+from ..engines import LIFTOFF_AT_ONCE
+from ..estimates import median_of, ratios_of
+from ..process import TALLY, TOP, json_of, make, peak_bytes_of, seconds_of
 from ..report import Findings, Measure
 from ..timing import Plan
-from ..workloads import build_canister
+from ..workloads import CANISTERS, Build, build_canister
+from .compilation import liftoff_seconds
 
 REFERENCE_CANISTER = TOP.parent / "shared/canisters/counters.wasm.gz"
 
 
-def startup(plan: Plan) -> Findings:
+def _large_canister(plan: Plan) -> list[Measure]:
+    canister = build_canister(CANISTERS / "documents", Build.RUST_3)
+    zipped = canister.with_suffix(".wasm.gz")
+    make(zipped, [canister], lambda: zipped.write_bytes(gzip.compress(canister.read_bytes())))
+
+    # The first method reaches few of the canister's functions, and the second many: it compiles regular expressions.
+    few, many, liftoff = [], [], []
+    for _ in range(plan.turns(21)):
+        few.append(seconds_of(TALLY, "call", zipped, "json_setup", "(10 : nat32)", "--no-cache"))
+        if LIFTOFF_AT_ONCE.is_installed():
+            liftoff.append(liftoff_seconds(canister))
+        many.append(seconds_of(TALLY, "call", zipped, "regex_setup", "(10 : nat32)", "--no-cache"))
+    megabytes = json_of(TALLY, "inspect", canister, "--json")["code_section_bytes"] / 1e6
+    subject = f"a gzipped Rust canister with {megabytes:.1f} MB of code"
+    return [
+        Measure(f"First reply of {subject}, whole process", median(few) * 1000, "ms"),
+        Measure("Liftoff compiling it on one thread", median(liftoff) * 1000 if liftoff else None, "ms"),
+        Measure.of(
+            "First reply / Liftoff compiling", median_of(ratios_of(few, liftoff)) if liftoff else None, at_most=0.7
+        ),
+        Measure.of(
+            "The same, of a method that reaches more code", median_of(ratios_of(many, liftoff)) if liftoff else None
+        ),
+    ]
+
+
+def _small_canister(plan: Plan) -> list[Measure]:
     canister = REFERENCE_CANISTER
     if not canister.exists():
-        canister = build_canister("counters-motoko", TOP / "examples", wasm64=True)
+        canister = build_canister(TOP / "examples/counters-motoko", Build.MOTOKO_64)
     call = (TALLY, "call", canister, "for_update", "--no-cache")
 
-    ours, theirs = [], []
-    for _ in range(plan.repeats(30)):
+    ours, node = [], []
+    for _ in range(plan.turns(21)):
         ours.append(seconds_of(*call))
         if shutil.which("node"):
-            theirs.append(seconds_of("node", "-e", "0"))
-    return Findings(
-        [
-            Measure(f"Cold `tally call` of `{canister.name}`", median(ours) * 1000, "ms"),
-            Measure("`node -e 0`", median(theirs) * 1000 if theirs else None, "ms"),
-            Measure("Cold call / `node -e 0`", median(ours) / median(theirs) if theirs else None, at_most=1.0),
-            Measure("Peak memory of the cold call", peak_bytes_of(*call) / 1e6, "MB", at_most=50),
-        ]
-    )
+            node.append(seconds_of("node", "-e", "0"))
+    return [
+        Measure(f"Cold `tally call` of `{canister.name}`", median(ours) * 1000, "ms"),
+        Measure("`node -e 0`", median(node) * 1000 if node else None, "ms"),
+        Measure.of("Cold call / `node -e 0`", median_of(ratios_of(ours, node)) if node else None, at_most=1.0),
+        Measure("Peak memory of the cold call", peak_bytes_of(*call) / 1e6, "MB", at_most=50),
+    ]
+
+
+def startup(plan: Plan) -> Findings:
+    return Findings([*_large_canister(plan), *_small_canister(plan)])

@@ -1,16 +1,12 @@
-//! Times one call under wasmi with fuel, and prints it as `tally invoke --json` does.
+//! Runs modules under wasmi with fuel. benchmarks/driver/engines.py describes the requests and the answers.
 
-use std::{env, error::Error, fs, time::Instant};
-use wasmi::{CompilationMode, Config, Engine, Linker, Module, Store};
+use cpu_time::ProcessTime;
+use std::{error::Error, fs, io};
+use wasmi::{CompilationMode, Config, Engine, Instance, Linker, Module, Store};
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let args: Vec<String> = env::args().collect();
-    let [_, path, export, argument] = args.as_slice() else {
-        return Err("usage: wasmi-peer MODULE EXPORT NUMBER".into());
-    };
-
+fn load(path: &str) -> Result<(Store<()>, Instance), Box<dyn Error>> {
     let mut config = Config::default();
-    // Eager, so that the timed call translates nothing.
+    // Eager, so that a timed call translates nothing.
     config
         .consume_fuel(true)
         .compilation_mode(CompilationMode::Eager);
@@ -19,11 +15,25 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut store = Store::new(&engine, ());
     store.set_fuel(u64::MAX)?;
     let instance = Linker::new(&engine).instantiate_and_start(&mut store, &module)?;
-    let function = instance.get_typed_func::<i32, i64>(&store, export)?;
+    Ok((store, instance))
+}
 
-    let start = Instant::now();
-    let result = function.call(&mut store, argument.parse()?)?;
-    let run_s = start.elapsed().as_secs_f64();
-    println!(r#"{{"results": ["{result}"], "run_s": {run_s}}}"#);
+fn main() -> Result<(), Box<dyn Error>> {
+    let mut loaded = None;
+    for line in io::stdin().lines() {
+        let line = line?;
+        let (word, rest) = line.split_once(' ').ok_or("a request has two parts")?;
+        if word == "load" {
+            let start = ProcessTime::now();
+            loaded = Some(load(rest)?);
+            println!("{}", start.elapsed().as_secs_f64());
+            continue;
+        }
+        let (store, instance) = loaded.as_mut().ok_or("no module is loaded")?;
+        let function = instance.get_typed_func::<u32, u64>(&*store, word)?;
+        let start = ProcessTime::now();
+        let reply = function.call(store, rest.parse()?)?;
+        println!("{} {reply}", start.elapsed().as_secs_f64());
+    }
     Ok(())
 }

@@ -1,0 +1,68 @@
+"""Sections that are programs of their own: benchmarks/NAME/benchmark.py, or the C++ in benchmarks/NAME/.
+
+A program checks its own results, takes --quick, and prints the fields of a Measure as one JSON object a line.
+In place of a `value` it may give `turns`: for each workload, a list of what each turn measured. The figure is then the
+geometric mean of their medians, with an interval.
+"""
+
+import json
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from .. import fresh_instance
+from ..estimates import mean_of, median_of, ratios_of
+from ..process import BENCHMARKS, BUILD, output_of
+from ..report import Findings, Measure
+from ..timing import Plan
+from ..workloads import CANISTERS, Build, build_canister
+
+# Those that benchmarks/support/measure.hpp names.
+REAL_CANISTERS = {"accounts": Build.RUST_3, "motoko": Build.MOTOKO_32, "quickjs": Build.AZLE}
+MESSAGES = BENCHMARKS / "runtime/messages.wat"
+
+
+def _run(command: list[object], plan: Plan) -> Findings:
+    for name, build in REAL_CANISTERS.items():
+        build_canister(CANISTERS / name, build)
+    measures = []
+    for line in output_of(*command, *(["--quick"] if plan.quick else [])).splitlines():
+        fields = json.loads(line)
+        turns = fields.pop("turns", None)
+        measures.append(Measure.of(estimate=mean_of(turns), **fields) if turns else Measure(**fields))
+    return Findings(measures)
+
+
+def _beside_fresh_instances(plan: Plan) -> list[Measure]:
+    measures = []
+    seconds = 0.02 if plan.quick else 0.1
+    for method, subject in {"add": "The small update", "call": "The call with its callback"}.items():
+        peer = fresh_instance.prepare(MESSAGES, method, seconds)
+        ours: list[float] = []
+        theirs: list[list[float]] = []
+        for _ in range(plan.turns(9) if peer else 0):
+            assert peer
+            ours.append(float(output_of(BUILD / "benchmarks/runtime_benchmark", "--rate", method)))
+            theirs.append(peer())
+        for column, name in enumerate(("fresh Wasmtime instances", "pooled ones")):
+            ratio = median_of(ratios_of(ours, [rates[column] for rates in theirs])) if ours else None
+            measures.append(Measure.of(f"{subject}: rate / that of {name}", ratio, at_least=10))
+    return measures
+
+
+def _runtime(command: list[object], plan: Plan) -> Findings:
+    return Findings(_run(command, plan).measures + _beside_fresh_instances(plan))
+
+
+def _command_of(folder: Path) -> list[object] | None:
+    if (folder / "benchmark.py").exists():
+        return [sys.executable, folder / "benchmark.py"]
+    return [BUILD / f"benchmarks/{folder.name}_benchmark"] if any(folder.glob("*.cpp")) else None
+
+
+def sections() -> dict[str, Callable[[Plan], Findings]]:
+    commands = {folder.name: _command_of(folder) for folder in sorted(BENCHMARKS.iterdir())}
+    return {
+        name: partial(_runtime if name == "runtime" else _run, command) for name, command in commands.items() if command
+    }

@@ -1,0 +1,108 @@
+// tally as a peer of the driver: each call is a whole update message to the canister, on a subnet of its own.
+// benchmarks/driver/engines.py describes the requests and the answers.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <cstring>
+#include <ctime>
+#include <iostream>
+#include <map>
+#include <optional>
+
+#include "benchmarks/support/measure.hpp"
+#include "runtime/program.hpp"
+#include "tally/file.hpp"
+
+namespace tally::benchmark {
+namespace {
+
+struct Variant {
+  Engine engine = Engine::jit;
+  vm::CodeOptions code{.costs = CodeOptions{}.costs};
+};
+
+/// Each option here is a variant that the driver can time, as `compare --with OPTION`.
+void add_options(CLI::App& app, Variant& variant) {
+  const std::map<std::string, Engine> engines{
+      {"jit", Engine::jit}, {"interpreter", Engine::interpreter}, {"reference", Engine::reference}};
+  const std::map<std::string, Metering> modes{{"register", Metering::in_register},
+                                              {"memory", Metering::in_memory},
+                                              {"helper", Metering::helper},
+                                              {"interface", Metering::interface},
+                                              {"none", Metering::none}};
+  app.add_option("--engine", variant.engine)->transform(CLI::CheckedTransformer(engines));
+  app.add_option("--metering", variant.code.metering)->transform(CLI::CheckedTransformer(modes));
+  app.add_option_function<std::string>("--costs",
+                                       [&](const std::string& name) { variant.code.costs = costs_named(name); });
+  app.add_flag_callback("--no-rollback", [&] { variant.code.rollback = false; });
+}
+
+double processor_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
+class Peer {
+ public:
+  explicit Peer(const Variant& variant) : variant_(variant) {}
+
+  void load(const std::string& path) {
+    subnet_.reset();
+    const std::string source = read_file(path);
+    const double start = processor_seconds();
+    const Module module(std::make_shared<const runtime::Program>(bytes_of(source), variant_.engine, variant_.code));
+    subnet_.emplace(SubnetOptions{.code = module.options()});
+    canister_ = subnet_->deploy(module, candid::encode({}));
+    fmt::print("{}\n", processor_seconds() - start);
+  }
+
+  void call(const std::string& method, std::uint32_t argument) {
+    if (!subnet_) throw Error("no canister is loaded");
+    Call call = call_with(canister_, method, argument);
+    const double start = processor_seconds();
+    const Response response = subnet_->update(std::move(call));
+    const double seconds = processor_seconds() - start;
+    fmt::print("{} {} {}\n", seconds, nat64_of(replied(response).reply), response.instructions);
+  }
+
+ private:
+  static std::uint64_t nat64_of(const Bytes& reply) {
+    constexpr std::string_view kHeader{"DIDL\x00\x01\x78", 7};
+    std::uint64_t value = 0;
+    if (reply.size() != kHeader.size() + sizeof value || !std::equal(kHeader.begin(), kHeader.end(), reply.begin()))
+      throw Error("the reply is not a nat64: " + to_hex(reply));
+    std::memcpy(&value, &reply[kHeader.size()], sizeof value);
+    return value;
+  }
+
+  Variant variant_;
+  std::optional<Subnet> subnet_;
+  Principal canister_;
+};
+
+void serve(const Variant& variant) {
+  const AttachedThread attached;
+  Peer peer(variant);
+  std::string word;
+  std::string rest;
+  while (std::cin >> word >> std::ws && std::getline(std::cin, rest)) {
+    if (word == "load") {
+      peer.load(rest);
+    } else {
+      peer.call(word, static_cast<std::uint32_t>(parse_whole_number(rest)));
+    }
+    std::fflush(stdout);
+  }
+}
+
+}  // namespace
+}  // namespace tally::benchmark
+
+int main(int argc, char** argv) try {
+  CLI::App app("Runs the updates that standard input names, and times them");
+  tally::benchmark::Variant variant;
+  tally::benchmark::add_options(app, variant);
+  CLI11_PARSE(app, argc, argv);
+  tally::benchmark::serve(variant);
+  return 0;
+} catch (const std::exception& error) {
+  fmt::print(stderr, "error: {}\n", error.what());
+  return 1;
+}
