@@ -5,3 +5,5 @@ source "$(dirname "$0")/../common.sh"
 
 configure_main_build
 benchmarks/run.sh --quick >build/benchmarks-quick.md
+use_toolchains
+python3 -m unittest --quiet benchmarks.driver.test_driver
