@@ -3,18 +3,11 @@
 
 #include "tally/text.hpp"
 #include "tools/cli/report.hpp"
+#include "tools/cli/request.hpp"
 #include "tools/cli/session.hpp"
 
 namespace tally::cli {
 namespace {
-
-template <typename Encode>
-Bytes argument(std::string_view source, const std::optional<candid::Types>& types, Encode encode) try {
-  return encode();
-} catch (const Error& error) {
-  throw Error(
-      fmt::format("{}: {}{}", source, error.what(), types ? "\nThe canister expects " + candid::to_text(*types) : ""));
-}
 
 std::string profile_json(const Profile& profile) {
   const std::string functions = json_list(profile.functions(), [](const FunctionCost& function) {
@@ -30,26 +23,19 @@ std::string profile_json(const Profile& profile) {
 }  // namespace
 
 int call_command(const Options& options) {
-  const Located place = locate(options.subject);
-  const Artifact artifact(place, options.code(), options.candid);
+  Request request(options);
+  const Located& place = request.place;
+  const Artifact& artifact = request.artifact;
   const std::string& method = options.target;
-  artifact.expect_method(method);
-  const std::optional<candid::Signature> signature = artifact.interface.method(method);
-  const Bytes init =
-      argument("--init-arg", artifact.init_types, [&] { return artifact.encode_init(options.init_arguments); });
-  Bytes arg = options.argument_hex ? argument("--arg-hex", {}, [&] { return from_hex(*options.argument_hex); })
-                                   : argument("ARGS", signature ? std::optional(signature->arguments) : std::nullopt,
-                                              [&] { return artifact.encode_call(method, options.arguments); });
-
   Session session(options, subnet_options(options),
                   fmt::format("{}.{} ({})", place.name, method, name_of(options.costs)));
   const Principal canister = session.subnet.create_canister({.id = place.id, .environment = place.environment});
   session.name(canister, place.name);
-  Response response = session.install(canister, artifact.module, {.arg = init});
+  Response response = session.install(canister, artifact.module, {.arg = request.init});
   if (response.reject) {
     response.reject->message = "The installation failed: " + response.reject->message;
   } else {
-    response = session.call({canister, method, std::move(arg), options.caller});
+    response = session.call({canister, method, std::move(request.arg), options.caller});
   }
   session.print(response, &artifact, method, options.profile && options.json ? profile_json(session.profile) : "");
   if (options.profile && !options.json)

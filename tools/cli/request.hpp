@@ -1,0 +1,19 @@
+// The module and the encoded arguments that MODULE METHOD [ARGS] and their flags stand for.
+#pragma once
+
+#include "tools/cli/options.hpp"
+#include "tools/cli/project.hpp"
+
+namespace tally::cli {
+
+struct Request {
+  /// Throws Error, naming the argument that is at fault.
+  explicit Request(const Options& options);
+
+  Located place;
+  Artifact artifact;
+  Bytes init;
+  Bytes arg;
+};
+
+}  // namespace tally::cli
