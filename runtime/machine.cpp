@@ -23,7 +23,7 @@ Machine::Machine(std::shared_ptr<const Program> code) : program(std::move(code))
   }
 }
 
-Machine::Machine(const Image& image) : Machine(image.program) {
+Machine::Machine(const Image& image, std::shared_ptr<const Program> code) : Machine(std::move(code)) {
   instance_->restore(image.instance);
   stable = image.stable;
 }

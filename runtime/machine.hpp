@@ -23,7 +23,9 @@ class Machine {
 
   /// Applies the segments, and runs nothing. Throws Error if they do not fit or the host has no room.
   explicit Machine(std::shared_ptr<const Program> code);
-  explicit Machine(const Image& image);
+  explicit Machine(const Image& image) : Machine(image, image.program) {}
+  /// `code` is any compilation of the image's module.
+  Machine(const Image& image, std::shared_ptr<const Program> code);
 
   [[nodiscard]] vm::Instance& instance() const { return *instance_; }
   [[nodiscard]] u64 heap_bytes() const { return instance_->memory().size(); }

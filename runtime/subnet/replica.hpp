@@ -104,7 +104,8 @@ class Replica {
 
   // snapshots.cpp
   [[nodiscard]] std::shared_ptr<const SavedReplica> save() const;
-  void restore(const SavedReplica& saved);
+  /// `code` may be null. Otherwise it stands in for each program that has its hash.
+  void restore(const SavedReplica& saved, const std::shared_ptr<const Program>& code);
 
   World world;
   ReplicaState state;

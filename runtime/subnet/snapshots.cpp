@@ -42,7 +42,7 @@ std::shared_ptr<const SavedReplica> Replica::save() const {
   return saved;
 }
 
-void Replica::restore(const SavedReplica& saved) {
+void Replica::restore(const SavedReplica& saved, const std::shared_ptr<const Program>& code) {
   if (saved.state.next_ids.size() != state.next_ids.size())
     throw Error("the snapshot is of a subnet with other ranges of ids");
   // Everything that can fail comes before the first change.
@@ -54,7 +54,9 @@ void Replica::restore(const SavedReplica& saved) {
     Canister& canister = *(restored_canisters[kept.id] = std::make_unique<Canister>());
     static_cast<CanisterState&>(canister) = kept;
     copier.separate(canister);
-    if (image) canister.machine = std::make_unique<Machine>(*image);
+    if (!image) continue;
+    const bool is_replaced = code != nullptr && code->hash == image->program->hash;
+    canister.machine = std::make_unique<Machine>(*image, is_replaced ? code : image->program);
   }
   for (const auto& [ticket, ingress] : restored.ingress) tickets_ = std::max(tickets_, ticket);
   state = std::move(restored);

@@ -237,10 +237,12 @@ Snapshot Subnet::snapshot() const {
   return snapshot;
 }
 
-void Subnet::restore(const Snapshot& snapshot) {
+void Subnet::restore(const Snapshot& snapshot) { restore(snapshot, Module(std::shared_ptr<const runtime::Program>())); }
+
+void Subnet::restore(const Snapshot& snapshot, const Module& code) {
   const Replica::Driving driving(*replica_, false);
   if (!snapshot.saved_) throw Error("the snapshot is empty");
-  replica_->restore(*snapshot.saved_);
+  replica_->restore(*snapshot.saved_, code.program());
 }
 
 Subnet::Totals Subnet::totals() const { return {replica_->total_messages, replica_->total_instructions}; }

@@ -2,13 +2,26 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <charconv>
+#include <cmath>
 
 #include "tally/profile.hpp"
 #include "tally/text.hpp"
 #include "tools/cli/options.hpp"
+#include "tools/cli/script.hpp"
 
 namespace tally::cli {
 namespace {
+
+/// A number of seconds such as 2.5 or 2.5s, or a duration as scripts write it.
+double parse_seconds(std::string_view text) {
+  double seconds = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds, std::chars_format::fixed);
+  const std::string_view unit(end, text.end());
+  if (error != std::errc{} || !(unit.empty() || unit == "s")) seconds = static_cast<double>(parse_duration(text)) / 1e9;
+  if (!std::isfinite(seconds) || seconds <= 0) throw Error("the time must be a number above zero, such as 20s");
+  return seconds;
+}
 
 class Command {
  public:
@@ -45,6 +58,14 @@ class Command {
       o.limit = static_cast<std::uint64_t>(std::min<__uint128_t>(parse_whole_number(text), ~std::uint64_t{0}));
     });
   }
+  Command& caller() {
+    return parsed("--caller", "PRINCIPAL", "Who calls; anonymous by default",
+                  [&o = options_](const std::string& text) { o.caller = Principal::from_text(text); });
+  }
+  Command& time() {
+    return parsed("--time", "DURATION", "How long to measure at most; 20s by default",
+                  [&o = options_](const std::string& text) { o.lab_seconds = parse_seconds(text); });
+  }
   Command& metering() {
     app_.add_flag("--no-rollback", options_.no_rollback, "Leave out the store barrier, to measure its cost");
     return choice("--metering", options_.metering, {"register", "memory", "helper", "interface", "none"},
@@ -53,8 +74,7 @@ class Command {
   Command& subnet(const char* profile_flags) {
     engine().limit();
     choice("--counter-1", options_.counter_1, {"call-context", "call-graph"}, "What counter 1 sums");
-    parsed("--caller", "PRINCIPAL", "Who calls; anonymous by default",
-           [&o = options_](const std::string& text) { o.caller = Principal::from_text(text); });
+    caller();
     app_.add_flag("--trace", options_.trace, "Show the tree of messages with both counters, on standard error");
     app_.add_option("--threads", options_.threads, "Workers")->check(CLI::Range(1, 1024))->capture_default_str();
     app_.add_option("--slice", options_.slice, "Instructions that a message runs before others get a turn")
@@ -150,6 +170,11 @@ int run(int argc, char** argv) {
   bench->add_option("--format", options.format, "Of the report")
       ->check(CLI::IsMember({"text", "markdown", "csv", "json"}))
       ->capture_default_str();
+
+  Command lab = command(lab_command, "lab", "Time a message under each metering mode and the interpreter",
+                        "store.wasm fill '(1000)' --time 1m");
+  lab.method().costs().limit().caller().time()->add_flag("--json", options.json, "Print JSON");
+  lab->add_flag("--reference", options.with_reference, "Time the reference engine too");
 
   Command invoke = command(invoke_command, "invoke", "Call an export of a plain Wasm module that has no imports",
                            "fib.wasm fib 30 --metering memory");

@@ -48,6 +48,9 @@ struct Options {
   double noise_threshold = 2;
   bool persist = false;
 
+  double lab_seconds = 20;
+  bool with_reference = false;
+
   [[nodiscard]] CodeOptions code() const {
     return {engine, costs, profile || !profile_files.empty(), !no_cache, lift_method_limits};
   }
@@ -56,6 +59,7 @@ struct Options {
 int call_command(const Options& options);
 int run_command(const Options& options);
 int bench_command(const Options& options);
+int lab_command(const Options& options);
 int invoke_command(const Options& options);
 int inspect_command(const Options& options);
 int disasm_command(const Options& options);

@@ -249,6 +249,8 @@ class Subnet {
   [[nodiscard]] Snapshot snapshot() const;
   /// Takes a snapshot of any subnet that has the same ranges and code options.
   void restore(const Snapshot& snapshot);
+  /// The same, but canisters whose module has the hash of `code` run that compilation of it from then on.
+  void restore(const Snapshot& snapshot, const Module& code);
 
   struct Totals {
     std::uint64_t messages = 0;

@@ -1,5 +1,5 @@
-// Plain WebAssembly modules, held to none of the Internet Computer's rules. `source` is binary, gzipped or text.
-// All three throw Error for input that they cannot use.
+// For studying the engines. A `source` is a plain WebAssembly module, binary, gzipped or text, and is held to none of
+// the Internet Computer's rules. The functions throw Error for input that they cannot use.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tally/basics.hpp"
+#include "tally/module.hpp"
 
 namespace tally::workbench {
 
@@ -42,5 +43,24 @@ std::string disassemble(ByteView source, const std::string& function, const Opti
 /// The module with a counter injected as a replica does: the exported i64 "canister counter_instructions", which counts
 /// down from 2^62.
 Bytes instrument(ByteView source, Costs costs = kDefaultCosts);
+
+/// A canister's module compiled afresh, outside the cache. A subnet runs it as it is, whatever its own options.
+/// Under Metering::none nothing can pause or stop the code, so give it only messages that are known to end.
+Module recompile(const Module& module, Engine engine, Metering metering);
+
+/// While one lives, `ic0.performance_counter` gives recompiled code on this thread what `filter` makes of the true
+/// value. That lets code without a counter take the path that counted code took.
+class CounterFilter {
+ public:
+  using Function = std::function<std::uint64_t(std::uint64_t)>;
+
+  explicit CounterFilter(Function filter);
+  CounterFilter(const CounterFilter&) = delete;
+  CounterFilter& operator=(const CounterFilter&) = delete;
+  ~CounterFilter();
+
+ private:
+  Function outer_;
+};
 
 }  // namespace tally::workbench

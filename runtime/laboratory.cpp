@@ -1,0 +1,46 @@
+// The workbench's part in `tally lab`: canisters compiled in any metering mode, with counters that can be replayed.
+#include <utility>
+
+#include "runtime/program.hpp"
+#include "tally/workbench.hpp"
+
+namespace tally::workbench {
+namespace {
+
+constexpr std::string_view kCounterImport = "performance_counter";
+
+thread_local CounterFilter::Function current_filter;
+
+vm::Trap filtered_counter(vm::Execution& execution, vm::Value* values) {
+  static const vm::HostFunction real = abi::find_function(abi::system_api(), kCounterImport)->trampoline;
+  const vm::Trap trap = real(execution, values);
+  if (trap == vm::Trap::none && current_filter) values[0].low = current_filter(values[0].low);
+  return trap;
+}
+
+abi::SystemApi filtered_api() {
+  static const std::vector<abi::SystemFunction> functions = [] {
+    std::vector<abi::SystemFunction> copy(abi::system_api().begin(), abi::system_api().end());
+    std::ranges::find(copy, kCounterImport, &abi::SystemFunction::name)->trampoline = filtered_counter;
+    return copy;
+  }();
+  return functions;
+}
+
+}  // namespace
+
+Module recompile(const Module& module, Engine engine, Metering metering) {
+  const runtime::Program& original = *module.program();
+  const vm::CodeOptions experiment{.costs = original.options.costs, .metering = metering};
+  auto program = std::make_shared<runtime::Program>(ByteView(original.module().bytes), engine, experiment);
+  // These two describe the source, which may have been gzipped or text.
+  program->hash = original.hash;
+  program->source_bytes = original.source_bytes;
+  program->api = filtered_api();
+  return Module(std::move(program));
+}
+
+CounterFilter::CounterFilter(Function filter) : outer_(std::exchange(current_filter, std::move(filter))) {}
+CounterFilter::~CounterFilter() { current_filter = std::move(outer_); }
+
+}  // namespace tally::workbench

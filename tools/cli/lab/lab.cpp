@@ -1,0 +1,127 @@
+// tally lab. Code without a counter cannot be paused, so the experiment has a thread of its own. This one watches the
+// clock and Ctrl-C, and can report what has been found and end the process in the middle of any message.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <future>
+#include <mutex>
+
+#include "tally/text.hpp"
+#include "tools/cli/lab/table.hpp"
+
+namespace tally::cli {
+namespace {
+
+using lab::Findings;
+
+/// How far the time may be overrun while a row has no interval yet.
+constexpr double kGraceSeconds = 2;
+
+std::atomic<bool> is_interrupted = false;
+
+void catch_interrupt() {
+  struct sigaction action {};
+  action.sa_handler = [](int) { is_interrupted = true; };
+  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  sigaction(SIGINT, &action, nullptr);
+}
+
+/// What the experiment's thread has published last. It has no rows until the rehearsal is over.
+class Noticeboard {
+ public:
+  void post(const Findings& findings) {
+    const std::lock_guard lock(mutex_);
+    findings_ = findings;
+  }
+  Findings read() {
+    const std::lock_guard lock(mutex_);
+    return findings_;
+  }
+
+ private:
+  std::mutex mutex_;
+  Findings findings_;
+};
+
+bool has_all_intervals(const Findings& findings) {
+  return !findings.rows.empty() &&
+         std::ranges::all_of(findings.rows, [](const lab::Row& row) { return row.ratios.size() > 1; });
+}
+
+void draw_progress(const Findings& findings, double seconds, double most_seconds) {
+  constexpr std::size_t kWidth = 30;
+  const auto filled = static_cast<std::size_t>(kWidth * std::min(seconds / most_seconds, 1.0));
+  const std::string stage =
+      findings.rows.empty() ? "rehearsing" : fmt::format("trial {}", findings.baseline_seconds.size() + 1);
+  fmt::print(stderr, "\r\x1b[K[{:<{}}] {:.0f} of {:g} s, {}", std::string(filled, '#'), kWidth, seconds, most_seconds,
+             stage);
+}
+
+/// Gives whether the experiment has ended by itself.
+bool watch(const std::future<void>& experiment, Noticeboard& board, const lab::Stopwatch& stopwatch, double seconds) {
+  const bool is_terminal = isatty(STDERR_FILENO) != 0;
+  bool has_ended = false;
+  while (!has_ended && !is_interrupted) {
+    const Findings findings = board.read();
+    if (stopwatch.seconds() > seconds + (has_all_intervals(findings) ? 0 : kGraceSeconds)) break;
+    if (is_terminal) draw_progress(findings, stopwatch.seconds(), seconds);
+    has_ended = experiment.wait_for(std::chrono::milliseconds(100)) == std::future_status::ready;
+  }
+  if (is_terminal) fmt::print(stderr, "\r\x1b[K");
+  return has_ended;
+}
+
+int report(const Findings& findings, const Options& options, std::string_view title) {
+  const bool has_trial = !findings.baseline_seconds.empty();
+  if (has_trial) {
+    fmt::print("{}", options.json ? json_of(findings, options.costs) + "\n" : table_of(findings, title, options.costs));
+  }
+  if (std::fflush(stdout) != 0) {
+    fmt::print(stderr, "error: cannot write to standard output\n");
+    return kBadInput;
+  }
+  if (has_trial && findings.like_calls) {
+    fmt::print(stderr,
+               "note: call {} is unlike the first, so the canister goes back to its installed state before it\n",
+               *findings.like_calls + 1);
+  }
+  if (is_interrupted) {
+    fmt::print(stderr, "interrupted\n");
+    return kInterrupted;
+  }
+  if (!has_trial) {
+    fmt::print(stderr, "error: the time was up before {} had ended; raise --time, or choose a shorter message\n",
+               findings.rows.empty() ? "the installation and one call" : "one trial");
+    return kBadInput;
+  }
+  if (!has_all_intervals(findings)) fmt::print(stderr, "note: an interval takes two trials; raise --time for more\n");
+  return kSuccess;
+}
+
+}  // namespace
+
+int lab_command(const Options& options) try {
+  if (usable_engine(Engine::jit) != Engine::jit)
+    throw Error("the metering modes are the JIT's, which needs AVX2 and BMI2");
+  const lab::Stopwatch stopwatch;
+  const Request request(options);
+  const std::string title = request.place.name + "." + options.target;
+  Noticeboard board;
+  catch_interrupt();
+  std::future<void> experiment = std::async(std::launch::async, [&] {
+    const AttachedThread attached;
+    lab::run_experiment(request, options, stopwatch, [&](const Findings& findings) { board.post(findings); });
+  });
+  // Returning would wait for the experiment's thread.
+  if (!watch(experiment, board, stopwatch, options.lab_seconds)) std::_Exit(report(board.read(), options, title));
+  experiment.get();
+  return report(board.read(), options, title);
+} catch (const lab::Failure& failure) {
+  fmt::print(stderr, "error: {}\n", printable(failure.what(), "\n"));
+  return kFailure;
+}
+
+}  // namespace tally::cli

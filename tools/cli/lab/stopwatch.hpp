@@ -1,0 +1,18 @@
+// Elapsed time, in seconds.
+#pragma once
+
+#include <chrono>
+
+namespace tally::cli::lab {
+
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Clock::time_point start_ = Clock::now();
+};
+
+}  // namespace tally::cli::lab
