@@ -97,7 +97,7 @@ Compared compare_engines(const Bytes& binary, u64 variety) {
                                     : chance(8) ? Costs::unit
                                                 : Costs::ic_2025,
                            .profile = chance(4)},
-                  .limit = chance(8) ? random() % 3000 : 1'000'000,
+                  .limit = chance(8) ? random() % 3000 : 3'000'000,
                   .slice = chance(3) ? 1 + random() % 500 : vm::Meter::kUnlimited};
   if (!setting.code.profile && chance(6)) setting.code.metering = static_cast<Metering>(1 + random() % 3);
 

@@ -49,17 +49,16 @@ TEST_CASE("generated programs behave the same on every engine") {
   CHECK(finished >= count / 3);
 }
 
-TEST_CASE("generated programs count as the reference meter does") {
-  if (!have_shared()) return;
-  if (!run_shell("node -e 'process.exit(parseInt(process.versions.node) < 24 ? 1 : 0)'").succeeded)
-    return skip("needs Node.js 24 or later on PATH");
+/// `profile` is the meter's name for the cost model.
+void compare_with_meter(Costs costs, std::string_view profile) {
+  INFO("under ", std::string(name_of(costs)));
   const AttachedThread thread;
   Scratch scratch;
   std::string steps;
   std::vector<std::pair<u64, std::string>> ours;
   for (u64 seed = setting("TALLY_SEED", 1); ours.size() < setting("TALLY_METERED_PROGRAMS", 100); ++seed) {
     const Bytes module = generate_program(seed, true);
-    Subnet subnet({.code = {.cache = false}, .limits = InstructionLimits::all(10'000'000)});
+    Subnet subnet({.code = {.costs = costs, .cache = false}, .limits = InstructionLimits::all(10'000'000)});
     const Response response = subnet.update({subnet.deploy(Module(module, subnet.options().code)), "run"});
     // The meter's limit is 40 billion, and its stack V8's.
     if (response.reject &&
@@ -71,8 +70,8 @@ TEST_CASE("generated programs count as the reference meter does") {
                                         response.reject ? "reject:" : "reply: " + to_hex(response.reply)));
   }
 
-  const ShellResult meter = run_shell(fmt::format("cd {} && node {}{}", shell_quoted(scratch.path()),
-                                                  shell_quoted(shared_path("ic/meter/run.mjs")), steps));
+  const ShellResult meter = run_shell(fmt::format("cd {} && node {} --profile {}{}", shell_quoted(scratch.path()),
+                                                  shell_quoted(shared_path("ic/meter/run.mjs")), profile, steps));
   REQUIRE_MESSAGE(meter.succeeded, meter.output);
   std::istringstream lines(meter.output);
   for (const auto& [seed, expected] : ours) {
@@ -83,7 +82,15 @@ TEST_CASE("generated programs count as the reference meter does") {
     if (!theirs.starts_with(expected))
       FAIL("tally: ", expected, "\nmeter: ", theirs, "\n", show_module(seed, generate_program(seed, true)));
   }
-  fmt::print("{} generated programs count as the reference meter does\n", ours.size());
+  fmt::print("{} generated programs count as the reference meter does under {}\n", ours.size(), name_of(costs));
+}
+
+TEST_CASE("generated programs count as the reference meter does, under both cost models") {
+  if (!have_shared()) return;
+  if (!run_shell("node -e 'process.exit(parseInt(process.versions.node) < 24 ? 1 : 0)'").succeeded)
+    return skip("needs Node.js 24 or later on PATH");
+  compare_with_meter(Costs::ic_2026, "2026-07");
+  compare_with_meter(Costs::ic_2025, "2025");
 }
 
 }  // namespace

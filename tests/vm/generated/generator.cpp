@@ -22,7 +22,12 @@ constexpr ValType kI64 = ValType::i64;
 enum Import : u32 { kCounter, kAppend, kReply, kImports };
 /// After one global of each type.
 constexpr u32 kChecksum = kTypes.size();
-constexpr u32 kPages = 2;
+/// Only a page's first use is charged, so a program needs many pages to have many such moments.
+constexpr u32 kPages = 8;
+constexpr u32 kMostPages = kPages + 3;
+constexpr u64 kPageBytes = 65536;
+/// The unit of the undo log.
+constexpr u64 kChunkBytes = 256;
 
 class Generator {
  public:
@@ -124,22 +129,68 @@ class Generator {
     number(type, mask);
     out_.op(type == kI32 ? Op::i32_and : Op::i64_and);
   }
-  /// Mostly in bounds, and often a pointer that earlier accesses have used.
-  void address(int depth) {
-    if (chance(8)) return number(address_, below(kPages * 65536 - 1000));
-    if (chance(2)) return void(out_.op(Op::local_get, pointers_ + below(2)));
-    masked(address_, 0xffff, depth);
+  void on_addresses(Op narrow, Op wide) { out_.op(address_ == kI32 ? narrow : wide); }
+  /// Turns the number of pages on top into the address that lies `back` bytes before their end.
+  void before_end_of_pages(u64 back) {
+    number(address_, 16);
+    on_addresses(Op::i32_shl, Op::i64_shl);
+    number(address_, back);
+    on_addresses(Op::i32_sub, Op::i64_sub);
+  }
+  /// How many of a range's bytes come before an edge: all, none, or a part, and sometimes it stops just short.
+  u64 bytes_before_edge(u64 bytes) {
+    if (chance(2)) return below(bytes + 1);
+    return pick(std::array<u64, 4>{0, bytes, bytes, bytes + 1});
+  }
+  /// For a range of `bytes` at `offset` from the address, which is to lie at or across the edge of a page or a chunk.
+  /// The edges are far enough from both ends of the memory for any offset below a page's size.
+  void edge_address(u64 offset, u64 bytes, int depth) {
+    const u64 chunks_back = chance(3) ? below(200) : 0;
+    const u64 back = offset + bytes_before_edge(bytes) + chunks_back * kChunkBytes;
+    if (chance(2)) {
+      number(address_, (2 + below(kPages - 3)) * kPageBytes - back);
+    } else {
+      // The compiler cannot know this page.
+      masked(address_, 3, depth);
+      number(address_, 2 + below(2));
+      on_addresses(Op::i32_add, Op::i64_add);
+      before_end_of_pages(back);
+    }
     if (chance(2)) out_.op(Op::local_tee, pointers_ + below(2));
+  }
+  /// For a range that ends with the memory, however far that has grown, or that crosses into its last page. A few
+  /// reach past the end.
+  void last_page_address(u64 offset, u64 bytes) {
+    out_.op(Op::memory_size, 0);
+    const u64 back = chance(3)    ? kPageBytes + bytes_before_edge(bytes)
+                     : chance(60) ? below(bytes + 1)
+                                  : bytes + below(2);
+    before_end_of_pages(offset + back);
+  }
+  /// For a range of `bytes` at `offset` from it. Mostly in bounds, and often a pointer that earlier accesses have used.
+  void address(u64 offset, u64 bytes, int depth) {
+    if (offset < kPageBytes && chance(4)) return edge_address(offset, bytes, depth);
+    if (offset < kPageBytes && chance(10)) return last_page_address(offset, bytes);
+    if (chance(8)) return number(address_, below((kPages - 1) * kPageBytes - 2000));
+    if (chance(2)) return void(out_.op(Op::local_get, pointers_ + below(2)));
+    masked(address_, chance(4) ? 0x3ffff : 0xffff, depth);
+    if (chance(2)) out_.op(Op::local_tee, pointers_ + below(2));
+  }
+  u64 some_offset() {
+    if (chance(400)) return address_ == kI64 ? random_() >> below(64) : random_() >> 32;
+    if (chance(2)) return 0;
+    return below(chance(8) ? kPageBytes - 2000 : 300);
   }
 
   void plain(Op op, int depth) {
     const vm::OpInfo& row = info(op);
     const std::string_view text = row.text;
+    const u64 offset = row.access_bytes() != 0 ? some_offset() : 0;
     for (u32 i = 0; i < row.operand_count; ++i) {
       const ValType type = letter_type(row.operands[i]);
       const bool is_divisor = i == 1 && (text.find("div_") != text.npos || text.find("rem_") != text.npos);
       if (row.operands[i] == 'a') {
-        address(depth);
+        address(offset, row.access_bytes(), depth);
       } else if (is_divisor && !chance(30)) {
         expression(type, chance(2) ? 0 : depth);
         number(type, 1);
@@ -154,8 +205,7 @@ class Generator {
     }
     out_.op(op);
     if (row.access_bytes() != 0) {
-      const u64 far = address_ == kI64 ? random_() >> below(64) : random_() >> 32;
-      out_.byte(0).unsigned_number(chance(400) ? far : chance(2) ? 0 : chance(8) ? below(65536) : below(300));
+      out_.byte(0).unsigned_number(offset);
       if (row.accesses_lane()) out_.byte(below(16 / row.access_bytes()));
     } else if (row.immediate == vm::Immediate::shuffle) {
       const u32 first = 16 * below(2);
@@ -324,7 +374,7 @@ class Generator {
 
   void statement(int depth) {
     const ValType type = some_type();
-    switch (depth <= 0 || --budget_ < 0 ? 0 : below(20)) {
+    switch (depth <= 0 || --budget_ < 0 ? 0 : below(22)) {
       case 0 ... 4: expression(type, depth); return void(out_.op(Op::local_set, local_of(type)));
       case 5 ... 7: return plain(pick(by_result_[unknown]), depth - 1);
       case 8 ... 11: {
@@ -337,24 +387,62 @@ class Generator {
       case 16:
         expression(type, depth);
         return void(out_.op(Op::global_set, std::ranges::find(kTypes, type) - kTypes.begin()));
-      case 17: out_.constant(kI32, {below(2)}).op(Op::call, kCounter); return fold(kI64);
+      case 17: return read_counter();
       case 18:
         if (const u32 callee = some_callee(); callee != 0)
           call(callee, false, depth - 1), consume(Types(types_[functions_[callee]].results));
         return;
+      case 19: return read_then_write(depth - 1);
       default: return bulk(depth - 1);
     }
   }
+  void read_counter() {
+    out_.constant(kI32, {below(2)}).op(Op::call, kCounter);
+    fold(kI64);
+  }
+  /// A load and a later store near one address. The counter in between shows when each of their charges fell.
+  void read_then_write(int depth) {
+    const u32 pointer = pointers_ + below(2);
+    edge_address(0, 8, depth);
+    out_.op(Op::local_tee, pointer).op(Op::i64_load, 0).byte(0);
+    fold(kI64);
+    if (chance(2)) read_counter();
+    out_.op(Op::local_get, pointer);
+    expression(kI64, depth);
+    out_.op(Op::i64_store, 0).byte(below(2) * 8);
+    if (chance(2)) read_counter();
+  }
   void bulk(int depth) {
-    if (chance(4)) {
-      chance(2) ? out_.op(Op::memory_size, 0) : out_.constant(address_, {below(2)}).op(Op::memory_grow, 0);
+    if (chance(10)) {
+      out_.op(Op::memory_size, 0);
+      return fold(address_);
+    }
+    if (chance(5)) {
+      out_.constant(address_, {below(3)}).op(Op::memory_grow, 0);
       return fold(address_);
     }
     const bool copies = chance(2);
-    address(depth);
-    copies ? address(depth) : expression(kI32, depth);
-    chance(2) ? number(address_, below(80)) : masked(address_, chance(2) ? 0x3f : 0x3ff, depth);
-    copies ? out_.op(Op::memory_copy, 0).byte(0) : out_.op(Op::memory_fill, 0);
+    // A long range covers at least one page whole, and so touches three or more.
+    const bool is_long = chance(12);
+    const u64 bytes =
+        is_long ? 2 * kPageBytes + below(3) * below(kPageBytes / 2) : below(chance(3) ? 4 * kChunkBytes : 80);
+    const auto range = [&] {
+      if (!is_long) return address(0, bytes, depth);
+      number(address_, (1 + below(kPages - 3)) * kPageBytes - (chance(2) ? below(2) : below(kPageBytes)));
+    };
+    range();
+    if (copies) {
+      range();
+    } else {
+      expression(kI32, depth);
+    }
+    if (is_long || chance(2)) {
+      number(address_, bytes);
+    } else {
+      masked(address_, bytes, depth);
+    }
+    out_.op(copies ? Op::memory_copy : Op::memory_fill, 0);
+    if (copies) out_.byte(0);
   }
   void statements(int depth) {
     for (u32 count = below(5); count != 0; --count) statement(depth);
@@ -419,7 +507,7 @@ class Generator {
             [&](Writer& w, u32 i) { w.unsigned_number(functions_[kImports + i]); });
     section(SectionId::table, 1, [&](Writer& w, u32) { w.type(funcref).byte(0).byte(16); });
     section(SectionId::memory, 1,
-            [&](Writer& w, u32) { w.byte(address_ == kI64 ? 5 : 1).byte(kPages).byte(kPages + 2); });
+            [&](Writer& w, u32) { w.byte(address_ == kI64 ? 5 : 1).byte(kPages).byte(kMostPages); });
     section(SectionId::global, kChecksum + 1, [&](Writer& w, u32 i) {
       const ValType type = i == kChecksum ? kI64 : kTypes[i];
       w.type(type).byte(1).constant(type, some_value(type)).op(Op::end);

@@ -1,4 +1,5 @@
-// Seeded, valid programs that stress a compiler: deep expressions, many locals, multi-value blocks and calls, loops.
+// Seeded, valid programs that stress a compiler: deep expressions, many locals, multi-value blocks and calls, loops,
+// and accesses at the edges of pages, of chunks and of a growing memory.
 #pragma once
 
 #include "tally/basics.hpp"
