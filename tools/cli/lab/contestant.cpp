@@ -43,14 +43,15 @@ double Contestant::take_turn(std::size_t calls) {
   std::vector<Call> batch(calls, rehearsal_.call);
   std::vector<Response> responses;
   responses.reserve(calls);
-  const Stopwatch stopwatch;
+  const TurnStopwatch stopwatch;
   for (Call& call : batch) {
     counters = rehearsed(calls_made_ + responses.size()).counters;
     responses.push_back(subnet_.call(std::move(call)));
     // The state is then not the rehearsed one, and the next call might not end.
     if (responses.back().reject) break;
   }
-  const double seconds = stopwatch.seconds();
+  // A coarse clock can give zero, which has no ratio.
+  const double seconds = std::max(stopwatch.seconds(), 1e-9);
   for (const Response& response : responses) check(response, calls_made_++);
   return seconds / static_cast<double>(calls);
 }
