@@ -16,6 +16,9 @@ function(tally_benchmark name)
   add_dependencies(benchmark_programs ${name}_benchmark)
 endfunction()
 
+tally_benchmark(charges USES runtime)
+tally_sees(charges_benchmark tools)
+target_sources(charges_benchmark PRIVATE ../tools/cli/lab/interval.cpp)
 tally_benchmark(runtime USES runtime abi vm)
 tally_benchmark(profile USES runtime)
 

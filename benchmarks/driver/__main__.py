@@ -15,7 +15,7 @@ from . import chart, workloads
 from .engines import NAMED, engine_named, node_version, wasmtime_version
 from .process import BENCHMARKS, BUILD, TALLY, TOP, BenchmarkError, output_of, show_progress
 from .report import Findings, Table, replace_figures, table_of
-from .sections import compilation, external, metering, speed, startup
+from .sections import charges, compilation, external, metering, speed, startup
 from .timing import Plan
 
 SECTIONS: dict[str, Callable[[Plan], Findings]] = {
@@ -26,6 +26,7 @@ SECTIONS: dict[str, Callable[[Plan], Findings]] = {
     "compilation": compilation.compilation,
     "startup": startup.startup,
     **external.sections(),
+    "charges": charges.charges,
 }
 # It runs only when it is named, and has no place in the manual.
 COMPARE = "compare"
@@ -113,14 +114,16 @@ def write_results(machine: dict[str, str], found: dict[str, Findings], update_do
     (RESULTS / "results.json").write_text(json.dumps({"machine": machine, "sections": sections}, indent=1) + "\n")
     if bars := [bar for findings in found.values() for bar in findings.bars]:
         chart.draw(bars, RESULTS / CHART)
+    if "charges" in found:
+        chart.draw_charges(found["charges"].charges, RESULTS / "charges.svg")
 
     if update_docs:
         page = PAGE.read_text()
         for name, text in parts.items():
             page = replace_figures(page, name, text)
         PAGE.write_text(page)
-        if bars:
-            shutil.copy(RESULTS / CHART, PAGE.with_name(CHART))
+        for drawn in RESULTS.glob("*.svg"):
+            shutil.copy(drawn, PAGE.parent)
 
 
 def main() -> int:

@@ -106,10 +106,14 @@ class Findings:
     measures: list[Measure]
     tables: list[Table] = field(default_factory=list)
     bars: list[Bar] = field(default_factory=list)
+    verdict: str = ""
+    # For the chart of charges: nanoseconds by mode, and then by size of block.
+    charges: dict[str, dict[int, Estimate]] = field(default_factory=dict)
 
     def markdown(self) -> str:
         tables = [table_of(self.measures), *self.tables]
-        return "\n\n".join(table.markdown() for table in tables if table.rows)
+        parts = [self.verdict, *(table.markdown() for table in tables if table.rows)]
+        return "\n\n".join(filter(None, parts))
 
 
 def replace_figures(page: str, name: str, figures: str) -> str:
