@@ -55,7 +55,8 @@ class Guest {
   void check(Range range) const {
     if (!execution_.memory().contains(range.address, range.size)) outside("heap", range, execution_.memory().size());
   }
-  void copy(Window window, ByteView source) const {
+  /// Left to itself GCC makes this a call, which adds a tenth to the time of a short copy.
+  [[gnu::always_inline]] void copy(Window window, ByteView source) const {
     if (window.size > source.size() || window.offset > source.size() - window.size) {
       outside("source", {window.offset, window.size}, source.size());
     }

@@ -93,6 +93,18 @@ struct Name {
   char text[kSize]{};
 };
 
+/// False past the limit. A call that costs nothing does not test the counter either.
+inline bool debit(CallContext& context, u64 fee) { return fee == 0 || context.meter.charge(fee); }
+
+/// All trampolines share one copy, which keeps them small enough for their functions' bodies to be inlined.
+[[gnu::noinline]] inline bool charge_by_all_rules(CallContext& context, const Fee& fee, Cycles bytes) {
+  if (bytes == 0 && fee.free_when_empty) return true;
+  Cycles total = fee.base + fee.per_byte * bytes;
+  if (fee.logs) total += context.log.add(static_cast<u64>(bytes));
+  if (fee.echoes && context.echoes_prints) total += bytes;
+  return debit(context, static_cast<u64>(std::min<Cycles>(total, ~u64{0})));
+}
+
 /// An i32 arrives zero-extended, so one trampoline serves both widths of memory.
 template <Name kName, auto kBody, Modes kModes>
 class Trampoline;
@@ -140,18 +152,11 @@ class Trampoline<kName, kBody, kModes> {
     }
   }
 
-  /// A call that costs nothing does not test the counter either.
+  /// Most calls need none of a fee's rules but its two numbers, whose total then fits in 64 bits.
   static bool charge(CallContext& context, const Fee& fee, Cycles bytes) {
-    Cycles total = fee.base;
-    if constexpr (kHasSize) {
-      if (bytes == 0 && fee.free_when_empty) return true;
-      total += fee.per_byte * bytes;
-      if (fee.logs) [[unlikely]] {
-        total += context.log.add(static_cast<u64>(bytes));
-        if (fee.echoes && context.echoes_prints) total += bytes;
-      }
-    }
-    return total == 0 || context.meter.charge(static_cast<u64>(std::min<Cycles>(total, ~u64{0})));
+    if (kHasSize && (bytes == 0 || bytes > ~u32{0} || fee.logs)) [[unlikely]]
+      return charge_by_all_rules(context, fee, bytes);
+    return debit(context, fee.base + fee.per_byte * static_cast<u64>(bytes));
   }
 
   template <std::size_t kRow, std::size_t... kIndex>
