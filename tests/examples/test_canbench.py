@@ -30,10 +30,12 @@ class Guestbook(unittest.TestCase):
         self.assertIn("in guestbook::has_signed", slower)
 
     def test_canbench_reads_our_results_and_reports_the_same_numbers(self):
-        self.output_of(*TALLY_BENCH, "--persist")
-        report = self.output_of(*CANBENCH, "--noise-threshold", "0")
-        self.assertIn("(no change)", report)
-        self.assertNotRegex(report, r"\(new\)|regressed by|improved by|within noise")
+        # Left alone, the server counts as canbench's own PocketIC does.
+        for costs, server_settings in (("ic-2026", ("TALLY_COSTS=ic-2026",)), ("ic-2025", ())):
+            self.output_of(*TALLY_BENCH, "--persist", "--costs", costs)
+            report = self.output_of("env", *server_settings, *CANBENCH, "--noise-threshold", "0")
+            self.assertIn("(no change)", report)
+            self.assertNotRegex(report, r"\(new\)|regressed by|improved by|within noise")
 
         self.output_of(*CANBENCH, "--persist")
         rows = json.loads(self.output_of(*TALLY_BENCH, "--json"))["results"]

@@ -1,5 +1,6 @@
 """The example canisters, built by their own toolchains and run by build/tally. `.ci/run examples` runs this."""
 
+import itertools
 import json
 import os
 import re
@@ -11,6 +12,9 @@ from typing import Any
 TOP = Path(__file__).resolve().parents[2]
 METER = Path(os.environ.get("TALLY_SHARED_DIR", TOP.parent / "shared")) / "ic/meter/run.mjs"
 METHODS = {"for_update": "update", "for_composite_query": "query"}
+# The flags that pick each cost model, by the meter's name for it.
+MODELS = {"2026-07": (), "2025": ("--costs", "ic-2025")}
+PAGE_CHARGE = 80_000
 NO_ARGUMENTS = b"DIDL\0\0".hex()
 
 
@@ -40,8 +44,20 @@ class Counters(unittest.TestCase):
 
     def check_readings(self, canister: str, between_reads: range) -> None:
         for method in METHODS:
-            with self.subTest(method=method):
-                prints = "\n".join(line for each in call(canister, method)["messages"] for line in each["prints"])
+            with self.subTest(method=method, costs="ic-2026"):
+                for message in call(canister, method)["messages"]:
+                    (found,) = re.findall(r"counter 0 = (\d+), counter 1 = (\d+)", "\n".join(message["prints"]))
+                    zero, one = map(int, found)
+                    earlier = message["call_context_instructions"] - message["instructions"]
+                    self.assertLess(zero, message["instructions"], "counter 0 starts afresh in each message")
+                    pages, rest = divmod(one - zero - earlier, PAGE_CHARGE)
+                    self.assertIn(rest, between_reads, "counter 1 adds the call context's earlier messages")
+                    self.assertIn(pages * PAGE_CHARGE, range(message["page_instructions"] + 1))
+
+            # Here no page charge hides the work in the readings.
+            with self.subTest(method=method, costs="ic-2025"):
+                messages = call(canister, method, *MODELS["2025"])["messages"]
+                prints = "\n".join(line for each in messages for line in each["prints"])
                 found = re.findall(r"(\w+): counter 0 = (\d+), counter 1 = (\d+)", prints)
                 self.assertEqual([label for label, _, _ in found], ["before", "inside", "after", "inside", "after"])
                 readings = [(int(zero), int(one)) for _, zero, one in found]
@@ -70,14 +86,14 @@ class Counters(unittest.TestCase):
     @unittest.skipUnless(METER.exists() or "CI" in os.environ, "needs the reference material in ../shared")
     def test_counts_and_replies_equal_the_reference_meter(self) -> None:
         for language in ("wat", "rust", "motoko", "motoko64", "typescript"):
-            for method, kind in METHODS.items():
+            for (method, kind), (profile, flags) in itertools.product(METHODS.items(), MODELS.items()):
                 canister = f"counters-{language}"
                 steps = (f"install build/canisters/{canister}.wasm {NO_ARGUMENTS}", f"{kind} 0 {method} {NO_ARGUMENTS}")
-                metered = output_of("node", METER, *steps)
+                metered = output_of("node", METER, "--profile", profile, *steps)
                 counts = re.findall(r"^message: canister 0, (?!canister_(?:start|init)).*, (\d+) ", metered, re.M)
                 for engine in ("jit", "interpreter"):
-                    with self.subTest(canister=canister, method=method, engine=engine):
-                        report = call(canister, method, "--engine", engine)
+                    with self.subTest(canister=canister, method=method, engine=engine, profile=profile):
+                        report = call(canister, method, "--engine", engine, *flags)
                         self.assertEqual([each["instructions"] for each in report["messages"]], list(map(int, counts)))
                         self.assertIn(f"reply: {report['reply_hex']}\n", metered)
 
