@@ -61,7 +61,7 @@ def parse_arguments() -> argparse.Namespace:
         help=f"for {COMPARE}: {', '.join(NAMED)}, or options of tally's peer, as in costs=ic-2025,no-rollback; "
         "neither and turbofan by default",
     )
-    add("--turns", type=int, metavar="N", help="timed turns in the first six sections; an interval needs six")
+    add("--turns", type=int, metavar="N", help="timed turns, except in sections that are programs of their own")
     add("--quick", action="store_true", help="check results on short runs, whose times mean little")
     add("--update-docs", action="store_true", help=f"rewrite the figures in {PAGE.relative_to(TOP)}")
     arguments = parser.parse_args()

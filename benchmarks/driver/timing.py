@@ -31,6 +31,11 @@ class Plan:
         return [workload for workload in self.workloads if not workload.is_kernel]
 
     @property
+    def programs_or_a_sample(self) -> list[Workload]:
+        """For the slow sections. A quick run takes every fourth program, which still has one of each build."""
+        return self.programs[::4] if self.quick else self.programs
+
+    @property
     def kernels(self) -> list[Workload]:
         return [workload for workload in self.workloads if workload.is_kernel]
 

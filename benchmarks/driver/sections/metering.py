@@ -47,7 +47,7 @@ def _cached_and_uncached(plan: Plan, sha1: Workload) -> Table:
 
 
 def metering(plan: Plan) -> Findings:
-    timings = time_engines(plan, plan.programs, TURNS, divisor=2)
+    timings = time_engines(plan, plan.programs_or_a_sample, TURNS, divisor=2)
     pairs = each_over([CONTROL, REGISTER, MEMORY, HELPER, INTERFACE], NONE)
     return Findings(
         [

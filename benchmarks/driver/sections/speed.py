@@ -18,7 +18,6 @@ from ..engines import (
 )
 from ..report import Bar, Findings, Measure
 from ..timing import Plan, Timings, over_each, time_engines
-from ..workloads import Build
 
 TITLE = "tally's time over that of each engine"
 MAIN_PEERS: list[Engine] = [TURBOFAN, CRANELIFT, REPLICA, NEITHER]
@@ -78,17 +77,15 @@ def compare(plan: Plan) -> Findings:
 
 def interpreters(plan: Plan) -> Findings:
     turns = dict.fromkeys([INTERPRETER, WASMI, JIT], 6)
-    real = time_engines(plan, plan.programs, turns, divisor=5)
+    real = time_engines(plan, plan.programs_or_a_sample, turns, divisor=5)
     small = time_engines(plan, plan.kernels, turns, divisor=5)
-    # The reference engine would take minutes to set the larger canisters up.
-    motoko = [workload for workload in plan.programs if workload.build in (Build.MOTOKO_64, Build.MOTOKO_32)]
-    reference = time_engines(plan, motoko, {REFERENCE: 6, INTERPRETER: 6}, divisor=50)
+    reference = time_engines(plan, plan.programs_or_a_sample, {REFERENCE: 6, INTERPRETER: 6}, divisor=50)
     title, pairs = "The interpreter's time over that of each engine", over_each(INTERPRETER, [WASMI, JIT])
     return Findings(
         [
             Measure.of("Interpreter / wasmi with fuel, real programs", real.mean(INTERPRETER, WASMI), at_most=1),
             Measure.of("Interpreter / wasmi with fuel, kernels", small.mean(INTERPRETER, WASMI)),
-            Measure.of("Reference engine / interpreter, Motoko programs", reference.mean(REFERENCE, INTERPRETER)),
+            Measure.of("Reference engine / interpreter, real programs", reference.mean(REFERENCE, INTERPRETER)),
         ],
         [
             real.by_build(f"{title}, in geometric means of the real programs", pairs),
