@@ -32,7 +32,7 @@ def draw(bars: list[Bar], path: Path) -> None:
     axes.tick_params(axis="y", length=0)
     axes.spines[["top", "right"]].set_visible(False)
     axes.axvline(1, color=INK, linewidth=0.6, linestyle=":")
-    axes.set_title("Time of real programs, with unmetered TurboFan as 1 (shorter is faster)", loc="left", weight="bold")
+    axes.set_title("Time of real programs, with TurboFan as 1 (shorter is faster)", loc="left", weight="bold")
     axes.set_xlabel("Bars are geometric means, with a line for the 95% interval; each dot is a program")
     kinds = {"metered, with page charges and rollback": OURS, "metered": METERED, "unmetered": UNMETERED}
     axes.legend(handles=[Patch(color=colour, label=label) for label, colour in kinds.items()], frameon=False)
