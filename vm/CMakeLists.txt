@@ -3,5 +3,6 @@ target_link_libraries(tally_vm PRIVATE ZLIB::ZLIB wabt::wabt PkgConfig::XXHASH T
 
 # GCC's advice for computed gotos; merging the handlers' tails would also leave them one shared, ill-predicted jump.
 # It also takes the address of a label for that of a local variable.
-set_property(SOURCE interpreter/machine.cpp PROPERTY COMPILE_OPTIONS
-  "$<$<CXX_COMPILER_ID:GNU>:-fno-gcse;-fno-crossjumping;-fno-tree-slp-vectorize;-Wno-dangling-pointer>")
+# Without errno, a square root needs no call.
+set_property(SOURCE interpreter/dispatch.cpp PROPERTY COMPILE_OPTIONS
+  -fno-math-errno "$<$<CXX_COMPILER_ID:GNU>:-fno-gcse;-fno-tree-fre;-fno-crossjumping;-fno-tree-slp-vectorize;-Wno-dangling-pointer>")

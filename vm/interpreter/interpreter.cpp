@@ -1,6 +1,6 @@
 #include "vm/interpreter/interpreter.hpp"
 
-#include "vm/interpreter/steps.hpp"
+#include "vm/interpreter/machine.hpp"
 
 namespace tally::vm {
 namespace {
@@ -11,7 +11,7 @@ class InterpretedCode final : public Code {
       : Code(std::move(source), options), program_(interpreter::translate(module(), options)) {}
 
   [[nodiscard]] std::size_t size_in_bytes() const override {
-    return program_.steps.size() * (sizeof(interpreter::Step) + sizeof(i32));
+    return program_.steps.size() * (sizeof(interpreter::Step) + sizeof(interpreter::Note));
   }
   [[nodiscard]] const void* entry(u32 function) const override {
     const u32 imports = module().imported_functions;

@@ -1,13 +1,20 @@
 // The interpreter's own code: what the translator writes and the machine runs.
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "vm/body.hpp"
-#include "vm/execution.hpp"
+#include "vm/interpreter/step_table.hpp"
+
+namespace tally::vm {
+struct CodeOptions;
+}
 
 namespace tally::vm::interpreter {
+
+/// Each local and each operand has a slot of this size in its function's frame.
+inline constexpr u32 kSlotBytes = sizeof(Value);
+inline constexpr u32 kNoSlot = ~0U;
 
 /// Operands and results are slots, given in bytes from the start of the frame.
 struct Step {
@@ -26,69 +33,57 @@ struct Step {
   }
 };
 
-/// Where the first and the second operand are: in a slot, in the accumulator, or in the step.
-enum Form : u8 { slot_slot, acc_slot, slot_acc, slot_imm, acc_imm, kForms };
+/// A step that computes leaves its result in its slot and also in an accumulator, from which a later step can have it
+/// without waiting for memory. Each of these has one. References count as integers.
+enum Bank : u8 { integers, floats, doubles, vectors, kBanks };
 
-// A step that has `data` is followed by one that only holds sixteen bytes, from its `a` on.
-#define TALLY_BASIC_STEPS(X)                                                                         \
-  X(unreachable)                                                                                     \
-  X(debit) /* Of `wide`. */                                                                          \
-  X(test)  /* Debits `charge`, and may end the slice. */                                             \
-  X(jump)                                                                                            \
-  X(table)         /* Picks one of the b + 1 jumps that follow. */                                   \
-  X(call)          /* `a` is the callee's frame, `b` the function, `to` the distance to it. */       \
-  X(call_indirect) /* `b` is the slot of the index; data: the Instr. */                              \
-  X(call_slowly)   /* An import, or any tail call; data: the Instr. */                               \
-  X(return_one)                                                                                      \
-  X(return_many) /* `b` values from `a` on. */                                                       \
-  X(copy)                                                                                            \
-  X(copy_vector)                                                                                     \
-  X(constant)                                                                                        \
-  X(vector_constant) /* Data: the vector. */                                                         \
-  X(select)          /* `charge` is the slot of the condition. */                                    \
-  X(select_vector)                                                                                   \
-  X(global_get) /* `b` is the global. */                                                             \
-  X(global_set)                                                                                      \
-  X(vector_global_get)                                                                               \
-  X(vector_global_set)                                                                               \
-  X(compute)     /* `charge` is a third slot; data: a Computation's immediate, and it as handler. */ \
-  X(vector_load) /* As a scalar load or store. */                                                    \
-  X(vector_store)                                                                                    \
-  X(access) /* Any load or store; data: the Instr. */                                                \
-  X(bulk)   /* The operands start at `a`; data: the Instr. */
+/// Of a letter in the opcode table's signatures.
+constexpr Bank bank_of(char letter) {
+  return letter == 'f' ? floats : letter == 'd' ? doubles : letter == 'v' ? vectors : integers;
+}
 
-/// Tests that a branch can make itself, each with its opposite.
+/// Where the first and the second operand are: in a slot, in their bank's accumulator, or in the step. An operand in an
+/// accumulator still has its slot named. A load's offset and a lane count as an immediate second operand.
+enum Form : u8 { slot_slot, acc_slot, slot_acc, slot_imm, acc_imm };
+
 // clang-format off
-#define TALLY_WIDTH_TESTS(X, T) \
-  X(T##_eq, T##_ne) X(T##_lt_s, T##_ge_s) X(T##_lt_u, T##_ge_u) X(T##_gt_s, T##_le_s) X(T##_gt_u, T##_le_u) \
-  X(T##_ne, T##_eq) X(T##_ge_s, T##_lt_s) X(T##_ge_u, T##_lt_u) X(T##_le_s, T##_gt_s) X(T##_le_u, T##_gt_u)
+enum class Kind : u16 {
+#define TALLY_STEP(name, ...) name,
+  TALLY_STEPS
+#undef TALLY_STEP
+  /// The sixteen bytes that follow some steps, or the head of a function.
+  data,
+};
 // clang-format on
-#define TALLY_BRANCH_TESTS(X) TALLY_WIDTH_TESTS(X, i32) TALLY_WIDTH_TESTS(X, i64)
 
-struct Handlers {
-#define X(name) const void* name = nullptr;
-  TALLY_BASIC_STEPS(X)
-#undef X
-  /// By opcode, for scalar instructions, loads and stores; null where there is none.
-  std::array<std::array<const void*, kForms>, kVectorOps> scalar{};
-  std::array<std::array<const void*, kForms>, kVectorOps> branch{};
+/// `first` is the instruction's kind in the form `slot_slot`.
+constexpr Kind in_form(Kind first, Form form) { return static_cast<Kind>(static_cast<u16>(first) + form); }
+
+/// The handler that runs a step of this kind and, if it can, the one of kind `next` that follows it.
+const void* handler_of(Kind kind, Kind next);
+
+/// A load or store with a larger offset takes two steps.
+inline constexpr u64 kMostOffset = 1 << 24;
+
+/// What only the slow paths need to know of a step.
+struct Note {
+  /// What is charged by then and not debited yet; a trap settles it.
+  i32 pending = 0;
+  Kind kind = Kind::data;
+  /// Of a load or store.
+  u8 access_bytes = 0;
 };
 
-const Handlers& handlers();
-
-/// A function starts with a step that is not run: `a` and `b` are the bytes of its parameters and of all its locals,
-/// `to` is its frame's nominal size and `charge` its first segment's price.
+/// The first step is where the outermost function returns to. A function starts with a step that is not run: `to` is
+/// its frame's nominal size and `charge` its first segment's price.
 struct Program {
   std::vector<Step> steps;
-  /// For each step, what is charged by then and not debited yet; a trap settles it.
-  std::vector<i32> pending;
+  /// One for each step.
+  std::vector<Note> notes;
   /// Of each function that the module defines.
   std::vector<u32> starts;
 };
 
 Program translate(const Module& module, const CodeOptions& options);
-
-Status start(Execution& execution, const Program& program, u32 function) noexcept;
-Status resume(Execution& execution) noexcept;
 
 }  // namespace tally::vm::interpreter

@@ -1,36 +1,28 @@
 // From a body to steps. Locals and constants become operands of the steps that use them, comparisons join their
 // branches, and a segment's price waits for the next branch that is taken, call or return.
+#include <cassert>
 #include <cstring>
 
 #include "vm/bulk.hpp"
-#include "vm/interpreter/steps.hpp"
-#include "vm/meanings/computation.hpp"
+#include "vm/interpreter/locals.hpp"
+#include "vm/interpreter/selection.hpp"
+#include "vm/interpreter/vectors.hpp"
 
 namespace tally::vm::interpreter {
 namespace {
 
-constexpr u32 kSlot = sizeof(Value);
-constexpr u32 kNoSlot = ~0U;
 /// Only this many operands may stand for locals or constants, which bounds every search of the stack.
 constexpr u32 kWindow = 16;
 constexpr i64 kMostPending = 1 << 28;
 
-constexpr Op opposite(Op test) {
-  switch (test) {
-#define X(name, other) \
-  case Op::name: return Op::other;
-    TALLY_BRANCH_TESTS(X)
-#undef X
-    default: return Op::nop;
-  }
-}
+constexpr bool fits_branch(u64 constant) { return static_cast<i64>(constant) == static_cast<i32>(constant); }
 
 class Translator {
  public:
   Translator(const Module& module, const CodeOptions& options)
-      : module_(module),
-        is_metered_(options.metering != Metering::none),
-        charges_accesses_(options.costs->charges_accesses()) {}
+      : module_(module), is_metered_(options.metering != Metering::none), is_profiled_(options.profile) {
+    emit(Kind::finish);
+  }
 
   void add(const Body& body) {
     body_ = &body;
@@ -39,20 +31,25 @@ class Translator {
     labels_.assign(body.blocks.size(), {});
     reachable_ = true;
     pending_ = 0;
-    accumulator_ = kNoSlot;
+    forget_accumulators();
     program_.starts.push_back(program_.steps.size());
     const u64 price = is_metered_ ? body.code[0].value : 0;
-    emit({.a = static_cast<u32>(kSlot * module_.type_of(body.function).params.size()),
-          .to = static_cast<i32>(body.frame_bytes()),
-          .b = slot_at(0),
-          .charge = static_cast<i32>(price <= kMostPending ? price : 0)});
-    for (position_ = price <= kMostPending ? 1 : 0; position_ < body.code.size(); ++position_) translate(ahead(0));
+    const bool is_carried = price <= kMostPending;
+    emit(Kind::data, {.to = static_cast<i32>(body.frame_bytes()), .charge = static_cast<i32>(is_carried ? price : 0)});
+    if (!is_carried) charge(body.code[0]);
+    clear_locals();
+    for (position_ = 1; position_ < body.code.size(); ++position_) translate(ahead(0));
   }
 
   Program finish() {
     for (const u32 at : calls_) {
       Step& call = program_.steps[at];
       call.to = distance(at, program_.starts[call.b - module_.imported_functions]);
+    }
+    for (std::size_t at = 0; at < program_.steps.size(); ++at) {
+      const Kind kind = program_.notes[at].kind;
+      const Kind next = at + 1 < program_.steps.size() ? program_.notes[at + 1].kind : Kind::data;
+      if (kind != Kind::data) program_.steps[at].handler = handler_of(kind, next);
     }
     return std::move(program_);
   }
@@ -64,7 +61,8 @@ class Translator {
     /// Where there is no slot.
     u64 constant = 0;
   };
-  struct Test {
+  /// An instruction with its operands. One that has a single operand has a constant as `b`.
+  struct Operation {
     Op op;
     Operand a;
     Operand b;
@@ -79,32 +77,68 @@ class Translator {
 
   static i32 distance(u32 from, u32 to) { return static_cast<i32>((i64{to} - from) * i64{sizeof(Step)}); }
   [[nodiscard]] const Instr& ahead(u32 distance = 1) const { return body_->code[position_ + distance]; }
-  [[nodiscard]] u32 slot_at(std::size_t height) const { return kSlot * (body_->locals.size() + height); }
+  [[nodiscard]] u32 slot_at(std::size_t height) const { return kSlotBytes * (body_->locals.size() + height); }
+  [[nodiscard]] u32 slot_of(u32 local) const { return kSlotBytes * locals_.places[local]; }
 
-  u32 emit(const Step& step) {
+  u32 emit(Kind kind, const Step& step = {}) {
     if (program_.steps.size() >= (1U << 31) / sizeof(Step))
       throw Error("the module's threaded code would take more than 2 GiB");
     program_.steps.push_back(step);
-    program_.pending.push_back(pending_);
+    program_.notes.push_back({pending_, kind});
     return program_.steps.size() - 1;
   }
   template <typename Data>
   void emit_data(const Data& data, const void* handler = nullptr) {
     static_assert(sizeof data == sizeof(Step) - sizeof handler);
-    std::memcpy(reinterpret_cast<u8*>(&program_.steps[emit({handler})]) + sizeof handler, &data, sizeof data);
+    const u32 at = emit(Kind::data, {handler});
+    std::memcpy(reinterpret_cast<u8*>(&program_.steps[at]) + sizeof handler, &data, sizeof data);
   }
-  void emit_wide(Step step, u64 value) {
+  void emit_wide(Kind kind, Step step, u64 value) {
     step.set_wide(value);
-    emit(step);
+    emit(kind, step);
+  }
+
+  void clear_locals() {
+    const u32 parameters = module_.type_of(body_->function).params.size();
+    locals_ = lay_out_locals(*body_, parameters);
+    if (locals_.cleared == 1 && !body_->has_vectors) {
+      copy(kSlotBytes * parameters, {});
+    } else if (locals_.cleared != 0) {
+      emit(Kind::clear, {.a = kSlotBytes * parameters, .b = kSlotBytes * (parameters + locals_.cleared)});
+    }
+  }
+
+  // Accumulators.
+
+  void forget_accumulators() { accumulated_.fill(kNoSlot); }
+  void overwrite(u32 slot) { std::ranges::replace(accumulated_, slot, kNoSlot); }
+  void accumulate(Bank bank, u32 slot) {
+    overwrite(slot);
+    accumulated_[bank] = slot;
+  }
+  [[nodiscard]] bool is_accumulated(const Operand& operand, Bank bank) const {
+    return operand.slot != kNoSlot && operand.slot == accumulated_[bank];
+  }
+  [[nodiscard]] Form form_of(const Operation& operation) const {
+    const auto& [op, a, b] = operation;
+    const bool has_first = is_accumulated(a, bank_of(info(op).operands[0]));
+    if (b.slot == kNoSlot) return has_first ? acc_imm : slot_imm;
+    if (has_first) return acc_slot;
+    return is_accumulated(b, bank_of(info(op).operands[1])) ? slot_acc : slot_slot;
+  }
+  /// Of two ways to say the same, picks the one that more steps have in common.
+  [[nodiscard]] Operation usual(const Operation& operation) const {
+    if (form_of(operation) != slot_acc || mirrored(operation.op) == Op::nop) return operation;
+    return {mirrored(operation.op), operation.b, operation.a};
   }
 
   // Operands.
 
   void copy(u32 to, const Operand& from) {
     if (from.slot == to) return;
-    const auto* handler = from.slot == kNoSlot ? steps_.constant : from.is_vector ? steps_.copy_vector : steps_.copy;
-    emit_wide({handler, from.slot, static_cast<i32>(to)}, from.constant);
-    if (accumulator_ == to) accumulator_ = kNoSlot;
+    const Kind kind = from.slot == kNoSlot ? Kind::constant : from.is_vector ? Kind::copy_vector : Kind::copy;
+    emit_wide(kind, {.a = from.slot, .to = static_cast<i32>(to)}, from.constant);
+    overwrite(to);
   }
   void settle_operand(std::size_t height) {
     copy(slot_at(height), stack_[height]);
@@ -139,47 +173,58 @@ class Translator {
   }
   void detach(u32 local) {
     for (std::size_t i = settled_; i < stack_.size(); ++i) {
-      if (stack_[i].slot == kSlot * local) settle_operand(i);
+      if (stack_[i].slot == slot_of(local)) settle_operand(i);
+    }
+  }
+  /// Passes over the instructions ahead that leave the top operand's bits as they are.
+  void skip_conversions() {
+    while (changes_no_bit(ahead().op)) {
+      const bool is_undone = ahead().op == Op::i64_extend_i32_u && ahead(2).op == Op::i32_wrap_i64;
+      position_ += is_undone ? 2 : 1;
     }
   }
   /// The slot for a result: the local that it is about to be stored in, if there is one.
-  i32 result(ValType type) {
+  i32 result(bool is_vector) {
+    skip_conversions();
     const Instr& next = ahead();
     u32 slot = slot_at(stack_.size());
     if (next.op == Op::local_set || next.op == Op::local_tee) {
       detach(next.index);
-      slot = kSlot * next.index;
+      slot = slot_of(next.index);
     }
-    push({slot, type == ValType::v128});
+    push({slot, is_vector});
     return static_cast<i32>(slot);
   }
-  [[nodiscard]] Form form_of(const Operand& a, const Operand& b) const {
-    if (b.slot == kNoSlot) return a.slot == accumulator_ ? acc_imm : slot_imm;
-    return a.slot == accumulator_ ? acc_slot : b.slot == accumulator_ ? slot_acc : slot_slot;
+  /// Emits a step that leaves its result in this bank's accumulator too.
+  void emit_giving(Bank bank, Kind kind, Step step) {
+    step.to = result(bank == vectors);
+    emit(kind, step);
+    accumulate(bank, step.to);
   }
 
   // Control.
 
   void settle() {
-    if (pending_ != 0) emit_wide({steps_.debit}, std::exchange(pending_, 0));
+    if (pending_ != 0) emit_wide(Kind::debit, {}, std::exchange(pending_, 0));
   }
   void charge(const Instr& instr) {
     if (!is_metered_) return;
     i64 owed = pending_ + static_cast<i64>(instr.value);
-    if (owed > kMostPending) emit_wide({steps_.debit}, std::exchange(owed, 0));
+    if (owed > kMostPending) emit_wide(Kind::debit, {}, std::exchange(owed, 0));
     pending_ = instr.lane != 0 ? 0 : static_cast<i32>(owed);
     if (instr.lane == 0) return;
-    emit({.handler = steps_.test, .charge = static_cast<i32>(owed)});
-    accumulator_ = kNoSlot;
+    emit(Kind::test, {.charge = static_cast<i32>(owed)});
+    forget_accumulators();
   }
 
   /// Emits the branch with the pending charge, and no distance yet. Without a test it is always taken.
-  u32 emit_branch(const Test* test) {
-    if (test == nullptr) return emit({.handler = steps_.jump, .charge = pending_});
-    return emit({.handler = steps_.branch[static_cast<u16>(test->op)][form_of(test->a, test->b)],
-                 .a = test->a.slot,
-                 .b = test->b.slot != kNoSlot ? test->b.slot : static_cast<u32>(test->b.constant),
-                 .charge = pending_});
+  u32 emit_branch(const Operation* test) {
+    if (test == nullptr) return emit(Kind::jump, {.charge = pending_});
+    const auto [op, a, b] = usual(*test);
+    // A branch extends the sign of its immediate, so a large i32 can be compared only as one.
+    const Op used = fits_branch(b.constant) || b.slot != kNoSlot ? shared(op) : op;
+    return emit(in_form(branch_kind_of(used), form_of({op, a, b})),
+                {.a = a.slot, .b = b.slot != kNoSlot ? b.slot : static_cast<u32>(b.constant), .charge = pending_});
   }
   void aim(u32 branch, u32 block) {
     Label& label = labels_[block];
@@ -191,25 +236,33 @@ class Translator {
   void land(u32 branch) {
     program_.steps[branch].to = distance(branch, program_.steps.size());
     program_.steps[branch].charge -= pending_;
-    accumulator_ = kNoSlot;
+    forget_accumulators();
   }
 
   [[nodiscard]] bool moves_nothing(u32 block) const { return block != 0 && body_->blocks[block].label_types().empty(); }
   void move_values(const Block& block, std::size_t count) {
     for (std::size_t i = 0; i < count; ++i) copy(slot_at(block.height + i), stack_[stack_.size() - count + i]);
   }
+  void leave_function(std::size_t results) {
+    Kind kind = results == 0 ? Kind::return_none : Kind::return_many;
+    Step step{.a = slot_at(0), .b = static_cast<u32>(results), .charge = pending_};
+    if (results == 1 && !stack_.back().is_vector && stack_.back().slot != kNoSlot) {
+      kind = is_accumulated(stack_.back(), integers) ? Kind::return_acc : Kind::return_one;
+      step.a = stack_.back().slot;
+    } else {
+      move_values(body_->blocks[0], results);
+      if (results == 1 && !stack_.back().is_vector) kind = Kind::return_one;
+    }
+    if (is_profiled_) emit(Kind::leave_profile, {.charge = std::exchange(step.charge, 0)});
+    emit(kind, step);
+  }
   void leave_to(u32 block) {
     const Block& target = body_->blocks[block];
-    const std::size_t count = target.label_types().size();
-    if (block == 0 && count == 1 && stack_.back().slot != kNoSlot && !stack_.back().is_vector) {
-      emit({.handler = steps_.return_one, .a = stack_.back().slot, .charge = pending_});
-      return;
-    }
-    move_values(target, count);
-    if (block != 0) return aim(emit_branch(nullptr), block);
-    emit({.handler = steps_.return_many, .a = slot_at(0), .b = static_cast<u32>(count), .charge = pending_});
+    if (block == 0) return leave_function(target.label_types().size());
+    move_values(target, target.label_types().size());
+    aim(emit_branch(nullptr), block);
   }
-  void branch_if(u32 block, Test test) {
+  void branch_if(u32 block, Operation test) {
     if (moves_nothing(block)) return aim(emit_branch(&test), block);
     test.op = opposite(test.op);
     const u32 skip = emit_branch(&test);
@@ -217,7 +270,7 @@ class Translator {
     land(skip);
   }
   void branch_table(const Instr& instr) {
-    const u32 first = emit({.handler = steps_.table, .a = pop().slot, .b = static_cast<u32>(instr.value - 1)}) + 1;
+    const u32 first = emit(Kind::table, {.a = pop().slot, .b = static_cast<u32>(instr.value - 1)}) + 1;
     for (u32 i = 0; i < instr.value; ++i) emit_branch(nullptr);
     for (u32 i = 0; i < instr.value; ++i) {
       const u32 block = body_->targets[instr.index + i];
@@ -229,7 +282,7 @@ class Translator {
       }
     }
   }
-  void open_if(u32 block, Test test) {
+  void open_if(u32 block, Operation test) {
     settle_operands();
     test.op = opposite(test.op);
     labels_[block].to_else = emit_branch(&test);
@@ -237,13 +290,14 @@ class Translator {
   void open_loop(u32 block) {
     settle_operands();
     if (ahead().value > kMostPending) {
-      labels_[block] = {.head = static_cast<u32>((settle(), program_.steps.size()))};
+      settle();
+      labels_[block].head = program_.steps.size();
     } else {
       labels_[block].price = is_metered_ ? static_cast<i32>(ahead().value) : 0;
       charge(body_->code[++position_]);
       labels_[block].head = program_.steps.size();
     }
-    accumulator_ = kNoSlot;
+    forget_accumulators();
   }
   void else_arm(u32 index) {
     const Block& block = body_->blocks[index];
@@ -265,7 +319,7 @@ class Translator {
     push(block.type->results);
     reachable_ = true;
   }
-  Test pop_condition() { return {Op::i32_ne, pop(), {}}; }
+  Operation pop_condition() { return {Op::i64_ne, pop(), {}}; }
 
   void call(const Instr& instr) {
     const bool is_indirect = instr.op == Op::call_indirect || instr.op == Op::return_call_indirect;
@@ -273,101 +327,159 @@ class Translator {
     Step step{.b = is_indirect ? pop().slot : instr.index};
     step.a = pop_row(type.params.size());
     step.charge = std::exchange(pending_, 0);
-    if (instr.op == Op::call && instr.index >= module_.imported_functions) {
-      step.handler = steps_.call;
-      calls_.push_back(emit(step));
+    if (instr.op == Op::call && instr.index >= module_.imported_functions && !is_profiled_) {
+      calls_.push_back(emit(Kind::call, step));
     } else {
-      step.handler = instr.op == Op::call_indirect && instr.value == 0 ? steps_.call_indirect : steps_.call_slowly;
-      emit(step);
+      const bool is_fast = instr.op == Op::call_indirect && instr.value == 0 && !is_profiled_;
+      emit(is_fast ? Kind::call_indirect : Kind::call_slowly, step);
       emit_data(instr);
     }
-    accumulator_ = kNoSlot;
+    forget_accumulators();
     reachable_ = instr.op == Op::call || instr.op == Op::call_indirect;
+    if (type.results.size() == 1 && type.results[0] != ValType::v128) accumulate(integers, step.a);
     push(type.results);
   }
 
   // Computing.
 
-  void scalar(const Instr& instr) {
-    Op op = instr.op;
-    const bool is_binary = info(op).operand_count == 2;
-    if (op == Op::i32_eqz || op == Op::i64_eqz || op == Op::ref_is_null)
-      op = op == Op::i32_eqz ? Op::i32_eq : Op::i64_eq;
-    const bool is_fused = opposite(op) != Op::nop && (ahead().op == Op::br_if || ahead().op == Op::if_);
-    const auto constant = static_cast<i64>(stack_.back().constant);
-    const bool fits = !is_fused || op < Op::i64_eq || constant == static_cast<i32>(constant);
-    const Operand b = is_binary ? pop(fits) : Operand{};
+  /// Only the second operand can stay a constant.
+  Operation pop_operation(const Instr& instr) {
+    if (tests_for_zero(instr.op)) return {Op::i64_eq, pop(), {}};
+    if (instr.op == Op::i32_wrap_i64) return {Op::i64_and, pop(), {.constant = ~u32{0}}};
+    if (info(instr.op).operand_count == 1) return {instr.op, pop(), {.constant = instr.lane}};
+    const Operand b = pop(true);
+    if (stack_.back().slot == kNoSlot && b.slot != kNoSlot && mirrored(instr.op) != Op::nop)
+      return {mirrored(instr.op), b, pop(true)};
     const Operand a = pop();
-    if (is_fused) {
-      const Instr& user = body_->code[++position_];
-      return user.op == Op::if_ ? open_if(user.index, {op, a, b}) : branch_if(user.index, {op, a, b});
+    if (b.slot == kNoSlot && instr.op == Op::i32_sub)
+      return {Op::i32_add, a, {.constant = static_cast<u32>(-b.constant)}};
+    if (b.slot == kNoSlot && instr.op == Op::i64_sub) return {Op::i64_add, a, {.constant = -b.constant}};
+    return {instr.op, a, b};
+  }
+  /// Takes in the negations that follow a test, and then the branch if there is one. Gives whether there was.
+  bool join_branch(Operation& test) {
+    for (skip_conversions(); tests_for_zero(ahead().op); skip_conversions()) {
+      test.op = opposite(test.op);
+      ++position_;
     }
-    const i32 to = result(instr.type);
-    emit_wide({steps_.scalar[static_cast<u16>(op)][form_of(a, b)], a.slot, to},
+    if (ahead().op != Op::br_if && ahead().op != Op::if_) return false;
+    if (test.b.slot == kNoSlot && info(test.op).operands[0] == 'l' && !fits_branch(test.b.constant)) return false;
+    const Instr& user = body_->code[++position_];
+    if (user.op == Op::if_) {
+      open_if(user.index, test);
+    } else {
+      branch_if(user.index, test);
+    }
+    return true;
+  }
+  void emit_operation(const Operation& given, i32 to) {
+    const Operation operation = usual(given);
+    const auto& [op, a, b] = operation;
+    assert(has_form(shared(op), form_of(operation)));
+    emit_wide(in_form(kind_of(shared(op)), form_of(operation)), {.a = a.slot, .to = to},
               b.slot != kNoSlot ? b.slot : b.constant);
-    accumulator_ = to;
+    program_.notes.back().access_bytes = info(op).access_bytes();
+    if (info(op).result != 0) accumulate(bank_of(info(op).result), to);
   }
-  void access(const Instr& instr) {
-    const OpInfo& op = info(instr.op);
-    const bool is_scalar = static_cast<u16>(instr.op) < kVectorOps;
-    const bool is_fast = !charges_accesses_ && (is_scalar || instr.op == Op::v128_load || instr.op == Op::v128_store) &&
-                         instr.value < 1U << 30;
-    const Operand b = op.operand_count == 2 ? pop(is_fast) : Operand{};
-    const Operand a = pop();
-    const i32 to = op.result != 0 ? result(instr.type) : 0;
-    if (!is_fast) {
-      emit({steps_.access, a.slot, to, b.slot != kNoSlot ? b.slot : 0});
-      accumulator_ = kNoSlot;
-      return emit_data(instr);
+  void compute(const Instr& instr) {
+    if (changes_no_bit(instr.op)) {
+      --position_;
+      return skip_conversions();
     }
-    const void* handler = is_scalar        ? steps_.scalar[static_cast<u16>(instr.op)][form_of(a, b)]
-                          : op.result != 0 ? steps_.vector_load
-                                           : steps_.vector_store;
-    const u64 end = instr.value + op.access_bytes();
-    if (op.result == 0)
-      return emit_wide({handler, a.slot, static_cast<i32>(end)}, b.slot != kNoSlot ? b.slot : b.constant);
-    emit_wide({handler, a.slot, to}, end);
-    accumulator_ = is_scalar ? to : kNoSlot;
+    if (instr.op == Op::v128_bitselect) return choose(Kind::bitselect, vectors);
+    if (!has_steps(instr.op)) return compute_otherwise(instr);
+    Operation operation = pop_operation(instr);
+    if (opposite(operation.op) != Op::nop && join_branch(operation)) return;
+    emit_operation(operation, result(info(operation.op).result == 'v'));
   }
-  void vector(const Instr& instr) {
-    const u32 count = info(instr.op).operand_count;
-    std::array<u32, 3> slots{kNoSlot, kNoSlot, kNoSlot};
-    for (u32 i = count; i != 0; --i) slots[i - 1] = pop().slot;
-    emit({steps_.compute, slots[0], result(instr.type), slots[1], static_cast<i32>(slots[2])});
-    emit_data(instr.op == Op::i8x16_shuffle ? body_->vectors[instr.index] : Value{instr.lane},
-              reinterpret_cast<const void*>(computation_of(instr.op)));
-    accumulator_ = kNoSlot;
+  void compute_otherwise(const Instr& instr) {
+    const OpInfo& facts = info(instr.op);
+    const u32 b = facts.operand_count == 2 ? pop().slot : kNoSlot;
+    const u32 a = pop().slot;
+    if (facts.immediate != Immediate::none && facts.immediate != Immediate::shuffle)
+      return emit_giving(vectors, lane_steps_of(instr.op).replace, {.a = a, .b = b, .charge = instr.lane});
+    const bool is_vector = facts.result == 'v';
+    const i32 to = result(is_vector);
+    emit(is_vector ? Kind::compute_vector : Kind::compute_scalar, {.a = a, .to = to, .b = b});
+    emit_data(instr.op == Op::i8x16_shuffle ? body_->vectors[instr.index] : Value{},
+              reinterpret_cast<const void*>(fastest_computation_of(instr.op)));
+    forget_accumulators();
+    accumulate(is_vector ? vectors : integers, to);
   }
-  void select(ValType type) {
-    const auto condition = static_cast<i32>(pop().slot);
+  void choose(Kind kind, Bank bank) {
+    const Operand condition = pop();
     const u32 b = pop().slot;
     const u32 a = pop().slot;
-    const i32 to = result(type);
-    emit({type == ValType::v128 ? steps_.select_vector : steps_.select, a, to, b, condition});
-    accumulator_ = type == ValType::v128 ? kNoSlot : to;
+    const i32 to = result(bank == vectors);
+    const bool has_condition = kind == Kind::select && is_accumulated(condition, integers);
+    emit(has_condition ? Kind::select_acc : kind,
+         {.a = a, .to = to, .b = b, .charge = static_cast<i32>(condition.slot)});
+    accumulate(bank, to);
+  }
+
+  // Memory and variables.
+
+  /// Leaves in `offset` what is still to be added.
+  Operand pop_address(u64& offset) {
+    const Operand index = pop();
+    if (offset <= kMostOffset) return index;
+    const u32 sum = slot_at(stack_.size());
+    emit_wide(Kind::add_offset, {.a = index.slot, .to = static_cast<i32>(sum)}, std::exchange(offset, 0));
+    accumulate(integers, sum);
+    return {sum};
+  }
+  void load(const Instr& instr) {
+    const bool has_lane = info(instr.op).accesses_lane();
+    const Operand vector = has_lane ? pop() : Operand{};
+    Operand offset{.constant = instr.value};
+    const Operand address = pop_address(offset.constant);
+    if (!has_lane) return emit_operation({instr.op, address, offset}, result(instr.type == ValType::v128));
+    const LaneSteps& steps = lane_steps_of(instr.op);
+    const u32 lane = slot_at(stack_.size());
+    emit_operation({steps.load, address, offset}, static_cast<i32>(lane));
+    emit_giving(vectors, steps.replace, {.a = vector.slot, .b = lane, .charge = instr.lane});
+  }
+  void store(const Instr& instr) {
+    Op op = instr.op;
+    Operand value = pop(true);
+    if (info(op).accesses_lane()) {
+      const u32 lane = slot_at(stack_.size());
+      emit_operation({lane_steps_of(op).extract, value, {.constant = instr.lane}}, static_cast<i32>(lane));
+      op = lane_steps_of(op).store;
+      value = {lane};
+    }
+    u64 offset = instr.value;
+    const Operand address = pop_address(offset);
+    emit_operation({op, address, value}, static_cast<i32>(offset));
   }
   void variable(const Instr& instr) {
     const bool is_vector = instr.type == ValType::v128;
     if (instr.op == Op::global_get) {
-      const i32 to = result(instr.type);
-      emit({is_vector ? steps_.vector_global_get : steps_.global_get, 0, to, instr.index});
-      accumulator_ = is_vector ? kNoSlot : to;
+      emit_giving(is_vector ? vectors : integers, is_vector ? Kind::vector_global_get : Kind::global_get,
+                  {.b = instr.index});
     } else if (instr.op == Op::global_set) {
-      emit({is_vector ? steps_.vector_global_set : steps_.global_set, pop().slot, 0, instr.index});
+      emit(is_vector ? Kind::vector_global_set : Kind::global_set, {.a = pop().slot, .b = instr.index});
     } else {
       if (instr.op != Op::local_get) {
         const Operand value = pop(true);
-        if (value.slot != kSlot * instr.index) detach(instr.index);
-        copy(kSlot * instr.index, value);
+        if (value.slot != slot_of(instr.index)) detach(instr.index);
+        copy(slot_of(instr.index), value);
       }
-      if (instr.op != Op::local_set) push({kSlot * instr.index, is_vector});
+      if (instr.op != Op::local_set) push({slot_of(instr.index), is_vector});
     }
   }
+  void vector_constant(const Instr& instr) {
+    const i32 to = result(true);
+    emit(Kind::vector_constant, {.to = to});
+    emit_data(body_->vectors[instr.index]);
+    overwrite(to);
+  }
   void bulk(const Instr& instr) {
-    emit({steps_.bulk, pop_row(bulk_operand_count(instr.op)), 0, 0, std::exchange(pending_, 0)});
-    program_.pending.back() = 0;
+    const u32 operands = pop_row(bulk_operand_count(instr.op));
+    const i32 owed = std::exchange(pending_, 0);
+    emit(Kind::bulk, {.a = operands, .charge = owed});
     emit_data(instr);
-    accumulator_ = kNoSlot;
+    forget_accumulators();
     if (bulk_has_result(instr.op)) push({slot_at(stack_.size())});
   }
 
@@ -375,7 +487,7 @@ class Translator {
     // clang-format off
     switch (instr.op) {
       case Op::charge: return charge(instr);
-      case Op::unreachable: emit({steps_.unreachable}); reachable_ = false; return;
+      case Op::unreachable: emit(Kind::unreachable); reachable_ = false; return;
       case Op::nop: return;
       case Op::block: return body_->blocks[instr.index].is_target ? settle_operands() : void();
       case Op::loop: return open_loop(instr.index);
@@ -387,27 +499,24 @@ class Translator {
       case Op::br_table: reachable_ = false; return branch_table(instr);
       case Op::call: case Op::call_indirect: case Op::return_call: case Op::return_call_indirect: return call(instr);
       case Op::drop: return cut_to(stack_.size() - 1);
-      case Op::select: case Op::select_typed: return select(instr.type);
+      case Op::select: case Op::select_typed:
+        return instr.type == ValType::v128 ? choose(Kind::select_vector, vectors) : choose(Kind::select, integers);
       case Op::local_get: case Op::local_set: case Op::local_tee: case Op::global_get: case Op::global_set:
         return variable(instr);
       case Op::i32_const: case Op::i64_const: case Op::f32_const: case Op::f64_const: case Op::ref_null:
         return push({.constant = instr.value});
-      case Op::v128_const:
-        emit({steps_.vector_constant, 0, result(ValType::v128)});
-        accumulator_ = kNoSlot;
-        return emit_data(body_->vectors[instr.index]);
+      case Op::v128_const: return vector_constant(instr);
       TALLY_BULK_OPS(TALLY_CASE) return bulk(instr);
-      TALLY_LOAD_OPS(TALLY_CASE) TALLY_STORE_OPS(TALLY_CASE) return access(instr);
-      TALLY_SCALAR_OPS(TALLY_CASE) case Op::ref_is_null: return scalar(instr);
-      TALLY_VECTOR_OPS(TALLY_CASE) return vector(instr);
+      TALLY_LOAD_OPS(TALLY_CASE) return load(instr);
+      TALLY_STORE_OPS(TALLY_CASE) return store(instr);
+      TALLY_SCALAR_OPS(TALLY_CASE) TALLY_VECTOR_OPS(TALLY_CASE) case Op::ref_is_null: return compute(instr);
     }
     // clang-format on
   }
 
   const Module& module_;
-  const Handlers& steps_ = handlers();
   bool is_metered_;
-  bool charges_accesses_;
+  bool is_profiled_;
   Program program_;
   std::vector<u32> calls_;
 
@@ -415,8 +524,9 @@ class Translator {
   u32 position_ = 0;
   bool reachable_ = true;
   i32 pending_ = 0;
-  /// The slot whose value the accumulator holds.
-  u32 accumulator_ = kNoSlot;
+  LocalLayout locals_;
+  /// For each bank, the slot whose value its accumulator holds.
+  std::array<u32, kBanks> accumulated_{};
   std::vector<Operand> stack_;
   /// Operands beneath this height are in their own slots.
   std::size_t settled_ = 0;
