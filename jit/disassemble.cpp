@@ -4,8 +4,8 @@
 
 #include <map>
 
+#include "jit/entry/translation.hpp"
 #include "jit/jit.hpp"
-#include "jit/translation.hpp"
 
 namespace tally::jit {
 namespace {

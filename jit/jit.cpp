@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "jit/translation.hpp"
+#include "jit/entry/translation.hpp"
 #include "vm/thread.hpp"
 
 namespace tally::jit {

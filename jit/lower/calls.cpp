@@ -16,7 +16,7 @@ void Compiler::plan_passing(std::span<const ValType> types, u32 above) {
 void Compiler::clear_for_call(u32 operands) {
   values_.canonicalise_all();
   values_.spill_operands(operands);
-  values_.store_locals(analysis_.before[position_].live);
+  values_.store_locals(liveness_.before[position_].live);
   settle();
 }
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <vector>
 
-#include "jit/allocator.hpp"
-#include "jit/stubs.hpp"
+#include "jit/entry/stubs.hpp"
+#include "jit/regalloc/allocator.hpp"
 
 namespace tally::jit {
 
@@ -52,7 +52,7 @@ class Compiler {
   struct Join {
     u32 block = 0;
     Label label = Label::none;
-    Cache cache{};
+    RegisterState state{};
     i32 pending = 0;
     /// Of a single value; several go in their slots.
     Reg value = no_reg;
@@ -66,7 +66,7 @@ class Compiler {
     i32 first_segment = 0;
 
     Label else_label = Label::none;
-    Cache else_cache{};
+    RegisterState else_state{};
     i32 else_pending = 0;
     /// The branch table that `table_label` was made for.
     u32 table_at = 0;
@@ -171,7 +171,7 @@ class Compiler {
   Assembler& code_;
   const Stubs& stubs_;
   const std::vector<Label>& entries_;
-  Analysis analysis_;
+  Liveness liveness_;
   Allocator values_;
   Moves moves_;
 

@@ -14,12 +14,12 @@ Compiler::Join& Compiler::open(u32 block) {
 void Compiler::open_loop(u32 block) {
   Join& loop = open(block);
   values_.canonicalise_all();
-  loop.cache = values_.plan_loop(block);
+  loop.state = values_.plan_loop(block);
   loop.loop = loop_ = join_of_[block];
-  values_.plan_edge(loop.cache, analysis_.blocks[block].at_label.live, moves_);
+  values_.plan_edge(loop.state, liveness_.blocks[block].at_label.live, moves_);
   moves_.emit(code_);
-  values_.adopt(loop.cache);
-  values_.set_loop(block, &loop.cache);
+  values_.adopt(loop.state);
+  values_.set_loop(block, &loop.state);
   charge_loop_head(loop);
 }
 
@@ -29,7 +29,7 @@ void Compiler::open_if(u32 block, Test test) {
   if (body_->blocks[block].else_at == 0) return branch_if(block, test);
   values_.canonicalise_all();
   join.else_label = code_.label();
-  join.else_cache = values_.cache();
+  join.else_state = values_.state();
   join.else_pending = pending_;
   emit_test(test);
   code_.jump(join.else_label, test.cond);
@@ -41,7 +41,7 @@ void Compiler::else_arm() {
   const vm::Block& block = body_->blocks[join.block];
   code_.bind(join.else_label);
   values_.drop(values_.height() - block.height);
-  values_.adopt(join.else_cache);
+  values_.adopt(join.else_state);
   for (const ValType type : block.type->params) values_.push(type, values_.operand_slot(values_.height(), type));
   pending_ = join.else_pending;
   reachable_ = true;
@@ -53,7 +53,7 @@ void Compiler::end(u32 block) {
   Join& join = joins_.back();
   if (body_->blocks[block].op == Op::loop) {
     loop_ = join.outer_loop;
-    values_.set_loop(joins_[loop_].block, loop_ != 0 ? &joins_[loop_].cache : nullptr);
+    values_.set_loop(joins_[loop_].block, loop_ != 0 ? &joins_[loop_].state : nullptr);
   } else if (join.label != Label::none) {
     if (reachable_) {
       values_.canonicalise_all();
@@ -70,7 +70,7 @@ void Compiler::arrive(const Join& join) {
   const vm::Block& block = body_->blocks[join.block];
   code_.bind(join.label);
   values_.drop(values_.height() - block.height);
-  values_.adopt(join.cache);
+  values_.adopt(join.state);
   for (const ValType type : block.type->results) {
     values_.push(type,
                  join.value != no_reg ? reg(join.value, size_of(type)) : values_.operand_slot(values_.height(), type));
@@ -81,7 +81,7 @@ void Compiler::arrive(const Join& join) {
 
 void Compiler::fix_label(Join& join, bool is_conditional) {
   const vm::Block& block = body_->blocks[join.block];
-  const BlockFacts& facts = analysis_.blocks[join.block];
+  const BlockFacts& facts = liveness_.blocks[join.block];
   const Instr& last = body_->code[block.end - 1];
   const bool falls_in = last.op == Op::end ? body_->blocks[last.index].continues
                                            : last.op != Op::br && last.op != Op::br_table && last.op != Op::return_ &&
@@ -90,23 +90,23 @@ void Compiler::fix_label(Join& join, bool is_conditional) {
   const Demand& demand = facts.at_label;
   // What the label does not want is stored now, unless that would put a store for a loop's exit inside the loop.
   if (!is_only_edge && is_conditional && join.loop == loop_) values_.store_locals(demand.live & ~demand.wanted);
-  join.cache = values_.cache_of(is_only_edge ? demand.live : demand.wanted);
-  if (!is_only_edge && !is_conditional && join.loop == loop_) values_.add_loop_locals(join.cache, demand.wanted);
+  join.state = values_.state_of(is_only_edge ? demand.live : demand.wanted);
+  if (!is_only_edge && !is_conditional && join.loop == loop_) values_.add_loop_locals(join.state, demand.wanted);
   join.label = code_.label();
   join.pending = pending_;
 
   if (block.type->results.size() == 1) {
     const RegSet candidates = registers_for(block.type->results[0]);
-    const RegSet free = candidates & ~join.cache.registers;
+    const RegSet free = candidates & ~join.state.registers;
     const Arg now = values_.place_of(values_.top());
     const Reg home = values_.home_of_destination(body_->code[block.end + 1]);
     join.value = now.is_reg() && (free & bit(now.reg)) != 0 ? now.reg
                  : (free & bit(home)) != 0                  ? home
                                                             : first_of(free != 0 ? free : candidates);
-    join.cache.registers &= ~bit(join.value);
-    join.cache.dirty &= ~bit(join.value);
+    join.state.registers &= ~bit(join.value);
+    join.state.dirty &= ~bit(join.value);
   }
-  if (!is_only_edge) values_.prefer(join.cache);
+  if (!is_only_edge) values_.prefer(join.state);
 }
 
 /// Leaves the edge's moves in `moves_`. Floats are canonical by now.
@@ -114,8 +114,8 @@ void Compiler::plan_edge(Join& join, bool is_conditional) {
   if (join.label == Label::none) fix_label(join, is_conditional);
   if (join.entry_price != 0) adopt_back_edge(join);
   const vm::Block& block = body_->blocks[join.block];
-  if (block.op != Op::loop) join.cache.proven.keep(values_.proven());
-  values_.plan_edge(join.cache, analysis_.blocks[join.block].at_label.live, moves_);
+  if (block.op != Op::loop) join.state.proven.keep(values_.proven());
+  values_.plan_edge(join.state, liveness_.blocks[join.block].at_label.live, moves_);
   const std::span<const ValType> types = block.label_types();
   for (u32 i = 0; i < types.size(); ++i) {
     const Arg to = join.value != no_reg ? reg(join.value) : values_.operand_slot(block.height + i, types[i]);

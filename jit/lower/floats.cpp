@@ -1,4 +1,4 @@
-// Scalar floats. Arithmetic leaves its result raw; see jit/allocator.hpp.
+// Scalar floats. Arithmetic leaves its result raw; see jit/regalloc/allocator.hpp.
 #include "jit/lower/compiler.hpp"
 
 namespace tally::jit {
@@ -6,7 +6,7 @@ namespace {
 
 using vm::ValType;
 
-constexpr Raw raw_of(ValType type) { return type == ValType::f32 ? Raw::f32 : Raw::f64; }
+constexpr PendingNan nan_shape(ValType type) { return type == ValType::f32 ? PendingNan::f32 : PendingNan::f64; }
 constexpr InstId pick(ValType type, InstId single, InstId wide) { return type == ValType::f32 ? single : wide; }
 constexpr u64 sign_of(ValType type) { return u64{1} << (8 * size_of(type) - 1); }
 
@@ -62,14 +62,14 @@ void Compiler::floating(const Instr& instr) {
 }
 
 void Compiler::float_binary(InstId id, ValType type) {
-  const Arg b = values_.pop(raw_of(type));
-  const Arg a = values_.pop_reg(raw_of(type));
-  code_.emit(id, values_.result(type, a, b, raw_of(type)), a, b);
+  const Arg b = values_.pop(nan_shape(type));
+  const Arg a = values_.pop_reg(nan_shape(type));
+  code_.emit(id, values_.result(type, a, b, nan_shape(type)), a, b);
 }
 
 void Compiler::float_unary(InstId id, ValType type, const Arg& mode) {
-  const Arg a = values_.pop_reg(raw_of(values_.top().type));
-  code_.emit(id, values_.result(type, a, {}, raw_of(type)), a, a, mode);
+  const Arg a = values_.pop_reg(nan_shape(values_.top().type));
+  code_.emit(id, values_.result(type, a, {}, nan_shape(type)), a, a, mode);
 }
 
 void Compiler::float_sign(InstId id, ValType type, bool of_magnitude) {
@@ -87,9 +87,9 @@ void Compiler::copysign(ValType type) {
 }
 
 void Compiler::float_extreme(ValType type, bool is_min) {
-  const Arg b = values_.pop_reg(raw_of(type));
-  const Arg a = values_.pop_reg(raw_of(type));
-  const Arg result = values_.result(type, a, b, raw_of(type));
+  const Arg b = values_.pop_reg(nan_shape(type));
+  const Arg a = values_.pop_reg(nan_shape(type));
+  const Arg result = values_.result(type, a, b, nan_shape(type));
   const Label tie = code_.label();
   code_.emit(pick(type, kIdVucomiss, kIdVucomisd), a, b);
   code_.jump(tie, Cond::equal);
@@ -112,8 +112,8 @@ void Compiler::float_extreme(ValType type, bool is_min) {
 
 void Compiler::float_compare(Cond cond, bool swapped) {
   const ValType type = values_.top().type;
-  Arg b = values_.pop_reg(raw_of(type));
-  Arg a = values_.pop_reg(raw_of(type));
+  Arg b = values_.pop_reg(nan_shape(type));
+  Arg a = values_.pop_reg(nan_shape(type));
   if (swapped) std::swap(a, b);
   if (cond != Cond::equal && cond != Cond::not_equal)
     return use_test({pick(type, kIdVucomiss, kIdVucomisd), a, b, cond});
@@ -127,7 +127,7 @@ void Compiler::float_compare(Cond cond, bool swapped) {
 /// Whatever is near the edge of the range, or past it, goes to the interpreters' meaning of the instruction.
 void Compiler::truncate(const Instr& instr, bool is_signed) {
   const ValType from = values_.top().type;
-  const Arg a = values_.pop_reg(raw_of(from));
+  const Arg a = values_.pop_reg(nan_shape(from));
   const Arg result = values_.result(instr.type);
   const Label slow = code_.label();
   code_.emit(pick(from, kIdVcvttss2si, kIdVcvttsd2si), is_signed ? result : result.sized(8), a);

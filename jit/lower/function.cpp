@@ -11,7 +11,7 @@ Compiler::Compiler(const vm::Module& module, const vm::CodeOptions& options, Ass
       code_(code),
       stubs_(stubs),
       entries_(entries),
-      values_(code, analysis_) {
+      values_(code, liveness_) {
   for (std::vector<Site>& list : sites) list.reserve(module.bytes.size() / 8);
 }
 
@@ -95,7 +95,7 @@ void Compiler::compile(const vm::Body& body, std::vector<Note>* notes) {
   joins_.assign(1, {});
   join_of_.assign(body.blocks.size(), 0);
   trap_stubs_.fill({Label::none, 0});
-  analysis_.run(body);
+  liveness_.run(body);
 
   prologue();
   const u32 count = body.code.size();

@@ -27,8 +27,8 @@ struct Row {
   /// The comparison for equality, where the form has one.
   InstId second = kIdNone;
   /// The shape of float that it takes raw, and of what it gives raw.
-  Raw takes = Raw::no;
-  Raw gives = Raw::no;
+  PendingNan takes = PendingNan::no;
+  PendingNan gives = PendingNan::no;
   i8 immediate = -1;
 };
 
@@ -54,8 +54,8 @@ constexpr std::array<Row, 0x100> kRows = [] {
 #define EXTEND(S, from, x) \
   ROW(S##_extend_low_##from##_s, unary, kIdVpmovsx##x) ROW(S##_extend_high_##from##_s, high_half, kIdVpmovsx##x) \
   ROW(S##_extend_low_##from##_u, unary, kIdVpmovzx##x) ROW(S##_extend_high_##from##_u, high_half, kIdVpmovzx##x)
-#define COMPUTES(S, name, form, id, immediate) ROW(S##_##name, form, id, kIdNone, Raw::S, Raw::S, immediate)
-#define COMPARES(S, name, form, id, predicate) ROW(S##_##name, form, id, kIdNone, Raw::S, Raw::no, predicate)
+#define COMPUTES(S, name, form, id, immediate) ROW(S##_##name, form, id, kIdNone, PendingNan::S, PendingNan::S, immediate)
+#define COMPARES(S, name, form, id, predicate) ROW(S##_##name, form, id, kIdNone, PendingNan::S, PendingNan::no, predicate)
 #define FLOATS(S, x) \
   COMPUTES(S, add, binary, kIdVadd##x, -1)     COMPUTES(S, sub, binary, kIdVsub##x, -1) \
   COMPUTES(S, mul, binary, kIdVmul##x, -1)     COMPUTES(S, div, binary, kIdVdiv##x, -1) \
@@ -76,8 +76,8 @@ constexpr std::array<Row, 0x100> kRows = [] {
   ROW(i8x16_narrow_i16x8_s, binary, kIdVpacksswb) ROW(i8x16_narrow_i16x8_u, binary, kIdVpackuswb)
   ROW(i16x8_narrow_i32x4_s, binary, kIdVpackssdw) ROW(i16x8_narrow_i32x4_u, binary, kIdVpackusdw)
   ROW(f32x4_convert_i32x4_s, unary, kIdVcvtdq2ps) ROW(f64x2_convert_low_i32x4_s, unary, kIdVcvtdq2pd)
-  ROW(f32x4_demote_f64x2_zero, unary, kIdVcvtpd2ps, kIdNone, Raw::f64x2, Raw::f32x4)
-  ROW(f64x2_promote_low_f32x4, unary, kIdVcvtps2pd, kIdNone, Raw::f32x4, Raw::f64x2)
+  ROW(f32x4_demote_f64x2_zero, unary, kIdVcvtpd2ps, kIdNone, PendingNan::f64x2, PendingNan::f32x4)
+  ROW(f64x2_promote_low_f32x4, unary, kIdVcvtps2pd, kIdNone, PendingNan::f32x4, PendingNan::f64x2)
   return rows;
   // clang-format on
 }();
@@ -201,7 +201,7 @@ void Compiler::vector_sequence(const Instr& instr) {
 void Compiler::vector_floats(const Instr& instr) {
   const bool is_binary = vm::info(instr.op).operand_count == 2;
   const bool is_double = vm::info(instr.op).text[1] == '6';
-  const Raw raw = !is_binary ? Raw::no : is_double ? Raw::f64x2 : Raw::f32x4;
+  const PendingNan raw = !is_binary ? PendingNan::no : is_double ? PendingNan::f64x2 : PendingNan::f32x4;
   const Arg b = is_binary ? values_.pop_reg(raw) : Arg{};
   const Arg a = values_.pop_reg(raw);
   const Arg d = values_.result(kV128, {}, {}, raw);

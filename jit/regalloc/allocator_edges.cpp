@@ -1,84 +1,84 @@
-// The register cache across branches, calls and loops.
+// The locals in registers across branches, calls and loops.
 #include <algorithm>
 
-#include "jit/allocator.hpp"
+#include "jit/regalloc/allocator.hpp"
 
 namespace tally::jit {
 
 void Allocator::store_locals(LocalSet locals) {
-  for_each_reg(cache_.dirty, [&](Reg from) {
-    const u32 local = cache_.local[from];
+  for_each_reg(state_.dirty, [&](Reg from) {
+    const u32 local = state_.local[from];
     if ((bit_of(local) & locals) == 0) return;
     code_.move(slot_of(local), place_of_local(local));
-    cache_.dirty &= ~bit(from);
+    state_.dirty &= ~bit(from);
   });
 }
 
-Cache Allocator::cache_of(LocalSet locals) const {
-  Cache part = cache_;
-  for_each_reg(cache_.registers, [&](Reg which) {
-    if ((bit_of(cache_.local[which]) & locals) == 0) part.registers &= ~bit(which);
+RegisterState Allocator::state_of(LocalSet locals) const {
+  RegisterState part = state_;
+  for_each_reg(state_.registers, [&](Reg which) {
+    if ((bit_of(state_.local[which]) & locals) == 0) part.registers &= ~bit(which);
   });
   part.dirty &= part.registers;
   return part;
 }
 
-void Allocator::add_loop_locals(Cache& cache, LocalSet wanted) const {
-  for_each_reg(loop_head_.registers & ~cache.registers, [&](Reg home) {
+void Allocator::add_loop_locals(RegisterState& state, LocalSet wanted) const {
+  for_each_reg(loop_head_.registers & ~state.registers, [&](Reg home) {
     const u32 local = loop_head_.local[home];
     if ((bit_of(local) & wanted & ~cached_locals_) == 0) return;
-    cache.registers |= bit(home);
-    cache.dirty |= loop_head_.dirty & bit(home);
-    cache.local[home] = local;
+    state.registers |= bit(home);
+    state.dirty |= loop_head_.dirty & bit(home);
+    state.local[home] = local;
   });
 }
 
-void Allocator::plan_edge(const Cache& target, LocalSet live, Moves& moves) const {
+void Allocator::plan_edge(const RegisterState& target, LocalSet live, Moves& moves) const {
   LocalSet may_stay_dirty = 0;
   for_each_reg(target.registers, [&](Reg to) {
     const u32 local = target.local[to];
     if ((target.dirty & bit(to)) != 0) may_stay_dirty |= bit_of(local);
     if (locals_[local].reg != to) moves.add(reg(to), place_of_local(local));
   });
-  for_each_reg(cache_.dirty, [&](Reg from) {
-    const u32 local = cache_.local[from];
+  for_each_reg(state_.dirty, [&](Reg from) {
+    const u32 local = state_.local[from];
     if ((bit_of(local) & live & ~may_stay_dirty) != 0) moves.add(slot_of(local), place_of_local(local));
   });
 }
 
-void Allocator::adopt(const Cache& cache) {
-  for_each_reg(cache_.registers, [&](Reg from) { locals_[cache_.local[from]].reg = no_reg; });
-  cache_ = cache;
+void Allocator::adopt(const RegisterState& state) {
+  for_each_reg(state_.registers, [&](Reg from) { locals_[state_.local[from]].reg = no_reg; });
+  state_ = state;
   cached_locals_ = 0;
-  for_each_reg(cache.registers, [&](Reg to) { bind(cache.local[to], to, false); });
-  raw_.fill(Raw::no);
+  for_each_reg(state.registers, [&](Reg to) { bind(state.local[to], to, false); });
+  pending_nans_.fill(PendingNan::no);
 }
 
-void Allocator::prefer(const Cache& cache) {
-  for_each_reg(cache.registers, [&](Reg home) {
-    if ((bit_of(cache.local[home]) & loop_locals_) == 0) locals_[cache.local[home]].home = home;
+void Allocator::prefer(const RegisterState& state) {
+  for_each_reg(state.registers, [&](Reg home) {
+    if ((bit_of(state.local[home]) & loop_locals_) == 0) locals_[state.local[home]].home = home;
   });
 }
 
-Cache Allocator::plan_loop(u32 block) {
+RegisterState Allocator::plan_loop(u32 block) {
   constexpr int kLeftForOperands = 2;
-  const BlockFacts& facts = analysis_.blocks[block];
+  const BlockFacts& facts = liveness_.blocks[block];
   const Demand& demand = facts.at_label;
-  Cache head{.proven = cache_.proven};
+  RegisterState head{.proven = state_.proven};
   head.proven.keep({~facts.written, ~facts.written});
 
   for (const RegSet registers : {kGeneralRegs, kVectorRegs}) {
     LocalSet of_class = 0;
     for (LocalSet rest = demand.live | facts.written; rest != 0; rest &= rest - 1) {
       const u32 index = std::countr_zero(rest);
-      if (registers_for(locals_[analysis_.locals[index]].type) == registers) of_class |= LocalSet{1} << index;
+      if (registers_for(locals_[liveness_.locals[index]].type) == registers) of_class |= LocalSet{1} << index;
     }
     // Locals that live only inside an iteration need registers too, though seldom all at once.
     const int transient = std::popcount(facts.written & of_class & ~demand.live);
     const int room = std::popcount(registers) - kLeftForOperands - std::min(transient, 1);
     LocalSet chosen = of_class & ((demand.wanted & facts.read) | (demand.wanted & facts.written));
     if (std::popcount(chosen) > room) {
-      const Analysis::Weights weights = analysis_.weigh(*body_, body_->blocks[block]);
+      const Liveness::Weights weights = liveness_.weigh(*body_, body_->blocks[block]);
       while (std::popcount(chosen) > room) {
         u32 lightest = std::countr_zero(chosen);
         for (LocalSet rest = chosen; rest != 0; rest &= rest - 1) {
@@ -95,14 +95,14 @@ Cache Allocator::plan_loop(u32 block) {
     const bool is_calm = !facts.has_call && std::popcount(chosen) + transient <= room;
     const auto assign = [&](LocalSet locals) {
       for (; locals != 0; locals &= locals - 1) {
-        const u32 local = analysis_.locals[std::countr_zero(locals)];
+        const u32 local = liveness_.locals[std::countr_zero(locals)];
         const Local& state = locals_[local];
         const RegSet free = registers & ~head.registers;
         const Reg home = state.reg != no_reg ? state.reg : (free & bit(state.home)) != 0 ? state.home : first_of(free);
         head.registers |= bit(home);
         head.local[home] = local;
         // What the loop only reads is stored once, before it, if the loop might have to let go of it.
-        const bool stays_dirty = is_calm && (cache_.dirty & bit(state.reg)) != 0;
+        const bool stays_dirty = is_calm && (state_.dirty & bit(state.reg)) != 0;
         if ((facts.written & bit_of(local)) != 0 || stays_dirty) head.dirty |= bit(home);
       }
     };
@@ -112,10 +112,10 @@ Cache Allocator::plan_loop(u32 block) {
   return head;
 }
 
-void Allocator::set_loop(u32 block, const Cache* head) {
-  loop_head_ = head != nullptr ? *head : Cache{};
-  loop_reads_ = analysis_.blocks[block].read;
-  loop_end_ = head != nullptr ? body_->blocks[block].end : Analysis::kNever;
+void Allocator::set_loop(u32 block, const RegisterState* head) {
+  loop_head_ = head != nullptr ? *head : RegisterState{};
+  loop_reads_ = liveness_.blocks[block].read;
+  loop_end_ = head != nullptr ? body_->blocks[block].end : Liveness::kNever;
   loop_locals_ = 0;
   prefer(loop_head_);
   for_each_reg(loop_head_.registers, [&](Reg home) { loop_locals_ |= bit_of(loop_head_.local[home]); });

@@ -1,5 +1,5 @@
-// Operands and locals within a block. jit/allocator_edges.cpp has what happens between blocks.
-#include "jit/allocator.hpp"
+// Operands and locals within a block. jit/regalloc/allocator_edges.cpp has what happens between blocks.
+#include "jit/regalloc/allocator.hpp"
 
 namespace tally::jit {
 
@@ -10,21 +10,21 @@ void Allocator::start_function(const vm::Body& body, std::size_t params) {
   slot_bytes_ = body.slot_bytes();
   if (stack_.size() <= body.max_operands) stack_.resize(body.max_operands + 1);
   locals_.resize(body.locals.size());
-  for (u32 i = 0; i < locals_.size(); ++i) locals_[i] = {.type = body.locals[i], .next_read = analysis_.first_read[i]};
+  for (u32 i = 0; i < locals_.size(); ++i) locals_[i] = {.type = body.locals[i], .next_read = liveness_.first_read[i]};
   position_ = height_ = settled_ = temporaries_ = locked_ = 0;
-  cache_ = {};
+  state_ = {};
   cached_locals_ = 0;
-  raw_.fill(Raw::no);
+  pending_nans_.fill(PendingNan::no);
   set_loop(0, nullptr);
 
-  const Demand demand = analysis_.before[0];
+  const Demand demand = liveness_.before[0];
   Passing passing;
   for (u32 local = 0; local < params; ++local) {
     const Arg place = passing.next(body.locals[local]);
     if (bit_of(local) != 0 && (demand.live & bit_of(local)) == 0) continue;
     place.is_reg() && bit_of(local) != 0 ? bind(local, place.reg, true) : code_.move(slot_of(local), place);
   }
-  if (locals_.size() > analysis_.locals.size()) return clear_slots(params, locals_.size());
+  if (locals_.size() > liveness_.locals.size()) return clear_slots(params, locals_.size());
   for (u32 local = params; local < locals_.size(); ++local) {
     if ((demand.live & bit_of(local)) == 0) continue;
     const RegSet free = registers_for(body.locals[local]) & ~in_use();
@@ -59,23 +59,23 @@ void Allocator::clear_slots(u32 first, u32 end) {
 
 void Allocator::bind(u32 local, Reg to, bool dirty) {
   locals_[local].reg = to;
-  cache_.local[to] = local;
-  cache_.registers |= bit(to);
-  cache_.dirty |= dirty ? bit(to) : 0;
+  state_.local[to] = local;
+  state_.registers |= bit(to);
+  state_.dirty |= dirty ? bit(to) : 0;
   cached_locals_ |= bit_of(local);
 }
 
 void Allocator::unbind(Reg from) {
-  locals_[cache_.local[from]].reg = no_reg;
-  cached_locals_ &= ~bit_of(cache_.local[from]);
-  cache_.registers &= ~bit(from);
-  cache_.dirty &= ~bit(from);
+  locals_[state_.local[from]].reg = no_reg;
+  cached_locals_ &= ~bit_of(state_.local[from]);
+  state_.registers &= ~bit(from);
+  state_.dirty &= ~bit(from);
 }
 
 void Allocator::evict(Reg from) {
-  if ((cache_.dirty & bit(from)) != 0) {
+  if ((state_.dirty & bit(from)) != 0) {
     canonicalise(from);
-    code_.move(slot_of(cache_.local[from]), place_of_local(cache_.local[from]));
+    code_.move(slot_of(state_.local[from]), place_of_local(state_.local[from]));
   }
   unbind(from);
 }
@@ -108,8 +108,8 @@ void Allocator::drop(u32 count) {
 }
 
 void Allocator::unbind_dead_locals() {
-  for (LocalSet dead = cached_locals_ & ~analysis_.before[position_].live; dead != 0; dead &= dead - 1) {
-    const u32 local = analysis_.locals[std::countr_zero(dead)];
+  for (LocalSet dead = cached_locals_ & ~liveness_.before[position_].live; dead != 0; dead &= dead - 1) {
+    const u32 local = liveness_.locals[std::countr_zero(dead)];
     if (!is_on_stack(local)) unbind(locals_[local].reg);
   }
 }
@@ -118,16 +118,16 @@ u64 Allocator::distance_to_read(u32 local) const {
   const u64 next = locals_[local].next_read;
   const LocalSet bit = bit_of(local);
   if (is_on_stack(local)) return 0;
-  if (bit != 0 && (analysis_.before[position_].wanted & bit) == 0) return u64{2} * Analysis::kNever;
+  if (bit != 0 && (liveness_.before[position_].wanted & bit) == 0) return u64{2} * Liveness::kNever;
   if (next <= loop_end_) return next;
-  return (loop_reads_ & bit) != 0 ? loop_end_ : Analysis::kNever + next / 2;
+  return (loop_reads_ & bit) != 0 ? loop_end_ : Liveness::kNever + next / 2;
 }
 
 Reg Allocator::least_needed(RegSet candidates) const {
   Reg victim = no_reg;
   u64 furthest = 0;
-  for_each_reg(candidates & cache_.registers & ~locked_, [&](Reg candidate) {
-    const u64 distance = distance_to_read(cache_.local[candidate]);
+  for_each_reg(candidates & state_.registers & ~locked_, [&](Reg candidate) {
+    const u64 distance = distance_to_read(state_.local[candidate]);
     if (distance >= furthest) std::tie(victim, furthest) = std::pair(candidate, distance);
   });
   return victim;
@@ -152,11 +152,11 @@ Reg Allocator::allocate(RegSet candidates, Reg preferred) {
     spill(i);
   }
   locked_ |= bit(chosen);
-  raw_[chosen] = Raw::no;
+  pending_nans_[chosen] = PendingNan::no;
   return chosen;
 }
 
-Arg Allocator::result(ValType type, Arg a, Arg b, Raw raw) {
+Arg Allocator::result(ValType type, Arg a, Arg b, PendingNan raw) {
   const RegSet candidates = registers_for(type);
   free_dead_locals();
   const auto reusable = [&](const Arg& operand) { return is_disposable(operand) ? bit(operand.reg) & candidates : 0; };
@@ -170,7 +170,7 @@ Arg Allocator::result(ValType type, Arg a, Arg b, Raw raw) {
   locked_ |= bit(chosen);
   const Arg at = reg(chosen, size_of(type));
   push(type, at);
-  raw_[chosen] = raw;
+  pending_nans_[chosen] = raw;
   return at;
 }
 
@@ -180,11 +180,11 @@ void Allocator::claim(Reg which) {
   if ((in_use() & bit(which)) == 0) return;
   const Reg other = first_of(kGeneralRegs & ~in_use() & ~locked_);
   if (other != no_reg) code_.move(reg(other), reg(which));
-  if ((cache_.registers & bit(which)) != 0) {
+  if ((state_.registers & bit(which)) != 0) {
     if (other == no_reg) return evict(which);
-    const bool dirty = (cache_.dirty & bit(which)) != 0;
+    const bool dirty = (state_.dirty & bit(which)) != 0;
     unbind(which);
-    return bind(cache_.local[which], other, dirty);
+    return bind(state_.local[which], other, dirty);
   }
   u32 holder = settled_;
   while (!stack_[holder].at.is(which)) ++holder;
@@ -195,12 +195,12 @@ void Allocator::claim(Reg which) {
 
 Arg Allocator::use_local(u32 local) {
   const Local& state = locals_[local];
-  if (state.reg == no_reg && (analysis_.before[position_].wanted & bit_of(local)) != 0) {
+  if (state.reg == no_reg && (liveness_.before[position_].wanted & bit_of(local)) != 0) {
     const RegSet candidates = registers_for(state.type);
     free_dead_locals();
     if ((candidates & ~in_use() & ~locked_) == 0) {
       const Reg victim = least_needed(candidates);
-      if (victim == no_reg || distance_to_read(cache_.local[victim]) <= distance_to_read(local)) return slot_of(local);
+      if (victim == no_reg || distance_to_read(state_.local[victim]) <= distance_to_read(local)) return slot_of(local);
     }
     bind(local, allocate(candidates, state.home), false);
     code_.move(place_of_local(local), slot_of(local));
@@ -210,9 +210,9 @@ Arg Allocator::use_local(u32 local) {
 
 void Allocator::get_local(u32 local) {
   Local& state = locals_[local];
-  state.next_read = analysis_.next_read[position_];
+  state.next_read = liveness_.next_read[position_];
   const LocalSet bit = bit_of(local);
-  const bool is_last = (~analysis_.before[position_ + 1].live & bit) != 0;
+  const bool is_last = (~liveness_.before[position_ + 1].live & bit) != 0;
   if (!is_last || state.reg == no_reg || is_on_stack(local))
     return push({.local = local, .type = state.type, .origin = bit});
   // The operand inherits the register, so the instruction that takes it may compute in place.
@@ -244,16 +244,16 @@ void Allocator::set_local(u32 local) {
   const LocalSet bit = bit_of(local);
   if (top().local == local) return drop(1);
   const Arg held = place_of(top());
-  const Arg value = pop(held.is_reg() && bit != 0 ? raw_[held.reg] : Raw::no);
+  const Arg value = pop(held.is_reg() && bit != 0 ? pending_nans_[held.reg] : PendingNan::no);
   detach_operands(local);
   if (state.reg != no_reg) {
     locked_ &= ~jit::bit(state.reg);
     unbind(state.reg);
   }
-  state.next_read = analysis_.next_read[position_];
-  cache_.proven.keep({~bit, ~bit});
+  state.next_read = liveness_.next_read[position_];
+  state_.proven.keep({~bit, ~bit});
 
-  const Demand& after = analysis_.before[position_ + 1];
+  const Demand& after = liveness_.before[position_ + 1];
   const bool feeds_operand = body_->code[position_].op == vm::Op::local_tee;
   if (bit != 0 && (after.live & bit) == 0 && !feeds_operand) return;
   free_dead_locals();
@@ -267,7 +267,7 @@ void Allocator::set_local(u32 local) {
   if (is_disposable(value) && !(home_is_free && (after.wanted & bit) != 0)) return bind(local, value.reg, true);
   const Arg to = reg(allocate(registers_for(state.type), state.home), value.size);
   value.is_imm() && value.value == 0 ? code_.emit(kIdXor, to.sized(4), to.sized(4)) : code_.move(to, value);
-  if (value.is_reg()) raw_[to.reg] = raw_[value.reg];
+  if (value.is_reg()) pending_nans_[to.reg] = pending_nans_[value.reg];
   bind(local, to.reg, true);
 }
 
@@ -278,13 +278,13 @@ void Allocator::tee_local(u32 local) {
 }
 
 void Allocator::canonicalise(Reg which) {
-  const Raw raw = std::exchange(raw_[which], Raw::no);
-  if (raw == Raw::no) return;
+  const PendingNan raw = std::exchange(pending_nans_[which], PendingNan::no);
+  if (raw == PendingNan::no) return;
   // A branch keeps the test off the value's chain of dependencies, which a blend would lengthen.
   const Arg value = reg(which, 16);
   const Arg nans = reg(kVectorScratch, 16);
-  const bool is_double = raw == Raw::f64 || raw == Raw::f64x2;
-  const bool is_scalar = raw == Raw::f32 || raw == Raw::f64;
+  const bool is_double = raw == PendingNan::f64 || raw == PendingNan::f64x2;
+  const bool is_scalar = raw == PendingNan::f32 || raw == PendingNan::f64;
   const Label repair = code_.label();
   if (is_scalar) {
     code_.emit(is_double ? kIdVucomisd : kIdVucomiss, value, value);

@@ -1,4 +1,4 @@
-#include "jit/stubs.hpp"
+#include "jit/entry/stubs.hpp"
 
 namespace tally::jit {
 namespace {

@@ -1,12 +1,12 @@
 // AsmJit encodes instructions. Jumps, and the dozen integer forms that make up most of any function, are written
 // directly, because AsmJit's general dispatch would take much of the time to compile.
-#include "jit/assembler.hpp"
+#include "jit/x64/assembler.hpp"
 
 #include <asmjit/x86.h>
 
 #include <stdexcept>
 
-#include "jit/convention.hpp"
+#include "jit/x64/convention.hpp"
 
 namespace tally::jit {
 namespace {
@@ -80,7 +80,8 @@ Assembler::Assembler(std::size_t wasm_bytes) : encoder_(std::make_unique<Encoder
     buffer.mapping = writable(std::min(8 * wasm_bytes + (64 << 10), kMaxSectionBytes));
     at_ = buffer.at = buffer.mapping.data();
     buffer.ready = kPageBytes;
-    if (wasm_bytes > kMostPopulated && &buffer != &buffers_.back()) buffer.mapping.prefer_huge_pages(0, buffer.mapping.size());
+    if (wasm_bytes > kMostPopulated && &buffer != &buffers_.back())
+      buffer.mapping.prefer_huge_pages(0, buffer.mapping.size());
   }
   // Room that is never touched costs nothing, and growing would copy.
   labels_.reserve(wasm_bytes / 4);

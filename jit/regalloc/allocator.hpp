@@ -4,16 +4,16 @@
 #include <array>
 #include <vector>
 
-#include "jit/analysis.hpp"
-#include "jit/assembler.hpp"
-#include "jit/convention.hpp"
-#include "jit/moves.hpp"
+#include "jit/analysis/liveness.hpp"
+#include "jit/regalloc/moves.hpp"
+#include "jit/x64/assembler.hpp"
+#include "jit/x64/convention.hpp"
 
 namespace tally::jit {
 
 /// A register that holds the result of float arithmetic whose NaNs are not canonical yet. More arithmetic of the same
 /// shape, or a comparison, cannot tell.
-enum class Raw : u8 { no, f32, f64, f32x4, f64x2 };
+enum class PendingNan : u8 { no, f32, f64, f32x4, f64x2 };
 
 /// Locals whose values, as addresses, have passed a check that holds until the execution ends.
 struct Proven {
@@ -27,7 +27,7 @@ struct Proven {
 };
 
 /// The locals that are in registers. Every edge into a label brings about that label's.
-struct Cache {
+struct RegisterState {
   RegSet registers = 0;
   /// Those that are newer than their slots.
   RegSet dirty = 0;
@@ -49,7 +49,7 @@ class Allocator {
     LocalSet origin = 0;
   };
 
-  Allocator(Assembler& code, Analysis& analysis) : code_(code), analysis_(analysis) {}
+  Allocator(Assembler& code, Liveness& analysis) : code_(code), liveness_(analysis) {}
 
   /// Takes the parameters from where they are passed, and clears the other locals.
   void start_function(const vm::Body& body, std::size_t params);
@@ -73,17 +73,18 @@ class Allocator {
     push({.at = at, .type = type});
   }
   /// A register, memory or an immediate of any width.
-  Arg pop(Raw accepted = Raw::no) {
+  Arg pop(PendingNan accepted = PendingNan::no) {
     const Operand& operand = stack_[--height_];
     settled_ = std::min(settled_, height_);
     const Arg at = operand.local == kNoLocal ? operand.at : use_local(operand.local);
     if (!at.is_reg()) return at;
     temporaries_ &= ~bit(at.reg);
     locked_ |= bit(at.reg);
-    if (is_vector(at.reg) && raw_[at.reg] != Raw::no && raw_[at.reg] != accepted) canonicalise(at.reg);
+    if (is_vector(at.reg) && pending_nans_[at.reg] != PendingNan::no && pending_nans_[at.reg] != accepted)
+      canonicalise(at.reg);
     return at;
   }
-  Arg pop_reg(Raw accepted = Raw::no) {
+  Arg pop_reg(PendingNan accepted = PendingNan::no) {
     const vm::ValType type = top().type;
     return in_reg(pop(accepted), type);
   }
@@ -105,7 +106,7 @@ class Allocator {
   }
   Arg temporary(vm::ValType type) { return reg(allocate(registers_for(type)), size_of(type)); }
   /// Pushes a register for the instruction's result. Of the locked ones, it may be only `a` or `b`.
-  Arg result(vm::ValType type, Arg a = {}, Arg b = {}, Raw raw = Raw::no);
+  Arg result(vm::ValType type, Arg a = {}, Arg b = {}, PendingNan raw = PendingNan::no);
   /// Empties and locks one register. Call it before popping.
   void claim(Reg which);
 
@@ -114,7 +115,7 @@ class Allocator {
   void get_local(u32 local);
   void set_local(u32 local);
   void tee_local(u32 local);
-  [[nodiscard]] Proven& proven() { return cache_.proven; }
+  [[nodiscard]] Proven& proven() { return state_.proven; }
 
   // Control flow. None of these keeps the flags.
 
@@ -126,24 +127,24 @@ class Allocator {
   void canonicalise_all();
   /// Stores those of the locals that are dirty.
   void store_locals(LocalSet locals);
-  void forget_locals() { adopt({.proven = cache_.proven}); }
-  [[nodiscard]] const Cache& cache() const { return cache_; }
-  [[nodiscard]] Cache cache_of(LocalSet locals) const;
+  void forget_locals() { adopt({.proven = state_.proven}); }
+  [[nodiscard]] const RegisterState& state() const { return state_; }
+  [[nodiscard]] RegisterState state_of(LocalSet locals) const;
   /// Adds the loop's own locals, if they are wanted and their registers are free.
-  void add_loop_locals(Cache& cache, LocalSet wanted) const;
-  void plan_edge(const Cache& target, LocalSet live, Moves& moves) const;
+  void add_loop_locals(RegisterState& state, LocalSet wanted) const;
+  void plan_edge(const RegisterState& target, LocalSet live, Moves& moves) const;
   /// Goes on at a label, with the operands above `height` gone.
-  void adopt(const Cache& cache);
-  /// Makes the cache's registers the ones that their locals return to.
-  void prefer(const Cache& cache);
+  void adopt(const RegisterState& state);
+  /// Makes the state's registers the ones that their locals return to.
+  void prefer(const RegisterState& state);
   [[nodiscard]] Reg home_of_destination(const vm::Instr& next) const {
     return next.op == vm::Op::local_set || next.op == vm::Op::local_tee ? locals_[next.index].home : no_reg;
   }
 
   /// Chooses the registers that the loop's locals have at its head.
-  Cache plan_loop(u32 block);
+  RegisterState plan_loop(u32 block);
   /// `head` is null outside any loop.
-  void set_loop(u32 block, const Cache* head);
+  void set_loop(u32 block, const RegisterState* head);
 
  private:
   /// Only this many operands may be lazy or in registers, which bounds every search of the stack.
@@ -156,14 +157,14 @@ class Allocator {
     u32 next_read = 0;
   };
 
-  [[nodiscard]] RegSet in_use() const { return temporaries_ | cache_.registers; }
+  [[nodiscard]] RegSet in_use() const { return temporaries_ | state_.registers; }
   [[nodiscard]] Arg slot(u32 index, vm::ValType type) const { return mem(rsp, index * slot_bytes_, size_of(type)); }
   [[nodiscard]] Arg slot_of(u32 local) const { return slot(local, locals_[local].type); }
   [[nodiscard]] Arg place_of_local(u32 local) const {
     const Local& state = locals_[local];
     return state.reg != no_reg ? reg(state.reg, size_of(state.type)) : slot_of(local);
   }
-  [[nodiscard]] LocalSet bit_of(u32 local) const { return analysis_.bits[local]; }
+  [[nodiscard]] LocalSet bit_of(u32 local) const { return liveness_.bits[local]; }
   [[nodiscard]] bool is_on_stack(u32 local) const {
     for (u32 i = settled_; i < height_; ++i) {
       if (stack_[i].local == local) return true;
@@ -185,7 +186,7 @@ class Allocator {
   void evict(Reg from);
   void spill(u32 height);
   void free_dead_locals() {
-    if ((cached_locals_ & ~analysis_.before[position_].live) != 0) unbind_dead_locals();
+    if ((cached_locals_ & ~liveness_.before[position_].live) != 0) unbind_dead_locals();
   }
   void unbind_dead_locals();
   [[nodiscard]] u64 distance_to_read(u32 local) const;
@@ -196,7 +197,7 @@ class Allocator {
   void canonicalise(Reg which);
 
   Assembler& code_;
-  Analysis& analysis_;
+  Liveness& liveness_;
   const vm::Body* body_ = nullptr;
   u32 slot_bytes_ = 0;
   u32 position_ = 0;
@@ -206,17 +207,17 @@ class Allocator {
   /// Operands beneath this height are constants or in their slots.
   u32 settled_ = 0;
   std::vector<Local> locals_;
-  Cache cache_;
+  RegisterState state_;
   LocalSet cached_locals_ = 0;
   RegSet temporaries_ = 0;
   RegSet locked_ = 0;
-  std::array<Raw, kRegCount> raw_{};
+  std::array<PendingNan, kRegCount> pending_nans_{};
 
   /// Of the innermost loop.
-  Cache loop_head_;
+  RegisterState loop_head_;
   LocalSet loop_locals_ = 0;
   LocalSet loop_reads_ = 0;
-  u32 loop_end_ = Analysis::kNever;
+  u32 loop_end_ = Liveness::kNever;
 };
 
 }  // namespace tally::jit

@@ -1,4 +1,4 @@
-#include "jit/services.hpp"
+#include "jit/entry/services.hpp"
 
 #include <cstring>
 #include <vector>

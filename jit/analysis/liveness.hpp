@@ -46,7 +46,7 @@ constexpr bool is_call(vm::Op op) {
   }
 }
 
-class Analysis {
+class Liveness {
  public:
   static constexpr u32 kNever = ~0U >> 1;
   using Weights = std::array<u64, 64>;

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "jit/assembler.hpp"
+#include "jit/x64/assembler.hpp"
 
 namespace tally::jit {
 

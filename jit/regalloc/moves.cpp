@@ -1,6 +1,6 @@
-#include "jit/moves.hpp"
+#include "jit/regalloc/moves.hpp"
 
-#include "jit/convention.hpp"
+#include "jit/x64/convention.hpp"
 
 namespace tally::jit {
 

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "jit/convention.hpp"
+#include "jit/x64/convention.hpp"
 
 namespace tally::jit {
 

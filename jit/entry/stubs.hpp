@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "jit/assembler.hpp"
-#include "jit/services.hpp"
+#include "jit/entry/services.hpp"
+#include "jit/x64/assembler.hpp"
 
 namespace tally::jit {
 

@@ -1,6 +1,6 @@
 // Liveness of structured code needs no fixed point. A first sweep ignores back edges, and finds what each loop reads
 // before writing; with what its enclosing loops need, that covers the loop's head for the second.
-#include "jit/analysis.hpp"
+#include "jit/analysis/liveness.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -33,7 +33,7 @@ std::vector<u64> weigh_function(const vm::Body& body) {
 
 }  // namespace
 
-void Analysis::choose_locals(const vm::Body& body) {
+void Liveness::choose_locals(const vm::Body& body) {
   const std::size_t count = body.locals.size();
   weights_.clear();
   std::iota(locals.begin(), locals.end(), 0);
@@ -49,7 +49,7 @@ void Analysis::choose_locals(const vm::Body& body) {
   for (std::size_t i = 0; i < std::min(count, locals.size()); ++i) bits[locals[i]] = LocalSet{1} << i;
 }
 
-Analysis::Weights Analysis::weigh(const vm::Body& body, const vm::Block& loop) {
+Liveness::Weights Liveness::weigh(const vm::Body& body, const vm::Block& loop) {
   // Long loops go by the function's weights, or nested ones would take quadratic time.
   constexpr u32 kLongestWeighed = 1024;
   Weights weights{};
@@ -65,7 +65,7 @@ Analysis::Weights Analysis::weigh(const vm::Body& body, const vm::Block& loop) {
 }
 
 template <bool kRecord>
-void Analysis::sweep(const vm::Body& body) {
+void Liveness::sweep(const vm::Body& body) {
   Demand now;
   BlockFacts inside;
   const auto branch = [&](u32 target, u32 at) {
@@ -139,7 +139,7 @@ void Analysis::sweep(const vm::Body& body) {
   }
 }
 
-void Analysis::summarise_loops(const vm::Body& body) {
+void Liveness::summarise_loops(const vm::Body& body) {
   sweep<false>(body);
   open_loops_.clear();
   for (u32 index = 0; index < body.blocks.size(); ++index) {
@@ -151,7 +151,7 @@ void Analysis::summarise_loops(const vm::Body& body) {
   }
 }
 
-void Analysis::run(const vm::Body& body) {
+void Liveness::run(const vm::Body& body) {
   choose_locals(body);
   blocks.assign(body.blocks.size(), {});
   if (std::ranges::find(body.blocks, Op::loop, &vm::Block::op) != body.blocks.end()) summarise_loops(body);

@@ -10,7 +10,7 @@
 #include <array>
 #include <cstddef>
 
-#include "jit/operand.hpp"
+#include "jit/x64/operand.hpp"
 #include "vm/call_tree.hpp"
 #include "vm/execution.hpp"
 

@@ -1,4 +1,4 @@
-#include "jit/translation.hpp"
+#include "jit/entry/translation.hpp"
 
 #include <algorithm>
 

@@ -9,7 +9,7 @@
 #include <memory>
 #include <vector>
 
-#include "jit/operand.hpp"
+#include "jit/x64/operand.hpp"
 #include "vm/mapping.hpp"
 
 namespace tally::jit {
