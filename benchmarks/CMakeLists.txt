@@ -23,7 +23,7 @@ tally_benchmark(runtime USES runtime abi vm)
 tally_benchmark(profile USES runtime)
 
 add_executable(tally_peer peers/tally/main.cpp)
-tally_sees(tally_peer benchmarks runtime abi vm)
+tally_sees(tally_peer benchmarks runtime jit abi vm)
 target_link_libraries(tally_peer PRIVATE tally_runtime tally_abi tally_vm fmt::fmt CLI11::CLI11)
 add_dependencies(benchmark_programs tally_peer)
 

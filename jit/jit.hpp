@@ -12,10 +12,14 @@ namespace tally::jit {
 /// Whether this processor has AVX2, BMI2 and the rest of x86-64-v3.
 bool is_supported();
 
-/// Validates and compiles every function. Throws Error.
+/// Also leaves out the optimisations that the variable TALLY_JIT_WITHOUT names. Throws Error.
+vm::CodeOptions with_environment(vm::CodeOptions options);
+
+/// Validates every function. Each is compiled when it is first called. Throws Error.
 std::shared_ptr<const vm::Code> compile(std::shared_ptr<const vm::Module> module, const vm::CodeOptions& options);
 
-/// The machine code of one function or of all, each WebAssembly instruction above its own. Names are not escaped.
+/// The machine code of one function or of all, each WebAssembly instruction above its own. It is the code that
+/// an execution starts in. Names are not escaped.
 std::string disassemble(const vm::Module& module, const vm::CodeOptions& options, std::optional<u32> function);
 
 }  // namespace tally::jit

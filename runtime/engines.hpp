@@ -7,7 +7,7 @@
 
 namespace tally::runtime {
 
-/// Validates and compiles every function, on `usable_engine(engine)`. Throws Error.
+/// Validates every function, and makes the module ready to run on `usable_engine(engine)`. Throws Error.
 std::shared_ptr<const vm::Code> compile(Engine engine, std::shared_ptr<const vm::Module> module,
                                         const vm::CodeOptions& options);
 

@@ -29,9 +29,12 @@ abi::SystemApi filtered_api() {
 
 }  // namespace
 
-Module recompile(const Module& module, Engine engine, Metering metering) {
+Module recompile(const Module& module, Engine engine, Metering metering, PageTracking tracking) {
   const runtime::Program& original = *module.program();
-  const vm::CodeOptions experiment{.costs = original.options.costs, .metering = metering};
+  const vm::CodeOptions experiment{
+      .costs = original.options.costs,
+      .metering = metering,
+      .tracking = tracking == PageTracking::barriers ? vm::Tracking::barriers : vm::Tracking::protection};
   auto program = std::make_shared<runtime::Program>(ByteView(original.module().bytes), engine, experiment);
   // These two describe the source, which may have been gzipped or text.
   program->hash = original.hash;

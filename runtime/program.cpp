@@ -45,6 +45,7 @@ void Program::build(Bytes binary, vm::CodeOptions code_options) {
   std::shared_ptr<const vm::Module> decoded = vm::decode_module(std::move(binary));
   abi::check_module(*decoded, method_limits());
   code = compile(options.engine, std::move(decoded), code_options);
+  if (options.compile_all) code->compile_all();
   info.compile_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   describe();
 }

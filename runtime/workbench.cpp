@@ -115,10 +115,13 @@ Invoked invoke(ByteView source, const std::string& function, const std::vector<s
     if (invoked.trap) return;
     vm::Meter meter = vm::Meter::with_limit(options.limit);
     vm::Execution execution(instance, meter);
+    const double compiled_before = code->late_compile_seconds();
     const Clock::time_point running = Clock::now();
     if (execution.call(index, values) == vm::Status::trapped) invoked.trap = describe(execution.trap());
     instance.commit();
-    invoked.run_seconds = seconds_since(running);
+    const double compiling_now = code->late_compile_seconds() - compiled_before;
+    invoked.run_seconds = seconds_since(running) - compiling_now;
+    invoked.compile_seconds += compiling_now;
     invoked.instructions = meter.used();
     for (const u32 frame : execution.backtrace())
       invoked.backtrace.push_back(runtime::demangle(module->function_name(frame)));

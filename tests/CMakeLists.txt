@@ -28,7 +28,7 @@ function(tally_tests name)
 endfunction()
 
 tally_tests(abi USES abi vm)
-tally_tests(vm USES runtime vm)
+tally_tests(vm USES runtime jit vm)
 tally_tests(jit USES runtime jit vm)
 tally_tests(runtime USES runtime abi vm)
 if(TALLY_BUILD_TOOLS)

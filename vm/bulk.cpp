@@ -21,7 +21,7 @@ Value grown(std::optional<u64> old_size, ValType type) {
 
 Trap memory_grow(Execution& execution, const Instr& instr, Value* values) {
   const u64 pages = values[0].low;
-  const std::optional<u64> old_pages = execution.memory().grow(pages);
+  const std::optional<u64> old_pages = execution.grow_memory(pages);
   values[0] = grown(old_pages, instr.type);
   if (!old_pages || pages == 0) return Trap::none;
   if (CallTree* tree = execution.profile()) tree->current().heap_growth += pages * kPageBytes;

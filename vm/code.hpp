@@ -2,11 +2,13 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "tally/basics.hpp"
 #include "vm/cost_model.hpp"
 #include "vm/module.hpp"
+#include "vm/tracking.hpp"
 
 namespace tally::vm {
 
@@ -17,17 +19,27 @@ struct CodeOptions {
   CostModelRef costs = kDefaultCosts;
   /// The interpreters tell only `none`, which drops the segments' charges, from the rest.
   Metering metering = Metering::in_register;
-  /// Without it stores skip the barrier and cannot be undone; it exists to measure what the barrier costs.
+  /// Without it there is no undo log, which is for measuring what the log costs. Page charges stay.
   bool rollback = true;
   /// Whether calls report to a CallTree. Such code must be run with one, and other code without.
   bool profile = false;
   /// May be null. Read only while compiling.
   const BodyRules* rules = nullptr;
+  /// For the laboratory and for tests: the one way in which the JIT's code tracks pages, in place of a policy's choice.
+  std::optional<Tracking> tracking{};
+  /// A bit for each of the engine's optimisations that is to be left out. No count or result depends on them.
+  u32 disabled_optimisations = 0;
+
+  /// The accesses that the memory has to hear of.
+  [[nodiscard]] Memory::Watch tracked() const {
+    return {.loads = costs->charges_accesses(), .stores = rollback || costs->charges_accesses()};
+  }
 };
 
 enum class Status : u8 { finished, trapped, paused };
 
-/// Immutable, so any number of instances and threads can share it. Every function is validated when it is made.
+/// Any number of instances and threads can share it. Every function is validated when it is made, but an engine may
+/// leave compiling a function until its first call.
 class Code {
  public:
   Code(const Code&) = delete;
@@ -44,6 +56,11 @@ class Code {
   /// What the engine wants to find in a table entry that names the function, which may be an import.
   [[nodiscard]] virtual const void* entry(u32 function) const = 0;
 
+  /// Compiles whatever an execution would otherwise compile as it starts to call it. Throws Error.
+  virtual void compile_all() const {}
+  /// The time that has gone into compiling since the code was made.
+  [[nodiscard]] virtual double late_compile_seconds() const { return 0; }
+
  protected:
   Code(std::shared_ptr<const Module> module, const CodeOptions& options)
       : module_(std::move(module)), options_(options) {}
@@ -56,6 +73,10 @@ class Code {
   virtual Status start(Execution& execution, u32 function) const noexcept = 0;
   /// Goes on after the tested charge that paused, perhaps on another thread.
   virtual Status resume(Execution& execution) const noexcept = 0;
+  /// Whether the engine can run without barriers.
+  [[nodiscard]] virtual bool can_use_protection() const { return false; }
+  /// Makes an execution that is paused, or is calling the host, go on in the code for its new `tracking()`.
+  virtual void change_tracking(Execution& /*execution*/) const {}
 
   std::shared_ptr<const Module> module_;
   CodeOptions options_;

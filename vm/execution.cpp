@@ -33,35 +33,77 @@ class StandardFloats {
 
 }  // namespace
 
-template <typename Step>
-Status Execution::run(Step step) {
+void Execution::take_stack(Thread& thread) {
+  if (!thread.spare_stacks_.empty()) {
+    stack_ = std::move(thread.spare_stacks_.back());
+    thread.spare_stacks_.pop_back();
+    return;
+  }
+  Mapping stack(kStackGuardBytes + kStackBytes);
+  stack.protect(kStackGuardBytes, kStackBytes, Mapping::Access::read_write);
+  stack_ = std::move(stack);
+}
+
+/// Starts the function, or resumes if there is none.
+Status Execution::run(std::optional<u32> function) {
   Thread& thread = Thread::current();
   if (thread.depth() == limits::kNestedExecutions) {
     trap_ = Trap::stack_overflow;
     return Status::trapped;
   }
-  if (stack_.data() == nullptr) {
-    if (thread.spare_stacks_.empty()) {
-      Mapping stack(kStackGuardBytes + kStackBytes);
-      stack.protect(kStackGuardBytes, kStackBytes, Mapping::Access::read_write);
-      stack_ = std::move(stack);
-    } else {
-      stack_ = std::move(thread.spare_stacks_.back());
-      thread.spare_stacks_.pop_back();
-    }
+  if (stack_.data() == nullptr) take_stack(thread);
+  // This execution's code has barriers at first, and may lack the means to take a fault.
+  for (const Thread::Frame* outer = thread.innermost(); outer != nullptr; outer = outer->outer()) {
+    if (&outer->execution().memory_ == &memory_) outer->execution().return_to_barriers();
   }
 
   Status status{};
   {
     const Thread::Frame frame(thread, *this);
     const StandardFloats floats;
-    if (profile() != nullptr) profile()->start_slice(meter_.left);
-    status = step();
-    if (profile() != nullptr) profile()->end_slice(meter_.left);
+    status = run_periods(function);
   }
   if (status == Status::paused) return status;
+  memory_.end_watch();
   if (thread.spare_stacks_.size() < kSpareStacks) thread.spare_stacks_.push_back(std::move(stack_));
   if (exception_) std::rethrow_exception(std::exchange(exception_, nullptr));
+  return status;
+}
+
+/// To get control back at the end of a period, it withholds the rest of the slice from the engine. The engine then
+/// pauses as it would at the slice's end, and is resumed at once.
+Status Execution::run_periods(std::optional<u32> function) {
+  if (function) {
+    start_tracking();
+  } else {
+    follow_memory();
+  }
+  if (!adapts_) return run_engine(function, 0);
+  for (;; function.reset()) {
+    if (meter_.used() - period_start_ >= options_.tracking_period) review_tracking();
+    const auto rest_of_period = static_cast<i64>(period_start_ + options_.tracking_period - meter_.used());
+    const Status status = run_engine(function, std::max<i64>(meter_.left - rest_of_period, 0));
+    if (status != Status::paused || meter_.left < 0) return status;
+  }
+}
+
+Status Execution::run_engine(std::optional<u32> function, i64 withheld) {
+  const Code& code = instance_.code();
+  meter_.left -= withheld;
+  meter_.reserve += withheld;
+  if (profile() != nullptr) profile()->start_slice(meter_.left);
+  Status status{};
+  if (!function) {
+    status = code.resume(*this);
+  } else if (*function >= code.module().imported_functions) {
+    status = code.start(*this, *function);
+  } else {
+    trap_ = call_import(*function, values_);
+    status = trap_ == Trap::none ? Status::finished : Status::trapped;
+  }
+  if (profile() != nullptr) profile()->end_slice(meter_.left);
+  meter_.left += withheld;
+  meter_.reserve -= withheld;
   return status;
 }
 
@@ -72,16 +114,90 @@ Status Execution::call(u32 function, std::span<Value> values) {
   values_ = values.data();
   trap_ = Trap::none;
   backtrace_.clear();
-  return run([&] {
-    if (function >= code.module().imported_functions) return code.start(*this, function);
-    trap_ = call_import(function, values_);
-    return trap_ == Trap::none ? Status::finished : Status::trapped;
-  });
+  tracking_ = Tracking::barriers;
+  adapts_ = false;
+  may_protect_ = function >= code.module().imported_functions && code.can_use_protection();
+  return run(function);
 }
 
 Status Execution::resume(u64 slice) {
   meter_.start_slice(slice);
-  return run([&] { return instance_.code().resume(*this); });
+  return run(std::nullopt);
+}
+
+void Execution::start_tracking() {
+  const CodeOptions& code = instance_.code().options();
+  if (!may_protect_ || !code.tracked().stores) return;
+  // Unmetered code never gives control back, so it takes the way that a long execution would end up with.
+  if (code.tracking || code.metering == Metering::none) {
+    const Tracking fixed = code.tracking.value_or(Tracking::protection);
+    if (fixed == Tracking::barriers || !Thread::handles_faults()) return;
+    watch_ = TrackingPolicy::watch_of(fixed, code.tracked());
+    memory_.start_watch(watch_);
+    if (memory_.watch() == watch_) tracking_ = fixed;
+    return;
+  }
+  adapts_ = true;
+  start_period();
+  instance_.tracking_policy().start_execution();
+}
+
+void Execution::start_period() {
+  period_ = {};
+  period_start_ = meter_.used();
+  earlier_page_charges_ = page_charges_;
+}
+
+void Execution::review_tracking() {
+  const u64 charged = meter_.used() - period_start_;
+  period_.instructions = charged - std::min(charged, page_charges_ - earlier_page_charges_);
+  const Tracking chosen =
+      options_.choose_tracking != nullptr
+          ? options_.choose_tracking(*this)
+          : instance_.tracking_policy().choose(tracking_, period_, memory_, instance_.code().options().tracked());
+  start_period();
+  if (chosen == tracking_) return;
+  if (Thread::handles_faults()) {
+    change_tracking(chosen);
+  } else {
+    return_to_barriers();
+  }
+}
+
+void Execution::change_tracking(Tracking tracking) {
+  watch_ = TrackingPolicy::watch_of(tracking, instance_.code().options().tracked());
+  if (tracking == Tracking::barriers) {
+    memory_.end_watch();
+  } else {
+    memory_.start_watch(watch_);
+  }
+  if (memory_.watch() != watch_) tracking = Tracking::barriers;
+  if (std::exchange(tracking_, tracking) != tracking) instance_.code().change_tracking(*this);
+}
+
+void Execution::return_to_barriers() {
+  if (tracking_ != Tracking::barriers) change_tracking(Tracking::barriers);
+}
+
+void Execution::before_read(u64 address, u64 bytes) {
+  const Memory::FirstUses uses = memory_.before_read(address, bytes);
+  period_.first_loaded += uses.accessed;
+  charge_first_uses(uses);
+  follow_memory();
+}
+
+void Execution::before_write(u64 address, u64 bytes) {
+  const Memory::FirstUses uses = memory_.before_write(address, bytes);
+  period_.first_stored += uses.accessed;
+  period_.first_written += uses.written;
+  charge_first_uses(uses);
+  follow_memory();
+}
+
+std::optional<u64> Execution::grow_memory(u64 pages) {
+  const std::optional<u64> old_pages = memory_.grow(pages);
+  follow_memory();
+  return old_pages;
 }
 
 void Execution::charge_pages(u64 instructions) { debit_pages(instructions, CallTree::kPageCharges); }
@@ -102,12 +218,11 @@ void Execution::charge_first_uses(Memory::FirstUses uses) {
   if (price != 0) charge_pages(price);
 }
 
-Trap Execution::call_import(u32 function, Value* values) noexcept {
+Trap Execution::call_import_slowly(u32 function, Value* values) noexcept {
   CallTree::Node* caller = profile() != nullptr ? profile()->enter(function, meter_.left) : nullptr;
   const Extern& import = instance_.imported_function(function);
   const HostFunction* host = std::get_if<HostFunction>(&import);
-  const Trap trap = host != nullptr ? guarded([&] { return (*host)(*this, values); })
-                                    : call_foreign(*std::get_if<Callee>(&import), values);
+  const Trap trap = host != nullptr ? call_host(*host, values) : call_foreign(*std::get_if<Callee>(&import), values);
   if (caller != nullptr) profile()->leave(caller, meter_.left);
   return trap;
 }

@@ -11,6 +11,7 @@
 namespace tally::vm {
 
 class CallTree;
+class Thread;
 
 struct ExecutionOptions {
   /// For host functions to find; the virtual machine does not look at it.
@@ -21,6 +22,9 @@ struct ExecutionOptions {
   bool charges_writes = true;
   /// Growing the memory past this many bytes traps.
   u64 memory_limit = ~u64{0};
+  /// The instructions between two choices of a tracking and, for tests, what chooses in place of the instance's policy.
+  u64 tracking_period = 1'000'000;
+  Tracking (*choose_tracking)(const Execution&) = nullptr;
 };
 
 /// Neither commits nor rolls back: that is for its owner to decide. Destroying a paused execution cancels it.
@@ -58,19 +62,26 @@ class Execution {
 
   /// Gives a range of the memory, which must be in bounds, once the barrier has seen it and its pages are charged.
   ByteView read(u64 address, u64 bytes) {
-    if (bytes != 0 && !memory_.may_read(address, bytes)) charge_for(memory_.before_read(address, bytes));
+    if (bytes != 0 && !memory_.may_read(address, bytes)) before_read(address, bytes);
     return {memory_.base() + address, bytes};
   }
   std::span<u8> write(u64 address, u64 bytes) {
-    if (bytes != 0 && !memory_.may_write(address, bytes)) charge_for(memory_.before_write(address, bytes));
+    if (bytes != 0 && !memory_.may_write(address, bytes)) before_write(address, bytes);
     return {memory_.base() + address, bytes};
   }
+  /// As Memory::grow.
+  std::optional<u64> grow_memory(u64 pages);
   /// Debits without a test. A profile shows it as a frame of its own.
   void charge_pages(u64 instructions);
   /// The same for a memory that the host keeps, under another frame.
   void charge_host_pages(u64 instructions);
 
   // For engines, which store the counter in the meter before each of these and load it afterwards.
+
+  [[nodiscard]] Tracking tracking() const { return tracking_; }
+  /// The slow paths of `read` and `write`. These two also open a page that has faulted.
+  void before_read(u64 address, u64 bytes);
+  void before_write(u64 address, u64 bytes);
 
   [[nodiscard]] Value* values() const { return values_; }
   /// kStackBytes that are this execution's until it ends, with whatever an earlier one left in them.
@@ -86,7 +97,12 @@ class Execution {
       return Trap::host;
     }
   }
-  Trap call_import(u32 function, Value* values) noexcept;
+  Trap call_import(u32 function, Value* values) noexcept {
+    const HostFunction* host = std::get_if<HostFunction>(&instance_.imported_function(function));
+    if (host == nullptr || profile() != nullptr) [[unlikely]]
+      return call_import_slowly(function, values);
+    return call_host(*host, values);
+  }
   /// Calls a function of another instance, which `Instance::resolve` may have found.
   Trap call_foreign(Callee callee, Value* values) noexcept;
   /// For a tested charge that left the counter below zero: Trap::out_of_instructions, or none to pause.
@@ -99,13 +115,31 @@ class Execution {
  private:
   static constexpr u64 kStackGuardBytes = 4096;
 
-  template <typename Step>
-  Status run(Step step);
-  void charge_for(Memory::FirstUses uses) {
-    if (uses.accessed + uses.written != 0) charge_first_uses(uses);
+  Status run(std::optional<u32> function);
+  void take_stack(Thread& thread);
+  Status run_periods(std::optional<u32> function);
+  Status run_engine(std::optional<u32> function, i64 withheld);
+  Trap call_host(HostFunction host, Value* values) noexcept {
+    return guarded([&] {
+      const Trap trap = host(*this, values);
+      follow_memory();
+      return trap;
+    });
   }
+  Trap call_import_slowly(u32 function, Value* values) noexcept;
   void debit_pages(u64 instructions, u32 frame);
   void charge_first_uses(Memory::FirstUses uses);
+
+  void start_tracking();
+  void start_period();
+  void review_tracking();
+  void change_tracking(Tracking tracking);
+  void return_to_barriers();
+  /// The memory may have ended the watch that the running code relies on.
+  void follow_memory() {
+    if (tracking_ != Tracking::barriers && memory_.watch() != watch_) [[unlikely]]
+      return_to_barriers();
+  }
 
   Instance& instance_;
   Memory& memory_;
@@ -116,6 +150,16 @@ class Execution {
   Trap trap_ = Trap::none;
   std::vector<u32> backtrace_;
   std::exception_ptr exception_;
+
+  Tracking tracking_ = Tracking::barriers;
+  Memory::Watch watch_;
+  bool may_protect_ = false;
+  /// Whether the tracking is reviewed after each period.
+  bool adapts_ = false;
+  TrackingPolicy::Period period_;
+  /// The counter when the period began, and the page charges by then.
+  u64 period_start_ = 0;
+  u64 earlier_page_charges_ = 0;
   u64 page_charges_ = 0;
 };
 

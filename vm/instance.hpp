@@ -58,6 +58,7 @@ class alignas(16) Instance {
   [[nodiscard]] const Module& module() const { return code_->module(); }
   /// A module without a memory has one of size zero.
   [[nodiscard]] Memory& memory() const { return *memory_; }
+  [[nodiscard]] TrackingPolicy& tracking_policy() { return tracking_policy_; }
   [[nodiscard]] Table& table(u32 index) const { return *tables_[index]; }
   [[nodiscard]] Value& global(u32 index) const { return *globals_[index]; }
   [[nodiscard]] Value* const* globals() const { return globals_.data(); }
@@ -112,6 +113,7 @@ class alignas(16) Instance {
   std::vector<Value> committed_globals_;
   /// Data segments, then element segments; empty while none is dropped.
   std::vector<bool> dropped_;
+  TrackingPolicy tracking_policy_;
 };
 
 }  // namespace tally::vm

@@ -65,6 +65,9 @@ std::optional<u64> Memory::grow(u64 pages) {
   const u64 old_bytes = size();
   if (pages > (max_bytes_ - old_bytes) / kPageBytes) return std::nullopt;
   resize(old_bytes + pages * kPageBytes);
+  // Memories that are measured against this one get a huge page as they fill up, and it must not look slower for that.
+  const u64 next_huge_page = (old_bytes + Mapping::kHugePageBytes - 1) & -Mapping::kHugePageBytes;
+  if (!has_undo_log_ && next_huge_page < size()) prepare_huge_page(next_huge_page);
   return old_bytes / kPageBytes;
 }
 

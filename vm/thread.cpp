@@ -76,6 +76,14 @@ void Thread::detach() {
   spare_stacks_.clear();
 }
 
+bool Thread::handles_faults() noexcept {
+  struct sigaction current {};
+  sigaction(SIGSEGV, nullptr, &current);
+  sigset_t blocked;
+  pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  return current.sa_sigaction == on_segmentation_fault && sigismember(&blocked, SIGSEGV) == 0;
+}
+
 Thread* Thread::find() noexcept { return attached_thread; }
 
 Thread& Thread::current() {

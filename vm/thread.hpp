@@ -52,6 +52,9 @@ class Thread {
   /// Throws Error in mid-execution or on another thread. Does nothing the second time.
   void detach();
 
+  /// Whether faults still come to us first. A handler that was installed after ours need not pass them on.
+  static bool handles_faults() noexcept;
+
   /// Null if this thread is not attached.
   static Thread* find() noexcept;
   /// Throws Error if this thread is not attached.

@@ -64,8 +64,10 @@ Liveness::Weights Liveness::weigh(const vm::Body& body, const vm::Block& loop) {
   return weights;
 }
 
+/// Walks the code backwards. `now` is the demand at the current position, and `inside` what the innermost loop has from
+/// there on. The first sweep gathers the loops' facts, and the second records the demand at every position.
 template <bool kRecord>
-void Liveness::sweep(const vm::Body& body) {
+void Liveness::sweep(const vm::Body& body, const std::vector<bool>& keeping_calls) {
   Demand now;
   BlockFacts inside;
   const auto branch = [&](u32 target, u32 at) {
@@ -77,6 +79,7 @@ void Liveness::sweep(const vm::Body& body) {
     std::swap(inside.read, facts.read);
     std::swap(inside.written, facts.written);
     std::swap(inside.has_call, facts.has_call);
+    std::swap(inside.has_keeping_call, facts.has_keeping_call);
   };
 
   // Nothing before the first loop can reach a loop's head through a back edge.
@@ -88,7 +91,7 @@ void Liveness::sweep(const vm::Body& body) {
     if (names_local(instr.op)) {
       const LocalSet bit = local_bits[instr.index];
       const LocalSet read = instr.op == Op::local_get ? bit : 0;
-      now = {(now.live & ~bit) | read, (now.wanted & ~bit) | read};
+      now = {(now.live & ~bit) | read, (now.wanted & ~bit) | read, (now.wanted_if_kept & ~bit) | read};
       if constexpr (kRecord) {
         next_read[at] = first_read[instr.index];
         first_read[instr.index] = instr.op == Op::local_get ? at : first_read[instr.index];
@@ -96,6 +99,12 @@ void Liveness::sweep(const vm::Body& body) {
         inside.read |= read;
         inside.written |= bit ^ read;
       }
+    } else if (is_call(instr.op)) {
+      const bool is_keeping = !keeping_calls.empty() && keeping_calls[at];
+      now.wanted = 0;
+      if (!is_keeping) now.wanted_if_kept = 0;
+      inside.has_call = true;
+      inside.has_keeping_call |= is_keeping;
     } else if (instr.op <= Op::return_call_indirect) {
       switch (instr.op) {
         case Op::end:
@@ -113,9 +122,13 @@ void Liveness::sweep(const vm::Body& body) {
             inside.read |= loop.read;
             inside.written |= loop.written;
             inside.has_call |= loop.has_call;
+            inside.has_keeping_call |= loop.has_keeping_call;
           }
           break;
-        case Op::else_: blocks[instr.index].at_else = std::exchange(now, blocks[instr.index].at_label); break;
+        case Op::else_:
+          blocks[instr.index].at_else = now;
+          now = blocks[instr.index].at_label;
+          break;
         case Op::if_: now |= blocks[instr.index].at_else; break;
         case Op::br: now = {}; [[fallthrough]];
         case Op::br_if: branch(instr.index, at); break;
@@ -123,24 +136,16 @@ void Liveness::sweep(const vm::Body& body) {
           now = {};
           for (u32 i = 0; i < instr.value; ++i) branch(body.targets[instr.index + i], at);
           break;
-        case Op::call:
-        case Op::call_indirect:
-          now.wanted = 0;
-          inside.has_call = true;
-          break;
         case Op::block: break;
         default: now = {};
       }
-    } else if (is_call(instr.op)) {
-      now.wanted = 0;
-      inside.has_call = true;
     }
     if constexpr (kRecord) before[at] = now;
   }
 }
 
-void Liveness::summarise_loops(const vm::Body& body) {
-  sweep<false>(body);
+void Liveness::summarise_loops(const vm::Body& body, const std::vector<bool>& keeping_calls) {
+  sweep<false>(body, keeping_calls);
   open_loops_.clear();
   for (u32 index = 0; index < body.blocks.size(); ++index) {
     const vm::Block& block = body.blocks[index];
@@ -151,16 +156,17 @@ void Liveness::summarise_loops(const vm::Body& body) {
   }
 }
 
-void Liveness::run(const vm::Body& body) {
+void Liveness::run(const vm::Body& body, const std::vector<bool>& keeping_calls) {
   choose_locals(body);
   blocks.assign(body.blocks.size(), {});
-  if (std::ranges::find(body.blocks, Op::loop, &vm::Block::op) != body.blocks.end()) summarise_loops(body);
+  if (std::ranges::find(body.blocks, Op::loop, &vm::Block::op) != body.blocks.end())
+    summarise_loops(body, keeping_calls);
   if (before.size() < body.code.size()) {
     before.resize(body.code.size());
     next_read.resize(body.code.size());
   }
   first_read.assign(body.locals.size(), kNever);
-  sweep<true>(body);
+  sweep<true>(body, keeping_calls);
 }
 
 }  // namespace tally::jit

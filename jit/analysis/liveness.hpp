@@ -14,12 +14,15 @@ using LocalSet = u64;
 struct Demand {
   /// Read before they are written, on some path.
   LocalSet live = 0;
-  /// The same, before any call: worth a register.
+  /// Those that are read before the next call, and so are worth a register.
   LocalSet wanted = 0;
+  /// Those that are read before the next call that changes kKeptRegs, and so are worth one of those.
+  LocalSet wanted_if_kept = 0;
 
   Demand& operator|=(const Demand& other) {
     live |= other.live;
     wanted |= other.wanted;
+    wanted_if_kept |= other.wanted_if_kept;
     return *this;
   }
 };
@@ -30,18 +33,25 @@ struct BlockFacts {
   Demand at_else;
   /// Branches that name it; a table counts once.
   u32 branches = 0;
+  /// The position of the last branch that was counted.
   u32 counted_at = 0;
-  /// These three are of loops only.
+  /// The rest is of loops only: what they have anywhere inside them.
   LocalSet read = 0;
   LocalSet written = 0;
   bool has_call = false;
+  bool has_keeping_call = false;
 };
 
-/// Whether the instruction leaves no local in a register.
+/// Whether the instruction is compiled as a call that returns, around which registers must be given up.
 constexpr bool is_call(vm::Op op) {
   switch (op) {
     case vm::Op::call:
-    case vm::Op::call_indirect: TALLY_BULK_OPS(TALLY_CASE) return op != vm::Op::memory_size;
+    case vm::Op::call_indirect:
+      return true;
+      // clang-format off
+    TALLY_BULK_OPS(TALLY_CASE)
+      return op != vm::Op::memory_size && op != vm::Op::memory_copy && op != vm::Op::memory_fill;
+    // clang-format on
     default: return false;
   }
 }
@@ -51,7 +61,8 @@ class Liveness {
   static constexpr u32 kNever = ~0U >> 1;
   using Weights = std::array<u64, 64>;
 
-  void run(const vm::Body& body);
+  /// `keeping_calls` says by position which calls leave kKeptRegs alone. It may be empty, for none.
+  void run(const vm::Body& body, const std::vector<bool>& keeping_calls);
   /// How often each local is used in a loop, deeper loops counting for more.
   Weights weigh(const vm::Body& body, const vm::Block& loop);
 
@@ -67,9 +78,9 @@ class Liveness {
 
  private:
   void choose_locals(const vm::Body& body);
-  void summarise_loops(const vm::Body& body);
+  void summarise_loops(const vm::Body& body, const std::vector<bool>& keeping_calls);
   template <bool kRecord>
-  void sweep(const vm::Body& body);
+  void sweep(const vm::Body& body, const std::vector<bool>& keeping_calls);
 
   /// By local, over the whole function. Empty until it is needed.
   std::vector<u64> weights_;

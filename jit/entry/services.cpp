@@ -3,6 +3,8 @@
 #include <cstring>
 #include <vector>
 
+#include "jit/entry/jit_code.hpp"
+#include "jit/x64/access_decoder.hpp"
 #include "vm/bulk.hpp"
 #include "vm/meanings/computation.hpp"
 
@@ -18,14 +20,42 @@ void* address_of(const Arg& place, SavedRegisters& saved, u8* base) {
   return is_vector(place.reg) ? static_cast<void*>(&saved.vector[place.reg - xmm0]) : &saved.general[place.reg];
 }
 
-/// An access that is out of bounds is left to fault.
+Trap report_access(Execution& execution, const Access& access) {
+  if (!execution.memory().contains(access.address, access.bytes)) return Trap::memory_out_of_bounds;
+  if (access.is_write) {
+    execution.before_write(access.address, access.bytes);
+  } else {
+    execution.before_read(access.address, access.bytes);
+  }
+  return Trap::none;
+}
+
 template <bool kIsWrite>
 Trap before_access(Execution& execution, SavedRegisters& saved) noexcept {
-  const u64 bytes = std::max<u64>(saved.general[kScratch] >> kAccessSizeShift, 1);
-  const u64 address = saved.general[kScratch] & ((u64{1} << kAccessSizeShift) - 1);
-  if (!execution.memory().contains(address, bytes)) return Trap::none;
+  const u64 packed = saved.general[kScratch];
+  const Access access{packed % (u64{1} << kAccessSizeShift), static_cast<u32>(packed >> kAccessSizeShift), kIsWrite};
+  return execution.guarded([&] { return report_access(execution, access); });
+}
+
+Trap fault(Execution& execution, SavedRegisters& saved) noexcept {
+  const Trap trap = execution.guarded(
+      [&] { return report_access(execution, decode_access(saved.return_address - 1, saved.general)); });
+  if (trap == Trap::none) --saved.return_address;
+  return trap;
+}
+
+template <auto kInstruction>
+Trap copy_or_fill(Execution& execution, SavedRegisters& saved) noexcept {
+  return kInstruction(execution, saved.general[rdi], saved.general[rsi], saved.general[rdx]);
+}
+
+template <bool kInlines>
+Trap compile(Execution& execution, SavedRegisters& saved) noexcept {
   return execution.guarded([&] {
-    kIsWrite ? static_cast<void>(execution.write(address, bytes)) : static_cast<void>(execution.read(address, bytes));
+    const auto* record = reinterpret_cast<const FunctionRecord*>(saved.general[kScratch]);
+    const Variant variant{execution.tracking(), kInlines};
+    const u8* code = JitCode::of(execution).translation().code_of(record->function, variant);
+    saved.general[kScratch] = reinterpret_cast<u64>(code);
     return Trap::none;
   });
 }
@@ -39,10 +69,13 @@ Trap resolve(Execution& execution, SavedRegisters& saved) noexcept {
   vm::Instance& instance = execution.instance();
   u64& scratch = saved.general[kScratch];
   vm::Callee callee;
-  const Trap trap = instance.resolve(static_cast<u32>(scratch), saved.general[kSpareRegs[0]], scratch >> 32, callee);
+  const Trap trap = instance.resolve(static_cast<u32>(scratch), saved.general[kTableIndex], scratch >> 32, callee);
   if (trap != Trap::none) return trap;
   Context::of(execution).foreign_callee = callee.instance->reference(callee.function);
-  scratch = callee.instance == &instance ? reinterpret_cast<u64>(instance.code().entry(callee.function)) : 0;
+  const Translation& translation = JitCode::of(execution).translation();
+  const FunctionRecord& record =
+      callee.instance == &instance ? translation.record(callee.function) : translation.foreign_record();
+  scratch = reinterpret_cast<u64>(&record);
   return Trap::none;
 }
 
@@ -76,7 +109,12 @@ ServiceFunction function_of(Service service) {
   switch (service) {
     case Service::before_write: return before_access<true>;
     case Service::before_read: return before_access<false>;
+    case Service::fault: return fault;
     case Service::end_slice: return end_slice;
+    case Service::memory_copy: return copy_or_fill<vm::memory_copy>;
+    case Service::memory_fill: return copy_or_fill<vm::memory_fill>;
+    case Service::compile: return compile<true>;
+    case Service::compile_without_inlining: return compile<false>;
     case Service::resolve: return resolve;
     case Service::call_foreign: return call_foreign;
     case Service::compute: return compute;
@@ -104,7 +142,7 @@ void pass_values(std::span<const vm::ValType> types, const Value* values, SavedR
   for (const vm::ValType type : types) {
     void* place = address_of(passing.next(type), saved, base);
     const Value value = size_of(type) == 4 ? Value{static_cast<u32>(values->low)} : *values;
-    type == vm::ValType::v128 ? std::memcpy(place, &value, 16) : std::memcpy(place, &value, 8);
+    std::memcpy(place, &value, type == vm::ValType::v128 ? 16 : 8);
     ++values;
   }
 }

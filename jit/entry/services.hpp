@@ -9,14 +9,22 @@ namespace tally::jit {
 
 /// These keep every register that they do not name, so they can be called from anywhere in a function.
 enum class Service : u8 {
-  /// rax: an address, and the access's size in the top byte if it is more than one.
+  /// rax: an address, and in the top byte the access's size.
   before_write,
   before_read,
+  /// Entered from the fault handler, as if the faulting instruction's first byte had called it.
+  fault,
   end_slice,
-  /// rax: the table and, in the high half, the type. kSpareRegs[0]: the index. Gives the code in rax, or null.
+  /// rdi, rsi and rdx: the operands.
+  memory_copy,
+  memory_fill,
+  /// rax: the table and, in the high half, the type. kTableIndex: the index. Gives a FunctionRecord in rax.
   resolve,
   /// Called as a function is, in place of what `resolve` found in another instance.
   call_foreign,
+  /// rax: a FunctionRecord. Gives in rax its code, and for the second its code without inlining.
+  compile,
+  compile_without_inlining,
   /// rax: an opcode of one operand, which is in the vector scratch register. Gives the result in rax.
   compute,
   /// rax: a function. Gives its node under the current one in rax.
@@ -31,7 +39,7 @@ inline constexpr auto kPause = static_cast<vm::Trap>(vm::kTrapCount);
 using ServiceFunction = vm::Trap (*)(vm::Execution&, SavedRegisters&) noexcept;
 ServiceFunction function_of(Service service);
 
-/// These two are called with nothing in registers. `head` is the first eight bytes of the Instr.
+/// These two keep only kKeptRegs. `head` is the first eight bytes of the Instr.
 vm::Trap call_import(vm::Execution& execution, u32 function, vm::Value* values) noexcept;
 vm::Trap call_bulk(vm::Execution& execution, u64 head, u64 value) noexcept;
 

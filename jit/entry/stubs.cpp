@@ -1,196 +1,273 @@
 #include "jit/entry/stubs.hpp"
 
+#include <fmt/core.h>
+
+#include "jit/entry/short_copies.hpp"
+
 namespace tally::jit {
 namespace {
 
 constexpr std::array kCalleeSaved{rbx, rbp, r12, r13, r14, r15};
 constexpr i64 kSavedBytes = offsetof(SavedRegisters, return_address);
-/// Holds the execution's stack while the host runs, which keeps it.
-constexpr Reg kOtherStack = rbx;
+constexpr RegSet kAllRegs = kGeneralRegs | bit(kScratch) | kVectorRegs | bit(kVectorScratch);
+
+constexpr std::array<std::string_view, kServiceCount> kServiceNames{"store barrier", "load barrier",
+                                                                    "fault",         "end of slice",
+                                                                    "memory.copy",   "memory.fill",
+                                                                    "resolve",       "call another instance",
+                                                                    "compile",       "compile without inlining",
+                                                                    "compute",       "profile"};
 
 class StubWriter {
  public:
-  StubWriter(Assembler& code, Metering metering)
+  StubWriter(Assembler& code, const vm::CodeOptions& options)
       : code_(code),
-        metering_(metering),
-        counter_in_memory_(metering != Metering::in_register && metering != Metering::none) {}
+        options_(options),
+        counter_in_memory_(options.metering != Metering::in_register && options.metering != Metering::none) {}
 
-  Stubs write() {
-    leave_ = start("leave");
-    code_.move(reg(rdx), reg(kOtherStack));
-    code_.move(reg(rsp), TALLY_CONTEXT(native_stack));
-    code_.emit(kIdPop, reg(rcx));
-    for (auto saved = kCalleeSaved.rbegin(); saved != kCalleeSaved.rend(); ++saved) code_.emit(kIdPop, reg(*saved));
-    code_.emit(kIdRet);
-
+  Stubs write(CodeSpace& space) {
+    code_.reset();
+    write_leave();
     write_enter();
     write_traps();
     write_call_host();
     write_services();
+    write_barriers();
+    write_compile(stubs_.compile, Service::compile);
+    write_compile(stubs_.compile_without_inlining, Service::compile_without_inlining);
+    start(stubs_.memory_copy, "memory.copy");
+    emit_short_copy(code_, options_, service(Service::memory_copy));
+    start(stubs_.memory_fill, "memory.fill");
+    emit_short_fill(code_, options_, service(Service::memory_fill));
     write_debit();
+
+    stubs_.placement = code_.link(space);
+    for (const Started& stub : started_) {
+      *stub.address = stubs_.placement.address_of(stub.position);
+      stubs_.names.emplace_back(*stub.address, stub.name);
+    }
     return stubs_;
   }
 
  private:
-  Label start(std::string_view name) {
+  struct Started {
+    Address* address;
+    Position position;
+    std::string name;
+  };
+
+  Label start(Address& address, std::string name) {
     code_.align(16);
-    return stubs_.names.emplace_back(code_.here(), name).first;
+    started_.push_back({&address, code_.position(), std::move(name)});
+    return code_.here();
+  }
+  [[nodiscard]] Label service(Service which) const { return services_[static_cast<u8>(which)]; }
+
+  static Arg place_of(Reg which) {
+    if (!is_vector(which)) return mem(rsp, 8 * which);
+    return mem(rsp, offsetof(SavedRegisters, vector) + 16 * (which - xmm0), 16);
+  }
+  void save(RegSet registers) {
+    code_.emit(Inst::sub, reg(rsp), imm(kSavedBytes));
+    for_each_reg(registers, [&](Reg which) { code_.move(place_of(which), reg(which, place_of(which).size)); });
+  }
+  void restore_and_return() {
+    for_each_reg(kAllRegs, [&](Reg which) { code_.move(reg(which, place_of(which).size), place_of(which)); });
+    code_.emit(Inst::add, reg(rsp), imm(kSavedBytes));
+    code_.emit(Inst::ret);
   }
 
-  template <typename Move>
-  static void for_each_saved(Move move) {
-    for_each_reg(kGeneralRegs | bit(kScratch) | kVectorRegs | bit(kVectorScratch), [&](Reg which) {
-      if (!is_vector(which)) return move(reg(which), mem(rsp, 8 * which));
-      move(reg(which, 16), mem(rsp, offsetof(SavedRegisters, vector) + 16 * (which - xmm0), 16));
-    });
-  }
-  void save_registers() {
-    code_.emit(kIdSub, reg(rsp), imm(kSavedBytes));
-    for_each_saved([&](const Arg& which, const Arg& place) { code_.move(place, which); });
-  }
-
+  /// These two change rdi.
   void spill_counter() {
     if (counter_in_memory_) code_.move(reg(kCounter), TALLY_CONTEXT(counter));
-    code_.move(reg(rbp), TALLY_CONTEXT(meter_left));
-    code_.move(mem(rbp, 0), reg(kCounter));
-    code_.move(reg(kOtherStack), reg(rsp));
+    code_.move(reg(rdi), TALLY_CONTEXT(meter_left));
+    code_.move(mem(rdi, 0), reg(kCounter));
   }
   void reload_counter() {
-    code_.move(reg(kCounter), mem(rbp, 0));
+    code_.move(reg(rdi), TALLY_CONTEXT(meter_left));
+    code_.move(reg(kCounter), mem(rdi, 0));
     if (counter_in_memory_) code_.move(TALLY_CONTEXT(counter), reg(kCounter));
   }
 
   /// Calls rax on the native stack, and leaves the flags equal if it gave no trap.
   void call_natively() {
     spill_counter();
+    code_.move(TALLY_CONTEXT(suspended_stack), reg(rsp));
     code_.move(reg(rsp), TALLY_CONTEXT(native_stack));
     code_.move(reg(rdi), TALLY_CONTEXT(execution));
-    code_.emit(kIdCall, reg(rax));
-    code_.move(reg(rsp), reg(kOtherStack));
+    code_.emit(Inst::call, reg(rax));
+    code_.move(reg(rsp), TALLY_CONTEXT(suspended_stack));
     reload_counter();
-    code_.emit(kIdTest, reg(rax, 1), reg(rax, 1));
+    code_.emit(Inst::test, reg(rax, 1), reg(rax, 1));
+  }
+
+  /// Returns from `enter`, with the trap that is in eax.
+  void write_leave() {
+    leave_ = code_.here();
+    code_.move(reg(rdx), reg(rsp));
+    code_.move(reg(rsp), TALLY_CONTEXT(native_stack));
+    code_.emit(Inst::pop, reg(rcx));
+    for (auto saved = kCalleeSaved.rbegin(); saved != kCalleeSaved.rend(); ++saved) code_.emit(Inst::pop, reg(*saved));
+    code_.emit(Inst::ret);
   }
 
   void write_enter() {
-    stubs_.enter = start("enter");
-    for (const Reg saved : kCalleeSaved) code_.emit(kIdPush, reg(saved));
+    start(stubs_.enter, "enter");
+    for (const Reg saved : kCalleeSaved) code_.emit(Inst::push, reg(saved));
     // Aligns the stack for calls to the host.
-    code_.emit(kIdPush, reg(rcx));
+    code_.emit(Inst::push, reg(rcx));
     code_.move(reg(kMemoryBase), reg(rsi));
     code_.move(TALLY_CONTEXT(native_stack), reg(rsp));
     code_.move(reg(rsp), reg(rdi));
-    code_.move(reg(rbp), TALLY_CONTEXT(meter_left));
     reload_counter();
     restore_ = code_.here();
-    for_each_saved([&](const Arg& which, const Arg& place) { code_.move(which, place); });
-    code_.emit(kIdAdd, reg(rsp), imm(kSavedBytes));
-    code_.emit(kIdRet);
+    restore_and_return();
 
-    stubs_.finish = start("finish");
-    code_.emit(kIdPush, reg(rax));
-    save_registers();
+    start(stubs_.finish, "finish");
+    code_.emit(Inst::push, reg(rax));
+    save(kAllRegs);
     spill_counter();
     code_.move(reg(rax, 4), imm(static_cast<u8>(vm::Trap::none)));
     code_.jump(leave_);
   }
 
   void write_traps() {
-    const Label common = start("trap");
+    const Label common = code_.here();
     spill_counter();
     code_.jump(leave_);
     for (u32 trap = 1; trap < vm::kTrapCount; ++trap) {
-      stubs_.traps[trap] = start("trap: " + std::string(describe(static_cast<vm::Trap>(trap))));
+      start(stubs_.traps[trap], fmt::format("trap: {}", describe(static_cast<vm::Trap>(trap))));
       code_.move(reg(rax, 4), imm(trap));
       code_.jump(common);
     }
   }
 
   void write_call_host() {
-    stubs_.call_host = start("call the host");
+    start(stubs_.call_host, "call the host");
+    code_.move(TALLY_CONTEXT(return_address), reg(rsp));
     call_natively();
     code_.jump(leave_, Cond::not_equal);
-    code_.emit(kIdRet);
+    code_.emit(Inst::ret);
   }
 
   void write_services() {
-    const Label common = start("service");
+    const Label common = code_.here();
+    code_.move(TALLY_CONTEXT(return_address), reg(rsp));
+    save(kAllRegs & ~bit(kScratch));
+    code_.move(reg(rsi), TALLY_CONTEXT(scratch));
+    code_.move(place_of(kScratch), reg(rsi));
     code_.move(reg(rsi), reg(rsp));
     call_natively();
     code_.jump(restore_, Cond::equal);
-    code_.emit(kIdCmp, reg(rax, 1), imm(static_cast<u8>(kPause)));
+    code_.emit(Inst::cmp, reg(rax, 1), imm(static_cast<u8>(kPause)));
     code_.jump(leave_, Cond::equal);
-    code_.emit(kIdAdd, reg(kOtherStack), imm(kSavedBytes));
+    code_.emit(Inst::add, reg(rsp), imm(kSavedBytes));
     code_.jump(leave_);
 
-    constexpr std::array<std::string_view, kServiceCount> kNames{
-        "store barrier", "load barrier", "end of slice", "resolve", "call another instance", "compute", "profile"};
-    for (u32 service = 0; service < kServiceCount; ++service) {
-      stubs_.services[service] = start(kNames[service]);
-      save_registers();
-      code_.move(reg(rax), imm(reinterpret_cast<i64>(function_of(static_cast<Service>(service)))));
+    for (u32 which = 0; which < kServiceCount; ++which) {
+      services_[which] = start(stubs_.services[which], std::string(kServiceNames[which]));
+      code_.move(TALLY_CONTEXT(scratch), reg(kScratch));
+      code_.move(reg(kScratch), imm(reinterpret_cast<i64>(function_of(static_cast<Service>(which)))));
       code_.jump(common);
     }
   }
 
+  /// Gives an access at a page's end its second chance, before it troubles the host.
+  void write_barriers() {
+    for (const bool is_write : {false, true}) {
+      for (u32 order = 0; order < Stubs::kAccessSizes; ++order) {
+        const Label refused = code_.label();
+        start(stubs_.barriers[is_write ? 1 : 0][order], is_write ? "store barrier" : "load barrier");
+        code_.move(TALLY_CONTEXT(scratch), reg(kScratch));
+        code_.emit(Inst::add, reg(kScratch), imm(vm::layout::second_chance(0, 1U << order)));
+        code_.emit(Inst::sar, reg(kScratch), imm(vm::layout::kChunkShift));
+        code_.emit(Inst::cmp, chunk_state(kScratch), kZeroByte);
+        code_.jump(refused, !state_allows(is_write));
+        code_.emit(Inst::ret);
+        code_.bind(refused);
+        code_.move(reg(kScratch), TALLY_CONTEXT(scratch));
+        code_.emit(Inst::bts, reg(kScratch), imm(kAccessSizeShift + order));
+        code_.jump(service(is_write ? Service::before_write : Service::before_read));
+      }
+    }
+  }
+
+  /// If compiling fails, this stub's own return address is on top of the caller's. Unwinding passes over it.
+  void write_compile(Address& address, Service which) {
+    start(address, std::string(kServiceNames[static_cast<u8>(which)]));
+    code_.call(service(which));
+    code_.emit(Inst::jmp, reg(kScratch));
+  }
+
   void write_debit() {
-    stubs_.debit = start("debit");
+    start(stubs_.debit, "debit");
     // The callee may change the registers that the native convention lets it, which are those of the arguments.
-    for (const Reg saved : kGeneralArguments) code_.emit(kIdPush, reg(saved));
-    code_.emit(kIdMovsxd, reg(rsi), reg(rax, 4));
-    if (metering_ == Metering::interface) {
+    for (const Reg saved : kGeneralArguments) code_.emit(Inst::push, reg(saved));
+    code_.emit(Inst::movsxd, reg(rsi), reg(rax, 4));
+    if (options_.metering == Metering::interface) {
       code_.move(reg(rdi), TALLY_CONTEXT(counter_interface));
       code_.move(reg(rax), mem(rdi, 0));
       code_.move(reg(rax), mem(rax, 0));
     } else {
-      code_.emit(kIdLea, reg(rdi), TALLY_CONTEXT(counter));
+      code_.emit(Inst::lea, reg(rdi), TALLY_CONTEXT(counter));
       code_.move(reg(rax), imm(reinterpret_cast<i64>(&debit)));
     }
-    code_.emit(kIdCall, reg(rax));
+    code_.emit(Inst::call, reg(rax));
     for (auto saved = kGeneralArguments.rbegin(); saved != kGeneralArguments.rend(); ++saved) {
-      code_.emit(kIdPop, reg(*saved));
+      code_.emit(Inst::pop, reg(*saved));
     }
-    code_.emit(kIdTest, reg(rax), reg(rax));
-    code_.emit(kIdRet);
+    code_.emit(Inst::test, reg(rax), reg(rax));
+    code_.emit(Inst::ret);
   }
 
   Assembler& code_;
-  Metering metering_;
+  const vm::CodeOptions& options_;
   bool counter_in_memory_;
   Stubs stubs_{};
+  std::vector<Started> started_;
+  std::array<Label, kServiceCount> services_{};
   Label leave_{};
   Label restore_{};
 };
 
 }  // namespace
 
-Stubs emit_stubs(Assembler& code, Metering metering) { return StubWriter(code, metering).write(); }
+Stubs make_stubs(Assembler& code, CodeSpace& space, const vm::CodeOptions& options) {
+  return StubWriter(code, options).write(space);
+}
 
 u32 import_frame_bytes(const vm::FuncType& type) {
   return 8 + sizeof(vm::Value) * std::max(type.params.size(), type.results.size());
 }
 
-void emit_import_stub(Assembler& code, const Stubs& stubs, u32 function, const vm::FuncType& type) {
+Position emit_import_stub(Assembler& code, const Stubs& stubs, u32 function, const vm::FuncType& type) {
   const Arg frame = imm(import_frame_bytes(type) - 8);
-  code.emit(kIdSub, reg(rsp), frame);
+  code.emit(Inst::sub, reg(rsp), frame);
   Passing arguments;
   for (std::size_t i = 0; i < type.params.size(); ++i) {
     const Arg from = arguments.next(type.params[i]);
     const Arg cell = mem(rsp, i * sizeof(vm::Value), from.size);
-    const bool is_zero_extended = from.is_reg() && !is_vector(from.reg);
-    if (from.size == 4 && !is_zero_extended) code.move(cell.sized(8), imm(0));
-    is_zero_extended ? code.move(cell.sized(8), from.sized(8)) : code.move(cell, from);
+    if (from.is_reg() && !is_vector(from.reg)) {
+      code.move(cell.sized(8), from.sized(8));
+      continue;
+    }
+    // The host expects a value of four bytes to be zero-extended.
+    if (from.size == 4) code.move(cell.sized(8), imm(0));
+    code.move(cell, from);
   }
   code.move(reg(rsi, 4), imm(function));
   code.move(reg(rdx), reg(rsp));
   code.move(reg(rax), imm(reinterpret_cast<i64>(&call_import)));
-  code.call(stubs.call_host);
+  code.call(code.label_of(stubs.call_host));
+  const Position returned = code.position();
   Passing results;
   for (std::size_t i = 0; i < type.results.size(); ++i) {
     const Arg to = results.next(type.results[i]);
     code.move(to, mem(rsp, i * sizeof(vm::Value), to.size));
   }
-  code.emit(kIdAdd, reg(rsp), frame);
-  code.emit(kIdRet);
+  code.emit(Inst::add, reg(rsp), frame);
+  code.emit(Inst::ret);
+  return returned;
 }
 
 }  // namespace tally::jit

@@ -19,30 +19,45 @@ struct Exit {
 /// Restores the registers, and goes to their return address.
 using Enter = Exit (*)(SavedRegisters* saved, u8* memory_base);
 
-struct Stubs {
-  Label enter;
-  /// Where the outermost function returns to.
-  Label finish;
-  /// Calls the host function in rax, with the execution and then rsi, rdx and rcx. Keeps no register.
-  Label call_host;
-  /// Debits eax through a call, and leaves the counter's sign in the flags.
-  Label debit;
-  /// Called, so that the return address tells where.
-  std::array<Label, vm::kTrapCount> traps;
-  std::array<Label, kServiceCount> services;
-  /// For listings, in the order of the code.
-  std::vector<std::pair<Label, std::string>> names;
+/// The most bytes that a copy or fill moves without the host: as many as one chunk's state speaks for.
+inline constexpr u64 kLongestShortCopy = vm::layout::kChunkBytes;
 
-  [[nodiscard]] Label of(vm::Trap trap) const { return traps[static_cast<u8>(trap)]; }
-  [[nodiscard]] Label of(Service service) const { return services[static_cast<u8>(service)]; }
+struct Stubs {
+  /// Accesses have 1, 2, 4, 8 or 16 bytes.
+  static constexpr u32 kAccessSizes = 5;
+
+  Address enter;
+  /// Where the outermost function returns to.
+  Address finish;
+  /// Calls the host function in rax, with the execution and then rsi, rdx and rcx. Keeps only kKeptRegs.
+  Address call_host;
+  /// Debits eax through a call, and leaves the counter's sign in the flags.
+  Address debit;
+  /// These two stand in for a function: they have the FunctionRecord in rax compiled, and jump to its code.
+  Address compile;
+  Address compile_without_inlining;
+  /// The whole instructions, on rdi, rsi and rdx, which they may change. They keep every other register.
+  Address memory_copy;
+  Address memory_fill;
+  /// The slow paths of the barriers, for loads and for stores, by the logarithm of the size. rax: the address.
+  std::array<std::array<Address, kAccessSizes>, 2> barriers;
+  /// Called, so that the return address tells where.
+  std::array<Address, vm::kTrapCount> traps;
+  std::array<Address, kServiceCount> services;
+  /// For listings, in the order of the code.
+  std::vector<std::pair<Address, std::string>> names;
+  Placement placement;
+
+  [[nodiscard]] Address of(vm::Trap trap) const { return traps[static_cast<u8>(trap)]; }
+  [[nodiscard]] Address of(Service service) const { return services[static_cast<u8>(service)]; }
 };
 
-Stubs emit_stubs(Assembler& code, Metering metering);
+Stubs make_stubs(Assembler& code, CodeSpace& space, const vm::CodeOptions& options);
 
 /// What an import's stub takes of the stack, its return address included.
 u32 import_frame_bytes(const vm::FuncType& type);
 
-/// A function with the usual convention that calls the import.
-void emit_import_stub(Assembler& code, const Stubs& stubs, u32 function, const vm::FuncType& type);
+/// A function with the usual convention that calls the import. Gives the position that the host returns to.
+Position emit_import_stub(Assembler& code, const Stubs& stubs, u32 function, const vm::FuncType& type);
 
 }  // namespace tally::jit

@@ -1,58 +1,171 @@
 #include "jit/entry/translation.hpp"
 
 #include <algorithm>
+#include <chrono>
+#include <stdexcept>
+
+#include "jit/entry/perf_map.hpp"
 
 namespace tally::jit {
+namespace {
 
-Translation::Translation(const vm::Module& module, const vm::CodeOptions& options, bool with_notes)
-    : functions(module.functions.size()) {
-  if (options.profile && options.metering != Metering::in_register)
-    throw Error("a profile needs the counter in its register");
-  const vm::Section* section = module.find_section(vm::SectionId::code);
-  Assembler assembler(section != nullptr ? section->contents.size() : 0);
-  const Stubs stubs = emit_stubs(assembler, options.metering);
-  std::vector<Label> entries(functions.size());
-  for (Label& entry : entries) entry = assembler.label();
-  const auto cold_position = [&] {
-    const Assembler::Cold cold(assembler);
-    return assembler.position();
-  };
+/// The compiler's buffers are kept for the next function, unless this one made them large.
+constexpr std::size_t kLargestBodyKept = 256 << 10;
+/// Calls that lie this close together are changed in one edit.
+constexpr u32 kLargestGapInEdit = 4 * vm::Mapping::kHostPageBytes;
 
-  Compiler compiler(module, options, assembler, stubs, entries);
-  vm::BodyDecoder decoder(module, *options.costs, options.rules);
-  for (u32 index = 0; index < functions.size(); ++index) {
-    Function& function = functions[index];
-    function.cold_start = cold_position();
-    if (index < module.imported_functions) {
-      compiler.compile_import(index);
-      function.frame_bytes = import_frame_bytes(module.type_of(index));
-    } else {
-      const vm::Body& body = decoder.decode(index);
-      compiler.compile(body, with_notes ? &function.notes : nullptr);
-      function.frame_bytes = body.frame_bytes();
-    }
-    function.entry = assembler.position_of(entries[index]);
-    function.end = assembler.position();
-    function.cold_end = cold_position();
-  }
-
-  enter = assembler.position_of(stubs.enter);
-  finish = assembler.position_of(stubs.finish);
-  memory_fault = assembler.position_of(stubs.of(vm::Trap::memory_out_of_bounds));
-  for (const auto& [label, name] : stubs.names) stub_names.emplace_back(assembler.position_of(label), name);
-  code = assembler.link();
-  sites.reserve(compiler.sites[0].size() + compiler.sites[1].size());
-  sites.assign(compiler.sites[0].begin(), compiler.sites[0].end());
-  for (Site& site : compiler.sites[1]) site.position = code.offset_of(site.position);
-  sites.insert(sites.end(), compiler.sites[1].begin(), compiler.sites[1].end());
+constexpr u64 key_of(u32 function, Variant variant) {
+  return u64{function} << 8 | static_cast<u8>(variant.tracking) << 1 | (variant.inlines ? 1 : 0);
 }
 
-const Site* Translation::site_before(const u8* after) const {
-  const std::size_t offset =
-      reinterpret_cast<std::uintptr_t>(after) - reinterpret_cast<std::uintptr_t>(code.mapping.data());
-  if (offset > code.section_starts[static_cast<u8>(Section::data)]) return nullptr;
-  const auto next = std::ranges::lower_bound(sites, offset, {}, &Site::position);
-  return next == sites.begin() ? nullptr : &next[-1];
+void validate(const vm::Module& module, const vm::CodeOptions& options) {
+  if (options.profile && options.metering != Metering::in_register) {
+    throw Error("a profile needs the counter in its register");
+  }
+  vm::BodyDecoder decoder(module, *options.costs, options.rules);
+  for (u32 index = module.imported_functions; index < module.functions.size(); ++index) decoder.decode(index);
+}
+
+}  // namespace
+
+struct Translation::Workshop {
+  Workshop(const vm::Module& module, const vm::CodeOptions& options, CodeSpace& space, const Stubs& stubs)
+      : decoder(module, *options.costs, nullptr),
+        summaries(module, *options.costs),
+        compiler(module, options, assembler, space, stubs) {}
+
+  vm::BodyDecoder decoder;
+  Summaries summaries;
+  Plan plan;
+  Assembler assembler;
+  Compiler compiler;
+};
+
+Translation::Translation(const vm::Module& module, const vm::CodeOptions& options)
+    : module_(module),
+      options_(options),
+      space_((module.functions.size() + 1) * sizeof(FunctionRecord), module.bytes.size()),
+      records_(reinterpret_cast<FunctionRecord*>(space_.base())),
+      workshop_(std::make_unique<Workshop>(module, options, space_, stubs_)) {
+  validate(module, options);
+  stubs_ = make_stubs(workshop_->assembler, space_, options);
+  for (u32 index = 0; index <= module.functions.size(); ++index) {
+    const bool is_foreign = index == module.functions.size();
+    records_[index].code.fill(space_.at(is_foreign ? stubs_.of(Service::call_foreign) : stubs_.compile));
+    records_[index].function = index;
+  }
+  if (wants_perf_map()) {
+    add_to_perf_map(space_.at(stubs_.placement.start()), space_.at(stubs_.placement.end()), "tally's stubs");
+  }
+}
+
+Translation::~Translation() = default;
+
+CompiledFunction Translation::compile(u32 function, Variant variant, std::vector<Note>* notes) {
+  if (!workshop_) workshop_ = std::make_unique<Workshop>(module_, options_, space_, stubs_);
+  Workshop& workshop = *workshop_;
+  if (function < module_.imported_functions) return workshop.compiler.compile_import(function, variant);
+  Optimisations optimisations(options_.disabled_optimisations);
+  if (!variant.inlines) optimisations = optimisations.without(Optimisation::inlining);
+  try {
+    const vm::Body& body = workshop.decoder.decode(function);
+    make_plan(module_, body, workshop.summaries, optimisations, options_.profile, workshop.plan);
+    return workshop.compiler.compile(workshop.plan, variant, notes);
+  } catch (...) {
+    // The compiler has stopped in the middle of something.
+    workshop_.reset();
+    throw;
+  }
+}
+
+/// Notes the function's calls that wait for their callees, and sends the calls that waited for it straight to its code.
+void Translation::link_calls(const CompiledFunction& function) {
+  for (const DirectCall& call : workshop_->compiler.direct_calls()) {
+    if (!call.is_waiting) continue;
+    const u64 callee = key_of(call.callee, {.tracking = function.variant.tracking});
+    waiting_calls_[callee].push_back(function.placement.address_of(call.end));
+  }
+  const auto waiting = waiting_calls_.extract(key_of(function.function(), function.variant));
+  if (waiting.empty()) return;
+  std::vector<Address>& ends = waiting.mapped();
+  std::ranges::sort(ends);
+  for (auto first = ends.begin(); first != ends.end();) {
+    const auto is_gap = [](Address a, Address b) { return b > a + kLargestGapInEdit; };
+    const auto last = std::min(std::adjacent_find(first, ends.end(), is_gap), ends.end() - 1);
+    space_.edit(static_cast<Address>(static_cast<u32>(*first) - sizeof(i32)), *last, [&] {
+      for (const Address end : std::span(first, last + 1)) Assembler::retarget(space_, end, function.placement.start());
+    });
+    first = last + 1;
+  }
+}
+
+const CompiledFunction& Translation::find_or_compile(u32 function, Variant variant) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = compiled_.find(key_of(function, variant)); found != compiled_.end()) return *found->second;
+
+  const auto start = std::chrono::steady_clock::now();
+  const CompiledFunction& compiled = functions_.emplace_back(compile(function, variant, nullptr));
+  link_calls(compiled);
+  compiled_[key_of(function, variant)] = &compiled;
+  const u8* code = space_.at(compiled.placement.start());
+  if (variant.inlines) {
+    std::atomic_ref(records_[function].code[static_cast<u8>(variant.tracking)]).store(code, std::memory_order_release);
+  }
+  table_bytes_ += sizeof compiled + std::span(compiled.sites).size_bytes() + std::span(compiled.points).size_bytes();
+  if (module_.functions[function].body.size() > kLargestBodyKept) workshop_.reset();
+  compile_seconds_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  if (wants_perf_map()) {
+    constexpr std::array kSuffixes{" (barriers)", " (store barriers)", ""};
+    const std::string name = module_.function_name(function) + kSuffixes.at(static_cast<u8>(variant.tracking));
+    add_to_perf_map(code, space_.at(compiled.placement.end()), name);
+  }
+  return compiled;
+}
+
+const u8* Translation::code_of(u32 function, Variant variant) {
+  if (variant.inlines) {
+    std::atomic_ref slot(records_[function].code[static_cast<u8>(variant.tracking)]);
+    if (const u8* code = slot.load(std::memory_order_acquire); code != space_.at(stubs_.compile)) return code;
+  }
+  return space_.at(find_or_compile(function, variant).placement.start());
+}
+
+Translation::Place Translation::place_of(const u8* address) const {
+  const Address wanted = space_.address_of(address);
+  const std::lock_guard lock(mutex_);
+  // A return address may be its function's very end, and is never its start.
+  const auto start_of = [](const CompiledFunction& function) { return function.placement.start(); };
+  const auto next = std::ranges::lower_bound(functions_, wanted, {}, start_of);
+  if (next != functions_.begin()) {
+    const CompiledFunction& function = *std::prev(next);
+    const auto site = std::ranges::lower_bound(function.sites, wanted, {}, &Site::address);
+    if (site != function.sites.end() && site->address == wanted) return {&function, &*site};
+  }
+  throw std::logic_error("compiled code left at a place that has no site");
+}
+
+const u8* Translation::address_under(vm::Tracking tracking, const Place& place) {
+  const CompiledFunction& other =
+      find_or_compile(place.function->function(), {tracking, place.function->variant.inlines});
+  if (other.points.size() != place.function->points.size()) throw std::logic_error("a function's variants disagree");
+  return space_.at(other.points[place.site->point]) + (place.site->is_access ? 1 : 0);
+}
+
+Translation::Annotated Translation::annotate(u32 function, Variant variant) {
+  const std::lock_guard lock(mutex_);
+  std::vector<Note> notes;
+  CompiledFunction compiled = compile(function, variant, &notes);
+  return {std::move(compiled), &workshop_->plan, std::move(notes), workshop_->compiler.direct_calls()};
+}
+
+std::size_t Translation::size_in_bytes() const {
+  const std::lock_guard lock(mutex_);
+  return space_.bytes_in_use() + table_bytes_;
+}
+
+double Translation::compile_seconds() const {
+  const std::lock_guard lock(mutex_);
+  return compile_seconds_;
 }
 
 }  // namespace tally::jit

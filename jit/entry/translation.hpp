@@ -1,37 +1,76 @@
-// A whole module as machine code, with the tables that tell where in it something happened.
+// A module's machine code, which grows as its functions are first called.
 #pragma once
 
-#include <string>
-#include <vector>
+#include <atomic>
+#include <deque>
+#include <map>
+#include <mutex>
 
 #include "jit/lower/compiler.hpp"
 
 namespace tally::jit {
 
-struct Translation {
-  struct Function {
-    Position entry = 0;
-    Position end = 0;
-    Position cold_start = 0;
-    Position cold_end = 0;
-    u32 frame_bytes = 0;
-    /// Only if they were asked for.
-    std::vector<Note> notes{};
+/// Any number of threads may use it at once.
+class Translation {
+ public:
+  /// A place in a function.
+  struct Place {
+    const CompiledFunction* function;
+    const Site* site;
+  };
+  /// All that a listing needs to know of one function.
+  struct Annotated {
+    CompiledFunction function;
+    const Plan* plan;
+    std::vector<Note> notes;
+    std::vector<DirectCall> calls;
   };
 
-  Translation(const vm::Module& module, const vm::CodeOptions& options, bool with_notes = false);
+  /// Validates every function and compiles none. Throws Error. The module and the options must outlive it.
+  Translation(const vm::Module& module, const vm::CodeOptions& options);
+  ~Translation();
 
-  /// The site of the instruction that ends at or contains `after - 1`. Null outside the functions.
-  [[nodiscard]] const Site* site_before(const u8* after) const;
+  [[nodiscard]] const CodeSpace& space() const { return space_; }
+  [[nodiscard]] const Stubs& stubs() const { return stubs_; }
+  [[nodiscard]] const FunctionRecord& record(u32 function) const { return records_[function]; }
+  /// Stands for whichever function of another instance an indirect call has found.
+  [[nodiscard]] const FunctionRecord& foreign_record() const { return records_[module_.functions.size()]; }
 
-  LinkedCode code;
-  std::vector<Function> functions;
-  /// In order, with offsets in the code for positions.
-  std::vector<Site> sites;
-  std::vector<std::pair<Position, std::string>> stub_names;
-  Position enter = 0;
-  Position finish = 0;
-  Position memory_fault = 0;
+  /// Compiles the function, unless that has been done. Throws Error.
+  const u8* code_of(u32 function, Variant variant);
+  /// For an address that compiled code has left on the stack.
+  [[nodiscard]] Place place_of(const u8* address) const;
+  /// The address that stands for the same place in the code for another tracking. Throws Error.
+  const u8* address_under(vm::Tracking tracking, const Place& place);
+
+  /// Compiles the function afresh, for no one to run. The plan lasts until the next compilation.
+  Annotated annotate(u32 function, Variant variant);
+
+  [[nodiscard]] std::size_t size_in_bytes() const;
+  [[nodiscard]] double compile_seconds() const;
+
+ private:
+  struct Workshop;
+
+  const CompiledFunction& find_or_compile(u32 function, Variant variant);
+  CompiledFunction compile(u32 function, Variant variant, std::vector<Note>* notes);
+  void link_calls(const CompiledFunction& function);
+
+  const vm::Module& module_;
+  const vm::CodeOptions& options_;
+  CodeSpace space_;
+  FunctionRecord* records_;
+  Stubs stubs_;
+
+  mutable std::mutex mutex_;
+  std::unique_ptr<Workshop> workshop_;
+  /// In the order of their addresses. A function never moves or changes once it is here.
+  std::deque<CompiledFunction> functions_;
+  /// These two go by the function and the variant. The second has the ends of the calls that go to a thunk.
+  std::unordered_map<u64, const CompiledFunction*> compiled_;
+  std::unordered_map<u64, std::vector<Address>> waiting_calls_;
+  std::size_t table_bytes_ = 0;
+  double compile_seconds_ = 0;
 };
 
 }  // namespace tally::jit

@@ -12,20 +12,41 @@ void Compiler::plan_passing(std::span<const ValType> types, u32 above) {
   }
 }
 
-/// Puts in memory all that outlives the call.
-void Compiler::clear_for_call(u32 operands) {
+/// Puts out of the call's reach all that outlives it. Gives the state for after the call.
+RegisterState Compiler::prepare_call(u32 operands) {
   values_.canonicalise_all();
   values_.spill_operands(operands);
-  values_.store_locals(liveness_.before[position_].live);
-  settle();
+  counter_.settle();
+  return values_.plan_call(plan_->keeping_calls[position_], moves_);
 }
 
 void Compiler::return_values() {
   plan_passing(body_->blocks[0].type->results);
   moves_.emit(code_);
-  debit(pending_);
+  counter_.debit(counter_.pending());
   leave_frame();
-  code_.emit(kIdRet);
+  code_.emit(Inst::ret);
+}
+
+void Compiler::call_directly(u32 callee, bool is_tail) {
+  const auto* records = reinterpret_cast<const FunctionRecord*>(space_.base());
+  const Address address = space_.address_of(records[callee].code[static_cast<u8>(variant_.tracking)]);
+  const bool is_waiting = address == stubs_.compile;
+  if (is_waiting && !thunks_.contains(callee)) {
+    const Assembler::Cold cold(code_);
+    thunks_[callee] = code_.here();
+    code_.load_address(kScratch, record_of(callee));
+    code_.jump(code_.label_of(stubs_.compile));
+  }
+  // Either target is in another section, so the instruction has the long form that can be changed later.
+  assert(code_.section() != Section::cold);
+  const Label target = is_waiting ? thunks_[callee] : code_.label_of(address);
+  if (is_tail) {
+    code_.jump(target);
+  } else {
+    code_.call(target);
+  }
+  direct_calls_.push_back({code_.position(), callee, is_waiting});
 }
 
 void Compiler::call(const Instr& instr) {
@@ -33,45 +54,53 @@ void Compiler::call(const Instr& instr) {
   const bool is_tail = instr.op == Op::return_call || instr.op == Op::return_call_indirect;
   const vm::FuncType& type = is_indirect ? module_.types[instr.index] : module_.type_of(instr.index);
   const u32 operands = type.params.size() + (is_indirect ? 1 : 0);
-  clear_for_call(operands);
+  const RegisterState after = prepare_call(operands);
   plan_passing(type.params, is_indirect ? 1 : 0);
-  if (is_indirect) moves_.add(reg(kSpareRegs[0]), values_.place_of(values_.top()));
+  if (is_indirect) moves_.add(reg(kTableIndex), values_.place_of(values_.top()));
   moves_.emit(code_);
   values_.drop(operands);
-  values_.forget_locals();
-
+  values_.adopt(after);
   if (is_indirect) find_indirect_callee(instr);
-  if (is_tail) {
-    leave_frame();
-    reachable_ = false;
-    return is_indirect ? code_.emit(kIdJmp, reg(kScratch)) : code_.jump(entries_[instr.index]);
+
+  // An import takes no part of the stack's nominal size, so its depth does not matter.
+  const bool is_import = !is_indirect && instr.index < module_.imported_functions;
+  const u32 raised = is_tail || is_import ? 0 : frame_.unused_bytes();
+  if (is_tail) leave_frame();
+  if (raised != 0) code_.emit(Inst::add, reg(rsp), imm(raised));
+  if (is_indirect) {
+    const i64 code = offsetof(FunctionRecord, code) + sizeof(u8*) * static_cast<u8>(variant_.tracking);
+    code_.emit(is_tail ? Inst::jmp : Inst::call, mem(kScratch, code));
+  } else {
+    call_directly(instr.index, is_tail);
   }
-  mark_site();
-  is_indirect ? code_.emit(kIdCall, reg(kScratch)) : code_.call(entries_[instr.index]);
+  if (is_tail) {
+    reachable_ = false;
+    return;
+  }
+  exits_.mark_return(raised);
+  if (raised != 0) code_.emit(Inst::sub, reg(rsp), imm(raised));
 
   Passing passing;
   for (const ValType result : type.results) {
-    Arg place = passing.next(result);
-    if (!place.is_reg()) {
-      const Arg slot = values_.operand_slot(values_.height(), result);
-      code_.move(slot, std::exchange(place, slot));
-    }
+    const Arg passed = passing.next(result);
+    const Arg place = passed.is_reg() ? passed : frame_.operand_slot(values_.height(), result);
+    code_.move(place, passed);
     values_.push(result, place);
   }
 }
 
-/// Leaves the code's address in the scratch register.
+/// Leaves the callee's FunctionRecord in the scratch register.
 void Compiler::find_indirect_callee(const Instr& instr) {
   using Entry = vm::Table::Entry;
   static_assert(sizeof(Entry) == 16);
-  const Arg index = reg(kSpareRegs[0]);
+  const Arg index = reg(kTableIndex);
   const Label slow = code_.label();
   if (instr.value == 0) {
-    code_.emit(kIdCmp, index, TALLY_CONTEXT(table_size));
+    code_.emit(Inst::cmp, index, TALLY_CONTEXT(table_size));
     code_.jump(slow, Cond::above_equal);
-    code_.emit(kIdRorx, reg(kScratch), index, imm(64 - 4));
-    code_.emit(kIdAdd, reg(kScratch), TALLY_CONTEXT(table_entries));
-    code_.emit(kIdCmp, mem(kScratch, offsetof(Entry, type), 4), imm(instr.index));
+    code_.emit(Inst::rorx, reg(kScratch), index, imm(64 - 4));
+    code_.emit(Inst::add, reg(kScratch), TALLY_CONTEXT(table_entries));
+    code_.emit(Inst::cmp, mem(kScratch, offsetof(Entry, type), 4), imm(instr.index));
     code_.jump(slow, Cond::not_equal);
     code_.move(reg(kScratch), mem(kScratch, offsetof(Entry, code)));
   } else {
@@ -82,40 +111,32 @@ void Compiler::find_indirect_callee(const Instr& instr) {
   const Assembler::Cold cold(code_);
   code_.bind(slow);
   code_.move(reg(kScratch), imm(u64{instr.index} << 32 | instr.value));
-  call_service(Service::resolve);
-  code_.emit(kIdTest, reg(kScratch), reg(kScratch));
-  code_.jump(found, Cond::not_equal);
-  code_.load_address(kScratch, stubs_.of(Service::call_foreign));
+  exits_.call_service(Service::resolve);
   code_.jump(found);
 }
 
 void Compiler::bulk(const Instr& instr) {
+  if (instr.op == Op::memory_copy || instr.op == Op::memory_fill) return copy_or_fill(instr);
   if (instr.op == Op::memory_size) {
     const Arg pages = values_.result(instr.type).sized(8);
     code_.move(pages, kMemorySize);
-    return code_.emit(kIdShr, pages, imm(std::countr_zero(vm::kPageBytes)));
+    return code_.emit(Inst::shr, pages, imm(std::countr_zero(vm::kPageBytes)));
   }
   const u32 operands = vm::bulk_operand_count(instr.op);
-  const bool is_hot = instr.op == Op::memory_copy || instr.op == Op::memory_fill;
-  clear_for_call(operands);
+  const RegisterState after = prepare_call(operands);
   for (u32 i = 0; i < operands; ++i) {
-    moves_.add(reg(kGeneralArguments[i + 1]), values_.place_of(values_.top(operands - 1 - i)));
+    moves_.add(reg(kGeneralArguments[i]), values_.place_of(values_.top(operands - 1 - i)));
   }
   moves_.emit(code_);
   values_.drop(operands);
-  values_.forget_locals();
+  values_.adopt(after);
 
-  i64 function = reinterpret_cast<i64>(instr.op == Op::memory_copy ? &vm::memory_copy : &vm::memory_fill);
-  if (!is_hot) {
-    for (u32 i = 0; i < operands; ++i) code_.move(transfer_cell(i, 8), reg(kGeneralArguments[i + 1]));
-    const auto [head, value] = std::bit_cast<std::array<i64, 2>>(instr);
-    code_.move(reg(kGeneralArguments[1]), imm(head));
-    code_.move(reg(kGeneralArguments[2]), imm(value));
-    function = reinterpret_cast<i64>(&call_bulk);
-  }
-  code_.move(reg(kScratch), imm(function));
-  mark_site();
-  code_.call(stubs_.call_host);
+  for (u32 i = 0; i < operands; ++i) code_.move(transfer_cell(i, 8), reg(kGeneralArguments[i]));
+  const auto [head, value] = std::bit_cast<std::array<i64, 2>>(instr);
+  code_.move(reg(rsi), imm(head));
+  code_.move(reg(rdx), imm(value));
+  code_.move(reg(kScratch), imm(reinterpret_cast<i64>(&call_bulk)));
+  exits_.call_stub(stubs_.call_host);
   if (!vm::bulk_has_result(instr.op)) return;
   const Arg result = values_.result(instr.type);
   code_.move(result, transfer_cell(0, result.size));

@@ -1,39 +1,40 @@
 // Turns one function after another into machine code, in a single pass over its analysed body.
 #pragma once
 
-#include <array>
+#include <map>
 #include <vector>
 
-#include "jit/entry/stubs.hpp"
+#include "jit/lower/barriers.hpp"
+#include "jit/lower/counter.hpp"
+#include "jit/lower/probes.hpp"
 #include "jit/regalloc/allocator.hpp"
 
 namespace tally::jit {
 
-/// From this position until the next site's, the code is `function`'s and still owes the counter `pending`.
-struct Site {
-  Position position;
-  u32 function;
-  i32 pending;
-};
-
-/// Where the code of one instruction begins.
+/// Where the code of one instruction of the plan begins.
 struct Note {
   Position position;
   u32 instruction;
 };
 
+/// A call or tail call of a known function. One whose callee has no code yet goes to a thunk, which has it compiled.
+struct DirectCall {
+  Position end;
+  u32 callee;
+  bool is_waiting;
+};
+
 class Compiler {
  public:
-  /// `entries` has a label for each function.
-  Compiler(const vm::Module& module, const vm::CodeOptions& options, Assembler& code, const Stubs& stubs,
-           const std::vector<Label>& entries);
+  /// The space starts with a FunctionRecord for each function.
+  Compiler(const vm::Module& module, const vm::CodeOptions& options, Assembler& code, CodeSpace& space,
+           const Stubs& stubs);
 
-  /// `notes` may be null.
-  void compile(const vm::Body& body, std::vector<Note>* notes);
-  void compile_import(u32 function);
-
-  /// Of the hot section and of the cold.
-  std::array<std::vector<Site>, 2> sites;
+  /// Each adds a function to the space. `notes` may be null.
+  CompiledFunction compile(const Plan& plan, Variant variant, std::vector<Note>* notes);
+  CompiledFunction compile_import(u32 function, Variant variant);
+  /// Of the function that was compiled last.
+  [[nodiscard]] const std::vector<DirectCall>& direct_calls() const { return direct_calls_; }
 
  private:
   using Instr = vm::Instr;
@@ -42,15 +43,25 @@ class Compiler {
 
   /// A comparison that is not emitted until its user has made ready, since that may change the flags.
   struct Test {
-    InstId id;
+    Inst id;
     Arg a;
     Arg b;
     Cond cond;
   };
 
+  /// A branch out of a rare arm that was compiled before any other edge to its label. It waits for the block's end, so
+  /// that it conforms to the usual path rather than the reverse. Its values are in their slots.
+  struct LateEdge {
+    Label start;
+    RegisterState state;
+    i32 pending;
+  };
+
   /// A block that is open. The first edge to its label decides where everything is there, and later ones conform.
   struct Join {
     u32 block = 0;
+    /// The operands beneath its parameters.
+    u32 height = 0;
     Label label = Label::none;
     RegisterState state{};
     i32 pending = 0;
@@ -59,12 +70,10 @@ class Compiler {
     /// The innermost loop around its label, among the joins; 0 for none.
     u32 loop = 0;
     u32 outer_loop = 0;
-    /// Of a loop whose first back edge is still to come: where its entry and its head hold their prices.
-    Position entry_price = 0;
-    Position head_price = 0;
-    i32 entry_pending = 0;
-    i32 first_segment = 0;
+    Counter::LoopDebits debits{};
+    std::vector<LateEdge> late_edges{};
 
+    /// What holds where the second arm of an `if` starts.
     Label else_label = Label::none;
     RegisterState else_state{};
     i32 else_pending = 0;
@@ -73,6 +82,10 @@ class Compiler {
     Label table_label = Label::none;
   };
 
+  enum class Shift : u8 { left, right_signed, right_unsigned };
+
+  [[nodiscard]] bool has(Optimisation one) const { return optimisations_.has(one); }
+
   // function.cpp
   void lower(const Instr& instr);
   void prologue();
@@ -80,75 +93,84 @@ class Compiler {
   void variable(const Instr& instr);
   [[nodiscard]] const Instr& ahead(u32 distance = 1) const { return body_->code[position_ + distance]; }
   const Instr& take_next();
-  void mark_site();
-  void trap(vm::Trap trap);
-  void trap_if(Cond cond, vm::Trap trap);
-  void call_service(Service service);
+  [[nodiscard]] Label record_of(u32 function);
 
-  // counter.cpp
-  void charge(const Instr& instr);
-  void debit(i64 instructions);
-  /// Debits what is pending, all but `kept`.
-  void settle(i32 kept = 0) { debit(std::exchange(pending_, kept) - i64{kept}); }
-  void test_counter();
-  void charge_loop_head(Join& loop);
-  void adopt_back_edge(Join& loop);
-  void enter_profile();
-  void leave_profile();
-
-  // control.cpp
+  // blocks.cpp
   Join& open(u32 block);
+  void open_block(u32 block);
   void open_loop(u32 block);
   void open_if(u32 block, Test test);
   void else_arm();
+  void start_second_arm(Join& join);
+  void end_rare_arm(Join& join);
   void end(u32 block);
-  void arrive(const Join& join);
+  void close(Join& join);
+  void go_on_with(const Join& join, const RegisterState& state, std::span<const ValType> types, i32 pending);
+
+  // branches.cpp
   void fix_label(Join& join, bool is_conditional);
   void plan_edge(Join& join, bool is_conditional);
+  void plan_values(const Join& join);
+  void fall_into(Join& join);
   void jump_to(Join& join);
+  void take_edge(u32 block);
   void branch(u32 block);
   void branch_if(u32 block, Test test);
   void branch_table(const Instr& instr);
+
+  // tests.cpp
   Test pop_condition();
+  Test test_of(Arg value, ValType type);
+  [[nodiscard]] bool is_tested_next() const;
   void use_test(Test test);
   void emit_test(const Test& test) { code_.emit(test.id, test.a, test.b); }
   void select(ValType type, Test test);
+  void compare(Cond cond);
+  bool fuse_mask_test(ValType type);
+  bool fuse_low_bit_test(ValType type);
 
   // calls.cpp
   void plan_passing(std::span<const ValType> types, u32 above = 0);
-  void clear_for_call(u32 operands);
+  RegisterState prepare_call(u32 operands);
   void return_values();
   void call(const Instr& instr);
+  void call_directly(u32 callee, bool is_tail);
   void find_indirect_callee(const Instr& instr);
   void bulk(const Instr& instr);
 
+  // copies.cpp
+  void copy_or_fill(const Instr& instr);
+  void call_short_copy(Op op, const std::array<Arg, 3>& operands);
+  void inline_copy_or_fill(Op op, u32 length);
+
   // memory.cpp
-  Arg address(const Instr& instr, bool is_write);
-  void barrier(const Arg& place, u32 bytes, bool is_write);
+  Arg address(const Instr& instr);
   bool fuse_load(const Instr& instr, const Arg& from);
   void load(const Instr& instr);
   void store(const Instr& instr);
 
   // integer.cpp
   void scalar(const Instr& instr);
+  bool fold(const Instr& instr);
   bool fuse_and_not(ValType type);
-  void binary(InstId id, ValType type);
+  void binary(Inst id, ValType type);
   void add(ValType type);
   void multiply(ValType type);
-  void shift(const Instr& instr, InstId by_constant, InstId by_register);
+  void shift(ValType type, Inst by_constant, Inst by_register);
   bool fuse_scaled_add(ValType type, u8 shift);
   void rotate(ValType type, bool is_left);
+  void unary(Inst id, ValType type, u8 from_bytes);
+  void resize_integer(ValType type);
+
+  // division.cpp
   void divide(ValType type, bool is_signed, bool is_remainder);
   bool divide_by_constant(ValType type, bool is_signed, bool is_remainder);
-  void compare(Cond cond);
-  void unary(InstId id, ValType type, u8 from_bytes);
-  void resize_integer(ValType type);
 
   // floats.cpp
   void floating(const Instr& instr);
-  void float_binary(InstId id, ValType type);
-  void float_unary(InstId id, ValType type, const Arg& mode = {});
-  void float_sign(InstId id, ValType type, bool of_magnitude);
+  void float_binary(Inst id, ValType type);
+  void float_unary(Inst id, ValType type, const Arg& mode = {});
+  void float_sign(Inst id, ValType type, bool of_magnitude);
   void float_extreme(ValType type, bool is_min);
   void float_compare(Cond cond, bool swapped);
   void copysign(ValType type);
@@ -159,34 +181,41 @@ class Compiler {
   // vector.cpp and vector_lanes.cpp
   void vector(const Instr& instr);
   void vector_sequence(const Instr& instr);
-  void vector_floats(const Instr& instr);
+  void vector_floats(const Instr& instr, u32 lane_bytes);
   bool vector_lanes(const Instr& instr);
-  void vector_shift(const Instr& instr);
+  void vector_shift(u32 order, Shift shift);
   void shuffle(const vm::Value& pattern);
   Arg splat_constant(u64 lane, u32 lane_bytes);
 
   const vm::Module& module_;
   const vm::CodeOptions& options_;
-  const bool exact_barriers_;
+  const Optimisations optimisations_;
   Assembler& code_;
+  CodeSpace& space_;
   const Stubs& stubs_;
-  const std::vector<Label>& entries_;
   Liveness liveness_;
+  Frame frame_;
   Allocator values_;
   Moves moves_;
+  Exits exits_;
+  Counter counter_;
+  Barriers barriers_;
+  Probes probes_;
 
+  const Plan* plan_ = nullptr;
   const vm::Body* body_ = nullptr;
-  u32 function_ = 0;
+  Variant variant_;
   u32 position_ = 0;
   bool reachable_ = true;
-  /// Charged by the segments so far, and not debited yet.
-  i32 pending_ = 0;
   std::vector<Join> joins_;
-  /// By block.
+  /// By block: its place among the joins. The function's own, and a block that no branch names, have 0.
   std::vector<u32> join_of_;
+  /// Among the joins: the innermost loop, and the `if` whose rare arm is being compiled. Each is 0 for none.
   u32 loop_ = 0;
-  /// The function's latest stub for each trap, and what was pending there.
-  std::array<std::pair<Label, i32>, vm::kTrapCount> trap_stubs_{};
+  u32 rare_join_ = 0;
+  std::vector<DirectCall> direct_calls_;
+  /// By callee.
+  std::map<u32, Label> thunks_;
 };
 
 }  // namespace tally::jit

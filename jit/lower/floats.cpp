@@ -1,4 +1,4 @@
-// Scalar floats. Arithmetic leaves its result raw; see jit/regalloc/allocator.hpp.
+// Scalar floats. Arithmetic may leave a NaN that is not canonical yet; see PendingNan in jit/regalloc/allocator.hpp.
 #include "jit/lower/compiler.hpp"
 
 namespace tally::jit {
@@ -7,7 +7,7 @@ namespace {
 using vm::ValType;
 
 constexpr PendingNan nan_shape(ValType type) { return type == ValType::f32 ? PendingNan::f32 : PendingNan::f64; }
-constexpr InstId pick(ValType type, InstId single, InstId wide) { return type == ValType::f32 ? single : wide; }
+constexpr Inst pick(ValType type, Inst single, Inst wide) { return type == ValType::f32 ? single : wide; }
 constexpr u64 sign_of(ValType type) { return u64{1} << (8 * size_of(type) - 1); }
 
 constexpr Arg kOther = reg(kVectorScratch, 16);
@@ -25,7 +25,7 @@ constexpr Arg kOther = reg(kVectorScratch, 16);
 
 void Compiler::floating(const Instr& instr) {
   const ValType type = instr.type;
-  const InstId round = pick(type, kIdVroundss, kIdVroundsd);
+  const Inst round = pick(type, Inst::vroundss, Inst::vroundsd);
   // clang-format off
   switch (instr.op) {
     BOTH(eq): return float_compare(Cond::equal, false);
@@ -34,17 +34,17 @@ void Compiler::floating(const Instr& instr) {
     BOTH(gt): return float_compare(Cond::above, false);
     BOTH(le): return float_compare(Cond::above_equal, true);
     BOTH(ge): return float_compare(Cond::above_equal, false);
-    BOTH(abs): return float_sign(kIdVandps, type, true);
-    BOTH(neg): return float_sign(kIdVxorps, type, false);
+    BOTH(abs): return float_sign(Inst::vandps, type, true);
+    BOTH(neg): return float_sign(Inst::vxorps, type, false);
     BOTH(nearest): return float_unary(round, type, imm(8));
     BOTH(floor): return float_unary(round, type, imm(9));
     BOTH(ceil): return float_unary(round, type, imm(10));
     BOTH(trunc): return float_unary(round, type, imm(11));
-    BOTH(sqrt): return float_unary(pick(type, kIdVsqrtss, kIdVsqrtsd), type);
-    BOTH(add): return float_binary(pick(type, kIdVaddss, kIdVaddsd), type);
-    BOTH(sub): return float_binary(pick(type, kIdVsubss, kIdVsubsd), type);
-    BOTH(mul): return float_binary(pick(type, kIdVmulss, kIdVmulsd), type);
-    BOTH(div): return float_binary(pick(type, kIdVdivss, kIdVdivsd), type);
+    BOTH(sqrt): return float_unary(pick(type, Inst::vsqrtss, Inst::vsqrtsd), type);
+    BOTH(add): return float_binary(pick(type, Inst::vaddss, Inst::vaddsd), type);
+    BOTH(sub): return float_binary(pick(type, Inst::vsubss, Inst::vsubsd), type);
+    BOTH(mul): return float_binary(pick(type, Inst::vmulss, Inst::vmulsd), type);
+    BOTH(div): return float_binary(pick(type, Inst::vdivss, Inst::vdivsd), type);
     BOTH(min): return float_extreme(type, true);
     BOTH(max): return float_extreme(type, false);
     BOTH(copysign): return copysign(type);
@@ -52,8 +52,8 @@ void Compiler::floating(const Instr& instr) {
     BOTH(convert_i32_u): BOTH(convert_i64_u): return convert(type, false);
     TRUNCATIONS(f32, s): TRUNCATIONS(f64, s): return truncate(instr, true);
     TRUNCATIONS(f32, u): TRUNCATIONS(f64, u): return truncate(instr, false);
-    case Op::f32_demote_f64: return float_unary(kIdVcvtsd2ss, type);
-    case Op::f64_promote_f32: return float_unary(kIdVcvtss2sd, type);
+    case Op::f32_demote_f64: return float_unary(Inst::vcvtsd2ss, type);
+    case Op::f64_promote_f32: return float_unary(Inst::vcvtss2sd, type);
     case Op::i32_reinterpret_f32: case Op::i64_reinterpret_f64:
     case Op::f32_reinterpret_i32: case Op::f64_reinterpret_i64: return reinterpret(type);
     default: throw std::logic_error("the JIT lacks a scalar instruction");
@@ -61,18 +61,18 @@ void Compiler::floating(const Instr& instr) {
   // clang-format on
 }
 
-void Compiler::float_binary(InstId id, ValType type) {
+void Compiler::float_binary(Inst id, ValType type) {
   const Arg b = values_.pop(nan_shape(type));
   const Arg a = values_.pop_reg(nan_shape(type));
   code_.emit(id, values_.result(type, a, b, nan_shape(type)), a, b);
 }
 
-void Compiler::float_unary(InstId id, ValType type, const Arg& mode) {
+void Compiler::float_unary(Inst id, ValType type, const Arg& mode) {
   const Arg a = values_.pop_reg(nan_shape(values_.top().type));
   code_.emit(id, values_.result(type, a, {}, nan_shape(type)), a, a, mode);
 }
 
-void Compiler::float_sign(InstId id, ValType type, bool of_magnitude) {
+void Compiler::float_sign(Inst id, ValType type, bool of_magnitude) {
   const Arg a = values_.pop_reg();
   code_.emit(id, values_.result(type, a), a, code_.constant({sign_of(type) - (of_magnitude ? 1 : 0)}));
 }
@@ -81,9 +81,9 @@ void Compiler::copysign(ValType type) {
   const Arg b = values_.pop_reg();
   const Arg a = values_.pop_reg();
   const Arg result = values_.result(type, a, b);
-  code_.emit(kIdVandps, kOther, b, code_.constant({sign_of(type)}));
-  code_.emit(kIdVandps, result, a, code_.constant({sign_of(type) - 1}));
-  code_.emit(kIdVorps, result, result, kOther);
+  code_.emit(Inst::vandps, kOther, b, code_.constant({sign_of(type)}));
+  code_.emit(Inst::vandps, result, a, code_.constant({sign_of(type) - 1}));
+  code_.emit(Inst::vorps, result, result, kOther);
 }
 
 void Compiler::float_extreme(ValType type, bool is_min) {
@@ -91,9 +91,9 @@ void Compiler::float_extreme(ValType type, bool is_min) {
   const Arg a = values_.pop_reg(nan_shape(type));
   const Arg result = values_.result(type, a, b, nan_shape(type));
   const Label tie = code_.label();
-  code_.emit(pick(type, kIdVucomiss, kIdVucomisd), a, b);
+  code_.emit(pick(type, Inst::vucomiss, Inst::vucomisd), a, b);
   code_.jump(tie, Cond::equal);
-  code_.emit(is_min ? pick(type, kIdVminss, kIdVminsd) : pick(type, kIdVmaxss, kIdVmaxsd), result, a, b);
+  code_.emit(is_min ? pick(type, Inst::vminss, Inst::vminsd) : pick(type, Inst::vmaxss, Inst::vmaxsd), result, a, b);
   const Label done = code_.here();
 
   // Either a NaN, which stays one under "or", or equal numbers, which may be zeros of both signs.
@@ -102,11 +102,11 @@ void Compiler::float_extreme(ValType type, bool is_min) {
   code_.bind(tie);
   if (!is_min) {
     code_.jump(combine, Cond::parity);
-    code_.emit(kIdVandps, result, a, b);
+    code_.emit(Inst::vandps, result, a, b);
     code_.jump(done);
   }
   code_.bind(combine);
-  code_.emit(kIdVorps, result, a, b);
+  code_.emit(Inst::vorps, result, a, b);
   code_.jump(done);
 }
 
@@ -116,12 +116,12 @@ void Compiler::float_compare(Cond cond, bool swapped) {
   Arg a = values_.pop_reg(nan_shape(type));
   if (swapped) std::swap(a, b);
   if (cond != Cond::equal && cond != Cond::not_equal)
-    return use_test({pick(type, kIdVucomiss, kIdVucomisd), a, b, cond});
+    return use_test({pick(type, Inst::vucomiss, Inst::vucomisd), a, b, cond});
   // The flags would need two branches to tell equal from unordered.
   const Arg equal = values_.temporary(ValType::i32);
-  code_.emit(pick(type, kIdVcmpss, kIdVcmpsd), kOther, a, b, imm(0));
-  code_.emit(kIdVmovd, equal, kOther);
-  use_test({kIdTest, equal, equal, !cond});
+  code_.emit(pick(type, Inst::vcmpss, Inst::vcmpsd), kOther, a, b, imm(0));
+  code_.emit(Inst::vmovd, equal, kOther);
+  use_test({Inst::test, equal, equal, !cond});
 }
 
 /// Whatever is near the edge of the range, or past it, goes to the interpreters' meaning of the instruction.
@@ -130,13 +130,13 @@ void Compiler::truncate(const Instr& instr, bool is_signed) {
   const Arg a = values_.pop_reg(nan_shape(from));
   const Arg result = values_.result(instr.type);
   const Label slow = code_.label();
-  code_.emit(pick(from, kIdVcvttss2si, kIdVcvttsd2si), is_signed ? result : result.sized(8), a);
+  code_.emit(pick(from, Inst::vcvttss2si, Inst::vcvttsd2si), is_signed ? result : result.sized(8), a);
   if (is_signed) {
-    code_.emit(kIdCmp, result, imm(1));
+    code_.emit(Inst::cmp, result, imm(1));
     code_.jump(slow, Cond::overflow);
   } else {
     code_.move(reg(kScratch), result.sized(8));
-    code_.emit(kIdShr, reg(kScratch), imm(result.size == 4 ? 32 : 63));
+    code_.emit(Inst::shr, reg(kScratch), imm(result.size == 4 ? 32 : 63));
     code_.jump(slow, Cond::not_equal);
   }
   const Label done = code_.here();
@@ -145,7 +145,7 @@ void Compiler::truncate(const Instr& instr, bool is_signed) {
   code_.bind(slow);
   code_.move(kOther, a);
   code_.move(reg(kScratch, 4), imm(static_cast<u16>(instr.op)));
-  call_service(Service::compute);
+  exits_.call_service(Service::compute);
   code_.move(result, reg(kScratch, result.size));
   code_.jump(done);
 }
@@ -153,12 +153,12 @@ void Compiler::truncate(const Instr& instr, bool is_signed) {
 void Compiler::convert(ValType type, bool is_signed) {
   const Arg a = values_.pop_reg();
   const Arg result = values_.result(type);
-  const InstId id = pick(type, kIdVcvtsi2ss, kIdVcvtsi2sd);
-  code_.emit(kIdVxorps, result, result, result);
+  const Inst id = pick(type, Inst::vcvtsi2ss, Inst::vcvtsi2sd);
+  code_.emit(Inst::vxorps, result, result, result);
   if (is_signed || a.size == 4) return code_.emit(id, result, result, is_signed ? a : a.sized(8));
 
   const Label large = code_.label();
-  code_.emit(kIdTest, a, a);
+  code_.emit(Inst::test, a, a);
   code_.jump(large, Cond::sign);
   code_.emit(id, result, result, a);
   const Label done = code_.here();
@@ -168,18 +168,18 @@ void Compiler::convert(ValType type, bool is_signed) {
   const Label even = code_.label();
   code_.bind(large);
   code_.move(reg(kScratch), a);
-  code_.emit(kIdShr, reg(kScratch), imm(1));
+  code_.emit(Inst::shr, reg(kScratch), imm(1));
   code_.jump(even, Cond::above_equal);
-  code_.emit(kIdOr, reg(kScratch), imm(1));
+  code_.emit(Inst::or_, reg(kScratch), imm(1));
   code_.bind(even);
   code_.emit(id, result, result, reg(kScratch));
-  code_.emit(pick(type, kIdVaddss, kIdVaddsd), result, result, result);
+  code_.emit(pick(type, Inst::vaddss, Inst::vaddsd), result, result, result);
   code_.jump(done);
 }
 
 void Compiler::reinterpret(ValType type) {
   const Arg a = values_.pop_reg();
-  code_.emit(a.size == 4 ? kIdVmovd : kIdVmovq, values_.result(type), a);
+  code_.emit(a.size == 4 ? Inst::vmovd : Inst::vmovq, values_.result(type), a);
 }
 
 }  // namespace tally::jit

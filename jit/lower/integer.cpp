@@ -1,31 +1,29 @@
-// Integer arithmetic and comparisons.
+// Integer arithmetic, apart from division.
 #include "jit/lower/compiler.hpp"
+#include "vm/meanings/computation.hpp"
 
 namespace tally::jit {
-namespace {
-
-/// The condition that holds once the operands have changed places.
-constexpr Cond mirrored(Cond cond) {
-  switch (cond) {
-    case Cond::below: return Cond::above;
-    case Cond::above: return Cond::below;
-    case Cond::below_equal: return Cond::above_equal;
-    case Cond::above_equal: return Cond::below_equal;
-    case Cond::less: return Cond::greater;
-    case Cond::greater: return Cond::less;
-    case Cond::less_equal: return Cond::greater_equal;
-    case Cond::greater_equal: return Cond::less_equal;
-    default: return cond;
-  }
-}
-
-}  // namespace
 
 #define BOTH(name)     \
   case Op::i32_##name: \
   case Op::i64_##name
 
+/// An instruction whose operands are all integer constants gives a constant, unless it would trap.
+bool Compiler::fold(const Instr& instr) {
+  const u32 count = vm::info(instr.op).operand_count;
+  if (!values_.top().at.is_imm() || !values_.top(count - 1).at.is_imm() || uses_vector_register(instr.type))
+    return false;
+  const u64 a = values_.top(count - 1).at.bits();
+  const u64 b = values_.top().at.bits();
+  u64 result = 0;
+  if (vm::computation_of(instr.op)(&result, &a, &b, nullptr) != vm::Trap::none) return false;
+  values_.drop(count);
+  values_.push(instr.type, imm(result, size_of(instr.type)));
+  return true;
+}
+
 void Compiler::scalar(const Instr& instr) {
+  if (has(Optimisation::constant_folding) && fold(instr)) return;
   const ValType type = instr.type;
   // clang-format off
   switch (instr.op) {
@@ -44,33 +42,39 @@ void Compiler::scalar(const Instr& instr) {
     BOTH(le_u): return compare(Cond::below_equal);
     BOTH(ge_s): return compare(Cond::greater_equal);
     BOTH(ge_u): return compare(Cond::above_equal);
-    BOTH(clz): return unary(kIdLzcnt, type, size_of(type));
-    BOTH(ctz): return unary(kIdTzcnt, type, size_of(type));
-    BOTH(popcnt): return unary(kIdPopcnt, type, size_of(type));
+    BOTH(clz): return unary(Inst::lzcnt, type, size_of(type));
+    BOTH(ctz):
+      if (fuse_low_bit_test(type)) return;
+      return unary(Inst::tzcnt, type, size_of(type));
+    BOTH(popcnt): return unary(Inst::popcnt, type, size_of(type));
     BOTH(add): return add(type);
     BOTH(sub):
       if (Arg& b = values_.top().at; b.is_imm()) {
         b = imm(0 - b.bits(), b.size);
         return add(type);
       }
-      return binary(kIdSub, type);
+      return binary(Inst::sub, type);
     BOTH(mul): return multiply(type);
     BOTH(div_s): return divide(type, true, false);
     BOTH(div_u): return divide(type, false, false);
     BOTH(rem_s): return divide(type, true, true);
     BOTH(rem_u): return divide(type, false, true);
-    BOTH(and): return binary(kIdAnd, type);
-    BOTH(or): return binary(kIdOr, type);
-    BOTH(xor): return fuse_and_not(type) ? void() : binary(kIdXor, type);
-    BOTH(shl): return shift(instr, kIdShl, kIdShlx);
-    BOTH(shr_s): return shift(instr, kIdSar, kIdSarx);
-    BOTH(shr_u): return shift(instr, kIdShr, kIdShrx);
+    BOTH(and):
+      if (fuse_mask_test(type)) return;
+      return binary(Inst::and_, type);
+    BOTH(or): return binary(Inst::or_, type);
+    BOTH(xor):
+      if (fuse_and_not(type)) return;
+      return binary(Inst::xor_, type);
+    BOTH(shl): return shift(type, Inst::shl, Inst::shlx);
+    BOTH(shr_s): return shift(type, Inst::sar, Inst::sarx);
+    BOTH(shr_u): return shift(type, Inst::shr, Inst::shrx);
     BOTH(rotl): return rotate(type, true);
     BOTH(rotr): return rotate(type, false);
-    BOTH(extend8_s): return unary(kIdMovsx, type, 1);
-    BOTH(extend16_s): return unary(kIdMovsx, type, 2);
+    BOTH(extend8_s): return unary(Inst::movsx, type, 1);
+    BOTH(extend16_s): return unary(Inst::movsx, type, 2);
     case Op::i64_extend32_s:
-    case Op::i64_extend_i32_s: return unary(kIdMovsxd, type, 4);
+    case Op::i64_extend_i32_s: return unary(Inst::movsxd, type, 4);
     case Op::i64_extend_i32_u:
     case Op::i32_wrap_i64: return resize_integer(type);
     default: return floating(instr);
@@ -80,6 +84,7 @@ void Compiler::scalar(const Instr& instr) {
 
 /// An inversion whose result goes straight into an `and`, with the operand beneath or a local, is one `andn`.
 bool Compiler::fuse_and_not(ValType type) {
+  if (!has(Optimisation::fused_arithmetic)) return false;
   const Op conjunction = type == ValType::i32 ? Op::i32_and : Op::i64_and;
   const bool other_follows = ahead().op == Op::local_get && ahead(2).op == conjunction;
   if (!values_.top().at.is_imm() || values_.top().at.value != -1 || (!other_follows && ahead().op != conjunction))
@@ -89,27 +94,18 @@ bool Compiler::fuse_and_not(ValType type) {
   if (other_follows) values_.get_local(take_next().index);
   take_next();
   const Arg other = values_.top().at.is_imm() ? values_.pop_reg() : values_.pop();
-  code_.emit(kIdAndn, values_.result(type, inverted, other), inverted, other);
+  code_.emit(Inst::andn, values_.result(type, inverted, other), inverted, other);
   return true;
 }
 
-void Compiler::binary(InstId id, ValType type) {
+void Compiler::binary(Inst id, ValType type) {
   Arg b = values_.pop_operand();
   Arg a = values_.pop_operand();
-  const bool commutes = id != kIdSub;
+  const bool commutes = id != Inst::sub;
   if (commutes && a.is_imm()) std::swap(a, b);
-  if (id == kIdAnd) {
-    const Op next = ahead().op;
-    if (next == Op::br_if || next == Op::if_ || next == Op::select || next == Op::i32_eqz || next == Op::i64_eqz) {
-      if (b.is_mem()) std::swap(a, b);
-      if (a.is_imm()) a = values_.in_reg(a, type);
-      if (b.is_mem()) b = values_.in_reg(b, type);
-      if (next == Op::i64_eqz) take_next();
-      return use_test({kIdTest, a, b, next == Op::i64_eqz ? Cond::equal : Cond::not_equal});
-    }
-    if (b.is_imm() && !a.is_imm() && (b.value == 0xff || b.value == 0xffff)) {
-      return code_.emit(kIdMovzx, values_.result(type, a).sized(4), a.sized(b.value == 0xff ? 1 : 2));
-    }
+  const bool is_low_mask = b.is_imm(0xff) || b.is_imm(0xffff);
+  if (id == Inst::and_ && is_low_mask && !a.is_imm() && has(Optimisation::strength_reduction)) {
+    return code_.emit(Inst::movzx, values_.result(type, a).sized(4), a.sized(b.value == 0xff ? 1 : 2));
   }
   const Arg result = values_.result(type, a, commutes ? b : Arg{});
   if (commutes && b.is(result.reg)) std::swap(a, b);
@@ -118,6 +114,7 @@ void Compiler::binary(InstId id, ValType type) {
 }
 
 void Compiler::add(ValType type) {
+  if (values_.top().at.is_imm(0) && has(Optimisation::constant_folding)) return values_.drop(1);
   Arg b = values_.pop_operand();
   Arg a = values_.pop_operand();
   if (!a.is_reg()) std::swap(a, b);
@@ -125,10 +122,10 @@ void Compiler::add(ValType type) {
   const Arg result = values_.result(type, a, b);
   if (b.is(result.reg)) std::swap(a, b);
   if (a.is_reg() && a.reg != result.reg && !b.is_mem()) {
-    return code_.emit(kIdLea, result, b.is_imm() ? mem(a.reg, b.value) : indexed(a.reg, b.reg, 0, 0));
+    return code_.emit(Inst::lea, result, b.is_imm() ? mem(a.reg, b.value) : indexed(a.reg, b.reg, 0, 0));
   }
   code_.move(result, a);
-  code_.emit(kIdAdd, result, b);
+  code_.emit(Inst::add, result, b);
 }
 
 void Compiler::multiply(ValType type) {
@@ -138,19 +135,25 @@ void Compiler::multiply(ValType type) {
     const Arg result = values_.result(type, b, a);
     if (a.is(result.reg)) std::swap(a, b);
     code_.move(result, b);
-    return code_.emit(kIdImul, result, a);
+    return code_.emit(Inst::imul, result, a);
+  }
+  const bool reduces = has(Optimisation::strength_reduction);
+  if (Arg& top = values_.top().at; reduces && std::has_single_bit(top.bits())) {
+    top = imm(std::countr_zero(top.bits()), top.size);
+    return shift(type, Inst::shl, Inst::shlx);
   }
   const Arg factor = values_.pop();
   const Arg a = values_.pop_reg();
   const Arg result = values_.result(type, a);
-  if (factor.value == 3 || factor.value == 5 || factor.value == 9) {
-    return code_.emit(kIdLea, result, indexed(a.reg, a.reg, std::countr_zero(factor.bits() - 1), 0));
+  if (reduces && (factor.value == 3 || factor.value == 5 || factor.value == 9)) {
+    return code_.emit(Inst::lea, result, indexed(a.reg, a.reg, std::countr_zero(factor.bits() - 1), 0));
   }
-  code_.emit(kIdImul, result, a, factor);
+  code_.emit(Inst::imul, result, a, factor);
 }
 
 /// `base + (x << shift)`, with the base beneath or a local or constant that follows, is one `lea`.
 bool Compiler::fuse_scaled_add(ValType type, u8 shift) {
+  if (!has(Optimisation::fused_arithmetic)) return false;
   const Op add = type == ValType::i32 ? Op::i32_add : Op::i64_add;
   const Instr& next = ahead();
   const bool is_constant = (next.op == Op::i32_const || (next.op == Op::i64_const && fits_i32(next.value)));
@@ -158,7 +161,11 @@ bool Compiler::fuse_scaled_add(ValType type, u8 shift) {
   const bool base_follows = next.op != add;
   if (base_follows) {
     take_next();
-    is_constant ? values_.push(type, imm(next.value, size_of(type))) : values_.get_local(next.index);
+    if (is_constant) {
+      values_.push(type, imm(next.value, size_of(type)));
+    } else {
+      values_.get_local(next.index);
+    }
   }
   take_next();
   Arg base = values_.pop_operand();
@@ -167,19 +174,18 @@ bool Compiler::fuse_scaled_add(ValType type, u8 shift) {
   scaled = values_.in_reg(scaled, type);
   if (!base.is_imm()) base = values_.in_reg(base, type);
   const Arg result = values_.result(type, scaled, base);
-  code_.emit(kIdLea, result, indexed(base.reg, scaled.reg, shift, base.is_imm() ? base.value : 0));
+  code_.emit(Inst::lea, result, indexed(base.reg, scaled.reg, shift, base.is_imm() ? base.value : 0));
   return true;
 }
 
-void Compiler::shift(const Instr& instr, InstId by_constant, InstId by_register) {
-  const ValType type = instr.type;
+void Compiler::shift(ValType type, Inst by_constant, Inst by_register) {
   if (!values_.top().at.is_imm()) {
     const Arg count = values_.pop_reg();
     const Arg a = values_.pop_reg();
     return code_.emit(by_register, values_.result(type, a, count), a, count);
   }
   const u8 count = values_.pop().value & (8 * size_of(type) - 1);
-  if (by_constant == kIdShl && count <= 3 && fuse_scaled_add(type, count)) return;
+  if (by_constant == Inst::shl && count <= 3 && fuse_scaled_add(type, count)) return;
   const Arg a = values_.pop();
   const Arg result = values_.result(type, a);
   code_.move(result, a);
@@ -191,7 +197,7 @@ void Compiler::rotate(ValType type, bool is_left) {
   if (values_.top().at.is_imm()) {
     const u64 count = values_.pop().bits();
     const Arg a = values_.top().at.is_imm() ? values_.pop_reg() : values_.pop();
-    return code_.emit(kIdRorx, values_.result(type, a), a, imm((is_left ? 0 - count : count) & (8 * size - 1)));
+    return code_.emit(Inst::rorx, values_.result(type, a), a, imm((is_left ? 0 - count : count) & (8 * size - 1)));
   }
   // Two shifts, since a rotation would need its count in cl.
   const Arg count = values_.pop_reg();
@@ -199,98 +205,13 @@ void Compiler::rotate(ValType type, bool is_left) {
   const Arg result = values_.result(type, a, count);
   const Arg other = reg(kScratch, size);
   code_.move(other, count);
-  code_.emit(kIdNeg, other);
-  code_.emit(is_left ? kIdShrx : kIdShlx, other, a, other);
-  code_.emit(is_left ? kIdShlx : kIdShrx, result, a, count);
-  code_.emit(kIdOr, result, other);
+  code_.emit(Inst::neg, other);
+  code_.emit(is_left ? Inst::shrx : Inst::shlx, other, a, other);
+  code_.emit(is_left ? Inst::shlx : Inst::shrx, result, a, count);
+  code_.emit(Inst::or_, result, other);
 }
 
-/// By multiplying with a reciprocal (Granlund and Montgomery, 1994), for divisors that cannot trap.
-bool Compiler::divide_by_constant(ValType type, bool is_signed, bool is_remainder) {
-  const Arg divisor = values_.top().at;
-  const u8 size = size_of(type);
-  if (!divisor.is_imm() || divisor.value < 2 || !fits_i32(divisor.value) || (is_signed && size == 8)) return false;
-  const u64 d = divisor.bits();
-  const u32 log = std::bit_width(d - 1);
-  if (!is_signed && std::has_single_bit(d)) {
-    values_.top().at = imm(is_remainder ? d - 1 : log, size);
-    is_remainder ? binary(kIdAnd, type) : shift({.op = Op::i64_shr_u, .type = type}, kIdShr, kIdShrx);
-    return true;
-  }
-  values_.claim(rdx);
-  values_.drop(1);
-  const Arg a = values_.pop_reg();
-  const Arg result = values_.result(type, a);
-  const Arg quotient = reg(rdx, size);
-  if (is_signed) {
-    code_.emit(kIdMovsxd, reg(rax), a);
-    code_.move(reg(rdx), imm((u64{1} << (31 + log)) / d + 1));
-    code_.emit(kIdImul, reg(rdx), reg(rax));
-    code_.emit(kIdSar, reg(rdx), imm(31 + log));
-    code_.emit(kIdShr, reg(rax), imm(63));
-    code_.emit(kIdAdd, quotient, reg(rax, 4));
-  } else if (size == 4) {
-    code_.move(reg(rdx), imm(~u64{0} / d + 1));
-    code_.emit(kIdMulx, reg(rdx), reg(rax), a.sized(8));
-  } else {
-    code_.move(reg(rdx), imm(static_cast<u64>((__uint128_t{(u64{1} << log) - d} << 64) / d + 1)));
-    code_.emit(kIdMulx, reg(rdx), reg(rax), a);
-    code_.move(reg(rax), a);
-    code_.emit(kIdSub, reg(rax), reg(rdx));
-    code_.emit(kIdShr, reg(rax), imm(1));
-    code_.emit(kIdAdd, reg(rdx), reg(rax));
-    code_.emit(kIdShr, reg(rdx), imm(log - 1));
-  }
-  if (is_remainder) code_.emit(kIdImul, quotient, quotient, divisor);
-  code_.move(result, is_remainder ? a : quotient);
-  if (is_remainder) code_.emit(kIdSub, result, quotient);
-  return true;
-}
-
-void Compiler::divide(ValType type, bool is_signed, bool is_remainder) {
-  if (divide_by_constant(type, is_signed, is_remainder)) return;
-  values_.claim(rdx);
-  const Arg b = values_.pop_reg();
-  const Arg a = values_.pop();
-  const Arg result = values_.result(type, a, b);
-  const Arg low = reg(rax, b.size);
-  const Arg high = reg(rdx, b.size);
-  const Label done = code_.label();
-  code_.emit(kIdTest, b, b);
-  trap_if(Cond::equal, vm::Trap::divide_by_zero);
-  code_.move(low, a);
-  if (is_signed) {
-    const Label by_minus_one = code_.label();
-    code_.emit(kIdCmp, b, imm(-1));
-    code_.jump(by_minus_one, Cond::equal);
-    b.size == 8 ? code_.emit(kIdCqo) : code_.emit(kIdCdq);
-
-    const Assembler::Cold cold(code_);
-    code_.bind(by_minus_one);
-    is_remainder ? code_.emit(kIdXor, high, high) : code_.emit(kIdNeg, low);
-    code_.jump(done, Cond::no_overflow);
-    trap(vm::Trap::integer_overflow);
-  } else {
-    code_.emit(kIdXor, high.sized(4), high.sized(4));
-  }
-  code_.emit(is_signed ? kIdIdiv : kIdDiv, b);
-  code_.bind(done);
-  code_.move(result, is_remainder ? high : low);
-}
-
-void Compiler::compare(Cond cond) {
-  const ValType type = values_.top().type;
-  Arg b = values_.pop_operand();
-  Arg a = values_.pop_operand();
-  if (a.is_imm() && !b.is_imm()) {
-    std::swap(a, b);
-    cond = mirrored(cond);
-  }
-  if (a.is_imm() || (a.is_mem() && b.is_mem())) a = values_.in_reg(a, type);
-  use_test(a.is_reg() && b.is_imm() && b.value == 0 ? Test{kIdTest, a, a, cond} : Test{kIdCmp, a, b, cond});
-}
-
-void Compiler::unary(InstId id, ValType type, u8 from_bytes) {
+void Compiler::unary(Inst id, ValType type, u8 from_bytes) {
   const Arg a = values_.top().at.is_imm() ? values_.pop_reg() : values_.pop();
   code_.emit(id, values_.result(type, a), a.sized(from_bytes));
 }
@@ -298,10 +219,11 @@ void Compiler::unary(InstId id, ValType type, u8 from_bytes) {
 void Compiler::resize_integer(ValType type) {
   const Arg a = values_.pop();
   if (a.is_imm()) return values_.push(type, imm(a.bits(), size_of(type)));
+  if (type == ValType::i32 && is_tested_next()) return use_test(test_of(a.sized(4), type));
   const Arg result = values_.result(type, a);
   // A move of a register to itself is what clears its upper half.
-  type == ValType::i32&& a.is(result.reg) ? code_.emit(kIdMov, result, result)
-                                          : code_.move(result.sized(4), a.sized(4));
+  if (type == ValType::i32 && a.is(result.reg)) return code_.emit(Inst::mov, result, result);
+  code_.move(result.sized(4), a.sized(4));
 }
 
 }  // namespace tally::jit

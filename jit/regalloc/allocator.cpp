@@ -1,17 +1,24 @@
 // Operands and locals within a block. jit/regalloc/allocator_edges.cpp has what happens between blocks.
 #include "jit/regalloc/allocator.hpp"
 
+#include <algorithm>
+
 namespace tally::jit {
 
 using vm::ValType;
 
-void Allocator::start_function(const vm::Body& body, std::size_t params) {
+void Allocator::start_function(const Plan& plan, std::size_t params) {
+  const vm::Body& body = plan.body;
   body_ = &body;
-  slot_bytes_ = body.slot_bytes();
+  general_regs_ = plan.keeps_registers ? kGeneralRegs & ~kKeptRegs : kGeneralRegs;
   if (stack_.size() <= body.max_operands) stack_.resize(body.max_operands + 1);
   locals_.resize(body.locals.size());
   for (u32 i = 0; i < locals_.size(); ++i) locals_[i] = {.type = body.locals[i], .next_read = liveness_.first_read[i]};
-  position_ = height_ = settled_ = temporaries_ = locked_ = 0;
+  position_ = 0;
+  height_ = 0;
+  settled_ = 0;
+  temporaries_ = 0;
+  locked_ = 0;
   state_ = {};
   cached_locals_ = 0;
   pending_nans_.fill(PendingNan::no);
@@ -22,10 +29,17 @@ void Allocator::start_function(const vm::Body& body, std::size_t params) {
   for (u32 local = 0; local < params; ++local) {
     const Arg place = passing.next(body.locals[local]);
     if (bit_of(local) != 0 && (demand.live & bit_of(local)) == 0) continue;
-    place.is_reg() && bit_of(local) != 0 ? bind(local, place.reg, true) : code_.move(slot_of(local), place);
+    if (place.is_reg() && bit_of(local) != 0) {
+      bind(local, place.reg, true);
+    } else {
+      code_.move(slot_of(local), place);
+    }
   }
-  if (locals_.size() > liveness_.locals.size()) return clear_slots(params, locals_.size());
-  for (u32 local = params; local < locals_.size(); ++local) {
+  // The locals of inlined calls are cleared by instructions of their own.
+  const u32 own_locals = plan.activations[0].locals;
+  const auto own_bits = std::span(liveness_.bits).subspan(params, own_locals - params);
+  if (std::ranges::count(own_bits, 0) != 0) return clear_slots(params, own_locals);
+  for (u32 local = params; local < own_locals; ++local) {
     if ((demand.live & bit_of(local)) == 0) continue;
     const RegSet free = registers_for(body.locals[local]) & ~in_use();
     if ((demand.wanted & bit_of(local)) == 0 || std::popcount(free) < 4) {
@@ -33,19 +47,26 @@ void Allocator::start_function(const vm::Body& body, std::size_t params) {
       continue;
     }
     const Arg zero = reg(first_of(free), 4);
-    is_vector(zero.reg) ? code_.emit(kIdVpxor, zero, zero, zero) : code_.emit(kIdXor, zero, zero);
+    if (is_vector(zero.reg)) {
+      code_.emit(Inst::vpxor, zero, zero, zero);
+    } else {
+      code_.emit(Inst::xor_, zero, zero);
+    }
     bind(local, zero.reg, true);
   }
 }
 
 void Allocator::clear_slots(u32 first, u32 end) {
   constexpr i64 kMostUnrolled = 512;
-  i64 from = first * slot_bytes_;
-  const i64 to = end * slot_bytes_;
-  if ((to - from) % 16 != 0) code_.move(mem(rsp, std::exchange(from, from + 8)), imm(0));
+  i64 from = slot_of(first).value;
+  const i64 to = from + i64{end - first} * frame_.slot_bytes();
+  if ((to - from) % 16 != 0) {
+    code_.move(mem(rsp, from), imm(0));
+    from += 8;
+  }
   if (from == to) return;
   const Arg zero = reg(kVectorScratch, 16);
-  code_.emit(kIdVpxor, zero, zero, zero);
+  code_.emit(Inst::vpxor, zero, zero, zero);
   if (to - from <= kMostUnrolled) {
     for (; from < to; from += 16) code_.move(mem(rsp, from, 16), zero);
     return;
@@ -53,11 +74,34 @@ void Allocator::clear_slots(u32 first, u32 end) {
   code_.move(reg(kScratch), imm(from - to));
   const Label again = code_.here();
   code_.move(indexed(rsp, kScratch, 0, to, 16), zero);
-  code_.emit(kIdAdd, reg(kScratch), imm(16));
+  code_.emit(Inst::add, reg(kScratch), imm(16));
   code_.jump(again, Cond::not_equal);
 }
 
+bool Allocator::is_consistent() const {
+  RegSet of_operands = 0;
+  for (u32 i = settled_; i < height_; ++i) {
+    const Arg& at = stack_[i].at;
+    if (!at.is_reg()) continue;
+    if ((of_operands & bit(at.reg)) != 0 || (registers_for(stack_[i].type) & bit(at.reg)) == 0) return false;
+    of_operands |= bit(at.reg);
+  }
+  bool locals_agree = true;
+  LocalSet in_registers = 0;
+  for_each_reg(state_.registers, [&](Reg which) {
+    const Local& local = locals_[state_.local[which]];
+    const bool may_be_dirty = bit_of(state_.local[which]) != 0;
+    locals_agree &= local.reg == which && (registers_for(local.type) & bit(which)) != 0;
+    locals_agree &= may_be_dirty || (state_.dirty & bit(which)) == 0;
+    in_registers |= bit_of(state_.local[which]);
+  });
+  return locals_agree && in_registers == cached_locals_ && of_operands == temporaries_ &&
+         (temporaries_ & state_.registers) == 0 && (state_.dirty & ~state_.registers) == 0 && settled_ <= height_ &&
+         height_ - settled_ <= kWindow;
+}
+
 void Allocator::bind(u32 local, Reg to, bool dirty) {
+  assert(locals_[local].reg == no_reg && (registers_for(locals_[local].type) & bit(to)) != 0);
   locals_[local].reg = to;
   state_.local[to] = local;
   state_.registers |= bit(to);
@@ -66,6 +110,7 @@ void Allocator::bind(u32 local, Reg to, bool dirty) {
 }
 
 void Allocator::unbind(Reg from) {
+  assert((state_.registers & bit(from)) != 0);
   locals_[state_.local[from]].reg = no_reg;
   cached_locals_ &= ~bit_of(state_.local[from]);
   state_.registers &= ~bit(from);
@@ -87,7 +132,7 @@ void Allocator::spill(u32 height) {
     canonicalise(from.reg);
     temporaries_ &= ~bit(from.reg);
   }
-  operand = {.at = operand_slot(height, operand.type), .type = operand.type};
+  operand = {.at = frame_.operand_slot(height, operand.type), .type = operand.type};
   code_.move(operand.at, from);
 }
 
@@ -114,11 +159,13 @@ void Allocator::unbind_dead_locals() {
   }
 }
 
+/// How far ahead the local is read. In a loop, a read that has been passed comes again after the loop's end, and a read
+/// outside the loop counts as further than any inside it. A local that a call would take from its register is furthest.
 u64 Allocator::distance_to_read(u32 local) const {
   const u64 next = locals_[local].next_read;
   const LocalSet bit = bit_of(local);
   if (is_on_stack(local)) return 0;
-  if (bit != 0 && (liveness_.before[position_].wanted & bit) == 0) return u64{2} * Liveness::kNever;
+  if (bit != 0 && (wanted(liveness_.before[position_]) & bit) == 0) return u64{2} * Liveness::kNever;
   if (next <= loop_end_) return next;
   return (loop_reads_ & bit) != 0 ? loop_end_ : Liveness::kNever + next / 2;
 }
@@ -128,11 +175,14 @@ Reg Allocator::least_needed(RegSet candidates) const {
   u64 furthest = 0;
   for_each_reg(candidates & state_.registers & ~locked_, [&](Reg candidate) {
     const u64 distance = distance_to_read(state_.local[candidate]);
-    if (distance >= furthest) std::tie(victim, furthest) = std::pair(candidate, distance);
+    if (distance < furthest) return;
+    victim = candidate;
+    furthest = distance;
   });
   return victim;
 }
 
+/// Takes a free register if there is one, else that of the least needed local, else that of the deepest operand.
 Reg Allocator::allocate(RegSet candidates, Reg preferred) {
   free_dead_locals();
   candidates &= ~locked_;
@@ -147,6 +197,8 @@ Reg Allocator::allocate(RegSet candidates, Reg preferred) {
     if (chosen != no_reg) evict(chosen);
   }
   for (u32 i = settled_; chosen == no_reg; ++i) {
+    // No instruction locks all the registers of a class, so those that no local has belong to operands.
+    assert(i < height_);
     if (!stack_[i].at.is_reg() || (candidates & bit(stack_[i].at.reg)) == 0) continue;
     chosen = stack_[i].at.reg;
     spill(i);
@@ -156,7 +208,7 @@ Reg Allocator::allocate(RegSet candidates, Reg preferred) {
   return chosen;
 }
 
-Arg Allocator::result(ValType type, Arg a, Arg b, PendingNan raw) {
+Arg Allocator::result(ValType type, Arg a, Arg b, PendingNan shape) {
   const RegSet candidates = registers_for(type);
   free_dead_locals();
   const auto reusable = [&](const Arg& operand) { return is_disposable(operand) ? bit(operand.reg) & candidates : 0; };
@@ -170,7 +222,7 @@ Arg Allocator::result(ValType type, Arg a, Arg b, PendingNan raw) {
   locked_ |= bit(chosen);
   const Arg at = reg(chosen, size_of(type));
   push(type, at);
-  pending_nans_[chosen] = raw;
+  pending_nans_[chosen] = shape;
   return at;
 }
 
@@ -178,7 +230,7 @@ void Allocator::claim(Reg which) {
   free_dead_locals();
   locked_ |= bit(which);
   if ((in_use() & bit(which)) == 0) return;
-  const Reg other = first_of(kGeneralRegs & ~in_use() & ~locked_);
+  const Reg other = first_of(general_regs_ & ~in_use() & ~locked_);
   if (other != no_reg) code_.move(reg(other), reg(which));
   if ((state_.registers & bit(which)) != 0) {
     if (other == no_reg) return evict(which);
@@ -187,7 +239,8 @@ void Allocator::claim(Reg which) {
     return bind(state_.local[which], other, dirty);
   }
   u32 holder = settled_;
-  while (!stack_[holder].at.is(which)) ++holder;
+  while (holder < height_ && !stack_[holder].at.is(which)) ++holder;
+  assert(holder < height_);
   if (other == no_reg) return spill(holder);
   stack_[holder].at.reg = other;
   temporaries_ ^= bit(which) | bit(other);
@@ -195,7 +248,7 @@ void Allocator::claim(Reg which) {
 
 Arg Allocator::use_local(u32 local) {
   const Local& state = locals_[local];
-  if (state.reg == no_reg && (liveness_.before[position_].wanted & bit_of(local)) != 0) {
+  if (state.reg == no_reg && (wanted(liveness_.before[position_]) & bit_of(local)) != 0) {
     const RegSet candidates = registers_for(state.type);
     free_dead_locals();
     if ((candidates & ~in_use() & ~locked_) == 0) {
@@ -239,6 +292,17 @@ void Allocator::detach_operands(u32 local) {
   }
 }
 
+void Allocator::end_inlined_call() {
+  for (u32 i = settled_; i < height_; ++i) {
+    if (stack_[i].local != kNoLocal && frame_.is_innermost(stack_[i].local)) detach_operands(stack_[i].local);
+  }
+  for_each_reg(state_.registers, [&](Reg which) {
+    if (frame_.is_innermost(state_.local[which])) unbind(which);
+  });
+}
+
+/// A local that liveness does not follow goes to its slot at once. Any other gets a register, if it will be read before
+/// a call takes that away or if the value has one to spare.
 void Allocator::set_local(u32 local) {
   Local& state = locals_[local];
   const LocalSet bit = bit_of(local);
@@ -251,22 +315,22 @@ void Allocator::set_local(u32 local) {
     unbind(state.reg);
   }
   state.next_read = liveness_.next_read[position_];
-  state_.proven.keep({~bit, ~bit});
+  state_.in_bounds &= ~bit;
 
   const Demand& after = liveness_.before[position_ + 1];
   const bool feeds_operand = body_->code[position_].op == vm::Op::local_tee;
   if (bit != 0 && (after.live & bit) == 0 && !feeds_operand) return;
   free_dead_locals();
-  if (bit == 0 || ((after.wanted & bit) == 0 && !is_disposable(value) && !feeds_operand)) {
+  if (bit == 0 || ((wanted(after) & bit) == 0 && !is_disposable(value) && !feeds_operand)) {
     if (value.is_reg()) canonicalise(value.reg);
     code_.move(slot_of(local), value);
     if (is_disposable(value)) bind(local, value.reg, false);
     return;
   }
   const bool home_is_free = state.home != no_reg && ((in_use() | locked_) & jit::bit(state.home)) == 0;
-  if (is_disposable(value) && !(home_is_free && (after.wanted & bit) != 0)) return bind(local, value.reg, true);
+  if (is_disposable(value) && !(home_is_free && (wanted(after) & bit) != 0)) return bind(local, value.reg, true);
   const Arg to = reg(allocate(registers_for(state.type), state.home), value.size);
-  value.is_imm() && value.value == 0 ? code_.emit(kIdXor, to.sized(4), to.sized(4)) : code_.move(to, value);
+  code_.move_or_clear(to, value);
   if (value.is_reg()) pending_nans_[to.reg] = pending_nans_[value.reg];
   bind(local, to.reg, true);
 }
@@ -274,24 +338,25 @@ void Allocator::set_local(u32 local) {
 void Allocator::tee_local(u32 local) {
   const Operand operand = top();
   set_local(local);
-  operand.at.is_imm() ? push(operand) : get_local(local);
+  if (operand.at.is_imm()) return push(operand);
+  get_local(local);
 }
 
 void Allocator::canonicalise(Reg which) {
-  const PendingNan raw = std::exchange(pending_nans_[which], PendingNan::no);
-  if (raw == PendingNan::no) return;
+  const PendingNan shape = std::exchange(pending_nans_[which], PendingNan::no);
+  if (shape == PendingNan::no) return;
   // A branch keeps the test off the value's chain of dependencies, which a blend would lengthen.
   const Arg value = reg(which, 16);
   const Arg nans = reg(kVectorScratch, 16);
-  const bool is_double = raw == PendingNan::f64 || raw == PendingNan::f64x2;
-  const bool is_scalar = raw == PendingNan::f32 || raw == PendingNan::f64;
+  const bool is_double = shape == PendingNan::f64 || shape == PendingNan::f64x2;
+  const bool is_scalar = shape == PendingNan::f32 || shape == PendingNan::f64;
   const Label repair = code_.label();
   if (is_scalar) {
-    code_.emit(is_double ? kIdVucomisd : kIdVucomiss, value, value);
+    code_.emit(is_double ? Inst::vucomisd : Inst::vucomiss, value, value);
   } else {
     constexpr i64 kUnordered = 3;
-    code_.emit(is_double ? kIdVcmppd : kIdVcmpps, nans, value, value, imm(kUnordered));
-    code_.emit(kIdVtestps, nans, nans);
+    code_.emit(is_double ? Inst::vcmppd : Inst::vcmpps, nans, value, value, imm(kUnordered));
+    code_.emit(Inst::vtestps, nans, nans);
   }
   code_.jump(repair, is_scalar ? Cond::parity : Cond::not_equal);
   const Label done = code_.here();
@@ -300,7 +365,11 @@ void Allocator::canonicalise(Reg which) {
   code_.bind(repair);
   const u64 half = is_double ? vm::kCanonicalNan64 : u64{vm::kCanonicalNan32} << 32 | vm::kCanonicalNan32;
   const Arg canonical = code_.constant({half, half});
-  is_scalar ? code_.move(value, canonical) : code_.emit(kIdVblendvps, value, value, canonical, nans);
+  if (is_scalar) {
+    code_.move(value, canonical);
+  } else {
+    code_.emit(Inst::vblendvps, value, value, canonical, nans);
+  }
   code_.jump(done);
 }
 

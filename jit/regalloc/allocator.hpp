@@ -2,29 +2,21 @@
 #pragma once
 
 #include <array>
+#include <cassert>
 #include <vector>
 
 #include "jit/analysis/liveness.hpp"
+#include "jit/regalloc/frame.hpp"
 #include "jit/regalloc/moves.hpp"
 #include "jit/x64/assembler.hpp"
 #include "jit/x64/convention.hpp"
 
 namespace tally::jit {
 
-/// A register that holds the result of float arithmetic whose NaNs are not canonical yet. More arithmetic of the same
-/// shape, or a comparison, cannot tell.
+/// Float arithmetic must give one particular NaN, and the processor may give another. The result's register is then
+/// marked with its shape, and is mended only when something could see its bits: more arithmetic of the same shape, or a
+/// comparison, cannot.
 enum class PendingNan : u8 { no, f32, f64, f32x4, f64x2 };
-
-/// Locals whose values, as addresses, have passed a check that holds until the execution ends.
-struct Proven {
-  LocalSet writable = 0;
-  LocalSet in_bounds = 0;
-
-  void keep(const Proven& other) {
-    writable &= other.writable;
-    in_bounds &= other.in_bounds;
-  }
-};
 
 /// The locals that are in registers. Every edge into a label brings about that label's.
 struct RegisterState {
@@ -32,7 +24,8 @@ struct RegisterState {
   /// Those that are newer than their slots.
   RegSet dirty = 0;
   std::array<u16, kRegCount> local{};
-  Proven proven;
+  /// The locals of a 64-bit module whose values have been compared with the memory's size, which never shrinks.
+  LocalSet in_bounds = 0;
 };
 
 /// A register that `pop`, `temporary` or `result` gives is locked: it keeps its contents until the next instruction.
@@ -49,11 +42,20 @@ class Allocator {
     LocalSet origin = 0;
   };
 
-  Allocator(Assembler& code, Liveness& analysis) : code_(code), liveness_(analysis) {}
+  Allocator(Assembler& code, Liveness& liveness, const Frame& frame, Optimisations optimisations)
+      : code_(code), liveness_(liveness), frame_(frame), optimisations_(optimisations) {}
 
   /// Takes the parameters from where they are passed, and clears the other locals.
-  void start_function(const vm::Body& body, std::size_t params);
+  void start_function(const Plan& plan, std::size_t params);
+  /// Checks that the tables of registers, locals and operands agree. It is for assertions.
+  [[nodiscard]] bool is_consistent() const;
+  [[nodiscard]] RegSet registers_for(vm::ValType type) const {
+    return uses_vector_register(type) ? kVectorRegs : general_regs_;
+  }
+  /// The registers that hold a local or an operand.
+  [[nodiscard]] RegSet in_use() const { return temporaries_ | state_.registers; }
   void start_instruction(u32 position) {
+    assert(is_consistent());
     position_ = position;
     locked_ = 0;
   }
@@ -63,7 +65,10 @@ class Allocator {
   // Operands.
 
   [[nodiscard]] u32 height() const { return height_; }
-  [[nodiscard]] Operand& top(u32 depth = 0) { return stack_[height_ - 1 - depth]; }
+  [[nodiscard]] Operand& top(u32 depth = 0) {
+    assert(depth < height_);
+    return stack_[height_ - 1 - depth];
+  }
   /// Does not load or lock it.
   [[nodiscard]] Arg place_of(const Operand& operand) const {
     return operand.local == kNoLocal ? operand.at : place_of_local(operand.local);
@@ -74,6 +79,7 @@ class Allocator {
   }
   /// A register, memory or an immediate of any width.
   Arg pop(PendingNan accepted = PendingNan::no) {
+    assert(height_ != 0);
     const Operand& operand = stack_[--height_];
     settled_ = std::min(settled_, height_);
     const Arg at = operand.local == kNoLocal ? operand.at : use_local(operand.local);
@@ -106,7 +112,7 @@ class Allocator {
   }
   Arg temporary(vm::ValType type) { return reg(allocate(registers_for(type)), size_of(type)); }
   /// Pushes a register for the instruction's result. Of the locked ones, it may be only `a` or `b`.
-  Arg result(vm::ValType type, Arg a = {}, Arg b = {}, PendingNan raw = PendingNan::no);
+  Arg result(vm::ValType type, Arg a = {}, Arg b = {}, PendingNan shape = PendingNan::no);
   /// Empties and locks one register. Call it before popping.
   void claim(Reg which);
 
@@ -115,25 +121,27 @@ class Allocator {
   void get_local(u32 local);
   void set_local(u32 local);
   void tee_local(u32 local);
-  [[nodiscard]] Proven& proven() { return state_.proven; }
+  [[nodiscard]] LocalSet& in_bounds() { return state_.in_bounds; }
+  /// Lets go of the locals of the inlined call that is ending, whose slots the next one may use.
+  void end_inlined_call();
 
   // Control flow. None of these keeps the flags.
 
-  [[nodiscard]] Arg operand_slot(u32 height, vm::ValType type) const {
-    return slot(body_->locals.size() + height, type);
-  }
   /// Puts the operands in their slots, all but the top `kept`. Constants stay, all but the top `constants`.
   void spill_operands(u32 kept = 0, u32 constants = 0);
   void canonicalise_all();
   /// Stores those of the locals that are dirty.
   void store_locals(LocalSet locals);
-  void forget_locals() { adopt({.proven = state_.proven}); }
+  /// Stores what a call would destroy, or plans its move to one of kKeptRegs. Gives the state for after the call.
+  RegisterState plan_call(bool is_keeping, Moves& moves);
+  /// The locals that are worth their present registers where the demand is this.
+  [[nodiscard]] LocalSet worth_registers(const Demand& demand) const;
   [[nodiscard]] const RegisterState& state() const { return state_; }
   [[nodiscard]] RegisterState state_of(LocalSet locals) const;
   /// Adds the loop's own locals, if they are wanted and their registers are free.
   void add_loop_locals(RegisterState& state, LocalSet wanted) const;
   void plan_edge(const RegisterState& target, LocalSet live, Moves& moves) const;
-  /// Goes on at a label, with the operands above `height` gone.
+  /// Goes on with this state, at a label or after a call.
   void adopt(const RegisterState& state);
   /// Makes the state's registers the ones that their locals return to.
   void prefer(const RegisterState& state);
@@ -152,14 +160,13 @@ class Allocator {
 
   struct Local {
     Reg reg = no_reg;
+    /// The register that labels ahead expect it in.
     Reg home = no_reg;
     vm::ValType type = vm::ValType::unknown;
     u32 next_read = 0;
   };
 
-  [[nodiscard]] RegSet in_use() const { return temporaries_ | state_.registers; }
-  [[nodiscard]] Arg slot(u32 index, vm::ValType type) const { return mem(rsp, index * slot_bytes_, size_of(type)); }
-  [[nodiscard]] Arg slot_of(u32 local) const { return slot(local, locals_[local].type); }
+  [[nodiscard]] Arg slot_of(u32 local) const { return frame_.local_slot(local); }
   [[nodiscard]] Arg place_of_local(u32 local) const {
     const Local& state = locals_[local];
     return state.reg != no_reg ? reg(state.reg, size_of(state.type)) : slot_of(local);
@@ -173,6 +180,7 @@ class Allocator {
   }
 
   void push(const Operand& operand) {
+    assert(height_ < stack_.size());
     Operand& pushed = stack_[height_++];
     pushed.at = operand.at;
     pushed.local = operand.local;
@@ -193,13 +201,21 @@ class Allocator {
   [[nodiscard]] Reg least_needed(RegSet candidates) const;
   Reg allocate(RegSet candidates, Reg preferred = no_reg);
   void detach_operands(u32 local);
+  [[nodiscard]] LocalSet wanted(const Demand& demand) const {
+    return demand.wanted | (demand.wanted_if_kept & kept_loop_locals_);
+  }
+  [[nodiscard]] LocalSet heaviest(LocalSet locals, int count, u32 loop);
+  [[nodiscard]] LocalSet of_class(LocalSet locals, RegSet registers) const;
+  void give_homes(RegisterState& head, LocalSet locals, RegSet registers, LocalSet dirty) const;
   void clear_slots(u32 first, u32 end);
   void canonicalise(Reg which);
 
   Assembler& code_;
   Liveness& liveness_;
+  const Frame& frame_;
+  Optimisations optimisations_;
   const vm::Body* body_ = nullptr;
-  u32 slot_bytes_ = 0;
+  RegSet general_regs_ = 0;
   u32 position_ = 0;
 
   std::vector<Operand> stack_;
@@ -216,6 +232,8 @@ class Allocator {
   /// Of the innermost loop.
   RegisterState loop_head_;
   LocalSet loop_locals_ = 0;
+  /// Those of them whose registers are among kKeptRegs.
+  LocalSet kept_loop_locals_ = 0;
   LocalSet loop_reads_ = 0;
   u32 loop_end_ = Liveness::kNever;
 };

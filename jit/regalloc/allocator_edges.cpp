@@ -14,6 +14,45 @@ void Allocator::store_locals(LocalSet locals) {
   });
 }
 
+RegisterState Allocator::plan_call(bool is_keeping, Moves& moves) {
+  const Demand& demand = liveness_.before[position_];
+  RegisterState after{.in_bounds = state_.in_bounds};
+  LocalSet kept = 0;
+  const auto keep = [&](Reg from, Reg to) {
+    const u32 local = state_.local[from];
+    moves.add(reg(to), reg(from));
+    after.registers |= bit(to);
+    after.local[to] = local;
+    if ((state_.dirty & bit(from)) != 0) after.dirty |= bit(to);
+    kept |= bit_of(local);
+  };
+  const LocalSet candidates = is_keeping ? demand.wanted_if_kept & demand.live : 0;
+  for_each_reg(state_.registers & kKeptRegs, [&](Reg from) {
+    if ((bit_of(state_.local[from]) & candidates) != 0) keep(from, from);
+  });
+  for_each_reg(state_.registers & kGeneralRegs & ~kKeptRegs, [&](Reg from) {
+    const u32 local = state_.local[from];
+    const RegSet free = kKeptRegs & ~after.registers;
+    if (free == 0 || (bit_of(local) & candidates) == 0) return;
+    // In a loop, any other register than its home would cost another move on the way back.
+    const Reg home = locals_[local].home;
+    const RegSet unclaimed = free & ~loop_head_.registers;
+    if ((free & bit(home)) != 0) {
+      keep(from, home);
+    } else if (unclaimed != 0) {
+      keep(from, first_of(unclaimed));
+    }
+  });
+  store_locals(demand.live & ~kept);
+  return after;
+}
+
+LocalSet Allocator::worth_registers(const Demand& demand) const {
+  LocalSet kept = 0;
+  for_each_reg(state_.registers & kKeptRegs, [&](Reg which) { kept |= bit_of(state_.local[which]); });
+  return wanted(demand) | (demand.wanted_if_kept & kept);
+}
+
 RegisterState Allocator::state_of(LocalSet locals) const {
   RegisterState part = state_;
   for_each_reg(state_.registers, [&](Reg which) {
@@ -60,54 +99,80 @@ void Allocator::prefer(const RegisterState& state) {
   });
 }
 
+LocalSet Allocator::of_class(LocalSet locals, RegSet registers) const {
+  LocalSet found = 0;
+  for (; locals != 0; locals &= locals - 1) {
+    const u32 index = std::countr_zero(locals);
+    if (registers_for(locals_[liveness_.locals[index]].type) == registers) found |= LocalSet{1} << index;
+  }
+  return found;
+}
+
+/// The `count` of the locals that the loop uses most.
+LocalSet Allocator::heaviest(LocalSet locals, int count, u32 loop) {
+  if (std::popcount(locals) <= count) return locals;
+  const Liveness::Weights weights = liveness_.weigh(*body_, body_->blocks[loop]);
+  while (locals != 0 && std::popcount(locals) > count) {
+    u32 lightest = std::countr_zero(locals);
+    for (LocalSet rest = locals; rest != 0; rest &= rest - 1) {
+      if (weights[std::countr_zero(rest)] < weights[lightest]) lightest = std::countr_zero(rest);
+    }
+    locals &= ~(LocalSet{1} << lightest);
+  }
+  return locals;
+}
+
+/// Adds the locals to the head, each in one of `registers`: the one that it has, if possible.
+void Allocator::give_homes(RegisterState& head, LocalSet locals, RegSet registers, LocalSet dirty) const {
+  for (const bool is_first_pass : {true, false}) {
+    for (LocalSet rest = locals; rest != 0; rest &= rest - 1) {
+      const u32 local = liveness_.locals[std::countr_zero(rest)];
+      const RegSet free = registers & ~head.registers;
+      Reg home = locals_[local].reg;
+      if ((free & bit(home)) == 0) {
+        if (is_first_pass) continue;
+        home = (free & bit(locals_[local].home)) != 0 ? locals_[local].home : first_of(free);
+      }
+      assert(home != no_reg);
+      head.registers |= bit(home);
+      head.local[home] = local;
+      if ((dirty & bit_of(local)) != 0) head.dirty |= bit(home);
+      locals &= ~bit_of(local);
+    }
+  }
+}
+
+/// Every round of the loop starts with this state, so it holds the locals that the loop uses most. Those that are used
+/// across a call come first, and get the registers that the call keeps.
 RegisterState Allocator::plan_loop(u32 block) {
   constexpr int kLeftForOperands = 2;
   const BlockFacts& facts = liveness_.blocks[block];
   const Demand& demand = facts.at_label;
-  RegisterState head{.proven = state_.proven};
-  head.proven.keep({~facts.written, ~facts.written});
+  const LocalSet used = facts.read | facts.written;
+  RegisterState head{.in_bounds = state_.in_bounds & ~facts.written};
+  if (!optimisations_.has(Optimisation::loop_registers)) return head;
+  LocalSet dirty_now = 0;
+  for_each_reg(state_.dirty, [&](Reg which) { dirty_now |= bit_of(state_.local[which]); });
 
-  for (const RegSet registers : {kGeneralRegs, kVectorRegs}) {
-    LocalSet of_class = 0;
-    for (LocalSet rest = demand.live | facts.written; rest != 0; rest &= rest - 1) {
-      const u32 index = std::countr_zero(rest);
-      if (registers_for(locals_[liveness_.locals[index]].type) == registers) of_class |= LocalSet{1} << index;
+  for (const RegSet registers : {general_regs_, kVectorRegs}) {
+    const LocalSet relevant = of_class(demand.live | facts.written, registers);
+    LocalSet kept = 0;
+    if (facts.has_keeping_call && (registers & kKeptRegs) != 0) {
+      kept = heaviest(relevant & demand.wanted_if_kept & used, std::popcount(kKeptRegs), block);
+      give_homes(head, kept, kKeptRegs, facts.written);
     }
-    // Locals that live only inside an iteration need registers too, though seldom all at once.
-    const int transient = std::popcount(facts.written & of_class & ~demand.live);
-    const int room = std::popcount(registers) - kLeftForOperands - std::min(transient, 1);
-    LocalSet chosen = of_class & ((demand.wanted & facts.read) | (demand.wanted & facts.written));
-    if (std::popcount(chosen) > room) {
-      const Liveness::Weights weights = liveness_.weigh(*body_, body_->blocks[block]);
-      while (std::popcount(chosen) > room) {
-        u32 lightest = std::countr_zero(chosen);
-        for (LocalSet rest = chosen; rest != 0; rest &= rest - 1) {
-          if (weights[std::countr_zero(rest)] < weights[lightest]) lightest = std::countr_zero(rest);
-        }
-        chosen &= ~(LocalSet{1} << lightest);
-      }
-    }
+    // Locals that live only inside a round need registers too, though seldom all at once.
+    const int transient = std::popcount(facts.written & relevant & ~demand.live);
+    const int room = std::popcount(registers) - std::popcount(kept) - kLeftForOperands - std::min(transient, 1);
+    LocalSet chosen = heaviest(relevant & demand.wanted & used & ~kept, room, block);
     // Locals that only pass through the loop keep their registers, as far as it leaves some.
-    LocalSet passing = facts.has_call ? 0 : cached_locals_ & of_class & demand.live & ~chosen;
-    for (; passing != 0 && std::popcount(chosen) + transient < room; passing &= passing - 1)
-      chosen |= passing & -passing;
-
-    const bool is_calm = !facts.has_call && std::popcount(chosen) + transient <= room;
-    const auto assign = [&](LocalSet locals) {
-      for (; locals != 0; locals &= locals - 1) {
-        const u32 local = liveness_.locals[std::countr_zero(locals)];
-        const Local& state = locals_[local];
-        const RegSet free = registers & ~head.registers;
-        const Reg home = state.reg != no_reg ? state.reg : (free & bit(state.home)) != 0 ? state.home : first_of(free);
-        head.registers |= bit(home);
-        head.local[home] = local;
-        // What the loop only reads is stored once, before it, if the loop might have to let go of it.
-        const bool stays_dirty = is_calm && (state_.dirty & bit(state.reg)) != 0;
-        if ((facts.written & bit_of(local)) != 0 || stays_dirty) head.dirty |= bit(home);
-      }
-    };
-    assign(chosen & cached_locals_);
-    assign(chosen & ~cached_locals_);
+    LocalSet bystanders = facts.has_call ? 0 : cached_locals_ & relevant & demand.live & ~chosen;
+    for (; bystanders != 0 && std::popcount(chosen) + transient < room; bystanders &= bystanders - 1) {
+      chosen |= bystanders & -bystanders;
+    }
+    // What the loop only reads is stored once, before it, if the loop might have to take its register.
+    const bool has_room_for_all = !facts.has_call && std::popcount(chosen) + transient <= room;
+    give_homes(head, chosen, registers, facts.written | (has_room_for_all ? dirty_now : 0));
   }
   return head;
 }
@@ -117,8 +182,13 @@ void Allocator::set_loop(u32 block, const RegisterState* head) {
   loop_reads_ = liveness_.blocks[block].read;
   loop_end_ = head != nullptr ? body_->blocks[block].end : Liveness::kNever;
   loop_locals_ = 0;
+  kept_loop_locals_ = 0;
   prefer(loop_head_);
-  for_each_reg(loop_head_.registers, [&](Reg home) { loop_locals_ |= bit_of(loop_head_.local[home]); });
+  for_each_reg(loop_head_.registers, [&](Reg home) {
+    const LocalSet local = bit_of(loop_head_.local[home]);
+    loop_locals_ |= local;
+    if ((kKeptRegs & bit(home)) != 0 && liveness_.blocks[block].has_keeping_call) kept_loop_locals_ |= local;
+  });
 }
 
 }  // namespace tally::jit

@@ -27,7 +27,7 @@ void Moves::emit(Assembler& code) {
   emit_copies(code);
   for_each_reg(std::exchange(loads_, 0), [&](Reg to) {
     const Arg& from = sources_[to];
-    from.is_imm() && from.value == 0 ? code.emit(kIdXor, reg(to, 4), reg(to, 4)) : code.move(reg(to, from.size), from);
+    code.move_or_clear(reg(to, from.size), from);
   });
 }
 

@@ -1,6 +1,7 @@
 // Moves that take place as if all at once: a call's arguments, or the locals on an edge between two blocks.
 #pragma once
 
+#include <cassert>
 #include <vector>
 
 #include "jit/x64/assembler.hpp"
@@ -14,7 +15,9 @@ class Moves {
     if (!to.is_reg()) {
       if (to != from) stores_.emplace_back(to, from);
     } else if (!from.is(to.reg)) {
-      (from.is_reg() ? copies_ : loads_) |= bit(to.reg);
+      assert(((copies_ | loads_) & bit(to.reg)) == 0);
+      RegSet& group = from.is_reg() ? copies_ : loads_;
+      group |= bit(to.reg);
       sources_[to.reg] = from;
     }
   }

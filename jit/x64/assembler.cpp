@@ -1,9 +1,11 @@
-// AsmJit encodes instructions. Jumps, and the dozen integer forms that make up most of any function, are written
-// directly, because AsmJit's general dispatch would take much of the time to compile.
 #include "jit/x64/assembler.hpp"
 
 #include <asmjit/x86.h>
+#include <fmt/core.h>
 
+#include <cassert>
+#include <cstring>
+#include <map>
 #include <stdexcept>
 
 #include "jit/x64/convention.hpp"
@@ -13,355 +15,313 @@ namespace {
 
 namespace x86 = asmjit::x86;
 
-/// More than one call of the assembler writes, jump tables apart.
-constexpr std::size_t kHeadroom = 128;
-constexpr std::size_t kPageBytes = 4096;
-constexpr std::size_t kMostPopulated = 256 << 10;
-constexpr std::size_t kMaxSectionBytes = std::size_t{1} << 29;
+#define X(name, spelling) x86::Inst::kId##spelling,
+constexpr std::array kIds{x86::Inst::kIdNone, TALLY_X64_INSTRUCTIONS(X)};
+#undef X
 
-constexpr bool fits_i8(i64 value) { return value == static_cast<i8>(value); }
-constexpr std::size_t round_up(std::size_t value, std::size_t unit) { return (value + unit - 1) / unit * unit; }
+/// In the order of `Cond`.
+constexpr std::array kConditions{x86::CondCode::kO, x86::CondCode::kNO, x86::CondCode::kB,  x86::CondCode::kAE,
+                                 x86::CondCode::kE, x86::CondCode::kNE, x86::CondCode::kBE, x86::CondCode::kA,
+                                 x86::CondCode::kS, x86::CondCode::kNS, x86::CondCode::kP,  x86::CondCode::kNP,
+                                 x86::CondCode::kL, x86::CondCode::kGE, x86::CondCode::kLE, x86::CondCode::kG};
 
-vm::Mapping writable(std::size_t bytes) {
-  vm::Mapping mapping(round_up(bytes, kPageBytes));
-  mapping.protect(0, mapping.size(), vm::Mapping::Access::read_write);
-  return mapping;
+constexpr u32 kSectionAlignment = 16;
+
+x86::CondCode to_asmjit(Cond cond) { return kConditions.at(static_cast<u8>(cond)); }
+asmjit::Label to_asmjit(Label label) { return asmjit::Label(static_cast<u32>(label)); }
+
+asmjit::Operand register_to_asmjit(const Arg& arg) {
+  if (is_vector(arg.reg)) return x86::xmm(arg.reg - xmm0);
+  switch (arg.size) {
+    case 8: return x86::gpq(arg.reg);
+    case 4: return x86::gpd(arg.reg);
+    case 2: return x86::gpw(arg.reg);
+    case 1: return x86::gpb(arg.reg);
+    default: throw std::logic_error(fmt::format("the JIT asked for a general register of {} bytes", arg.size));
+  }
+}
+
+asmjit::Operand memory_to_asmjit(const Arg& arg) {
+  if (!fits_i32(arg.value)) throw std::logic_error(fmt::format("the JIT asked for the displacement {}", arg.value));
+  const auto displacement = static_cast<i32>(arg.value);
+  if (arg.index == no_reg) return x86::ptr(x86::gpq(arg.reg), displacement, arg.size);
+  if (arg.reg == no_reg) return x86::ptr(arg.value, x86::gpq(arg.index), arg.shift, arg.size);
+  return x86::ptr(x86::gpq(arg.reg), x86::gpq(arg.index), arg.shift, displacement, arg.size);
 }
 
 asmjit::Operand to_asmjit(const Arg& arg) {
   switch (arg.kind) {
     case Arg::Kind::none: return {};
     case Arg::Kind::imm: return asmjit::Imm(arg.value);
-    case Arg::Kind::constant: return x86::ptr(x86::rip, 0, arg.size);
-    case Arg::Kind::mem:
-      if (arg.index == no_reg) return x86::ptr(x86::gpq(arg.reg), static_cast<i32>(arg.value), arg.size);
-      if (arg.reg == no_reg) return x86::ptr(arg.value, x86::gpq(arg.index), arg.shift, arg.size);
-      return x86::ptr(x86::gpq(arg.reg), x86::gpq(arg.index), arg.shift, static_cast<i32>(arg.value), arg.size);
+    case Arg::Kind::constant: return x86::ptr(to_asmjit(static_cast<Label>(arg.value)), 0, arg.size);
+    case Arg::Kind::mem: return memory_to_asmjit(arg);
     case Arg::Kind::reg: break;
   }
-  if (is_vector(arg.reg)) return x86::xmm(arg.reg - xmm0);
-  if (arg.size == 8) return x86::gpq(arg.reg);
-  if (arg.size == 4) return x86::gpd(arg.reg);
-  if (arg.size == 2) return x86::gpw(arg.reg);
-  return x86::gpb(arg.reg);
+  return register_to_asmjit(arg);
 }
 
-/// The row of the opcode map that an arithmetic instruction has, or -1.
-constexpr int arithmetic_row(InstId id) {
-  switch (id) {
-    case kIdAdd: return 0;
-    case kIdOr: return 1;
-    case kIdAnd: return 4;
-    case kIdSub: return 5;
-    case kIdXor: return 6;
-    case kIdCmp: return 7;
-    default: return -1;
+/// AsmJit would cut some immediates short without a word. `first` is the instruction's first operand.
+void check_immediate(Inst inst, const Arg& first, i64 value) {
+  u32 bits = 8;
+  switch (inst) {
+    case Inst::mov:
+      if (first.is_reg() && first.size == 8) return;
+      [[fallthrough]];
+    case Inst::add:
+    case Inst::and_:
+    case Inst::cmp:
+    case Inst::imul:
+    case Inst::or_:
+    case Inst::sub:
+    case Inst::test:
+    case Inst::xor_: bits = 8 * std::min<u32>(first.size, 4); break;
+    default: break;
   }
+  // Only an immediate that the processor extends has to have the right sign.
+  const bool is_extended = bits == 32 && first.size == 8;
+  const i64 half = i64{1} << (bits - 1);
+  if (value >= -half && value < (is_extended ? half : 2 * half)) return;
+  throw std::logic_error(fmt::format("the JIT asked for the immediate {}, which does not fit in {} bits", value, bits));
+}
+
+/// All that decides whether an instruction exists, as a number: the instruction and its operands' kinds and sizes.
+u64 shape_of(Inst inst, const std::array<const Arg*, 4>& operands) {
+  u64 shape = static_cast<u8>(inst);
+  for (const Arg* arg : operands) {
+    const bool is_vector_register = arg->is_reg() && is_vector(arg->reg);
+    shape = shape << 9 | static_cast<u8>(arg->kind) << 6 | (is_vector_register ? 0x20 : arg->size);
+  }
+  return shape;
 }
 
 }  // namespace
 
-struct Assembler::Encoder : asmjit::ErrorHandler {
-  Encoder() {
-    holder.init(asmjit::Environment::host());
-    holder.setErrorHandler(this);
-    holder.attach(&assembler);
-  }
+struct Assembler::Library : asmjit::ErrorHandler {
   void handleError(asmjit::Error /*error*/, const char* message, asmjit::BaseEmitter* /*origin*/) override {
-    throw std::logic_error(std::string("the JIT asked for an instruction that does not exist: ") + message);
+    last_message = message;
+  }
+
+  void check(asmjit::Error error) const {
+    if (error != asmjit::kErrorOk) [[unlikely]]
+      fail(error);
+  }
+  [[noreturn]] void fail(asmjit::Error error) const {
+    if (error == asmjit::kErrorOutOfMemory) throw std::bad_alloc();
+    const std::string cause = last_message.empty() ? asmjit::DebugUtils::errorAsString(error) : last_message;
+    throw std::logic_error("the JIT asked for code that cannot be encoded: " + cause);
   }
 
   asmjit::CodeHolder holder;
   x86::Assembler assembler;
+  std::array<asmjit::Section*, kSectionCount> sections{};
+  /// An empty section at the start of the space, whose labels stand for what is there already.
+  asmjit::Section* outside = nullptr;
+  std::map<std::pair<u64, u64>, Label> constants;
+  std::string last_message;
+  /// AsmJit's strict check takes longer than encoding does, so it sees each shape of instruction once in a while.
+  std::array<u64, 256> checked_shapes{};
 };
 
-Assembler::Assembler(std::size_t wasm_bytes) : encoder_(std::make_unique<Encoder>()) {
-  for (Buffer& buffer : buffers_) {
-    buffer.mapping = writable(std::min(8 * wasm_bytes + (64 << 10), kMaxSectionBytes));
-    at_ = buffer.at = buffer.mapping.data();
-    buffer.ready = kPageBytes;
-    if (wasm_bytes > kMostPopulated && &buffer != &buffers_.back())
-      buffer.mapping.prefer_huge_pages(0, buffer.mapping.size());
-  }
-  // Room that is never touched costs nothing, and growing would copy.
-  labels_.reserve(wasm_bytes / 4);
-  fixups_.reserve(wasm_bytes / 4);
-  at_ = buffers_[0].at;
-  switch_to(Section::hot);
-}
+Assembler::Assembler() : library_(std::make_unique<Library>()) { reset(); }
 
 Assembler::~Assembler() = default;
 
+void Assembler::reset() {
+  Library& library = *library_;
+  asmjit::CodeHolder& holder = library.holder;
+  holder.reset();
+  library.constants.clear();
+  library.last_message.clear();
+  library.check(holder.init(asmjit::Environment::host()));
+  holder.setErrorHandler(&library);
+  library.sections[0] = holder.textSection();
+  for (u32 i = 1; i < kSectionCount; ++i) library.check(holder.newSection(&library.sections[i], "part"));
+  library.check(holder.newSection(&library.outside, "outside"));
+  library.check(holder.attach(&library.assembler));
+  library.assembler.addEncodingOptions(asmjit::EncodingOptions::kOptimizedAlign);
+  section_ = Section::hot;
+}
+
+Placement Assembler::link(CodeSpace& space) {
+  Library& library = *library_;
+  std::array<u32, kSectionCount> offsets{};
+  std::size_t bytes = 0;
+  for (u32 i = 0; i < kSectionCount; ++i) {
+    offsets[i] = asmjit::Support::alignUp(bytes, library.sections[i]->bufferSize() != 0 ? kSectionAlignment : 1);
+    bytes = offsets[i] + library.sections[i]->bufferSize();
+  }
+  const Address start = space.allocate(bytes);
+  Placement placement;
+  for (u32 i = 0; i < kSectionCount; ++i) {
+    placement.starts[i] = start + offsets[i];
+    placement.ends[i] = placement.starts[i] + library.sections[i]->bufferSize();
+    library.sections[i]->setOffset(static_cast<u32>(placement.starts[i]));
+  }
+  library.outside->setOffset(0);
+  library.check(library.holder.resolveUnresolvedLinks());
+  if (library.holder.hasUnresolvedLinks()) throw std::logic_error("the JIT jumps to a label that it never placed");
+  library.check(library.holder.relocateToBase(reinterpret_cast<u64>(space.base())));
+  space.edit(placement.start(), placement.end(), [&] {
+    for (u32 i = 0; i < kSectionCount; ++i) {
+      std::copy_n(library.sections[i]->data(), library.sections[i]->bufferSize(), space.at(placement.starts[i]));
+    }
+  });
+  return placement;
+}
+
 void Assembler::switch_to(Section section) {
-  buffers_[static_cast<u8>(section_)].at = at_;
+  if (section == section_) return;
   section_ = section;
-  const Buffer& buffer = buffers_[static_cast<u8>(section)];
-  start_ = buffer.mapping.data();
-  at_ = buffer.at;
-  limit_ = start_ + buffer.ready - kHeadroom;
+  // It fails only for a section of another holder.
+  [[maybe_unused]] const asmjit::Error error =
+      library_->assembler.section(library_->sections[static_cast<u8>(section)]);
+  assert(error == asmjit::kErrorOk);
 }
 
-void Assembler::extend() {
-  Buffer& buffer = buffers_[static_cast<u8>(section_)];
-  if (buffer.ready == buffer.mapping.size()) grow();
-  // Asking for many pages at once is several times cheaper than a fault for each.
-  const std::size_t more = std::min({buffer.ready, kMostPopulated, buffer.mapping.size() - buffer.ready});
-  buffer.mapping.populate(buffer.ready, more);
-  buffer.ready += more;
-  switch_to(section_);
-}
+Position Assembler::position() const { return {section_, static_cast<u32>(library_->assembler.offset())}; }
 
-void Assembler::grow() {
-  vm::Mapping& mapping = buffers_[static_cast<u8>(section_)].mapping;
-  if (mapping.size() >= kMaxSectionBytes) throw Error("the module's machine code would take more than 512 MiB");
-  vm::Mapping larger = writable(std::min(2 * mapping.size(), kMaxSectionBytes));
-  at_ = std::copy(start_, at_, larger.data());
-  mapping = std::move(larger);
-  switch_to(section_);
-}
-
-/// The prefixes, the opcode (two bytes if it is above 0xff), and `field` and `rm` as ModRM, SIB and displacement.
-[[gnu::always_inline]] inline void Assembler::encode(u32 opcode, u8 size, u32 field, const Arg& rm,
-                                                     bool byte_register) {
-  // A local copy, since a store of a byte could otherwise change the member.
-  u8* out = at_;
-  const u32 base = rm.reg;
-  const u32 index = rm.index;
-  const i32 displacement = static_cast<i32>(rm.value);
-  const bool is_reg = rm.is_reg();
-  const u32 scale = rm.shift;
-  const u32 rex = (size & 8) | (field & 8) >> 1 | (index & 8) >> 2 | (base & 8) >> 3;
-  *out = 0x40 | rex;
-  out += rex != 0 || byte_register;
-  if (opcode > 0xff) *out++ = 0x0f;
-  *out++ = opcode;
-  field = (field & 7) << 3;
-  if (is_reg) {
-    *out++ = 0xc0 | field | (base & 7);
-  } else {
-    const u32 mode = displacement == 0 && (base & 7) != rbp ? 0 : fits_i8(displacement) ? 1 : 2;
-    const bool has_sib = index != no_reg || (base & 7) == rsp;
-    *out++ = mode << 6 | field | (has_sib ? 4 : base & 7);
-    *out = scale << 6 | (index == no_reg ? 4 : index & 7) << 3 | (base & 7);
-    out += has_sib;
-    std::memcpy(out, &displacement, sizeof displacement);
-    out += mode * mode;
-  }
-  at_ = out;
-}
-
-[[gnu::always_inline]] inline bool Assembler::emit_common(InstId id, const Arg& a, const Arg& b) {
-  if (b.kind == Arg::Kind::constant) return false;
-  if (a.size < 4) {
-    if (id != kIdCmp || a.size != 1 || !a.is_mem() || !b.is_reg()) return false;
-    encode(0x38, 1, b.reg, a, true);
-  } else if (const int row = arithmetic_row(id); row >= 0) {
-    if (b.is_imm()) {
-      encode(fits_i8(b.value) ? 0x83 : 0x81, a.size, row, a);
-      fits_i8(b.value) ? put<i8>(b.value) : put<i32>(b.value);
-    } else {
-      a.is_reg() ? encode(row << 3 | 3, a.size, a.reg, b) : encode(row << 3 | 1, a.size, b.reg, a);
-    }
-  } else if (id == kIdLea && b.reg != no_reg) {
-    encode(0x8d, a.size, a.reg, b);
-  } else if (id == kIdTest && b.is_reg()) {
-    encode(0x85, a.size, b.reg, a);
-  } else if ((id == kIdShl || id == kIdShr) && b.is_imm()) {
-    encode(0xc1, a.size, id == kIdShl ? 4 : 5, a);
-    put<u8>(b.value);
-  } else if (id == kIdMovzx && b.is_mem()) {
-    encode(b.size == 1 ? 0x0fb6 : 0x0fb7, a.size, a.reg, b);
-  } else {
-    return false;
-  }
-  return true;
-}
-
-void Assembler::emit(InstId id, Arg a, Arg b) {
-  if (at_ > limit_ || !fits_i32(b.value) || !emit_common(id, a, b)) emit_uncommon(id, a, b);
-}
-
-[[gnu::noinline]] void Assembler::emit_uncommon(InstId id, Arg a, Arg b) {
-  if (at_ <= limit_) return emit(id, a, b, {});
-  extend();
-  emit(id, a, b);
-}
-
-void Assembler::emit(InstId id, const Arg& a, const Arg& b, const Arg& c, const Arg& d) {
-  make_room();
-  // AsmJit would cut it short without a word.
-  if (!fits_i32(b.value) || !fits_i32(c.value)) throw std::logic_error("the JIT asked for too wide an immediate");
+void Assembler::emit(Inst inst, const Arg& a, const Arg& b, const Arg& c, const Arg& d) {
+  Library& library = *library_;
   const std::array args{&a, &b, &c, &d};
-  x86::Assembler& assembler = encoder_->assembler;
-  assembler.setOffset(0);
-  assembler.emit(id, to_asmjit(a), to_asmjit(b), to_asmjit(c), to_asmjit(d));
-  at_ = std::copy_n(assembler.bufferData(), assembler.offset(), at_);
-  for (std::size_t i = 1; i < 3; ++i) {
-    if (args[i]->kind != Arg::Kind::constant) continue;
-    // Whatever follows a constant, an immediate or a blend's mask, takes one byte.
-    const u32 trailing = args[i + 1]->kind != Arg::Kind::none ? 1 : 0;
-    fixups_.push_back({position() - trailing - 4, position(), static_cast<Label>(args[i]->value)});
+  std::array<asmjit::Operand, 4> operands;
+  std::size_t count = 0;
+  for (; count < args.size() && args[count]->kind != Arg::Kind::none; ++count) {
+    if (args[count]->is_imm()) check_immediate(inst, a, args[count]->value);
+    operands[count] = to_asmjit(*args[count]);
   }
-}
-
-void Assembler::move(Arg to, Arg from) {
-  if (to.is_reg() && from.is(to.reg)) return;
-  const bool is_load = to.is_reg() && to.reg < xmm0 && (from.is_reg() || from.is_mem());
-  const bool is_store = to.is_mem() && from.is_reg() && from.reg < xmm0 && to.size >= 4;
-  if (at_ > limit_ || !(is_load || is_store)) return move_uncommon(to, from);
-  is_load ? encode(0x8b, to.size, to.reg, from) : encode(0x89, to.size, from.reg, to);
-}
-
-[[gnu::noinline]] void Assembler::move_uncommon(Arg to, Arg from) {
-  make_room();
-  if (from.is_imm()) {
-    if (to.is_reg() && (from.bits() >> 32 == 0 || !fits_i32(from.value))) {
-      const bool is_wide = from.bits() >> 32 != 0;
-      if (is_wide || to.reg >= r8) put<u8>(0x40 | (is_wide ? 8 : 0) | to.reg >> 3);
-      put<u8>(0xb8 | (to.reg & 7));
-      is_wide ? put<i64>(from.value) : put<i32>(from.value);
-    } else if (!fits_i32(from.value)) {
-      move(reg(kScratch), from);
-      move(to, reg(kScratch));
-    } else if (to.size >= 4) {
-      encode(0xc7, to.size, 0, to);
-      put<i32>(from.value);
-    } else {
-      emit(kIdMov, to, imm(to.size == 1 ? static_cast<i8>(from.value) : static_cast<i16>(from.value)));
-    }
+  const x86::Inst::Id id = kIds[static_cast<u8>(inst)];
+  const u64 shape = shape_of(inst, args);
+  if (u64& checked = library.checked_shapes[shape * 0x9e37'79b9'7f4a'7c15 >> 56]; checked != shape) {
+    library.assembler.addDiagnosticOptions(asmjit::DiagnosticOptions::kValidateAssembler);
+    const asmjit::Error error = library.assembler.emitOpArray(id, operands.data(), count);
+    library.assembler.clearDiagnosticOptions(asmjit::DiagnosticOptions::kValidateAssembler);
+    library.check(error);
+    checked = shape;
     return;
   }
+  library.check(library.assembler.emitOpArray(id, operands.data(), count));
+}
+
+void Assembler::move_immediate(const Arg& to, const Arg& from) {
+  if (to.is_reg()) {
+    // Writing the low half clears the high one, in fewer bytes.
+    const bool is_narrow = from.bits() >> 32 == 0 || to.size == 4;
+    emit(Inst::mov, to.sized(is_narrow ? 4 : 8), is_narrow ? imm(from.value, 4) : from);
+  } else if (to.size == 8 && !fits_i32(from.value)) {
+    move(reg(kScratch), from);
+    move(to, reg(kScratch));
+  } else {
+    // A narrow store takes the value's low bytes.
+    const u32 unused_bits = 64 - 8 * to.size;
+    emit(Inst::mov, to, imm(static_cast<i64>(from.bits() << unused_bits) >> unused_bits));
+  }
+}
+
+void Assembler::move(const Arg& to, const Arg& from) {
+  if (to == from || (to.is_reg() && from.is(to.reg))) return;
+  if (from.is_imm()) return move_immediate(to, from);
   const Arg& in_register = to.is_reg() ? to : from;
   if (!in_register.is_reg()) {
-    if (to == from) return;
     const Arg between = reg(to.size == 16 || from.kind == Arg::Kind::constant ? kVectorScratch : kScratch, to.size);
     move(between, from);
     move(to, between);
-
-  } else if (is_vector(in_register.reg)) {
-    const bool is_whole = to.size == 16 || (to.is_reg() && from.is_reg());
-    emit(is_whole ? kIdVmovups : to.size == 8 ? kIdVmovsd : kIdVmovss, to, from);
-  } else if (to.is_reg()) {
-    encode(0x8b, to.size, to.reg, from);
+  } else if (!is_vector(in_register.reg)) {
+    emit(Inst::mov, to, from.sized(to.size));
+  } else if (to.size == 16 || (to.is_reg() && from.is_reg())) {
+    emit(Inst::vmovups, to, from.sized(16));
   } else {
-    if (to.size == 2) put<u8>(0x66);
-    encode(to.size == 1 ? 0x88 : 0x89, to.size, from.reg, to, to.size == 1);
+    emit(to.size == 8 ? Inst::vmovsd : Inst::vmovss, to, from.sized(to.size));
   }
 }
 
-void Assembler::set_if(Cond cond, Reg to) {
-  make_room();
-  encode(0x0f90 | static_cast<u8>(cond), 1, 0, reg(to), to >= rsp);
+void Assembler::move_or_clear(const Arg& to, const Arg& from) {
+  if (to.is_reg() && from.is_imm(0)) return emit(Inst::xor_, to.sized(4), to.sized(4));
+  move(to, from);
 }
+
+void Assembler::set_if(Cond cond, Reg to) { library_->check(library_->assembler.set(to_asmjit(cond), x86::gpb(to))); }
 
 void Assembler::move_if(Cond cond, const Arg& to, const Arg& from) {
-  make_room();
-  encode(0x0f40 | static_cast<u8>(cond), to.size, to.reg, from);
+  assert(to.is_reg() && to.size == from.size);
+  library_->check(library_->assembler.emit(x86::Inst::cmovccFromCond(to_asmjit(cond)), to_asmjit(to), to_asmjit(from)));
 }
 
-void Assembler::align(u32 bytes) {
-  make_room();
-  x86::Assembler& assembler = encoder_->assembler;
-  const std::size_t misalignment = (at_ - start_) & (bytes - 1);
-  if (misalignment == 0) return;
-  static constexpr std::array<u8, 64> kFiller{};
-  assembler.addEncodingOptions(asmjit::EncodingOptions::kOptimizedAlign);
-  assembler.setOffset(0);
-  assembler.embed(kFiller.data(), misalignment);
-  assembler.align(asmjit::AlignMode::kCode, bytes);
-  at_ = std::copy_n(assembler.bufferData() + misalignment, bytes - misalignment, at_);
+void Assembler::align(u32 bytes) { library_->check(library_->assembler.align(asmjit::AlignMode::kCode, bytes)); }
+
+Position Assembler::emit_rewritable(Inst inst, const Arg& a, i32 immediate) {
+  const Position start = position();
+  library_->assembler.long_();
+  emit(inst, a, imm(immediate));
+  return start;
 }
 
-void Assembler::put_distance(Label target) {
-  if (position_of(target) >> 30 == static_cast<u32>(section_)) return put<u32>(position_of(target) - position() - 4);
-  Fixup& fixup = fixups_.emplace_back();
-  fixup.at = position();
-  fixup.from = position() + 4;
-  fixup.target = target;
-  at_ += 4;
+void Assembler::rewrite(Position position, Inst inst, const Arg& a, i32 immediate) {
+  const Section current = section_;
+  switch_to(position.section);
+  const std::size_t end = library_->assembler.offset();
+  library_->check(library_->assembler.setOffset(position.offset));
+  emit_rewritable(inst, a, immediate);
+  library_->check(library_->assembler.setOffset(end));
+  switch_to(current);
+}
+
+Label Assembler::label() {
+  const asmjit::Label label = library_->assembler.newLabel();
+  if (!label.isValid()) throw std::bad_alloc();
+  return static_cast<Label>(label.id());
+}
+
+Label Assembler::label_of(Address address) {
+  const Label made = label();
+  library_->check(library_->holder.bindLabel(to_asmjit(made), library_->outside->id(), static_cast<u32>(address)));
+  return made;
+}
+
+void Assembler::bind(Label label) { library_->check(library_->assembler.bind(to_asmjit(label))); }
+
+Label Assembler::here() {
+  const Label made = label();
+  bind(made);
+  return made;
 }
 
 void Assembler::jump(Label target, Cond cond) {
-  make_room();
-  const i64 distance = i64{position_of(target)} - position() - 2;
-  if (fits_i8(distance)) {
-    put<u8>(cond == Cond::always ? 0xeb : 0x70 | static_cast<u8>(cond));
-    return put<i8>(distance);
-  }
-  cond == Cond::always ? put<u8>(0xe9) : put<u16>(0x800f | static_cast<u8>(cond) << 8);
-  put_distance(target);
+  x86::Assembler& assembler = library_->assembler;
+  const asmjit::Label label = to_asmjit(target);
+  library_->check(cond == Cond::always ? assembler.jmp(label) : assembler.j(to_asmjit(cond), label));
 }
 
-void Assembler::call(Label target) {
-  make_room();
-  put<u8>(0xe8);
-  put_distance(target);
-}
+void Assembler::call(Label target) { library_->check(library_->assembler.call(to_asmjit(target))); }
 
 void Assembler::load_address(Reg to, Label target) {
-  emit(kIdLea, reg(to), {.kind = Arg::Kind::constant, .value = static_cast<u32>(target)});
+  library_->check(library_->assembler.lea(x86::gpq(to), x86::ptr(to_asmjit(target))));
+}
+
+void Assembler::retarget(const CodeSpace& space, Address end, Address target) {
+  const u32 distance = static_cast<u32>(target) - static_cast<u32>(end);
+  std::memcpy(space.at(end) - sizeof distance, &distance, sizeof distance);
 }
 
 Arg Assembler::constant(vm::Value value, u8 size) {
-  const auto [entry, is_new] = constants_.try_emplace({value.low, value.high});
+  const auto [entry, is_new] = library_->constants.try_emplace({value.low, value.high});
   if (is_new) {
     const Section before = section_;
     switch_to(Section::data);
-    make_room();
-    at_ = start_ + round_up(at_ - start_, sizeof value);
+    library_->check(library_->assembler.align(asmjit::AlignMode::kZero, sizeof value));
     entry->second = here();
-    put(value);
+    library_->check(library_->assembler.embed(&value, sizeof value));
     switch_to(before);
   }
   return {.kind = Arg::Kind::constant, .size = size, .value = static_cast<u32>(entry->second)};
 }
 
-Label Assembler::jump_table(const std::vector<Label>& targets) {
+Label Assembler::jump_table(std::span<const Label> targets) {
   const Section before = section_;
   switch_to(Section::data);
   const Label table = here();
-  for (const Label target : targets) {
-    make_room();
-    fixups_.push_back({position(), kUnbound, target});
-    at_ += 8;
-  }
+  for (const Label target : targets) library_->check(library_->assembler.embedLabel(to_asmjit(target)));
   switch_to(before);
   return table;
-}
-
-void Assembler::patch(Position end, i32 value) {
-  std::memcpy(buffers_[end >> 30].mapping.data() + (end << 2 >> 2) - sizeof value, &value, sizeof value);
-}
-
-LinkedCode Assembler::link() {
-  switch_to(Section::hot);
-  std::array<std::size_t, 3> sizes{};
-  for (std::size_t i = 0; i < sizes.size(); ++i) sizes[i] = buffers_[i].at - buffers_[i].mapping.data();
-  LinkedCode code;
-  code.section_starts[1] = sizes[0];
-  code.section_starts[2] = round_up(sizes[0] + sizes[1], 64);
-  const std::size_t total = round_up(code.section_starts[2] + sizes[2] + 1, kPageBytes);
-
-  // The hot section stays where it was written, and the others join it.
-  while (buffers_[0].mapping.size() < total) grow();
-  if (total > buffers_[0].ready) buffers_[0].mapping.populate(buffers_[0].ready, total - buffers_[0].ready);
-  for (std::size_t i = 1; i < sizes.size(); ++i) {
-    std::copy_n(buffers_[i].mapping.data(), sizes[i], start_ + code.section_starts[i]);
-  }
-  for (const Fixup& fixup : fixups_) {
-    if (position_of(fixup.target) == kUnbound) throw std::logic_error("the JIT jumps to a label that it never placed");
-    if (fixup.from == kUnbound) {
-      const u8* address = start_ + code.offset_of(position_of(fixup.target));
-      std::memcpy(start_ + code.offset_of(fixup.at), &address, sizeof address);
-      continue;
-    }
-    const u32 distance = code.offset_of(position_of(fixup.target)) - code.offset_of(fixup.from);
-    std::memcpy(start_ + code.offset_of(fixup.at), &distance, sizeof distance);
-  }
-  code.mapping = std::move(buffers_[0].mapping);
-  code.mapping.truncate(total);
-  code.mapping.protect(0, total, vm::Mapping::Access::read_execute);
-  return code;
 }
 
 }  // namespace tally::jit

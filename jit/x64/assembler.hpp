@@ -1,46 +1,48 @@
-// Machine code in the making. The only file that calls AsmJit.
+// One function's machine code in the making. AsmJit encodes it, and only assembler.cpp knows that library.
 #pragma once
 
-#include <asmjit/x86/x86globals.h>
-
 #include <array>
-#include <cstring>
-#include <map>
 #include <memory>
-#include <vector>
+#include <span>
 
+#include "jit/x64/code_space.hpp"
+#include "jit/x64/instructions.hpp"
 #include "jit/x64/operand.hpp"
-#include "vm/mapping.hpp"
 
 namespace tally::jit {
 
-using namespace asmjit::x86::Inst;
-using InstId = asmjit::x86::Inst::Id;
-
 enum class Label : u32 { none = ~0U };
 
-/// Cold code lies apart so that the usual paths stay dense. Data follows both.
-enum class Section : u8 { hot, cold, data };
+/// The parts of a function, in the order in which they are laid out, so that the usual paths stay dense. `rare` has
+/// WebAssembly that seldom runs, and `cold` has the slow paths of single instructions.
+enum class Section : u8 { hot, rare, cold, data };
+inline constexpr u32 kSectionCount = 4;
 
-/// A section in the top two bits, and an offset in it.
-using Position = u32;
-
-/// Executable, and no longer writable.
-struct LinkedCode {
-  vm::Mapping mapping;
-  std::array<u32, 3> section_starts{};
-
-  [[nodiscard]] u32 offset_of(Position position) const { return section_starts[position >> 30] + (position << 2 >> 2); }
-  [[nodiscard]] const u8* address_of(Position position) const { return mapping.data() + offset_of(position); }
+struct Position {
+  Section section = Section::hot;
+  u32 offset = 0;
 };
 
-/// Throws std::logic_error for operands that an instruction does not have, which would be a fault of the compiler's.
+/// Where a function's sections ended up.
+struct Placement {
+  std::array<Address, kSectionCount> starts{};
+  std::array<Address, kSectionCount> ends{};
+
+  [[nodiscard]] Address start() const { return starts.front(); }
+  [[nodiscard]] Address end() const { return ends.back(); }
+  [[nodiscard]] Address address_of(Position position) const {
+    return starts[static_cast<u8>(position.section)] + position.offset;
+  }
+};
+
+/// Throws std::logic_error for operands that an instruction does not have and for an immediate that does not fit,
+/// either of which would be a fault of the compiler's.
 class Assembler {
  public:
   /// While one lives, code goes to the cold section.
   class Cold {
    public:
-    explicit Cold(Assembler& assembler) : assembler_(assembler), before_(assembler.section_) {
+    explicit Cold(Assembler& assembler) : assembler_(assembler), before_(assembler.section()) {
       assembler.switch_to(Section::cold);
     }
     Cold(const Cold&) = delete;
@@ -52,89 +54,53 @@ class Assembler {
     Section before_;
   };
 
-  /// Reserves address space for the code of this much WebAssembly.
-  explicit Assembler(std::size_t wasm_bytes);
+  Assembler();
   ~Assembler();
 
-  void emit(InstId id, Arg a = {}, Arg b = {});
-  void emit(InstId id, const Arg& a, const Arg& b, const Arg& c, const Arg& d = {});
+  /// Drops what has been written, and starts in the hot section.
+  void reset();
+  /// Copies the code into the space.
+  Placement link(CodeSpace& space);
+
+  void emit(Inst inst, const Arg& a = {}, const Arg& b = {}, const Arg& c = {}, const Arg& d = {});
   /// Between any two places of one size. Keeps the flags. Memory to memory, and wide immediates, pass through scratch.
-  void move(Arg to, Arg from);
+  void move(const Arg& to, const Arg& from);
+  /// As `move`, but may change the flags.
+  void move_or_clear(const Arg& to, const Arg& from);
   void set_if(Cond cond, Reg to);
   void move_if(Cond cond, const Arg& to, const Arg& from);
   void align(u32 bytes);
 
-  Label label() {
-    labels_.push_back(kUnbound);
-    return static_cast<Label>(labels_.size() - 1);
-  }
-  void bind(Label label) { labels_[static_cast<u32>(label)] = position(); }
-  Label here() {
-    labels_.push_back(position());
-    return static_cast<Label>(labels_.size() - 1);
-  }
+  /// Gives the immediate four bytes whatever its value, so that `rewrite` can later put any other in its place.
+  Position emit_rewritable(Inst inst, const Arg& a, i32 immediate);
+  void rewrite(Position position, Inst inst, const Arg& a, i32 immediate);
+
+  Label label();
+  /// For something that is in the space already.
+  Label label_of(Address address);
+  void bind(Label label);
+  Label here();
   void jump(Label target, Cond cond = Cond::always);
   void call(Label target);
   void load_address(Reg to, Label target);
+  /// Makes a linked call, or a jump out of its section, go elsewhere. `end` is where the instruction ends.
+  static void retarget(const CodeSpace& space, Address end, Address target);
 
   Arg constant(vm::Value value, u8 size = 16);
   /// Eight bytes for each target: its address.
-  Label jump_table(const std::vector<Label>& targets);
+  Label jump_table(std::span<const Label> targets);
 
   [[nodiscard]] Section section() const { return section_; }
-  [[nodiscard]] Position position() const { return static_cast<u32>(section_) << 30 | static_cast<u32>(at_ - start_); }
-  [[nodiscard]] Position position_of(Label label) const { return labels_[static_cast<u32>(label)]; }
-  /// Overwrites the four bytes that end at `end`.
-  void patch(Position end, i32 value);
-
-  /// Ends the assembler's life.
-  LinkedCode link();
+  void switch_to(Section section);
+  [[nodiscard]] Position position() const;
 
  private:
-  static constexpr Position kUnbound = ~0U;
+  struct Library;
 
-  /// The four bytes at `at` become the distance from `from` to the label; without a `from`, eight become its address.
-  struct Fixup {
-    Position at;
-    Position from;
-    Label target;
-  };
-  struct Buffer {
-    vm::Mapping mapping;
-    u8* at = nullptr;
-    /// The bytes that have pages behind them.
-    std::size_t ready = 0;
-  };
-  struct Encoder;
+  void move_immediate(const Arg& to, const Arg& from);
 
-  void switch_to(Section section);
-  void make_room() {
-    if (at_ > limit_) [[unlikely]]
-      extend();
-  }
-  void extend();
-  void grow();
-  template <typename Integer>
-  void put(Integer value) {
-    std::memcpy(at_, &value, sizeof value);
-    at_ += sizeof value;
-  }
-  void put_distance(Label target);
-  void encode(u32 opcode, u8 size, u32 field, const Arg& rm, bool byte_register = false);
-  bool emit_common(InstId id, const Arg& a, const Arg& b);
-  void emit_uncommon(InstId id, Arg a, Arg b);
-  void move_uncommon(Arg to, Arg from);
-
-  std::unique_ptr<Encoder> encoder_;
-  std::array<Buffer, 3> buffers_;
+  std::unique_ptr<Library> library_;
   Section section_ = Section::hot;
-  u8* start_ = nullptr;
-  u8* at_ = nullptr;
-  u8* limit_ = nullptr;
-
-  std::vector<Position> labels_;
-  std::vector<Fixup> fixups_;
-  std::map<std::pair<u64, u64>, Label> constants_;
 };
 
 }  // namespace tally::jit

@@ -1,10 +1,7 @@
-// The register convention, and what compiled code finds beside its memory.
+// The register convention, and what compiled code finds beside its memory. jit/regalloc/frame.hpp has the stack's
+// layout.
 //
-// Code runs on the execution's own stack. A frame takes exactly Body::frame_bytes():
-//
-//     rsp: locals | operands | the profile's caller node | return address
-//
-// No register but the counter and the memory's base survives a call. An i32 in a register is zero-extended.
+// An i32 in a register is zero-extended.
 #pragma once
 
 #include <array>
@@ -25,12 +22,14 @@ inline constexpr Reg kVectorScratch = xmm15;
 
 inline constexpr RegSet kGeneralRegs = 0xffff & ~(bit(kCounter) | bit(kMemoryBase) | bit(kScratch) | bit(rsp));
 inline constexpr RegSet kVectorRegs = 0xffff'0000 & ~bit(kVectorScratch);
-constexpr RegSet registers_for(vm::ValType type) { return uses_vector_register(type) ? kVectorRegs : kGeneralRegs; }
 
 inline constexpr std::array kGeneralArguments{rdi, rsi, rdx, rcx, r8, r9, r10, r11};
 inline constexpr u32 kVectorArguments = 8;
-/// These carry no argument, so they are free around a call. The first takes an indirect call's index.
-inline constexpr std::array kSpareRegs{rbx, rbp, r12, r13};
+/// These carry no argument. The host leaves them alone, and so does a function that has few locals and calls only
+/// others like it. Any other call may change every register but the counter and the memory's base.
+inline constexpr RegSet kKeptRegs = bit(rbx) | bit(rbp) | bit(r12) | bit(r13);
+/// Holds the index of an indirect call.
+inline constexpr Reg kTableIndex = rbx;
 
 /// The n-th value of the buffer for what does not travel in registers.
 constexpr Arg transfer_cell(u32 n, u8 size) {
@@ -56,6 +55,14 @@ class Passing {
   u32 cells_ = 0;
 };
 
+/// One for each function, at the start of the code space. A table's entry points to it. Whoever calls through it puts
+/// its address in the scratch register, for the stub that stands in for code that has not been compiled yet.
+struct FunctionRecord {
+  /// By vm::Tracking.
+  std::array<const u8*, vm::kTrackingCount> code;
+  u64 function;
+};
+
 class CounterInterface;
 
 /// Written whenever an execution starts or resumes, at layout::kEngineWords from the memory's base.
@@ -65,6 +72,9 @@ struct Context {
   i64* meter_left;
   const u8* stack_limit;
   void* native_stack;
+  /// While the host runs: the execution's stack, and on it the address that the host returns to.
+  u8* suspended_stack;
+  const u8** return_address;
   /// Of table 0.
   const vm::Table::Entry* table_entries;
   u64 table_size;
@@ -75,6 +85,8 @@ struct Context {
   CounterInterface* counter_interface;
   /// Another instance's function, between an indirect call's check and the call.
   vm::Ref foreign_callee;
+  /// Where a stub keeps the scratch register for a moment.
+  u64 scratch;
 
   static Context& of(const vm::Execution& execution) {
     return *reinterpret_cast<Context*>(execution.memory().base() + vm::layout::kEngineWords);
@@ -85,6 +97,14 @@ static_assert(vm::layout::kEngineWords + i32{sizeof(Context)} <= vm::layout::kSi
 #define TALLY_CONTEXT(field) mem(kMemoryBase, vm::layout::kEngineWords + i64{offsetof(Context, field)})
 
 inline constexpr Arg kMemorySize = mem(kMemoryBase, vm::layout::kSize);
+
+/// The state of the chunk whose number is in `chunk`.
+constexpr Arg chunk_state(Reg chunk) { return indexed(kMemoryBase, chunk, 0, vm::layout::kChunkStates, 1); }
+/// A state is compared with this zero, the low byte of the memory's base: the processor fuses a comparison with its
+/// jump only if it has no immediate beside its displacement.
+inline constexpr Arg kZeroByte = reg(kMemoryBase, 1);
+/// After that comparison: whether the access may go ahead.
+constexpr Cond state_allows(bool is_write) { return is_write ? Cond::less : Cond::not_equal; }
 
 /// What a stub leaves on the execution's stack while the host runs, or the execution is paused.
 struct SavedRegisters {

@@ -41,7 +41,7 @@ struct Arg {
   Reg reg = no_reg;
   Reg index = no_reg;
   u8 shift = 0;
-  /// The immediate (sign-extended, if it has four bytes), the displacement, or the offset in the data section.
+  /// The immediate (sign-extended, if it has four bytes), the displacement, or a constant's label.
   i64 value = 0;
 
   [[nodiscard]] constexpr bool is_reg() const { return kind == Kind::reg; }
@@ -49,6 +49,9 @@ struct Arg {
   [[nodiscard]] constexpr bool is_imm() const { return kind == Kind::imm; }
   [[nodiscard]] constexpr bool is(Reg other) const { return is_reg() && reg == other; }
   [[nodiscard]] constexpr Arg sized(u8 bytes) const { return {kind, bytes, reg, index, shift, value}; }
+  [[nodiscard]] constexpr bool is_imm(i64 number) const { return is_imm() && value == number; }
+  /// The memory that lies `distance` further on.
+  [[nodiscard]] constexpr Arg shifted(i64 distance) const { return {kind, size, reg, index, shift, value + distance}; }
   /// An immediate's bits, zero-extended.
   [[nodiscard]] constexpr u64 bits() const { return size == 4 ? static_cast<u32>(value) : value; }
 

@@ -1,7 +1,7 @@
 # Each target is a libFuzzer program in a build with TALLY_FUZZ, and otherwise a test that replays its corpus.
 function(tally_fuzzer name)
   add_executable(fuzz_${name} ${name}.cpp)
-  tally_sees(fuzz_${name} tests tools runtime vm)
+  tally_sees(fuzz_${name} tests tools runtime jit vm)
   target_link_libraries(fuzz_${name} PRIVATE tally_runtime fmt::fmt ${ARGN})
   if(TALLY_FUZZ)
     target_compile_options(fuzz_${name} PRIVATE -O1)

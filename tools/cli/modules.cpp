@@ -69,7 +69,9 @@ int invoke_command(const Options& options) {
 }
 
 int inspect_command(const Options& options) {
-  const Module module = Module::from_file(locate(options.subject).path, options.code());
+  CodeOptions code = options.code();
+  code.compile_all = true;
+  const Module module = Module::from_file(locate(options.subject).path, code);
   const ModuleInfo& info = module.info();
   for (const std::string& warning : info.warnings) fmt::print(stderr, "warning: {}\n", printable(warning));
   if (options.json) {

@@ -214,6 +214,8 @@ inline void Validator::instruction(Op op) {
   body_.targets.clear();
   body_.vectors.clear();
   body_.max_operands = 0;
+  is_decoding_again_ = function < next_function_;
+  next_function_ = std::max(next_function_, function + 1);
   locals();
 
   function_block_.results = module_.type_of(function).results;
@@ -497,6 +499,7 @@ u8 Validator::lane_index(u32 lanes) {
 }
 
 void Validator::count_moves(u64 values) {
+  if (is_decoding_again_) return;
   if (values > moves_left_) [[unlikely]] {
     fail(fmt::format("the module's locals, calls and branches name more than {} values, plus {} for each of its bytes",
                      limits::kValueMoves, limits::kValueMovesPerByte));

@@ -87,6 +87,9 @@ class Validator {
   /// The type of block 0: the results of the function.
   FuncType function_block_;
   u64 moves_left_;
+  /// Functions are first decoded in order, and only then do their values count against the module's limit.
+  u32 next_function_ = 0;
+  bool is_decoding_again_ = false;
 
   Reader in_;
   /// Where the current instruction starts, and which it is.

@@ -8,7 +8,11 @@ from ..report import Findings, Measure, Table, cell, figure
 from ..timing import Plan, each_over, time_engines
 from ..workloads import SOURCES, Build, Workload
 
-MODES = [Tally(f"`{mode}`", (f"--metering={mode}",)) for mode in ("none", "register", "memory", "helper", "interface")]
+# Code without a counter cannot move from barriers to protection, so every mode has protection from the start.
+MODES = [
+    Tally(f"`{mode}`", (f"--metering={mode}", "--tracking=protection"))
+    for mode in ("none", "register", "memory", "helper", "interface")
+]
 NONE, REGISTER, MEMORY, HELPER, INTERFACE = MODES
 CONTROL = Tally("`none` again, as a control", NONE.options)
 # The closer two modes are, the more turns it takes to tell them apart.

@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "benchmarks/support/measure.hpp"
+#include "jit/optimisations.hpp"
 #include "runtime/program.hpp"
 #include "tally/file.hpp"
 
@@ -35,6 +36,13 @@ void add_options(CLI::App& app, Variant& variant) {
   app.add_option_function<std::string>("--costs",
                                        [&](const std::string& name) { variant.code.costs = costs_named(name); });
   app.add_flag_callback("--no-rollback", [&] { variant.code.rollback = false; });
+  const std::map<std::string, vm::Tracking> trackings{{"barriers", vm::Tracking::barriers},
+                                                      {"store-barriers", vm::Tracking::store_barriers},
+                                                      {"protection", vm::Tracking::protection}};
+  app.add_option("--tracking", variant.code.tracking)->transform(CLI::CheckedTransformer(trackings));
+  app.add_option_function<std::string>("--without", [&](const std::string& names) {
+    variant.code.disabled_optimisations |= jit::optimisations_named(names);
+  });
 }
 
 double processor_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }

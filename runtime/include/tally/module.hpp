@@ -30,6 +30,8 @@ struct CodeOptions {
   bool cache = true;
   /// Allows 100,000 methods with 5,000,000 bytes of names, as PocketIC does for benchmarks. The network would not.
   bool lift_method_limits = false;
+  /// The JIT compiles each function when it is first called. This has it compile all of them as the module is loaded.
+  bool compile_all = false;
 };
 
 struct Method {

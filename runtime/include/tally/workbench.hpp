@@ -44,9 +44,14 @@ std::string disassemble(ByteView source, const std::string& function, const Opti
 /// down from 2^62.
 Bytes instrument(ByteView source, Costs costs = kDefaultCosts);
 
+/// How the JIT's code finds out which pages a message uses. Ordinary code moves from the first to the second in a long
+/// message, at a test of the counter. Modes that are to be compared must keep to one, since `none` has no such test.
+enum class PageTracking : std::uint8_t { barriers, protection };
+
 /// A canister's module compiled afresh, outside the cache. A subnet runs it as it is, whatever its own options.
 /// Under Metering::none nothing can pause or stop the code, so give it only messages that are known to end.
-Module recompile(const Module& module, Engine engine, Metering metering);
+Module recompile(const Module& module, Engine engine, Metering metering,
+                 PageTracking tracking = PageTracking::barriers);
 
 /// While one lives, `ic0.performance_counter` gives recompiled code on this thread what `filter` makes of the true
 /// value. That lets code without a counter take the path that counted code took.

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "jit/optimisations.hpp"
 #include "runtime/engines.hpp"
 #include "vm/call_tree.hpp"
 #include "vm/execution.hpp"
@@ -17,6 +18,21 @@ struct Setting {
   vm::CodeOptions code;
   u64 limit;
   u64 slice;
+  /// Zero for the instance's own policy.
+  u64 tracking_period = 0;
+};
+
+/// Moves the JIT's code between the trackings far more often than any policy would.
+vm::Tracking choose_at_random(const vm::Execution& execution) {
+  return static_cast<vm::Tracking>((execution.meter().used() * 0x9e37'79b9'7f4a'7c15 >> 40) % vm::kTrackingCount);
+}
+
+class RangeBudget {
+ public:
+  explicit RangeBudget(i64 ranges) { vm::PageProtection::set_budget(ranges); }
+  RangeBudget(const RangeBudget&) = delete;
+  RangeBudget& operator=(const RangeBudget&) = delete;
+  ~RangeBudget() { vm::PageProtection::set_budget(vm::PageProtection::kDefaultBudget); }
 };
 
 void mix(u64& hash, u64 value) { hash = (hash ^ value) * 0x9e37'79b9'7f4a'7c15 + 1; }
@@ -38,7 +54,12 @@ std::string observe(vm::Instance& instance, u32 function, const Setting& setting
   u64 readings = 0;
   u64 pauses = 0;
   vm::Meter meter = vm::Meter::with_limit(setting.limit, setting.slice);
-  vm::Execution execution(instance, meter, {.host = &readings, .profile = setting.code.profile ? &tree : nullptr});
+  vm::ExecutionOptions options{.host = &readings, .profile = setting.code.profile ? &tree : nullptr};
+  if (setting.tracking_period != 0) {
+    options.tracking_period = setting.tracking_period;
+    options.choose_tracking = choose_at_random;
+  }
+  vm::Execution execution(instance, meter, options);
   for (vm::Status status = execution.call(function, values); status == vm::Status::paused;
        status = execution.resume(setting.slice)) {
     mix(pauses, meter.used());
@@ -93,13 +114,21 @@ std::string observe(const std::shared_ptr<const vm::Module>& module, Engine engi
 Compared compare_engines(const Bytes& binary, u64 variety) {
   std::mt19937_64 random(variety);
   const auto chance = [&](u64 one_in) { return random() % one_in == 0; };
-  Setting setting{.code = {.costs = chance(5)   ? Costs::ic_2026
-                                    : chance(8) ? Costs::unit
-                                                : Costs::ic_2025,
-                           .profile = chance(4)},
+  const Costs costs = chance(4) ? Costs::ic_2025 : chance(10) ? Costs::unit : Costs::ic_2026;
+  Setting setting{.code = {.costs = costs, .profile = chance(4)},
                   .limit = chance(8) ? random() % 3000 : 3'000'000,
                   .slice = chance(3) ? 1 + random() % 500 : vm::Meter::kUnlimited};
   if (!setting.code.profile && chance(6)) setting.code.metering = static_cast<Metering>(1 + random() % 3);
+  if (chance(2)) {
+    setting.tracking_period = 1 + random() % 300;
+  } else if (chance(2)) {
+    setting.code.tracking = chance(3) ? vm::Tracking::store_barriers : vm::Tracking::protection;
+  }
+  if (chance(4)) {
+    setting.code.disabled_optimisations = chance(2) ? random() : 1U << random() % jit::kOptimisationNames.size();
+  }
+  // With so few ranges to spare, the memory gives up its watch in the middle of executions.
+  const RangeBudget budget(chance(4) ? static_cast<i64>(random() % 4) : vm::PageProtection::kDefaultBudget);
 
   const std::shared_ptr<const vm::Module> module = vm::decode_module(binary);
   Compared compared;

@@ -13,7 +13,7 @@ namespace tally::cli::lab {
 Contestant::Contestant(const Rehearsal& rehearsal, const Mode& mode)
     : rehearsal_(rehearsal),
       mode_(mode),
-      code_(workbench::recompile(rehearsal.module, mode.engine, mode.metering)),
+      code_(workbench::recompile(rehearsal.module, mode.engine, mode.metering, rehearsal.tracking)),
       subnet_(rehearsal.subnet_options) {
   subnet_.restore(rehearsal_.installed, code_);
 }

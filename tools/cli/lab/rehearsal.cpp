@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "tally/text.hpp"
-#include "tally/workbench.hpp"
 #include "tools/cli/lab/interval.hpp"
 #include "tools/cli/lab/stopwatch.hpp"
 #include "tools/cli/report.hpp"
@@ -20,6 +19,13 @@ constexpr std::size_t kMostCounters = 1 << 25;
 constexpr std::uint64_t kMostGrowthBytes = 64 << 20;
 /// A later call stands for the first if their counts differ by no more than one part in this many.
 constexpr std::uint64_t kLikeness = 10;
+
+/// Whether barriers would cost the execution more than a fault for each of its pages.
+bool is_long(const MessageRecord& record) {
+  constexpr std::uint64_t kLeastWork = 4'000'000;
+  const std::uint64_t work = record.instructions - record.page_instructions;
+  return work >= kLeastWork && work >= 3 * record.page_instructions;
+}
 
 class Rehearser {
  public:
@@ -59,7 +65,13 @@ class Rehearser {
   }
 
   void call_first() {
+    std::uint64_t on_long_executions = 0;
+    subnet_.hooks().on_message = [&](const MessageRecord& record) {
+      if (is_long(record)) on_long_executions += record.instructions;
+    };
     const Response response = call();
+    subnet_.hooks().on_message = nullptr;
+    if (on_long_executions > response.instructions / 2) rehearsal_.tracking = workbench::PageTracking::protection;
     if (counters_read_ > kMostCounters) {
       throw Error(fmt::format("the message reads ic0.performance_counter more than {} times, too often to replay",
                               with_separators(kMostCounters)));

@@ -1,6 +1,7 @@
 // Running the user's message with a counter first, to learn what every timed call must do.
 #pragma once
 
+#include "tally/workbench.hpp"
 #include "tools/cli/request.hpp"
 
 namespace tally::cli::lab {
@@ -34,6 +35,8 @@ struct Rehearsal {
   double seconds = 0;
   /// Heap and stable memory, after the first call.
   std::uint64_t memory_bytes = 0;
+  /// The one that the message would spend most of its time under, outside the laboratory.
+  workbench::PageTracking tracking = workbench::PageTracking::barriers;
 };
 
 /// Installs the canister and calls it once, and then again for up to `seconds`. Throws Failure if the installation or

@@ -1,0 +1,375 @@
+// Copies a body instruction by instruction. A call that is worth inlining becomes a block with the callee's
+// instructions in it, whose locals and blocks get new numbers and whose returns become branches.
+#include "jit/analysis/plan.hpp"
+
+#include <algorithm>
+#include <cassert>
+#include <map>
+
+#include "vm/bulk.hpp"
+
+namespace tally::jit {
+namespace {
+
+using vm::Instr;
+using vm::Op;
+using vm::ValType;
+using Arm = BlockPlan::Arm;
+
+/// Callees' sizes, in instructions. One that always makes a call of its own saves little by being inlined.
+constexpr u32 kLargestCallingCallee = 30;
+constexpr u32 kLargestCalleeOutsideLoops = 120;
+/// Inlining adds at most this much to a function, in proportion to its size and in all.
+constexpr u64 kGrowthPerInstruction = 6;
+constexpr u64 kLeastGrowth = 300;
+constexpr u64 kMostGrowth = 8000;
+constexpr u32 kMostInlinedBytes = 1024;
+/// In a function's own code, an arm that calls is moved aside only if it does little else.
+constexpr u32 kLongestRareCall = 12;
+
+constexpr u32 kUnknown = ~0U;
+
+Instr zero_of(ValType type, vm::Body& body) {
+  switch (type) {
+    case ValType::i32: return {.op = Op::i32_const, .type = type};
+    case ValType::i64: return {.op = Op::i64_const, .type = type};
+    case ValType::f32: return {.op = Op::f32_const, .type = type};
+    case ValType::f64: return {.op = Op::f64_const, .type = type};
+    case ValType::v128:
+      body.vectors.emplace_back();
+      return {.op = Op::v128_const, .type = type, .index = static_cast<u32>(body.vectors.size() - 1)};
+    default: return {.op = Op::ref_null, .type = type};
+  }
+}
+
+class Planner {
+ public:
+  Planner(const vm::Module& module, Summaries& summaries, Optimisations optimisations, bool is_profiled, Plan& plan)
+      : module_(module),
+        summaries_(summaries),
+        optimisations_(optimisations),
+        is_profiled_(is_profiled),
+        plan_(plan),
+        out_(plan.body) {}
+
+  void run(const vm::Body& body) {
+    out_.function = body.function;
+    out_.locals = body.locals;
+    out_.code.clear();
+    out_.blocks.assign(1, body.blocks[0]);
+    out_.targets.clear();
+    out_.vectors.clear();
+    out_.max_operands = body.max_operands;
+    plan_.activations.assign(1, activation_of(body, 0, 0));
+    plan_.blocks.assign(1, {});
+    plan_.local_offsets.clear();
+    plan_.keeping_calls.clear();
+    plan_.frame_bytes = body.frame_bytes();
+    plan_.inlined_bytes = 0;
+    plan_.keeps_registers = is_keeping(body.function);
+    growth_left_ = std::min(kGrowthPerInstruction * body.code.size() + kLeastGrowth, kMostGrowth + body.code.size());
+    last_write_.assign(body.locals.size(), 0);
+
+    Source source{.body = body};
+    for (u32 local = 0; local < body.locals.size(); ++local) {
+      plan_.local_offsets.push_back(static_cast<i32>(local * body.slot_bytes()));
+    }
+    copy(source);
+    drop_removed_instructions();
+  }
+
+ private:
+  /// A body that is being copied.
+  struct Source {
+    const vm::Body& body;
+    u32 activation = 0;
+    u32 depth = 0;
+    /// The operands beneath its own.
+    u32 base = 0;
+    /// By block: its new number.
+    std::vector<u32> blocks{0};
+    /// For an inlined call, by local: the instruction that reads it.
+    std::vector<Instr> reads{};
+  };
+
+  static Activation activation_of(const vm::Body& body, u32 caller, u32 depth_bytes) {
+    return {body.function,     caller,           depth_bytes, static_cast<u32>(body.locals.size()),
+            body.max_operands, body.slot_bytes()};
+  }
+
+  [[nodiscard]] bool is_keeping(u32 function) const {
+    return optimisations_.has(Optimisation::kept_registers) && !is_profiled_ && summaries_.keeps_registers(function);
+  }
+
+  // The copy, and which instruction made each operand.
+
+  void emit(const Instr& instr, bool is_keeping_call = false) {
+    if (instr.op == Op::local_set || instr.op == Op::local_tee) last_write_[instr.index] = out_.code.size();
+    out_.code.push_back(instr);
+    const bool is_useful = optimisations_.has(Optimisation::kept_registers) && !plan_.keeps_registers;
+    plan_.keeping_calls.push_back(is_keeping_call && is_useful);
+  }
+  void replace_operands(std::size_t popped, std::size_t pushed) {
+    assert(popped <= makers_.size());
+    makers_.resize(makers_.size() - popped);
+    makers_.resize(makers_.size() + pushed, kUnknown);
+  }
+  void set_operands(std::size_t height, std::size_t pushed) {
+    makers_.resize(height);
+    makers_.resize(height + pushed, kUnknown);
+  }
+  void emit_simple_operand(const Instr& instr) {
+    makers_.push_back(out_.code.size());
+    emit(instr);
+  }
+
+  void drop_removed_instructions() {
+    u32 kept = 0;
+    for (u32 at = 0; at < out_.code.size(); ++at) {
+      const Instr instr = out_.code[at];
+      if (instr.op == Op::nop) continue;
+      if (instr.op == Op::block || instr.op == Op::loop || instr.op == Op::if_) out_.blocks[instr.index].start = kept;
+      if (instr.op == Op::else_) out_.blocks[instr.index].else_at = kept;
+      if (instr.op == Op::end) out_.blocks[instr.index].end = kept;
+      out_.code[kept] = instr;
+      plan_.keeping_calls[kept] = plan_.keeping_calls[at];
+      ++kept;
+    }
+    out_.code.resize(kept);
+    plan_.keeping_calls.resize(kept);
+  }
+
+  // Blocks.
+
+  u32 add_block(const vm::Block& block, BlockPlan plan) {
+    out_.blocks.push_back(block);
+    plan_.blocks.push_back(plan);
+    return out_.blocks.size() - 1;
+  }
+
+  Arm rare_arm_of(const Source& source, const vm::Block& block) {
+    if (!optimisations_.has(Optimisation::rare_arms) || rare_block_ != 0) return Arm::neither;
+    const bool has_else = block.else_at != 0;
+    const u32 middle = has_else ? block.else_at : block.end;
+    const Burden first = summaries_.burden_of(source.body, block.start + 1, middle);
+    const Burden second = summaries_.burden_of(source.body, middle, block.end);
+    if (first == second) return Arm::neither;
+    // A small function that calls in only one arm is, as a rule, a fast path with a fallback.
+    const u32 length = first > second ? middle - block.start : block.end - middle;
+    const bool is_fallback = source.depth != 0 || (has_else && length <= kLongestRareCall);
+    if (std::max(first, second) != Burden::traps && !is_fallback) return Arm::neither;
+    return first > second ? Arm::first : Arm::second;
+  }
+
+  void open_block(Source& source, const Instr& instr) {
+    const vm::Block& block = source.body.blocks[instr.index];
+    const Arm rare = instr.op == Op::if_ ? rare_arm_of(source, block) : Arm::neither;
+    assert(source.blocks.size() == instr.index);
+    const u32 index = add_block(block, {.rare = rare});
+    source.blocks.push_back(index);
+    if (rare == Arm::first) rare_block_ = index;
+    if (instr.op == Op::loop) ++loops_;
+    set_operands(source.base + block.height, block.type->params.size());
+    emit({.op = instr.op, .index = index});
+  }
+
+  void close_arm(const Source& source, const Instr& instr) {
+    const vm::Block& block = source.body.blocks[instr.index];
+    const u32 index = source.blocks[instr.index];
+    const bool is_else = instr.op == Op::else_;
+    if (rare_block_ == index) rare_block_ = 0;
+    if (is_else && plan_.blocks[index].rare == Arm::second) rare_block_ = index;
+    if (block.op == Op::loop) --loops_;
+    set_operands(source.base + block.height, is_else ? block.type->params.size() : block.type->results.size());
+    emit({.op = instr.op, .index = index});
+  }
+
+  void copy_branch(const Source& source, Instr instr) {
+    if (instr.op == Op::br_table) {
+      const u32 first = std::exchange(instr.index, out_.targets.size());
+      for (u32 i = 0; i < instr.value; ++i) out_.targets.push_back(source.blocks[source.body.targets[first + i]]);
+      return emit(instr);
+    }
+    const std::size_t carried = source.body.blocks[instr.index].label_types().size();
+    if (instr.op == Op::br_if) replace_operands(carried + 1, carried);
+    instr.index = source.blocks[instr.index];
+    if (instr.op == Op::return_ && instr.index != 0) instr.op = Op::br;
+    emit(instr);
+  }
+
+  // Calls.
+
+  [[nodiscard]] bool is_active(u32 function, u32 activation) const {
+    for (; activation != 0; activation = plan_.activations[activation].caller) {
+      if (plan_.activations[activation].function == function) return true;
+    }
+    return function == out_.function;
+  }
+
+  /// Null unless the call is to be inlined.
+  const Summaries::Small* choose_callee(const Source& source, u32 position) {
+    const u32 function = source.body.code[position].index;
+    const bool is_futile = rare_block_ != 0 || source.body.code[position + 1].op == Op::unreachable;
+    if (!optimisations_.has(Optimisation::inlining) || is_profiled_ || is_futile) return nullptr;
+    if (source.depth == Summaries::kDepth || is_active(function, source.activation)) return nullptr;
+    Summaries::Small* callee = summaries_.find(function);
+    if (callee == nullptr || !callee->is_inlinable) return nullptr;
+
+    const vm::Body& body = callee->body;
+    const u32 largest = summaries_.burden_of(*callee) != Burden::none ? kLargestCallingCallee
+                        : loops_ == 0                                 ? kLargestCalleeOutsideLoops
+                                                                      : Summaries::kLargestInlined;
+    const Activation& caller = plan_.activations[source.activation];
+    // A callee's operands may have slots in its callers' frames.
+    const bool fits =
+        body.slot_bytes() <= caller.slot_bytes && caller.depth_bytes + body.frame_bytes() <= kMostInlinedBytes;
+    const u64 growth = body.code.size() + 2 * body.locals.size() + body.targets.size();
+    if (!fits || body.code.size() > largest || growth > growth_left_) return nullptr;
+    growth_left_ -= growth;
+    return callee;
+  }
+
+  /// Inlined calls that are not active at once share a local where they would share a slot.
+  u32 local_at(i32 offset, ValType type) {
+    const auto [entry, is_new] = inlined_locals_.try_emplace({offset, type}, out_.locals.size());
+    if (is_new) {
+      out_.locals.push_back(type);
+      plan_.local_offsets.push_back(offset);
+      last_write_.push_back(0);
+    }
+    return entry->second;
+  }
+
+  /// Whether the operand is a constant, or a local that has not been written since it was read.
+  [[nodiscard]] bool can_be_repeated(u32 maker) const {
+    return maker != kUnknown && (out_.code[maker].op != Op::local_get || last_write_[out_.code[maker].index] <= maker);
+  }
+
+  /// Takes the arguments off the stack. A parameter that the callee never writes needs no local, if its argument is
+  /// simple: the callee reads the argument's own source.
+  std::vector<Instr> bind_locals(const Summaries::Small& callee, u32 depth_bytes) {
+    const vm::Body& body = callee.body;
+    const std::size_t params = module_.type_of(body.function).params.size();
+    std::vector<Instr> reads(body.locals.size());
+    for (u32 local = body.locals.size(); local-- != 0;) {
+      const LocalSet bit = LocalSet{1} << local;
+      const ValType type = body.locals[local];
+      if (local < params) {
+        const u32 maker = makers_.back();
+        makers_.pop_back();
+        if ((callee.written & bit) == 0 && can_be_repeated(maker)) {
+          reads[local] = std::exchange(out_.code[maker], {Op::nop});
+          continue;
+        }
+      }
+      const u32 index = local_at(static_cast<i32>(local * body.slot_bytes() - depth_bytes), type);
+      reads[local] = {.op = Op::local_get, .type = type, .index = index};
+      if (local >= params && (callee.read_first & bit) == 0) continue;
+      if (local >= params) emit(zero_of(type, out_));
+      emit({.op = Op::local_set, .type = type, .index = index});
+    }
+    return reads;
+  }
+
+  void inline_call(const Source& caller, const Summaries::Small& callee) {
+    const vm::Body& body = callee.body;
+    const u32 depth_bytes = plan_.activations[caller.activation].depth_bytes + body.frame_bytes();
+    plan_.inlined_bytes = std::max(plan_.inlined_bytes, depth_bytes);
+    plan_.activations.push_back(activation_of(body, caller.activation, depth_bytes));
+    Source source{
+        .body = body, .activation = static_cast<u32>(plan_.activations.size() - 1), .depth = caller.depth + 1};
+    source.reads = bind_locals(callee, depth_bytes);
+    source.base = makers_.size();
+    out_.max_operands = std::max(out_.max_operands, source.base + body.max_operands + 1);
+    source.blocks[0] = add_block(body.blocks[0], {.activation = source.activation});
+    emit({.op = Op::block, .index = source.blocks[0]});
+    copy(source);
+  }
+
+  void copy_call(const Source& source, u32 position) {
+    const Instr& instr = source.body.code[position];
+    if (const Summaries::Small* callee = instr.op == Op::call ? choose_callee(source, position) : nullptr) {
+      return inline_call(source, *callee);
+    }
+    const bool is_indirect = instr.op == Op::call_indirect || instr.op == Op::return_call_indirect;
+    const vm::FuncType& type = is_indirect ? module_.types[instr.index] : module_.type_of(instr.index);
+    replace_operands(type.params.size() + (is_indirect ? 1 : 0), type.results.size());
+    emit(instr, instr.op == Op::call && (instr.index < module_.imported_functions || is_keeping(instr.index)));
+  }
+
+  // Everything else.
+
+  void copy_local(const Source& source, Instr instr) {
+    const Instr read = source.depth != 0 ? source.reads[instr.index] : Instr{Op::local_get, instr.type, 0, instr.index};
+    if (instr.op == Op::local_get) return emit_simple_operand(read);
+    assert(read.op == Op::local_get);
+    instr.index = read.index;
+    replace_operands(1, instr.op == Op::local_tee ? 1 : 0);
+    emit(instr);
+  }
+
+  void copy_computation(const Source& source, Instr instr) {
+    if (instr.op == Op::v128_const || instr.op == Op::i8x16_shuffle) {
+      out_.vectors.push_back(source.body.vectors[instr.index]);
+      instr.index = out_.vectors.size() - 1;
+    }
+    replace_operands(info(instr.op).operand_count, info(instr.op).result != 0 ? 1 : 0);
+    emit(instr);
+  }
+
+  void copy(Source& source) {
+    for (u32 position = 0; position < source.body.code.size(); ++position) {
+      const Instr& instr = source.body.code[position];
+      // clang-format off
+      switch (instr.op) {
+        case Op::charge: case Op::unreachable: emit(instr); break;
+        case Op::block: case Op::loop: case Op::if_: open_block(source, instr); break;
+        case Op::else_: case Op::end: close_arm(source, instr); break;
+        case Op::br: case Op::br_if: case Op::br_table: case Op::return_: copy_branch(source, instr); break;
+        case Op::call: case Op::call_indirect: case Op::return_call: case Op::return_call_indirect:
+          copy_call(source, position);
+          break;
+        case Op::local_get: case Op::local_set: case Op::local_tee: copy_local(source, instr); break;
+        case Op::i32_const: case Op::i64_const: case Op::f32_const: case Op::f64_const:
+          emit_simple_operand(instr);
+          break;
+        case Op::drop: case Op::global_set: replace_operands(1, 0); emit(instr); break;
+        case Op::global_get: case Op::ref_null: replace_operands(0, 1); emit(instr); break;
+        case Op::ref_is_null: replace_operands(1, 1); emit(instr); break;
+        case Op::select: replace_operands(3, 1); emit(instr); break;
+        TALLY_BULK_OPS(TALLY_CASE)
+          replace_operands(vm::bulk_operand_count(instr.op), vm::bulk_has_result(instr.op) ? 1 : 0);
+          emit(instr, is_call(instr.op));
+          break;
+        default: copy_computation(source, instr);
+      }
+      // clang-format on
+    }
+  }
+
+  const vm::Module& module_;
+  Summaries& summaries_;
+  Optimisations optimisations_;
+  bool is_profiled_;
+  Plan& plan_;
+  vm::Body& out_;
+
+  u64 growth_left_ = 0;
+  /// By height: the position of the constant or `local.get` that made the operand, or kUnknown.
+  std::vector<u32> makers_;
+  /// By local: the position of its latest write.
+  std::vector<u32> last_write_;
+  std::map<std::pair<i32, ValType>, u32> inlined_locals_;
+  /// The `if` whose rare arm is being copied, or 0; and how many loops are open.
+  u32 rare_block_ = 0;
+  u32 loops_ = 0;
+};
+
+}  // namespace
+
+void make_plan(const vm::Module& module, const vm::Body& body, Summaries& summaries, Optimisations optimisations,
+               bool is_profiled, Plan& plan) {
+  Planner(module, summaries, optimisations, is_profiled, plan).run(body);
+}
+
+}  // namespace tally::jit

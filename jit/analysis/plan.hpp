@@ -1,0 +1,53 @@
+// A function as it is compiled: its body with small callees copied into it, and what is known of its arms and calls.
+#pragma once
+
+#include <vector>
+
+#include "jit/analysis/summaries.hpp"
+#include "jit/optimisations.hpp"
+
+namespace tally::jit {
+
+/// The function itself, or one inlined call. Each has the frame that it would have had as a call of its own.
+struct Activation {
+  u32 function = 0;
+  u32 caller = 0;
+  /// The nominal sizes of its frame and of those of the inlined calls around it. It is 0 for the function itself.
+  u32 depth_bytes = 0;
+  u32 locals = 0;
+  u32 operands = 0;
+  u32 slot_bytes = 0;
+};
+
+struct BlockPlan {
+  enum class Arm : u8 { neither, first, second };
+
+  /// For the block that an inlined call has become; otherwise 0.
+  u32 activation = 0;
+  /// For an `if`: the arm that is unlikely to run.
+  Arm rare = Arm::neither;
+};
+
+struct Plan {
+  /// Charges are instructions, so a copy of a callee brings its own and the counts stay exact. The locals of inlined
+  /// calls follow the function's. `Block::height` is not kept.
+  vm::Body body;
+  /// The function itself comes first.
+  std::vector<Activation> activations;
+  std::vector<BlockPlan> blocks;
+  /// By local: where its slot is, from the start of the function's own frame. An inlined call's lie beneath it.
+  std::vector<i32> local_offsets;
+  /// By position: whether it is a call that leaves kKeptRegs alone.
+  std::vector<bool> keeping_calls;
+  /// The function's own nominal size, and the greatest of the activations' depths.
+  u32 frame_bytes = 0;
+  u32 inlined_bytes = 0;
+  /// Whether the function must itself leave kKeptRegs alone.
+  bool keeps_registers = false;
+};
+
+/// Takes time and room in proportion to the body. Profiled code has no inlining, and its functions keep no registers.
+void make_plan(const vm::Module& module, const vm::Body& body, Summaries& summaries, Optimisations optimisations,
+               bool is_profiled, Plan& plan);
+
+}  // namespace tally::jit

@@ -1,0 +1,104 @@
+#include "jit/analysis/summaries.hpp"
+
+#include <algorithm>
+
+namespace tally::jit {
+namespace {
+
+using vm::Op;
+
+constexpr std::size_t kLargestSmallBytes = 1500;
+constexpr std::size_t kMostSmallLocals = 32;
+/// A function that keeps registers has eight left. One with a loop needs some for its operands on every round.
+constexpr std::size_t kMostLocalsKeeping = 10;
+constexpr std::size_t kMostLocalsKeepingInLoop = 6;
+
+constexpr bool is_tail_call(Op op) { return op == Op::return_call || op == Op::return_call_indirect; }
+constexpr bool is_branch(Op op) {
+  return op == Op::br || op == Op::br_if || op == Op::br_table || op == Op::return_ || is_tail_call(op);
+}
+
+bool has_op(const vm::Body& body, bool (*is_it)(Op)) { return std::ranges::any_of(body.code, is_it, &vm::Instr::op); }
+
+}  // namespace
+
+std::unique_ptr<Summaries::Small> Summaries::summarise(u32 function) {
+  const vm::Body& body = decoder_.decode(function);
+  if (body.locals.size() > kMostSmallLocals) return nullptr;
+  auto small = std::make_unique<Small>(Small{.body = body, .results = *body.blocks[0].type});
+  small->body.blocks[0].type = &small->results;
+  // After a callee that never returns, the caller's code would be unreachable, which a Body's may not be.
+  small->is_inlinable = body.code.size() <= kLargestInlined && body.blocks[0].continues && !has_op(body, is_tail_call);
+  if (!small->is_inlinable) return small;
+  liveness_.run(body, {});
+  small->read_first = liveness_.before[0].live;
+  for (const vm::Instr& instr : body.code) {
+    if (instr.op == Op::local_set || instr.op == Op::local_tee) small->written |= LocalSet{1} << instr.index;
+  }
+  return small;
+}
+
+Summaries::Small* Summaries::find(u32 function) {
+  if (function < module_.imported_functions || module_.functions[function].body.size() > kLargestSmallBytes) {
+    return nullptr;
+  }
+  auto found = known_.find(function);
+  if (found == known_.end()) found = known_.emplace(function, summarise(function)).first;
+  return found->second.get();
+}
+
+/// Follows the code as far as it is sure to run. It steps over each `if`, so all arms together take linear time.
+Burden Summaries::burden_of(const vm::Body& body, u32 first, u32 end, u32 depth) {
+  Burden burden = Burden::none;
+  for (u32 at = first; at < end; ++at) {
+    const vm::Instr& instr = body.code[at];
+    if (instr.op == Op::unreachable) return Burden::traps;
+    if (is_branch(instr.op)) break;
+    if (instr.op == Op::if_) {
+      const vm::Block& block = body.blocks[instr.index];
+      if (is_branch(body.code[block.end - 1].op) ||
+          (block.else_at != 0 && is_branch(body.code[block.else_at - 1].op))) {
+        break;
+      }
+      at = block.end;
+    } else if (is_call(instr.op)) {
+      Small* callee = instr.op == Op::call && depth != 0 ? find(instr.index) : nullptr;
+      const bool is_light = callee != nullptr && callee->is_inlinable && burden_of(*callee, depth - 1) == Burden::none;
+      if (!is_light) burden = Burden::calls;
+    }
+  }
+  return burden;
+}
+
+Burden Summaries::burden_of(Small& function, u32 depth) {
+  if (!function.burden[depth]) function.burden[depth] = burden_of(function.body, 0, function.body.code.size(), depth);
+  return *function.burden[depth];
+}
+
+bool Summaries::calls_keep_registers(const vm::Body& body, u32 depth) {
+  for (u32 at = 0; at < body.code.size(); ++at) {
+    const vm::Instr& instr = body.code[at];
+    if (is_tail_call(instr.op)) return false;
+    if (instr.op != Op::call && instr.op != Op::call_indirect) continue;
+    // After a call that a trap follows, such as a panic, nobody needs a register.
+    if (body.code[at + 1].op == Op::unreachable) continue;
+    if (instr.op == Op::call_indirect) return false;
+    if (instr.index < module_.imported_functions) continue;
+    if (depth == 0 || !keeps_registers(instr.index, depth - 1)) return false;
+  }
+  return true;
+}
+
+/// What holds at one depth holds at every greater one, so a callee that its caller relies on is compiled to match.
+bool Summaries::keeps_registers(u32 function, u32 depth) {
+  Small* small = find(function);
+  if (small == nullptr) return false;
+  if (!small->keeps_registers[depth]) {
+    const bool has_loop = has_op(small->body, [](Op op) { return op == Op::loop; });
+    const bool is_lean = small->body.locals.size() <= (has_loop ? kMostLocalsKeepingInLoop : kMostLocalsKeeping);
+    small->keeps_registers[depth] = is_lean && calls_keep_registers(small->body, depth);
+  }
+  return *small->keeps_registers[depth];
+}
+
+}  // namespace tally::jit

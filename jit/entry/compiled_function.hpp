@@ -1,0 +1,55 @@
+// One function as machine code, with the tables that tell where in it something happened.
+#pragma once
+
+#include <vector>
+
+#include "jit/x64/assembler.hpp"
+#include "vm/tracking.hpp"
+
+namespace tally::jit {
+
+/// A function is compiled once for each of these that it is called in.
+///
+/// Variants that differ only in their tracking have the same frames and the same registers throughout, since a barrier
+/// uses nothing but the scratch register and the flags. An execution moves between them by a change of its return
+/// addresses.
+struct Variant {
+  vm::Tracking tracking = vm::Tracking::barriers;
+  /// Code without inlining runs only at the very end of the stack, where an inlined call might overflow it.
+  bool inlines = true;
+};
+
+/// An address in a function that can be found on the stack, with what holds there.
+struct Site {
+  Address address;
+  /// What the counter is still owed.
+  i32 pending;
+  /// From where the address is on the stack to where the function's own return address is.
+  u32 frame_bytes;
+  /// Of the plan's activations, the one that is running.
+  u32 activation;
+  /// The same place has the same number in every tracking's code.
+  u32 point;
+  /// For an access that has faulted, the stack has the address of its second byte.
+  bool is_access;
+};
+
+struct CompiledFunction {
+  /// The function or an inlined callee, and the activation that called it.
+  struct Call {
+    u32 function;
+    u32 caller;
+  };
+
+  Variant variant;
+  Placement placement;
+  std::vector<Call> activations;
+  /// In the order of their addresses.
+  std::vector<Site> sites;
+  /// By point: where the code goes on.
+  std::vector<Address> points;
+
+  [[nodiscard]] u32 function() const { return activations.front().function; }
+};
+
+}  // namespace tally::jit

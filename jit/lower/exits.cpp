@@ -1,0 +1,68 @@
+#include "jit/lower/exits.hpp"
+
+#include <algorithm>
+
+#include "jit/lower/counter.hpp"
+
+namespace tally::jit {
+
+void Exits::start_function() {
+  marks_.clear();
+  points_.clear();
+  trap_stubs_ = {};
+}
+
+void Exits::finish_function(CompiledFunction& function) const {
+  function.points.reserve(points_.size());
+  for (const Position& point : points_) function.points.push_back(function.placement.address_of(point));
+  function.sites.reserve(marks_.size());
+  for (const Section section : {Section::hot, Section::rare, Section::cold}) {
+    for (const auto& [position, site] : marks_) {
+      if (position.section != section) continue;
+      function.sites.push_back(site);
+      function.sites.back().address = function.placement.address_of(position) + (site.is_access ? 1 : 0);
+    }
+  }
+  assert(std::ranges::adjacent_find(function.sites, std::greater_equal(), &Site::address) == function.sites.end());
+}
+
+void Exits::mark(Position position, u32 frame_bytes, bool is_access) {
+  const auto point = static_cast<u32>(points_.size());
+  marks_.push_back({position, {{}, counter_.pending(), frame_bytes, frame_.activation(), point, is_access}});
+}
+
+void Exits::mark_return_at(Position position, u32 frame_bytes) {
+  mark(position, frame_bytes, false);
+  points_.push_back(position);
+}
+
+void Exits::mark_return(u32 raised_bytes) { mark_return_at(code_.position(), frame_.native_bytes() - raised_bytes); }
+
+void Exits::mark_access() {
+  mark(code_.position(), frame_.native_bytes(), true);
+  points_.push_back(code_.position());
+}
+
+void Exits::call_stub(Address stub) {
+  code_.call(code_.label_of(stub));
+  mark_return();
+}
+
+void Exits::call_barrier(Address stub) {
+  code_.call(code_.label_of(stub));
+  mark(code_.position(), frame_.native_bytes(), false);
+}
+
+void Exits::trap(vm::Trap trap) { call_stub(stubs_.of(trap)); }
+
+void Exits::trap_if(Cond cond, vm::Trap kind) {
+  TrapStub& stub = trap_stubs_[static_cast<u8>(kind)];
+  if (stub.label == Label::none || stub.pending != counter_.pending() || stub.activation != frame_.activation()) {
+    const Assembler::Cold cold(code_);
+    stub = {code_.here(), counter_.pending(), frame_.activation()};
+    trap(kind);
+  }
+  code_.jump(stub.label, cond);
+}
+
+}  // namespace tally::jit

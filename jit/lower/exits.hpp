@@ -1,0 +1,57 @@
+// The places where a function's code may be left: calls, traps and accesses that can fault. Each gets a Site.
+#pragma once
+
+#include "jit/entry/compiled_function.hpp"
+#include "jit/entry/stubs.hpp"
+#include "jit/regalloc/frame.hpp"
+
+namespace tally::jit {
+
+class Counter;
+
+class Exits {
+ public:
+  Exits(Assembler& code, const Stubs& stubs, const Frame& frame, const Counter& counter)
+      : code_(code), stubs_(stubs), frame_(frame), counter_(counter) {}
+
+  void start_function();
+  /// Fills in the sites and the points.
+  void finish_function(CompiledFunction& function) const;
+
+  void trap(vm::Trap trap);
+  void trap_if(Cond cond, vm::Trap trap);
+  void call_stub(Address stub);
+  void call_service(Service service) { call_stub(stubs_.of(service)); }
+  /// For a call that has just been emitted, with rsp raised by that much.
+  void mark_return(u32 raised_bytes = 0);
+  void mark_return_at(Position position, u32 frame_bytes);
+  /// For the instruction that is emitted next.
+  void mark_access();
+  /// Calls a barrier's slow path, for the access that is marked next. Code for other trackings has no such call, so an
+  /// execution that moves there goes on at the access.
+  void call_barrier(Address stub);
+
+ private:
+  struct Mark {
+    Position position;
+    Site site;
+  };
+  struct TrapStub {
+    Label label = Label::none;
+    i32 pending = 0;
+    u32 activation = 0;
+  };
+
+  void mark(Position position, u32 frame_bytes, bool is_access);
+
+  Assembler& code_;
+  const Stubs& stubs_;
+  const Frame& frame_;
+  const Counter& counter_;
+  std::vector<Mark> marks_;
+  std::vector<Position> points_;
+  /// The latest one for each trap, which later code can share if the same holds there.
+  std::array<TrapStub, vm::kTrapCount> trap_stubs_{};
+};
+
+}  // namespace tally::jit

@@ -1,0 +1,53 @@
+#include "jit/x64/code_space.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tally/basics.hpp"
+
+namespace tally::jit {
+namespace {
+
+using vm::Mapping;
+
+/// The space is far larger than real code needs, since only what is written takes memory.
+constexpr std::size_t kLeastSpaceBytes = std::size_t{256} << 20;
+constexpr std::size_t kMostSpaceBytes = std::size_t{1} << 30;
+constexpr std::size_t kSpacePerModuleByte = 256;
+constexpr std::size_t kCodeAlignment = 32;
+
+constexpr std::size_t round_up(std::size_t value, std::size_t unit) { return (value + unit - 1) / unit * unit; }
+
+}  // namespace
+
+CodeSpace::CodeSpace(std::size_t table_bytes, std::size_t module_bytes)
+    : mapping_(round_up(std::min(kLeastSpaceBytes + kSpacePerModuleByte * module_bytes, kMostSpaceBytes),
+                        Mapping::kHostPageBytes)),
+      end_(round_up(table_bytes, Mapping::kHostPageBytes)) {
+  mapping_.protect(0, end_, Mapping::Access::read_write);
+}
+
+Address CodeSpace::allocate(std::size_t bytes) {
+  const std::size_t start = round_up(end_, kCodeAlignment);
+  if (bytes > mapping_.size() - start) {
+    throw Error(fmt::format("the module's machine code would take more than {} MiB", mapping_.size() >> 20));
+  }
+  end_ = start + bytes;
+  return static_cast<Address>(start);
+}
+
+void CodeSpace::edit(Address first, Address end, const std::function<void()>& change) {
+  const std::size_t from = static_cast<u32>(first) / Mapping::kHostPageBytes * Mapping::kHostPageBytes;
+  const std::size_t bytes = round_up(static_cast<u32>(end), Mapping::kHostPageBytes) - from;
+  try {
+    mapping_.protect(from, bytes, Mapping::Access::read_write);
+    change();
+  } catch (...) {
+    static_cast<void>(mapping_.try_protect(from, bytes, Mapping::Access::read_execute));
+    throw;
+  }
+  mapping_.protect(from, bytes, Mapping::Access::read_execute);
+}
+
+}  // namespace tally::jit

@@ -1,0 +1,198 @@
+// Page charges and rollback, whichever way the memory learns of accesses.
+#include <csignal>
+#include <sstream>
+
+#include "tests/support/engines.hpp"
+#include "tests/support/paths.hpp"
+
+namespace tally::test {
+namespace {
+
+using vm::Tracking;
+using vm::Trap;
+
+constexpr u64 kPage = vm::kPageBytes;
+constexpr u64 kCharge = 80'000;
+
+/// Calls `body(engine, options)` for each engine, and for the JIT under each tracking.
+template <typename Body>
+void under_each_tracking(Body body) {
+  const vm::Thread thread;
+  on_each_engine([&](Engine engine) {
+    for (const Tracking tracking : {Tracking::barriers, Tracking::store_barriers, Tracking::protection}) {
+      INFO("under the tracking ", static_cast<int>(tracking));
+      body(engine, vm::CodeOptions{.costs = Costs::ic_2026, .tracking = tracking});
+      if (engine != Engine::jit) break;
+    }
+  });
+}
+
+/// Notes the tracking that its caller runs under.
+Trap note_tracking(vm::Execution& execution, vm::Value* /*values*/) {
+  static_cast<std::vector<Tracking>*>(execution.host())->push_back(execution.tracking());
+  return Trap::none;
+}
+
+/// `spin` works on one page, and `sweep` writes to every other page. Each then calls the host.
+constexpr const char* kPhases = R"((module (import "host" "note" (func $note)) (memory 4096)
+  (func $spin (export "spin") (param $rounds i32)
+    (loop (i32.store (i32.const 8) (i32.add (i32.load (i32.const 8)) (i32.const 1)))
+      (br_if 0 (local.tee $rounds (i32.sub (local.get $rounds) (i32.const 1)))))
+    (call $note))
+  (func $sweep (export "sweep") (param i32) (local $at i32)
+    (loop (i32.store offset=100 (local.get $at) (i32.const 7))
+      (br_if 0 (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 131072))) (i32.const 0x10000000))))
+    (call $note))
+  (func (export "all") (param i32) (call $spin (local.get 0)) (call $sweep (i32.const 0)) (call $spin (local.get 0)))))";
+
+struct Phases {
+  std::vector<Tracking> seen;
+  u64 instructions = 0;
+};
+
+Phases run_phases(TestInstance& instance, const char* name, u64 rounds) {
+  Phases phases;
+  vm::Meter meter = vm::Meter::with_limit(vm::Meter::kUnlimited);
+  vm::Execution execution(instance, meter, {.host = &phases.seen});
+  std::array<vm::Value, 1> values{{{rounds}}};
+  REQUIRE(execution.call(instance.module().find_export(name)->index, values) == vm::Status::finished);
+  phases.instructions = meter.used();
+  return phases;
+}
+
+const std::array<vm::Extern, 1> kNote{note_tracking};
+
+TEST_CASE("an access pays for just the pages that it touches, at every distance from a page's end") {
+  under_each_tracking([](Engine engine, const vm::CodeOptions& options) {
+    TestInstance instance(engine, R"((module (memory 3)
+      (func (export "load") (param i32) (drop (i64.load (local.get 0))))
+      (func (export "store") (param i32) (i64.store (local.get 0) (i64.const -1)))))",
+                          {}, options);
+    const u64 before = instance.hash();
+    for (const u64 distance : {300, 257, 256, 255, 9, 8, 7, 1}) {
+      const u64 pages = distance < 8 ? 2 : 1;
+      // The first access leaves the page's other chunks as the second one finds them.
+      CHECK(instance.call("load", {kPage}).instructions / kCharge == 1);
+      CHECK(instance.call("load", {2 * kPage - distance}).instructions / kCharge == pages - 1);
+      CHECK(instance.call("store", {2 * kPage - distance}).instructions / kCharge == pages);
+      CHECK(instance.call("store", {2 * kPage - distance}).instructions / kCharge == 0);
+      CHECK(instance.call("store", {2 * kPage - 4}).instructions / kCharge == (pages == 1 ? 2 : 0));
+      instance.roll_back();
+      CHECK(instance.hash() == before);
+    }
+  });
+}
+
+TEST_CASE("an access that runs over the memory's end pays for no page and writes nothing") {
+  under_each_tracking([](Engine engine, const vm::CodeOptions& options) {
+    TestInstance instance(engine, R"((module (memory 1)
+      (func (export "store") (param i32) (i64.store (local.get 0) (i64.const -1)))
+      (func (export "copy") (param i32) (memory.copy (local.get 0) (i32.const 0) (i32.const 40)))))",
+                          {}, options);
+    const u64 before = instance.hash();
+    for (const char* name : {"store", "copy"}) {
+      const Outcome outcome = instance.call(name, {kPage - 3});
+      CHECK(outcome.trap == Trap::memory_out_of_bounds);
+      CHECK(outcome.instructions < kCharge);
+      CHECK(instance.hash() == before);
+    }
+  });
+}
+
+TEST_CASE("no address in a page needs the memory twice") {
+  vm::Memory memory({.minimum = 2});
+  for (const u64 address : {u64{0}, u64{30'000}, kPage - 256, kPage - 36, kPage - 4, kPage - 2, 2 * kPage - 4}) {
+    CHECK(!memory.may_read(address, 4));
+    memory.before_read(address, 4);
+    CHECK(memory.may_read(address, 4));
+    CHECK(!memory.may_write(address, 4));
+    memory.before_write(address, 4);
+    CHECK(memory.may_write(address, 4));
+    memory.roll_back();
+  }
+}
+
+TEST_CASE("a long execution moves to protection, leaves it while it scatters, and counts as the reference does") {
+  const vm::Thread thread;
+  TestInstance jit(Engine::jit, kPhases, kNote);
+  TestInstance interpreter(Engine::interpreter, kPhases, kNote);
+  const u64 before = jit.hash();
+  CHECK(run_phases(jit, "spin", 1000).seen == std::vector{Tracking::barriers});
+  jit.roll_back();
+
+  const Phases phases = run_phases(jit, "all", 20'000'000);
+  REQUIRE(phases.seen.size() == 3);
+  CHECK(phases.seen[0] == Tracking::protection);
+  CHECK(phases.seen[1] == Tracking::barriers);
+  CHECK(phases.seen[2] != Tracking::barriers);
+  CHECK(phases.instructions == run_phases(interpreter, "all", 20'000'000).instructions);
+  CHECK(jit.hash() == interpreter.hash());
+  jit.roll_back();
+  CHECK(jit.hash() == before);
+}
+
+std::size_t mappings_in_process() {
+  std::istringstream maps(read_text("/proc/self/maps"));
+  std::size_t count = 0;
+  for (std::string line; std::getline(maps, line);) ++count;
+  return count;
+}
+
+TEST_CASE("an execution that would need too many protected ranges goes on with barriers") {
+  const vm::Thread thread;
+  TestInstance instance(Engine::jit, kPhases, kNote, {.tracking = Tracking::protection});
+  const u64 before = instance.hash();
+  const Phases roomy = run_phases(instance, "sweep", 0);
+  CHECK(roomy.seen == std::vector{Tracking::protection});
+  const u64 after = instance.hash();
+  instance.roll_back();
+
+  const std::size_t mappings = mappings_in_process();
+  vm::PageProtection::set_budget(100);
+  const Phases cramped = run_phases(instance, "sweep", 0);
+  vm::PageProtection::set_budget(vm::PageProtection::kDefaultBudget);
+  CHECK(cramped.seen == std::vector{Tracking::barriers});
+  CHECK(mappings_in_process() < mappings + 100);
+  CHECK(cramped.instructions == roomy.instructions);
+  CHECK(instance.hash() == after);
+  instance.roll_back();
+  CHECK(instance.hash() == before);
+}
+
+TEST_CASE("code keeps its barriers if an embedder has since taken the fault handler") {
+  const vm::Thread thread;
+  TestInstance instance(Engine::jit, kPhases, kNote);
+  struct sigaction theirs {};
+  theirs.sa_handler = SIG_DFL;
+  struct sigaction ours {};
+  sigaction(SIGSEGV, &theirs, &ours);
+  const Phases phases = run_phases(instance, "all", 20'000'000);
+  sigaction(SIGSEGV, &ours, nullptr);
+  CHECK(phases.seen == std::vector(3, Tracking::barriers));
+}
+
+TEST_CASE("a heap that fills up past its first huge pages is charged and undone as any other") {
+  under_each_tracking([](Engine engine, const vm::CodeOptions& options) {
+    TestInstance instance(engine, R"((module (memory 1)
+      (func (export "fill") (param $pages i32) (local $at i32)
+        (loop (local.set $at (i32.shl (memory.grow (i32.const 1)) (i32.const 16)))
+          (i32.store (local.get $at) (i32.const 1))
+          (memory.fill (local.get $at) (i32.const 1) (i32.const 65536))
+          (br_if 0 (i32.lt_u (memory.size) (local.get $pages)))))
+      (func (export "load") (param i32) (result i32) (i32.load (local.get 0)))))",
+                          {}, options);
+    const u64 before = instance.hash();
+    const u64 per_page = 2 * kCharge + kPage;
+    CHECK(instance.call("fill", {100}).instructions / per_page == 99);
+    // The last huge page reaches past the memory's end.
+    CHECK(instance.call("load", {100 * kPage}).trap == Trap::memory_out_of_bounds);
+    instance.roll_back();
+    CHECK(instance.hash() == before);
+    CHECK(instance.call("load", {70 * kPage}).trap == Trap::memory_out_of_bounds);
+    instance.memory().grow(99);
+    CHECK(instance.call("load", {70 * kPage}).results == std::vector<u64>{0});
+  });
+}
+
+}  // namespace
+}  // namespace tally::test
