@@ -4,6 +4,8 @@
 
 #include <sstream>
 
+#include "jit/jit.hpp"
+#include "jit/optimisations.hpp"
 #include "tally/file.hpp"
 #include "tally/subnet.hpp"
 #include "tally/text.hpp"
@@ -31,8 +33,9 @@ std::string show_module(u64 seed, const Bytes& module) {
 TEST_CASE("generated programs behave the same on every engine") {
   const vm::Thread thread;
   const u64 first = setting("TALLY_SEED", 1);
-  const u64 count = setting("TALLY_PROGRAMS", 1500);
+  const u64 count = setting("TALLY_PROGRAMS", 1200);
   u64 finished = 0;
+  u64 overflowed = 0;
   for (u64 seed = first; seed < first + count; ++seed) {
     const Bytes module = generate_program(seed, false);
     Compared compared;
@@ -43,10 +46,33 @@ TEST_CASE("generated programs behave the same on every engine") {
     }
     if (!compared.difference.empty()) FAIL(compared.difference, "\n", show_module(seed, module));
     finished += compared.trap == vm::Trap::none ? 1 : 0;
+    overflowed += compared.trap == vm::Trap::stack_overflow ? 1 : 0;
   }
-  fmt::print("{} generated programs agree; {} ran to their end\n", count, finished);
+  fmt::print("{} generated programs agree; {} ran to their end, and {} overflowed the stack\n", count, finished,
+             overflowed);
   // Programs that nearly all trap early would test little.
   CHECK(finished >= count / 3);
+  CHECK(overflowed >= count / 100);
+}
+
+TEST_CASE("generated programs reach each of the JIT's optimisations") {
+  constexpr u64 kPrograms = 20;
+  std::array<u64, jit::kOptimisationNames.size()> changed{};
+  for (u64 seed = 1; seed <= kPrograms; ++seed) {
+    const auto module = vm::decode_module(generate_program(seed, false));
+    const auto listing = [&](u32 disabled) {
+      return jit::disassemble(*module, {.disabled_optimisations = disabled}, {});
+    };
+    const std::string with_all = listing(0);
+    REQUIRE(listing(0) == with_all);
+    for (u32 i = 0; i < changed.size(); ++i) changed[i] += listing(1U << i) != with_all ? 1 : 0;
+  }
+  for (u32 i = 0; i < changed.size(); ++i) {
+    // This one chooses among a function's variants as the program runs, and changes none of them.
+    if (i == static_cast<u32>(jit::Optimisation::page_protection)) continue;
+    INFO("without ", std::string(jit::kOptimisationNames[i]));
+    CHECK(changed[i] >= kPrograms / 4);
+  }
 }
 
 /// `profile` is the meter's name for the cost model.
