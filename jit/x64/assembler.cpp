@@ -26,11 +26,13 @@ constexpr std::array kConditions{x86::CondCode::kO, x86::CondCode::kNO, x86::Con
                                  x86::CondCode::kL, x86::CondCode::kGE, x86::CondCode::kLE, x86::CondCode::kG};
 
 constexpr u32 kSectionAlignment = 16;
+constexpr RegSet kVectorFile = ~(bit(xmm0) - 1);
 
 x86::CondCode to_asmjit(Cond cond) { return kConditions.at(static_cast<u8>(cond)); }
 asmjit::Label to_asmjit(Label label) { return asmjit::Label(static_cast<u32>(label)); }
 
 asmjit::Operand register_to_asmjit(const Arg& arg) {
+  if (arg.reg >= kRegCount) throw std::logic_error("the JIT asked for a register that does not exist");
   if (is_vector(arg.reg)) return x86::xmm(arg.reg - xmm0);
   switch (arg.size) {
     case 8: return x86::gpq(arg.reg);
@@ -43,6 +45,9 @@ asmjit::Operand register_to_asmjit(const Arg& arg) {
 
 asmjit::Operand memory_to_asmjit(const Arg& arg) {
   if (!fits_i32(arg.value)) throw std::logic_error(fmt::format("the JIT asked for the displacement {}", arg.value));
+  const bool has_vector_register = (kVectorFile & (bit(arg.reg) | bit(arg.index))) != 0;
+  if (has_vector_register || arg.shift > 3 || (arg.reg == no_reg && arg.index == no_reg))
+    throw std::logic_error("the JIT asked for an address that has no encoding");
   const auto displacement = static_cast<i32>(arg.value);
   if (arg.index == no_reg) return x86::ptr(x86::gpq(arg.reg), displacement, arg.size);
   if (arg.reg == no_reg) return x86::ptr(arg.value, x86::gpq(arg.index), arg.shift, arg.size);
@@ -60,8 +65,24 @@ asmjit::Operand to_asmjit(const Arg& arg) {
   return register_to_asmjit(arg);
 }
 
+/// For a count of bits or a lane, which the processor would take modulo this number. Zero for any other immediate.
+u64 modulus_of_immediate(Inst inst, const Arg& first) {
+  // clang-format off
+  switch (inst) {
+    case Inst::bts: case Inst::rorx: case Inst::sar: case Inst::shl: case Inst::shr: return u64{8} * first.size;
+    case Inst::vpextrb: case Inst::vpinsrb: return 16;
+    case Inst::vpextrw: case Inst::vpinsrw: return 8;
+    case Inst::vpextrd: case Inst::vpinsrd: return 4;
+    case Inst::vpextrq: case Inst::vpinsrq: return 2;
+    default: return 0;
+  }
+  // clang-format on
+}
+
 /// AsmJit would cut some immediates short without a word. `first` is the instruction's first operand.
 void check_immediate(Inst inst, const Arg& first, i64 value) {
+  if (const u64 modulus = modulus_of_immediate(inst, first); modulus != 0 && static_cast<u64>(value) >= modulus)
+    throw std::logic_error(fmt::format("the JIT asked for the count or lane {}, where there are {}", value, modulus));
   u32 bits = 8;
   switch (inst) {
     case Inst::mov:
