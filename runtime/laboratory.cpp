@@ -35,7 +35,8 @@ Module recompile(const Module& module, Engine engine, Metering metering, PageTra
       .costs = original.options.costs,
       .metering = metering,
       .tracking = tracking == PageTracking::barriers ? vm::Tracking::barriers : vm::Tracking::protection};
-  auto program = std::make_shared<runtime::Program>(ByteView(original.module().bytes), engine, experiment);
+  auto program = std::make_shared<runtime::Program>(ByteView(original.module().bytes), engine, experiment,
+                                                    original.options.lift_method_limits);
   // These two describe the source, which may have been gzipped or text.
   program->hash = original.hash;
   program->source_bytes = original.source_bytes;

@@ -26,11 +26,12 @@ Program::Program(Bytes binary, const Hash& source_hash, u64 source_size, const C
   build(std::move(binary), {.costs = options.costs, .profile = options.profile});
 }
 
-Program::Program(ByteView source, Engine engine, const vm::CodeOptions& experiment)
+Program::Program(ByteView source, Engine engine, const vm::CodeOptions& experiment, bool lift_method_limits)
     : options{.engine = engine,
               .costs = costs_named(experiment.costs->name),
               .profile = experiment.profile,
-              .cache = false},
+              .cache = false,
+              .lift_method_limits = lift_method_limits},
       hash(sha256(source)),
       source_bytes(source.size()),
       api(abi::system_api()),

@@ -28,7 +28,7 @@ class Program {
   /// For the laboratory: compiled exactly as `experiment` says, under the replica's rules, and never cached. A subnet
   /// installs it as it is, whatever the subnet's own options. `source` is binary, gzipped or text. A changed cost
   /// model keeps the name of the one that it was copied from.
-  Program(ByteView source, Engine engine, const vm::CodeOptions& experiment);
+  Program(ByteView source, Engine engine, const vm::CodeOptions& experiment, bool lift_method_limits = false);
 
   [[nodiscard]] const vm::Module& module() const { return code->module(); }
   /// Null if there is none.
