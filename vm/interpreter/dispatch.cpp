@@ -14,19 +14,33 @@ constexpr std::size_t kKinds = static_cast<std::size_t>(Kind::data);
 /// A handler for each kind, in order, and then one for each pair.
 using Handlers = const void* const*;
 
+// A sanitizer takes minutes over one function that holds every step, and seconds over the same steps apart.
+#ifdef TALLY_SANITIZED
+#define TALLY_STEP_INLINING [[gnu::noinline]]
+#define TALLY_LOOP_ATTRIBUTES __attribute__((no_sanitize("address", "thread", "undefined")))
+#else
+#define TALLY_STEP_INLINING TALLY_INLINE
+#define TALLY_LOOP_ATTRIBUTES [[gnu::flatten]]
+#endif
+
+/// `run` is a template so that it is compiled only for the kinds that are used.
 template <Kind kKind>
 struct Performer;
-#define TALLY_STEP(name, is_used, ...)       \
-  template <>                                \
-  struct Performer<Kind::name> {             \
-    static constexpr bool kIsUsed = is_used; \
-    template <typename R>                    \
-    TALLY_INLINE static Outcome run(R& r) {  \
-      return __VA_ARGS__(r);                 \
-    }                                        \
+#define TALLY_STEP(name, is_used, ...)             \
+  template <>                                      \
+  struct Performer<Kind::name> {                   \
+    static constexpr bool kIsUsed = is_used;       \
+    template <typename R>                          \
+    TALLY_STEP_INLINING static Outcome run(R& r) { \
+      return __VA_ARGS__(r);                       \
+    }                                              \
   };
 TALLY_STEPS
 #undef TALLY_STEP
+
+#define X(first, second) static_assert(Performer<Kind::first>::kIsUsed && Performer<Kind::second>::kIsUsed);
+TALLY_PAIRS(X)
+#undef X
 
 // Each handler ends in a jump of its own, which the processor predicts apart from the others.
 #define NEXT() goto* r.step->handler
@@ -36,7 +50,7 @@ TALLY_STEPS
   if (outcome != Outcome::next) goto stopped;
 
 /// Without a machine, it only lists its handlers.
-[[gnu::flatten]] Outcome run(Machine* machine, Handlers* listing) noexcept {
+TALLY_LOOP_ATTRIBUTES Outcome run(Machine* machine, Handlers* listing) noexcept {
   // clang-format off
 #define TALLY_STEP(name, ...) Performer<Kind::name>::kIsUsed ? &&name : nullptr,
 #define X(first, second) &&first##_then_##second,

@@ -37,7 +37,7 @@ constexpr Op opposite(Op test) {
   }
 }
 
-/// The instruction that gives the same with its operands exchanged, or `nop`. The NaN that floats give is always the same.
+/// The instruction that gives the same with its operands exchanged, or `nop`. Floats give only one NaN.
 constexpr Op mirrored(Op op) {
   switch (op) {
 #define X(T) \

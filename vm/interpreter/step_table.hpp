@@ -52,7 +52,7 @@
 /// The vector instructions that take SSE2 only a few of its own, each with its function in vectors.hpp.
 #define TALLY_INTEGER_LANE_OPS(X, V, S, U) \
   X(V##_add, add<U>) X(V##_sub, sub<U>) X(V##_neg, neg<U>) X(V##_splat, splat<U>) X(V##_shl, shl<U>) \
-  X(V##_shr_u, shr<U>) X(V##_bitmask, bitmask<S>)
+  X(V##_shr_u, shr<U>) X(V##_bitmask, bitmask<S>) X(V##_abs, magnitude<U>)
 #define TALLY_NARROW_LANE_OPS(X, V, S, U) \
   X(V##_eq, eq<S>) X(V##_ne, ne<S>) X(V##_all_true, all_true<S>) \
   X(V##_lt_s, lt<S>) X(V##_gt_s, gt<S>) X(V##_le_s, le<S>) X(V##_ge_s, ge<S>) X(V##_shr_s, shr<S>) \
@@ -79,10 +79,15 @@
   X(i16x8_extract_lane_s, extract<u32, i16>) X(i16x8_extract_lane_u, extract<u32, u16>) \
   X(i32x4_extract_lane, extract<u32, u32>)   X(i64x2_extract_lane, extract<u64, u64>) \
   X(v128_and, bit_and) X(v128_or, bit_or) X(v128_xor, bit_xor) X(v128_andnot, bit_andnot) X(v128_not, bit_not) \
-  X(v128_any_true, any_true) X(f32x4_convert_i32x4_s, to_floats)
+  X(v128_any_true, any_true) X(i8x16_popcnt, popcnt) \
+  X(f32x4_convert_i32x4_s, to_floats) X(f64x2_convert_low_i32x4_s, to_doubles) X(i32x4_trunc_sat_f32x4_s, truncate) \
+  X(f32x4_demote_f64x2_zero, demote) X(f64x2_promote_low_f32x4, promote) \
+  X(i32x4_extadd_pairwise_i16x8_s, add_pairs<i32>) X(i32x4_extadd_pairwise_i16x8_u, add_pairs<u32>) \
+  X(i64x2_extmul_low_i32x4_u, wide_product<0>) X(i64x2_extmul_high_i32x4_u, wide_product<1>)
 
 #define TALLY_EACH_FORM(X, ...) \
-  X(slot_slot, __VA_ARGS__) X(acc_slot, __VA_ARGS__) X(slot_acc, __VA_ARGS__) X(slot_imm, __VA_ARGS__) X(acc_imm, __VA_ARGS__)
+  X(slot_slot, __VA_ARGS__) X(acc_slot, __VA_ARGS__) X(slot_acc, __VA_ARGS__) \
+  X(slot_imm, __VA_ARGS__) X(acc_imm, __VA_ARGS__)
 
 /// Every kind, as TALLY_STEP(name, whether it is used, its function in perform.hpp). An instruction has a kind for each
 /// Form, in order, though the translator picks only some.

@@ -41,7 +41,8 @@ inline Vector bitselect(Vector a, Vector b, Vector mask) { return (a & mask) | (
 template <typename T> Vector computed(Lanes<T> a) {
   if constexpr (std::is_floating_point_v<T>) {
     const Vector is_nan = bits(a != a);  // NOLINT(misc-redundant-expression): only a NaN differs from itself.
-    if (_mm_movemask_epi8(is_nan) != 0) [[unlikely]] return bitselect(splat(meaning::canonical_nan<T>()), bits(a), is_nan);
+    if (_mm_movemask_epi8(is_nan) != 0) [[unlikely]]
+      return bitselect(splat(meaning::canonical_nan<T>()), bits(a), is_nan);
   }
   return bits(a);
 }
@@ -63,7 +64,14 @@ template <typename T> Vector ge(Vector a, Vector b) { return bits(lanes<T>(a) >=
 template <typename T> Vector lesser(Vector a, Vector b) { return bitselect(b, a, lt<T>(b, a)); }
 template <typename T> Vector greater(Vector a, Vector b) { return bitselect(b, a, lt<T>(a, b)); }
 
-template <typename F> Vector magnitude(Vector a) { return a & ~splat<F>(-0.0); }
+template <typename T> Vector magnitude(Vector a) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return a & ~splat<T>(-0.0);
+  } else {
+    const Vector is_negative = neg<T>(shr<T>(a, meaning::kBits<T> - 1));
+    return sub<T>(a ^ is_negative, is_negative);
+  }
+}
 template <typename F> Vector root(Vector a) {
   if constexpr (sizeof(F) == 4) return computed<F>(_mm_sqrt_ps(lanes<F>(a)));
   else return computed<F>(_mm_sqrt_pd(lanes<F>(a)));
@@ -72,9 +80,20 @@ template <typename F> Vector nan_where_either_is(Vector a, Vector b, Vector resu
   return bitselect(result, splat(meaning::canonical_nan<F>()), eq<F>(a, a) & eq<F>(b, b));
 }
 /// The two orders of asking differ only for zeros of opposite signs, where the bitwise operation picks the sign.
-template <typename F> Vector minimum(Vector a, Vector b) { return nan_where_either_is<F>(a, b, lesser<F>(a, b) | lesser<F>(b, a)); }
-template <typename F> Vector maximum(Vector a, Vector b) { return nan_where_either_is<F>(a, b, greater<F>(a, b) & greater<F>(b, a)); }
+template <typename F> Vector minimum(Vector a, Vector b) {
+  return nan_where_either_is<F>(a, b, lesser<F>(a, b) | lesser<F>(b, a));
+}
+template <typename F> Vector maximum(Vector a, Vector b) {
+  return nan_where_either_is<F>(a, b, greater<F>(a, b) & greater<F>(b, a));
+}
 inline Vector to_floats(Vector a) { return bits(_mm_cvtepi32_ps(a)); }
+inline Vector to_doubles(Vector a) { return bits(_mm_cvtepi32_pd(a)); }
+inline Vector demote(Vector a) { return computed<f32>(_mm_cvtpd_ps(lanes<f64>(a))); }
+inline Vector promote(Vector a) { return computed<f64>(_mm_cvtps_pd(lanes<f32>(a))); }
+/// The processor gives the least integer for all that does not fit. Its complement is the greatest, and a NaN needs 0.
+inline Vector truncate(Vector a) {
+  return (_mm_cvttps_epi32(lanes<f32>(a)) ^ ge<f32>(a, splat(0x1p31F))) & eq<f32>(a, a);
+}
 
 inline Vector bit_and(Vector a, Vector b) { return a & b; }
 inline Vector bit_or(Vector a, Vector b) { return a | b; }
@@ -82,6 +101,16 @@ inline Vector bit_xor(Vector a, Vector b) { return a ^ b; }
 inline Vector bit_andnot(Vector a, Vector b) { return a & ~b; }
 inline Vector bit_not(Vector a) { return ~a; }
 inline Vector dot(Vector a, Vector b) { return _mm_madd_epi16(a, b); }
+template <typename Wide> Vector add_pairs(Vector a) {
+  return add<u32>(shr<Wide>(a, 16), shr<Wide>(shl<u32>(a, 16), 16));
+}
+/// Adds neighbouring bits, then pairs of bits, then the two halves of each byte.
+inline Vector popcnt(Vector a) {
+  const auto add_fields = [](Vector fields, u32 width, u8 mask) {
+    return add<u8>(fields & splat(mask), shr<u16>(fields, width) & splat(mask));
+  };
+  return add_fields(add_fields(add_fields(a, 1, 0x55), 2, 0x33), 4, 0x0f);
+}
 
 template <typename S> u32 bitmask(Vector a) {
   if constexpr (sizeof(S) == 1) return _mm_movemask_epi8(a);
@@ -98,6 +127,9 @@ template <typename T, u32 kHalf> Vector extend(Vector a) {
   if constexpr (sizeof(T) == 1) return kHalf == 0 ? _mm_unpacklo_epi8(a, upper) : _mm_unpackhi_epi8(a, upper);
   else if constexpr (sizeof(T) == 2) return kHalf == 0 ? _mm_unpacklo_epi16(a, upper) : _mm_unpackhi_epi16(a, upper);
   else return kHalf == 0 ? _mm_unpacklo_epi32(a, upper) : _mm_unpackhi_epi32(a, upper);
+}
+template <u32 kHalf> Vector wide_product(Vector a, Vector b) {
+  return _mm_mul_epu32(extend<u32, kHalf>(a), extend<u32, kHalf>(b));
 }
 
 template <typename To, typename T> To extract(Vector a, u8 lane) { return lanes<T>(a)[lane]; }
