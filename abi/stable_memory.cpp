@@ -1,4 +1,4 @@
-// Stable memory as a two-level table of pages, copied on a message's first write.
+// Stable memory as a two-level table of pages.
 #include "abi/stable_memory.hpp"
 
 #include <xxhash.h>
@@ -14,6 +14,9 @@ namespace {
 using vm::kPageBytes;
 using vm::kSmallPageBytes;
 
+/// Past this many chunks a message replaces the small pages that are new to it, so that the list stays short.
+constexpr std::size_t kChunksInPlace = 256;
+
 /// Calls `visit(offset, bytes)` for each piece of a range that lies within one unit.
 template <u64 kUnit, typename Visit>
 void for_each_piece(u64 offset, u64 bytes, Visit visit) {
@@ -25,12 +28,6 @@ void for_each_piece(u64 offset, u64 bytes, Visit visit) {
   }
 }
 
-u64 small_page_in_page(u64 offset) { return offset % kPageBytes / kSmallPageBytes; }
-
-u16 small_page_mask(u64 offset, u64 bytes) {
-  return (2U << small_page_in_page(offset + bytes - 1)) - (1U << small_page_in_page(offset));
-}
-
 /// Sets the bits, and counts those that were clear.
 u64 add_bits(u16& set, u16 bits) {
   const u16 added = bits & ~set;
@@ -38,12 +35,9 @@ u64 add_bits(u16& set, u16 bits) {
   return added == 0 ? 0 : std::popcount(added);
 }
 
-bool is_zero(ByteView bytes) {
-  static constexpr StableMemory::SmallPage kZeros{};
-  return std::memcmp(bytes.data(), kZeros.data(), bytes.size()) == 0;
-}
-
 }  // namespace
+
+bool StableMemory::is_zero(ByteView bytes) { return std::memcmp(bytes.data(), kZeros.data(), bytes.size()) == 0; }
 
 template <typename Visit>
 void StableMemory::for_each_page(Visit visit) const {
@@ -67,11 +61,6 @@ StableMemory::StableMemory(ByteView contents) : pages_((contents.size() + kPageB
 
 StableMemory::StableMemory(const StableMemory& other) : pages_(other.pages_), undo_{.pages = other.pages_} {
   other.for_each_page([&](u64 index, const Page& page) { find_or_add(index).small_pages = page.small_pages; });
-}
-
-StableMemory::Page* StableMemory::find(u64 page) const {
-  const u64 table = page / kPagesPerTable;
-  return table < tables_.size() && tables_[table] ? (*tables_[table])[page % kPagesPerTable].get() : nullptr;
 }
 
 StableMemory::Page& StableMemory::find_or_add(u64 page) {
@@ -132,17 +121,31 @@ void StableMemory::read(u64 offset, std::span<u8> out) const {
   });
 }
 
+/// The range lies in one small page.
+void StableMemory::make_undoable(Page& page, u64 offset, u64 bytes) {
+  std::shared_ptr<SmallPage>& small = page.small_pages[small_page_in_page(offset)];
+  u16& undoable = page.marks.undoable[small_page_in_page(offset)];
+  if (undoable == 0 && (small.use_count() != 1 || bytes > 2 * kChunkBytes || undo_.chunks.size() >= kChunksInPlace)) {
+    auto copy = std::make_shared<SmallPage>(small ? *small : kZeros);
+    undo_.small_pages.emplace_back(offset / kSmallPageBytes, std::move(copy)).second.swap(small);
+    undoable = chunk_mask(0, kSmallPageBytes);
+    return;
+  }
+  for (u32 missing = chunk_mask(offset, bytes) & ~undoable; missing != 0; missing &= missing - 1) {
+    const u64 start = std::countr_zero(missing) * kChunkBytes;
+    Chunk& chunk = undo_.chunks.emplace_back();
+    chunk.offset = offset - offset % kSmallPageBytes + start;
+    std::memcpy(chunk.contents.data(), small->data() + start, kChunkBytes);
+    undoable |= chunk_mask(start, kChunkBytes);
+  }
+}
+
 void StableMemory::write(u64 offset, ByteView data) {
   for_each_piece<kSmallPageBytes>(offset, data.size(), [&](u64 at, u64 bytes) {
     Page& page = *find(at / kPageBytes);
-    std::shared_ptr<SmallPage>& small = page.small_pages[small_page_in_page(at)];
-    const u16 bit = small_page_mask(at, 1);
-    if ((page.marks.copied & bit) == 0) {
-      auto copy = small ? std::make_shared<SmallPage>(*small) : std::make_shared<SmallPage>();
-      undo_.small_pages.emplace_back(at / kSmallPageBytes, std::move(copy)).second.swap(small);
-      page.marks.copied |= bit;
-    }
-    std::memmove(small->data() + at % kSmallPageBytes, data.data() + (at - offset), bytes);
+    make_undoable(page, at, bytes);
+    SmallPage& small = *page.small_pages[small_page_in_page(at)];
+    std::memmove(small.data() + at % kSmallPageBytes, data.data() + (at - offset), bytes);
   });
 }
 
@@ -159,6 +162,7 @@ void StableMemory::forget_marks() {
 void StableMemory::commit() {
   forget_marks();
   undo_.small_pages.clear();
+  undo_.chunks.clear();
   undo_.pages = pages_;
 }
 
@@ -176,6 +180,12 @@ StableMemory::Patch StableMemory::commit_reversibly() {
 void StableMemory::swap(Patch& patch) {
   for (auto& [index, contents] : patch.small_pages) {
     find_or_add(index / kSmallPagesPerPage).small_pages[index % kSmallPagesPerPage].swap(contents);
+  }
+  for (Chunk& chunk : patch.chunks) {
+    std::shared_ptr<SmallPage>& small = find(chunk.offset / kPageBytes)->small_pages[small_page_in_page(chunk.offset)];
+    // A copy of the memory may have been made since the commit.
+    if (small.use_count() != 1) small = std::make_shared<SmallPage>(*small);
+    std::swap_ranges(chunk.contents.begin(), chunk.contents.end(), small->data() + chunk.offset % kSmallPageBytes);
   }
   std::swap(pages_, patch.pages);
   undo_.pages = pages_;

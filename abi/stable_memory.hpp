@@ -11,15 +11,24 @@
 
 namespace tally::abi {
 
-/// Only small pages that were written take memory. A committed one never changes, so copies share it.
+/// Only small pages that were written take memory, and copies share them. A message's first write to a small page
+/// replaces it with a copy and keeps the old one, unless the write is short and nobody shares the small page: then it
+/// changes in place, and only the chunks that are overwritten are kept.
 class StableMemory {
  public:
   using SmallPage = std::array<u8, vm::kSmallPageBytes>;
 
-  /// The other side of a reversible commit.
+  static constexpr u64 kChunkBytes = 256;
+  struct Chunk {
+    u64 offset;
+    std::array<u8, kChunkBytes> contents;
+  };
+
+  /// The other side of a reversible commit. No chunk lies in one of its small pages.
   struct Patch {
     u64 pages = 0;
     std::vector<std::pair<u64, std::shared_ptr<SmallPage>>> small_pages{};
+    std::vector<Chunk> chunks{};
   };
 
   /// What an access was the first to do since the last commit or roll-back.
@@ -53,6 +62,25 @@ class StableMemory {
   void read(u64 offset, std::span<u8> out) const;
   void write(u64 offset, ByteView data);
 
+  // The fast paths, for any range. They give its bytes if it lies in one small page and is not empty, and if earlier
+  // accesses have left nothing to note or to keep for it. Otherwise they give null.
+
+  [[nodiscard]] const u8* readable(u64 offset, u64 bytes) const {
+    const Page* page = find(offset / vm::kPageBytes);
+    if (page == nullptr || !is_in_one_small_page(offset, bytes)) return nullptr;
+    const u64 index = small_page_in_page(offset);
+    if (!page->marks.mapped || (page->marks.accessed >> index & 1) == 0) return nullptr;
+    const SmallPage* small = page->small_pages[index].get();
+    return (small != nullptr ? small : &kZeros)->data() + offset % vm::kSmallPageBytes;
+  }
+  [[nodiscard]] u8* writable(u64 offset, u64 bytes) {
+    const Page* page = find(offset / vm::kPageBytes);
+    if (page == nullptr || !is_in_one_small_page(offset, bytes)) return nullptr;
+    const u64 index = small_page_in_page(offset);
+    if ((chunk_mask(offset, bytes) & ~page->marks.undoable[index]) != 0) return nullptr;
+    return page->small_pages[index]->data() + offset % vm::kSmallPageBytes;
+  }
+
   /// As vm::Memory's functions of the same names.
   void commit();
   void roll_back();
@@ -63,23 +91,43 @@ class StableMemory {
  private:
   static constexpr u64 kSmallPagesPerPage = vm::kPageBytes / vm::kSmallPageBytes;
   static constexpr u64 kPagesPerTable = 1024;
+  static constexpr SmallPage kZeros{};
 
-  /// The masks have a bit for each small page.
   struct Marks {
+    /// These two have a bit for each small page.
     u16 accessed = 0;
     u16 written = 0;
-    u16 copied = 0;
     bool mapped = false;
+    /// By small page, a bit for each chunk whose committed contents `undo_` has.
+    std::array<u16, kSmallPagesPerPage> undoable{};
   };
   struct Page {
-    std::array<std::shared_ptr<SmallPage>, kSmallPagesPerPage> small_pages;
     Marks marks;
+    std::array<std::shared_ptr<SmallPage>, kSmallPagesPerPage> small_pages;
   };
   using Table = std::array<std::unique_ptr<Page>, kPagesPerTable>;
 
-  [[nodiscard]] Page* find(u64 page) const;
+  static u64 small_page_in_page(u64 offset) { return offset % vm::kPageBytes / vm::kSmallPageBytes; }
+  static bool is_in_one_small_page(u64 offset, u64 bytes) {
+    return bytes != 0 && bytes <= vm::kSmallPageBytes - offset % vm::kSmallPageBytes;
+  }
+  /// A bit for each of the 16 units that a range touches, within the block that they make up.
+  template <u64 kUnit>
+  static u16 mask_of(u64 offset, u64 bytes) {
+    return (2U << (offset + bytes - 1) / kUnit % 16) - (1U << offset / kUnit % 16);
+  }
+  static_assert(kSmallPagesPerPage == 16 && vm::kSmallPageBytes / kChunkBytes == 16);
+  static u16 small_page_mask(u64 offset, u64 bytes) { return mask_of<vm::kSmallPageBytes>(offset, bytes); }
+  static u16 chunk_mask(u64 offset, u64 bytes) { return mask_of<kChunkBytes>(offset, bytes); }
+  static bool is_zero(ByteView bytes);
+
+  [[nodiscard]] Page* find(u64 page) const {
+    const u64 table = page / kPagesPerTable;
+    return table < tables_.size() && tables_[table] ? (*tables_[table])[page % kPagesPerTable].get() : nullptr;
+  }
   Page& find_or_add(u64 page);
   Marks& marks(u64 page);
+  void make_undoable(Page& page, u64 offset, u64 bytes);
   void forget_marks();
   template <typename Visit>
   void for_each_page(Visit visit) const;

@@ -90,9 +90,7 @@ void Guest::expect_unanswered(u64 reply_bytes) const {
   if (reply_bytes > most) refuse_size("application payload size", reply_bytes, most);
 }
 
-void Guest::expect_small_stable_memory() const {
-  if (context_.stable->size() > u64{1} << 32) trap("32 bit stable memory api used on a memory larger than 4GB");
-}
+void Guest::refuse_large_stable_memory() { trap("32 bit stable memory api used on a memory larger than 4GB"); }
 
 u64 Guest::grow_stable(u64 pages, u64 most_bytes) const {
   StableMemory& stable = *context_.stable;
@@ -124,7 +122,7 @@ void Guest::check_stable_access(u64 bytes) const {
                              most >> 10));
 }
 
-void Guest::read_stable(u64 destination, u64 offset, u64 size) const {
+void Guest::read_stable_slowly(u64 destination, u64 offset, u64 size) const {
   if (size == 0) return;
   check_stable(offset, size);
   const StableMemory::FirstUses uses = context_.stable->note_read(offset, size);
@@ -134,7 +132,7 @@ void Guest::read_stable(u64 destination, u64 offset, u64 size) const {
   context_.stable->read(offset, execution_.write(destination, size));
 }
 
-void Guest::write_stable(u64 offset, u64 source, u64 size) const {
+void Guest::write_stable_slowly(u64 offset, u64 source, u64 size) const {
   if (size == 0) return;
   check_stable(offset, size);
   const vm::CostModel& costs = execution_.instance().code().costs();

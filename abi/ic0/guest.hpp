@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "abi/ic0/call_context.hpp"
+#include "abi/limits.hpp"
 #include "vm/execution.hpp"
 
 namespace tally::abi {
@@ -80,11 +81,24 @@ class Guest {
   }
   void expect_unanswered(u64 reply_bytes) const;
 
-  void expect_small_stable_memory() const;
+  void expect_small_stable_memory() const {
+    if (context_.stable->size() > u64{1} << 32) refuse_large_stable_memory();
+  }
   /// Returns the old size in pages, or all ones.
   u64 grow_stable(u64 pages, u64 most_bytes) const;
-  void read_stable(u64 destination, u64 offset, u64 size) const;
-  void write_stable(u64 offset, u64 source, u64 size) const;
+  /// Most accesses are short, and go where the message has been before. They need no charge and no check but these.
+  [[gnu::always_inline]] void read_stable(u64 destination, u64 offset, u64 size) const {
+    const u8* known = context_.stable->readable(offset, size);
+    if (known == nullptr || !passes_stable_checks(destination, size)) [[unlikely]]
+      return read_stable_slowly(destination, offset, size);
+    std::memcpy(execution_.write(destination, size).data(), known, size);
+  }
+  [[gnu::always_inline]] void write_stable(u64 offset, u64 source, u64 size) const {
+    u8* known = context_.stable->writable(offset, size);
+    if (known == nullptr || !passes_stable_checks(source, size)) [[unlikely]]
+      return write_stable_slowly(offset, source, size);
+    std::memcpy(known, execution_.read(source, size).data(), size);
+  }
 
   [[noreturn]] void violate(std::string_view why) const;
   [[noreturn]] void refuse_mode() const;
@@ -96,6 +110,13 @@ class Guest {
 
  private:
   [[noreturn]] void outside(const char* what, Range range, u64 size) const;
+  [[noreturn]] static void refuse_large_stable_memory();
+  [[nodiscard]] bool passes_stable_checks(u64 address, u64 size) const {
+    return context_.stable->bytes_accessed() <= limits::kStableAccessBytesInQuery &&
+           execution_.memory().contains(address, size);
+  }
+  void read_stable_slowly(u64 destination, u64 offset, u64 size) const;
+  void write_stable_slowly(u64 offset, u64 source, u64 size) const;
   void check_stable(u64 offset, u64 size) const;
   void check_stable_heap(u64 address, u64 size) const;
   void check_stable_access(u64 bytes) const;

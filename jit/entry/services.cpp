@@ -123,7 +123,7 @@ ServiceFunction function_of(Service service) {
   return profile_child;
 }
 
-Trap call_import(Execution& execution, u32 function, Value* values) noexcept {
+[[gnu::flatten]] Trap call_import(Execution& execution, u32 function, Value* values) noexcept {
   const Trap trap = execution.call_import(function, values);
   refresh_table(execution);
   return trap;

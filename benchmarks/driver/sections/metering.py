@@ -25,6 +25,8 @@ def _system_api_calls(plan: Plan) -> list[Measure]:
         "wasm_call": "A call of a small Wasm function",
         "time": "A call of `ic0.time`",
         "performance_counter": "A call of `ic0.performance_counter`",
+        "stable64_read": "A call of `ic0.stable64_read`, for 8 bytes",
+        "stable64_write": "A call of `ic0.stable64_write`, for 8 bytes",
     }
     nanoseconds: dict[str, list[float]] = {method: [] for method in methods}
     with Peer(JIT) as peer:
