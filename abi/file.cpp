@@ -24,8 +24,11 @@ namespace fs = std::filesystem;
 }  // namespace
 
 std::string read_file(const std::string& path, std::size_t max_bytes) {
-  std::ifstream file(path, std::ios::binary);
   std::string contents;
+  std::error_code not_regular;
+  if (const std::size_t size = fs::file_size(path, not_regular); !not_regular && size <= max_bytes)
+    contents.reserve(size);
+  std::ifstream file(path, std::ios::binary);
   std::array<char, 1 << 16> buffer;
   while (file.read(buffer.data(), buffer.size()).gcount() > 0) {
     if (contents.size() + file.gcount() > max_bytes)

@@ -1,6 +1,8 @@
 #include "runtime/program.hpp"
 
 #include <fmt/core.h>
+// OpenSSL 3's newer functions first read a configuration and load providers, which takes longer than a small call.
+#define OPENSSL_API_COMPAT 10101
 #include <openssl/sha.h>
 
 #include <algorithm>
@@ -16,7 +18,10 @@ namespace tally::runtime {
 
 Hash sha256(ByteView bytes) {
   Hash hash{};
-  SHA256(bytes.data(), bytes.size(), hash.data());
+  SHA256_CTX state;
+  SHA256_Init(&state);
+  SHA256_Update(&state, bytes.data(), bytes.size());
+  SHA256_Final(hash.data(), &state);
   return hash;
 }
 

@@ -1,6 +1,7 @@
 #include "vm/source.hpp"
 
 #include <fmt/format.h>
+#include <libdeflate.h>
 #include <wabt/binary-writer.h>
 #include <wabt/ir.h>
 #include <wabt/stream.h>
@@ -9,7 +10,9 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <cstring>
 #include <memory>
+#include <optional>
 
 #include "vm/limits.hpp"
 
@@ -69,11 +72,25 @@ bool looks_like_wat(std::string_view text) {
   return first != std::string_view::npos && (text[first] == '(' || text[first] == ';');
 }
 
-}  // namespace
+/// libdeflate is several times faster than zlib, but must be told the size, and does not say where data is damaged.
+/// A gzip file ends with its size, unless something was appended. This gives nothing if the size or the data is wrong.
+std::optional<Bytes> gunzip_at_once(ByteView zipped, std::size_t max_bytes) {
+  constexpr std::size_t kBestCompression = 1032;
+  u32 size = 0;
+  if (zipped.size() < sizeof size) return std::nullopt;
+  std::memcpy(&size, zipped.last(sizeof size).data(), sizeof size);
+  if (size == 0 || size > max_bytes || size / kBestCompression > zipped.size()) return std::nullopt;
+  const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> decompressor(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!decompressor) throw std::bad_alloc();
+  Bytes plain(size);
+  const libdeflate_result result =
+      libdeflate_gzip_decompress(decompressor.get(), zipped.data(), zipped.size(), plain.data(), size, nullptr);
+  if (result != LIBDEFLATE_SUCCESS) return std::nullopt;
+  return plain;
+}
 
-bool is_gzip(ByteView bytes) { return text_of(bytes).starts_with("\x1f\x8b\x08"); }
-
-Bytes gunzip(ByteView zipped, std::size_t max_bytes) {
+Bytes gunzip_in_steps(ByteView zipped, std::size_t max_bytes) {
   z_stream stream{};
   if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, int (*)(z_stream*)> closer(&stream, inflateEnd);
@@ -96,6 +113,15 @@ Bytes gunzip(ByteView zipped, std::size_t max_bytes) {
   }
   plain.resize(stream.total_out);
   return plain;
+}
+
+}  // namespace
+
+bool is_gzip(ByteView bytes) { return text_of(bytes).starts_with("\x1f\x8b\x08"); }
+
+Bytes gunzip(ByteView zipped, std::size_t max_bytes) {
+  if (std::optional<Bytes> plain = gunzip_at_once(zipped, max_bytes)) return std::move(*plain);
+  return gunzip_in_steps(zipped, max_bytes);
 }
 
 Bytes parse_wat(std::string_view text) {
@@ -128,7 +154,8 @@ Bytes to_binary(ByteView source) {
   }
   const std::string_view text = text_of(bytes);
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) throw Error("the text is UTF-16; save it as UTF-8");
-  return looks_like_wat(text) ? parse_wat(text) : bytes;
+  if (looks_like_wat(text)) return parse_wat(text);
+  return bytes;
 }
 
 }  // namespace tally::vm

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "jit/entry/perf_map.hpp"
+#include "vm/decode/validation.hpp"
 
 namespace tally::jit {
 namespace {
@@ -22,8 +23,7 @@ void validate(const vm::Module& module, const vm::CodeOptions& options) {
   if (options.profile && options.metering != Metering::in_register) {
     throw Error("a profile needs the counter in its register");
   }
-  vm::BodyDecoder decoder(module, *options.costs, options.rules);
-  for (u32 index = module.imported_functions; index < module.functions.size(); ++index) decoder.decode(index);
+  vm::validate_functions(module, options.rules);
 }
 
 }  // namespace

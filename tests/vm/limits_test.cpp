@@ -7,6 +7,7 @@
 #include "tests/support/engines.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/shell.hpp"
+#include "vm/decode/validation.hpp"
 #include "vm/writer.hpp"
 
 namespace tally::test {
@@ -91,6 +92,29 @@ TEST_CASE("a few bytes may not name the same values over and over") {
   check_limit(limits::kValueMoves, [&](u64 n) { return functions((n + limits::kLocals - 1) / limits::kLocals); });
 }
 
+TEST_CASE("a module that is large enough to be validated on several threads gets the error that comes first") {
+  constexpr u32 kFunctions = 400;
+  const auto module_with = [](u32 first_faulty, u64 locals) {
+    Writer code;
+    code.unsigned_number(kFunctions);
+    for (u32 function = 0; function < kFunctions; ++function) {
+      Writer body;
+      body.byte(1).unsigned_number(locals).type(vm::ValType::i32).raw(Bytes(1000, static_cast<u8>(vm::Op::nop)));
+      if (function >= first_faulty) body.op(vm::Op::drop);
+      code.sized(body.op(vm::Op::end).bytes);
+    }
+    return with_type().section(SectionId::function, items(kFunctions, {0})).section(SectionId::code, code.bytes).bytes;
+  };
+  const auto error_in = [](const Bytes& module) {
+    return error_of([&] { vm::validate_functions(*vm::decode_module(module), nullptr); });
+  };
+  CHECK(error_in(module_with(kFunctions, 1)) == "no error");
+  for (const u32 faulty : {0U, 15U, 31U, 207U, kFunctions - 1})
+    CHECK_HAS(error_in(module_with(faulty, 1)), fmt::format("drop lacks an operand in function {} at", faulty));
+  // Half of the functions alone would stay within the limit.
+  CHECK_HAS(error_in(module_with(kFunctions, 30'000)), std::to_string(limits::kValueMoves));
+}
+
 TEST_CASE("an instance's tables, and executions inside one another, have limits") {
   const vm::Thread thread;
   const auto with_entries = [](u64 n) {
@@ -126,6 +150,16 @@ TEST_CASE("text nests to a limit, and the binary format as deep as it likes") {
 TEST_CASE("a small gzip that unzips past the limit is refused") {
   const ShellResult zipped = run_shell(fmt::format("head -c {} /dev/zero | gzip -1", limits::kModuleBytes + 1));
   CHECK_HAS(verdict(bytes_of(zipped.output)), std::to_string(limits::kModuleBytes));
+}
+
+TEST_CASE("a gzip may have bytes after its end, and a damaged one is refused with a byte offset") {
+  const std::string zipped = run_shell("printf '(module)' | gzip").output;
+  for (const std::string& tail : {std::string(), std::string("\3\0\0\0", 4), std::string("\x20\0\0\0", 4), zipped})
+    CHECK(text_of(vm::gunzip(bytes_of(zipped + tail), 100)) == "(module)");
+  CHECK_HAS(verdict(bytes_of(zipped.substr(0, zipped.size() - 1))), "cut short at byte");
+  std::string wrong_checksum = zipped;
+  wrong_checksum[zipped.size() - 5] ^= 1;
+  CHECK_HAS(verdict(bytes_of(wrong_checksum)), "damaged at byte");
 }
 
 TEST_CASE("a module that is cut short anywhere is refused with a byte offset") {

@@ -19,5 +19,5 @@ set(CPACK_DEBIAN_PACKAGE_MAINTAINER "The tally project")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # For programs that link the libraries.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-  "pkg-config, libasmjit-dev, libfmt-dev, libgmp-dev, libiberty-dev, libssl-dev, libxxhash-dev, libzydis-dev, wabt, zlib1g-dev")
+  "pkg-config, libasmjit-dev, libdeflate-dev, libfmt-dev, libgmp-dev, libiberty-dev, libssl-dev, libxxhash-dev, libzydis-dev, wabt, zlib1g-dev")
 include(CPack)

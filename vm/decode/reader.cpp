@@ -21,22 +21,31 @@ void Reader::fail_unknown(const u8* place, std::string_view what, u32 index) con
   fail_at(place, fmt::format("unknown {} {}", what, index));
 }
 
-u64 Reader::long_leb(u32 bits, bool is_signed) {
+template <u32 kBits, bool kIsSigned>
+u64 Reader::long_leb() {
   const u8* place = at_;
   u64 value = 0;
-  for (u32 shift = 0;; shift += 7) {
+#pragma GCC unroll 10
+  for (u32 shift = 0; shift < kBits; shift += 7) {
     const u8 next = byte();
     value |= u64{next & 0x7fU} << shift;
-    if (shift + 7 >= bits) {
+    if (shift + 7 >= kBits) {
       if (next >= 0x80) fail_at(place, "integer representation too long");
       // The bits past the last one must be zero, or repeat the sign.
-      const u32 spare_from = bits - shift - (is_signed ? 1 : 0);
+      const u32 spare_from = kBits - shift - (kIsSigned ? 1 : 0);
       const u32 spare = next >> spare_from;
-      if (spare != 0 && (!is_signed || spare != 0x7fU >> spare_from)) fail_at(place, "integer too large");
+      if (spare != 0 && (!kIsSigned || spare != 0x7fU >> spare_from)) fail_at(place, "integer too large");
     }
-    if (next < 0x80) return is_signed && next >= 0x40 && shift + 7 < 64 ? value | ~u64{0} << (shift + 7) : value;
+    if (next < 0x80) return kIsSigned && next >= 0x40 && shift + 7 < 64 ? value | ~u64{0} << (shift + 7) : value;
   }
+  __builtin_unreachable();
 }
+
+template u64 Reader::long_leb<32, false>();
+template u64 Reader::long_leb<32, true>();
+template u64 Reader::long_leb<33, true>();
+template u64 Reader::long_leb<64, false>();
+template u64 Reader::long_leb<64, true>();
 
 u32 Reader::count(std::string_view what, u64 limit) {
   const u8* place = at_;

@@ -47,7 +47,7 @@ class Reader {
   /// A LEB128 integer of at most `kBits` bits.
   template <typename T, u32 kBits = 8 * sizeof(T)>
   T leb() {
-    if (done() || *at_ >= 0x80) return static_cast<T>(long_leb(kBits, std::is_signed_v<T>));
+    if (done() || *at_ >= 0x80) return static_cast<T>(long_leb<kBits, std::is_signed_v<T>>());
     const u8 value = *at_++;
     return static_cast<T>(std::is_signed_v<T> && value >= 0x40 ? value - 0x80 : value);
   }
@@ -67,7 +67,8 @@ class Reader {
   ValType reference_type();
 
  private:
-  u64 long_leb(u32 bits, bool is_signed);
+  template <u32 kBits, bool kIsSigned>
+  u64 long_leb();
   [[noreturn]] void fail_at_end() const;
   [[noreturn]] void fail_unknown(const u8* place, std::string_view what, u32 index) const;
 

@@ -33,7 +33,7 @@ Validator::Validator(const Module& module, const CostModel& costs, const BodyRul
       costs_(costs),
       rules_(rules),
       with_offsets_(with_offsets),
-      moves_left_(limits::kValueMoves + limits::kValueMovesPerByte * module.bytes.size()),
+      moves_left_(move_limit(module)),
       in_(module, {}) {
   const std::array<u16, kOpCount> prices = costs.prices();
   for (u32 code = 0; code < kOpCount; ++code) {
@@ -46,6 +46,10 @@ Validator::Validator(const Module& module, const CostModel& costs, const BodyRul
     if (op.access_bytes() != 0 && module.is64()) facts.price += costs.wide_access;
     facts.complexity = op.text == nullptr ? BodyRules::kRefused : rules != nullptr ? rules->complexity[code] : 0;
   }
+}
+
+u64 Validator::move_limit(const Module& module) {
+  return limits::kValueMoves + limits::kValueMovesPerByte * module.bytes.size();
 }
 
 inline void Validator::push(ValType type) {
@@ -205,7 +209,9 @@ inline void Validator::instruction(Op op) {
   }
 }
 
-[[gnu::flatten]] const Body& Validator::decode(u32 function) {
+/// Code that cannot be reached is checked and not recorded. So to record nothing, it takes the whole function for such.
+template <bool kRecords>
+inline void Validator::walk(u32 function) {
   in_ = Reader(module_, module_.functions[function].body, function);
   place_ = in_.position();
   body_.function = function;
@@ -220,10 +226,11 @@ inline void Validator::instruction(Op op) {
 
   function_block_.results = module_.type_of(function).results;
   body_.blocks.assign(1, {.type = &function_block_});
-  frames_.assign(1, {.type = &function_block_, .op = Op::block, .polymorphic = false, .height = 0, .block = 0});
+  const u32 block = kRecords ? 0 : Frame::kUnreached;
+  frames_.assign(1, {.type = &function_block_, .op = Op::block, .polymorphic = false, .height = 0, .block = block});
   operands_.clear();
   floor_ = 0;
-  reachable_ = true;
+  reachable_ = kRecords;
   place_ = in_.position();
   start_segment(costs_.function_entry, true);
 
@@ -239,7 +246,7 @@ inline void Validator::instruction(Op op) {
                                            : fmt::format("unknown opcode {:#x} {:#x}", *place_, static_cast<u8>(op)));
     }
     complexity += facts.complexity;
-    if (facts.price != 0 && reachable_) {
+    if (kRecords && facts.price != 0 && reachable_) {
       if (!charge_) start_segment(0, false);
       body_.code[*charge_].value += facts.price;
     }
@@ -249,16 +256,22 @@ inline void Validator::instruction(Op op) {
   if (!in_.done()) in_.fail("there are bytes after the function's end");
 
   place_ = module_.functions[function].body.data();
-  const auto check = [&](std::string_view what, u64 value, u64 limit) {
+  const auto limit_to = [&](std::string_view what, u64 value, u64 limit) {
     if (value > limit) fail(fmt::format("{} is {}, and the limit is {}", what, value, limit));
   };
-  check("the depth of the operand stack", body_.max_operands, limits::kOperands);
+  limit_to("the depth of the operand stack", body_.max_operands, limits::kOperands);
   if (rules_ != nullptr) {
-    check("the number of instructions", instructions, rules_->max_instructions);
-    check("the complexity", complexity, rules_->max_complexity);
+    limit_to("the number of instructions", instructions, rules_->max_instructions);
+    limit_to("the complexity", complexity, rules_->max_complexity);
   }
+}
+
+[[gnu::flatten]] const Body& Validator::decode(u32 function) {
+  walk<true>(function);
   return body_;
 }
+
+[[gnu::flatten]] void Validator::check(u32 function) { walk<false>(function); }
 
 void Validator::locals() {
   const FuncType& type = module_.type_of(body_.function);

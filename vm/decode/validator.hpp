@@ -13,6 +13,12 @@ class Validator {
   Validator(const Module& module, const CostModel& costs, const BodyRules* rules, bool with_offsets);
 
   const Body& decode(u32 function);
+  /// Makes the same checks, and records nothing.
+  void check(u32 function);
+
+  /// How many values the functions so far have named, and how many all of a module's may.
+  [[nodiscard]] u64 moves() const { return move_limit(module_) - moves_left_; }
+  static u64 move_limit(const Module& module);
 
  private:
   /// An opcode's row, with this module's address type and this cost model's price filled in.
@@ -39,6 +45,8 @@ class Validator {
     [[nodiscard]] std::span<const ValType> label_types() const { return op == Op::loop ? type->params : type->results; }
   };
 
+  template <bool kRecords>
+  void walk(u32 function);
   void locals();
   Op opcode();
   void instruction(Op op);

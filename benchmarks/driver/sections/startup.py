@@ -1,6 +1,7 @@
 """How long a whole `tally call` takes to its first reply."""
 
 import gzip
+import os
 import shutil
 from statistics import median
 
@@ -21,9 +22,11 @@ def _large_canister(plan: Plan) -> list[Measure]:
     make(zipped, [canister], lambda: zipped.write_bytes(gzip.compress(canister.read_bytes())))
 
     # The first method reaches few of the canister's functions, and the second many: it compiles regular expressions.
-    few, many, liftoff = [], [], []
+    call = (TALLY, "call", zipped, "json_setup", "(10 : nat32)", "--no-cache")
+    few, one_core, many, liftoff = [], [], [], []
     for _ in range(plan.turns(21)):
-        few.append(seconds_of(TALLY, "call", zipped, "json_setup", "(10 : nat32)", "--no-cache"))
+        few.append(seconds_of(*call))
+        one_core.append(seconds_of("taskset", "--cpu-list", max(os.sched_getaffinity(0)), *call))
         if LIFTOFF_AT_ONCE.is_installed():
             liftoff.append(liftoff_seconds(canister))
         many.append(seconds_of(TALLY, "call", zipped, "regex_setup", "(10 : nat32)", "--no-cache"))
@@ -35,6 +38,7 @@ def _large_canister(plan: Plan) -> list[Measure]:
         Measure.of(
             "First reply / Liftoff compiling", median_of(ratios_of(few, liftoff)) if liftoff else None, at_most=0.7
         ),
+        Measure.of("The same, on one core", median_of(ratios_of(one_core, liftoff)) if liftoff else None),
         Measure.of(
             "The same, of a method that reaches more code", median_of(ratios_of(many, liftoff)) if liftoff else None
         ),
