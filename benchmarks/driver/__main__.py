@@ -15,13 +15,14 @@ from . import chart, workloads
 from .engines import NAMED, engine_named, node_version, wasmtime_version
 from .process import BENCHMARKS, BUILD, TALLY, TOP, BenchmarkError, output_of, show_progress
 from .report import Findings, Table, replace_figures, table_of
-from .sections import charges, compilation, external, metering, speed, startup
+from .sections import charges, compilation, external, metering, optimisations, speed, startup
 from .timing import Plan
 
 SECTIONS: dict[str, Callable[[Plan], Findings]] = {
     "programs": speed.programs,
     "kernels": speed.kernels,
     "metering": metering.metering,
+    "optimisations": optimisations.optimisations,
     "interpreters": speed.interpreters,
     "compilation": compilation.compilation,
     "startup": startup.startup,
@@ -32,6 +33,8 @@ SECTIONS: dict[str, Callable[[Plan], Findings]] = {
 COMPARE = "compare"
 RESULTS = BUILD / "benchmark-results"
 PAGE = TOP / "docs/benchmarks.md"
+# The sections whose figures are on another page.
+OTHER_PAGES = {"optimisations": TOP / "docs/jit.md"}
 CHART = "benchmarks.svg"
 
 
@@ -63,7 +66,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--turns", type=int, metavar="N", help="timed turns, except in sections that are programs of their own")
     add("--quick", action="store_true", help="check results on short runs, whose times mean little")
-    add("--update-docs", action="store_true", help=f"rewrite the figures in {PAGE.relative_to(TOP)}")
+    add("--update-docs", action="store_true", help="rewrite the figures in the manual")
     arguments = parser.parse_args()
     for name in arguments.sections:
         if name not in (*SECTIONS, COMPARE):
@@ -118,10 +121,9 @@ def write_results(machine: dict[str, str], found: dict[str, Findings], update_do
         chart.draw_charges(found["charges"].charges, RESULTS / "charges.svg")
 
     if update_docs:
-        page = PAGE.read_text()
         for name, text in parts.items():
-            page = replace_figures(page, name, text)
-        PAGE.write_text(page)
+            page = OTHER_PAGES.get(name, PAGE)
+            page.write_text(replace_figures(page.read_text(), name, text))
         for drawn in RESULTS.glob("*.svg"):
             shutil.copy(drawn, PAGE.parent)
 

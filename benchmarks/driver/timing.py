@@ -60,8 +60,9 @@ class Timings:
     def ratios(self, engine: Engine, base: Engine) -> dict[Workload, Estimate]:
         return {workload: median_of(turns) for workload, turns in self._turns(engine, base).items()}
 
-    def mean(self, engine: Engine, base: Engine, build: Build | None = None) -> Estimate | None:
-        chosen = [turns for workload, turns in self._turns(engine, base).items() if build in (None, workload.build)]
+    def mean(self, engine: Engine, base: Engine, *builds: Build) -> Estimate | None:
+        """Over the workloads of these builds, or over all."""
+        chosen = [turns for each, turns in self._turns(engine, base).items() if not builds or each.build in builds]
         return mean_of(chosen) if chosen else None
 
     def against_targets(self, title: str, pair: Pair, mean: float, worst: float) -> list[Measure]:

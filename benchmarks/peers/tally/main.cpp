@@ -1,6 +1,6 @@
 // tally as a peer of the driver: each call is a whole update message to the canister, on a subnet of its own.
 // benchmarks/driver/engines.py describes the requests and the answers.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <cstring>
@@ -107,6 +107,8 @@ int main(int argc, char** argv) try {
   CLI::App app("Runs the updates that standard input names, and times them");
   tally::benchmark::Variant variant;
   tally::benchmark::add_options(app, variant);
+  app.set_version_flag("--list-optimisations", fmt::format("{}", fmt::join(tally::jit::kOptimisationNames, "\n")),
+                       "Print the names that --without takes");
   CLI11_PARSE(app, argc, argv);
   tally::benchmark::serve(variant);
   return 0;
