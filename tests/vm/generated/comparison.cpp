@@ -22,8 +22,18 @@ struct Setting {
   u64 tracking_period = 0;
 };
 
-/// Moves the JIT's code between the trackings far more often than any policy would.
+struct Host {
+  /// A hash of the counter at every call of an import.
+  u64 readings = 0;
+  u32 choices_left = 600;
+};
+
+/// Moves the JIT's code between the trackings far more often than any policy would. It stops after a while, since each
+/// move walks the stack, and a recursion without end would take minutes.
 vm::Tracking choose_at_random(const vm::Execution& execution) {
+  Host& host = *static_cast<Host*>(execution.host());
+  if (host.choices_left == 0) return execution.tracking();
+  --host.choices_left;
   return static_cast<vm::Tracking>((execution.meter().used() * 0x9e37'79b9'7f4a'7c15 >> 40) % vm::kTrackingCount);
 }
 
@@ -38,7 +48,7 @@ class RangeBudget {
 void mix(u64& hash, u64 value) { hash = (hash ^ value) * 0x9e37'79b9'7f4a'7c15 + 1; }
 
 vm::Trap read_counter(vm::Execution& execution, vm::Value* values) {
-  mix(*static_cast<u64*>(execution.host()), execution.meter().used());
+  mix(static_cast<Host*>(execution.host())->readings, execution.meter().used());
   values[0] = {static_cast<u32>(execution.meter().used())};
   return execution.meter().charge(200) ? vm::Trap::none : vm::Trap::out_of_instructions;
 }
@@ -51,10 +61,10 @@ std::string observe(vm::Instance& instance, u32 function, const Setting& setting
   const vm::FuncType& type = instance.module().type_of(function);
   std::vector<vm::Value> values(std::max(type.params.size(), type.results.size()));
   const u64 before = instance.hash();
-  u64 readings = 0;
+  Host host;
   u64 pauses = 0;
   vm::Meter meter = vm::Meter::with_limit(setting.limit, setting.slice);
-  vm::ExecutionOptions options{.host = &readings, .profile = setting.code.profile ? &tree : nullptr};
+  vm::ExecutionOptions options{.host = &host, .profile = setting.code.profile ? &tree : nullptr};
   if (setting.tracking_period != 0) {
     options.tracking_period = setting.tracking_period;
     options.choose_tracking = choose_at_random;
@@ -82,7 +92,7 @@ std::string observe(vm::Instance& instance, u32 function, const Setting& setting
   return fmt::format(
       "{}, {} instructions, results {:x}, readings {:x}, pauses {:x}, profile {:x}, {} pages changed, state {:x}, {}, "
       "at [{}]\n",
-      describe(trap), meter.used(), results, readings, pauses, profile, changed, after,
+      describe(trap), meter.used(), results, host.readings, pauses, profile, changed, after,
       instance.hash() == before ? "undone" : "NOT UNDONE", fmt::join(execution.backtrace(), " "));
 }
 

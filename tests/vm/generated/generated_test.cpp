@@ -14,7 +14,7 @@
 #include "tests/support/scratch.hpp"
 #include "tests/support/shell.hpp"
 #include "tests/vm/generated/comparison.hpp"
-#include "tests/vm/generated/generator.hpp"
+#include "tests/vm/generated/programs.hpp"
 
 namespace tally::test {
 namespace {
