@@ -11,7 +11,7 @@ each_file '*.sh' .ci/run -- shellcheck --external-sources
 
 each_file '*.py' -- ruff check
 each_file '*.py' -- ruff format --diff --quiet
-each_file 'benchmarks/*.py' -- mypy
+each_file 'benchmarks/*.py' 'tests/wasmtime/*.py' -- mypy
 
 each_file '*.js' '*.mjs' '*.ts' -- examples/node_modules/.bin/biome ci --colors=off --error-on-warnings
 examples/node_modules/.bin/tsc --project examples
