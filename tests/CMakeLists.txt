@@ -40,7 +40,6 @@ endif()
 add_subdirectory(fuzz)
 
 # tests/wasmtime/run.sh builds and runs it.
-find_package(ZLIB REQUIRED)
 add_executable(wasmtime_runner EXCLUDE_FROM_ALL wasmtime/runner.cpp)
 tally_sees(wasmtime_runner runtime vm)
 target_link_libraries(wasmtime_runner PRIVATE tally_runtime fmt::fmt ZLIB::ZLIB)

@@ -28,7 +28,6 @@ std::vector<Way> all_ways() {
   return {{"reference", Engine::reference},
           {"interpreter", Engine::interpreter},
           {"jit, barriers", Engine::jit, {.tracking = Tracking::barriers}},
-          {"jit, store barriers", Engine::jit, {.tracking = Tracking::store_barriers}},
           {"jit, protection", Engine::jit, {.tracking = Tracking::protection}},
           {"jit, changing", Engine::jit, {}, {.tracking_period = 200, .choose_tracking = choose_next}},
           {"jit, unoptimised", Engine::jit, {.disabled_optimisations = ~0U}}};
