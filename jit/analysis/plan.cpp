@@ -42,6 +42,26 @@ Instr zero_of(ValType type, vm::Body& body) {
   }
 }
 
+/// The room that a copy of the body takes, in ordinary instructions. A copy of memory makes the code of several, and
+/// so does whatever moves more values than fit in registers.
+u64 growth_of(const vm::Module& module, const vm::Body& body) {
+  constexpr u64 kCopy = 8;
+  constexpr u64 kFreeValues = 8;
+  const auto moving = [](u64 values) { return values > kFreeValues ? values - kFreeValues : 0; };
+  const auto passing = [&](const vm::FuncType& type) { return moving(type.params.size() + type.results.size()); };
+  const auto branching = [&](u32 block) { return moving(body.blocks[block].label_types().size()); };
+  u64 growth = body.code.size() + 2 * body.locals.size();
+  for (const vm::Block& block : body.blocks) growth += passing(*block.type);
+  for (const u32 block : body.targets) growth += 1 + branching(block);
+  for (const Instr& instr : body.code) {
+    if (instr.op == Op::memory_copy || instr.op == Op::memory_fill) growth += kCopy;
+    if (instr.op == Op::call) growth += passing(module.type_of(instr.index));
+    if (instr.op == Op::call_indirect) growth += passing(module.types[instr.index]);
+    if (instr.op == Op::br || instr.op == Op::br_if || instr.op == Op::return_) growth += branching(instr.index);
+  }
+  return growth;
+}
+
 class Planner {
  public:
   Planner(const vm::Module& module, Summaries& summaries, Optimisations optimisations, bool is_profiled, Plan& plan)
@@ -223,8 +243,9 @@ class Planner {
     // A callee's operands may have slots in its callers' frames.
     const bool fits =
         body.slot_bytes() <= caller.slot_bytes && caller.depth_bytes + body.frame_bytes() <= kMostInlinedBytes;
-    const u64 growth = body.code.size() + 2 * body.locals.size() + body.targets.size();
-    if (!fits || body.code.size() > largest || growth > growth_left_) return nullptr;
+    if (!fits || body.code.size() > largest || body.code.size() > growth_left_) return nullptr;
+    const u64 growth = growth_of(module_, body);
+    if (growth > growth_left_) return nullptr;
     growth_left_ -= growth;
     return callee;
   }
