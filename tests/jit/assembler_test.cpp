@@ -57,9 +57,10 @@ bool is_always_refused(const Instruction& bad, const Instruction& good) {
     }
     return false;
   };
-  if (!is_refused() || !is_refused()) return false;
+  const bool at_first = is_refused();
+  const bool again = is_refused();
   good(code);
-  return is_refused();
+  return at_first && again && is_refused();
 }
 
 TEST_CASE("instructions have the encodings of Intel's manual") {
