@@ -123,7 +123,11 @@ ServiceFunction function_of(Service service) {
   return profile_child;
 }
 
-[[gnu::flatten]] Trap call_import(Execution& execution, u32 function, Value* values) noexcept {
+[[gnu::flatten]] Trap call_import_with_fixed_table(Execution& execution, u32 function, Value* values) noexcept {
+  return execution.call_import(function, values);
+}
+
+Trap call_import(Execution& execution, u32 function, Value* values) noexcept {
   const Trap trap = execution.call_import(function, values);
   refresh_table(execution);
   return trap;

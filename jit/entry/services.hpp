@@ -39,8 +39,10 @@ inline constexpr auto kPause = static_cast<vm::Trap>(vm::kTrapCount);
 using ServiceFunction = vm::Trap (*)(vm::Execution&, SavedRegisters&) noexcept;
 ServiceFunction function_of(Service service);
 
-/// These two keep only kKeptRegs. `head` is the first eight bytes of the Instr.
+/// These keep only kKeptRegs. The second is for a module whose table 0 cannot grow, and so needs no `refresh_table`.
+/// `head` is the first eight bytes of the Instr.
 vm::Trap call_import(vm::Execution& execution, u32 function, vm::Value* values) noexcept;
+vm::Trap call_import_with_fixed_table(vm::Execution& execution, u32 function, vm::Value* values) noexcept;
 vm::Trap call_bulk(vm::Execution& execution, u64 head, u64 value) noexcept;
 
 /// Between values and the places where a call passes them.

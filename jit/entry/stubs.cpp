@@ -240,7 +240,10 @@ u32 import_frame_bytes(const vm::FuncType& type) {
   return 8 + sizeof(vm::Value) * std::max(type.params.size(), type.results.size());
 }
 
-Position emit_import_stub(Assembler& code, const Stubs& stubs, u32 function, const vm::FuncType& type) {
+Position emit_import_stub(Assembler& code, const Stubs& stubs, const vm::Module& module, u32 function) {
+  const vm::FuncType& type = module.type_of(function);
+  const bool is_table_fixed =
+      module.tables.empty() || module.tables[0].limits.maximum == module.tables[0].limits.minimum;
   const Arg frame = imm(import_frame_bytes(type) - 8);
   code.emit(Inst::sub, reg(rsp), frame);
   Passing arguments;
@@ -257,7 +260,7 @@ Position emit_import_stub(Assembler& code, const Stubs& stubs, u32 function, con
   }
   code.move(reg(rsi, 4), imm(function));
   code.move(reg(rdx), reg(rsp));
-  code.move(reg(rax), imm(reinterpret_cast<i64>(&call_import)));
+  code.move(reg(rax), imm(reinterpret_cast<i64>(is_table_fixed ? &call_import_with_fixed_table : &call_import)));
   code.call(code.label_of(stubs.call_host));
   const Position returned = code.position();
   Passing results;

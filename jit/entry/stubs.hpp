@@ -58,6 +58,6 @@ Stubs make_stubs(Assembler& code, CodeSpace& space, const vm::CodeOptions& optio
 u32 import_frame_bytes(const vm::FuncType& type);
 
 /// A function with the usual convention that calls the import. Gives the position that the host returns to.
-Position emit_import_stub(Assembler& code, const Stubs& stubs, u32 function, const vm::FuncType& type);
+Position emit_import_stub(Assembler& code, const Stubs& stubs, const vm::Module& module, u32 function);
 
 }  // namespace tally::jit

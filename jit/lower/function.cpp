@@ -21,7 +21,7 @@ CompiledFunction Compiler::compile_import(u32 function, Variant variant) {
   code_.reset();
   direct_calls_.clear();
   const vm::FuncType& type = module_.type_of(function);
-  const Position returned = emit_import_stub(code_, stubs_, function, type);
+  const Position returned = emit_import_stub(code_, stubs_, module_, function);
   const Placement placement = code_.link(space_);
   const Address address = placement.address_of(returned);
   return {variant, placement, {{function, 0}}, {{address, 0, import_frame_bytes(type), 0, 0, false}}, {address}};
