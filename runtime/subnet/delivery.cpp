@@ -75,10 +75,14 @@ bool Delivery::start_task() {
 
 bool Delivery::open(Launch launch) {
   Message& message = parcel_->message;
-  fresh_ = {.origin = std::move(message.origin),
-            .method = std::move(message.method),
-            .lineage = message.lineage,
-            .answered = message.kind == Message::Kind::task};
+  // Field by field, since building a whole one and moving it here shows in a small message's time.
+  fresh_.origin = std::move(message.origin);
+  fresh_.method = std::move(message.method);
+  fresh_.lineage = message.lineage;
+  fresh_.instructions = 0;
+  fresh_.outer = 0;
+  fresh_.awaiting = 0;
+  fresh_.answered = message.kind == Message::Kind::task;
   for (const auto& [canister, context] : fresh_.lineage.contexts) {
     const auto outer =
         canister == job_.canister->id ? job_.canister->open_calls.find(context) : job_.canister->open_calls.end();
@@ -181,7 +185,7 @@ void Delivery::send(OutgoingCall& call) {
        .lineage = std::move(lineage)});
 }
 
-void Delivery::answer(Answer answer) {
+[[gnu::flatten]] void Delivery::answer(Answer answer) {
   OpenCall& call = *job_.call;
   if (std::exchange(call.answered, true)) return;
   parcel_->sent.push_back(Message::response(call.origin, std::move(answer), call.lineage.root));

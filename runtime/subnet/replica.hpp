@@ -5,8 +5,6 @@
 // one message after another.
 #pragma once
 
-#include <unordered_map>
-
 #include "runtime/subnet/workers.hpp"
 
 namespace tally::runtime {
@@ -27,7 +25,7 @@ struct Ingress {
 struct ReplicaState {
   std::vector<Message> queue;
   u32 queued_ingress = 0;
-  std::unordered_map<u64, Ingress> ingress;
+  std::map<u64, Ingress> ingress;
   std::map<u64, Outcall> outcalls;
   /// For each range.
   std::vector<u64> next_ids;
@@ -70,7 +68,7 @@ class Replica {
   }
 
   // scheduler.cpp
-  Ticket submit(Call call);
+  Ticket submit(Call&& call);
   void enqueue(Message&& message);
   /// Gives false if nothing was queued.
   bool run_wave();
@@ -112,11 +110,14 @@ class Replica {
   std::map<Principal, std::unique_ptr<Canister>> canisters;
   std::atomic<u64> total_messages = 0;
   std::atomic<u64> total_instructions = 0;
+  /// The entry of the last call that was collected, for the next call to use.
+  std::map<u64, Ingress>::node_type spare_ingress;
   /// For the executions that the driving thread runs alone.
   Executor executor{world};
 
  private:
   std::optional<Reject> inspect(const Message& request);
+  Ingress& add_ingress(u64 ticket);
   void run_batch(std::span<Message> messages);
   void run_system_entry(Canister& canister, Machine& machine, Entry entry, const InstallOptions& options,
                         const Lineage& lineage, u64& limit);

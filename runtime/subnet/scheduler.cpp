@@ -79,7 +79,14 @@ std::optional<Reject> Replica::inspect(const Message& request) {
   return canister->blame({ErrorCode::canister_rejected_message, "Canister rejected the message"});
 }
 
-Ticket Replica::submit(Call call) {
+Ingress& Replica::add_ingress(u64 ticket) {
+  if (spare_ingress.empty()) return state.ingress[ticket];
+  spare_ingress.key() = ticket;
+  spare_ingress.mapped().answer.reset();
+  return state.ingress.insert(state.ingress.end(), std::move(spare_ingress))->second;
+}
+
+Ticket Replica::submit(Call&& call) {
   Message request{.to = call.canister,
                   .origin = Origin{.kind = Origin::Kind::user, .caller = call.sender, .token = ++tickets_},
                   .method = std::move(call.method),
@@ -90,7 +97,7 @@ Ticket Replica::submit(Call call) {
         UserDetails{call.effective_id, std::move(call.sender_info), std::move(call.sender_info_signer)});
   }
   std::optional<Reject> refusal = inspect(request);
-  Ingress& ingress = state.ingress[tickets_];
+  Ingress& ingress = add_ingress(tickets_);
   ingress.root = request.lineage.root;
   if (refusal) {
     ingress.answer = Answer{.reject = std::move(refusal)};

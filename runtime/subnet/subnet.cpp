@@ -27,6 +27,12 @@ runtime::Machine& installed(const Replica& replica, const Principal& id) {
 
 bool has_room(const Replica& replica) { return replica.state.queued_ingress < replica.world.options.ingress_capacity; }
 
+Ticket submit_when_there_is_room(Replica& replica, Call&& call) {
+  const Replica::Driving driving(replica);
+  while (!has_room(replica)) replica.run_wave();
+  return replica.submit(std::move(call));
+}
+
 }  // namespace
 
 Subnet::Subnet(SubnetOptions options) : replica_(std::make_unique<Replica>(std::move(options))) {}
@@ -116,7 +122,7 @@ void Subnet::set_stable_memory(const Principal& canister, ByteView contents) {
 }
 
 Response Subnet::update(Call call) {
-  const Ticket ticket = submit(std::move(call));
+  const Ticket ticket = submit_when_there_is_room(*replica_, std::move(call));
   try {
     run();
   } catch (...) {
@@ -150,11 +156,7 @@ Response Subnet::call(Call call) {
   return is_query ? query(call) : update(std::move(call));
 }
 
-Ticket Subnet::submit(Call call) {
-  const Replica::Driving driving(*replica_);
-  while (!has_room(*replica_)) replica_->run_wave();
-  return replica_->submit(std::move(call));
-}
+Ticket Subnet::submit(Call call) { return submit_when_there_is_room(*replica_, std::move(call)); }
 
 std::optional<Ticket> Subnet::try_submit(const Call& call) {
   return has_room(*replica_) ? std::optional(submit(call)) : std::nullopt;
@@ -167,7 +169,7 @@ std::optional<Response> Subnet::collect(Ticket ticket) {
   std::optional<runtime::Answer>& answer = found->second.answer;
   if (!answer) return std::nullopt;
   Response response{std::move(answer->reject), std::move(answer->reply), found->second.root->instructions};
-  ingress.erase(found);
+  replica_->spare_ingress = ingress.extract(found);
   return response;
 }
 
