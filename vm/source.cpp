@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <libdeflate.h>
+#include <sys/mman.h>
 #include <wabt/binary-writer.h>
 #include <wabt/ir.h>
 #include <wabt/stream.h>
@@ -15,10 +16,12 @@
 #include <optional>
 
 #include "vm/limits.hpp"
+#include "vm/mapping.hpp"
 
 namespace tally::vm {
 namespace {
 
+constexpr std::size_t kLargeBufferBytes = 256 << 10;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 /// wabt recurses once for each parenthesis and each open block, so both are counted before it sees the text.
@@ -72,6 +75,25 @@ bool looks_like_wat(std::string_view text) {
   return first != std::string_view::npos && (text[first] == '(' || text[first] == ';');
 }
 
+/// An empty buffer whose room is about to be filled. A fault for each page of megabytes takes longer than the filling.
+Bytes with_room(std::size_t bytes) {
+  Bytes buffer;
+  buffer.reserve(bytes);
+  void* start = buffer.data();
+  if (bytes >= kLargeBufferBytes && std::align(Mapping::kHostPageBytes, 0, start, bytes) != nullptr) {
+    bytes -= bytes % Mapping::kHostPageBytes;
+    madvise(start, bytes, MADV_HUGEPAGE);
+    madvise(start, bytes, MADV_POPULATE_WRITE);
+  }
+  return buffer;
+}
+
+Bytes copy_of(ByteView bytes) {
+  Bytes copy = with_room(bytes.size());
+  copy.assign(bytes.begin(), bytes.end());
+  return copy;
+}
+
 /// libdeflate is several times faster than zlib, but must be told the size, and does not say where data is damaged.
 /// A gzip file ends with its size, unless something was appended. This gives nothing if the size or the data is wrong.
 std::optional<Bytes> gunzip_at_once(ByteView zipped, std::size_t max_bytes) {
@@ -83,7 +105,8 @@ std::optional<Bytes> gunzip_at_once(ByteView zipped, std::size_t max_bytes) {
   const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> decompressor(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   if (!decompressor) throw std::bad_alloc();
-  Bytes plain(size);
+  Bytes plain = with_room(size);
+  plain.resize(size);
   const libdeflate_result result =
       libdeflate_gzip_decompress(decompressor.get(), zipped.data(), zipped.size(), plain.data(), size, nullptr);
   if (result != LIBDEFLATE_SUCCESS) return std::nullopt;
@@ -148,7 +171,7 @@ Bytes parse_wat(std::string_view text) {
 }
 
 Bytes to_binary(ByteView source) {
-  Bytes bytes = is_gzip(source) ? gunzip(source, limits::kModuleBytes) : Bytes(source.begin(), source.end());
+  Bytes bytes = is_gzip(source) ? gunzip(source, limits::kModuleBytes) : copy_of(source);
   if (bytes.size() > limits::kModuleBytes) {
     throw Error(fmt::format("the module has {} bytes; the limit is {}", bytes.size(), limits::kModuleBytes));
   }

@@ -1,4 +1,5 @@
 // Stable memory against a plain model: what it holds, what its pages cost, and what is undone.
+#include <algorithm>
 #include <cstring>
 #include <random>
 #include <set>

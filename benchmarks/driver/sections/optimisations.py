@@ -17,7 +17,7 @@ def optimisations(plan: Plan) -> Findings:
     names = output_of(*JIT.command(), "--list-optimisations").split()
     engines = [*(Tally(f"`{name}`", (f"--without={name}",)) for name in names), CONTROL]
     turns = dict.fromkeys([JIT, *engines], TURNS)
-    real = time_engines(plan, plan.programs[-1:] if plan.quick else plan.programs, turns, DIVISOR)
+    real = time_engines(plan, plan.programs[:1] if plan.quick else plan.programs, turns, DIVISOR)
     small = time_engines(plan, plan.kernels[:1] if plan.quick else plan.kernels, turns, DIVISOR)
     rows = [
         [
