@@ -1,6 +1,6 @@
 """What each of the JIT's optimisations is worth: the time without it, over the time with all of them."""
 
-from ..engines import JIT, Tally
+from ..engines import JIT, Engine, Tally
 from ..process import output_of
 from ..report import Findings, Table, cell
 from ..timing import Plan, time_engines
@@ -16,7 +16,7 @@ TURNS = 6
 def optimisations(plan: Plan) -> Findings:
     names = output_of(*JIT.command(), "--list-optimisations").split()
     engines = [*(Tally(f"`{name}`", (f"--without={name}",)) for name in names), CONTROL]
-    turns = dict.fromkeys([JIT, *engines], TURNS)
+    turns: dict[Engine, int] = dict.fromkeys([JIT, *engines], TURNS)
     real = time_engines(plan, plan.programs[:1] if plan.quick else plan.programs, turns, DIVISOR)
     small = time_engines(plan, plan.kernels[:1] if plan.quick else plan.kernels, turns, DIVISOR)
     rows = [
