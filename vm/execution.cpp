@@ -190,6 +190,7 @@ void Execution::before_write(u64 address, u64 bytes) {
   const Memory::FirstUses uses = memory_.before_write(address, bytes);
   period_.first_stored += uses.accessed;
   period_.first_written += uses.written;
+  ++period_.slow_stores;
   charge_first_uses(uses);
   follow_memory();
 }

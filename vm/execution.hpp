@@ -82,6 +82,8 @@ class Execution {
   /// The slow paths of `read` and `write`. These two also open a page that has faulted.
   void before_read(u64 address, u64 bytes);
   void before_write(u64 address, u64 bytes);
+  /// For a barrier that has had to take a long way round, so that the choice of a tracking can allow for it.
+  void note_detour() { ++period_.detours; }
 
   [[nodiscard]] Value* values() const { return values_; }
   /// kStackBytes that are this execution's until it ends, with whatever an earlier one left in them.

@@ -69,6 +69,8 @@ class Memory {
   [[nodiscard]] bool may_write(u64 address, u64 bytes) const {
     return bytes <= layout::kChunkBytes ? layout::may_store(base_, address, bytes) : may_access(address, bytes, true);
   }
+  /// Whether the page that has this address has been written since the last commit or roll-back.
+  [[nodiscard]] bool is_written(u64 address) const { return pages_[address / kPageBytes].is_written; }
   FirstUses before_read(u64 address, u64 bytes);
   FirstUses before_write(u64 address, u64 bytes);
 

@@ -8,8 +8,10 @@ namespace {
 // Times in nanoseconds, as measured in a virtual machine on a Zen 3. Only their proportions matter.
 
 /// What the barriers add to the average instruction of a real program.
-constexpr double kLoadBarriers = 0.03;
-constexpr double kStoreBarriers = 0.012;
+constexpr double kLoadBarriers = 0.012;
+constexpr double kStoreBarriers = 0.008;
+constexpr double kSlowStore = 50;
+constexpr double kDetour = 100;
 /// Opening a page from a barrier's slow path, and from a fault.
 constexpr double kOpening = 2'700;
 constexpr double kFault = 8'000;
@@ -29,6 +31,7 @@ double cost_of(Memory::Watch watch, const TrackingPolicy::Period& period, Memory
   }
   if (watch.stores) return cost + (kFault + kCopy) * static_cast<double>(period.first_written);
   if (watch.loads) cost += kOpening * static_cast<double>(period.first_stored);
+  cost += kSlowStore * static_cast<double>(period.slow_stores) + kDetour * static_cast<double>(period.detours);
   return cost + kStoreBarriers * instructions;
 }
 

@@ -29,6 +29,9 @@ class TrackingPolicy {
     u64 first_loaded = 0;
     u64 first_stored = 0;
     u64 first_written = 0;
+    /// Barriers that had to call the memory for a store, and those that had to do more than that.
+    u64 slow_stores = 0;
+    u64 detours = 0;
   };
 
   /// What the memory must watch for under a tracking. `needed` is what it has to hear of in any case.

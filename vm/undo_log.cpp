@@ -1,5 +1,7 @@
 #include "vm/undo_log.hpp"
 
+#include <emmintrin.h>
+
 #include <cassert>
 #include <cstring>
 #include <mutex>
@@ -9,9 +11,19 @@ namespace {
 
 constexpr std::size_t kOwnBlockBytes = 4096;
 constexpr std::size_t kBlockBytes = Mapping::kHugePageBytes;
+constexpr std::size_t kLeastBytesPastCaches = 16 << 10;
 constexpr std::size_t kPooledBlocks = 64;
 /// A list with room for more runs than this is given back after a message that needed far fewer.
 constexpr std::size_t kRunsAlwaysKept = 1024;
+
+/// A whole page is seldom read back. Stores that bypass the caches spare the processor fetching what they overwrite,
+/// and leave the canister's own data where it is.
+void copy_past_caches(u8* to, const u8* from, std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes; at += sizeof(__m128i)) {
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + at), _mm_load_si128(reinterpret_cast<const __m128i*>(from + at)));
+  }
+  _mm_sfence();
+}
 
 class BlockPool {
  public:
@@ -74,7 +86,11 @@ void UndoLog::add(u64 address, u32 bytes, const u8* contents) {
   }
   if (block_end_ - free_ < bytes) make_room(bytes);
   runs_.push_back({address, bytes, free_});
-  std::memcpy(free_, contents, bytes);
+  if (bytes >= kLeastBytesPastCaches) {
+    copy_past_caches(free_, contents, bytes);
+  } else {
+    std::memcpy(free_, contents, bytes);
+  }
   free_ += bytes;
 }
 

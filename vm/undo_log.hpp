@@ -23,7 +23,8 @@ class UndoLog {
   UndoLog& operator=(const UndoLog&) = delete;
   ~UndoLog() { clear(); }
 
-  /// Keeps a copy of `contents`, unless that is null. If the host has no room, it throws and the log is as it was.
+  /// Keeps a copy of `contents`, unless that is null. Both it and `bytes` are multiples of 16. If the host has no room,
+  /// it throws and the log is as it was.
   void add(u64 address, u32 bytes, const u8* contents);
   [[nodiscard]] const std::vector<Run>& runs() const { return runs_; }
   void clear();

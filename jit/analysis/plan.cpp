@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cassert>
 #include <map>
+#include <unordered_map>
 
 #include "vm/bulk.hpp"
+#include "vm/memory_layout.hpp"
 
 namespace tally::jit {
 namespace {
@@ -28,6 +30,19 @@ constexpr u32 kMostInlinedBytes = 1024;
 constexpr u32 kLongestRareCall = 12;
 
 constexpr u32 kUnknown = ~0U;
+/// Accesses that start within one window of this size are a group, if their distances are below the second figure.
+constexpr u64 kGroupWindow = vm::layout::kChunkBytes - sizeof(vm::Value);
+constexpr u64 kFurthestGrouped = 1 << 22;
+
+/// What is known of an operand.
+struct Origin {
+  /// The position of the constant or `local.get` that made it, if one did.
+  u32 maker = kUnknown;
+  /// If it is a local plus a constant: that local, the position at which it was read, and the constant.
+  u32 local = kUnknown;
+  u32 read_at = 0;
+  u32 added = 0;
+};
 
 Instr zero_of(ValType type, vm::Body& body) {
   switch (type) {
@@ -84,6 +99,8 @@ class Planner {
     plan_.blocks.assign(1, {});
     plan_.local_offsets.clear();
     plan_.keeping_calls.clear();
+    plan_.accesses.clear();
+    plan_.groups.clear();
     plan_.frame_bytes = body.frame_bytes();
     plan_.inlined_bytes = 0;
     plan_.keeps_registers = is_keeping(body.function);
@@ -128,18 +145,20 @@ class Planner {
     out_.code.push_back(instr);
     const bool is_useful = optimisations_.has(Optimisation::kept_registers) && !plan_.keeps_registers;
     plan_.keeping_calls.push_back(is_keeping_call && is_useful);
+    plan_.accesses.emplace_back();
   }
   void replace_operands(std::size_t popped, std::size_t pushed) {
-    assert(popped <= makers_.size());
-    makers_.resize(makers_.size() - popped);
-    makers_.resize(makers_.size() + pushed, kUnknown);
+    assert(popped <= operands_.size());
+    operands_.resize(operands_.size() - popped);
+    operands_.resize(operands_.size() + pushed);
   }
   void set_operands(std::size_t height, std::size_t pushed) {
-    makers_.resize(height);
-    makers_.resize(height + pushed, kUnknown);
+    operands_.resize(height);
+    operands_.resize(height + pushed);
   }
   void emit_simple_operand(const Instr& instr) {
-    makers_.push_back(out_.code.size());
+    const auto position = static_cast<u32>(out_.code.size());
+    operands_.push_back({position, instr.op == Op::local_get ? instr.index : kUnknown, position});
     emit(instr);
   }
 
@@ -153,10 +172,12 @@ class Planner {
       if (instr.op == Op::end) out_.blocks[instr.index].end = kept;
       out_.code[kept] = instr;
       plan_.keeping_calls[kept] = plan_.keeping_calls[at];
+      plan_.accesses[kept] = plan_.accesses[at];
       ++kept;
     }
     out_.code.resize(kept);
     plan_.keeping_calls.resize(kept);
+    plan_.accesses.resize(kept);
   }
 
   // Blocks.
@@ -276,8 +297,8 @@ class Planner {
       const LocalSet bit = LocalSet{1} << local;
       const ValType type = body.locals[local];
       if (local < params) {
-        const u32 maker = makers_.back();
-        makers_.pop_back();
+        const u32 maker = operands_.back().maker;
+        operands_.pop_back();
         if ((callee.written & bit) == 0 && can_be_repeated(maker)) {
           reads[local] = std::exchange(out_.code[maker], {Op::nop});
           continue;
@@ -300,7 +321,7 @@ class Planner {
     Source source{
         .body = body, .activation = static_cast<u32>(plan_.activations.size() - 1), .depth = caller.depth + 1};
     source.reads = bind_locals(callee, depth_bytes);
-    source.base = makers_.size();
+    source.base = operands_.size();
     out_.max_operands = std::max(out_.max_operands, source.base + body.max_operands + 1);
     source.blocks[0] = add_block(body.blocks[0], {.activation = source.activation});
     emit({.op = Op::block, .index = source.blocks[0]});
@@ -325,8 +346,52 @@ class Planner {
     if (instr.op == Op::local_get) return emit_simple_operand(read);
     assert(read.op == Op::local_get);
     instr.index = read.index;
-    replace_operands(1, instr.op == Op::local_tee ? 1 : 0);
+    Origin value = operands_.back();
+    operands_.pop_back();
+    const auto position = static_cast<u32>(out_.code.size());
     emit(instr);
+    if (instr.op != Op::local_tee) return;
+    // A local plus a constant stays that, since more accesses are likely to go through the older local.
+    if (!is_current(value)) value = {.local = instr.index, .read_at = position};
+    value.maker = kUnknown;
+    operands_.push_back(value);
+  }
+
+  /// Whether the operand comes of a local that still has the same value.
+  [[nodiscard]] bool is_current(const Origin& operand) const {
+    return operand.local != kUnknown && last_write_[operand.local] <= operand.read_at;
+  }
+
+  void copy_addition(const Instr& instr) {
+    const Origin base = operands_[operands_.size() - 2];
+    const u32 maker = operands_.back().maker;
+    const u64 constant =
+        maker != kUnknown && out_.code[maker].op != Op::local_get ? out_.code[maker].value : kFurthestGrouped;
+    replace_operands(2, 1);
+    if (constant < kFurthestGrouped - base.added) {
+      operands_.back() = {
+          .local = base.local, .read_at = base.read_at, .added = static_cast<u32>(base.added + constant)};
+    }
+    emit(instr);
+  }
+
+  void copy_access(const Instr& instr) {
+    const vm::OpInfo& op = info(instr.op);
+    const Origin address = operands_[operands_.size() - op.operand_count];
+    replace_operands(op.operand_count, op.result != 0 ? 1 : 0);
+    emit(instr);
+    if (!is_current(address) || instr.value >= kFurthestGrouped) return;
+
+    const u32 distance = address.added + instr.value;
+    static_assert(vm::limits::kLocals + kMostInlinedBytes < 1 << 16 && 2 * kFurthestGrouped / kGroupWindow < 1 << 16);
+    const u64 key = u64{last_write_[address.local]} << 32 | address.local << 16 | distance / kGroupWindow;
+    const auto [entry, is_new] = groups_.try_emplace(key, plan_.groups.size());
+    if (is_new) plan_.groups.push_back({.local = address.local, .first = distance});
+    AccessGroup& group = plan_.groups[entry->second];
+    group.first = std::min(group.first, distance);
+    group.end = std::max(group.end, distance + op.access_bytes());
+    ++group.members;
+    plan_.accesses.back() = {entry->second, distance};
   }
 
   void copy_computation(const Source& source, Instr instr) {
@@ -362,6 +427,8 @@ class Planner {
           replace_operands(vm::bulk_operand_count(instr.op), vm::bulk_has_result(instr.op) ? 1 : 0);
           emit(instr, is_call(instr.op));
           break;
+        TALLY_LOAD_OPS(TALLY_CASE) TALLY_STORE_OPS(TALLY_CASE) copy_access(instr); break;
+        case Op::i32_add: case Op::i64_add: copy_addition(instr); break;
         default: copy_computation(source, instr);
       }
       // clang-format on
@@ -376,11 +443,13 @@ class Planner {
   vm::Body& out_;
 
   u64 growth_left_ = 0;
-  /// By height: the position of the constant or `local.get` that made the operand, or kUnknown.
-  std::vector<u32> makers_;
+  /// By height.
+  std::vector<Origin> operands_;
   /// By local: the position of its latest write.
   std::vector<u32> last_write_;
   std::map<std::pair<i32, ValType>, u32> inlined_locals_;
+  /// By the position of the write that gave the local its value, the local, and the window.
+  std::unordered_map<u64, u32> groups_;
   /// The `if` whose rare arm is being copied, or 0; and how many loops are open.
   u32 rare_block_ = 0;
   u32 loops_ = 0;

@@ -28,6 +28,24 @@ struct BlockPlan {
   Arm rare = Arm::neither;
 };
 
+/// Loads and stores whose addresses are one value of one local plus constants that lie close together, such as the
+/// fields of an object or of a stack frame. One barrier can serve them all.
+struct AccessGroup {
+  u32 local = 0;
+  /// The bytes that they touch, as distances from the local's value. One chunk's state speaks for that many.
+  u32 first = 0;
+  u32 end = 0;
+  u32 members = 0;
+};
+
+struct GroupedAccess {
+  static constexpr u32 kNoGroup = ~0U;
+
+  u32 group = kNoGroup;
+  /// From the local's value.
+  u32 distance = 0;
+};
+
 struct Plan {
   /// Charges are instructions, so a copy of a callee brings its own and the counts stay exact. The locals of inlined
   /// calls follow the function's. `Block::height` is not kept.
@@ -39,6 +57,9 @@ struct Plan {
   std::vector<i32> local_offsets;
   /// By position: whether it is a call that leaves kKeptRegs alone.
   std::vector<bool> keeping_calls;
+  /// By position, for loads and stores.
+  std::vector<GroupedAccess> accesses;
+  std::vector<AccessGroup> groups;
   /// The function's own nominal size, and the greatest of the activations' depths.
   u32 frame_bytes = 0;
   u32 inlined_bytes = 0;

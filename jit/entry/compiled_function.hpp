@@ -17,6 +17,10 @@ struct Variant {
   vm::Tracking tracking = vm::Tracking::barriers;
   /// Code without inlining runs only at the very end of the stack, where an inlined call might overflow it.
   bool inlines = true;
+  /// Code in which a group of accesses shares one barrier can be entered only at its start, and has to be left where a
+  /// group reaches into a page that has not been paid for. In both cases one frame goes on with a barrier for each
+  /// access.
+  bool shares_barriers = true;
 };
 
 /// An address in a function that can be found on the stack, with what holds there.

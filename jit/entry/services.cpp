@@ -30,11 +30,33 @@ Trap report_access(Execution& execution, const Access& access) {
   return Trap::none;
 }
 
+/// Gives a shared barrier's whole range its state, if that costs the canister nothing.
+bool allow_range(Execution& execution, u64 address, u64 bytes, bool is_write) {
+  const vm::Memory& memory = execution.memory();
+  if (!memory.contains(address, bytes)) return false;
+  if (!is_write) return memory.may_read(address, bytes);
+  if (memory.may_write(address, bytes)) return true;
+  if (!memory.is_written(address) || !memory.is_written(address + bytes - 1)) return false;
+  execution.before_write(address, bytes);
+  return true;
+}
+
 template <bool kIsWrite>
 Trap before_access(Execution& execution, SavedRegisters& saved) noexcept {
-  const u64 packed = saved.general[kScratch];
-  const Access access{packed % (u64{1} << kAccessSizeShift), static_cast<u32>(packed >> kAccessSizeShift), kIsWrite};
-  return execution.guarded([&] { return report_access(execution, access); });
+  const u64 address = saved.general[kScratch];
+  const Reach reach = Reach::unpack(Context::of(execution).reach);
+  return execution.guarded([&] {
+    const vm::Tracking tracking = execution.tracking();
+    const Trap trap = report_access(execution, {address, reach.size, kIsWrite});
+    const u64 bytes = reach.before + reach.after;
+    // If the tracking has changed, this frame has moved already.
+    if (trap != Trap::none || bytes == reach.size || execution.tracking() != tracking) return trap;
+    if (allow_range(execution, address - reach.before, bytes, kIsWrite)) return trap;
+    Translation& translation = JitCode::of(execution).translation();
+    saved.return_address = translation.address_under(execution.tracking(), translation.place_of(saved.return_address));
+    execution.note_detour();
+    return trap;
+  });
 }
 
 Trap fault(Execution& execution, SavedRegisters& saved) noexcept {

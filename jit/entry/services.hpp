@@ -9,7 +9,7 @@ namespace tally::jit {
 
 /// These keep every register that they do not name, so they can be called from anywhere in a function.
 enum class Service : u8 {
-  /// rax: an address, and in the top byte the access's size.
+  /// rax: an address. The context has the reach.
   before_write,
   before_read,
   /// Entered from the fault handler, as if the faulting instruction's first byte had called it.
@@ -31,7 +31,6 @@ enum class Service : u8 {
   profile_child,
 };
 inline constexpr u32 kServiceCount = static_cast<u32>(Service::profile_child) + 1;
-inline constexpr u32 kAccessSizeShift = 56;
 
 /// What `end_slice` gives in place of a trap when the execution is to pause.
 inline constexpr auto kPause = static_cast<vm::Trap>(vm::kTrapCount);

@@ -175,20 +175,18 @@ class StubWriter {
   /// Gives an access at a page's end its second chance, before it troubles the host.
   void write_barriers() {
     for (const bool is_write : {false, true}) {
-      for (u32 order = 0; order < Stubs::kAccessSizes; ++order) {
-        const Label refused = code_.label();
-        start(stubs_.barriers[is_write ? 1 : 0][order], is_write ? "store barrier" : "load barrier");
-        code_.move(TALLY_CONTEXT(scratch), reg(kScratch));
-        code_.emit(Inst::add, reg(kScratch), imm(vm::layout::second_chance(0, 1U << order)));
-        code_.emit(Inst::sar, reg(kScratch), imm(vm::layout::kChunkShift));
-        code_.emit(Inst::cmp, chunk_state(kScratch), kZeroByte);
-        code_.jump(refused, !state_allows(is_write));
-        code_.emit(Inst::ret);
-        code_.bind(refused);
-        code_.move(reg(kScratch), TALLY_CONTEXT(scratch));
-        code_.emit(Inst::bts, reg(kScratch), imm(kAccessSizeShift + order));
-        code_.jump(service(is_write ? Service::before_write : Service::before_read));
-      }
+      const Label refused = code_.label();
+      start(stubs_.barriers[is_write ? 1 : 0], is_write ? "store barrier" : "load barrier");
+      code_.move(TALLY_CONTEXT(scratch), reg(kScratch));
+      code_.emit(Inst::shl, reg(kScratch), imm(Reach::kFractionBits));
+      code_.emit(Inst::add, reg(kScratch), TALLY_CONTEXT(reach));
+      code_.emit(Inst::sar, reg(kScratch), imm(Reach::kFractionBits + vm::layout::kChunkShift));
+      code_.emit(Inst::cmp, chunk_state(kScratch), kZeroByte);
+      code_.jump(refused, !state_allows(is_write));
+      code_.emit(Inst::ret);
+      code_.bind(refused);
+      code_.move(reg(kScratch), TALLY_CONTEXT(scratch));
+      code_.jump(service(is_write ? Service::before_write : Service::before_read));
     }
   }
 

@@ -23,9 +23,6 @@ using Enter = Exit (*)(SavedRegisters* saved, u8* memory_base);
 inline constexpr u64 kLongestShortCopy = vm::layout::kChunkBytes;
 
 struct Stubs {
-  /// Accesses have 1, 2, 4, 8 or 16 bytes.
-  static constexpr u32 kAccessSizes = 5;
-
   Address enter;
   /// Where the outermost function returns to.
   Address finish;
@@ -39,8 +36,8 @@ struct Stubs {
   /// The whole instructions, on rdi, rsi and rdx, which they may change. They keep every other register.
   Address memory_copy;
   Address memory_fill;
-  /// The slow paths of the barriers, for loads and for stores, by the logarithm of the size. rax: the address.
-  std::array<std::array<Address, kAccessSizes>, 2> barriers;
+  /// The slow paths of the barriers, for loads and for stores. rax has the address, and the context the reach.
+  std::array<Address, 2> barriers;
   /// Called, so that the return address tells where.
   std::array<Address, vm::kTrapCount> traps;
   std::array<Address, kServiceCount> services;

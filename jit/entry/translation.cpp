@@ -16,8 +16,12 @@ constexpr std::size_t kLargestBodyKept = 256 << 10;
 constexpr u32 kLargestGapInEdit = 4 * vm::Mapping::kHostPageBytes;
 
 constexpr u64 key_of(u32 function, Variant variant) {
-  return u64{function} << 8 | static_cast<u8>(variant.tracking) << 1 | (variant.inlines ? 1 : 0);
+  return u64{function} << 8 | static_cast<u8>(variant.tracking) << 2 | (variant.shares_barriers ? 2 : 0) |
+         (variant.inlines ? 1 : 0);
 }
+
+/// Whether it is the variant that calls go to.
+constexpr bool is_called(Variant variant) { return variant.inlines && variant.shares_barriers; }
 
 void validate(const vm::Module& module, const vm::CodeOptions& options) {
   if (options.profile && options.metering != Metering::in_register) {
@@ -108,7 +112,7 @@ const CompiledFunction& Translation::find_or_compile(u32 function, Variant varia
   link_calls(compiled);
   compiled_[key_of(function, variant)] = &compiled;
   const u8* code = space_.at(compiled.placement.start());
-  if (variant.inlines) {
+  if (is_called(variant)) {
     std::atomic_ref(records_[function].code[static_cast<u8>(variant.tracking)]).store(code, std::memory_order_release);
   }
   table_bytes_ += sizeof compiled + std::span(compiled.sites).size_bytes() + std::span(compiled.points).size_bytes();
@@ -116,14 +120,15 @@ const CompiledFunction& Translation::find_or_compile(u32 function, Variant varia
   compile_seconds_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   if (wants_perf_map()) {
     constexpr std::array kSuffixes{" (barriers)", " (store barriers)", ""};
-    const std::string name = module_.function_name(function) + kSuffixes.at(static_cast<u8>(variant.tracking));
+    const std::string name = module_.function_name(function) + kSuffixes.at(static_cast<u8>(variant.tracking)) +
+                             (variant.shares_barriers ? "" : " (unshared)");
     add_to_perf_map(code, space_.at(compiled.placement.end()), name);
   }
   return compiled;
 }
 
 const u8* Translation::code_of(u32 function, Variant variant) {
-  if (variant.inlines) {
+  if (is_called(variant)) {
     std::atomic_ref slot(records_[function].code[static_cast<u8>(variant.tracking)]);
     if (const u8* code = slot.load(std::memory_order_acquire); code != space_.at(stubs_.compile)) return code;
   }
@@ -145,8 +150,8 @@ Translation::Place Translation::place_of(const u8* address) const {
 }
 
 const u8* Translation::address_under(vm::Tracking tracking, const Place& place) {
-  const CompiledFunction& other =
-      find_or_compile(place.function->function(), {tracking, place.function->variant.inlines});
+  const Variant variant{tracking, place.function->variant.inlines, tracking == vm::Tracking::protection};
+  const CompiledFunction& other = find_or_compile(place.function->function(), variant);
   if (other.points.size() != place.function->points.size()) throw std::logic_error("a function's variants disagree");
   return space_.at(other.points[place.site->point]) + (place.site->is_access ? 1 : 0);
 }

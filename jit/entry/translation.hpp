@@ -40,7 +40,7 @@ class Translation {
   const u8* code_of(u32 function, Variant variant);
   /// For an address that compiled code has left on the stack.
   [[nodiscard]] Place place_of(const u8* address) const;
-  /// The address that stands for the same place in the code for another tracking. Throws Error.
+  /// The address that stands for the same place in code for that tracking that can be entered there. Throws Error.
   const u8* address_under(vm::Tracking tracking, const Place& place);
 
   /// Compiles the function afresh, for no one to run. The plan lasts until the next compilation.

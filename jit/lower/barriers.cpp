@@ -4,10 +4,15 @@ namespace tally::jit {
 
 namespace layout = vm::layout;
 
-void Barriers::start_function(vm::Tracking tracking) {
-  const vm::Memory::Watch watch = vm::TrackingPolicy::watch_of(tracking, tracked_);
+void Barriers::start_function(const Plan& plan, const Liveness& liveness, Variant variant) {
+  plan_ = &plan;
+  liveness_ = &liveness;
+  const vm::Memory::Watch watch = vm::TrackingPolicy::watch_of(variant.tracking, tracked_);
   tests_loads_ = tracked_.loads && !watch.loads;
   tests_stores_ = tracked_.stores && !watch.stores;
+  members_left_.clear();
+  if (!may_share_ || !variant.shares_barriers || !tests_stores_) return;
+  for (const AccessGroup& group : plan.groups) members_left_.push_back(group.members);
 }
 
 void Barriers::load_address(const Arg& place) {
@@ -22,23 +27,42 @@ void Barriers::require_state(const Arg& place, bool is_write, Label refused) {
     code_.emit(Inst::cmp, mem(kMemoryBase, layout::kChunkStates + (place.value >> layout::kChunkShift), 1), kZeroByte);
   } else {
     load_address(place);
-    code_.emit(Inst::shr, reg(kScratch), imm(layout::kChunkShift));
+    // A group's range may begin below address 0.
+    code_.emit(Inst::sar, reg(kScratch), imm(layout::kChunkShift));
     code_.emit(Inst::cmp, chunk_state(kScratch), kZeroByte);
   }
   code_.jump(refused, !state_allows(is_write));
 }
 
-void Barriers::before_access(const Arg& place, bool is_write) {
-  if (is_write ? tests_stores_ : tests_loads_) {
-    const Label slow = code_.label();
-    require_state(place, is_write, slow);
-    const Label done = code_.here();
+void Barriers::emit_barrier(const Arg& place, bool is_write, Reach reach) {
+  const Label slow = code_.label();
+  require_state(place.shifted(-i64{reach.before}), is_write, slow);
+  const Label done = code_.here();
 
-    const Assembler::Cold cold(code_);
-    code_.bind(slow);
-    load_address(place);
-    exits_.call_barrier(stubs_.barriers[is_write ? 1 : 0].at(std::countr_zero(place.size)));
-    code_.jump(done);
+  const Assembler::Cold cold(code_);
+  code_.bind(slow);
+  load_address(place);
+  code_.move(TALLY_CONTEXT(reach), imm(reach.packed()));
+  exits_.call_barrier(stubs_.barriers[is_write ? 1 : 0]);
+  code_.jump(done);
+}
+
+/// The first access of a group on a path tests the state of the group's whole range, and later ones need no test. If
+/// the state is missing, the slow path tells the memory of this access alone, so that no page is charged too early.
+void Barriers::before_access(u32 position, const Arg& place, bool is_write, Proven& proven) {
+  const GroupedAccess access = members_left_.empty() ? GroupedAccess{} : plan_->accesses[position];
+  const bool is_grouped = access.group != GroupedAccess::kNoGroup;
+  const bool is_needed =
+      (is_write ? tests_stores_ : tests_loads_) && !(is_grouped && proven.allows(access.group, is_write));
+  if (is_grouped) --members_left_[access.group];
+
+  if (is_needed && is_grouped && members_left_[access.group] != 0) {
+    const AccessGroup& group = plan_->groups[access.group];
+    emit_barrier(place, is_write, {place.size, access.distance - group.first, group.end - access.distance});
+    proven.remove_if([&](const Proven::Group& other) { return members_left_[other.index] == 0; });
+    proven.add({access.group, is_write, liveness_->bits[group.local]});
+  } else if (is_needed) {
+    emit_barrier(place, is_write, {place.size, 0, place.size});
   }
   exits_.mark_access();
 }

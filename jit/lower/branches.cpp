@@ -56,7 +56,7 @@ void Compiler::plan_edge(Join& join, bool is_conditional) {
   assert(moves_.empty());
   if (join.label == Label::none) fix_label(join, is_conditional);
   if (join.debits.are_open) join.pending = counter_.close_loop(join.debits);
-  if (body_->blocks[join.block].op != Op::loop) join.state.in_bounds &= values_.in_bounds();
+  if (body_->blocks[join.block].op != Op::loop) join.state.proven.meet(values_.proven());
   values_.plan_edge(join.state, liveness_.blocks[join.block].at_label.live, moves_);
   plan_values(join);
 }

@@ -97,8 +97,8 @@ CompiledFunction Compiler::compile(const Plan& plan, Variant variant, std::vecto
   frame_.start(plan);
   exits_.start_function();
   counter_.assume(0);
-  barriers_.start_function(variant.tracking);
   liveness_.run(*body_, plan.keeping_calls);
+  barriers_.start_function(plan, liveness_, variant);
 
   prologue();
   for (position_ = 0; position_ < body_->code.size(); ++position_) {

@@ -33,10 +33,10 @@ Arg Compiler::address(const Instr& instr) {
     return indexed(kMemoryBase, sum.reg, 0, 0, bytes);
   }
   index = values_.in_reg(index, ValType::i64);
-  if (module_.is64() && (values_.in_bounds() & origin) == 0) {
+  if (module_.is64() && (values_.proven().in_bounds & origin) == 0) {
     code_.emit(Inst::cmp, index, kMemorySize);
     exits_.trap_if(Cond::above, vm::Trap::memory_out_of_bounds);
-    values_.in_bounds() |= origin;
+    values_.proven().in_bounds |= origin;
   }
   return indexed(kMemoryBase, index.reg, 0, offset, bytes);
 }
@@ -54,11 +54,12 @@ bool Compiler::fuse_load(const Instr& instr, const Arg& from) {
     default: return false;
   }
   // clang-format on
+  const u32 access = position_;
   take_next();
   const Arg a = values_.pop();
   const Arg result = values_.result(instr.type, a);
   code_.move(result, a);
-  barriers_.before_access(from, false);
+  barriers_.before_access(access, from, false, values_.proven());
   code_.emit(id, result, from);
   return true;
 }
@@ -69,7 +70,7 @@ void Compiler::load(const Instr& instr) {
   const Arg from = address(instr);
   if (fuse_load(instr, from)) return;
   const Arg to = values_.result(instr.type, is_lane ? vector : from.index != no_reg ? reg(from.index) : Arg{});
-  barriers_.before_access(from, false);
+  barriers_.before_access(position_, from, false, values_.proven());
   const Arg lane = imm(instr.lane);
   switch (instr.op) {
     case Op::i32_load8_s:
@@ -103,7 +104,7 @@ void Compiler::load(const Instr& instr) {
 void Compiler::store(const Instr& instr) {
   const Arg value = values_.top().at.is_imm() ? values_.pop_operand() : values_.pop_reg();
   const Arg to = address(instr);
-  barriers_.before_access(to, true);
+  barriers_.before_access(position_, to, true, values_.proven());
   if (!vm::info(instr.op).accesses_lane()) return code_.move(to, value);
   constexpr std::array kExtract{Inst::vpextrb, Inst::vpextrw, Inst::vpextrd, Inst::vpextrq};
   code_.emit(kExtract.at(std::countr_zero(to.size)), to, value, imm(instr.lane));

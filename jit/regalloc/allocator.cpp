@@ -315,7 +315,7 @@ void Allocator::set_local(u32 local) {
     unbind(state.reg);
   }
   state.next_read = liveness_.next_read[position_];
-  state_.in_bounds &= ~bit;
+  state_.proven.in_bounds &= ~bit;
 
   const Demand& after = liveness_.before[position_ + 1];
   const bool feeds_operand = body_->code[position_].op == vm::Op::local_tee;

@@ -8,6 +8,7 @@
 #include "jit/analysis/liveness.hpp"
 #include "jit/regalloc/frame.hpp"
 #include "jit/regalloc/moves.hpp"
+#include "jit/regalloc/proven.hpp"
 #include "jit/x64/assembler.hpp"
 #include "jit/x64/convention.hpp"
 
@@ -24,8 +25,7 @@ struct RegisterState {
   /// Those that are newer than their slots.
   RegSet dirty = 0;
   std::array<u16, kRegCount> local{};
-  /// The locals of a 64-bit module whose values have been compared with the memory's size, which never shrinks.
-  LocalSet in_bounds = 0;
+  Proven proven{};
 };
 
 /// A register that `pop`, `temporary` or `result` gives is locked: it keeps its contents until the next instruction.
@@ -121,7 +121,7 @@ class Allocator {
   void get_local(u32 local);
   void set_local(u32 local);
   void tee_local(u32 local);
-  [[nodiscard]] LocalSet& in_bounds() { return state_.in_bounds; }
+  [[nodiscard]] Proven& proven() { return state_.proven; }
   /// Lets go of the locals of the inlined call that is ending, whose slots the next one may use.
   void end_inlined_call();
 

@@ -16,7 +16,7 @@ void Allocator::store_locals(LocalSet locals) {
 
 RegisterState Allocator::plan_call(bool is_keeping, Moves& moves) {
   const Demand& demand = liveness_.before[position_];
-  RegisterState after{.in_bounds = state_.in_bounds};
+  RegisterState after{.proven = state_.proven};
   LocalSet kept = 0;
   const auto keep = [&](Reg from, Reg to) {
     const u32 local = state_.local[from];
@@ -149,7 +149,8 @@ RegisterState Allocator::plan_loop(u32 block) {
   const BlockFacts& facts = liveness_.blocks[block];
   const Demand& demand = facts.at_label;
   const LocalSet used = facts.read | facts.written;
-  RegisterState head{.in_bounds = state_.in_bounds & ~facts.written};
+  RegisterState head{.proven = state_.proven};
+  head.proven.keep_unless_written(facts.written);
   if (!optimisations_.has(Optimisation::loop_registers)) return head;
   LocalSet dirty_now = 0;
   for_each_reg(state_.dirty, [&](Reg which) { dirty_now |= bit_of(state_.local[which]); });

@@ -6,7 +6,7 @@
 // The second column is AsmJit's spelling, which only jit/x64/assembler.cpp reads.
 // clang-format off
 #define TALLY_X64_INSTRUCTIONS(X) \
-  X(add, Add) X(and_, And) X(andn, Andn) X(bts, Bts) X(call, Call) X(cdq, Cdq) X(cmp, Cmp) X(cqo, Cqo) X(dec, Dec) \
+  X(add, Add) X(and_, And) X(andn, Andn) X(call, Call) X(cdq, Cdq) X(cmp, Cmp) X(cqo, Cqo) X(dec, Dec) \
   X(div, Div) X(idiv, Idiv) X(imul, Imul) X(jmp, Jmp) X(lea, Lea) X(lzcnt, Lzcnt) X(mov, Mov) X(movsx, Movsx) \
   X(movsxd, Movsxd) X(movzx, Movzx) X(mulx, Mulx) X(neg, Neg) X(or_, Or) X(pop, Pop) X(popcnt, Popcnt) \
   X(push, Push) X(ret, Ret) X(rorx, Rorx) X(sar, Sar) X(sarx, Sarx) X(shl, Shl) X(shlx, Shlx) X(shr, Shr) \
