@@ -83,6 +83,10 @@ Status Execution::run_periods(std::optional<u32> function) {
     if (meter_.used() - period_start_ >= options_.tracking_period) review_tracking();
     const auto rest_of_period = static_cast<i64>(period_start_ + options_.tracking_period - meter_.used());
     const Status status = run_engine(function, std::max<i64>(meter_.left - rest_of_period, 0));
+    if (status != Status::paused && estimate_.instructions != 0) {
+      end_period();
+      instance_.tracking_policy().finish(entry_, tracking_, period_, estimate_);
+    }
     if (status != Status::paused || meter_.left < 0) return status;
   }
 }
@@ -116,6 +120,7 @@ Status Execution::call(u32 function, std::span<Value> values) {
   backtrace_.clear();
   tracking_ = Tracking::barriers;
   adapts_ = false;
+  entry_ = function;
   may_protect_ = function >= code.module().imported_functions && code.can_use_protection();
   return run(function);
 }
@@ -132,14 +137,13 @@ void Execution::start_tracking() {
   if (code.tracking || code.metering == Metering::none) {
     const Tracking fixed = code.tracking.value_or(Tracking::protection);
     if (fixed == Tracking::barriers || !Thread::handles_faults()) return;
-    watch_ = TrackingPolicy::watch_of(fixed, code.tracked());
-    memory_.start_watch(watch_);
-    if (memory_.watch() == watch_) tracking_ = fixed;
+    memory_.start_watch(code.tracked());
+    if (memory_.is_watching()) tracking_ = fixed;
     return;
   }
   adapts_ = true;
   start_period();
-  instance_.tracking_policy().start_execution();
+  estimate_ = {};
 }
 
 void Execution::start_period() {
@@ -148,35 +152,32 @@ void Execution::start_period() {
   earlier_page_charges_ = page_charges_;
 }
 
-void Execution::review_tracking() {
+void Execution::end_period() {
   const u64 charged = meter_.used() - period_start_;
   period_.instructions = charged - std::min(charged, page_charges_ - earlier_page_charges_);
-  const Tracking chosen =
-      options_.choose_tracking != nullptr
-          ? options_.choose_tracking(*this)
-          : instance_.tracking_policy().choose(tracking_, period_, memory_, instance_.code().options().tracked());
-  start_period();
-  if (chosen == tracking_) return;
-  if (Thread::handles_faults()) {
-    change_tracking(chosen);
-  } else {
-    return_to_barriers();
-  }
 }
 
-void Execution::change_tracking(Tracking tracking) {
-  watch_ = TrackingPolicy::watch_of(tracking, instance_.code().options().tracked());
-  if (tracking == Tracking::barriers) {
-    memory_.end_watch();
-  } else {
-    memory_.start_watch(watch_);
+void Execution::review_tracking() {
+  end_period();
+  const Tracking chosen = options_.choose_tracking != nullptr
+                              ? options_.choose_tracking(*this)
+                              : instance_.tracking_policy().choose(entry_, tracking_, period_, memory_, estimate_);
+  start_period();
+  if (chosen == Tracking::barriers || (tracking_ == Tracking::barriers && !Thread::handles_faults())) {
+    return return_to_barriers();
   }
-  if (memory_.watch() != watch_) tracking = Tracking::barriers;
-  if (std::exchange(tracking_, tracking) != tracking) instance_.code().change_tracking(*this);
+  if (tracking_ == Tracking::protection) return;
+  memory_.start_watch(instance_.code().options().tracked());
+  if (!memory_.is_watching()) return;
+  tracking_ = Tracking::protection;
+  instance_.code().change_tracking(*this);
 }
 
 void Execution::return_to_barriers() {
-  if (tracking_ != Tracking::barriers) change_tracking(Tracking::barriers);
+  if (tracking_ == Tracking::barriers) return;
+  memory_.end_watch();
+  tracking_ = Tracking::barriers;
+  instance_.code().change_tracking(*this);
 }
 
 void Execution::before_read(u64 address, u64 bytes) {
@@ -188,8 +189,9 @@ void Execution::before_read(u64 address, u64 bytes) {
 
 void Execution::before_write(u64 address, u64 bytes) {
   const Memory::FirstUses uses = memory_.before_write(address, bytes);
-  period_.first_stored += uses.accessed;
   period_.first_written += uses.written;
+  period_.first_overwritten += uses.overwritten;
+  period_.bytes_logged += uses.bytes_logged;
   ++period_.slow_stores;
   charge_first_uses(uses);
   follow_memory();

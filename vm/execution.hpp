@@ -134,12 +134,12 @@ class Execution {
 
   void start_tracking();
   void start_period();
+  void end_period();
   void review_tracking();
-  void change_tracking(Tracking tracking);
   void return_to_barriers();
   /// The memory may have ended the watch that the running code relies on.
   void follow_memory() {
-    if (tracking_ != Tracking::barriers && memory_.watch() != watch_) [[unlikely]]
+    if (tracking_ == Tracking::protection && !memory_.is_watching()) [[unlikely]]
       return_to_barriers();
   }
 
@@ -154,11 +154,12 @@ class Execution {
   std::exception_ptr exception_;
 
   Tracking tracking_ = Tracking::barriers;
-  Memory::Watch watch_;
+  u32 entry_ = 0;
   bool may_protect_ = false;
   /// Whether the tracking is reviewed after each period.
   bool adapts_ = false;
   TrackingPolicy::Period period_;
+  TrackingPolicy::Estimate estimate_;
   /// The counter when the period began, and the page charges by then.
   u64 period_start_ = 0;
   u64 earlier_page_charges_ = 0;

@@ -113,7 +113,7 @@ class alignas(16) Instance {
   std::vector<Value> committed_globals_;
   /// Data segments, then element segments; empty while none is dropped.
   std::vector<bool> dropped_;
-  TrackingPolicy tracking_policy_;
+  TrackingPolicy tracking_policy_{code_->options().tracked()};
 };
 
 }  // namespace tally::vm

@@ -108,26 +108,31 @@ bool Memory::is_logged(u64 chunk) const {
   return states()[chunk] == layout::kLogged || states()[chunk] == layout::kWritable;
 }
 
-/// Adds those of these chunks of one page that the undo log lacks, in runs that are as long as they can be.
-void Memory::log(u64 page, u64 first_chunk, u64 end_chunk) {
+/// Adds those of these chunks of one page that the undo log lacks, in runs that are as long as they can be. Gives the
+/// bytes that it has copied.
+u64 Memory::log(u64 page, u64 first_chunk, u64 end_chunk) {
   Page& facts = pages_[page];
   assert(facts.is_written);
-  if (facts.is_wholly_logged) return;
+  u64 copied = 0;
+  if (facts.is_wholly_logged) return copied;
   for (u64 first = first_chunk; first < end_chunk;) {
     u64 end = first;
     while (end < end_chunk && !is_logged(end)) ++end;
     if (end != first) {
       const u64 address = first << kChunkShift;
       if (has_undo_log_) undo_.add(address, (end - first) << kChunkShift, facts.was_unused ? nullptr : base_ + address);
+      if (!facts.was_unused) copied += (end - first) << kChunkShift;
       const bool has_last = ends_page(end - 1);
       std::fill(states() + first, states() + end - (has_last ? 1 : 0), layout::kLogged);
       if (has_last) facts.is_last_chunk_logged = true;
     }
     first = end + 1;
   }
-  if (end_chunk - first_chunk != kChunksPerPage) return;
-  facts.is_wholly_logged = true;
-  --partly_logged_pages_;
+  if (end_chunk - first_chunk == kChunksPerPage) {
+    facts.is_wholly_logged = true;
+    --partly_logged_pages_;
+  }
+  return copied;
 }
 
 Memory::FirstUses Memory::before_read(u64 address, u64 bytes) {
@@ -173,8 +178,10 @@ Memory::FirstUses Memory::before_write(u64 address, u64 bytes) {
     if (!pages_[page].is_written) {
       mark_written(page, address + bytes);
       ++uses.written;
+      if (!pages_[page].was_unused) ++uses.overwritten;
     }
-    log(page, std::max(first, page * kChunksPerPage), std::min(last + 1, (page + 1) * kChunksPerPage));
+    uses.bytes_logged +=
+        log(page, std::max(first, page * kChunksPerPage), std::min(last + 1, (page + 1) * kChunksPerPage));
   }
   std::fill(states() + first, states() + last, layout::kWritable);
   return uses;

@@ -16,12 +16,10 @@ namespace tally::vm {
 /// be undone. Code tells it through barriers, or else the memory watches: it protects the pages, and a fault tells it.
 class Memory {
  public:
-  /// The accesses that the memory watches for, because the running code has no barriers for them.
+  /// The accesses that the memory watches for, because the running code has no barriers. Stores are among them.
   struct Watch {
     bool loads = false;
     bool stores = false;
-
-    friend bool operator==(const Watch&, const Watch&) = default;
   };
 
   /// The other side of a reversible commit: ranges of the memory, and their contents one after another.
@@ -46,6 +44,9 @@ class Memory {
   struct FirstUses {
     u64 accessed = 0;
     u64 written = 0;
+    /// Those of the written ones that were not all zero, and what the access has had copied to the undo log.
+    u64 overwritten = 0;
+    u64 bytes_logged = 0;
   };
 
   /// Throws Error if the minimum is more than the host or `limits` allow. Without an undo log, which is for measuring
@@ -76,11 +77,11 @@ class Memory {
 
   /// Protects the pages, so that any such access faults if the memory has yet to hear of it. The watch ends at a commit
   /// or roll-back. It also ends whenever the process has too many protected ranges, so code that relies on it checks
-  /// `watch()` after this function, `grow`, `before_read` and `before_write`.
+  /// `is_watching` after this function, `grow`, `before_read` and `before_write`.
   void start_watch(Watch watch);
   /// Changes no page: one that is protected is opened when a barrier next reports it.
   void end_watch() { watch_ = {}; }
-  [[nodiscard]] Watch watch() const { return watch_; }
+  [[nodiscard]] bool is_watching() const { return watch_.stores; }
   /// About how many pages `start_watch` would have to protect, apart from those that are in use.
   [[nodiscard]] u64 pages_to_protect(Watch watch) const;
   /// Pages that have been written, and of which the undo log has only a part.
@@ -123,7 +124,7 @@ class Memory {
   void mark_accessed(u64 page);
   void mark_written(u64 page, u64 write_end);
   [[nodiscard]] bool is_logged(u64 chunk) const;
-  void log(u64 page, u64 first_chunk, u64 end_chunk);
+  u64 log(u64 page, u64 first_chunk, u64 end_chunk);
   void forget_changes();
 
   [[nodiscard]] Level allowed_level(const Page& page) const;

@@ -47,27 +47,26 @@ u64 Memory::pages_to_protect(Watch watch) const {
 }
 
 void Memory::start_watch(Watch watch) {
+  assert(watch.stores);
   watch_ = watch;
-  if (watch.stores) {
-    // A page that is about to become read-only must not have states that let a store through.
-    for (const u32 page : accessed_pages_) {
-      if (!pages_[page].is_written || pages_[page].is_wholly_logged) continue;
-      i8* const first = states() + page * kChunksPerPage;
-      std::replace(first - 1, first + kChunksPerPage, i8{layout::kWritable}, i8{layout::kLogged});
-    }
+  // A page that is about to become read-only must not have states that let a store through.
+  for (const u32 page : accessed_pages_) {
+    if (!pages_[page].is_written || pages_[page].is_wholly_logged) continue;
+    i8* const first = states() + page * kChunksPerPage;
+    std::replace(first - 1, first + kChunksPerPage, i8{layout::kWritable}, i8{layout::kLogged});
   }
-  for (u64 first = 0; first < pages_.size() && watch_ == watch; ++first) {
+  for (u64 first = 0; first < pages_.size() && is_watching(); ++first) {
     const Level level = allowed_level(pages_[first]);
     if (protection_.level(first) <= level) continue;
     // One call of the kernel lowers a whole run, and passes over the pages in it that are at the level already.
     u64 last = first;
-    for (u64 page = first + 1; page < pages_.size(); ++page) {
+    u64 page = first + 1;
+    for (; page < pages_.size(); ++page) {
       if (allowed_level(pages_[page]) != level || protection_.level(page) < level) break;
       if (protection_.level(page) > level) last = page;
-      if (page - last > 2) break;
     }
     set_levels(first, last + 1, level);
-    first = last;
+    first = page - 1;
   }
 }
 

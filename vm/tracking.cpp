@@ -8,66 +8,103 @@ namespace {
 // Times in nanoseconds, as measured in a virtual machine on a Zen 3. Only their proportions matter.
 
 /// What the barriers add to the average instruction of a real program.
-constexpr double kLoadBarriers = 0.012;
-constexpr double kStoreBarriers = 0.008;
+constexpr double kLoadBarriers = 0.010;
+constexpr double kStoreBarriers = 0.006;
 constexpr double kSlowStore = 50;
 constexpr double kDetour = 100;
-/// Opening a page from a barrier's slow path, and from a fault.
-constexpr double kOpening = 2'700;
-constexpr double kFault = 8'000;
-/// Copying a whole page to the undo log, where barriers would have copied only a part.
-constexpr double kCopy = 4'000;
+constexpr double kLoggingByte = 0.11;
+/// With opening the page, and protecting it again for a later execution.
+constexpr double kFault = 10'000;
+constexpr double kLoggingPage = kLoggingByte * kPageBytes;
 constexpr double kProtectingPage = 900;
 constexpr double kMove = 20'000;
 constexpr double kCompiling = 200'000;
 
-double cost_of(Memory::Watch watch, const TrackingPolicy::Period& period, Memory::Watch needed) {
-  const auto instructions = static_cast<double>(period.instructions);
-  double cost = 0;
-  if (watch.loads) {
-    cost += kFault * static_cast<double>(period.first_loaded);
-  } else if (needed.loads) {
-    cost += kLoadBarriers * instructions;
-  }
-  if (watch.stores) return cost + (kFault + kCopy) * static_cast<double>(period.first_written);
-  if (watch.loads) cost += kOpening * static_cast<double>(period.first_stored);
-  cost += kSlowStore * static_cast<double>(period.slow_stores) + kDetour * static_cast<double>(period.detours);
-  return cost + kStoreBarriers * instructions;
-}
+/// An execution that has done this many times what its entry point usually does is on its own.
+constexpr double kUnlike = 2;
+/// The share of the newest execution in the running means.
+constexpr double kNewest = 0.3;
+
+double real(u64 count) { return static_cast<double>(count); }
 
 }  // namespace
 
-Tracking TrackingPolicy::choose(Tracking current, const Period& period, const Memory& memory, Memory::Watch needed) {
-  const Memory::Watch current_watch = watch_of(current, needed);
-  const double current_cost = cost_of(current_watch, period, needed);
-  Tracking best = current;
-  double best_saving = 0;
-  for (u32 index = 0; index < kTrackingCount; ++index) {
-    const auto other = static_cast<Tracking>(index);
-    const Memory::Watch watch = watch_of(other, needed);
-    // Where loads need no tracking, the first two ways are one.
-    if (other == current || (other == Tracking::store_barriers && !needed.loads)) continue;
-    const double saving = current_cost - cost_of(watch, period, needed);
-    execution_savings_[index] = std::max(execution_savings_[index] + saving, 0.0);
-    savings_[index] = std::max(savings_[index] + saving, 0.0);
-
-    // Pages that this execution has written will fault once more, if it writes them again. That is this execution's to
-    // pay for. Protected pages and compiled code also serve later executions, so earlier ones may help to pay for them.
-    double own_price = kMove;
-    if (watch.stores) own_price += (kFault + kCopy) / 4 * static_cast<double>(memory.partly_logged_pages());
-    double shared_price = was_used_[index] ? 0 : kCompiling;
-    if (other > current) shared_price += kProtectingPage * static_cast<double>(memory.pages_to_protect(watch));
-    const bool has_paid = execution_savings_[index] >= own_price && savings_[index] >= shared_price;
-    if (has_paid && saving > best_saving) {
-      best = other;
-      best_saving = saving;
-    }
+void TrackingPolicy::add(u32 entry, Tracking current, const Period& period, Estimate& execution) const {
+  double slow_paths = 0;
+  if (current == Tracking::barriers) {
+    slow_paths = kSlowStore * real(period.slow_stores) + kDetour * real(period.detours) +
+                 kLoggingByte * real(period.bytes_logged);
+    execution.slow_path_time += slow_paths;
+    execution.slow_path_pages += real(period.first_written);
+  } else {
+    const auto found = history_.find(entry);
+    const Estimate& seen = found != history_.end() ? found->second : execution;
+    slow_paths = seen.slow_path_time / std::max(seen.slow_path_pages, 1.0) * real(period.first_written);
   }
-  if (best == current) return current;
-  execution_savings_ = {};
-  savings_ = {};
-  was_used_[static_cast<u8>(best)] = true;
-  return best;
+  const double per_instruction = kStoreBarriers + (tracked_.loads ? kLoadBarriers : 0);
+  const double with_barriers = per_instruction * real(period.instructions) + slow_paths;
+  const double faults = real(period.first_written + (tracked_.loads ? period.first_loaded : 0));
+  const double with_protection = kFault * faults + kLoggingPage * real(period.first_overwritten);
+
+  execution.instructions += real(period.instructions);
+  execution.pages += faults;
+  execution.with_barriers += with_barriers;
+  execution.with_protection += with_protection;
+  const double saved =
+      current == Tracking::barriers ? with_barriers - with_protection : with_protection - with_barriers;
+  execution.saving = std::max(execution.saving + saved, 0.0);
+}
+
+/// Null if earlier executions say nothing of how this one will go on.
+const TrackingPolicy::Estimate* TrackingPolicy::forecast(u32 entry, const Estimate& execution) const {
+  const auto found = history_.find(entry);
+  if (found == history_.end()) return nullptr;
+  const Estimate& usual = found->second;
+  const bool is_like = execution.instructions < kUnlike * usual.instructions &&
+                       execution.with_protection < kUnlike * usual.with_protection + kMove;
+  return is_like ? &usual : nullptr;
+}
+
+Tracking TrackingPolicy::choose(u32 entry, Tracking current, const Period& period, const Memory& memory,
+                                Estimate& execution) {
+  add(entry, current, period, execution);
+  const Estimate* usual = forecast(entry, execution);
+  // A page that barriers have seen written will fault and be copied all the same, if it is written again.
+  const double refaults = (kFault + kLoggingPage) / 2 * real(memory.partly_logged_pages());
+  if (current == Tracking::protection) {
+    // Under barriers, a protected page still has to be opened, and the way back has its price.
+    if (usual != nullptr || execution.saving < kCompiling) return current;
+    execution.saving = 0;
+    return Tracking::barriers;
+  }
+
+  double gain = execution.saving;
+  double pages_to_protect = real(memory.pages_to_protect(tracked_));
+  if (usual != nullptr) {
+    gain = (usual->with_barriers - execution.with_barriers) - (usual->with_protection - execution.with_protection);
+    // The price of a fault includes protecting what the last execution opened.
+    pages_to_protect = std::max(pages_to_protect - usual->pages, 0.0);
+    if (execution.instructions > usual->instructions / 2) return current;
+  }
+  const double lasting_price = kProtectingPage * pages_to_protect + (has_used_protection_ ? 0 : kCompiling);
+  if (gain < kMove + refaults || gain + earlier_saving_ < lasting_price) return current;
+  execution.saving = 0;
+  earlier_saving_ = 0;
+  has_used_protection_ = true;
+  return Tracking::protection;
+}
+
+void TrackingPolicy::finish(u32 entry, Tracking last, const Period& last_period, Estimate execution) {
+  add(entry, last, last_period, execution);
+  if (last == Tracking::barriers) earlier_saving_ += std::max(execution.with_barriers - execution.with_protection, 0.0);
+  Estimate& usual = history_.try_emplace(entry, execution).first->second;
+  for (const auto field :
+       {&Estimate::instructions, &Estimate::pages, &Estimate::with_barriers, &Estimate::with_protection}) {
+    usual.*field += kNewest * (execution.*field - usual.*field);
+  }
+  // These two are only ever divided. An execution that stayed with barriers has seen more, and so counts for more.
+  usual.slow_path_time += execution.slow_path_time;
+  usual.slow_path_pages += execution.slow_path_pages;
 }
 
 }  // namespace tally::vm

@@ -44,13 +44,11 @@ bool allow_range(Execution& execution, u64 address, u64 bytes, bool is_write) {
 template <bool kIsWrite>
 Trap before_access(Execution& execution, SavedRegisters& saved) noexcept {
   const u64 address = saved.general[kScratch];
-  const Reach reach = Reach::unpack(Context::of(execution).reach);
+  const Reach reach = Context::of(execution).reach;
   return execution.guarded([&] {
-    const vm::Tracking tracking = execution.tracking();
     const Trap trap = report_access(execution, {address, reach.size, kIsWrite});
     const u64 bytes = reach.before + reach.after;
-    // If the tracking has changed, this frame has moved already.
-    if (trap != Trap::none || bytes == reach.size || execution.tracking() != tracking) return trap;
+    if (trap != Trap::none || bytes == reach.size) return trap;
     if (allow_range(execution, address - reach.before, bytes, kIsWrite)) return trap;
     Translation& translation = JitCode::of(execution).translation();
     saved.return_address = translation.address_under(execution.tracking(), translation.place_of(saved.return_address));

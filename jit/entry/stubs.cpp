@@ -32,7 +32,6 @@ class StubWriter {
     write_traps();
     write_call_host();
     write_services();
-    write_barriers();
     write_compile(stubs_.compile, Service::compile);
     write_compile(stubs_.compile_without_inlining, Service::compile_without_inlining);
     start(stubs_.memory_copy, "memory.copy");
@@ -151,7 +150,7 @@ class StubWriter {
   }
 
   void write_services() {
-    const Label common = code_.here();
+    const Label common = start(service_, "service");
     code_.move(TALLY_CONTEXT(return_address), reg(rsp));
     save(kAllRegs & ~bit(kScratch));
     code_.move(reg(rsi), TALLY_CONTEXT(scratch));
@@ -169,24 +168,6 @@ class StubWriter {
       code_.move(TALLY_CONTEXT(scratch), reg(kScratch));
       code_.move(reg(kScratch), imm(reinterpret_cast<i64>(function_of(static_cast<Service>(which)))));
       code_.jump(common);
-    }
-  }
-
-  /// Gives an access at a page's end its second chance, before it troubles the host.
-  void write_barriers() {
-    for (const bool is_write : {false, true}) {
-      const Label refused = code_.label();
-      start(stubs_.barriers[is_write ? 1 : 0], is_write ? "store barrier" : "load barrier");
-      code_.move(TALLY_CONTEXT(scratch), reg(kScratch));
-      code_.emit(Inst::shl, reg(kScratch), imm(Reach::kFractionBits));
-      code_.emit(Inst::add, reg(kScratch), TALLY_CONTEXT(reach));
-      code_.emit(Inst::sar, reg(kScratch), imm(Reach::kFractionBits + vm::layout::kChunkShift));
-      code_.emit(Inst::cmp, chunk_state(kScratch), kZeroByte);
-      code_.jump(refused, !state_allows(is_write));
-      code_.emit(Inst::ret);
-      code_.bind(refused);
-      code_.move(reg(kScratch), TALLY_CONTEXT(scratch));
-      code_.jump(service(is_write ? Service::before_write : Service::before_read));
     }
   }
 
@@ -224,6 +205,7 @@ class StubWriter {
   Stubs stubs_{};
   std::vector<Started> started_;
   std::array<Label, kServiceCount> services_{};
+  Address service_{};
   Label leave_{};
   Label restore_{};
 };

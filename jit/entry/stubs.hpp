@@ -36,8 +36,6 @@ struct Stubs {
   /// The whole instructions, on rdi, rsi and rdx, which they may change. They keep every other register.
   Address memory_copy;
   Address memory_fill;
-  /// The slow paths of the barriers, for loads and for stores. rax has the address, and the context the reach.
-  std::array<Address, 2> barriers;
   /// Called, so that the return address tells where.
   std::array<Address, vm::kTrapCount> traps;
   std::array<Address, kServiceCount> services;

@@ -59,7 +59,10 @@ Translation::Translation(const vm::Module& module, const vm::CodeOptions& option
     records_[index].function = index;
   }
   if (wants_perf_map()) {
-    add_to_perf_map(space_.at(stubs_.placement.start()), space_.at(stubs_.placement.end()), "tally's stubs");
+    for (std::size_t i = 0; i < stubs_.names.size(); ++i) {
+      const Address end = i + 1 < stubs_.names.size() ? stubs_.names[i + 1].first : stubs_.placement.end();
+      add_to_perf_map(space_.at(stubs_.names[i].first), space_.at(end), "stub: " + stubs_.names[i].second);
+    }
   }
 }
 
@@ -119,9 +122,9 @@ const CompiledFunction& Translation::find_or_compile(u32 function, Variant varia
   if (module_.functions[function].body.size() > kLargestBodyKept) workshop_.reset();
   compile_seconds_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   if (wants_perf_map()) {
-    constexpr std::array kSuffixes{" (barriers)", " (store barriers)", ""};
-    const std::string name = module_.function_name(function) + kSuffixes.at(static_cast<u8>(variant.tracking)) +
-                             (variant.shares_barriers ? "" : " (unshared)");
+    std::string name = module_.function_name(function);
+    if (variant.tracking == vm::Tracking::barriers)
+      name += variant.shares_barriers ? " (barriers)" : " (unshared barriers)";
     add_to_perf_map(code, space_.at(compiled.placement.end()), name);
   }
   return compiled;

@@ -7,9 +7,8 @@ namespace layout = vm::layout;
 void Barriers::start_function(const Plan& plan, const Liveness& liveness, Variant variant) {
   plan_ = &plan;
   liveness_ = &liveness;
-  const vm::Memory::Watch watch = vm::TrackingPolicy::watch_of(variant.tracking, tracked_);
-  tests_loads_ = tracked_.loads && !watch.loads;
-  tests_stores_ = tracked_.stores && !watch.stores;
+  tests_loads_ = tracked_.loads && variant.tracking == vm::Tracking::barriers;
+  tests_stores_ = tracked_.stores && variant.tracking == vm::Tracking::barriers;
   members_left_.clear();
   if (!may_share_ || !variant.shares_barriers || !tests_stores_) return;
   for (const AccessGroup& group : plan.groups) members_left_.push_back(group.members);
@@ -22,15 +21,19 @@ void Barriers::load_address(const Arg& place) {
   code_.emit(Inst::lea, reg(kScratch), mem(place.index, place.value));
 }
 
-void Barriers::require_state(const Arg& place, bool is_write, Label refused) {
+void Barriers::compare_state(const Arg& place) {
   if (place.index == no_reg) {
     code_.emit(Inst::cmp, mem(kMemoryBase, layout::kChunkStates + (place.value >> layout::kChunkShift), 1), kZeroByte);
-  } else {
-    load_address(place);
-    // A group's range may begin below address 0.
-    code_.emit(Inst::sar, reg(kScratch), imm(layout::kChunkShift));
-    code_.emit(Inst::cmp, chunk_state(kScratch), kZeroByte);
+    return;
   }
+  load_address(place);
+  // The address may lie in the chunk before address 0.
+  code_.emit(Inst::sar, reg(kScratch), imm(layout::kChunkShift));
+  code_.emit(Inst::cmp, chunk_state(kScratch), kZeroByte);
+}
+
+void Barriers::require_state(const Arg& place, bool is_write, Label refused) {
+  compare_state(place);
   code_.jump(refused, !state_allows(is_write));
 }
 
@@ -41,9 +44,12 @@ void Barriers::emit_barrier(const Arg& place, bool is_write, Reach reach) {
 
   const Assembler::Cold cold(code_);
   code_.bind(slow);
+  // A stack that starts at a page's end comes here all the time, so the second chance takes no call.
+  compare_state(place.shifted(layout::second_chance(0, reach.after)));
+  code_.jump(done, state_allows(is_write));
   load_address(place);
-  code_.move(TALLY_CONTEXT(reach), imm(reach.packed()));
-  exits_.call_barrier(stubs_.barriers[is_write ? 1 : 0]);
+  code_.move(TALLY_CONTEXT(reach).sized(4), imm(std::bit_cast<i32>(reach), 4));
+  exits_.call_barrier(stubs_.of(is_write ? Service::before_write : Service::before_read));
   code_.jump(done);
 }
 
@@ -58,7 +64,9 @@ void Barriers::before_access(u32 position, const Arg& place, bool is_write, Prov
 
   if (is_needed && is_grouped && members_left_[access.group] != 0) {
     const AccessGroup& group = plan_->groups[access.group];
-    emit_barrier(place, is_write, {place.size, access.distance - group.first, group.end - access.distance});
+    emit_barrier(
+        place, is_write,
+        {place.size, static_cast<u8>(access.distance - group.first), static_cast<u16>(group.end - access.distance)});
     proven.remove_if([&](const Proven::Group& other) { return members_left_[other.index] == 0; });
     proven.add({access.group, is_write, liveness_->bits[group.local]});
   } else if (is_needed) {

@@ -26,6 +26,7 @@ class Barriers {
 
  private:
   void load_address(const Arg& place);
+  void compare_state(const Arg& place);
   void emit_barrier(const Arg& place, bool is_write, Reach reach);
 
   Assembler& code_;

@@ -69,7 +69,7 @@ asmjit::Operand to_asmjit(const Arg& arg) {
 u64 modulus_of_immediate(Inst inst, const Arg& first) {
   // clang-format off
   switch (inst) {
-    case Inst::bts: case Inst::rorx: case Inst::sar: case Inst::shl: case Inst::shr: return u64{8} * first.size;
+    case Inst::rorx: case Inst::sar: case Inst::shl: case Inst::shr: return u64{8} * first.size;
     case Inst::vpextrb: case Inst::vpinsrb: return 16;
     case Inst::vpextrw: case Inst::vpinsrw: return 8;
     case Inst::vpextrd: case Inst::vpinsrd: return 4;

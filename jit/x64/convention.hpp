@@ -65,20 +65,9 @@ struct FunctionRecord {
 
 /// The size of an access, and the range that its barrier stands for, in bytes before and after the access's address.
 struct Reach {
-  /// The packed form is a fraction with this many bits, whose whole part leads from the address to its second chance.
-  static constexpr u32 kFractionBits = 16;
-
-  u32 size;
-  u32 before;
-  u32 after;
-
-  [[nodiscard]] constexpr i64 packed() const {
-    return vm::layout::second_chance(0, after) * (1 << kFractionBits) + (before << 8 | size);
-  }
-  static constexpr Reach unpack(i64 packed) {
-    const i64 after = (packed >> kFractionBits) - vm::layout::second_chance(0, 0);
-    return {static_cast<u8>(packed), static_cast<u8>(packed >> 8), static_cast<u32>(after)};
-  }
+  u8 size;
+  u8 before;
+  u16 after;
 };
 
 class CounterInterface;
@@ -105,8 +94,8 @@ struct Context {
   vm::Ref foreign_callee;
   /// Where a stub keeps the scratch register for a moment.
   u64 scratch;
-  /// A packed Reach, for a barrier's slow path.
-  i64 reach;
+  /// For a barrier's slow path.
+  Reach reach;
 
   static Context& of(const vm::Execution& execution) {
     return *reinterpret_cast<Context*>(execution.memory().base() + vm::layout::kEngineWords);

@@ -116,7 +116,6 @@ TEST_CASE("a shift count or a lane that the processor would reduce is refused") 
   CHECK(is_always_refused({Inst::sar, kRax, imm(64)}, {Inst::sar, kRax, imm(63)}));
   CHECK(is_always_refused({Inst::shr, kRax, imm(-1)}, {Inst::shr, kRax, imm(0)}));
   CHECK(is_always_refused({Inst::rorx, kEax, kEcx, imm(32)}, {Inst::rorx, kEax, kEcx, imm(31)}));
-  CHECK(is_always_refused({Inst::bts, kRax, imm(64)}, {Inst::bts, kRax, imm(63)}));
   CHECK(is_always_refused({Inst::vpsllq, kXmm0, kXmm0, imm(256)}, {Inst::vpsllq, kXmm0, kXmm0, imm(63)}));
   CHECK(is_always_refused({Inst::vpextrb, kEax, kXmm0, imm(16)}, {Inst::vpextrb, kEax, kXmm0, imm(15)}));
   CHECK(is_always_refused({Inst::vpextrq, kRax, kXmm0, imm(2)}, {Inst::vpextrq, kRax, kXmm0, imm(1)}));

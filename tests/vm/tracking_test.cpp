@@ -19,7 +19,7 @@ template <typename Body>
 void under_each_tracking(Body body) {
   const vm::Thread thread;
   on_each_engine([&](Engine engine) {
-    for (const Tracking tracking : {Tracking::barriers, Tracking::store_barriers, Tracking::protection}) {
+    for (const Tracking tracking : {Tracking::barriers, Tracking::protection}) {
       INFO("under the tracking ", static_cast<int>(tracking));
       body(engine, vm::CodeOptions{.costs = Costs::ic_2026, .tracking = tracking});
       if (engine != Engine::jit) break;
@@ -124,7 +124,7 @@ TEST_CASE("a long execution moves to protection, leaves it while it scatters, an
   REQUIRE(phases.seen.size() == 3);
   CHECK(phases.seen[0] == Tracking::protection);
   CHECK(phases.seen[1] == Tracking::barriers);
-  CHECK(phases.seen[2] != Tracking::barriers);
+  CHECK(phases.seen[2] == Tracking::protection);
   CHECK(phases.instructions == run_phases(interpreter, "all", 20'000'000).instructions);
   CHECK(jit.hash() == interpreter.hash());
   jit.roll_back();

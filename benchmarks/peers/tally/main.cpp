@@ -37,7 +37,6 @@ void add_options(CLI::App& app, Variant& variant) {
                                        [&](const std::string& name) { variant.code.costs = costs_named(name); });
   app.add_flag_callback("--no-rollback", [&] { variant.code.rollback = false; });
   const std::map<std::string, vm::Tracking> trackings{{"barriers", vm::Tracking::barriers},
-                                                      {"store-barriers", vm::Tracking::store_barriers},
                                                       {"protection", vm::Tracking::protection}};
   app.add_option("--tracking", variant.code.tracking)->transform(CLI::CheckedTransformer(trackings));
   app.add_option_function<std::string>("--without", [&](const std::string& names) {

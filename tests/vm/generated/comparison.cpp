@@ -132,7 +132,7 @@ Compared compare_engines(const Bytes& binary, u64 variety) {
   if (chance(2)) {
     setting.tracking_period = 1 + random() % 300;
   } else if (chance(2)) {
-    setting.code.tracking = chance(3) ? vm::Tracking::store_barriers : vm::Tracking::protection;
+    setting.code.tracking = vm::Tracking::protection;
   }
   if (chance(4)) {
     setting.code.disabled_optimisations = chance(2) ? random() : 1U << random() % jit::kOptimisationNames.size();
