@@ -60,6 +60,8 @@ class Code {
   virtual void compile_all() const {}
   /// The time that has gone into compiling since the code was made.
   [[nodiscard]] virtual double late_compile_seconds() const { return 0; }
+  /// The machine code that has been made so far.
+  [[nodiscard]] virtual std::size_t compiled_bytes() const { return 0; }
 
  protected:
   Code(std::shared_ptr<const Module> module, const CodeOptions& options)

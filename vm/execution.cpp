@@ -155,6 +155,7 @@ void Execution::start_period() {
 void Execution::end_period() {
   const u64 charged = meter_.used() - period_start_;
   period_.instructions = charged - std::min(charged, page_charges_ - earlier_page_charges_);
+  period_.compiled_bytes = instance_.code().compiled_bytes();
 }
 
 void Execution::review_tracking() {

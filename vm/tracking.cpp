@@ -18,10 +18,13 @@ constexpr double kFault = 10'000;
 constexpr double kLoggingPage = kLoggingByte * kPageBytes;
 constexpr double kProtectingPage = 900;
 constexpr double kMove = 20'000;
-constexpr double kCompiling = 200'000;
+constexpr double kCompilingByte = 12;
+/// What barriers must be seen to save before an execution returns to them.
+constexpr double kReturn = 200'000;
 
 /// An execution that has done this many times what its entry point usually does is on its own.
 constexpr double kUnlike = 2;
+constexpr double kExpectedCalls = 50;
 /// The share of the newest execution in the running means.
 constexpr double kNewest = 0.3;
 
@@ -73,7 +76,7 @@ Tracking TrackingPolicy::choose(u32 entry, Tracking current, const Period& perio
   const double refaults = (kFault + kLoggingPage) / 2 * real(memory.partly_logged_pages());
   if (current == Tracking::protection) {
     // Under barriers, a protected page still has to be opened, and the way back has its price.
-    if (usual != nullptr || execution.saving < kCompiling) return current;
+    if (usual != nullptr || execution.saving < kReturn) return current;
     execution.saving = 0;
     return Tracking::barriers;
   }
@@ -86,7 +89,10 @@ Tracking TrackingPolicy::choose(u32 entry, Tracking current, const Period& perio
     pages_to_protect = std::max(pages_to_protect - usual->pages, 0.0);
     if (execution.instructions > usual->instructions / 2) return current;
   }
-  const double lasting_price = kProtectingPage * pages_to_protect + (has_used_protection_ ? 0 : kCompiling);
+  // An entry point that is called again is likely to be called often, so only a first call has to pay for all the code.
+  const double share = usual != nullptr ? 1 / kExpectedCalls : 1;
+  const double compiling = has_used_protection_ ? 0 : share * kCompilingByte * real(period.compiled_bytes);
+  const double lasting_price = kProtectingPage * pages_to_protect + compiling;
   if (gain < kMove + refaults || gain + earlier_saving_ < lasting_price) return current;
   execution.saving = 0;
   earlier_saving_ = 0;

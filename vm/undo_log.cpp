@@ -80,12 +80,13 @@ void UndoLog::make_room(u32 bytes) {
 }
 
 void UndoLog::add(u64 address, u32 bytes, const u8* contents) {
-  if (contents == nullptr) {
-    runs_.push_back({address, bytes, nullptr});
-    return;
-  }
-  if (block_end_ - free_ < bytes) make_room(bytes);
-  runs_.push_back({address, bytes, free_});
+  if (contents != nullptr && block_end_ - free_ < bytes) make_room(bytes);
+  // Filled in place: a copy from the stack would wait for the three stores that made it.
+  Run& run = runs_.emplace_back();
+  run.address = address;
+  run.bytes = bytes;
+  if (contents == nullptr) return;
+  run.contents = free_;
   if (bytes >= kLeastBytesPastCaches) {
     copy_past_caches(free_, contents, bytes);
   } else {

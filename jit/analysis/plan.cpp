@@ -21,7 +21,9 @@ using Arm = BlockPlan::Arm;
 /// Callees' sizes, in instructions. One that always makes a call of its own saves little by being inlined.
 constexpr u32 kLargestCallingCallee = 30;
 constexpr u32 kLargestCalleeOutsideLoops = 120;
-/// Inlining adds at most this much to a function, in proportion to its size and in all.
+/// A function this small takes no more room than a call of it.
+constexpr u32 kLargestFreeLeaf = 12;
+/// Other inlining adds at most this much to a function, in proportion to its size and in all.
 constexpr u64 kGrowthPerInstruction = 6;
 constexpr u64 kLeastGrowth = 300;
 constexpr u64 kMostGrowth = 8000;
@@ -264,8 +266,11 @@ class Planner {
     // A callee's operands may have slots in its callers' frames.
     const bool fits =
         body.slot_bytes() <= caller.slot_bytes && caller.depth_bytes + body.frame_bytes() <= kMostInlinedBytes;
-    if (!fits || body.code.size() > largest || body.code.size() > growth_left_) return nullptr;
+    if (!fits || body.code.size() > std::min<u64>(largest, std::max<u64>(growth_left_, kLargestFreeLeaf))) {
+      return nullptr;
+    }
     const u64 growth = growth_of(module_, body);
+    if (callee->is_leaf && growth <= kLargestFreeLeaf) return callee;
     if (growth > growth_left_) return nullptr;
     growth_left_ -= growth;
     return callee;

@@ -9,6 +9,8 @@ using vm::Op;
 
 constexpr std::size_t kLargestSmallBytes = 1500;
 constexpr std::size_t kMostSmallLocals = 32;
+/// In instructions. A longer function that has calls is taken to make one, even if some path avoids them all.
+constexpr std::size_t kLargestLightCaller = 40;
 /// A function that keeps registers has eight left. One with a loop needs some for its operands on every round.
 constexpr std::size_t kMostLocalsKeeping = 10;
 constexpr std::size_t kMostLocalsKeepingInLoop = 6;
@@ -30,6 +32,7 @@ std::unique_ptr<Summaries::Small> Summaries::summarise(u32 function) {
   // After a callee that never returns, the caller's code would be unreachable, which a Body's may not be.
   small->is_inlinable = body.code.size() <= kLargestInlined && body.blocks[0].continues && !has_op(body, is_tail_call);
   if (!small->is_inlinable) return small;
+  small->is_leaf = !has_op(body, is_call);
   liveness_.run(body, {});
   small->read_first = liveness_.before[0].live;
   for (const vm::Instr& instr : body.code) {
@@ -63,7 +66,9 @@ Burden Summaries::burden_of(const vm::Body& body, u32 first, u32 end, u32 depth)
       at = block.end;
     } else if (is_call(instr.op)) {
       Small* callee = instr.op == Op::call && depth != 0 ? find(instr.index) : nullptr;
-      const bool is_light = callee != nullptr && callee->is_inlinable && burden_of(*callee, depth - 1) == Burden::none;
+      const bool is_simple = callee != nullptr && callee->is_inlinable &&
+                             (callee->is_leaf || callee->body.code.size() <= kLargestLightCaller);
+      const bool is_light = is_simple && burden_of(*callee, depth - 1) == Burden::none;
       if (!is_light) burden = Burden::calls;
     }
   }

@@ -28,6 +28,7 @@ class Summaries {
     LocalSet written = 0;
     LocalSet read_first = 0;
     bool is_inlinable = false;
+    bool is_leaf = false;
     /// Answers that are known, by depth.
     std::array<std::optional<Burden>, kDepth + 1> burden{};
     std::array<std::optional<bool>, kDepth + 1> keeps_registers{};

@@ -20,6 +20,7 @@ class JitCode final : public vm::Code {
   [[nodiscard]] const void* entry(u32 function) const override { return &translation_.record(function); }
   void compile_all() const override;
   [[nodiscard]] double late_compile_seconds() const override { return translation_.compile_seconds(); }
+  [[nodiscard]] std::size_t compiled_bytes() const override { return translation_.size_in_bytes(); }
 
  private:
   vm::Status start(vm::Execution& execution, u32 function) const noexcept override;

@@ -153,6 +153,7 @@ class Compiler {
   void scalar(const Instr& instr);
   bool fold(const Instr& instr);
   bool fuse_and_not(ValType type);
+  bool mask_low_half(ValType type);
   void binary(Inst id, ValType type);
   void add(ValType type);
   void multiply(ValType type);

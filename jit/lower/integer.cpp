@@ -60,7 +60,7 @@ void Compiler::scalar(const Instr& instr) {
     BOTH(rem_s): return divide(type, true, true);
     BOTH(rem_u): return divide(type, false, true);
     BOTH(and):
-      if (fuse_mask_test(type)) return;
+      if (fuse_mask_test(type) || mask_low_half(type)) return;
       return binary(Inst::and_, type);
     BOTH(or): return binary(Inst::or_, type);
     BOTH(xor):
@@ -95,6 +95,17 @@ bool Compiler::fuse_and_not(ValType type) {
   take_next();
   const Arg other = values_.top().at.is_imm() ? values_.pop_reg() : values_.pop();
   code_.emit(Inst::andn, values_.result(type, inverted, other), inverted, other);
+  return true;
+}
+
+/// No immediate can hold this mask, and a 32-bit move applies it.
+bool Compiler::mask_low_half(ValType type) {
+  if (type != ValType::i64 || !values_.top().at.is_imm(0xffff'ffff) || !has(Optimisation::strength_reduction)) {
+    return false;
+  }
+  values_.drop(1);
+  const Arg a = values_.top().at.is_imm() ? values_.pop_reg() : values_.pop();
+  code_.emit(Inst::mov, values_.result(type, a).sized(4), a.sized(4));
   return true;
 }
 

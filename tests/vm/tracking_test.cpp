@@ -34,14 +34,14 @@ Trap note_tracking(vm::Execution& execution, vm::Value* /*values*/) {
 }
 
 /// `spin` works on one page, and `sweep` writes to every other page. Each then calls the host.
-constexpr const char* kPhases = R"((module (import "host" "note" (func $note)) (memory 4096)
+constexpr const char* kPhases = R"((module (import "host" "note" (func $note)) (memory 1024)
   (func $spin (export "spin") (param $rounds i32)
     (loop (i32.store (i32.const 8) (i32.add (i32.load (i32.const 8)) (i32.const 1)))
       (br_if 0 (local.tee $rounds (i32.sub (local.get $rounds) (i32.const 1)))))
     (call $note))
   (func $sweep (export "sweep") (param i32) (local $at i32)
     (loop (i32.store offset=100 (local.get $at) (i32.const 7))
-      (br_if 0 (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 131072))) (i32.const 0x10000000))))
+      (br_if 0 (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 131072))) (i32.const 0x4000000))))
     (call $note))
   (func (export "all") (param i32) (call $spin (local.get 0)) (call $sweep (i32.const 0)) (call $spin (local.get 0)))))";
 
