@@ -79,6 +79,8 @@ class Code {
   [[nodiscard]] virtual bool can_use_protection() const { return false; }
   /// Makes an execution that is paused, or is calling the host, go on in the code for its new `tracking()`.
   virtual void change_tracking(Execution& /*execution*/) const {}
+  /// The bytes of a paused execution's stack that `change_tracking` would walk.
+  [[nodiscard]] virtual u64 stack_in_use(const Execution& /*execution*/) const { return 0; }
 
   std::shared_ptr<const Module> module_;
   CodeOptions options_;

@@ -160,6 +160,7 @@ void Execution::end_period() {
 
 void Execution::review_tracking() {
   end_period();
+  period_.stack_bytes = instance_.code().stack_in_use(*this);
   const Tracking chosen = options_.choose_tracking != nullptr
                               ? options_.choose_tracking(*this)
                               : instance_.tracking_policy().choose(entry_, tracking_, period_, memory_, estimate_);

@@ -21,6 +21,8 @@ constexpr double kMove = 20'000;
 constexpr double kCompilingByte = 12;
 /// What barriers must be seen to save before an execution returns to them.
 constexpr double kReturn = 200'000;
+/// A move rewrites every frame's return address, and so does the move back.
+constexpr double kMovingStackByte = 2;
 
 /// An execution that has done this many times what its entry point usually does is on its own.
 constexpr double kUnlike = 2;
@@ -93,7 +95,8 @@ Tracking TrackingPolicy::choose(u32 entry, Tracking current, const Period& perio
   const double share = usual != nullptr ? 1 / kExpectedCalls : 1;
   const double compiling = has_used_protection_ ? 0 : share * kCompilingByte * real(period.compiled_bytes);
   const double lasting_price = kProtectingPage * pages_to_protect + compiling;
-  if (gain < kMove + refaults || gain + earlier_saving_ < lasting_price) return current;
+  const double own_price = kMove + kMovingStackByte * real(period.stack_bytes) + refaults;
+  if (gain < own_price || gain + earlier_saving_ < lasting_price) return current;
   execution.saving = 0;
   earlier_saving_ = 0;
   has_used_protection_ = true;

@@ -33,6 +33,8 @@ class TrackingPolicy {
     u64 bytes_logged = 0;
     /// All the machine code there is at the period's end. A first move compiles most of it again.
     u64 compiled_bytes = 0;
+    /// In use at the period's end.
+    u64 stack_bytes = 0;
   };
 
   /// The sums over one execution, or a running mean of them. Times are in nanoseconds.

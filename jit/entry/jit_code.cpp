@@ -132,6 +132,12 @@ void JitCode::change_tracking(Execution& execution) const {
   });
 }
 
+u64 JitCode::stack_in_use(const Execution& execution) const {
+  const SavedRegisters* paused = progress_of(execution).paused;
+  assert(paused != nullptr);
+  return top_of(execution) - reinterpret_cast<const u8*>(&paused->return_address);
+}
+
 /// Makes a fault in the memory look like a call of the service that deals with it, outside the signal handler.
 bool JitCode::on_fault(Execution& execution, const void* address, void* context) {
   const Translation& translation = of(execution).translation_;

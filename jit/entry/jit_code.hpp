@@ -27,6 +27,7 @@ class JitCode final : public vm::Code {
   vm::Status resume(vm::Execution& execution) const noexcept override;
   [[nodiscard]] bool can_use_protection() const override;
   void change_tracking(vm::Execution& execution) const override;
+  [[nodiscard]] u64 stack_in_use(const vm::Execution& execution) const override;
 
   Exit enter(SavedRegisters* saved, u8* base) const;
   vm::Status unwind(vm::Execution& execution, const Exit& exit) const noexcept;

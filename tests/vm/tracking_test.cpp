@@ -120,12 +120,12 @@ TEST_CASE("a long execution moves to protection, leaves it while it scatters, an
   CHECK(run_phases(jit, "spin", 1000).seen == std::vector{Tracking::barriers});
   jit.roll_back();
 
-  const Phases phases = run_phases(jit, "all", 20'000'000);
+  const Phases phases = run_phases(jit, "all", 50'000'000);
   REQUIRE(phases.seen.size() == 3);
   CHECK(phases.seen[0] == Tracking::protection);
   CHECK(phases.seen[1] == Tracking::barriers);
   CHECK(phases.seen[2] == Tracking::protection);
-  CHECK(phases.instructions == run_phases(interpreter, "all", 20'000'000).instructions);
+  CHECK(phases.instructions == run_phases(interpreter, "all", 50'000'000).instructions);
   CHECK(jit.hash() == interpreter.hash());
   jit.roll_back();
   CHECK(jit.hash() == before);
@@ -159,6 +159,22 @@ TEST_CASE("an execution that would need too many protected ranges goes on with b
   CHECK(instance.hash() == before);
 }
 
+TEST_CASE("work that would pay for a move to protection does not pay for one on a deep stack") {
+  const vm::Thread thread;
+  const auto tracking_at = [](u64 depth) {
+    TestInstance instance(Engine::jit, R"((module (import "host" "note" (func $note)) (memory 1)
+      (func $descend (export "descend") (param $depth i32) (local $round i32)
+        (if (local.get $depth) (then (return (call $descend (i32.sub (local.get $depth) (i32.const 1))))))
+        (loop (i32.store (i32.const 8) (local.get $round))
+          (br_if 0 (i32.lt_u (local.tee $round (i32.add (local.get $round) (i32.const 1))) (i32.const 10000000))))
+        (call $note))))",
+                          kNote);
+    return run_phases(instance, "descend", depth).seen.at(0);
+  };
+  CHECK(tracking_at(1) == Tracking::protection);
+  CHECK(tracking_at(150'000) == Tracking::barriers);
+}
+
 TEST_CASE("code keeps its barriers if an embedder has since taken the fault handler") {
   const vm::Thread thread;
   TestInstance instance(Engine::jit, kPhases, kNote);
@@ -166,7 +182,7 @@ TEST_CASE("code keeps its barriers if an embedder has since taken the fault hand
   theirs.sa_handler = SIG_DFL;
   struct sigaction ours {};
   sigaction(SIGSEGV, &theirs, &ours);
-  const Phases phases = run_phases(instance, "all", 20'000'000);
+  const Phases phases = run_phases(instance, "all", 50'000'000);
   sigaction(SIGSEGV, &ours, nullptr);
   CHECK(phases.seen == std::vector(3, Tracking::barriers));
 }
