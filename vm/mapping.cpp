@@ -58,7 +58,9 @@ void Mapping::discard(std::size_t offset, std::size_t bytes) {
 
 void Mapping::populate(std::size_t offset, std::size_t bytes) { madvise(data_ + offset, bytes, MADV_POPULATE_WRITE); }
 
-void Mapping::prefer_huge_pages(std::size_t offset, std::size_t bytes) { madvise(data_ + offset, bytes, MADV_HUGEPAGE); }
+void Mapping::prefer_huge_pages(std::size_t offset, std::size_t bytes) {
+  madvise(data_ + offset, bytes, MADV_HUGEPAGE);
+}
 
 void Mapping::truncate(std::size_t bytes) {
   if (bytes < size_ && munmap(data_ + bytes, size_ - bytes) == 0) size_ = bytes;
