@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <optional>
 #include <random>
@@ -170,7 +171,8 @@ class Generator {
   /// Unlike those two, it is not always in bounds.
   std::optional<u32> run_pointer_;
   std::array<std::optional<u32>, 4> rounds_;
-  std::vector<Label> labels_;
+  /// A deque, since a label's types are read while inner labels come and go.
+  std::deque<Label> labels_;
   u32 loops_ = 0;
   int budget_ = 0;
 };
