@@ -67,7 +67,7 @@ class Command {
                   [&o = options_](const std::string& text) { o.lab_seconds = parse_seconds(text); });
   }
   Command& metering() {
-    app_.add_flag("--no-rollback", options_.no_rollback, "Leave out the store barrier, to measure its cost");
+    app_.add_flag("--no-rollback", options_.no_rollback, "Keep no undo log, to measure its cost");
     return choice("--metering", options_.metering, {"register", "memory", "helper", "interface", "none"},
                   "Where the JIT keeps the counter");
   }

@@ -17,7 +17,7 @@ struct Options {
   Engine engine = Engine::jit;
   Costs costs = kDefaultCosts;
   Metering metering = Metering::in_register;
-  /// Without it the JIT leaves out the store barrier, to measure what that costs.
+  /// Without it there is no undo log, to measure what that costs. Page charges stay.
   bool rollback = true;
   std::uint64_t limit = ~std::uint64_t{0};
 };
