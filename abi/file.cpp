@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "vm/source.hpp"
+#include "vm/module/source.hpp"
 
 namespace tally {
 namespace {

@@ -1,7 +1,7 @@
 // The Internet Computer's limits on modules, messages and stable memory, and the few that tally adds.
 #pragma once
 
-#include "vm/integers.hpp"
+#include "vm/support/integers.hpp"
 
 namespace tally::abi::limits {
 

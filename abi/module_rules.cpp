@@ -7,8 +7,8 @@
 #include <unordered_set>
 
 #include "tally/text.hpp"
-#include "vm/body.hpp"
-#include "vm/decode/reader.hpp"
+#include "vm/module/body.hpp"
+#include "vm/module/decode/reader.hpp"
 
 namespace tally::abi {
 namespace {

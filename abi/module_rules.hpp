@@ -8,7 +8,7 @@
 
 #include "abi/ic0/imports.hpp"
 #include "abi/limits.hpp"
-#include "vm/code.hpp"
+#include "vm/exec/code.hpp"
 
 namespace tally::abi {
 

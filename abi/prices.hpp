@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tally/host.hpp"
-#include "vm/integers.hpp"
+#include "vm/support/integers.hpp"
 
 namespace tally::abi::prices {
 

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "vm/integers.hpp"
+#include "vm/support/integers.hpp"
 
 namespace tally {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "tally/basics.hpp"
-#include "vm/cost_model.hpp"
+#include "vm/metering/cost_model.hpp"
 
 namespace tally::abi {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "vm/code.hpp"
+#include "vm/exec/code.hpp"
 
 namespace tally::jit {
 

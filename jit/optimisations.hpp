@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-#include "vm/integers.hpp"
+#include "vm/support/integers.hpp"
 
 // docs/jit.md says what each one does.
 #define TALLY_OPTIMISATIONS(X)                \

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "runtime/program.hpp"
-#include "vm/source.hpp"
+#include "vm/module/source.hpp"
 
 namespace tally {
 namespace runtime {

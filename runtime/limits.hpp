@@ -1,7 +1,7 @@
 // Limits on messages and on what the management canister keeps. docs/limits.md says which are the replica's.
 #pragma once
 
-#include "vm/integers.hpp"
+#include "vm/support/integers.hpp"
 
 namespace tally::runtime::limits {
 

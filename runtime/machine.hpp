@@ -5,7 +5,7 @@
 
 #include "abi/stable_memory.hpp"
 #include "runtime/program.hpp"
-#include "vm/instance.hpp"
+#include "vm/state/instance.hpp"
 
 namespace tally::runtime {
 

@@ -12,7 +12,7 @@
 #include "runtime/demangle.hpp"
 #include "runtime/engines.hpp"
 #include "tally/record.hpp"
-#include "vm/source.hpp"
+#include "vm/module/source.hpp"
 
 namespace tally::runtime {
 

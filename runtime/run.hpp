@@ -7,8 +7,8 @@
 #include "abi/ic0/call_context.hpp"
 #include "runtime/machine.hpp"
 #include "tally/record.hpp"
-#include "vm/call_tree.hpp"
-#include "vm/execution.hpp"
+#include "vm/exec/execution.hpp"
+#include "vm/metering/call_tree.hpp"
 
 namespace tally::runtime {
 

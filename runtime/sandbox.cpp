@@ -5,7 +5,7 @@
 #include "abi/module_rules.hpp"
 #include "runtime/run.hpp"
 #include "tally/subnet.hpp"
-#include "vm/thread.hpp"
+#include "vm/exec/thread.hpp"
 
 namespace tally {
 

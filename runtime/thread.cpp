@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "vm/thread.hpp"
+#include "vm/exec/thread.hpp"
 
 namespace tally {
 

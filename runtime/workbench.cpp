@@ -8,9 +8,9 @@
 #include "jit/jit.hpp"
 #include "runtime/demangle.hpp"
 #include "runtime/engines.hpp"
-#include "vm/execution.hpp"
-#include "vm/instrument.hpp"
-#include "vm/source.hpp"
+#include "vm/exec/execution.hpp"
+#include "vm/module/instrument.hpp"
+#include "vm/module/source.hpp"
 
 namespace tally::workbench {
 namespace {

@@ -8,7 +8,7 @@
 #include "abi/candid/numbers.hpp"
 #include "abi/candid/parts.hpp"
 #include "abi/candid/spelling.hpp"
-#include "vm/utf8.hpp"
+#include "vm/support/utf8.hpp"
 
 namespace tally::candid {
 namespace {

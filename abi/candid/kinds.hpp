@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "tally/candid.hpp"
-#include "vm/integers.hpp"
+#include "vm/support/integers.hpp"
 
 namespace tally::candid {
 

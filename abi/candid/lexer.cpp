@@ -10,7 +10,7 @@
 
 #include "abi/candid/spelling.hpp"
 #include "abi/candid/unicode.hpp"
-#include "vm/utf8.hpp"
+#include "vm/support/utf8.hpp"
 
 namespace tally::candid {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "vm/integers.hpp"
+#include "vm/support/integers.hpp"
 
 namespace tally::candid::limits {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "tally/candid.hpp"
-#include "vm/integers.hpp"
+#include "vm/support/integers.hpp"
 
 namespace tally::candid {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <span>
 
-#include "vm/integers.hpp"
+#include "vm/support/integers.hpp"
 
 namespace tally::candid {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "abi/stable_memory.hpp"
 #include "tally/host.hpp"
-#include "vm/meter.hpp"
+#include "vm/metering/meter.hpp"
 
 namespace tally::abi {
 

@@ -7,8 +7,8 @@
 
 #include "abi/limits.hpp"
 #include "tally/text.hpp"
-#include "vm/call_tree.hpp"
-#include "vm/utf8.hpp"
+#include "vm/metering/call_tree.hpp"
+#include "vm/support/utf8.hpp"
 
 namespace tally::abi {
 namespace {

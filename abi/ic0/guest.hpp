@@ -7,7 +7,7 @@
 
 #include "abi/ic0/call_context.hpp"
 #include "abi/limits.hpp"
-#include "vm/execution.hpp"
+#include "vm/exec/execution.hpp"
 
 namespace tally::abi {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "abi/ic0/call_context.hpp"
-#include "vm/instance.hpp"
+#include "vm/state/instance.hpp"
 
 namespace tally::abi {
 

@@ -3,7 +3,7 @@
 #include "benchmarks/support/measure.hpp"
 #include "runtime/subnet/canister_host.hpp"
 #include "tally/file.hpp"
-#include "vm/source.hpp"
+#include "vm/module/source.hpp"
 
 namespace tally::benchmark {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "vm/body.hpp"
+#include "vm/module/body.hpp"
 
 namespace tally::jit {
 

@@ -7,8 +7,8 @@
 #include <map>
 #include <unordered_map>
 
-#include "vm/bulk.hpp"
-#include "vm/memory_layout.hpp"
+#include "vm/exec/bulk.hpp"
+#include "vm/state/memory_layout.hpp"
 
 namespace tally::jit {
 namespace {

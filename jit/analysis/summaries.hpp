@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "jit/analysis/liveness.hpp"
-#include "vm/body.hpp"
+#include "vm/module/body.hpp"
 
 namespace tally::jit {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "jit/x64/assembler.hpp"
-#include "vm/tracking.hpp"
+#include "vm/state/tracking.hpp"
 
 namespace tally::jit {
 

@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <ucontext.h>
 
-#include "vm/thread.hpp"
+#include "vm/exec/thread.hpp"
 
 namespace tally::jit {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "jit/entry/jit_code.hpp"
 #include "jit/x64/access_decoder.hpp"
-#include "vm/bulk.hpp"
-#include "vm/meanings/computation.hpp"
+#include "vm/exec/bulk.hpp"
+#include "vm/exec/meanings/computation.hpp"
 
 namespace tally::jit {
 namespace {

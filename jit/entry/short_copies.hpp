@@ -2,7 +2,7 @@
 #pragma once
 
 #include "jit/x64/assembler.hpp"
-#include "vm/code.hpp"
+#include "vm/exec/code.hpp"
 
 namespace tally::jit {
 

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "jit/entry/perf_map.hpp"
-#include "vm/decode/validation.hpp"
+#include "vm/module/decode/validation.hpp"
 
 namespace tally::jit {
 namespace {

@@ -1,4 +1,5 @@
-// The tests before loads and stores that tell the memory of first uses. vm/memory_layout.hpp has the chunks' states.
+// The tests before loads and stores that tell the memory of first uses. vm/state/memory_layout.hpp has the chunks'
+// states.
 #pragma once
 
 #include "jit/lower/exits.hpp"

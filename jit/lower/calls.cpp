@@ -1,6 +1,6 @@
 // Calls, returns, and the instructions that the host carries out.
 #include "jit/lower/compiler.hpp"
-#include "vm/bulk.hpp"
+#include "vm/exec/bulk.hpp"
 
 namespace tally::jit {
 

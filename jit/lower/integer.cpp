@@ -1,6 +1,6 @@
 // Integer arithmetic, apart from division.
 #include "jit/lower/compiler.hpp"
-#include "vm/meanings/computation.hpp"
+#include "vm/exec/meanings/computation.hpp"
 
 namespace tally::jit {
 

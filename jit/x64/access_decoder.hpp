@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "vm/integers.hpp"
+#include "vm/support/integers.hpp"
 
 namespace tally::jit {
 

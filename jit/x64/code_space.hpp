@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "vm/mapping.hpp"
+#include "vm/support/mapping.hpp"
 
 namespace tally::jit {
 

@@ -1,7 +1,7 @@
 // The x86-64 instructions that the JIT uses, apart from jumps and the others that take a condition.
 #pragma once
 
-#include "vm/integers.hpp"
+#include "vm/support/integers.hpp"
 
 // The second column is AsmJit's spelling, which only jit/x64/assembler.cpp reads.
 // clang-format off

@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "vm/value.hpp"
+#include "vm/module/value.hpp"
 
 namespace tally::jit {
 

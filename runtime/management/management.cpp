@@ -8,7 +8,7 @@
 #include "runtime/management/replies.hpp"
 #include "runtime/management/settings.hpp"
 #include "runtime/subnet/replica.hpp"
-#include "vm/source.hpp"
+#include "vm/module/source.hpp"
 
 namespace tally::runtime {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "vm/writer.hpp"
+#include "vm/module/writer.hpp"
 
 namespace tally::runtime {
 

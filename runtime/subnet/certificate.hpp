@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tally/principal.hpp"
-#include "vm/integers.hpp"
+#include "vm/support/integers.hpp"
 
 namespace tally::runtime {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "tally/record.hpp"
-#include "vm/integers.hpp"
+#include "vm/support/integers.hpp"
 
 namespace tally::runtime {
 

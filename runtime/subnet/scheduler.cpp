@@ -3,7 +3,7 @@
 
 #include "abi/limits.hpp"
 #include "runtime/subnet/replica.hpp"
-#include "vm/thread.hpp"
+#include "vm/exec/thread.hpp"
 
 namespace tally::runtime {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "vm/thread.hpp"
+#include "vm/exec/thread.hpp"
 
 namespace tally::runtime {
 

@@ -1,8 +1,8 @@
 // Whatever validates runs on all three engines, which must agree.
 #include "tests/fuzz/target.hpp"
 #include "tests/vm/generated/comparison.hpp"
-#include "vm/source.hpp"
-#include "vm/thread.hpp"
+#include "vm/exec/thread.hpp"
+#include "vm/module/source.hpp"
 
 void fuzz(tally::ByteView input) {
   static const tally::vm::Thread kThread;

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "tests/runtime/canisters.hpp"
-#include "vm/source.hpp"
+#include "vm/module/source.hpp"
 
 namespace tally::test {
 namespace {

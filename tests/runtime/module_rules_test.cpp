@@ -2,8 +2,8 @@
 #include <fmt/core.h>
 
 #include "tests/runtime/canisters.hpp"
-#include "vm/source.hpp"
-#include "vm/writer.hpp"
+#include "vm/module/source.hpp"
+#include "vm/module/writer.hpp"
 
 namespace tally::test {
 namespace {

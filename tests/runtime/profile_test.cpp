@@ -5,7 +5,7 @@
 
 #include "tests/runtime/canisters.hpp"
 #include "tests/support/paths.hpp"
-#include "vm/source.hpp"
+#include "vm/module/source.hpp"
 
 namespace tally::test {
 namespace {

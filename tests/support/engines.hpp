@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "runtime/engines.hpp"
-#include "vm/execution.hpp"
-#include "vm/source.hpp"
-#include "vm/thread.hpp"
+#include "vm/exec/execution.hpp"
+#include "vm/exec/thread.hpp"
+#include "vm/module/source.hpp"
 
 namespace tally::test {
 

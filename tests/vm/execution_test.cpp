@@ -4,8 +4,8 @@
 
 #include "tests/support/checks.hpp"
 #include "tests/support/engines.hpp"
-#include "vm/instrument.hpp"
-#include "vm/writer.hpp"
+#include "vm/module/instrument.hpp"
+#include "vm/module/writer.hpp"
 
 namespace tally::test {
 namespace {

@@ -1,5 +1,5 @@
 // The decoder's own limits, at the last legal value and the first illegal one, and its errors.
-#include "vm/limits.hpp"
+#include "vm/module/limits.hpp"
 
 #include <fmt/core.h>
 
@@ -7,8 +7,8 @@
 #include "tests/support/engines.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/shell.hpp"
-#include "vm/decode/validation.hpp"
-#include "vm/writer.hpp"
+#include "vm/module/decode/validation.hpp"
+#include "vm/module/writer.hpp"
 
 namespace tally::test {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "runtime/engines.hpp"
 #include "tally/file.hpp"
-#include "vm/execution.hpp"
-#include "vm/thread.hpp"
+#include "vm/exec/execution.hpp"
+#include "vm/exec/thread.hpp"
 
 namespace tally::test {
 namespace {

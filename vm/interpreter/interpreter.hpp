@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "vm/code.hpp"
+#include "vm/exec/code.hpp"
 
 namespace tally::vm {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "vm/body.hpp"
+#include "vm/module/body.hpp"
 
 namespace tally::vm::interpreter {
 

@@ -5,7 +5,7 @@
 #include <cassert>
 #include <new>
 
-#include "vm/bulk.hpp"
+#include "vm/exec/bulk.hpp"
 
 namespace tally::vm::interpreter {
 namespace {

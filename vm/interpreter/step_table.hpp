@@ -1,7 +1,7 @@
 // The kinds of step, as lists from which their enum and their handlers are made.
 #pragma once
 
-#include "vm/opcode_table.hpp"
+#include "vm/module/opcode_table.hpp"
 
 // clang-format off
 

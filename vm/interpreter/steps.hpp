@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "vm/body.hpp"
 #include "vm/interpreter/step_table.hpp"
+#include "vm/module/body.hpp"
 
 namespace tally::vm {
 struct CodeOptions;

@@ -3,7 +3,7 @@
 #include <cassert>
 #include <cstring>
 
-#include "vm/bulk.hpp"
+#include "vm/exec/bulk.hpp"
 #include "vm/interpreter/locals.hpp"
 #include "vm/interpreter/selection.hpp"
 #include "vm/interpreter/vectors.hpp"

@@ -3,7 +3,7 @@
 
 #include <nmmintrin.h>
 
-#include "vm/meanings/bits.hpp"
+#include "vm/exec/meanings/bits.hpp"
 
 namespace tally::vm::interpreter {
 namespace {

@@ -1,12 +1,12 @@
 // Vector instructions on whole registers, with nothing beyond SSE2, which every x86-64 processor has.
-// vm/meanings/vector.hpp says lane by lane what each must give, and the reference engine checks these against it.
+// vm/exec/meanings/vector.hpp says lane by lane what each must give, and the reference engine checks these against it.
 #pragma once
 
 #include <emmintrin.h>
 
+#include "vm/exec/meanings/computation.hpp"
+#include "vm/exec/meanings/vector.hpp"
 #include "vm/interpreter/step_table.hpp"
-#include "vm/meanings/computation.hpp"
-#include "vm/meanings/vector.hpp"
 
 namespace tally::vm::interpreter {
 

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <new>
 
-#include "vm/bulk.hpp"
-#include "vm/call_tree.hpp"
-#include "vm/meanings/computation.hpp"
+#include "vm/exec/bulk.hpp"
+#include "vm/exec/meanings/computation.hpp"
+#include "vm/metering/call_tree.hpp"
 
 namespace tally::vm {
 namespace {

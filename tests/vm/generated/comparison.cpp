@@ -6,8 +6,8 @@
 
 #include "jit/optimisations.hpp"
 #include "runtime/engines.hpp"
-#include "vm/call_tree.hpp"
-#include "vm/execution.hpp"
+#include "vm/exec/execution.hpp"
+#include "vm/metering/call_tree.hpp"
 
 namespace tally::test {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "vm/module.hpp"
-#include "vm/trap.hpp"
+#include "vm/exec/trap.hpp"
+#include "vm/module/module.hpp"
 
 namespace tally::test {
 

@@ -2,7 +2,7 @@
 #include "tests/vm/generated/generator.hpp"
 
 #include "tests/vm/generated/programs.hpp"
-#include "vm/limits.hpp"
+#include "vm/module/limits.hpp"
 
 namespace tally::test::generation {
 

@@ -7,7 +7,7 @@
 #include <optional>
 #include <random>
 
-#include "vm/writer.hpp"
+#include "vm/module/writer.hpp"
 
 namespace tally::test::generation {
 

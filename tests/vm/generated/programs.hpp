@@ -3,7 +3,7 @@
 #pragma once
 
 #include "tally/basics.hpp"
-#include "vm/integers.hpp"
+#include "vm/support/integers.hpp"
 
 namespace tally::test {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "tally/basics.hpp"
-#include "vm/value.hpp"
+#include "vm/module/value.hpp"
 
 namespace tally::test::spec {
 

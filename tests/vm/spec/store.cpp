@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "runtime/engines.hpp"
-#include "vm/execution.hpp"
-#include "vm/source.hpp"
+#include "vm/exec/execution.hpp"
+#include "vm/module/source.hpp"
 
 namespace tally::test::spec {
 namespace {

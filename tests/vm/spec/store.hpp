@@ -6,7 +6,7 @@
 #include <string>
 
 #include "tests/vm/spec/script.hpp"
-#include "vm/instance.hpp"
+#include "vm/state/instance.hpp"
 
 namespace tally::test::spec {
 

@@ -1,0 +1,89 @@
+// A module made ready to run by one of the engines.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "tally/basics.hpp"
+#include "vm/metering/cost_model.hpp"
+#include "vm/module/module.hpp"
+#include "vm/state/tracking.hpp"
+
+namespace tally::vm {
+
+struct BodyRules;
+class Execution;
+
+struct CodeOptions {
+  CostModelRef costs = kDefaultCosts;
+  /// The interpreters tell only `none`, which drops the segments' charges, from the rest.
+  Metering metering = Metering::in_register;
+  /// Without it there is no undo log, which is for measuring what the log costs. Page charges stay.
+  bool rollback = true;
+  /// Whether calls report to a CallTree. Such code must be run with one, and other code without.
+  bool profile = false;
+  /// May be null. Read only while compiling.
+  const BodyRules* rules = nullptr;
+  /// For the laboratory and for tests: the one way in which the JIT's code tracks pages, in place of a policy's choice.
+  std::optional<Tracking> tracking{};
+  /// A bit for each of the engine's optimisations that is to be left out. No count or result depends on them.
+  u32 disabled_optimisations = 0;
+
+  /// The accesses that the memory has to hear of.
+  [[nodiscard]] Memory::Watch tracked() const {
+    return {.loads = costs->charges_accesses(), .stores = rollback || costs->charges_accesses()};
+  }
+};
+
+enum class Status : u8 { finished, trapped, paused };
+
+/// Any number of instances and threads can share it. Every function is validated when it is made, but an engine may
+/// leave compiling a function until its first call.
+class Code {
+ public:
+  Code(const Code&) = delete;
+  Code& operator=(const Code&) = delete;
+  virtual ~Code() = default;
+
+  [[nodiscard]] const Module& module() const { return *module_; }
+  [[nodiscard]] const CodeOptions& options() const { return options_; }
+  [[nodiscard]] const CostModel& costs() const { return *options_.costs; }
+
+  /// The memory that the compiled form takes, the module's bytes apart.
+  [[nodiscard]] virtual std::size_t size_in_bytes() const = 0;
+
+  /// What the engine wants to find in a table entry that names the function, which may be an import.
+  [[nodiscard]] virtual const void* entry(u32 function) const = 0;
+
+  /// Compiles whatever an execution would otherwise compile as it starts to call it. Throws Error.
+  virtual void compile_all() const {}
+  /// The time that has gone into compiling since the code was made.
+  [[nodiscard]] virtual double late_compile_seconds() const { return 0; }
+  /// The machine code that has been made so far.
+  [[nodiscard]] virtual std::size_t compiled_bytes() const { return 0; }
+
+ protected:
+  Code(std::shared_ptr<const Module> module, const CodeOptions& options)
+      : module_(std::move(module)), options_(options) {}
+
+ private:
+  friend class Execution;
+
+  /// Runs a function that the module defines, with arguments and results in `execution.values()`. All that the engine
+  /// needs in order to resume stays in `execution.stack()`. Before it returns, the counter is back in the meter.
+  virtual Status start(Execution& execution, u32 function) const noexcept = 0;
+  /// Goes on after the tested charge that paused, perhaps on another thread.
+  virtual Status resume(Execution& execution) const noexcept = 0;
+  /// Whether the engine can run without barriers.
+  [[nodiscard]] virtual bool can_use_protection() const { return false; }
+  /// Makes an execution that is paused, or is calling the host, go on in the code for its new `tracking()`.
+  virtual void change_tracking(Execution& /*execution*/) const {}
+  /// The bytes of a paused execution's stack that `change_tracking` would walk.
+  [[nodiscard]] virtual u64 stack_in_use(const Execution& /*execution*/) const { return 0; }
+
+  std::shared_ptr<const Module> module_;
+  CodeOptions options_;
+};
+
+}  // namespace tally::vm

@@ -1,0 +1,114 @@
+// A function body, validated and priced: the plan that every engine compiles from, so that they cannot disagree.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "vm/metering/cost_model.hpp"
+#include "vm/module/module.hpp"
+#include "vm/module/opcodes.hpp"
+
+namespace tally::vm {
+
+/// One instruction with its immediates.
+///
+/// | op                            | index                  | value                      | type          |
+/// |-------------------------------|------------------------|----------------------------|---------------|
+/// | charge (`lane`: 1 if tested)  |                        | price                      |               |
+/// | block, loop, if, else, end    | its block              |                            |               |
+/// | br, br_if, return             | the target block       |                            |               |
+/// | br_table                      | first of `targets`     | how many; the default last |               |
+/// | call, return_call, ref.func   | function               |                            |               |
+/// | call_indirect, return_call_*  | canonical type         | table                      |               |
+/// | local.*, global.*             | local or global        |                            | its type      |
+/// | drop, select, ref.null        |                        |                            | the operand's |
+/// | scalar constants              |                        | bits, zero-extended        |               |
+/// | v128.const, i8x16.shuffle     | one of `vectors`       |                            |               |
+/// | loads and stores              |                        | offset                     |               |
+/// | table.copy                    | destination table      | source table               |               |
+/// | table.init                    | table                  | segment                    |               |
+/// | other table instructions      | table                  |                            |               |
+/// | memory.init, *.drop           |                        | segment                    |               |
+///
+/// An instruction with a signature in the opcode table has its result's type in `type`.
+struct Instr {
+  Op op;
+  ValType type = ValType::unknown;
+  u8 lane = 0;
+  u32 index = 0;
+  u64 value = 0;
+};
+
+/// Block 0 is the function itself: it has no opening instruction and no parameters.
+struct Block {
+  /// `block`, `loop` or `if_`.
+  Op op = Op::block;
+  /// Whether a branch names it.
+  bool is_target = false;
+  /// Whether anything reaches the code after its `end`.
+  bool continues = false;
+  /// Operands beneath its parameters.
+  u32 height = 0;
+  /// Positions in `code` of its opening instruction, its `else` (0 if it has none) and its `end`.
+  u32 start = 0;
+  u32 else_at = 0;
+  u32 end = 0;
+  const FuncType* type = nullptr;
+
+  /// What a branch to it carries.
+  [[nodiscard]] std::span<const ValType> label_types() const { return op == Op::loop ? type->params : type->results; }
+};
+
+/// `code` leaves out `nop` and all that cannot be reached, apart from the `else` and `end` of blocks that were entered.
+/// `select_typed` becomes `select`. A `charge` debits its segment's price; one that is tested (the first instruction
+/// of the function and of each loop) then calls for `Execution::end_slice` if the counter is below zero.
+struct Body {
+  u32 function = 0;
+  /// Parameters first.
+  std::vector<ValType> locals;
+  std::vector<Instr> code;
+  /// If asked for: where each of `code` starts in the module's bytes. A charge has the offset of what follows it.
+  std::vector<u32> offsets;
+  std::vector<Block> blocks;
+  std::vector<u32> targets;
+  std::vector<Value> vectors;
+  u32 max_operands = 0;
+  /// Whether any local or operand is a v128.
+  bool has_vectors = false;
+
+  [[nodiscard]] u32 slot_bytes() const { return has_vectors ? 16 : 8; }
+
+  /// Every engine overflows the stack when the frames' sizes sum to more than `limits::kStackBytes`: on entry, before
+  /// the first charge, and without the new frame in the backtrace. A tail call gives up its frame first.
+  [[nodiscard]] u32 frame_bytes() const { return 16 + slot_bytes() * (static_cast<u32>(locals.size()) + max_operands); }
+};
+
+/// What an embedder asks of each function beyond validity. Unreachable code counts.
+struct BodyRules {
+  static constexpr u8 kRefused = 0xff;
+
+  /// By opcode: what it adds to the function's complexity, or kRefused.
+  std::array<u8, kOpCount> complexity{};
+  u64 max_complexity = ~u64{0};
+  u64 max_instructions = ~u64{0};
+};
+
+class Validator;
+
+/// Validates and prices a module's functions one at a time.
+class BodyDecoder {
+ public:
+  /// `rules` may be null.
+  BodyDecoder(const Module& module, const CostModel& costs, const BodyRules* rules, bool with_offsets = false);
+  ~BodyDecoder();
+
+  /// The result is overwritten by the next call; its blocks' types last as long as the decoder and the module.
+  /// Throws Error with the cause, the function and the byte offset.
+  const Body& decode(u32 function);
+
+ private:
+  std::unique_ptr<Validator> validator_;
+};
+
+}  // namespace tally::vm

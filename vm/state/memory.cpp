@@ -1,0 +1,203 @@
+// A memory's size, and what it knows of the accesses since the last commit.
+// vm/state/memory_watch.cpp has its protection and its host pages, and vm/state/memory_history.cpp its commits and
+// copies.
+#include "vm/state/memory.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cassert>
+#include <cstring>
+
+namespace tally::vm {
+namespace {
+
+using layout::kChunkBytes;
+using layout::kChunkShift;
+
+constexpr u64 kChunksPerSmallPage = kSmallPageBytes / kChunkBytes;
+constexpr u64 kChunksPerPage = kPageBytes / kChunkBytes;
+
+constexpr bool ends_page(u64 chunk) { return chunk % kChunksPerPage == kChunksPerPage - 1; }
+
+u64 max_bytes_of(const Limits& limits) {
+  const u64 most_pages = (limits.is64 ? limits::kMemoryBytes64 : limits::kMemoryBytes32) / kPageBytes;
+  if (limits.minimum > most_pages) {
+    throw Error(fmt::format("the memory starts with {} pages, and the limit is {}", limits.minimum, most_pages));
+  }
+  return std::min(limits.maximum.value_or(most_pages), most_pages) * kPageBytes;
+}
+
+}  // namespace
+
+Memory::Memory(const Limits& limits, bool has_undo_log)
+    : limits_(limits),
+      max_bytes_(max_bytes_of(limits)),
+      has_undo_log_(has_undo_log),
+      reservation_(layout::kHeaderBytes + (limits.is64 ? max_bytes_ : limits::kMemoryBytes32) + layout::kGuardBytes,
+                   Mapping::kHugePageBytes),
+      base_(reservation_.data() + layout::kHeaderBytes),
+      committed_size_(limits.minimum * kPageBytes),
+      protection_(reservation_, layout::kHeaderBytes) {
+  reservation_.protect(0, layout::kHeaderBytes, Mapping::Access::read_write);
+  // Such a memory may never hear of a write, so it cannot choose where huge pages are worth their room.
+  if (!has_undo_log) reservation_.prefer_huge_pages(layout::kHeaderBytes, max_bytes_);
+  resize(committed_size_);
+}
+
+void Memory::resize(u64 bytes) {
+  const u64 old_pages = size() / kPageBytes;
+  const u64 pages = bytes / kPageBytes;
+  if (pages == old_pages) return;
+  try {
+    pages_.resize(pages);
+    protection_.resize(pages);
+    if (pages > old_pages) open(old_pages, pages, allowed_level({}));
+  } catch (...) {
+    if (pages < old_pages) throw;
+    pages_.resize(old_pages);
+    protection_.resize(old_pages);
+    throw;
+  }
+  *reinterpret_cast<u64*>(base_ + layout::kSize) = bytes;
+}
+
+std::optional<u64> Memory::grow(u64 pages) {
+  const u64 old_bytes = size();
+  if (pages > (max_bytes_ - old_bytes) / kPageBytes) return std::nullopt;
+  resize(old_bytes + pages * kPageBytes);
+  // Memories that are measured against this one get a huge page as they fill up, and it must not look slower for that.
+  const u64 next_huge_page = (old_bytes + Mapping::kHugePageBytes - 1) & -Mapping::kHugePageBytes;
+  if (!has_undo_log_ && next_huge_page < size()) prepare_huge_page(next_huge_page);
+  return old_bytes / kPageBytes;
+}
+
+bool Memory::may_access(u64 address, u64 bytes, bool is_write) const {
+  // The state of the last chunk but one speaks for the last.
+  const i8* const first = states() + (address >> kChunkShift);
+  const i8* const end = states() + ((address + bytes - 1) >> kChunkShift);
+  const i8 least = is_write ? layout::kWritable : layout::kReadable;
+  return std::all_of(first, end, [least](i8 state) { return static_cast<u8>(state) >= static_cast<u8>(least); });
+}
+
+void Memory::mark_accessed(u64 page) {
+  accessed_pages_.push_back(page);
+  pages_[page].is_accessed = true;
+  i8* const first = states() + page * kChunksPerPage;
+  std::memset(first, layout::kReadable, kChunksPerPage);
+  if (page + 1 == pages_.size() || !pages_[page + 1].is_accessed) first[kChunksPerPage - 1] = layout::kUnknown;
+  if (page != 0 && pages_[page - 1].is_accessed) first[-1] = layout::kReadable;
+}
+
+/// `write_end` is where the write that causes this ends.
+void Memory::mark_written(u64 page, u64 write_end) {
+  if (!pages_[page].is_used) {
+    const u64 address = page * kPageBytes;
+    const bool starts_huge_page = address % Mapping::kHugePageBytes == 0;
+    if (starts_huge_page && (write_end >= address + Mapping::kHugePageBytes || is_filling_up(page))) {
+      prepare_huge_page(address);
+    }
+    pages_[page].is_used = true;
+    pages_[page].was_unused = true;
+  }
+  pages_[page].is_written = true;
+  ++partly_logged_pages_;
+}
+
+bool Memory::is_logged(u64 chunk) const {
+  if (ends_page(chunk)) return pages_[chunk / kChunksPerPage].is_last_chunk_logged;
+  return states()[chunk] == layout::kLogged || states()[chunk] == layout::kWritable;
+}
+
+/// Adds those of these chunks of one page that the undo log lacks, in runs that are as long as they can be. Gives the
+/// bytes that it has copied.
+u64 Memory::log(u64 page, u64 first_chunk, u64 end_chunk) {
+  Page& facts = pages_[page];
+  assert(facts.is_written);
+  u64 copied = 0;
+  if (facts.is_wholly_logged) return copied;
+  for (u64 first = first_chunk; first < end_chunk;) {
+    u64 end = first;
+    while (end < end_chunk && !is_logged(end)) ++end;
+    if (end != first) {
+      const u64 address = first << kChunkShift;
+      if (has_undo_log_) undo_.add(address, (end - first) << kChunkShift, facts.was_unused ? nullptr : base_ + address);
+      if (!facts.was_unused) copied += (end - first) << kChunkShift;
+      const bool has_last = ends_page(end - 1);
+      std::fill(states() + first, states() + end - (has_last ? 1 : 0), layout::kLogged);
+      if (has_last) facts.is_last_chunk_logged = true;
+    }
+    first = end + 1;
+  }
+  if (end_chunk - first_chunk == kChunksPerPage) {
+    facts.is_wholly_logged = true;
+    --partly_logged_pages_;
+  }
+  return copied;
+}
+
+Memory::FirstUses Memory::before_read(u64 address, u64 bytes) {
+  assert(bytes != 0 && contains(address, bytes));
+  const u64 first_page = address / kPageBytes;
+  const u64 end_page = (address + bytes - 1) / kPageBytes + 1;
+  open(first_page, end_page, allowed_level({.is_accessed = true}));
+  FirstUses uses;
+  for (u64 page = first_page; page < end_page; ++page) {
+    if (pages_[page].is_accessed) continue;
+    mark_accessed(page);
+    ++uses.accessed;
+  }
+  return uses;
+}
+
+/// Logs the chunks that the range touches and one more beside them, so that a state can speak for two.
+Memory::FirstUses Memory::before_write(u64 address, u64 bytes) {
+  assert(bytes != 0 && contains(address, bytes));
+  const u64 first_page = address / kPageBytes;
+  const u64 end_page = (address + bytes - 1) / kPageBytes + 1;
+  open(first_page, end_page, Level::writable);
+
+  u64 first = address >> kChunkShift;
+  u64 last = (address + bytes - 1) >> kChunkShift;
+  if (watch_.stores) {
+    // Nothing will tell of later stores to these pages.
+    first = first_page * kChunksPerPage;
+    last = end_page * kChunksPerPage - 1;
+  } else if (first >= 2 && states()[first - 1] == layout::kWritable && states()[first - 2] == layout::kWritable) {
+    // Writes that have run through the two chunks before this one will probably go on to the end of the small page.
+    last |= kChunksPerSmallPage - 1;
+  }
+  if (!ends_page(last)) ++last;
+  first = std::min(first, last - 1);
+
+  FirstUses uses;
+  for (u64 page = first_page; page < end_page; ++page) {
+    if (!pages_[page].is_accessed) {
+      mark_accessed(page);
+      ++uses.accessed;
+    }
+    if (!pages_[page].is_written) {
+      mark_written(page, address + bytes);
+      ++uses.written;
+      if (!pages_[page].was_unused) ++uses.overwritten;
+    }
+    uses.bytes_logged +=
+        log(page, std::max(first, page * kChunksPerPage), std::min(last + 1, (page + 1) * kChunksPerPage));
+  }
+  std::fill(states() + first, states() + last, layout::kWritable);
+  return uses;
+}
+
+void Memory::forget_changes() {
+  for (const u32 page : accessed_pages_) {
+    std::memset(states() + page * kChunksPerPage, layout::kUnknown, kChunksPerPage);
+    pages_[page] = {.is_used = pages_[page].is_used};
+  }
+  accessed_pages_.clear();
+  partly_logged_pages_ = 0;
+  undo_.clear();
+  end_watch();
+  if (!protection_.is_all_writable() && PageProtection::is_budget_scarce()) open_all();
+}
+
+}  // namespace tally::vm
