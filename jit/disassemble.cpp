@@ -37,7 +37,7 @@ std::string describe(const vm::Module& module, const Plan& plan, const vm::Instr
 /// Addresses count from the start of the function. Whatever lies outside it is shown by its name.
 class Listing {
  public:
-  Listing(const vm::Module& module, const vm::CodeOptions& options)
+  Listing(const vm::Module& module, const vm::CompileOptions& options)
       : module_(module), options_(with_environment(options)), translation_(module, options_) {
     for (const auto& [address, name] : translation_.stubs().names) stub_names_[address] = name;
   }
@@ -138,7 +138,7 @@ class Listing {
   }
 
   const vm::Module& module_;
-  const vm::CodeOptions options_;
+  const vm::CompileOptions options_;
   Translation translation_;
   std::map<Address, std::string> stub_names_;
   /// Of the function that is being listed. Its direct calls go by where they end.
@@ -148,7 +148,7 @@ class Listing {
 
 }  // namespace
 
-std::string disassemble(const vm::Module& module, const vm::CodeOptions& options, std::optional<u32> function) {
+std::string disassemble(const vm::Module& module, const vm::CompileOptions& options, std::optional<u32> function) {
   Listing listing(module, options);
   if (function) listing.list(*function);
   for (u32 index = module.imported_functions; !function && index < module.functions.size(); ++index)

@@ -11,7 +11,7 @@ bool is_supported() {
   return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
 }
 
-vm::CodeOptions with_environment(vm::CodeOptions options) try {
+vm::CompileOptions with_environment(vm::CompileOptions options) try {
   if (const char* names = std::getenv("TALLY_JIT_WITHOUT"))
     options.disabled_optimisations |= optimisations_named(names);
   return options;
@@ -19,7 +19,7 @@ vm::CodeOptions with_environment(vm::CodeOptions options) try {
   throw Error(std::string("TALLY_JIT_WITHOUT: ") + error.what());
 }
 
-std::shared_ptr<const vm::Code> compile(std::shared_ptr<const vm::Module> module, const vm::CodeOptions& options) {
+std::shared_ptr<const vm::Code> compile(std::shared_ptr<const vm::Module> module, const vm::CompileOptions& options) {
   return std::make_shared<JitCode>(std::move(module), with_environment(options));
 }
 

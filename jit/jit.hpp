@@ -13,13 +13,13 @@ namespace tally::jit {
 bool is_supported();
 
 /// Also leaves out the optimisations that the variable TALLY_JIT_WITHOUT names. Throws Error.
-vm::CodeOptions with_environment(vm::CodeOptions options);
+vm::CompileOptions with_environment(vm::CompileOptions options);
 
 /// Validates every function. Each is compiled when it is first called. Throws Error.
-std::shared_ptr<const vm::Code> compile(std::shared_ptr<const vm::Module> module, const vm::CodeOptions& options);
+std::shared_ptr<const vm::Code> compile(std::shared_ptr<const vm::Module> module, const vm::CompileOptions& options);
 
 /// The machine code of one function or of all, each WebAssembly instruction above its own. It is the code that
 /// an execution starts in. Names are not escaped.
-std::string disassemble(const vm::Module& module, const vm::CodeOptions& options, std::optional<u32> function);
+std::string disassemble(const vm::Module& module, const vm::CompileOptions& options, std::optional<u32> function);
 
 }  // namespace tally::jit

@@ -33,7 +33,7 @@ enum class Optimisation : u8 { TALLY_OPTIMISATIONS(X) };
 inline constexpr std::array kOptimisationNames{TALLY_OPTIMISATIONS(X)};
 #undef X
 
-/// Reads `vm::CodeOptions::disabled_optimisations`.
+/// Reads `vm::CompileOptions::disabled_optimisations`.
 class Optimisations {
  public:
   explicit constexpr Optimisations(u32 disabled) : disabled_(disabled) {}

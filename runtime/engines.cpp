@@ -13,7 +13,7 @@ tally::Engine tally::usable_engine(Engine wanted) {
 namespace tally::runtime {
 
 std::shared_ptr<const vm::Code> compile(Engine engine, std::shared_ptr<const vm::Module> module,
-                                        const vm::CodeOptions& options) {
+                                        const vm::CompileOptions& options) {
   switch (usable_engine(engine)) {
     case Engine::jit: return jit::compile(std::move(module), options);
     case Engine::interpreter: return vm::compile_interpreter(std::move(module), options);

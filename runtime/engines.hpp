@@ -9,6 +9,6 @@ namespace tally::runtime {
 
 /// Validates every function, and makes the module ready to run on `usable_engine(engine)`. Throws Error.
 std::shared_ptr<const vm::Code> compile(Engine engine, std::shared_ptr<const vm::Module> module,
-                                        const vm::CodeOptions& options);
+                                        const vm::CompileOptions& options);
 
 }  // namespace tally::runtime

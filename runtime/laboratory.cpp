@@ -31,7 +31,7 @@ abi::SystemApi filtered_api() {
 
 Module recompile(const Module& module, Engine engine, Metering metering, PageTracking tracking) {
   const runtime::Program& original = *module.program();
-  const vm::CodeOptions experiment{
+  const vm::CompileOptions experiment{
       .costs = original.options.costs,
       .metering = metering,
       .tracking = tracking == PageTracking::barriers ? vm::Tracking::barriers : vm::Tracking::protection};

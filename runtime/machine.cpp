@@ -2,7 +2,7 @@
 
 namespace tally::runtime {
 
-Machine::Machine(std::shared_ptr<const Program> code) : program(std::move(code)) {
+ExecutionState::ExecutionState(std::shared_ptr<const Program> code) : program(std::move(code)) {
   const vm::Module& module = program->module();
   std::vector<vm::Extern> imports;
   imports.reserve(module.imports.size());
@@ -23,22 +23,23 @@ Machine::Machine(std::shared_ptr<const Program> code) : program(std::move(code))
   }
 }
 
-Machine::Machine(const Image& image, std::shared_ptr<const Program> code) : Machine(std::move(code)) {
+ExecutionState::ExecutionState(const Image& image, std::shared_ptr<const Program> code)
+    : ExecutionState(std::move(code)) {
   instance_->restore(image.instance);
   stable = image.stable;
 }
 
-void Machine::commit() {
+void ExecutionState::commit() {
   instance_->commit();
   stable.commit();
 }
 
-void Machine::roll_back() {
+void ExecutionState::roll_back() {
   instance_->roll_back();
   stable.roll_back();
 }
 
-void Machine::swap(Patch& patch) {
+void ExecutionState::swap(Patch& patch) {
   instance_->swap(patch.instance);
   stable.swap(patch.stable);
 }

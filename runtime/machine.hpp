@@ -9,7 +9,7 @@
 
 namespace tally::runtime {
 
-class Machine {
+class ExecutionState {
  public:
   struct Patch {
     vm::Instance::Patch instance;
@@ -22,10 +22,10 @@ class Machine {
   };
 
   /// Applies the segments, and runs nothing. Throws Error if they do not fit or the host has no room.
-  explicit Machine(std::shared_ptr<const Program> code);
-  explicit Machine(const Image& image) : Machine(image, image.program) {}
+  explicit ExecutionState(std::shared_ptr<const Program> code);
+  explicit ExecutionState(const Image& image) : ExecutionState(image, image.program) {}
   /// `code` is any compilation of the image's module.
-  Machine(const Image& image, std::shared_ptr<const Program> code);
+  ExecutionState(const Image& image, std::shared_ptr<const Program> code);
 
   [[nodiscard]] vm::Instance& instance() const { return *instance_; }
   [[nodiscard]] u64 heap_bytes() const { return instance_->memory().size(); }

@@ -31,7 +31,7 @@ Program::Program(Bytes binary, const Hash& source_hash, u64 source_size, const C
   build(std::move(binary), {.costs = options.costs, .profile = options.profile});
 }
 
-Program::Program(ByteView source, Engine engine, const vm::CodeOptions& experiment, bool lift_method_limits)
+Program::Program(ByteView source, Engine engine, const vm::CompileOptions& experiment, bool lift_method_limits)
     : options{.engine = engine,
               .costs = costs_named(experiment.costs->name),
               .profile = experiment.profile,
@@ -44,7 +44,7 @@ Program::Program(ByteView source, Engine engine, const vm::CodeOptions& experime
   build(vm::to_binary(source), experiment);
 }
 
-void Program::build(Bytes binary, vm::CodeOptions code_options) {
+void Program::build(Bytes binary, vm::CompileOptions code_options) {
   code_options.rules = &abi::body_rules();
   options.engine = usable_engine(options.engine);
   const auto start = std::chrono::steady_clock::now();

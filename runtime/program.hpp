@@ -28,7 +28,7 @@ class Program {
   /// For the laboratory: compiled exactly as `experiment` says, under the replica's rules, and never cached. A subnet
   /// installs it as it is, whatever the subnet's own options. `source` is binary, gzipped or text. A changed cost
   /// model keeps the name of the one that it was copied from.
-  Program(ByteView source, Engine engine, const vm::CodeOptions& experiment, bool lift_method_limits = false);
+  Program(ByteView source, Engine engine, const vm::CompileOptions& experiment, bool lift_method_limits = false);
 
   [[nodiscard]] const vm::Module& module() const { return code->module(); }
   /// Null if there is none.
@@ -55,7 +55,7 @@ class Program {
   bool is_experiment = false;
 
  private:
-  void build(Bytes binary, vm::CodeOptions code_options);
+  void build(Bytes binary, vm::CompileOptions code_options);
   void describe();
 
   std::map<std::string_view, Export> methods_;

@@ -21,7 +21,7 @@ bool is_callback(Entry entry) {
 
 }  // namespace
 
-void Run::prepare(Machine& machine, const Launch& launch) {
+void Run::prepare(ExecutionState& machine, const Launch& launch) {
   machine_ = &machine;
   launch_ = launch;
   context_.meter = vm::Meter::with_limit(launch.limit);
@@ -91,7 +91,7 @@ bool Run::advance(Step step) {
   return true;
 }
 
-bool Run::start(Machine& machine, Host& host, const Launch& launch, u64 slice) {
+bool Run::start(ExecutionState& machine, Host& host, const Launch& launch, u64 slice) {
   prepare(machine, launch);
   context_.host = &host;
   context_.meter.start_slice(slice);

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "abi/ic0/call_context.hpp"
+#include "abi/ic0/call_context_record.hpp"
 #include "runtime/machine.hpp"
 #include "tally/record.hpp"
 #include "vm/exec/execution.hpp"
@@ -31,11 +31,11 @@ struct Launch {
 class Run {
  public:
   /// These two give whether the execution has ended. Its changes are then the caller's to commit or undo.
-  bool start(Machine& machine, Host& host, const Launch& launch, u64 slice);
+  bool start(ExecutionState& machine, Host& host, const Launch& launch, u64 slice);
   bool resume(u64 slice);
   /// Ends an execution that is paused, or stands for one that may not start.
   void abort(ErrorCode error, std::string message);
-  void prepare(Machine& machine, const Launch& launch);
+  void prepare(ExecutionState& machine, const Launch& launch);
 
   [[nodiscard]] const Launch& launch() const { return launch_; }
   [[nodiscard]] u64 counter_0() const { return context_.counter_0(); }
@@ -55,9 +55,9 @@ class Run {
   void explain(vm::Trap trap);
   void finish();
 
-  Machine* machine_ = nullptr;
+  ExecutionState* machine_ = nullptr;
   Launch launch_;
-  abi::CallContext context_;
+  abi::CallContextRecord context_;
   std::optional<vm::Execution> execution_;
   vm::Value argument_;
   std::unique_ptr<vm::CallTree> tree_;

@@ -12,7 +12,7 @@ namespace tally {
 struct Sandbox::State {
   explicit State(const Module& module) : machine(module.program()) {}
 
-  runtime::Machine machine;
+  runtime::ExecutionState machine;
   runtime::Run run;
   bool is_running = false;
 };

@@ -20,7 +20,7 @@ using vm::ValType;
 
 double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
-vm::CodeOptions code_options(const Options& options) {
+vm::CompileOptions code_options(const Options& options) {
   return {.costs = options.costs, .metering = options.metering, .rollback = options.rollback};
 }
 

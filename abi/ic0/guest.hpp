@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "abi/ic0/call_context.hpp"
+#include "abi/ic0/call_context_record.hpp"
 #include "abi/limits.hpp"
 #include "vm/exec/execution.hpp"
 
@@ -41,9 +41,9 @@ struct Transfer {
 class Guest {
  public:
   Guest(vm::Execution& execution, const char* function)
-      : execution_(execution), context_(*static_cast<CallContext*>(execution.host())), function_(function) {}
+      : execution_(execution), context_(*static_cast<CallContextRecord*>(execution.host())), function_(function) {}
 
-  [[nodiscard]] CallContext& context() const { return context_; }
+  [[nodiscard]] CallContextRecord& context() const { return context_; }
 
   ByteView read(Range range) const {
     check(range);
@@ -122,7 +122,7 @@ class Guest {
   void check_stable_access(u64 bytes) const;
 
   vm::Execution& execution_;
-  CallContext& context_;
+  CallContextRecord& context_;
   const char* function_;
 };
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "abi/ic0/call_context.hpp"
+#include "abi/ic0/call_context_record.hpp"
 #include "vm/state/instance.hpp"
 
 namespace tally::abi {
@@ -16,7 +16,7 @@ struct SystemFunction {
   std::string_view params;
   std::string_view results;
   bool wasm32_only;
-  /// Expects the execution's host pointer to be a CallContext.
+  /// Expects the execution's host pointer to be a CallContextRecord.
   vm::HostFunction trampoline;
   /// Before a cost model's overrides.
   Fee base_fee;

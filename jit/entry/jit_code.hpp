@@ -7,7 +7,7 @@ namespace tally::jit {
 
 class JitCode final : public vm::Code {
  public:
-  JitCode(std::shared_ptr<const vm::Module> source, const vm::CodeOptions& wanted)
+  JitCode(std::shared_ptr<const vm::Module> source, const vm::CompileOptions& wanted)
       : Code(std::move(source), wanted), translation_(module(), options()) {}
 
   static const JitCode& of(const vm::Execution& execution) {

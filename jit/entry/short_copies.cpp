@@ -43,7 +43,7 @@ void require_state(Assembler& code, Reg address, bool is_write, Label refused) {
 }
 
 /// Goes on only if the instruction is short, is allowed and has been paid for. The addresses are then the host's.
-void check_and_charge(Assembler& code, const vm::CodeOptions& options, bool has_source, Label service) {
+void check_and_charge(Assembler& code, const vm::CompileOptions& options, bool has_source, Label service) {
   if (!Optimisations(options.disabled_optimisations).has(Optimisation::short_copies)) code.jump(service);
   code.emit(Inst::cmp, reg(kLength), imm(kLongestShortCopy));
   code.jump(service, Cond::above);
@@ -75,7 +75,7 @@ void emit_tiny_lengths(Assembler& code, MovePieces move_pieces) {
 
 }  // namespace
 
-void emit_short_copy(Assembler& code, const vm::CodeOptions& options, Label service) {
+void emit_short_copy(Assembler& code, const vm::CompileOptions& options, Label service) {
   check_and_charge(code, options, true, service);
   const Label by_vectors = code.label();
   code.emit(Inst::cmp, reg(kLength, 4), imm(16));
@@ -119,7 +119,7 @@ void emit_short_copy(Assembler& code, const vm::CodeOptions& options, Label serv
   code.emit(Inst::ret);
 }
 
-void emit_short_fill(Assembler& code, const vm::CodeOptions& options, Label service) {
+void emit_short_fill(Assembler& code, const vm::CompileOptions& options, Label service) {
   check_and_charge(code, options, false, service);
   code.emit(Inst::vmovd, kVector, reg(kFrom, 4));
   code.emit(Inst::vpbroadcastb, kVector, kVector);

@@ -20,7 +20,7 @@ constexpr std::array<std::string_view, kServiceCount> kServiceNames{"store barri
 
 class StubWriter {
  public:
-  StubWriter(Assembler& code, const vm::CodeOptions& options)
+  StubWriter(Assembler& code, const vm::CompileOptions& options)
       : code_(code),
         options_(options),
         counter_in_memory_(options.metering != Metering::in_register && options.metering != Metering::none) {}
@@ -200,7 +200,7 @@ class StubWriter {
   }
 
   Assembler& code_;
-  const vm::CodeOptions& options_;
+  const vm::CompileOptions& options_;
   bool counter_in_memory_;
   Stubs stubs_{};
   std::vector<Started> started_;
@@ -212,7 +212,7 @@ class StubWriter {
 
 }  // namespace
 
-Stubs make_stubs(Assembler& code, CodeSpace& space, const vm::CodeOptions& options) {
+Stubs make_stubs(Assembler& code, CodeSpace& space, const vm::CompileOptions& options) {
   return StubWriter(code, options).write(space);
 }
 

@@ -47,7 +47,7 @@ struct Stubs {
   [[nodiscard]] Address of(Service service) const { return services[static_cast<u8>(service)]; }
 };
 
-Stubs make_stubs(Assembler& code, CodeSpace& space, const vm::CodeOptions& options);
+Stubs make_stubs(Assembler& code, CodeSpace& space, const vm::CompileOptions& options);
 
 /// What an import's stub takes of the stack, its return address included.
 u32 import_frame_bytes(const vm::FuncType& type);

@@ -23,7 +23,7 @@ constexpr u64 key_of(u32 function, Variant variant) {
 /// Whether it is the variant that calls go to.
 constexpr bool is_called(Variant variant) { return variant.inlines && variant.shares_barriers; }
 
-void validate(const vm::Module& module, const vm::CodeOptions& options) {
+void validate(const vm::Module& module, const vm::CompileOptions& options) {
   if (options.profile && options.metering != Metering::in_register) {
     throw Error("a profile needs the counter in its register");
   }
@@ -33,7 +33,7 @@ void validate(const vm::Module& module, const vm::CodeOptions& options) {
 }  // namespace
 
 struct Translation::Workshop {
-  Workshop(const vm::Module& module, const vm::CodeOptions& options, CodeSpace& space, const Stubs& stubs)
+  Workshop(const vm::Module& module, const vm::CompileOptions& options, CodeSpace& space, const Stubs& stubs)
       : decoder(module, *options.costs, nullptr),
         summaries(module, *options.costs),
         compiler(module, options, assembler, space, stubs) {}
@@ -45,7 +45,7 @@ struct Translation::Workshop {
   Compiler compiler;
 };
 
-Translation::Translation(const vm::Module& module, const vm::CodeOptions& options)
+Translation::Translation(const vm::Module& module, const vm::CompileOptions& options)
     : module_(module),
       options_(options),
       space_((module.functions.size() + 1) * sizeof(FunctionRecord), module.bytes.size()),

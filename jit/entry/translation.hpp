@@ -27,7 +27,7 @@ class Translation {
   };
 
   /// Validates every function and compiles none. Throws Error. The module and the options must outlive it.
-  Translation(const vm::Module& module, const vm::CodeOptions& options);
+  Translation(const vm::Module& module, const vm::CompileOptions& options);
   ~Translation();
 
   [[nodiscard]] const CodeSpace& space() const { return space_; }
@@ -57,7 +57,7 @@ class Translation {
   void link_calls(const CompiledFunction& function);
 
   const vm::Module& module_;
-  const vm::CodeOptions& options_;
+  const vm::CompileOptions& options_;
   CodeSpace space_;
   FunctionRecord* records_;
   Stubs stubs_;

@@ -10,7 +10,7 @@ namespace tally::jit {
 /// Its code changes only the scratch register and the flags.
 class Barriers {
  public:
-  Barriers(Assembler& code, Exits& exits, const Stubs& stubs, const vm::CodeOptions& options)
+  Barriers(Assembler& code, Exits& exits, const Stubs& stubs, const vm::CompileOptions& options)
       : code_(code),
         exits_(exits),
         stubs_(stubs),

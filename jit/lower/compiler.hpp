@@ -27,7 +27,7 @@ struct DirectCall {
 class Compiler {
  public:
   /// The space starts with a FunctionRecord for each function.
-  Compiler(const vm::Module& module, const vm::CodeOptions& options, Assembler& code, CodeSpace& space,
+  Compiler(const vm::Module& module, const vm::CompileOptions& options, Assembler& code, CodeSpace& space,
            const Stubs& stubs);
 
   /// Each adds a function to the space. `notes` may be null.
@@ -189,7 +189,7 @@ class Compiler {
   Arg splat_constant(u64 lane, u32 lane_bytes);
 
   const vm::Module& module_;
-  const vm::CodeOptions& options_;
+  const vm::CompileOptions& options_;
   const Optimisations optimisations_;
   Assembler& code_;
   CodeSpace& space_;

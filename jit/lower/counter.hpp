@@ -20,7 +20,7 @@ class Counter {
     i32 first_segment = 0;
   };
 
-  Counter(Assembler& code, Exits& exits, const Stubs& stubs, const vm::CodeOptions& options)
+  Counter(Assembler& code, Exits& exits, const Stubs& stubs, const vm::CompileOptions& options)
       : code_(code),
         exits_(exits),
         stubs_(stubs),

@@ -3,7 +3,7 @@
 
 namespace tally::jit {
 
-Compiler::Compiler(const vm::Module& module, const vm::CodeOptions& options, Assembler& code, CodeSpace& space,
+Compiler::Compiler(const vm::Module& module, const vm::CompileOptions& options, Assembler& code, CodeSpace& space,
                    const Stubs& stubs)
     : module_(module),
       options_(options),

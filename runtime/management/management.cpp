@@ -199,7 +199,7 @@ class Management {
   Outcome load_canister_snapshot() {
     Canister& canister = controlled();
     const CanisterSnapshot& snapshot = **find_snapshot(canister, arg().field("snapshot_id"));
-    canister.machine = std::make_unique<Machine>(snapshot.image);
+    canister.machine = std::make_unique<ExecutionState>(snapshot.image);
     canister.certified_data = snapshot.certified_data;
     canister.chunks = snapshot.chunks;
     return changed(canister);

@@ -76,7 +76,7 @@ Answer transformed(Replica& replica, const Outcall& outcall, const HttpResponse&
     return {.reject = canister->blame(
                 {ErrorCode::canister_method_not_found, fmt::format("Canister has no query method '{}'.", name)})};
   }
-  OpenCall call;
+  CallContext call;
   call.method = name;
   call.lineage = outcall.call.lineage;
   replica.run_apart(*canister, call,

@@ -89,13 +89,13 @@ Settings changed_settings(Settings settings, const Value* changes) {
 }
 
 u64 size_of(const CanisterSnapshot& snapshot) {
-  const Machine::Image& image = snapshot.image;
+  const ExecutionState::Image& image = snapshot.image;
   return image.program->source_bytes + image.instance.memory.size + image.stable.size() +
          snapshot.chunks.size() * limits::kChunkBytes;
 }
 
 Value status_of(const Canister& canister) {
-  const Machine* machine = canister.machine.get();
+  const ExecutionState* machine = canister.machine.get();
   u64 metadata = 0;
   u64 snapshots = 0;
   if (machine != nullptr) {

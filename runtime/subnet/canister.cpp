@@ -49,7 +49,7 @@ void Canister::clear_logs() {
   log_bytes = 0;
 }
 
-void Canister::react(std::vector<Message>& sent, const std::shared_ptr<Tally>& root) {
+void Canister::react(std::vector<Message>& sent, const std::shared_ptr<RootTotals>& root) {
   if (machine && (settings.wasm_memory_threshold != 0 || is_low_on_memory)) {
     const u64 limit = std::min(memory_limit(),
                                machine->program->info.wasm64 ? vm::limits::kMemoryBytes64 : vm::limits::kMemoryBytes32);

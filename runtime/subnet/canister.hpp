@@ -34,7 +34,7 @@ struct Settings {
 };
 
 /// A call context: a call or system task that has begun and is not over.
-struct OpenCall {
+struct CallContext {
   Origin origin{};
   std::string method{};
   Lineage lineage{};
@@ -61,7 +61,7 @@ struct AwaitedCall {
 struct CanisterSnapshot {
   Bytes id;
   u64 taken_at;
-  Machine::Image image;
+  ExecutionState::Image image;
   Bytes certified_data;
   std::map<Hash, std::shared_ptr<const Bytes>> chunks;
 };
@@ -78,7 +78,7 @@ struct CanisterState {
   Bytes certified_data;
   bool is_low_on_memory = false;
 
-  std::map<u64, OpenCall> open_calls;
+  std::map<u64, CallContext> open_calls;
   std::map<u64, AwaitedCall> awaited_calls;
   std::map<Principal, u64> awaited_by_callee;
   u64 awaited_bytes = 0;
@@ -109,10 +109,10 @@ struct Canister : CanisterState {
   void log(std::string_view text, u64 time);
   void clear_logs();
   /// Sends what its latest change calls for: the low-memory hook, or the answers to `stop_canister`.
-  void react(std::vector<Message>& sent, const std::shared_ptr<Tally>& root);
+  void react(std::vector<Message>& sent, const std::shared_ptr<RootTotals>& root);
 
   /// Null while it is empty.
-  std::unique_ptr<Machine> machine;
+  std::unique_ptr<ExecutionState> machine;
   /// The scheduler's: its latest job in the batch, plus one.
   std::size_t last_job = 0;
 };

@@ -5,7 +5,7 @@
 
 namespace tally::runtime {
 
-void CanisterHost::begin(Canister& canister, const OpenCall& call, const Answer& input, Cycles refund, u64 time,
+void CanisterHost::begin(Canister& canister, const CallContext& call, const Answer& input, Cycles refund, u64 time,
                          bool has_certificate) {
   canister_ = &canister;
   call_ = &call;
@@ -26,7 +26,7 @@ void CanisterHost::begin(Canister& canister, const OpenCall& call, const Answer&
   calls_by_callee_.clear();
 }
 
-void CanisterHost::apply(OpenCall& call) {
+void CanisterHost::apply(CallContext& call) {
   canister_->cycles = balance_;
   call.origin.cycles = available_;
   canister_->timer = timer_;

@@ -8,10 +8,10 @@ namespace tally::runtime {
 class CanisterHost final : public Host {
  public:
   /// All of these outlast the execution.
-  void begin(Canister& canister, const OpenCall& call, const Answer& input, Cycles refund, u64 time,
+  void begin(Canister& canister, const CallContext& call, const Answer& input, Cycles refund, u64 time,
              bool has_certificate);
   /// Writes the balance, the timer and the certified data back.
-  void apply(OpenCall& call);
+  void apply(CallContext& call);
 
   ByteView arg() override { return input_->reply; }
   ByteView caller() override { return call_->origin.caller.bytes(); }
@@ -62,7 +62,7 @@ class CanisterHost final : public Host {
 
  private:
   Canister* canister_ = nullptr;
-  const OpenCall* call_ = nullptr;
+  const CallContext* call_ = nullptr;
   const Answer* input_ = nullptr;
   u64 time_ = 0;
   Cycles balance_ = 0;

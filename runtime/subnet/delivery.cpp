@@ -149,8 +149,8 @@ bool Delivery::conclude() {
 }
 
 void Delivery::add_to_counter_1(u64 instructions) {
-  std::map<u64, OpenCall>& calls = job_.canister->open_calls;
-  for (OpenCall* call = job_.call; call != nullptr;) {
+  std::map<u64, CallContext>& calls = job_.canister->open_calls;
+  for (CallContext* call = job_.call; call != nullptr;) {
     call->instructions += instructions;
     const auto outer = call->outer != 0 ? calls.find(call->outer) : calls.end();
     call = outer != calls.end() ? &outer->second : nullptr;
@@ -160,7 +160,7 @@ void Delivery::add_to_counter_1(u64 instructions) {
 void Delivery::send(OutgoingCall& call) {
   constexpr u64 kSecond = 1'000'000'000;
   Canister& canister = *job_.canister;
-  OpenCall& context = *job_.call;
+  CallContext& context = *job_.call;
   const u64 deadline = call.timeout_seconds ? (world_.time / kSecond + *call.timeout_seconds) * kSecond : 0;
   const u64 bytes = call.method.size() + call.arg.size();
   canister.awaited_calls.emplace_hint(
@@ -186,7 +186,7 @@ void Delivery::send(OutgoingCall& call) {
 }
 
 [[gnu::flatten]] void Delivery::answer(Answer answer) {
-  OpenCall& call = *job_.call;
+  CallContext& call = *job_.call;
   if (std::exchange(call.answered, true)) return;
   parcel_->sent.push_back(Message::response(call.origin, std::move(answer), call.lineage.root));
   call.origin.cycles = 0;

@@ -43,7 +43,7 @@ class Delivery {
   Parcel* parcel_ = nullptr;
   Executor::Job job_{};
   /// A new call context lives here, and moves to the canister only if it outlasts its first execution.
-  OpenCall fresh_;
+  CallContext fresh_;
   std::optional<Callback> cleanup_;
   /// Of a callback whose cleanup is running.
   u64 trapped_instructions_ = 0;

@@ -67,7 +67,7 @@ Report Executor::report() {
     return {run.instructions()};
 
   auto record = std::make_unique<MessageRecord>();
-  const OpenCall& call = *job_.call;
+  const CallContext& call = *job_.call;
   run.describe(*record);
   record->call_context = job_.call_context;
   record->parent = call.lineage.parent;

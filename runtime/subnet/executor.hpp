@@ -31,8 +31,8 @@ class Executor {
 
   struct Job {
     Canister* canister;
-    Machine* machine;
-    OpenCall* call;
+    ExecutionState* machine;
+    CallContext* call;
     u64 call_context;
     const Answer* input;
     Cycles refund = 0;

@@ -27,9 +27,9 @@ std::optional<std::size_t> range_of(const std::vector<IdRange>& ranges, const st
   return std::nullopt;
 }
 
-std::unique_ptr<Machine> instantiate(const Canister& canister, std::shared_ptr<const Program> program,
-                                     const Machine* old, bool keeps_heap) try {
-  auto machine = std::make_unique<Machine>(std::move(program));
+std::unique_ptr<ExecutionState> instantiate(const Canister& canister, std::shared_ptr<const Program> program,
+                                            const ExecutionState* old, bool keeps_heap) try {
+  auto machine = std::make_unique<ExecutionState>(std::move(program));
   if (old != nullptr) machine->stable = old->stable;
   if (old != nullptr && keeps_heap) {
     vm::Memory::Image heap = old->instance().memory().save();
@@ -86,14 +86,14 @@ Canister& Replica::create(const std::optional<Principal>& id, const std::optiona
 }
 
 /// Leaves the changes uncommitted.
-void Replica::run_system_entry(Canister& canister, Machine& machine, Entry entry, const InstallOptions& options,
+void Replica::run_system_entry(Canister& canister, ExecutionState& machine, Entry entry, const InstallOptions& options,
                                const Lineage& lineage, u64& limit) {
   const std::optional<u32> function = machine.program->system_entry(entry);
   if (!function) return;
-  OpenCall call{.origin = Origin{.caller = options.sender},
-                .method = std::string(abi::export_name(entry)),
-                .lineage = lineage,
-                .answered = true};
+  CallContext call{.origin = Origin{.caller = options.sender},
+                   .method = std::string(abi::export_name(entry)),
+                   .lineage = lineage,
+                   .answered = true};
   const Answer input{options.arg};
   executor.run_to_end({&canister, &machine, &call, 0, &input},
                       {.entry = entry,
@@ -121,14 +121,14 @@ void Replica::install(Canister& canister, std::shared_ptr<const Program> program
         {ErrorCode::canister_wasm_module_not_found, "Attempted to upgrade a canister that contains no Wasm module."})};
   }
   program = with_options(std::move(program), world.options.code);
-  Machine* old = is_upgrade ? canister.machine.get() : nullptr;
+  ExecutionState* old = is_upgrade ? canister.machine.get() : nullptr;
   const bool keeps_heap =
       is_upgrade && options.keep_heap.value_or(old->program->persists_heap() && program->persists_heap());
 
   const auto before = std::tuple(canister.cycles, canister.version, canister.timer, canister.certified_data);
   const u64 logs_before = canister.logs_written;
   u64 limit = world.options.limits.install;
-  std::optional<Machine::Patch> before_upgrade;
+  std::optional<ExecutionState::Patch> before_upgrade;
   try {
     if (old != nullptr && !options.skip_pre_upgrade) {
       run_system_entry(canister, *old, Entry::pre_upgrade, options, lineage, limit);
@@ -137,7 +137,7 @@ void Replica::install(Canister& canister, std::shared_ptr<const Program> program
     canister.timer = 0;
     ++canister.version;
     if (!is_upgrade) canister.certified_data.clear();
-    std::unique_ptr<Machine> next = instantiate(canister, std::move(program), old, keeps_heap);
+    std::unique_ptr<ExecutionState> next = instantiate(canister, std::move(program), old, keeps_heap);
     for (const Entry entry : {Entry::start, is_upgrade ? Entry::post_upgrade : Entry::init}) {
       run_system_entry(canister, *next, entry, options, lineage, limit);
       next->commit();
@@ -176,7 +176,7 @@ void Replica::uninstall(Canister& canister) {
   react(canister, nullptr);
 }
 
-void Replica::react(Canister& canister, const std::shared_ptr<Tally>& root) {
+void Replica::react(Canister& canister, const std::shared_ptr<RootTotals>& root) {
   std::vector<Message> sent;
   canister.react(sent, root);
   for (Message& message : sent) enqueue(std::move(message));

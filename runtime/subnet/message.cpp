@@ -25,7 +25,7 @@ std::vector<CallStep> Chain::steps(const Chain* innermost) {
   return all;
 }
 
-Message Message::task(const Principal& canister, Entry entry, std::shared_ptr<Tally> root) {
+Message Message::task(const Principal& canister, Entry entry, std::shared_ptr<RootTotals> root) {
   return {.kind = Kind::task,
           .entry = entry,
           .to = canister,

@@ -20,7 +20,7 @@ struct Answer {
 };
 
 /// What one call from a user, or one system task, has caused so far. Only the driving thread touches it.
-struct Tally {
+struct RootTotals {
   u64 instructions = 0;
   u64 messages = 0;
 };
@@ -38,7 +38,7 @@ struct Chain {
 };
 
 struct Lineage {
-  std::shared_ptr<Tally> root{};
+  std::shared_ptr<RootTotals> root{};
   /// As in MessageRecord.
   u64 parent = 0;
   u64 parent_call_context = 0;
@@ -83,14 +83,14 @@ struct Message {
   Answer payload{};
   Lineage lineage{};
 
-  static Message response(const Origin& origin, Answer answer, std::shared_ptr<Tally> root) {
+  static Message response(const Origin& origin, Answer answer, std::shared_ptr<RootTotals> root) {
     return {.kind = Kind::response,
             .to = origin.caller,
             .origin = origin,
             .payload = std::move(answer),
             .lineage = {std::move(root)}};
   }
-  static Message task(const Principal& canister, Entry entry, std::shared_ptr<Tally> root);
+  static Message task(const Principal& canister, Entry entry, std::shared_ptr<RootTotals> root);
 };
 
 }  // namespace tally::runtime

@@ -19,9 +19,9 @@ class QueryGraph {
     Context* caller = nullptr;
     u32 depth = 1;
     u64 id = 0;
-    OpenCall call{};
+    CallContext call{};
     /// Its changes so far, oldest first. Between its executions they are undone.
-    std::vector<Machine::Patch> changes{};
+    std::vector<ExecutionState::Patch> changes{};
     std::optional<Answer> answer{};
     std::optional<Reject> failure{};
   };
@@ -47,7 +47,7 @@ class QueryGraph {
                             fmt::format("Canister {} did not produce a response", request.to.text()));
   }
 
-  Tally tally;
+  RootTotals tally;
 
  private:
   [[nodiscard]] Context* outer_of(const Context& context) const {
@@ -59,11 +59,11 @@ class QueryGraph {
 
   u64 execute(Context& context, Launch launch, const Answer& input, bool may_go_on) {
     Executor& executor = replica_.executor;
-    Machine& machine = *context.canister->machine;
+    ExecutionState& machine = *context.canister->machine;
     launch.replicated = false;
     launch.limit = left_;
     launch.earlier_instructions = context.call.instructions;
-    for (Machine::Patch& patch : context.changes) machine.swap(patch);
+    for (ExecutionState::Patch& patch : context.changes) machine.swap(patch);
     executor.run_to_end({context.canister, &machine, &context.call, context.id, &input}, launch);
     if (executor.run.discards_changes() || (executor.host.calls.empty() && !may_go_on)) {
       machine.roll_back();
@@ -153,7 +153,8 @@ Response Replica::query(const Call& call) {
   return {std::move(answer.reject), std::move(answer.reply), graph.tally.instructions};
 }
 
-void Replica::run_apart(Canister& canister, OpenCall& call, const Answer& input, const Launch& launch, Tally& root) {
+void Replica::run_apart(Canister& canister, CallContext& call, const Answer& input, const Launch& launch,
+                        RootTotals& root) {
   executor.run_to_end({&canister, canister.machine.get(), &call, 0, &input}, launch);
   canister.machine->roll_back();
   Report report = executor.report();

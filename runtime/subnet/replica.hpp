@@ -17,7 +17,7 @@ struct Outcall {
 };
 
 struct Ingress {
-  std::shared_ptr<Tally> root;
+  std::shared_ptr<RootTotals> root;
   std::optional<Answer> answer;
 };
 
@@ -38,7 +38,7 @@ struct ReplicaState {
 struct SavedReplica {
   ReplicaState state;
   u64 time;
-  std::vector<std::pair<CanisterState, std::optional<Machine::Image>>> canisters;
+  std::vector<std::pair<CanisterState, std::optional<ExecutionState::Image>>> canisters;
 };
 
 /// Thrown inside the management canister to reject the call.
@@ -75,13 +75,13 @@ class Replica {
   /// Queues expired deadlines, due timers and, if asked, heartbeats. Gives whether there were any.
   bool start_round(bool with_heartbeats);
   /// Numbers an execution, and tells the hooks.
-  void announce(Report& report, Tally& root);
+  void announce(Report& report, RootTotals& root);
   void throw_if_cancelled();
 
   // queries.cpp
   Response query(const Call& call);
   /// Runs a plain query or `inspect_message`, and keeps nothing. The executor has what it did.
-  void run_apart(Canister& canister, OpenCall& call, const Answer& input, const Launch& launch, Tally& root);
+  void run_apart(Canister& canister, CallContext& call, const Answer& input, const Launch& launch, RootTotals& root);
 
   // lifecycle.cpp. These throw Refusal.
   /// `near` is a subnet's id or a canister's.
@@ -91,7 +91,7 @@ class Replica {
                const Lineage& lineage);
   void uninstall(Canister& canister);
   /// Queues what a change to the canister calls for.
-  void react(Canister& canister, const std::shared_ptr<Tally>& root);
+  void react(Canister& canister, const std::shared_ptr<RootTotals>& root);
 
   // management.cpp. Gives nothing if the answer is to come later.
   std::optional<Answer> manage(Message& request, bool replicated);
@@ -119,7 +119,7 @@ class Replica {
   std::optional<Reject> inspect(const Message& request);
   Ingress& add_ingress(u64 ticket);
   void run_batch(std::span<Message> messages);
-  void run_system_entry(Canister& canister, Machine& machine, Entry entry, const InstallOptions& options,
+  void run_system_entry(Canister& canister, ExecutionState& machine, Entry entry, const InstallOptions& options,
                         const Lineage& lineage, u64& limit);
 
   /// Not part of the state, so that a restored subnet does not issue one again.

@@ -67,7 +67,7 @@ std::optional<Reject> Replica::inspect(const Message& request) {
   if (std::optional<Reject> refusal = canister->refusal()) return refusal;
   const std::optional<u32> function = canister->machine->program->system_entry(Entry::inspect_message);
   if (!function) return std::nullopt;
-  OpenCall call{.origin = request.origin, .method = request.method};
+  CallContext call{.origin = request.origin, .method = request.method};
   run_apart(*canister, call, request.payload,
             {.entry = Entry::inspect_message,
              .replicated = false,
@@ -91,7 +91,7 @@ Ticket Replica::submit(Call&& call) {
                   .origin = Origin{.kind = Origin::Kind::user, .caller = call.sender, .token = ++tickets_},
                   .method = std::move(call.method),
                   .payload = {std::move(call.arg)},
-                  .lineage = {std::make_shared<Tally>()}};
+                  .lineage = {std::make_shared<RootTotals>()}};
   if (call.effective_id || !call.sender_info.empty() || !call.sender_info_signer.empty()) {
     request.origin.details = std::make_shared<UserDetails>(
         UserDetails{call.effective_id, std::move(call.sender_info), std::move(call.sender_info_signer)});
@@ -118,7 +118,7 @@ void Replica::enqueue(Message&& message) {
   state.queue.push_back(std::move(message));
 }
 
-void Replica::announce(Report& report, Tally& root) {
+void Replica::announce(Report& report, RootTotals& root) {
   ++state.executions;
   root.instructions += report.instructions;
   // Only this thread writes them, so they need no locked instruction.
@@ -209,15 +209,15 @@ bool Replica::start_round(bool with_heartbeats) {
       enqueue(Message::response(
           {Origin::Kind::canister, id, token},
           Answer::rejected(ErrorCode::deadline_expired, "Call deadline has expired."),
-          context != canister->open_calls.end() ? context->second.lineage.root : std::make_shared<Tally>()));
+          context != canister->open_calls.end() ? context->second.lineage.root : std::make_shared<RootTotals>()));
     }
     if (!canister->machine || canister->status != CanisterStatus::running) continue;
     if (with_heartbeats && canister->machine->program->system_entry(Entry::heartbeat)) {
-      enqueue(Message::task(id, Entry::heartbeat, std::make_shared<Tally>()));
+      enqueue(Message::task(id, Entry::heartbeat, std::make_shared<RootTotals>()));
     }
     if (canister->timer != 0 && canister->timer <= world.time) {
       canister->timer = 0;
-      enqueue(Message::task(id, Entry::global_timer, std::make_shared<Tally>()));
+      enqueue(Message::task(id, Entry::global_timer, std::make_shared<RootTotals>()));
     }
   }
   return state.queue.size() != before;

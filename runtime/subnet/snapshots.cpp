@@ -18,13 +18,13 @@ class TallyCopier {
   }
 
  private:
-  void separate(std::shared_ptr<Tally>& root) {
-    std::shared_ptr<Tally>& copy = copies_[root.get()];
-    if (!copy) copy = std::make_shared<Tally>(*root);
+  void separate(std::shared_ptr<RootTotals>& root) {
+    std::shared_ptr<RootTotals>& copy = copies_[root.get()];
+    if (!copy) copy = std::make_shared<RootTotals>(*root);
     root = copy;
   }
 
-  std::map<const Tally*, std::shared_ptr<Tally>> copies_;
+  std::map<const RootTotals*, std::shared_ptr<RootTotals>> copies_;
 };
 
 }  // namespace
@@ -56,7 +56,7 @@ void Replica::restore(const SavedReplica& saved, const std::shared_ptr<const Pro
     copier.separate(canister);
     if (!image) continue;
     const bool is_replaced = code != nullptr && code->hash == image->program->hash;
-    canister.machine = std::make_unique<Machine>(*image, is_replaced ? code : image->program);
+    canister.machine = std::make_unique<ExecutionState>(*image, is_replaced ? code : image->program);
   }
   for (const auto& [ticket, ingress] : restored.ingress) tickets_ = std::max(tickets_, ticket);
   state = std::move(restored);

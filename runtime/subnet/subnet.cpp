@@ -19,7 +19,7 @@ Canister& known(const Replica& replica, const Principal& id) {
   return *canister;
 }
 
-runtime::Machine& installed(const Replica& replica, const Principal& id) {
+runtime::ExecutionState& installed(const Replica& replica, const Principal& id) {
   const Canister& canister = known(replica, id);
   if (!canister.machine) throw Error(fmt::format("Canister {} has no module", id.text()));
   return *canister.machine;
@@ -57,7 +57,7 @@ Response Subnet::install(const Principal& canister, const Module& module, const 
   const Replica::Driving driving(*replica_);
   Canister* target = replica_->find(canister);
   if (target == nullptr) return {runtime::canister_not_found(canister), {}};
-  const runtime::Lineage lineage{std::make_shared<runtime::Tally>()};
+  const runtime::Lineage lineage{std::make_shared<runtime::RootTotals>()};
   Response response;
   try {
     replica_->install(*target, module.program(), options, lineage);

@@ -19,7 +19,7 @@ using vm::Tracking;
 
 struct Setting {
   std::string heading;
-  vm::CodeOptions options;
+  vm::CompileOptions options;
 };
 
 fs::path golden_folder() { return source_path("tests/jit/golden"); }

@@ -170,7 +170,7 @@ TEST_CASE("a model can change one opcode's price or one fee, and every engine fo
       model.price_overrides = prices;
       model.fee_overrides = fees;
       const Module module(
-          std::make_shared<const runtime::Program>(bytes_of(source), engine, vm::CodeOptions{.costs = model}));
+          std::make_shared<const runtime::Program>(bytes_of(source), engine, vm::CompileOptions{.costs = model}));
       Network network;
       const Response response = network.subnet.call({network.subnet.deploy(module), "go"});
       CHECK(outcome_of(response) == "replied");

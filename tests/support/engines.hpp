@@ -53,12 +53,12 @@ class TestInstance : public vm::Instance {
  public:
   /// Takes the binary format.
   TestInstance(Engine engine, Bytes binary, std::span<const vm::Extern> imports = {},
-               const vm::CodeOptions& options = {})
+               const vm::CompileOptions& options = {})
       : Instance(runtime::compile(engine, vm::decode_module(std::move(binary)), options), imports) {
     REQUIRE(initialize() == vm::Trap::none);
   }
   TestInstance(Engine engine, std::string_view text, std::span<const vm::Extern> imports = {},
-               const vm::CodeOptions& options = {})
+               const vm::CompileOptions& options = {})
       : TestInstance(engine, vm::parse_wat(text), imports, options) {}
 
   /// Neither commits nor rolls back.

@@ -21,7 +21,7 @@ void under_each_tracking(Body body) {
   on_each_engine([&](Engine engine) {
     for (const Tracking tracking : {Tracking::barriers, Tracking::protection}) {
       INFO("under the tracking ", static_cast<int>(tracking));
-      body(engine, vm::CodeOptions{.costs = Costs::ic_2026, .tracking = tracking});
+      body(engine, vm::CompileOptions{.costs = Costs::ic_2026, .tracking = tracking});
       if (engine != Engine::jit) break;
     }
   });
@@ -63,7 +63,7 @@ Phases run_phases(TestInstance& instance, const char* name, u64 rounds) {
 const std::array<vm::Extern, 1> kNote{note_tracking};
 
 TEST_CASE("an access pays for just the pages that it touches, at every distance from a page's end") {
-  under_each_tracking([](Engine engine, const vm::CodeOptions& options) {
+  under_each_tracking([](Engine engine, const vm::CompileOptions& options) {
     TestInstance instance(engine, R"((module (memory 3)
       (func (export "load") (param i32) (drop (i64.load (local.get 0))))
       (func (export "store") (param i32) (i64.store (local.get 0) (i64.const -1)))))",
@@ -84,7 +84,7 @@ TEST_CASE("an access pays for just the pages that it touches, at every distance 
 }
 
 TEST_CASE("an access that runs over the memory's end pays for no page and writes nothing") {
-  under_each_tracking([](Engine engine, const vm::CodeOptions& options) {
+  under_each_tracking([](Engine engine, const vm::CompileOptions& options) {
     TestInstance instance(engine, R"((module (memory 1)
       (func (export "store") (param i32) (i64.store (local.get 0) (i64.const -1)))
       (func (export "copy") (param i32) (memory.copy (local.get 0) (i32.const 0) (i32.const 40)))))",
@@ -188,7 +188,7 @@ TEST_CASE("code keeps its barriers if an embedder has since taken the fault hand
 }
 
 TEST_CASE("a heap that fills up past its first huge pages is charged and undone as any other") {
-  under_each_tracking([](Engine engine, const vm::CodeOptions& options) {
+  under_each_tracking([](Engine engine, const vm::CompileOptions& options) {
     TestInstance instance(engine, R"((module (memory 1)
       (func (export "fill") (param $pages i32) (local $at i32)
         (loop (local.set $at (i32.shl (memory.grow (i32.const 1)) (i32.const 16)))

@@ -16,7 +16,7 @@ using vm::Tracking;
 struct Way {
   const char* name;
   Engine engine;
-  vm::CodeOptions code{};
+  vm::CompileOptions code{};
   vm::ExecutionOptions execution{};
 };
 

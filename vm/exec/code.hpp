@@ -15,7 +15,7 @@ namespace tally::vm {
 struct BodyRules;
 class Execution;
 
-struct CodeOptions {
+struct CompileOptions {
   CostModelRef costs = kDefaultCosts;
   /// The interpreters tell only `none`, which drops the segments' charges, from the rest.
   Metering metering = Metering::in_register;
@@ -47,7 +47,7 @@ class Code {
   virtual ~Code() = default;
 
   [[nodiscard]] const Module& module() const { return *module_; }
-  [[nodiscard]] const CodeOptions& options() const { return options_; }
+  [[nodiscard]] const CompileOptions& options() const { return options_; }
   [[nodiscard]] const CostModel& costs() const { return *options_.costs; }
 
   /// The memory that the compiled form takes, the module's bytes apart.
@@ -64,7 +64,7 @@ class Code {
   [[nodiscard]] virtual std::size_t compiled_bytes() const { return 0; }
 
  protected:
-  Code(std::shared_ptr<const Module> module, const CodeOptions& options)
+  Code(std::shared_ptr<const Module> module, const CompileOptions& options)
       : module_(std::move(module)), options_(options) {}
 
  private:
@@ -83,7 +83,7 @@ class Code {
   [[nodiscard]] virtual u64 stack_in_use(const Execution& /*execution*/) const { return 0; }
 
   std::shared_ptr<const Module> module_;
-  CodeOptions options_;
+  CompileOptions options_;
 };
 
 }  // namespace tally::vm

@@ -131,7 +131,7 @@ Status Execution::resume(u64 slice) {
 }
 
 void Execution::start_tracking() {
-  const CodeOptions& code = instance_.code().options();
+  const CompileOptions& code = instance_.code().options();
   if (!may_protect_ || !code.tracked().stores) return;
   // Unmetered code never gives control back, so it takes the way that a long execution would end up with.
   if (code.tracking || code.metering == Metering::none) {

@@ -7,7 +7,7 @@ namespace {
 
 class InterpretedCode final : public Code {
  public:
-  InterpretedCode(std::shared_ptr<const Module> source, const CodeOptions& options)
+  InterpretedCode(std::shared_ptr<const Module> source, const CompileOptions& options)
       : Code(std::move(source), options), program_(interpreter::translate(module(), options)) {}
 
   [[nodiscard]] std::size_t size_in_bytes() const override {
@@ -29,7 +29,7 @@ class InterpretedCode final : public Code {
 
 }  // namespace
 
-std::shared_ptr<const Code> compile_interpreter(std::shared_ptr<const Module> module, const CodeOptions& options) {
+std::shared_ptr<const Code> compile_interpreter(std::shared_ptr<const Module> module, const CompileOptions& options) {
   return std::make_shared<InterpretedCode>(std::move(module), options);
 }
 

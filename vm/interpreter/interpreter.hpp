@@ -8,6 +8,6 @@
 namespace tally::vm {
 
 /// Validates and translates every function. Throws Error.
-std::shared_ptr<const Code> compile_interpreter(std::shared_ptr<const Module> module, const CodeOptions& options);
+std::shared_ptr<const Code> compile_interpreter(std::shared_ptr<const Module> module, const CompileOptions& options);
 
 }  // namespace tally::vm

@@ -7,7 +7,7 @@
 #include "vm/module/body.hpp"
 
 namespace tally::vm {
-struct CodeOptions;
+struct CompileOptions;
 }
 
 namespace tally::vm::interpreter {
@@ -84,6 +84,6 @@ struct Program {
   std::vector<u32> starts;
 };
 
-Program translate(const Module& module, const CodeOptions& options);
+Program translate(const Module& module, const CompileOptions& options);
 
 }  // namespace tally::vm::interpreter

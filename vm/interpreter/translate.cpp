@@ -19,7 +19,7 @@ constexpr bool fits_branch(u64 constant) { return static_cast<i64>(constant) == 
 
 class Translator {
  public:
-  Translator(const Module& module, const CodeOptions& options)
+  Translator(const Module& module, const CompileOptions& options)
       : module_(module), is_metered_(options.metering != Metering::none), is_profiled_(options.profile) {
     emit(Kind::finish);
   }
@@ -535,7 +535,7 @@ class Translator {
 
 }  // namespace
 
-Program translate(const Module& module, const CodeOptions& options) {
+Program translate(const Module& module, const CompileOptions& options) {
   Translator translator(module, options);
   BodyDecoder decoder(module, *options.costs, options.rules);
   for (u32 function = module.imported_functions; function < module.functions.size(); ++function) {

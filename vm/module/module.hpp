@@ -1,4 +1,4 @@
-// A module whose sections are decoded and valid. Function bodies are checked as they are compiled: see vm/body.hpp.
+// A module whose sections are decoded and valid. Function bodies are checked as they are compiled: see body.hpp.
 #pragma once
 
 #include <memory>

@@ -249,7 +249,7 @@ class alignas(Value) Machine {
 
 class ReferenceCode final : public Code {
  public:
-  ReferenceCode(std::shared_ptr<const Module> source, const CodeOptions& options)
+  ReferenceCode(std::shared_ptr<const Module> source, const CompileOptions& options)
       : Code(std::move(source), options), decoder_(module(), costs(), options.rules) {
     bodies_.reserve(module().functions.size() - module().imported_functions);
     for (u32 function = module().imported_functions; function < module().functions.size(); ++function) {
@@ -286,7 +286,7 @@ class ReferenceCode final : public Code {
 
 }  // namespace
 
-std::shared_ptr<const Code> compile_reference(std::shared_ptr<const Module> module, const CodeOptions& options) {
+std::shared_ptr<const Code> compile_reference(std::shared_ptr<const Module> module, const CompileOptions& options) {
   return std::make_shared<ReferenceCode>(std::move(module), options);
 }
 

@@ -19,7 +19,7 @@ namespace {
 
 struct Variant {
   Engine engine = Engine::jit;
-  vm::CodeOptions code{.costs = CodeOptions{}.costs};
+  vm::CompileOptions code{.costs = CodeOptions{}.costs};
 };
 
 /// Each option here is a variant that the driver can time, as `compare --with OPTION`.

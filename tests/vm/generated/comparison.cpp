@@ -15,7 +15,7 @@ namespace {
 constexpr u32 kMostExports = 4;
 
 struct Setting {
-  vm::CodeOptions code;
+  vm::CompileOptions code;
   u64 limit;
   u64 slice;
   /// Zero for the instance's own policy.

@@ -87,7 +87,7 @@ class LogAccount {
 };
 
 /// Serves one execution after another, so that its buffers are allocated once.
-struct CallContext {
+struct CallContextRecord {
   vm::Meter meter;
   /// The sum over the call context's earlier executions.
   u64 earlier_instructions = 0;
