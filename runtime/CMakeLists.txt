@@ -4,5 +4,5 @@ target_link_libraries(tally_runtime PRIVATE OpenSSL::Crypto ZLIB::ZLIB PkgConfig
 add_library(tally::tally ALIAS tally_runtime)
 
 # A small message's time is spread over many small moves and constructors, which only this level inlines.
-set_property(SOURCE subnet/delivery.cpp subnet/executor.cpp subnet/scheduler.cpp run.cpp PROPERTY COMPILE_OPTIONS
-  $<$<CONFIG:Release>:-O3>)
+set_property(SOURCE execution/delivery.cpp execution/executor.cpp execution/run.cpp scheduling/scheduler.cpp
+  PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -1,7 +1,7 @@
 // The workbench's part in `tally lab`: canisters compiled in any metering mode, with counters that can be replayed.
 #include <utility>
 
-#include "runtime/program.hpp"
+#include "runtime/code/program.hpp"
 #include "tally/workbench.hpp"
 
 namespace tally::workbench {

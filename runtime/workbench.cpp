@@ -6,8 +6,8 @@
 #include <chrono>
 
 #include "jit/jit.hpp"
-#include "runtime/demangle.hpp"
-#include "runtime/engines.hpp"
+#include "runtime/code/demangle.hpp"
+#include "runtime/code/engines.hpp"
 #include "vm/exec/execution.hpp"
 #include "vm/module/instrument.hpp"
 #include "vm/module/source.hpp"

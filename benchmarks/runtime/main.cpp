@@ -1,7 +1,7 @@
 // Messages a second, workers, the host interface, and memory.
 #include "abi/ic0/table.hpp"
 #include "benchmarks/support/measure.hpp"
-#include "runtime/subnet/canister_host.hpp"
+#include "runtime/execution/canister_host.hpp"
 #include "tally/file.hpp"
 #include "vm/module/source.hpp"
 

@@ -7,7 +7,7 @@
 #include "runtime/limits.hpp"
 #include "runtime/management/replies.hpp"
 #include "runtime/management/settings.hpp"
-#include "runtime/subnet/replica.hpp"
+#include "runtime/replica.hpp"
 #include "vm/module/source.hpp"
 
 namespace tally::runtime {

@@ -4,7 +4,7 @@
 #include "abi/prices.hpp"
 #include "runtime/limits.hpp"
 #include "runtime/management/replies.hpp"
-#include "runtime/subnet/replica.hpp"
+#include "runtime/replica.hpp"
 
 namespace tally::runtime {
 namespace {

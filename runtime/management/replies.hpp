@@ -1,7 +1,7 @@
 // Encodes what the management canister sends, with the types that the interface specification gives it.
 #pragma once
 
-#include "runtime/subnet/message.hpp"
+#include "runtime/state/message.hpp"
 #include "tally/candid.hpp"
 
 namespace tally::runtime {

@@ -1,7 +1,7 @@
 // A canister's settings and status, as the management canister takes and gives them.
 #pragma once
 
-#include "runtime/subnet/canister.hpp"
+#include "runtime/state/canister.hpp"
 #include "tally/candid.hpp"
 
 namespace tally::runtime {

@@ -1,7 +1,7 @@
 // The rules by which the cost models differ, and models other than the named ones.
 #include <fmt/core.h>
 
-#include "runtime/program.hpp"
+#include "runtime/code/program.hpp"
 #include "tests/runtime/canisters.hpp"
 
 namespace tally::test {

@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "runtime/program.hpp"
+#include "runtime/code/program.hpp"
 #include "tally/subnet.hpp"
 
 namespace tally {

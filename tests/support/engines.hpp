@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/engines.hpp"
+#include "runtime/code/engines.hpp"
 #include "vm/exec/execution.hpp"
 #include "vm/exec/thread.hpp"
 #include "vm/module/source.hpp"

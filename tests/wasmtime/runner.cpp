@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <zlib.h>
 
-#include "runtime/engines.hpp"
+#include "runtime/code/engines.hpp"
 #include "tally/file.hpp"
 #include "vm/exec/execution.hpp"
 #include "vm/exec/thread.hpp"

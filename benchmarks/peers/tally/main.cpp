@@ -11,7 +11,7 @@
 
 #include "benchmarks/support/measure.hpp"
 #include "jit/optimisations.hpp"
-#include "runtime/program.hpp"
+#include "runtime/code/program.hpp"
 #include "tally/file.hpp"
 
 namespace tally::benchmark {

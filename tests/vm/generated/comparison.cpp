@@ -5,7 +5,7 @@
 #include <random>
 
 #include "jit/optimisations.hpp"
-#include "runtime/engines.hpp"
+#include "runtime/code/engines.hpp"
 #include "vm/exec/execution.hpp"
 #include "vm/metering/call_tree.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "runtime/engines.hpp"
+#include "runtime/code/engines.hpp"
 #include "vm/exec/execution.hpp"
 #include "vm/module/source.hpp"
 

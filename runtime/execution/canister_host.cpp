@@ -1,7 +1,7 @@
-#include "runtime/subnet/canister_host.hpp"
+#include "runtime/execution/canister_host.hpp"
 
+#include "runtime/execution/certificate.hpp"
 #include "runtime/limits.hpp"
-#include "runtime/subnet/certificate.hpp"
 
 namespace tally::runtime {
 

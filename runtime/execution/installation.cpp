@@ -6,7 +6,7 @@
 #include "abi/limits.hpp"
 #include "abi/module_rules.hpp"
 #include "runtime/limits.hpp"
-#include "runtime/subnet/replica.hpp"
+#include "runtime/replica.hpp"
 
 namespace tally {
 

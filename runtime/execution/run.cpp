@@ -1,4 +1,4 @@
-#include "runtime/run.hpp"
+#include "runtime/execution/run.hpp"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 // The real host. It holds an execution's effects until they are applied or dropped.
 #pragma once
 
-#include "runtime/subnet/canister.hpp"
+#include "runtime/state/canister.hpp"
 
 namespace tally::runtime {
 

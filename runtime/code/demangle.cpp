@@ -1,4 +1,4 @@
-#include "runtime/demangle.hpp"
+#include "runtime/code/demangle.hpp"
 
 // Its own declaration of basename would clash with the C library's.
 #define HAVE_DECL_BASENAME 1

@@ -1,4 +1,4 @@
-#include "runtime/subnet/delivery.hpp"
+#include "runtime/execution/delivery.hpp"
 
 #include <fmt/core.h>
 

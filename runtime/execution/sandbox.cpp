@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "abi/module_rules.hpp"
-#include "runtime/run.hpp"
+#include "runtime/execution/run.hpp"
 #include "tally/subnet.hpp"
 #include "vm/exec/thread.hpp"
 

@@ -1,4 +1,4 @@
-#include "runtime/subnet/workers.hpp"
+#include "runtime/scheduling/workers.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/subnet/certificate.hpp"
+#include "runtime/execution/certificate.hpp"
 
 #include <array>
 

@@ -1,5 +1,5 @@
 // Saving and restoring a whole subnet.
-#include "runtime/subnet/replica.hpp"
+#include "runtime/replica.hpp"
 
 namespace tally::runtime {
 namespace {

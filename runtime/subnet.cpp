@@ -5,7 +5,7 @@
 
 #include "abi/limits.hpp"
 #include "runtime/limits.hpp"
-#include "runtime/subnet/replica.hpp"
+#include "runtime/replica.hpp"
 
 namespace tally {
 namespace {

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <mutex>
 
-#include "runtime/run.hpp"
-#include "runtime/subnet/canister_host.hpp"
+#include "runtime/execution/canister_host.hpp"
+#include "runtime/execution/run.hpp"
 
 namespace tally::runtime {
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <thread>
 
-#include "runtime/subnet/delivery.hpp"
+#include "runtime/execution/delivery.hpp"
 
 namespace tally::runtime {
 

@@ -1,7 +1,7 @@
 // One replicated message's passage through its canister. It touches no other canister, so any worker may do it.
 #pragma once
 
-#include "runtime/subnet/executor.hpp"
+#include "runtime/execution/executor.hpp"
 
 namespace tally::runtime {
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "abi/stable_memory.hpp"
-#include "runtime/program.hpp"
+#include "runtime/code/program.hpp"
 #include "vm/state/instance.hpp"
 
 namespace tally::runtime {

@@ -5,8 +5,8 @@
 #include <map>
 #include <memory>
 
-#include "runtime/machine.hpp"
-#include "runtime/subnet/message.hpp"
+#include "runtime/state/execution_state.hpp"
+#include "runtime/state/message.hpp"
 #include "tally/subnet.hpp"
 
 namespace tally::runtime {

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "abi/limits.hpp"
-#include "runtime/subnet/replica.hpp"
+#include "runtime/replica.hpp"
 #include "vm/exec/thread.hpp"
 
 namespace tally::runtime {

@@ -1,5 +1,5 @@
 // Hands a module to the engine that was asked for.
-#include "runtime/engines.hpp"
+#include "runtime/code/engines.hpp"
 
 #include "jit/jit.hpp"
 #include "tally/module.hpp"

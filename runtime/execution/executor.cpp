@@ -1,4 +1,4 @@
-#include "runtime/subnet/executor.hpp"
+#include "runtime/execution/executor.hpp"
 
 #include <fmt/core.h>
 

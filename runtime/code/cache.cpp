@@ -5,7 +5,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "runtime/program.hpp"
+#include "runtime/code/program.hpp"
 #include "vm/module/source.hpp"
 
 namespace tally {

@@ -1,4 +1,4 @@
-#include "runtime/subnet/canister.hpp"
+#include "runtime/state/canister.hpp"
 
 #include <fmt/core.h>
 

@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "runtime/limits.hpp"
-#include "runtime/subnet/replica.hpp"
+#include "runtime/replica.hpp"
 
 namespace tally::runtime {
 namespace {

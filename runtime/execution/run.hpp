@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "abi/ic0/call_context_record.hpp"
-#include "runtime/machine.hpp"
+#include "runtime/state/execution_state.hpp"
 #include "tally/record.hpp"
 #include "vm/exec/execution.hpp"
 #include "vm/metering/call_tree.hpp"

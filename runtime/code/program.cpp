@@ -1,4 +1,4 @@
-#include "runtime/program.hpp"
+#include "runtime/code/program.hpp"
 
 #include <fmt/core.h>
 // OpenSSL 3's newer functions first read a configuration and load providers, which takes longer than a small call.
@@ -9,8 +9,8 @@
 #include <chrono>
 
 #include "abi/module_rules.hpp"
-#include "runtime/demangle.hpp"
-#include "runtime/engines.hpp"
+#include "runtime/code/demangle.hpp"
+#include "runtime/code/engines.hpp"
 #include "tally/record.hpp"
 #include "vm/module/source.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/program.hpp"
+#include "runtime/code/program.hpp"
 #include "tally/file.hpp"
 
 namespace tally {

@@ -1,4 +1,4 @@
-#include "runtime/machine.hpp"
+#include "runtime/state/execution_state.hpp"
 
 namespace tally::runtime {
 

@@ -1,4 +1,4 @@
-#include "runtime/subnet/message.hpp"
+#include "runtime/state/message.hpp"
 
 #include <algorithm>
 

@@ -5,7 +5,7 @@
 // one message after another.
 #pragma once
 
-#include "runtime/subnet/workers.hpp"
+#include "runtime/scheduling/workers.hpp"
 
 namespace tally::runtime {
 
