@@ -1,10 +1,9 @@
 #include "tally/subnet.hpp"
 
 #include <fmt/core.h>
-#include <xxhash.h>
 
-#include "abi/limits.hpp"
-#include "runtime/limits.hpp"
+#include "runtime/execution/installation.hpp"
+#include "runtime/management/management.hpp"
 #include "runtime/replica.hpp"
 
 namespace tally {
@@ -13,23 +12,23 @@ namespace {
 using runtime::Canister;
 using runtime::Replica;
 
-Canister& known(const Replica& replica, const Principal& id) {
-  Canister* canister = replica.find(id);
+Canister& known(Replica& replica, const Principal& id) {
+  Canister* canister = replica.state().find(id);
   if (canister == nullptr) throw Error(runtime::canister_not_found(id).message);
   return *canister;
 }
 
-runtime::ExecutionState& installed(const Replica& replica, const Principal& id) {
+runtime::ExecutionState& installed(Replica& replica, const Principal& id) {
   const Canister& canister = known(replica, id);
-  if (!canister.machine) throw Error(fmt::format("Canister {} has no module", id.text()));
-  return *canister.machine;
+  if (!canister.execution_state) throw Error(fmt::format("Canister {} has no module", id.text()));
+  return *canister.execution_state;
 }
 
-bool has_room(const Replica& replica) { return replica.state.queued_ingress < replica.world.options.ingress_capacity; }
+bool has_room(Replica& replica) { return replica.state().queue().ingress() < replica.world().options.ingress_capacity; }
 
 Ticket submit_when_there_is_room(Replica& replica, Call&& call) {
   const Replica::Driving driving(replica);
-  while (!has_room(replica)) replica.run_wave();
+  while (!has_room(replica)) replica.scheduler().run_wave();
   return replica.submit(std::move(call));
 }
 
@@ -40,31 +39,34 @@ Subnet::~Subnet() = default;
 Subnet::Subnet(Subnet&& other) noexcept = default;
 Subnet& Subnet::operator=(Subnet&& other) noexcept = default;
 
-const SubnetOptions& Subnet::options() const { return replica_->world.options; }
-Hooks& Subnet::hooks() { return replica_->world.hooks; }
+const SubnetOptions& Subnet::options() const { return replica_->world().options; }
+Hooks& Subnet::hooks() { return replica_->world().hooks; }
 
 Principal Subnet::create_canister(const CanisterOptions& options) try {
   const Replica::Driving driving(*replica_, false);
   runtime::Settings settings;
   settings.controllers = options.controllers;
-  runtime::check_environment(settings.environment = options.environment);
-  return replica_->create(options.id, std::nullopt, std::move(settings), options.cycles).id;
+  settings.environment = options.environment;
+  runtime::check_environment(settings.environment);
+  Canister& canister = replica_->state().create(options.id, std::nullopt, std::move(settings));
+  canister.account.mint(options.cycles);
+  return canister.id;
 } catch (const runtime::Refusal& refusal) {
   throw Error(refusal.reject.message);
 }
 
 Response Subnet::install(const Principal& canister, const Module& module, const InstallOptions& options) {
   const Replica::Driving driving(*replica_);
-  Canister* target = replica_->find(canister);
+  Canister* target = replica_->state().find(canister);
   if (target == nullptr) return {runtime::canister_not_found(canister), {}};
   const runtime::Lineage lineage{std::make_shared<runtime::RootTotals>()};
   Response response;
   try {
-    replica_->install(*target, module.program(), options, lineage);
+    runtime::install(replica_->driver(), *target, module.program(), options, lineage);
   } catch (const runtime::Refusal& refusal) {
     response.reject = refusal.reject;
   }
-  replica_->throw_if_cancelled();
+  replica_->world().throw_if_cancelled();
   response.instructions = lineage.root->instructions;
   return response;
 }
@@ -77,14 +79,18 @@ Principal Subnet::deploy(const Module& module, ByteView arg) {
 }
 
 std::optional<CanisterInfo> Subnet::find_canister(const Principal& canister) const {
-  const Canister* found = replica_->find(canister);
+  const Canister* found = replica_->state().find(canister);
   if (found == nullptr) return std::nullopt;
-  CanisterInfo info{
-      found->subnet, found->status, found->settings.controllers, found->settings.environment, found->cycles, {}};
-  if (found->machine) {
-    info.module = Module(found->machine->program);
-    info.heap_bytes = found->machine->heap_bytes();
-    info.stable_bytes = found->machine->stable.size();
+  CanisterInfo info{found->subnet,
+                    found->status,
+                    found->settings.controllers,
+                    found->settings.environment,
+                    found->account.balance(),
+                    {}};
+  if (found->execution_state) {
+    info.module = Module(found->execution_state->program);
+    info.heap_bytes = found->execution_state->heap_bytes();
+    info.stable_bytes = found->execution_state->stable.size();
   }
   return info;
 }
@@ -96,8 +102,9 @@ std::vector<LogRecord> Subnet::logs(const Principal& canister) const {
 
 Cycles Subnet::add_cycles(const Principal& canister, Cycles cycles) {
   const Replica::Driving driving(*replica_, false);
-  known(*replica_, canister).deposit(cycles);
-  return known(*replica_, canister).cycles;
+  runtime::Account& account = known(*replica_, canister).account;
+  account.mint(cycles);
+  return account.balance();
 }
 
 void Subnet::set_environment(const Principal& canister, std::vector<EnvironmentVariable> environment) {
@@ -126,12 +133,12 @@ Response Subnet::update(Call call) {
   try {
     run();
   } catch (...) {
-    replica_->state.ingress.erase(static_cast<u64>(ticket));
+    replica_->state().ingress().abandon(static_cast<u64>(ticket));
     throw;
   }
   if (std::optional<Response> response = collect(ticket)) return std::move(*response);
-  const u64 instructions = replica_->state.ingress.extract(static_cast<u64>(ticket)).mapped().root->instructions;
-  const auto& outcalls = replica_->state.outcalls;
+  const u64 instructions = replica_->state().ingress().abandon(static_cast<u64>(ticket));
+  const auto& outcalls = replica_->state().outcalls();
   const std::string cause =
       outcalls.empty() ? "a canister that cannot stop before it has answered"
                        : fmt::format("an answer to the HTTPS outcall {} {}", outcalls.rbegin()->second.request.method,
@@ -148,9 +155,10 @@ Response Subnet::query(const Call& call) {
 }
 
 Response Subnet::call(Call call) {
-  const Canister* canister = replica_->find(call.canister);
-  const auto* method =
-      canister != nullptr && canister->machine ? canister->machine->program->find_method(call.method) : nullptr;
+  const Canister* canister = replica_->state().find(call.canister);
+  const auto* method = canister != nullptr && canister->execution_state
+                           ? canister->execution_state->program->find_method(call.method)
+                           : nullptr;
   const bool is_query = method != nullptr ? method->kind != Entry::update
                                           : call.canister.bytes().empty() && call.method == "fetch_canister_logs";
   return is_query ? query(call) : update(std::move(call));
@@ -163,79 +171,55 @@ std::optional<Ticket> Subnet::try_submit(const Call& call) {
 }
 
 std::optional<Response> Subnet::collect(Ticket ticket) {
-  auto& ingress = replica_->state.ingress;
-  const auto found = ingress.find(static_cast<u64>(ticket));
-  if (found == ingress.end()) throw Error("the ticket is void, or of another subnet");
-  std::optional<runtime::Answer>& answer = found->second.answer;
-  if (!answer) return std::nullopt;
-  Response response{std::move(answer->reject), std::move(answer->reply), found->second.root->instructions};
-  replica_->spare_ingress = ingress.extract(found);
-  return response;
+  return replica_->state().ingress().collect(static_cast<u64>(ticket));
 }
 
 std::optional<Response> Subnet::await(Ticket ticket) {
   const Replica::Driving driving(*replica_);
   std::optional<Response> response = collect(ticket);
-  while (!response && replica_->run_wave()) response = collect(ticket);
+  while (!response && replica_->scheduler().run_wave()) response = collect(ticket);
   return response;
 }
 
 void Subnet::run() {
   const Replica::Driving driving(*replica_);
-  while (replica_->run_wave()) continue;
+  while (replica_->scheduler().run_wave()) continue;
 }
 
-std::uint64_t Subnet::time() const { return replica_->world.time; }
+std::uint64_t Subnet::time() const { return replica_->state().time(); }
 
 void Subnet::set_time(std::uint64_t time) {
   const Replica::Driving driving(*replica_, false);
-  if (time < this->time()) throw Error(fmt::format("the time is {} ns, and cannot go back to {}", this->time(), time));
-  replica_->world.time = time;
+  replica_->state().set_time(time);
 }
 
 void Subnet::tick() {
   const Replica::Driving driving(*replica_);
-  replica_->start_round(true);
-  for (u32 hops = 0; hops < runtime::limits::kHopsPerTick && replica_->run_wave();) ++hops;
+  replica_->rounds().tick();
 }
 
 void Subnet::advance(std::uint64_t nanoseconds) {
-  if (nanoseconds > ~u64{0} - time()) throw Error("that would move the clock past the year 2554");
-  set_time(time() + nanoseconds);
   const Replica::Driving driving(*replica_);
-  replica_->start_round(true);
-  for (u32 round = 1;; ++round) {
-    while (replica_->run_wave()) continue;
-    if (round == runtime::limits::kTimerRoundsPerAdvance || !replica_->start_round(false)) return;
-  }
+  replica_->rounds().advance(nanoseconds);
 }
 
 std::vector<HttpRequest> Subnet::pending_http_requests() const {
   std::vector<HttpRequest> requests;
-  for (const auto& [id, outcall] : replica_->state.outcalls) requests.push_back(outcall.request);
+  for (const auto& [id, outcall] : replica_->state().outcalls()) requests.push_back(outcall.request);
   return requests;
 }
 
 void Subnet::answer_http_request(std::uint64_t id, const HttpAnswer& answer) {
   const Replica::Driving driving(*replica_);
-  replica_->answer_outcall(id, answer);
+  runtime::answer_outcall(replica_->driver(), id, answer);
 }
 
-std::string Subnet::state_hash() const {
-  std::vector<u64> parts;
-  for (const auto& [id, canister] : replica_->canisters) {
-    if (!canister->machine) continue;
-    parts.insert(parts.end(), {XXH3_64bits(id.bytes().data(), id.bytes().size()), canister->machine->instance().hash(),
-                               canister->machine->stable.hash()});
-  }
-  const XXH128_hash_t hash = XXH3_128bits(parts.data(), parts.size() * sizeof(u64));
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
-}
+std::string Subnet::state_hash() const { return replica_->state().hash(); }
 
 Snapshot Subnet::snapshot() const {
   const Replica::Driving driving(*replica_, false);
   Snapshot snapshot;
-  snapshot.saved_ = replica_->save();
+  snapshot.saved_ = replica_->state().save();
   return snapshot;
 }
 
@@ -244,11 +228,11 @@ void Subnet::restore(const Snapshot& snapshot) { restore(snapshot, Module(std::s
 void Subnet::restore(const Snapshot& snapshot, const Module& code) {
   const Replica::Driving driving(*replica_, false);
   if (!snapshot.saved_) throw Error("the snapshot is empty");
-  replica_->restore(*snapshot.saved_, code.program());
+  replica_->state().restore(*snapshot.saved_, code.program());
 }
 
-Subnet::Totals Subnet::totals() const { return {replica_->total_messages, replica_->total_instructions}; }
+Subnet::Totals Subnet::totals() const { return replica_->driver().totals(); }
 
-void Subnet::cancel() noexcept { replica_->world.cancelled = true; }
+void Subnet::cancel() noexcept { replica_->world().cancelled = true; }
 
 }  // namespace tally

@@ -5,36 +5,53 @@
 
 namespace tally::runtime {
 
+/// A call that an execution has made, with the cycles that go with it.
+struct PerformedCall {
+  OutgoingCall call;
+  Purse attached;
+};
+
+/// What an execution leaves for the world outside its canister.
+struct Effects {
+  std::optional<Payload> answer;
+  /// By `inspect_message`.
+  bool accepted = false;
+  std::vector<PerformedCall> calls;
+  u64 call_bytes = 0;
+  std::vector<std::string> prints;
+};
+
 class CanisterHost final : public Host {
  public:
   /// All of these outlast the execution.
-  void begin(Canister& canister, const CallContext& call, const Answer& input, Cycles refund, u64 time,
+  void begin(Canister& canister, CallContext& context, const Payload& input, Cycles refund, u64 time,
              bool has_certificate);
-  /// Writes the balance, the timer and the certified data back.
-  void apply(CallContext& call);
+  /// Keeps or undoes the execution's changes to the cycles, the timer and the certified data.
+  void end(bool keeps_changes);
+  Effects& effects() { return effects_; }
 
-  ByteView arg() override { return input_->reply; }
-  ByteView caller() override { return call_->origin.caller.bytes(); }
+  ByteView arg() override { return input_->bytes; }
+  ByteView caller() override { return context_->origin.caller.bytes(); }
   ByteView caller_info_data() override {
-    return call_->origin.details ? call_->origin.details->sender_info : ByteView();
+    return context_->origin.details ? context_->origin.details->sender_info : ByteView();
   }
   ByteView caller_info_signer() override {
-    return call_->origin.details ? call_->origin.details->sender_info_signer : ByteView();
+    return context_->origin.details ? context_->origin.details->sender_info_signer : ByteView();
   }
-  std::string_view method_name() override { return call_->method; }
+  std::string_view method_name() override { return context_->method; }
   u32 reject_code() override { return input_->reject ? static_cast<u32>(input_->reject->code()) : 0; }
   std::string_view reject_message() override { return input_->reject ? input_->reject->message : std::string_view(); }
-  u64 deadline() override { return call_->origin.deadline; }
+  u64 deadline() override { return context_->origin.deadline; }
 
-  void reply(ByteView data) override { answer = Answer{Bytes(data.begin(), data.end())}; }
+  void reply(ByteView data) override { effects_.answer = Payload{Bytes(data.begin(), data.end())}; }
   void reject(std::string_view message) override {
-    answer = Answer::rejected(ErrorCode::canister_rejected_message, std::string(message));
+    effects_.answer = Payload::rejected(ErrorCode::canister_rejected_message, std::string(message));
   }
-  void accept_message() override { accepted = true; }
+  void accept_message() override { effects_.accepted = true; }
   bool call(const OutgoingCall& call) override;
 
-  Cycles balance() override { return balance_; }
-  Cycles cycles_available() override { return available_; }
+  Cycles balance() override { return canister_->account.balance(); }
+  Cycles cycles_available() override { return context_->cycles.amount(); }
   Cycles cycles_refunded() override { return refund_; }
   Cycles accept_cycles(Cycles most) override;
   Cycles burn_cycles(Cycles most) override;
@@ -54,19 +71,17 @@ class CanisterHost final : public Host {
   ByteView certificate() override;
   u64 time() override { return time_; }
 
-  std::optional<Answer> answer;
-  bool accepted = false;
-  std::vector<OutgoingCall> calls;
-  u64 call_bytes = 0;
-  std::vector<std::string> prints;
-
  private:
+  /// The canister's account, once it is certain that the change can be undone.
+  Account& account_to_change();
+
+  Effects effects_;
+  /// The account and the call context's cycles as they were, if the execution has changed them.
+  std::optional<std::pair<Account, Purse>> cycles_before_;
   Canister* canister_ = nullptr;
-  const CallContext* call_ = nullptr;
-  const Answer* input_ = nullptr;
+  CallContext* context_ = nullptr;
+  const Payload* input_ = nullptr;
   u64 time_ = 0;
-  Cycles balance_ = 0;
-  Cycles available_ = 0;
   Cycles refund_ = 0;
   u64 timer_ = 0;
   std::optional<Bytes> certified_data_;

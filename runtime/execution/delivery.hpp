@@ -20,7 +20,7 @@ struct Parcel {
 
 class Delivery {
  public:
-  explicit Delivery(World& world) : world_(world), executor_(world) {}
+  Delivery(World& world, const SubnetState& subnet) : world_(world), subnet_(subnet), executor_(world, subnet) {}
 
   /// These two give whether it is over, rather than paused.
   bool start(Parcel& parcel);
@@ -34,14 +34,15 @@ class Delivery {
   bool execute(const Launch& launch) { return executor_.start(job_, launch) && conclude(); }
   bool conclude();
   void add_to_counter_1(u64 instructions);
-  void send(OutgoingCall& call);
-  void answer(Answer answer);
+  void send(PerformedCall& performed);
+  void answer(Payload answer);
   void close();
 
   World& world_;
+  const SubnetState& subnet_;
   Executor executor_;
   Parcel* parcel_ = nullptr;
-  Executor::Job job_{};
+  Job job_{};
   /// A new call context lives here, and moves to the canister only if it outlasts its first execution.
   CallContext fresh_;
   std::optional<Callback> cleanup_;

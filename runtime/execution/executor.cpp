@@ -5,39 +5,40 @@
 namespace tally::runtime {
 
 Progress Executor::progress() const {
-  return {job_.canister->id, run.launch().entry, job_.call->method, run.counter_0()};
+  return {job_.canister->id, run_.launch().entry, job_.context->method, run_.counter_0()};
 }
 
 bool Executor::start(const Job& job, Launch launch) {
   job_ = job;
   launch.echoes_prints = world_.options.echoed_prints;
-  launch.responded = job.call->answered;
-  const bool has_certificate = !launch.replicated && job.call->origin.kind == Origin::Kind::user &&
+  launch.responded = job.context->answered;
+  const bool has_certificate = !launch.replicated && job.context->origin.kind == Origin::Kind::user &&
                                (launch.entry == Entry::query || launch.entry == Entry::composite_query);
-  host.begin(*job.canister, *job.call, *job.input, job.refund, world_.time, has_certificate);
+  host_.begin(*job.canister, *job.context, *job.input, job.refund, subnet_.time(), has_certificate);
   chosen_host_.reset();
   if (job.is_runaway) {
-    run.prepare(*job.machine, launch);
-    run.abort(ErrorCode::canister_trapped,
-              fmt::format(
-                  "One call has caused more than {} messages, so tally ends it: do canisters call each other for ever?",
-                  world_.options.messages_per_call));
+    run_.prepare(*job.state, launch);
+    run_.abort(
+        ErrorCode::canister_trapped,
+        fmt::format(
+            "One call has caused more than {} messages, so tally ends it: do canisters call each other for ever?",
+            world_.options.messages_per_call));
     return true;
   }
   if (world_.hooks.choose_host) {
-    run.prepare(*job.machine, launch);
+    run_.prepare(*job.state, launch);
     try {
-      chosen_host_ = world_.hooks.choose_host(host, progress());
+      chosen_host_ = world_.hooks.choose_host(host_, progress());
     } catch (const std::exception& error) {
-      run.abort(ErrorCode::canister_wasm_engine_error, fmt::format("The host failed: {}", error.what()));
+      run_.abort(ErrorCode::canister_wasm_engine_error, fmt::format("The host failed: {}", error.what()));
       return true;
     }
   }
   return end_of_slice(
-      run.start(*job.machine, chosen_host_ ? *chosen_host_ : host, launch, world_.options.slice_instructions));
+      run_.start(*job.state, chosen_host_ ? *chosen_host_ : host_, launch, world_.options.slice_instructions));
 }
 
-bool Executor::resume() { return end_of_slice(run.resume(world_.options.slice_instructions)); }
+bool Executor::resume() { return end_of_slice(run_.resume(world_.options.slice_instructions)); }
 
 bool Executor::end_of_slice(bool ended) {
   if (ended) return true;
@@ -52,39 +53,48 @@ bool Executor::end_of_slice(bool ended) {
   }
   if (world_.cancelled) why = "The execution was cancelled";
   if (why.empty()) return false;
-  run.abort(ErrorCode::canister_wasm_engine_error, why);
+  run_.abort(ErrorCode::canister_wasm_engine_error, why);
   return true;
 }
 
-Report Executor::report() {
+Report Executor::finish(std::optional<ExecutionState::Patch>* undo) {
   chosen_host_.reset();
-  if (run.launch().replicated) {
-    for (const std::string& text : host.prints) job_.canister->log(text, world_.time);
-    if (run.failure()) job_.canister->log("[TRAP]: " + run.failure()->message, world_.time);
-  }
+  const bool is_replicated = run_.launch().replicated;
+  // The changes of a composite query last only as long as somebody can take them back.
+  run_.settle(!run_.discards_changes() && (is_replicated || undo != nullptr), undo);
+  host_.end(is_replicated && !failure());
+  if (is_replicated) write_log();
   const Hooks& hooks = world_.hooks;
-  if (!hooks.on_message && !(hooks.on_trap && run.failure()) && !(hooks.on_print && !host.prints.empty()))
-    return {run.instructions()};
+  const bool is_wanted =
+      hooks.on_message || (hooks.on_trap && failure()) || (hooks.on_print && !effects().prints.empty());
+  return {run_.instructions(), is_wanted ? describe() : nullptr};
+}
 
+void Executor::write_log() {
+  for (const std::string& text : effects().prints) job_.canister->log(text, subnet_.time());
+  if (failure()) job_.canister->log("[TRAP]: " + failure()->message, subnet_.time());
+}
+
+std::unique_ptr<MessageRecord> Executor::describe() {
   auto record = std::make_unique<MessageRecord>();
-  const CallContext& call = *job_.call;
-  run.describe(*record);
-  record->call_context = job_.call_context;
-  record->parent = call.lineage.parent;
-  record->parent_call_context = call.lineage.parent_call_context;
+  const CallContext& context = *job_.context;
+  run_.describe(*record);
+  record->call_context = context.id;
+  record->parent = context.lineage.parent;
+  record->parent_call_context = context.lineage.parent_call_context;
   record->canister = job_.canister->id;
-  record->caller = call.origin.caller;
-  record->method = call.method;
-  record->arg_bytes = job_.input->reject ? job_.input->reject->message.size() : job_.input->reply.size();
-  record->prints = std::move(host.prints);
+  record->caller = context.origin.caller;
+  record->method = context.method;
+  record->arg_bytes = job_.input->reject ? job_.input->reject->message.size() : job_.input->bytes.size();
+  record->prints = std::move(effects().prints);
   if (record->trap) {
-    record->trap->call_chain = Chain::steps(call.lineage.chain.get());
-    record->trap->call_chain.push_back({record->canister, call.method});
+    record->trap->call_chain = Chain::steps(context.lineage.chain.get());
+    record->trap->call_chain.push_back({record->canister, context.method});
   } else {
-    record->calls = host.calls.size();
-    record->call_bytes = host.call_bytes;
+    record->calls = effects().calls.size();
+    record->call_bytes = effects().call_bytes;
   }
-  return {run.instructions(), std::move(record)};
+  return record;
 }
 
 }  // namespace tally::runtime

@@ -1,22 +1,13 @@
-// Runs executions against a subnet's host and hooks, a slice at a time.
+// The one path by which a subnet starts and finishes an execution: an update, callback, task, query, inspection,
+// transform or step of an installation.
 #pragma once
-
-#include <atomic>
-#include <mutex>
 
 #include "runtime/execution/canister_host.hpp"
 #include "runtime/execution/run.hpp"
+#include "runtime/execution/world.hpp"
+#include "runtime/state/subnet_state.hpp"
 
 namespace tally::runtime {
-
-/// What all of a subnet's workers share. While they run, only `cancelled` changes.
-struct World {
-  SubnetOptions options;
-  Hooks hooks{};
-  u64 time = 0;
-  std::atomic<bool> cancelled = false;
-  std::mutex slice_hook_mutex{};
-};
 
 /// An execution that has ended, for the driving thread to number and announce.
 struct Report {
@@ -25,38 +16,44 @@ struct Report {
   std::unique_ptr<MessageRecord> record{};
 };
 
+/// Where an execution runs. All of it outlasts the execution.
+struct Job {
+  Canister* canister;
+  /// The canister's, or the one that an installation is preparing.
+  ExecutionState* state;
+  CallContext* context;
+  const Payload* input;
+  Cycles refund = 0;
+  bool is_runaway = false;
+};
+
 class Executor {
  public:
-  explicit Executor(World& world) : world_(world) {}
+  Executor(World& world, const SubnetState& subnet) : world_(world), subnet_(subnet) {}
 
-  struct Job {
-    Canister* canister;
-    ExecutionState* machine;
-    CallContext* call;
-    u64 call_context;
-    const Answer* input;
-    Cycles refund = 0;
-    bool is_runaway = false;
-  };
-
-  /// These two give whether the execution has ended.
+  /// These two run one slice, and give whether the execution has ended.
   bool start(const Job& job, Launch launch);
   bool resume();
-  void run_to_end(const Job& job, const Launch& launch) {
-    for (bool ended = start(job, launch); !ended;) ended = resume();
-  }
-  /// Of the execution that has ended. It also writes the canister's log.
-  Report report();
+  /// Keeps or undoes what the execution did to its canister, and writes the log. Its answer and its calls are then the
+  /// caller's to send. With `undo`, the changes to the memories can be taken back later.
+  Report finish(std::optional<ExecutionState::Patch>* undo = nullptr);
 
-  Run run;
-  CanisterHost host;
+  // Of the execution that has ended.
+
+  [[nodiscard]] const std::optional<Reject>& failure() const { return run_.failure(); }
+  [[nodiscard]] Effects& effects() { return host_.effects(); }
 
  private:
   [[nodiscard]] Progress progress() const;
   bool end_of_slice(bool ended);
+  void write_log();
+  std::unique_ptr<MessageRecord> describe();
 
   World& world_;
+  const SubnetState& subnet_;
   Job job_{};
+  Run run_;
+  CanisterHost host_;
   std::unique_ptr<Host> chosen_host_;
 };
 

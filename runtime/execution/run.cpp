@@ -21,25 +21,25 @@ bool is_callback(Entry entry) {
 
 }  // namespace
 
-void Run::prepare(ExecutionState& machine, const Launch& launch) {
-  machine_ = &machine;
+void Run::prepare(ExecutionState& state, const Launch& launch) {
+  state_ = &state;
   launch_ = launch;
-  context_.meter = vm::Meter::with_limit(launch.limit);
-  context_.earlier_instructions = launch.earlier_instructions;
-  context_.stable = &machine.stable;
-  context_.mode = abi::mode_of(launch.entry, launch.replicated);
-  context_.fees = machine.program->fees.data();
-  context_.method_name_bytes = machine.program->method_limits().name_bytes;
-  context_.echoes_prints = launch.echoes_prints;
-  context_.responded = launch.responded;
-  context_.accepted = context_.building = false;
-  context_.reply.clear();
-  context_.log.clear();
-  context_.failure.reset();
-  heap_before_ = machine.heap_bytes();
-  stable_before_ = machine.stable.size();
+  record_.meter = vm::Meter::with_limit(launch.limit);
+  record_.earlier_instructions = launch.earlier_instructions;
+  record_.stable = &state.stable;
+  record_.mode = abi::mode_of(launch.entry, launch.replicated);
+  record_.fees = state.program->fees.data();
+  record_.method_name_bytes = state.program->method_limits().name_bytes;
+  record_.echoes_prints = launch.echoes_prints;
+  record_.responded = launch.responded;
+  record_.accepted = record_.building = false;
+  record_.reply.clear();
+  record_.log.clear();
+  record_.failure.reset();
+  heap_before_ = state.heap_bytes();
+  stable_before_ = state.stable.size();
   backtrace_.clear();
-  if (!machine.program->options.profile) {
+  if (!state.program->options.profile) {
     tree_.reset();
   } else if (!tree_) {
     tree_ = std::make_unique<vm::CallTree>();
@@ -47,7 +47,7 @@ void Run::prepare(ExecutionState& machine, const Launch& launch) {
 }
 
 std::optional<u32> Run::find_callback() {
-  const vm::Instance& instance = machine_->instance();
+  const vm::Instance& instance = state_->instance();
   const vm::Module& module = instance.module();
   const u64 index = launch_.callback.function;
   const vm::Ref ref =
@@ -70,8 +70,8 @@ std::optional<u32> Run::find_callback() {
 }
 
 bool Run::pays_for_writes() const {
-  if ((context_.mode & abi::kDiscarding) == 0) return true;
-  return launch_.is_query_callee && machine_->program->code->costs().query_callee_pays_for_writes;
+  if ((record_.mode & abi::kDiscarding) == 0) return true;
+  return launch_.is_query_callee && state_->program->code->costs().query_callee_pays_for_writes;
 }
 
 template <typename Step>
@@ -91,16 +91,16 @@ bool Run::advance(Step step) {
   return true;
 }
 
-bool Run::start(ExecutionState& machine, Host& host, const Launch& launch, u64 slice) {
-  prepare(machine, launch);
-  context_.host = &host;
-  context_.meter.start_slice(slice);
+bool Run::start(ExecutionState& state, Host& host, const Launch& launch, u64 slice) {
+  prepare(state, launch);
+  record_.host = &host;
+  record_.meter.start_slice(slice);
   const std::optional<u32> function = is_callback(launch.entry) ? find_callback() : launch.function;
   if (!function) return true;
-  argument_ = {machine.program->info.wasm64 ? launch.callback.environment
-                                            : static_cast<u32>(launch.callback.environment)};
-  execution_.emplace(machine.instance(), context_.meter,
-                     vm::ExecutionOptions{&context_, tree_.get(), pays_for_writes(), launch.memory_limit});
+  argument_ = {state.program->info.wasm64 ? launch.callback.environment
+                                          : static_cast<u32>(launch.callback.environment)};
+  execution_.emplace(state.instance(), record_.meter,
+                     vm::ExecutionOptions{&record_, tree_.get(), pays_for_writes(), launch.memory_limit});
   return advance([&] { return execution_->call(*function, {&argument_, 1}); });
 }
 
@@ -109,24 +109,23 @@ bool Run::resume(u64 slice) {
 }
 
 void Run::abort(ErrorCode error, std::string message) {
-  context_.failure = Reject{error, std::move(message)};
+  record_.failure = Reject{error, std::move(message)};
   finish();
 }
 
 void Run::explain(vm::Trap trap) {
   if (trap == vm::Trap::out_of_instructions) {
-    context_.failure = Reject{
+    record_.failure = Reject{
         ErrorCode::canister_instruction_limit_exceeded,
         fmt::format("Canister exceeded the limit of {} instructions for single message execution.", launch_.limit)};
   } else if (trap == vm::Trap::memory_limit) {
-    context_.failure = Reject{
+    record_.failure = Reject{
         ErrorCode::canister_wasm_memory_limit_exceeded,
         fmt::format(
             "Canister exceeded its current Wasm memory limit of {} bytes. The peak Wasm memory usage was {} bytes.",
-            launch_.memory_limit, machine_->heap_bytes())};
-  } else if (!context_.failure) {
-    context_.failure =
-        Reject{ErrorCode::canister_trapped, fmt::format("Canister trapped: {}", in_replicas_words(trap))};
+            launch_.memory_limit, state_->heap_bytes())};
+  } else if (!record_.failure) {
+    record_.failure = Reject{ErrorCode::canister_trapped, fmt::format("Canister trapped: {}", in_replicas_words(trap))};
   }
 }
 
@@ -134,36 +133,36 @@ void Run::finish() {
   if (execution_ && failure()) backtrace_.assign(execution_->backtrace().begin(), execution_->backtrace().end());
   const u64 charged_at_accesses = execution_ ? execution_->page_charges() : 0;
   execution_.reset();
-  const vm::CostModel& costs = machine_->program->code->costs();
-  const u64 per_page = machine_->program->info.wasm64 ? costs.changed_small_page64 : costs.changed_small_page32;
+  const vm::CostModel& costs = state_->program->code->costs();
+  const u64 per_page = state_->program->info.wasm64 ? costs.changed_small_page64 : costs.changed_small_page32;
   const bool pays = per_page != 0 && pays_for_writes();
-  const u64 pages = pays ? per_page * machine_->instance().memory().changed_small_pages() : 0;
-  total_ = std::min(counter_0() + pages, context_.meter.limit);
+  const u64 pages = pays ? per_page * state_->instance().memory().changed_small_pages() : 0;
+  total_ = std::min(counter_0() + pages, record_.meter.limit);
   late_page_charges_ = total_ - counter_0();
   page_charges_ = std::min(charged_at_accesses + late_page_charges_, total_);
-  heap_growth_ = machine_->heap_bytes() - heap_before_;
-  stable_growth_ = machine_->stable.size() - stable_before_;
+  heap_growth_ = state_->heap_bytes() - heap_before_;
+  stable_growth_ = state_->stable.size() - stable_before_;
   nodes_ = tree_ ? tree_->take(late_page_charges_, total_) : std::vector<vm::CallTree::Node>();
 }
 
-void Run::describe(MessageRecord& record) {
-  const Program& program = *machine_->program;
-  record.entry = launch_.entry;
-  record.module = Module(machine_->program);
-  record.replicated = (context_.mode & abi::kReplicated) != 0;
-  record.instructions = total_;
-  record.call_context_instructions = launch_.earlier_instructions + total_;
-  record.heap_page_instructions = late_page_charges_;
-  record.page_instructions = page_charges_;
-  record.heap_growth_bytes = heap_growth_;
-  record.stable_growth_bytes = stable_growth_;
+void Run::describe(MessageRecord& message) {
+  const Program& program = *state_->program;
+  message.entry = launch_.entry;
+  message.module = Module(state_->program);
+  message.replicated = (record_.mode & abi::kReplicated) != 0;
+  message.instructions = total_;
+  message.call_context_instructions = launch_.earlier_instructions + total_;
+  message.heap_page_instructions = late_page_charges_;
+  message.page_instructions = page_charges_;
+  message.heap_growth_bytes = heap_growth_;
+  message.stable_growth_bytes = stable_growth_;
   if (failure()) {
-    record.trap = TrapReport{failure()->error, failure()->message, {}, {}};
-    for (const u32 function : backtrace_) record.trap->backtrace.push_back(program.function_name(function));
+    message.trap = TrapReport{failure()->error, failure()->message, {}, {}};
+    for (const u32 function : backtrace_) message.trap->backtrace.push_back(program.function_name(function));
   }
   for (std::size_t i = 1; i < nodes_.size(); ++i) {
     const vm::CallTree::Node& node = nodes_[i];
-    record.call_tree.push_back(
+    message.call_tree.push_back(
         {node.parent - 1, node.function, node.calls, node.self, node.heap_growth, node.stable_growth});
   }
   static_assert(CallNode::kHeapPages == vm::CallTree::kPageCharges);

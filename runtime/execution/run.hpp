@@ -30,22 +30,32 @@ struct Launch {
 /// Serves one execution after another. Whatever a host or the allocator throws ends the execution as a trap.
 class Run {
  public:
-  /// These two give whether the execution has ended. Its changes are then the caller's to commit or undo.
-  bool start(ExecutionState& machine, Host& host, const Launch& launch, u64 slice);
+  /// These two give whether the execution has ended. Its changes are then the caller's to settle.
+  bool start(ExecutionState& state, Host& host, const Launch& launch, u64 slice);
   bool resume(u64 slice);
   /// Ends an execution that is paused, or stands for one that may not start.
   void abort(ErrorCode error, std::string message);
-  void prepare(ExecutionState& machine, const Launch& launch);
+  void prepare(ExecutionState& state, const Launch& launch);
 
   [[nodiscard]] const Launch& launch() const { return launch_; }
-  [[nodiscard]] u64 counter_0() const { return context_.counter_0(); }
+  [[nodiscard]] u64 counter_0() const { return record_.counter_0(); }
   /// Once it has ended.
   [[nodiscard]] u64 instructions() const { return total_; }
-  [[nodiscard]] const std::optional<Reject>& failure() const { return context_.failure; }
-  [[nodiscard]] bool discards_changes() const { return failure() || (context_.mode & abi::kDiscarding) != 0; }
-  void commit_or_roll_back() { discards_changes() ? machine_->roll_back() : machine_->commit(); }
-  /// Fills in what the machine knows; who called, and why, is for the caller to add.
-  void describe(MessageRecord& record);
+  [[nodiscard]] const std::optional<Reject>& failure() const { return record_.failure; }
+  /// Whether the execution trapped, or is of a kind whose changes no later execution sees.
+  [[nodiscard]] bool discards_changes() const { return failure() || (record_.mode & abi::kDiscarding) != 0; }
+  /// Commits the changes to the memories and globals, or else rolls them back. A commit can leave what takes it back.
+  void settle(bool commits, std::optional<ExecutionState::Patch>* undo = nullptr) {
+    if (!commits) {
+      state_->roll_back();
+    } else if (undo != nullptr) {
+      *undo = state_->commit_reversibly();
+    } else {
+      state_->commit();
+    }
+  }
+  /// Fills in what the execution knows; who called, and why, is for the caller to add.
+  void describe(MessageRecord& message);
 
  private:
   template <typename Step>
@@ -55,9 +65,9 @@ class Run {
   void explain(vm::Trap trap);
   void finish();
 
-  ExecutionState* machine_ = nullptr;
+  ExecutionState* state_ = nullptr;
   Launch launch_;
-  abi::CallContextRecord context_;
+  abi::CallContextRecord record_;
   std::optional<vm::Execution> execution_;
   vm::Value argument_;
   std::unique_ptr<vm::CallTree> tree_;

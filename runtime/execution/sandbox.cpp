@@ -10,9 +10,9 @@
 namespace tally {
 
 struct Sandbox::State {
-  explicit State(const Module& module) : machine(module.program()) {}
+  explicit State(const Module& module) : execution_state(module.program()) {}
 
-  runtime::ExecutionState machine;
+  runtime::ExecutionState execution_state;
   runtime::Run run;
   bool is_running = false;
 };
@@ -32,7 +32,7 @@ Sandbox& Sandbox::operator=(Sandbox&& other) noexcept = default;
 MessageRecord Sandbox::run(const Invocation& invocation, Host& host) {
   vm::Thread::current();
   if (state_->is_running) throw Error("this sandbox is running already: make another of the same module");
-  const runtime::Program& program = *state_->machine.program;
+  const runtime::Program& program = *state_->execution_state.program;
   const Entry entry = invocation.entry;
   MessageRecord record;
   record.method = invocation.method.empty() ? abi::export_name(entry) : invocation.method;
@@ -53,15 +53,15 @@ MessageRecord Sandbox::run(const Invocation& invocation, Host& host) {
   }
 
   state_->is_running = true;
-  state_->run.start(state_->machine, host, launch, vm::Meter::kUnlimited);
+  state_->run.start(state_->execution_state, host, launch, vm::Meter::kUnlimited);
   state_->is_running = false;
-  state_->run.commit_or_roll_back();
+  state_->run.settle(!state_->run.discards_changes());
   state_->run.describe(record);
   return record;
 }
 
 MessageRecord Sandbox::call(std::string_view method, Host& host) {
-  const runtime::Program::Export* found = state_->machine.program->find_method(method);
+  const runtime::Program::Export* found = state_->execution_state.program->find_method(method);
   if (found == nullptr) throw Error(fmt::format("the module has no method '{}'", method));
   return run({.entry = found->kind, .method = method}, host);
 }

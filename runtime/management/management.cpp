@@ -4,17 +4,18 @@
 #include <algorithm>
 
 #include "abi/prices.hpp"
+#include "runtime/execution/installation.hpp"
 #include "runtime/limits.hpp"
+#include "runtime/management/management.hpp"
 #include "runtime/management/replies.hpp"
 #include "runtime/management/settings.hpp"
-#include "runtime/replica.hpp"
 #include "vm/module/source.hpp"
 
 namespace tally::runtime {
 namespace {
 
 using candid::Value;
-using Outcome = std::optional<Answer>;
+using Outcome = std::optional<Payload>;
 
 template <typename... Args>
 [[noreturn]] void refuse(ErrorCode error, fmt::format_string<Args...> format, Args&&... args) {
@@ -37,33 +38,36 @@ bool is_set(const Value& record, std::string_view flag) {
 /// One call. A method throws Refusal, or Error for an argument of the wrong shape.
 class Management {
  public:
-  Management(Replica& replica, Message& request)
-      : replica_(replica), request_(request), caller_(request.origin.caller) {}
+  Management(Driver& driver, Message& request)
+      : driver_(driver), subnet_(driver.subnet()), request_(request), caller_(request.origin.caller) {}
 
   Outcome create_canister() {
-    if (request_.origin.cycles < abi::prices::kCreateCanister) {
+    if (request_.cycles.amount() < abi::prices::kCreateCanister) {
       refuse(ErrorCode::insufficient_cycles_for_create_canister,
              "Creating a canister requires a fee of {} that is deducted from the canister's initial balance but only "
              "{} cycles were received with the create_canister request.",
-             abi::prices::kCreateCanister, request_.origin.cycles);
+             abi::prices::kCreateCanister, request_.cycles.amount());
     }
-    Outcome created = create(std::nullopt, request_.origin.cycles - abi::prices::kCreateCanister);
-    request_.origin.cycles = 0;
-    return created;
+    Canister& canister = create(std::nullopt);
+    canister.account.charge(request_.cycles, abi::prices::kCreateCanister, CyclesCause::creation);
+    canister.account.deposit(request_.cycles);
+    return created(canister);
   }
   Outcome provisional_create_canister_with_cycles() {
     const Value* amount = arg().optional_field("amount");
     const Value* id = arg().optional_field("specified_id");
-    return create(id != nullptr ? std::optional(id->as_principal()) : std::nullopt,
-                  amount != nullptr ? amount->as_nat128() : CanisterOptions{}.cycles);
+    const Cycles cycles = amount != nullptr ? amount->as_nat128() : CanisterOptions{}.cycles;
+    Canister& canister = create(id != nullptr ? std::optional(id->as_principal()) : std::nullopt);
+    canister.account.mint(cycles);
+    return created(canister);
   }
   Outcome provisional_top_up_canister() {
-    named().deposit(arg().field("amount").as_nat128());
+    named().account.mint(arg().field("amount").as_nat128());
     return empty_reply();
   }
   Outcome deposit_cycles() {
     Canister& canister = named();
-    canister.deposit(std::exchange(request_.origin.cycles, 0));
+    canister.account.deposit(request_.cycles);
     return empty_reply();
   }
   Outcome update_settings() {
@@ -79,7 +83,8 @@ class Management {
   Outcome canister_metadata() {
     const Canister& canister = named();
     const std::string& name = arg().field("name").as_text();
-    const Metadata* section = canister.machine ? Module(canister.machine->program).find_metadata(name) : nullptr;
+    const Metadata* section =
+        canister.execution_state ? Module(canister.execution_state->program).find_metadata(name) : nullptr;
     if (section == nullptr || (!section->is_public && !canister.is_controller(caller_))) {
       refuse(ErrorCode::canister_rejected_message, "The canister {} has no metadata section with the name {}.",
              canister.id.text(), name);
@@ -100,12 +105,10 @@ class Management {
   Outcome start_canister() {
     Canister& canister = controlled();
     canister.status = CanisterStatus::running;
-    for (const Message& stop : std::exchange(canister.stop_requests, {})) {
-      replica_.enqueue(Message::response(
-          stop.origin,
-          Answer::rejected(ErrorCode::canister_stopping_cancelled,
-                           fmt::format("Canister {}'s stop request was cancelled.", canister.id.text())),
-          stop.lineage.root));
+    for (Message& stop : std::exchange(canister.stop_requests, {})) {
+      subnet_.post(stop.respond(
+          Payload::rejected(ErrorCode::canister_stopping_cancelled,
+                            fmt::format("Canister {}'s stop request was cancelled.", canister.id.text()))));
     }
     return changed(canister);
   }
@@ -113,15 +116,16 @@ class Management {
     Canister& canister = controlled();
     if (canister.status == CanisterStatus::stopped) return changed(canister);
     canister.status = CanisterStatus::stopping;
-    canister.stop_requests.push_back(request_);
-    changed(canister);
+    canister.stop_requests.push_back(std::move(request_));
+    ++canister.version;
+    subnet_.react(canister, canister.stop_requests.back().lineage.root);
     return std::nullopt;
   }
   Outcome delete_canister() {
-    const Canister& canister = controlled();
+    Canister& canister = controlled();
     if (canister.status != CanisterStatus::stopped)
       refuse(ErrorCode::canister_not_stopped, "Canister {} must be stopped before it is deleted.", canister.id.text());
-    replica_.canisters.erase(Principal(canister.id));
+    subnet_.remove(canister);
     return empty_reply();
   }
 
@@ -149,7 +153,7 @@ class Management {
     return install(target, module);
   }
   Outcome uninstall_code() {
-    replica_.uninstall(controlled());
+    uninstall(subnet_, controlled());
     return empty_reply();
   }
   Outcome upload_chunk() {
@@ -178,7 +182,7 @@ class Management {
     Canister& canister = controlled();
     const Value* replaced = arg().optional_field("replace_snapshot");
     const bool uninstalls = is_set(arg(), "uninstall_code");
-    if (!canister.machine)
+    if (!canister.execution_state)
       refuse(ErrorCode::canister_rejected_message, "Failed to create snapshot for empty canister {}",
              canister.id.text());
     if (replaced != nullptr) {
@@ -191,15 +195,15 @@ class Management {
     const Principal number = canister_id(canister.snapshots_taken++);
     Bytes id(number.bytes().begin(), number.bytes().begin() + sizeof(u64));
     id.insert(id.end(), canister.id.bytes().begin(), canister.id.bytes().end());
-    canister.snapshots.push_back(std::make_shared<const CanisterSnapshot>(
-        CanisterSnapshot{id, replica_.world.time, canister.machine->save(), canister.certified_data, canister.chunks}));
-    if (uninstalls) replica_.uninstall(canister);
+    canister.snapshots.push_back(std::make_shared<const CanisterSnapshot>(CanisterSnapshot{
+        id, subnet_.time(), canister.execution_state->save(), canister.certified_data, canister.chunks}));
+    if (uninstalls) uninstall(subnet_, canister);
     return typed_reply("snapshot", snapshot_value(canister.snapshots.back()));
   }
   Outcome load_canister_snapshot() {
     Canister& canister = controlled();
     const CanisterSnapshot& snapshot = **find_snapshot(canister, arg().field("snapshot_id"));
-    canister.machine = std::make_unique<ExecutionState>(snapshot.image);
+    canister.execution_state = std::make_unique<ExecutionState>(snapshot.image);
     canister.certified_data = snapshot.certified_data;
     canister.chunks = snapshot.chunks;
     return changed(canister);
@@ -216,22 +220,23 @@ class Management {
   }
 
   Outcome raw_rand() {
-    return typed_reply("blob", Value::blob(sha256(bytes_of(
-                                   fmt::format("{} {}", replica_.world.options.seed, replica_.state.random_draws++)))));
+    return typed_reply(
+        "blob",
+        Value::blob(sha256(bytes_of(fmt::format("{} {}", driver_.options().seed, subnet_.counters().random_draws++)))));
   }
   Outcome http_request() {
-    replica_.begin_outcall(request_);
+    begin_outcall(driver_, request_);
     return std::nullopt;
   }
 
  private:
   const Value& arg() {
-    if (arguments_.empty()) arguments_ = candid::decode(request_.payload.reply);
+    if (arguments_.empty()) arguments_ = candid::decode(request_.payload.bytes);
     if (arguments_.empty()) throw Error("it takes one argument");
     return arguments_[0];
   }
   Canister& find(const Principal& id) {
-    Canister* canister = replica_.find(id);
+    Canister* canister = subnet_.find(id);
     if (canister == nullptr) throw Refusal{canister_not_found(id)};
     return *canister;
   }
@@ -255,25 +260,26 @@ class Management {
              canister.id.text());
     return found;
   }
-  Answer changed(Canister& canister) {
+  Payload changed(Canister& canister) {
     ++canister.version;
-    replica_.react(canister, request_.lineage.root);
+    subnet_.react(canister, request_.lineage.root);
     return empty_reply();
   }
 
-  Outcome create(const std::optional<Principal>& id, Cycles cycles) {
+  Canister& create(const std::optional<Principal>& id) {
     Settings defaults;
     defaults.controllers = {caller_};
     const std::optional<Principal> near = request_.origin.details ? request_.origin.details->effective_id : caller_;
-    const Canister& canister =
-        replica_.create(id, near, changed_settings(defaults, arg().optional_field("settings")), cycles);
+    return subnet_.create(id, near, changed_settings(defaults, arg().optional_field("settings")));
+  }
+  static Payload created(const Canister& canister) {
     return typed_reply("created", Value::record({{"canister_id", Value::principal(canister.id)}}));
   }
 
   std::shared_ptr<const Program> load(const Canister& canister, ByteView source) const try {
     if (!vm::is_gzip(source) && !text_of(source).starts_with(std::string_view("\0asm", 4)))
       throw Error("it is neither WebAssembly nor gzip");
-    return load_program(source, replica_.world.options.code);
+    return load_program(source, driver_.options().code);
   } catch (const Error& error) {
     throw Refusal{canister.blame(
         {ErrorCode::canister_invalid_wasm, fmt::format("Canister's Wasm module is not valid: {}", error.what())})};
@@ -292,7 +298,7 @@ class Management {
       const Value* persistence = flags != nullptr ? flags->optional_field("wasm_memory_persistence") : nullptr;
       options.skip_pre_upgrade = flags != nullptr && is_set(*flags, "skip_pre_upgrade");
       options.keep_heap = persistence != nullptr && persistence->find("keep") != nullptr;
-      if (persistence == nullptr && canister.machine && canister.machine->program->persists_heap()) {
+      if (persistence == nullptr && canister.execution_state && canister.execution_state->program->persists_heap()) {
         refuse(ErrorCode::canister_contract_violation,
                "Missing upgrade option: Enhanced orthogonal persistence requires the `wasm_memory_persistence` upgrade "
                "option.");
@@ -303,11 +309,12 @@ class Management {
                "canister module supports enhanced orthogonal persistence.");
       }
     }
-    replica_.install(canister, program, options, request_.lineage);
+    runtime::install(driver_, canister, program, options, request_.lineage);
     return empty_reply();
   }
 
-  Replica& replica_;
+  Driver& driver_;
+  SubnetState& subnet_;
   Message& request_;
   Principal caller_;
   candid::Values arguments_;
@@ -352,7 +359,7 @@ constexpr std::array kMethods{
 
 }  // namespace
 
-std::optional<Answer> Replica::manage(Message& request, bool replicated) try {
+std::optional<Payload> manage(Driver& driver, Message& request, bool replicated) try {
   const auto* row = std::ranges::find(kMethods, request.method, &Row::name);
   if (row == kMethods.end())
     refuse(ErrorCode::canister_method_not_found, "Management canister has no method '{}' in tally", request.method);
@@ -363,12 +370,12 @@ std::optional<Answer> Replica::manage(Message& request, bool replicated) try {
            : row->access == kAsQuery ? "in replicated mode"
                                      : "via ingress messages");
   }
-  return (Management(*this, request).*row->run)();
+  return (Management(driver, request).*row->run)();
 } catch (const Refusal& refusal) {
-  return Answer{.reject = refusal.reject};
+  return Payload{.reject = refusal.reject};
 } catch (const Error& error) {
-  return Answer::rejected(ErrorCode::invalid_management_payload,
-                          fmt::format("Error decoding the argument of {}: {}", request.method, error.what()));
+  return Payload::rejected(ErrorCode::invalid_management_payload,
+                           fmt::format("Error decoding the argument of {}: {}", request.method, error.what()));
 }
 
 }  // namespace tally::runtime

@@ -3,8 +3,8 @@
 
 #include "abi/prices.hpp"
 #include "runtime/limits.hpp"
+#include "runtime/management/management.hpp"
 #include "runtime/management/replies.hpp"
-#include "runtime/replica.hpp"
 
 namespace tally::runtime {
 namespace {
@@ -18,7 +18,7 @@ u64 size_of(const std::vector<HttpHeader>& headers, const Bytes& body) {
 }
 
 Outcall read_outcall(const Value& arg, const Message& call) {
-  Outcall outcall{{}, call, {}};
+  Outcall outcall;
   HttpRequest& request = outcall.request;
   request.canister = call.origin.caller;
   request.url = arg.field("url").as_text();
@@ -58,20 +58,20 @@ Value to_value(const HttpResponse& response) {
 }
 
 /// Only the hundreds of an error code reach a canister.
-Answer rejected(RejectCode code, std::string message) {
-  return Answer::rejected(static_cast<ErrorCode>(100 * static_cast<u16>(code) + 1), std::move(message));
+Payload rejected(RejectCode code, std::string message) {
+  return Payload::rejected(static_cast<ErrorCode>(100 * static_cast<u16>(code) + 1), std::move(message));
 }
 
-Answer transformed(Replica& replica, const Outcall& outcall, const HttpResponse& response) {
+Payload transformed(Driver& driver, const Outcall& outcall, const HttpResponse& response) {
   const u64 most = outcall.request.max_response_bytes.value_or(limits::kHttpBytes);
   if (size_of(response.headers, response.body) > most)
     return rejected(RejectCode::sys_fatal, fmt::format("Http body exceeds size limit of {} bytes.", most));
-  Canister* canister = replica.find(outcall.request.canister);
-  if (!outcall.transform || canister == nullptr || !canister->machine)
+  Canister* canister = driver.subnet().find(outcall.request.canister);
+  if (!outcall.transform || canister == nullptr || !canister->execution_state)
     return typed_reply("http_response", to_value(response));
 
   const auto& [name, context] = *outcall.transform;
-  const Program::Export* method = canister->machine->program->find_method(name);
+  const Program::Export* method = canister->execution_state->program->find_method(name);
   if (method == nullptr || method->kind != Entry::query) {
     return {.reject = canister->blame(
                 {ErrorCode::canister_method_not_found, fmt::format("Canister has no query method '{}'.", name)})};
@@ -79,26 +79,26 @@ Answer transformed(Replica& replica, const Outcall& outcall, const HttpResponse&
   CallContext call;
   call.method = name;
   call.lineage = outcall.call.lineage;
-  replica.run_apart(*canister, call,
-                    typed_reply("transform_argument",
-                                Value::record({{"response", to_value(response)}, {"context", Value::blob(context)}})),
-                    {.entry = Entry::transform,
-                     .replicated = false,
-                     .function = method->function,
-                     .limit = replica.world.options.limits.query},
-                    *call.lineage.root);
-  if (replica.executor.run.failure()) return {.reject = canister->blame(*replica.executor.run.failure())};
-  Answer answer = replica.executor.host.answer.value_or(
-      Answer::rejected(ErrorCode::canister_did_not_reply, "The transform did not reply"));
-  if (answer.reply.size() > most)
+  const Payload input = typed_reply(
+      "transform_argument", Value::record({{"response", to_value(response)}, {"context", Value::blob(context)}}));
+  Executor& executor =
+      driver.run({canister, canister->execution_state.get(), &call, &input}, {.entry = Entry::transform,
+                                                                              .replicated = false,
+                                                                              .function = method->function,
+                                                                              .limit = driver.options().limits.query});
+  driver.finish(*call.lineage.root);
+  if (executor.failure()) return {.reject = canister->blame(*executor.failure())};
+  Payload answer = executor.effects().answer.value_or(
+      Payload::rejected(ErrorCode::canister_did_not_reply, "The transform did not reply"));
+  if (answer.bytes.size() > most)
     return rejected(RejectCode::sys_fatal, fmt::format("Transformed http response exceeds limit: {}", most));
   return answer;
 }
 
 }  // namespace
 
-void Replica::begin_outcall(Message& request) {
-  const candid::Values arguments = candid::decode(request.payload.reply);
+void begin_outcall(Driver& driver, Message& request) {
+  const candid::Values arguments = candid::decode(request.payload.bytes);
   if (arguments.empty()) throw Error("it takes one argument");
   Outcall outcall = read_outcall(arguments[0], request);
   const HttpRequest& http = outcall.request;
@@ -106,28 +106,30 @@ void Replica::begin_outcall(Message& request) {
       outcall.transform ? outcall.transform->first.size() + outcall.transform->second.size() : 0;
   const Cycles price = abi::prices::http_request(http.url.size() + size_of(http.headers, http.body) + transform_bytes,
                                                  http.max_response_bytes.value_or(limits::kHttpBytes));
-  if (request.origin.cycles < price) {
+  if (request.cycles.amount() < price) {
     throw Refusal{{ErrorCode::canister_rejected_message,
                    fmt::format("http_request request sent with {} cycles, but {} cycles are required.",
-                               request.origin.cycles, price)}};
+                               request.cycles.amount(), price)}};
   }
-  outcall.call.origin.cycles -= price;
-  const u64 id = outcall.request.id = state.outcalls_made++;
+  const u64 id = driver.subnet().counters().outcalls++;
+  outcall.request.id = id;
   const std::optional<HttpAnswer> answer =
-      world.hooks.on_http_request ? world.hooks.on_http_request(http) : std::nullopt;
-  state.outcalls.emplace(id, std::move(outcall));
-  if (answer) answer_outcall(id, *answer);
+      driver.world().hooks.on_http_request ? driver.world().hooks.on_http_request(http) : std::nullopt;
+  if (Canister* caller = driver.subnet().find(http.canister))
+    caller->account.charge(request.cycles, price, CyclesCause::outcalls);
+  outcall.call = std::move(request);
+  driver.subnet().outcalls().emplace(id, std::move(outcall));
+  if (answer) answer_outcall(driver, id, *answer);
 }
 
-void Replica::answer_outcall(u64 id, const HttpAnswer& answer) {
-  const auto pending = state.outcalls.extract(id);
+void answer_outcall(Driver& driver, u64 id, const HttpAnswer& answer) {
+  const auto pending = driver.subnet().outcalls().extract(id);
   if (pending.empty()) throw Error(fmt::format("no HTTPS outcall with the id {} is pending", id));
-  const Outcall& outcall = pending.mapped();
+  Outcall& outcall = pending.mapped();
   const auto* failure = std::get_if<HttpFailure>(&answer);
-  enqueue(Message::response(outcall.call.origin,
-                            failure != nullptr ? rejected(failure->code, failure->message)
-                                               : transformed(*this, outcall, std::get<HttpResponse>(answer)),
-                            outcall.call.lineage.root));
+  driver.subnet().post(outcall.call.respond(failure != nullptr
+                                                ? rejected(failure->code, failure->message)
+                                                : transformed(driver, outcall, std::get<HttpResponse>(answer))));
 }
 
 }  // namespace tally::runtime

@@ -33,7 +33,7 @@ type status = record {
 
 }  // namespace
 
-Answer typed_reply(std::string_view type, candid::Value value) {
+Payload typed_reply(std::string_view type, candid::Value value) {
   static const candid::Interface kInterface = candid::Interface::parse(kTypes);
   return {candid::encode({std::move(value)}, kInterface.types("(" + std::string(type) + ")"))};
 }

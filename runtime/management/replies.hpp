@@ -7,7 +7,7 @@
 namespace tally::runtime {
 
 /// `type` is one of those in replies.cpp.
-Answer typed_reply(std::string_view type, candid::Value value);
+Payload typed_reply(std::string_view type, candid::Value value);
 
 template <typename Items, typename Convert>
 candid::Value vec_of(const Items& items, Convert convert) {

@@ -6,8 +6,8 @@
 
 #include "abi/limits.hpp"
 #include "runtime/limits.hpp"
+#include "runtime/management/management.hpp"
 #include "runtime/management/replies.hpp"
-#include "runtime/replica.hpp"
 
 namespace tally::runtime {
 namespace {
@@ -62,6 +62,24 @@ Value to_value(const Settings& settings) {
 
 }  // namespace
 
+void check_environment(std::vector<EnvironmentVariable>& environment) {
+  namespace most = abi::limits;
+  if (environment.size() > most::kEnvironmentVariables) {
+    throw Error(fmt::format("there are {} environment variables, and the limit is {}", environment.size(),
+                            most::kEnvironmentVariables));
+  }
+  std::ranges::sort(environment, {}, &EnvironmentVariable::name);
+  for (std::size_t i = 0; i < environment.size(); ++i) {
+    const auto& [name, value] = environment[i];
+    if (std::max(name.size(), value.size()) > most::kEnvironmentTextBytes) {
+      throw Error(fmt::format("the name or value of the environment variable '{:.200}' has more than {} bytes", name,
+                              most::kEnvironmentTextBytes));
+    }
+    if (i != 0 && name == environment[i - 1].name)
+      throw Error(fmt::format("two environment variables are named '{}'", name));
+  }
+}
+
 Settings changed_settings(Settings settings, const Value* changes) {
   if (changes == nullptr) return settings;
   if (const Value* controllers = changes->optional_field("controllers"))
@@ -95,7 +113,7 @@ u64 size_of(const CanisterSnapshot& snapshot) {
 }
 
 Value status_of(const Canister& canister) {
-  const ExecutionState* machine = canister.machine.get();
+  const ExecutionState* machine = canister.execution_state.get();
   u64 metadata = 0;
   u64 snapshots = 0;
   if (machine != nullptr) {
@@ -128,7 +146,7 @@ Value status_of(const Canister& canister) {
        {"settings", to_value(canister.settings)},
        {"memory_size", Value::nat(total)},
        {"memory_metrics", memory},
-       {"cycles", Value::nat(canister.cycles)},
+       {"cycles", Value::nat(canister.account.balance())},
        {"reserved_cycles", zero},
        {"idle_cycles_burned_per_day", zero},
        {"query_stats", Value::record({{"num_calls_total", zero},

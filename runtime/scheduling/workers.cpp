@@ -6,7 +6,7 @@
 
 namespace tally::runtime {
 
-Workers::Workers(World& world) : world_(world) {
+Workers::Workers(World& world, const SubnetState& subnet) : world_(world), subnet_(subnet) {
   try {
     while (threads_.size() + 1 < world.options.workers) threads_.emplace_back([this] { serve(); });
   } catch (const std::system_error& error) {
@@ -32,7 +32,7 @@ bool Workers::drive(Lane& lane, std::unique_ptr<Delivery>& own) {
     own = std::move(lane.paused);
     lane.parcel = parcels_[lane.parcel - 1].next;
   }
-  if (!own) own = std::make_unique<Delivery>(world_);
+  if (!own) own = std::make_unique<Delivery>(world_, subnet_);
   for (; lane.parcel != 0; lane.parcel = parcels_[lane.parcel - 1].next) {
     if (own->start(parcels_[lane.parcel - 1])) continue;
     lane.paused = std::move(own);
@@ -88,7 +88,11 @@ void Workers::deliver(std::span<Parcel> parcels) {
   unfinished_ = waiting_.size();
   if (unfinished_ > 1) changed_.notify_all();
   while (unfinished_ != 0) {
-    waiting_.empty() ? changed_.wait(lock) : take_lane(lock, drivers_delivery_);
+    if (waiting_.empty()) {
+      changed_.wait(lock);
+    } else {
+      take_lane(lock, drivers_delivery_);
+    }
   }
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }

@@ -13,7 +13,7 @@ namespace tally::runtime {
 class Workers {
  public:
   /// The thread that calls `deliver` is one of the world's workers.
-  explicit Workers(World& world);
+  Workers(World& world, const SubnetState& subnet);
   ~Workers();
 
   /// Skips parcels without a canister. Returns when all are delivered.
@@ -34,6 +34,7 @@ class Workers {
   void stop();
 
   World& world_;
+  const SubnetState& subnet_;
   std::unique_ptr<Delivery> drivers_delivery_;
   std::span<Parcel> parcels_;
 

@@ -9,7 +9,7 @@
 
 namespace tally::runtime {
 
-Answer empty_reply() { return {candid::encode({})}; }
+Payload empty_reply() { return {candid::encode({})}; }
 
 Reject canister_not_found(const Principal& id) {
   return {ErrorCode::canister_not_found, fmt::format("Canister {} not found", id.text())};
@@ -27,7 +27,7 @@ std::optional<Reject> Canister::refusal() const {
     return Reject{ErrorCode::canister_stopping, fmt::format("Canister {} is stopping", id.text())};
   if (status == CanisterStatus::stopped)
     return Reject{ErrorCode::canister_stopped, fmt::format("Canister {} is stopped", id.text())};
-  if (machine) return std::nullopt;
+  if (execution_state) return std::nullopt;
   return blame({ErrorCode::canister_wasm_module_not_found,
                 "Attempted to execute a message, but the canister contains no Wasm module."});
 }
@@ -50,18 +50,17 @@ void Canister::clear_logs() {
 }
 
 void Canister::react(std::vector<Message>& sent, const std::shared_ptr<RootTotals>& root) {
-  if (machine && (settings.wasm_memory_threshold != 0 || is_low_on_memory)) {
-    const u64 limit = std::min(memory_limit(),
-                               machine->program->info.wasm64 ? vm::limits::kMemoryBytes64 : vm::limits::kMemoryBytes32);
-    const bool is_low = limit - std::min(limit, machine->heap_bytes()) < settings.wasm_memory_threshold;
+  if (execution_state && (settings.wasm_memory_threshold != 0 || is_low_on_memory)) {
+    const u64 limit = std::min(memory_limit(), execution_state->program->info.wasm64 ? vm::limits::kMemoryBytes64
+                                                                                     : vm::limits::kMemoryBytes32);
+    const bool is_low = limit - std::min(limit, execution_state->heap_bytes()) < settings.wasm_memory_threshold;
     if (!std::exchange(is_low_on_memory, is_low) && is_low)
       sent.insert(sent.begin(), Message::task(id, Entry::on_low_wasm_memory, root));
   }
-  if (status != CanisterStatus::stopping || !open_calls.empty()) return;
+  if (status != CanisterStatus::stopping || !call_contexts.empty()) return;
   status = CanisterStatus::stopped;
   ++version;
-  for (const Message& request : std::exchange(stop_requests, {}))
-    sent.push_back(Message::response(request.origin, empty_reply(), request.lineage.root));
+  for (Message& request : std::exchange(stop_requests, {})) sent.push_back(request.respond(empty_reply()));
 }
 
 }  // namespace tally::runtime

@@ -5,8 +5,8 @@
 #include <map>
 #include <memory>
 
+#include "runtime/state/call_context.hpp"
 #include "runtime/state/execution_state.hpp"
-#include "runtime/state/message.hpp"
 #include "tally/subnet.hpp"
 
 namespace tally::runtime {
@@ -33,31 +33,6 @@ struct Settings {
   Cycles reserved_cycles_limit = 5'000'000'000'000;
 };
 
-/// A call context: a call or system task that has begun and is not over.
-struct CallContext {
-  Origin origin{};
-  std::string method{};
-  Lineage lineage{};
-  /// What counter 1 starts from.
-  u64 instructions = 0;
-  /// Under Counter1::call_graph, the call context that this one adds its work to; or 0.
-  u64 outer = 0;
-  u32 awaiting = 0;
-  bool answered = false;
-};
-
-/// A call that the canister made.
-struct AwaitedCall {
-  u64 call_context;
-  Principal callee;
-  u64 bytes;
-  /// Zero once it has passed, or if there is none.
-  u64 deadline;
-  Callback on_reply;
-  Callback on_reject;
-  std::optional<Callback> on_cleanup;
-};
-
 struct CanisterSnapshot {
   Bytes id;
   u64 taken_at;
@@ -66,19 +41,19 @@ struct CanisterSnapshot {
   std::map<Hash, std::shared_ptr<const Bytes>> chunks;
 };
 
-/// Everything but the machine, so it can be copied.
+/// Everything but the execution state, so it can be copied.
 struct CanisterState {
   Principal id;
   Principal subnet;
   Settings settings;
   CanisterStatus status = CanisterStatus::running;
-  Cycles cycles = 0;
+  Account account;
   u64 version = 0;
   u64 timer = 0;
   Bytes certified_data;
   bool is_low_on_memory = false;
 
-  std::map<u64, CallContext> open_calls;
+  std::map<u64, CallContext> call_contexts;
   std::map<u64, AwaitedCall> awaited_calls;
   std::map<Principal, u64> awaited_by_callee;
   u64 awaited_bytes = 0;
@@ -95,6 +70,9 @@ struct CanisterState {
 };
 
 struct Canister : CanisterState {
+  Canister() = default;
+  explicit Canister(const CanisterState& state) : CanisterState(state) {}
+
   [[nodiscard]] bool is_controller(const Principal& who) const;
   [[nodiscard]] bool allows(const Visibility& visibility, const Principal& who) const;
   [[nodiscard]] u64 memory_limit() const {
@@ -105,20 +83,19 @@ struct Canister : CanisterState {
   /// "Error from Canister ID: ..."
   [[nodiscard]] Reject blame(const Reject& failure) const;
 
-  void deposit(Cycles more) { cycles += std::min(more, ~Cycles{0} - cycles); }
   void log(std::string_view text, u64 time);
   void clear_logs();
   /// Sends what its latest change calls for: the low-memory hook, or the answers to `stop_canister`.
   void react(std::vector<Message>& sent, const std::shared_ptr<RootTotals>& root);
 
   /// Null while it is empty.
-  std::unique_ptr<ExecutionState> machine;
+  std::unique_ptr<ExecutionState> execution_state;
   /// The scheduler's: its latest job in the batch, plus one.
   std::size_t last_job = 0;
 };
 
 /// The reply of a method that returns nothing.
-Answer empty_reply();
+Payload empty_reply();
 Reject canister_not_found(const Principal& id);
 
 }  // namespace tally::runtime

@@ -1,19 +1,23 @@
-// Saving and restoring a whole subnet.
-#include "runtime/replica.hpp"
+// Saving, restoring and fingerprinting a whole subnet.
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include "runtime/state/subnet_state.hpp"
 
 namespace tally::runtime {
 namespace {
 
-/// Tallies are shared and change, so a copy of the state needs its own.
-class TallyCopier {
+/// The totals of a root are shared and change, so a copy of the state needs its own.
+class RootCopier {
  public:
-  void separate(ReplicaState& state) {
-    for (Message& message : state.queue) separate(message.lineage.root);
-    for (auto& [ticket, ingress] : state.ingress) separate(ingress.root);
-    for (auto& [id, outcall] : state.outcalls) separate(outcall.call.lineage.root);
+  void separate(CommonState& common) {
+    const auto separate_root = [this](std::shared_ptr<RootTotals>& root) { separate(root); };
+    common.queue.for_each_root(separate_root);
+    common.ingress.for_each_root(separate_root);
+    for (auto& [id, outcall] : common.outcalls) separate(outcall.call.lineage.root);
   }
   void separate(CanisterState& canister) {
-    for (auto& [id, call] : canister.open_calls) separate(call.lineage.root);
+    for (auto& [id, context] : canister.call_contexts) separate(context.lineage.root);
     for (Message& request : canister.stop_requests) separate(request.lineage.root);
   }
 
@@ -29,39 +33,49 @@ class TallyCopier {
 
 }  // namespace
 
-std::shared_ptr<const SavedReplica> Replica::save() const {
-  auto saved = std::make_shared<SavedReplica>(SavedReplica{state, world.time, {}});
-  TallyCopier copier;
-  copier.separate(saved->state);
-  for (const auto& [id, canister] : canisters) {
-    copier.separate(
-        saved->canisters
-            .emplace_back(*canister, canister->machine ? std::optional(canister->machine->save()) : std::nullopt)
-            .first);
+std::shared_ptr<const Checkpoint> SubnetState::save() const {
+  auto saved = std::make_shared<Checkpoint>(Checkpoint{common_, {}});
+  RootCopier copier;
+  copier.separate(saved->common);
+  for (const auto& [id, canister] : canisters_) {
+    auto& [copy, image] = saved->canisters.emplace_back(*canister, std::nullopt);
+    copier.separate(copy);
+    if (canister->execution_state) image = canister->execution_state->save();
   }
   return saved;
 }
 
-void Replica::restore(const SavedReplica& saved, const std::shared_ptr<const Program>& code) {
-  if (saved.state.next_ids.size() != state.next_ids.size())
+void SubnetState::restore(const Checkpoint& saved, const std::shared_ptr<const Program>& code) {
+  if (saved.common.next_ids.size() != common_.next_ids.size())
     throw Error("the snapshot is of a subnet with other ranges of ids");
   // Everything that can fail comes before the first change.
-  TallyCopier copier;
-  ReplicaState restored = saved.state;
-  copier.separate(restored);
-  std::map<Principal, std::unique_ptr<Canister>> restored_canisters;
+  RootCopier copier;
+  CommonState common = saved.common;
+  copier.separate(common);
+  Canisters canisters;
   for (const auto& [kept, image] : saved.canisters) {
-    Canister& canister = *(restored_canisters[kept.id] = std::make_unique<Canister>());
-    static_cast<CanisterState&>(canister) = kept;
-    copier.separate(canister);
-    if (!image) continue;
-    const bool is_replaced = code != nullptr && code->hash == image->program->hash;
-    canister.machine = std::make_unique<ExecutionState>(*image, is_replaced ? code : image->program);
+    auto canister = std::make_unique<Canister>(kept);
+    copier.separate(*canister);
+    if (image) {
+      const bool is_replaced = code != nullptr && code->hash == image->program->hash;
+      canister->execution_state = std::make_unique<ExecutionState>(*image, is_replaced ? code : image->program);
+    }
+    canisters.emplace_hint(canisters.end(), kept.id, std::move(canister));
   }
-  for (const auto& [ticket, ingress] : restored.ingress) tickets_ = std::max(tickets_, ticket);
-  state = std::move(restored);
-  canisters = std::move(restored_canisters);
-  world.time = saved.time;
+  common_ = std::move(common);
+  canisters_ = std::move(canisters);
+}
+
+std::string SubnetState::hash() const {
+  std::vector<u64> parts;
+  for (const auto& [id, canister] : canisters_) {
+    const ExecutionState* state = canister->execution_state.get();
+    if (state == nullptr) continue;
+    parts.insert(parts.end(),
+                 {XXH3_64bits(id.bytes().data(), id.bytes().size()), state->instance().hash(), state->stable.hash()});
+  }
+  const XXH128_hash_t hash = XXH3_128bits(parts.data(), parts.size() * sizeof(u64));
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
 }  // namespace tally::runtime

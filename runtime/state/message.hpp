@@ -6,17 +6,20 @@
 #include <string>
 #include <vector>
 
+#include "runtime/state/ledger.hpp"
 #include "tally/record.hpp"
 #include "vm/support/integers.hpp"
 
 namespace tally::runtime {
 
-/// A reply or a reject.
-struct Answer {
-  Bytes reply{};
+/// An argument, a reply or a reject.
+struct Payload {
+  Bytes bytes{};
   std::optional<Reject> reject{};
 
-  static Answer rejected(ErrorCode error, std::string message) { return {.reject = Reject{error, std::move(message)}}; }
+  static Payload rejected(ErrorCode error, std::string message) {
+    return {.reject = Reject{error, std::move(message)}};
+  }
 };
 
 /// What one call from a user, or one system task, has caused so far. Only the driving thread touches it.
@@ -62,8 +65,6 @@ struct Origin {
   /// The user's ticket, or the caller's number for its call.
   u64 token = 0;
   u64 deadline = 0;
-  /// Attached and not accepted; they go back with the answer.
-  Cycles cycles = 0;
   std::shared_ptr<const UserDetails> details{};
 };
 
@@ -79,18 +80,32 @@ struct Message {
   Principal to{};
   Origin origin{};
   std::string method{};
-  /// A request's argument is its `reply`.
-  Answer payload{};
+  Payload payload{};
   Lineage lineage{};
+  /// Attached to a request, or refunded with a response.
+  Purse cycles{};
 
-  static Message response(const Origin& origin, Answer answer, std::shared_ptr<RootTotals> root) {
+  static Message response(const Origin& origin, Payload payload, Purse refund, std::shared_ptr<RootTotals> root) {
     return {.kind = Kind::response,
             .to = origin.caller,
             .origin = origin,
-            .payload = std::move(answer),
-            .lineage = {std::move(root)}};
+            .payload = std::move(payload),
+            .lineage = {std::move(root)},
+            .cycles = std::move(refund)};
   }
   static Message task(const Principal& canister, Entry entry, std::shared_ptr<RootTotals> root);
+
+  /// The response to this request, which takes the attached cycles back with it.
+  [[nodiscard]] Message respond(Payload answer) {
+    return response(origin, std::move(answer), std::move(cycles), lineage.root);
+  }
+  [[nodiscard]] bool is_ingress() const { return kind == Kind::request && origin.kind == Origin::Kind::user; }
+  [[nodiscard]] bool is_for_management() const { return kind == Kind::request && to == Principal::management(); }
+};
+
+/// Thrown on the way into a canister, or inside the management canister, to reject the call.
+struct Refusal {
+  Reject reject;
 };
 
 }  // namespace tally::runtime

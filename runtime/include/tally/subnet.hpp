@@ -19,7 +19,7 @@ namespace tally {
 
 namespace runtime {
 class Replica;
-struct SavedReplica;
+struct Checkpoint;
 }  // namespace runtime
 
 /// What `ic0.performance_counter(1)` sums: one call context, as on the Internet Computer, or all of a canister's call
@@ -170,7 +170,7 @@ class Cancelled : public Error {
 class Snapshot {
  private:
   friend class Subnet;
-  std::shared_ptr<const runtime::SavedReplica> saved_;
+  std::shared_ptr<const runtime::Checkpoint> saved_;
 };
 
 /// Messages run only inside the functions that say so, on an attached thread. One thread at a time may use a subnet;

@@ -1,0 +1,35 @@
+// What the thread that drives a subnet does alone: it runs the executions that cannot be left to workers, and announces
+// all of them in one order.
+#pragma once
+
+#include "runtime/execution/executor.hpp"
+
+namespace tally::runtime {
+
+class Driver {
+ public:
+  Driver(World& world, SubnetState& subnet) : world_(world), subnet_(subnet), executor_(world, subnet) {}
+
+  [[nodiscard]] World& world() const { return world_; }
+  [[nodiscard]] const SubnetOptions& options() const { return world_.options; }
+  [[nodiscard]] SubnetState& subnet() const { return subnet_; }
+
+  /// Runs an execution to its end, and leaves it for `finish`. The executor knows how it went.
+  Executor& run(const Job& job, const Launch& launch);
+  /// Finishes and announces it, and gives its instructions.
+  u64 finish(RootTotals& root, std::optional<ExecutionState::Patch>* undo = nullptr);
+  /// Numbers an execution, and tells the hooks.
+  void announce(Report& report, RootTotals& root);
+
+  /// Safe on any thread.
+  [[nodiscard]] Subnet::Totals totals() const { return {messages_, instructions_}; }
+
+ private:
+  World& world_;
+  SubnetState& subnet_;
+  Executor executor_;
+  std::atomic<u64> messages_ = 0;
+  std::atomic<u64> instructions_ = 0;
+};
+
+}  // namespace tally::runtime

@@ -1,0 +1,56 @@
+#include "runtime/replica.hpp"
+
+#include <fmt/core.h>
+
+#include "runtime/execution/ingress.hpp"
+#include "runtime/execution/queries.hpp"
+#include "runtime/management/management.hpp"
+#include "vm/exec/thread.hpp"
+
+namespace tally::runtime {
+namespace {
+
+SubnetOptions checked(SubnetOptions options) {
+  if (options.workers == 0 || options.slice_instructions == 0 || options.ingress_capacity == 0 ||
+      options.ranges.empty()) {
+    throw Error(
+        "a subnet needs at least one worker, instruction in a slice, place in the ingress queue and range of ids");
+  }
+  for (IdRange& range : options.ranges) {
+    if (!range.subnet.bytes().empty()) continue;
+    // The form of a self-authenticating id.
+    Hash hash = sha256(bytes_of(fmt::format("subnet {}", range.first)));
+    hash[Principal::kMaxBytes - 1] = 2;
+    range.subnet = Principal::from_bytes(ByteView(hash).first(Principal::kMaxBytes));
+  }
+  return options;
+}
+
+}  // namespace
+
+Replica::Driving::Driving(Replica& replica, bool runs_messages) : replica_(replica) {
+  if (runs_messages) vm::Thread::current();
+  if (replica.is_driven_) throw Error("a hook or a host may not run messages on its own subnet, or change it");
+  replica.is_driven_ = true;
+}
+
+Replica::Replica(SubnetOptions options) : world_{checked(std::move(options))} {}
+
+Ticket Replica::submit(Call&& call) {
+  Message request = request_of(std::move(call));
+  std::optional<Reject> refusal = request.is_for_management() ? std::nullopt : admit(driver_, request);
+  const u64 ticket = state_.ingress().open(request.lineage.root);
+  request.origin.token = ticket;
+  if (refusal) {
+    state_.post(request.respond({.reject = std::move(refusal)}));
+  } else {
+    state_.post(std::move(request));
+  }
+  return Ticket{ticket};
+}
+
+Response Replica::query(const Call& call) {
+  return run_query(driver_, call, [this](Message& request) { return *manage(driver_, request, false); });
+}
+
+}  // namespace tally::runtime

@@ -1,0 +1,50 @@
+// Calls that a canister is serving, and calls that it has made.
+#pragma once
+
+#include "runtime/state/message.hpp"
+
+namespace tally::runtime {
+
+/// A call or system task that has begun and is not over. It lasts across the awaits.
+struct CallContext {
+  /// As in MessageRecord.
+  u64 id = 0;
+  Origin origin{};
+  std::string method{};
+  Lineage lineage{};
+  /// Attached and not accepted; they go back with the answer.
+  Purse cycles{};
+  /// What counter 1 starts from.
+  u64 instructions = 0;
+  /// Under Counter1::call_graph, the call context that this one adds its work to; or 0.
+  u64 outer = 0;
+  u32 awaiting = 0;
+  bool answered = false;
+
+  [[nodiscard]] Message respond(Payload answer) {
+    answered = true;
+    return Message::response(origin, std::move(answer), std::move(cycles), lineage.root);
+  }
+  /// The request for a call that `canister` made in this context. It takes the call's method and argument.
+  [[nodiscard]] Message request(const Principal& canister, OutgoingCall& call) const {
+    return {.to = call.callee,
+            .origin = Origin{.kind = Origin::Kind::canister, .caller = canister},
+            .method = std::move(call.method),
+            .payload = {std::move(call.arg)},
+            .lineage = {lineage.root, 0, id, Chain::extend(lineage.chain, {canister, method})}};
+  }
+};
+
+/// A call that the canister made, and that has no response yet.
+struct AwaitedCall {
+  u64 call_context;
+  Principal callee;
+  u64 bytes;
+  /// Zero once it has passed, or if there is none.
+  u64 deadline;
+  Callback on_reply;
+  Callback on_reject;
+  std::optional<Callback> on_cleanup;
+};
+
+}  // namespace tally::runtime

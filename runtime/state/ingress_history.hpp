@@ -1,0 +1,44 @@
+// The calls from users whose responses have not been collected.
+#pragma once
+
+#include <map>
+
+#include "runtime/state/message.hpp"
+#include "tally/subnet.hpp"
+
+namespace tally::runtime {
+
+class IngressHistory {
+ public:
+  IngressHistory() = default;
+  IngressHistory(const IngressHistory& other) : calls_(other.calls_), tickets_(other.tickets_) {}
+  /// Takes the other's calls, and still issues no ticket that either has issued.
+  IngressHistory& operator=(IngressHistory&& other) noexcept;
+
+  /// Gives the call's ticket.
+  u64 open(std::shared_ptr<RootTotals> root);
+  /// Does nothing if the ticket is void.
+  void answer(u64 ticket, Payload&& answer);
+  /// Voids the ticket if there is a response. Throws Error if it is void already.
+  std::optional<Response> collect(u64 ticket);
+  /// Voids the ticket, and gives the instructions that its call has caused.
+  u64 abandon(u64 ticket);
+
+  template <typename Visit>
+  void for_each_root(Visit visit) {
+    for (auto& [ticket, call] : calls_) visit(call.root);
+  }
+
+ private:
+  struct Ingress {
+    std::shared_ptr<RootTotals> root;
+    std::optional<Payload> answer;
+  };
+
+  std::map<u64, Ingress> calls_;
+  u64 tickets_ = 0;
+  /// The entry of the last call that was collected, which spares the next call an allocation.
+  std::map<u64, Ingress>::node_type spare_;
+};
+
+}  // namespace tally::runtime

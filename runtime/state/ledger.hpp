@@ -1,0 +1,140 @@
+// The ledger: the only code that moves cycles.
+//
+// Every cycle is in an account, or in a purse, or counted as burnt, and only `Account::mint` makes new ones. So what
+// was minted always equals the sum of those three. A worker touches only its own canister's account, and so needs no
+// lock.
+#pragma once
+
+#include <algorithm>
+#include <cassert>
+#include <utility>
+
+#include "tally/cycles.hpp"
+
+namespace tally::runtime {
+
+/// Cycles outside any account: attached to a message, offered to a call context, or prepaid for work that is not done.
+/// Moving a purse empties it. Only a copy of the state that holds it may copy it.
+class Purse {
+ public:
+  Purse() = default;
+  Purse(const Purse&) = default;
+  Purse& operator=(const Purse&) = default;
+  Purse(Purse&& other) noexcept : amount_(std::exchange(other.amount_, 0)) {}
+  Purse& operator=(Purse&& other) noexcept {
+    assert(amount_ == 0 || this == &other);
+    amount_ = std::exchange(other.amount_, 0);
+    return *this;
+  }
+
+  [[nodiscard]] Cycles amount() const { return amount_; }
+
+ private:
+  friend class Account;
+
+  explicit Purse(Cycles amount) : amount_(amount) {}
+  Cycles take(Cycles most) {
+    most = std::min(most, amount_);
+    amount_ -= most;
+    return most;
+  }
+
+  Cycles amount_ = 0;
+};
+
+/// One canister's cycles. Whether it can afford something is the caller's question: nothing here goes below zero.
+class Account {
+ public:
+  [[nodiscard]] Cycles balance() const { return balance_; }
+  /// Set aside for future rent.
+  [[nodiscard]] Cycles reserved() const { return reserved_; }
+  [[nodiscard]] Cycles minted() const { return minted_; }
+  [[nodiscard]] const CyclesBurnt& burnt() const { return burnt_; }
+
+  // Moving cycles. These that return an amount give what they moved, which a full balance limits.
+
+  Cycles mint(Cycles most);
+  Cycles accept(Purse& from, Cycles most);
+  /// Empties the purse. What does not fit is lost.
+  void deposit(Purse& from);
+  [[nodiscard]] Purse withdraw(Cycles most) { return Purse(take(most)); }
+  void reserve(Cycles most) { reserved_ += take(most); }
+
+  // Paying fees.
+
+  void charge(Cycles fee, CyclesCause cause) {
+    const Cycles paid = take(fee);
+    burnt_[cause] += paid;
+    fees_ += paid;
+  }
+  /// Pays out of cycles that a caller attached.
+  void charge(Purse& attached, Cycles fee, CyclesCause cause) { burnt_[cause] += attached.take(fee); }
+  [[nodiscard]] Purse prepay(Cycles most) {
+    Purse prepaid = withdraw(most);
+    fees_ += prepaid.amount();
+    return prepaid;
+  }
+  /// Takes the prepayment back, and pays what the work came to.
+  void settle(Purse& prepaid, Cycles fee, CyclesCause cause) {
+    burnt_[cause] += std::min(fee, prepaid.amount());
+    fee -= prepaid.take(fee);
+    fees_ -= prepaid.amount();
+    deposit(prepaid);
+    if (fee != 0) charge(fee, cause);
+  }
+  /// From the reserved cycles first. Gives false, and takes nothing, if there are too few.
+  [[nodiscard]] bool pay_rent(Cycles fee, CyclesCause cause);
+
+  // Destroying cycles.
+
+  void burn(Cycles most) { burnt_[CyclesCause::burn] += take(most); }
+  void lose(Purse& purse) { burnt_[CyclesCause::loss] += purse.take(purse.amount()); }
+  void lose_all();
+  /// Takes over the totals of an account that is closed. What that still holds is lost.
+  void absorb(Account closed);
+
+  /// What it has paid and prepaid in fees, less what `repay_fees` has given back.
+  [[nodiscard]] Cycles unrepaid_fees() const { return fees_ > 0 ? fees_ : 0; }
+  void repay_fees() { fees_ -= mint(unrepaid_fees()); }
+
+ private:
+  Cycles take(Cycles most) {
+    most = std::min(most, balance_);
+    balance_ -= most;
+    return most;
+  }
+  [[nodiscard]] Cycles room() const { return ~Cycles{0} - balance_; }
+
+  Cycles balance_ = 0;
+  Cycles reserved_ = 0;
+  Cycles minted_ = 0;
+  /// Negative once a prepayment that was repaid has also been refunded.
+  __int128_t fees_ = 0;
+  CyclesBurnt burnt_;
+};
+
+inline Cycles Account::accept(Purse& from, Cycles most) {
+  const Cycles accepted = from.take(std::min(most, room()));
+  balance_ += accepted;
+  return accepted;
+}
+
+inline void Account::deposit(Purse& from) {
+  accept(from, from.amount());
+  if (from.amount() != 0) lose(from);
+}
+
+/// The totals of a whole subnet.
+struct Audit {
+  Cycles minted = 0;
+  /// Balances and reserved cycles.
+  Cycles in_accounts = 0;
+  Cycles in_purses = 0;
+  CyclesBurnt burnt;
+
+  void add(const Account& account);
+  void add(const Purse& purse) { in_purses += purse.amount(); }
+  [[nodiscard]] bool is_balanced() const { return minted == in_accounts + in_purses + burnt.total(); }
+};
+
+}  // namespace tally::runtime

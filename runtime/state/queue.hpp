@@ -1,0 +1,56 @@
+// The messages that wait to run, oldest first.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "runtime/state/message.hpp"
+
+namespace tally::runtime {
+
+class Queue {
+ public:
+  [[nodiscard]] std::span<const Message> messages() const { return messages_; }
+  [[nodiscard]] bool empty() const { return messages_.empty(); }
+  /// How many of the messages are calls from users.
+  [[nodiscard]] u32 ingress() const { return ingress_; }
+
+  void push(Message&& message) {
+    ingress_ += message.is_ingress() ? 1 : 0;
+    messages_.push_back(std::move(message));
+  }
+  /// Puts messages ahead of the others, in their order.
+  void push_front(std::span<Message> messages);
+
+  /// These three replace the contents of `taken`.
+  void take_all(std::vector<Message>& taken) {
+    taken.clear();
+    taken.swap(messages_);
+    ingress_ = 0;
+  }
+  template <typename Wanted>
+  void take_if(Wanted wanted, std::vector<Message>& taken) {
+    std::vector<Message> all;
+    take_all(all);
+    taken.clear();
+    for (Message& message : all) {
+      if (wanted(message)) {
+        taken.push_back(std::move(message));
+      } else {
+        push(std::move(message));
+      }
+    }
+  }
+  void take_one(std::size_t position, std::vector<Message>& taken);
+
+  template <typename Visit>
+  void for_each_root(Visit visit) {
+    for (Message& message : messages_) visit(message.lineage.root);
+  }
+
+ private:
+  std::vector<Message> messages_;
+  u32 ingress_ = 0;
+};
+
+}  // namespace tally::runtime
