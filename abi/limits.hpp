@@ -30,6 +30,7 @@ inline constexpr u64 kReportedCustomSections = 1'024;
 
 /// Of a call from a user or from another subnet, and of a replicated reply.
 inline constexpr u64 kPayloadBytes = u64{2} << 20;
+inline constexpr u64 kSystemSubnetIngressBytes = u64{7} << 19;
 inline constexpr u64 kQueryReplyBytes = u64{3} << 20;
 inline constexpr u64 kLocalCallBytes = u64{10} << 20;
 inline constexpr u32 kCallTimeoutSeconds = 300;
@@ -37,11 +38,15 @@ inline constexpr u64 kCertifiedDataBytes = 32;
 inline constexpr u64 kEnvironmentVariables = 20;
 /// Of a variable's name, and of its value.
 inline constexpr u64 kEnvironmentTextBytes = 128;
+/// Of a name that a canister looks up.
+inline constexpr u64 kEnvironmentLookUpBytes = 100;
 
+/// The default and least size of a log that is kept at all, and the largest.
 inline constexpr u64 kLogBytes = 4096;
+inline constexpr u64 kLargestLogBytes = u64{2} << 20;
 /// Longer prints and trap messages are cut.
 inline constexpr u64 kPrintBytes = u64{32} << 10;
-inline constexpr u64 kTrapMessageBytes = u64{16} << 10;
+inline constexpr u64 kTrapMessageBytes = u64{32} << 10;
 
 inline constexpr u64 kStableBytes = u64{500} << 30;
 /// Stable memory that one execution may read or write.

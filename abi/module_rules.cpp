@@ -64,10 +64,17 @@ void check_import(const vm::Module& module, const vm::Import& import) {
   }
 }
 
+/// The replica exports these itself when it instruments a module.
+constexpr std::array<std::string_view, 6> kReservedExports{
+    "canister counter_instructions",   "canister_start", "canister counter_dirty_pages",
+    "canister counter_accessed_pages", "stable_memory",  "stable_bytemap_memory"};
+
 void check_exports(const vm::Module& module, const limits::Methods& most) {
   std::unordered_set<std::string_view> methods;
   u64 name_bytes = 0;
   for (const vm::Export& item : module.exports) {
+    if (std::ranges::count(kReservedExports, item.name) != 0)
+      refuse("has an invalid export section. Exporting reserved symbol {} not allowed.", item.name);
     if (item.kind != vm::ExternKind::function || !item.name.starts_with("canister_")) continue;
     const std::optional<EntryPoint> point = parse_entry_point(item.name);
     if (!point) refuse("has an invalid export section: '{:.200}' has the reserved prefix 'canister_'", item.name);

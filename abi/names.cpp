@@ -43,6 +43,7 @@ std::string_view name_of(ErrorCode code) {
     case ErrorCode::max_number_of_canisters_reached: return "MaxNumberOfCanistersReached";
     case ErrorCode::canister_queue_full: return "CanisterQueueFull";
     case ErrorCode::ingress_message_timeout: return "IngressMessageTimeout";
+    case ErrorCode::canister_queue_not_empty: return "CanisterQueueNotEmpty";
     case ErrorCode::canister_id_already_exists: return "CanisterIdAlreadyExists";
     case ErrorCode::stop_canister_request_timeout: return "StopCanisterRequestTimeout";
     case ErrorCode::canister_out_of_cycles: return "CanisterOutOfCycles";
@@ -50,9 +51,12 @@ std::string_view name_of(ErrorCode code) {
     case ErrorCode::canister_snapshot_not_found: return "CanisterSnapshotNotFound";
     case ErrorCode::insufficient_cycles_for_create_canister: return "InsufficientCyclesForCreateCanister";
     case ErrorCode::subnet_not_found: return "SubnetNotFound";
+    case ErrorCode::canister_not_hosted_by_subnet: return "CanisterNotHostedBySubnet";
     case ErrorCode::canister_rejected_message: return "CanisterRejectedMessage";
     case ErrorCode::unknown_management_message: return "UnknownManagementMessage";
     case ErrorCode::invalid_management_payload: return "InvalidManagementPayload";
+    case ErrorCode::canister_snapshot_immutable: return "CanisterSnapshotImmutable";
+    case ErrorCode::invalid_subnet_admin: return "InvalidSubnetAdmin";
     case ErrorCode::canister_trapped: return "CanisterTrapped";
     case ErrorCode::canister_called_trap: return "CanisterCalledTrap";
     case ErrorCode::canister_contract_violation: return "CanisterContractViolation";
@@ -74,9 +78,18 @@ std::string_view name_of(ErrorCode code) {
     case ErrorCode::query_call_graph_total_instruction_limit_exceeded:
       return "QueryCallGraphTotalInstructionLimitExceeded";
     case ErrorCode::composite_query_called_in_replicated_mode: return "CompositeQueryCalledInReplicatedMode";
+    case ErrorCode::insufficient_cycles_in_compute_allocation: return "InsufficientCyclesInComputeAllocation";
+    case ErrorCode::insufficient_cycles_in_memory_allocation: return "InsufficientCyclesInMemoryAllocation";
+    case ErrorCode::insufficient_cycles_in_memory_grow: return "InsufficientCyclesInMemoryGrow";
+    case ErrorCode::reserved_cycles_limit_exceeded_in_memory_allocation:
+      return "ReservedCyclesLimitExceededInMemoryAllocation";
     case ErrorCode::canister_method_not_found: return "CanisterMethodNotFound";
     case ErrorCode::canister_wasm_module_not_found: return "CanisterWasmModuleNotFound";
+    case ErrorCode::canister_already_installed: return "CanisterAlreadyInstalled";
     case ErrorCode::canister_wasm_memory_limit_exceeded: return "CanisterWasmMemoryLimitExceeded";
+    case ErrorCode::reserved_cycles_limit_is_too_low: return "ReservedCyclesLimitIsTooLow";
+    case ErrorCode::canister_invalid_controller_or_subnet_admin: return "CanisterInvalidControllerOrSubnetAdmin";
+    case ErrorCode::canister_status_access_denied: return "CanisterStatusAccessDenied";
     case ErrorCode::deadline_expired: return "DeadlineExpired";
   }
   return "Unknown";

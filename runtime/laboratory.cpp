@@ -38,8 +38,7 @@ Module recompile(const Module& module, Engine engine, Metering metering, PageTra
   auto program = std::make_shared<runtime::Program>(ByteView(original.module().bytes), engine, experiment,
                                                     original.options.lift_method_limits);
   // These two describe the source, which may have been gzipped or text.
-  program->hash = original.hash;
-  program->source_bytes = original.source_bytes;
+  program->source = original.source;
   program->api = filtered_api();
   return Module(std::move(program));
 }

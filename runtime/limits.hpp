@@ -18,14 +18,34 @@ inline constexpr u64 kCleanupPercent = 5;
 inline constexpr u32 kHopsPerTick = 1'000;
 inline constexpr u32 kTimerRoundsPerAdvance = 1'000;
 
+/// A longer reject reaches a canister with its middle cut out.
+inline constexpr u64 kRejectBytes = 8192;
+inline constexpr u64 kStopSeconds = 300;
+inline constexpr u64 kSecondsBetweenRents = 10;
+
 inline constexpr u64 kCanisters = 100'000;
 inline constexpr u64 kControllers = 10;
 inline constexpr u64 kChunkBytes = u64{1} << 20;
 inline constexpr u64 kChunks = 100;
 inline constexpr u64 kSnapshots = 10;
+inline constexpr u64 kSnapshotSliceBytes = 2'000'000;
+inline constexpr u64 kRecentChanges = 20;
+inline constexpr u64 kFetchedLogBytes = 2'000'000;
+
+/// What all canisters of a subnet may allocate. Past `kUnreservedBytes`, an allocation reserves cycles for its rent:
+/// for `kLongestReservationSeconds` when the subnet is full.
+inline constexpr u64 kSubnetComputePercent = 149;
+inline constexpr u64 kSubnetBytes = u64{2} << 40;
+inline constexpr u64 kUnreservedBytes = u64{750} << 30;
+inline constexpr u64 kLongestReservationSeconds = 300'000'000;
 
 inline constexpr u64 kHttpBytes = 2'000'000;
 inline constexpr u64 kHttpUrlBytes = 8192;
 inline constexpr u64 kHttpHeaders = 64;
+/// Of one name or value, and of all of them.
+inline constexpr u64 kHttpHeaderBytes = 8192;
+inline constexpr u64 kAllHttpHeaderBytes = 49'152;
+inline constexpr u64 kPendingOutcalls = 3'000;
+inline constexpr u64 kOutcallSeconds = 60;
 
 }  // namespace tally::runtime::limits

@@ -1,8 +1,7 @@
 #include "runtime/replica.hpp"
 
-#include <fmt/core.h>
-
 #include "runtime/execution/ingress.hpp"
+#include "runtime/execution/installation.hpp"
 #include "runtime/execution/queries.hpp"
 #include "runtime/management/management.hpp"
 #include "vm/exec/thread.hpp"
@@ -15,13 +14,6 @@ SubnetOptions checked(SubnetOptions options) {
       options.ranges.empty()) {
     throw Error(
         "a subnet needs at least one worker, instruction in a slice, place in the ingress queue and range of ids");
-  }
-  for (IdRange& range : options.ranges) {
-    if (!range.subnet.bytes().empty()) continue;
-    // The form of a self-authenticating id.
-    Hash hash = sha256(bytes_of(fmt::format("subnet {}", range.first)));
-    hash[Principal::kMaxBytes - 1] = 2;
-    range.subnet = Principal::from_bytes(ByteView(hash).first(Principal::kMaxBytes));
   }
   return options;
 }
@@ -38,7 +30,8 @@ Replica::Replica(SubnetOptions options) : world_{checked(std::move(options))} {}
 
 Ticket Replica::submit(Call&& call) {
   Message request = request_of(std::move(call));
-  std::optional<Reject> refusal = request.is_for_management() ? std::nullopt : admit(driver_, request);
+  std::optional<Reject> refusal =
+      request.is_for_management() ? admit_to_management(driver_, request) : admit(driver_, request);
   const u64 ticket = state_.ingress().open(request.lineage.root);
   request.origin.token = ticket;
   if (refusal) {
@@ -49,8 +42,21 @@ Ticket Replica::submit(Call&& call) {
   return Ticket{ticket};
 }
 
+void Replica::remove_home(const Principal& subnet) {
+  const Home& home = state_.topology().removable(subnet);
+  std::vector<Canister*> hosted;
+  for (const auto& [id, canister] : state_.canisters()) {
+    if (&canister->home == &home) hosted.push_back(canister.get());
+  }
+  for (Canister* canister : hosted) {
+    uninstall(state_, *canister, std::nullopt);
+    state_.remove(*canister);
+  }
+  state_.remove_home(home);
+}
+
 Response Replica::query(const Call& call) {
-  return run_query(driver_, call, [this](Message& request) { return *manage(driver_, request, false); });
+  return run_query(driver_, call, [this](Message& request) { return query_management(driver_, request); });
 }
 
 }  // namespace tally::runtime

@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include "runtime/execution/installation.hpp"
-#include "runtime/management/management.hpp"
+#include "runtime/management/outcalls.hpp"
+#include "runtime/management/settings.hpp"
 #include "runtime/replica.hpp"
 
 namespace tally {
@@ -44,13 +45,16 @@ Hooks& Subnet::hooks() { return replica_->world().hooks; }
 
 Principal Subnet::create_canister(const CanisterOptions& options) try {
   const Replica::Driving driving(*replica_, false);
-  runtime::Settings settings;
-  settings.controllers = options.controllers;
-  settings.environment = options.environment;
-  runtime::check_environment(settings.environment);
-  Canister& canister = replica_->state().create(options.id, std::nullopt, std::move(settings));
-  canister.account.mint(options.cycles);
-  return canister.id;
+  runtime::SubnetState& state = replica_->state();
+  const runtime::Home* home = options.id ? state.topology().route(*options.id) : nullptr;
+  std::unique_ptr<Canister> draft = state.draft(home != nullptr ? *home : state.topology().first(), options.id);
+  draft->settings.controllers = options.controllers;
+  draft->settings.environment = runtime::checked_environment(options.environment);
+  state.endow(*draft, options.cycles);
+  const runtime::Author author{options.controllers.empty() ? Principal::anonymous() : options.controllers[0]};
+  const std::optional<runtime::Hash> environment_hash =
+      options.environment.empty() ? std::nullopt : std::optional(runtime::hash_of(options.environment));
+  return state.add(std::move(draft), author, environment_hash).id;
 } catch (const runtime::Refusal& refusal) {
   throw Error(refusal.reject.message);
 }
@@ -62,7 +66,8 @@ Response Subnet::install(const Principal& canister, const Module& module, const 
   const runtime::Lineage lineage{std::make_shared<runtime::RootTotals>()};
   Response response;
   try {
-    runtime::install(replica_->driver(), *target, module.program(), options, lineage);
+    runtime::InstallationBill bill(*target, options.sender);
+    runtime::install(replica_->driver(), bill, module.program(), options, {options.sender}, lineage);
   } catch (const runtime::Refusal& refusal) {
     response.reject = refusal.reject;
   }
@@ -96,21 +101,25 @@ std::optional<CanisterInfo> Subnet::find_canister(const Principal& canister) con
 }
 
 std::vector<LogRecord> Subnet::logs(const Principal& canister) const {
-  const auto& logs = known(*replica_, canister).logs;
+  const auto& logs = known(*replica_, canister).log.records();
   return {logs.begin(), logs.end()};
 }
 
 Cycles Subnet::add_cycles(const Principal& canister, Cycles cycles) {
   const Replica::Driving driving(*replica_, false);
-  runtime::Account& account = known(*replica_, canister).account;
-  account.mint(cycles);
-  return account.balance();
+  Canister& receiver = known(*replica_, canister);
+  receiver.account.mint(cycles);
+  // It may now be able to pay for its low-memory hook.
+  replica_->state().react(receiver, nullptr);
+  return receiver.account.balance();
 }
 
-void Subnet::set_environment(const Principal& canister, std::vector<EnvironmentVariable> environment) {
+void Subnet::set_environment(const Principal& canister, std::vector<EnvironmentVariable> environment) try {
   const Replica::Driving driving(*replica_, false);
-  runtime::check_environment(environment);
-  known(*replica_, canister).settings.environment = std::move(environment);
+  Canister& target = known(*replica_, canister);
+  target.settings.environment = runtime::checked_environment(std::move(environment));
+} catch (const runtime::Refusal& refusal) {
+  throw Error(refusal.reject.message);
 }
 
 Bytes Subnet::stable_memory(const Principal& canister) const {
@@ -126,6 +135,18 @@ Bytes Subnet::stable_memory(const Principal& canister) const {
 void Subnet::set_stable_memory(const Principal& canister, ByteView contents) {
   const Replica::Driving driving(*replica_, false);
   installed(*replica_, canister).stable = abi::StableMemory(contents);
+}
+
+CyclesBurnt Subnet::cycles_burnt() const { return replica_->state().audit().burnt; }
+
+void Subnet::add_range(IdRange range) {
+  const Replica::Driving driving(*replica_, false);
+  replica_->state().add_home(std::move(range));
+}
+
+void Subnet::remove_range(const Principal& subnet) {
+  const Replica::Driving driving(*replica_, false);
+  replica_->remove_home(subnet);
 }
 
 Response Subnet::update(Call call) {
@@ -183,7 +204,7 @@ std::optional<Response> Subnet::await(Ticket ticket) {
 
 void Subnet::run() {
   const Replica::Driving driving(*replica_);
-  while (replica_->scheduler().run_wave()) continue;
+  replica_->scheduler().run_all();
 }
 
 std::uint64_t Subnet::time() const { return replica_->state().time(); }
@@ -203,6 +224,11 @@ void Subnet::advance(std::uint64_t nanoseconds) {
   replica_->rounds().advance(nanoseconds);
 }
 
+void Subnet::run_due_timers() {
+  const Replica::Driving driving(*replica_);
+  replica_->rounds().run_due_timers();
+}
+
 std::vector<HttpRequest> Subnet::pending_http_requests() const {
   std::vector<HttpRequest> requests;
   for (const auto& [id, outcall] : replica_->state().outcalls()) requests.push_back(outcall.request);
@@ -212,6 +238,11 @@ std::vector<HttpRequest> Subnet::pending_http_requests() const {
 void Subnet::answer_http_request(std::uint64_t id, const HttpAnswer& answer) {
   const Replica::Driving driving(*replica_);
   runtime::answer_outcall(replica_->driver(), id, answer);
+}
+
+void Subnet::answer_http_request_by_node(std::uint64_t id, const std::vector<HttpAnswer>& answers) {
+  const Replica::Driving driving(*replica_);
+  runtime::answer_outcall_by_node(replica_->driver(), id, answers);
 }
 
 std::string Subnet::state_hash() const { return replica_->state().hash(); }

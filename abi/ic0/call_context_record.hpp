@@ -1,9 +1,10 @@
 // The call-context record: where running code spills its counter, and what the System API knows of the execution.
 #pragma once
 
-#include <array>
+#include <deque>
 #include <optional>
 
+#include "abi/prices.hpp"
 #include "abi/stable_memory.hpp"
 #include "tally/host.hpp"
 #include "vm/metering/meter.hpp"
@@ -77,13 +78,31 @@ class LogAccount {
 
   /// Adds a record, and returns what that costs.
   u64 add(u64 bytes);
-  void clear() { first_ = end_ = used_ = 0; }
+  void clear(u64 capacity) {
+    if (used_ != 0) records_.clear();
+    used_ = 0;
+    capacity_ = capacity;
+  }
 
  private:
-  std::array<u16, 128> ring_{};
-  u32 first_ = 0;
-  u32 end_ = 0;
-  u32 used_ = 0;
+  std::deque<u32> records_;
+  u64 used_ = 0;
+  u64 capacity_ = 0;
+};
+
+/// What the System API asks of a subnet's ledger. These are not functions of Host, since a host that an embedder has
+/// wrapped around the real one could not know to pass them on.
+class Funds {
+ public:
+  /// The part of the balance that the canister may not spend.
+  virtual Cycles freezing_limit() = 0;
+  /// One of the memories has grown. Throws HostTrap if the balance, less `promised`, cannot carry that.
+  virtual void check_growth(u64 bytes, Cycles promised) = 0;
+  /// Empty if this canister may not mint.
+  virtual std::optional<Cycles> mint(Cycles most) = 0;
+
+ protected:
+  ~Funds() = default;
 };
 
 /// Serves one execution after another, so that its buffers are allocated once.
@@ -93,6 +112,9 @@ struct CallContextRecord {
   u64 earlier_instructions = 0;
 
   Host* host = nullptr;
+  /// Null without a subnet, where nothing freezes.
+  Funds* funds = nullptr;
+  const Tariff* tariff = nullptr;
   StableMemory* stable = nullptr;
   Mode mode = kUpdate;
   /// By the function's row in the table.
@@ -114,6 +136,8 @@ struct CallContextRecord {
 
   [[nodiscard]] u64 counter_0() const { return meter.used(); }
   [[nodiscard]] u64 counter_1() const { return earlier_instructions + meter.used(); }
+  /// Cycles that were added to the call under construction, and so have left the balance.
+  [[nodiscard]] Cycles promised_cycles() const { return building ? call.cycles : 0; }
 };
 
 }  // namespace tally::abi

@@ -95,7 +95,7 @@ class Functions : public Guest {
   void call_cycles_add(u64 cycles) { call_cycles_add128(cycles); }
   void call_cycles_add128(Cycles cycles) {
     OutgoingCall& next = call();
-    if (const Cycles most = balance(); cycles > most) refuse_cycles(cycles - most);
+    if (cycles > liquid_balance()) refuse_cycles();
     next.cycles += cycles;
   }
   u32 call_perform() {
@@ -108,28 +108,35 @@ class Functions : public Guest {
 
   u64 canister_cycle_balance() { return narrow(balance()); }
   void canister_cycle_balance128(Word destination) { store(destination, balance()); }
-  /// Execution and storage burn nothing here, so nothing is held back against freezing.
-  void canister_liquid_cycle_balance128(Word destination) { store(destination, balance()); }
-  u64 msg_cycles_available() { return narrow(available()); }
-  void msg_cycles_available128(Word destination) { store(destination, available()); }
+  void canister_liquid_cycle_balance128(Word destination) { store(destination, liquid_balance()); }
+  u64 msg_cycles_available() { return narrow(host().cycles_available()); }
+  void msg_cycles_available128(Word destination) { store(destination, host().cycles_available()); }
   u64 msg_cycles_refunded() { return narrow(host().cycles_refunded()); }
   void msg_cycles_refunded128(Word destination) { store(destination, host().cycles_refunded()); }
-  u64 msg_cycles_accept(u64 most) { return narrow(accept(most)); }
-  void msg_cycles_accept128(Cycles most, Word destination) { store(destination, accept(most)); }
+  /// The response leaves when the execution ends, so cycles can still be accepted after a reply.
+  u64 msg_cycles_accept(u64 most) { return narrow(host().accept_cycles(most)); }
+  void msg_cycles_accept128(Cycles most, Word destination) { store(destination, host().accept_cycles(most)); }
   void cycles_burn128(Cycles most, Word destination) {
-    store(destination, host().burn_cycles(std::min(most, balance())));
+    store(destination, host().burn_cycles(std::min(most, liquid_balance())));
   }
-  void mint_cycles128(Cycles, Word) { violate("only the cycles minting canister can mint cycles"); }
+  void mint_cycles128(Cycles most, Word destination) {
+    const std::optional<Cycles> minted = context().funds != nullptr ? context().funds->mint(most) : std::nullopt;
+    if (!minted) violate("only the cycles minting canister can mint cycles");
+    store(destination, *minted);
+  }
 
   void cost_call(u64 method_bytes, u64 payload_bytes, Word destination) {
-    store(destination, prices::call(method_bytes, payload_bytes));
+    const u64 bytes = method_bytes + std::min(payload_bytes, ~method_bytes);
+    store(destination, tariff().call(bytes, is_wasm64()));
   }
-  void cost_create_canister(Word destination) { store(destination, prices::kCreateCanister); }
+  void cost_create_canister(Word destination) { store(destination, tariff().creation()); }
   void cost_http_request(u64 request_bytes, u64 response_bytes, Word destination) {
-    store(destination, prices::http_request(request_bytes, response_bytes));
+    store(destination, tariff().outcall(request_bytes, response_bytes));
   }
-  void cost_http_request_v2(Range, Word) { violate("tally has only the first pricing of HTTPS outcalls"); }
-  u32 cost_sign_with_ecdsa(ByteView key, u32 curve, Word destination) { return key_cost(key, curve < 1, destination); }
+  void cost_http_request_v2(ByteView usage, Word destination) { store(destination, outcall_cost(usage)); }
+  u32 cost_sign_with_ecdsa(ByteView key, u32 curve, Word destination) {
+    return key_cost(key, curve < tariff().ecdsa_curves, destination);
+  }
   u32 cost_sign_with_schnorr(ByteView key, u32 kind, Word destination) { return key_cost(key, kind < 2, destination); }
   u32 cost_vetkd_derive_key(ByteView key, u32 curve, Word destination) { return key_cost(key, curve < 1, destination); }
 
@@ -142,6 +149,7 @@ class Functions : public Guest {
   u32 is_controller(ByteView id) { return host().is_controller(principal(id)) ? 1 : 0; }
   Word subnet_self_size() { return {host().subnet().size()}; }
   void subnet_self_copy(Window window) { copy(window, host().subnet()); }
+  u32 subnet_self_node_count() { return tariff().nodes; }
   Word root_key_size() { return {host().root_key().size()}; }
   void root_key_copy(Window window) { copy(window, host().root_key()); }
   u64 time() { return host().time(); }
@@ -198,20 +206,23 @@ class Functions : public Guest {
  private:
   H& host() { return static_cast<H&>(*context().host); }
 
-  /// Cycles that were added to the call under construction have left the balance.
+  const Tariff& tariff() { return *context().tariff; }
+
   Cycles balance() {
     const Cycles total = host().balance();
-    return total - std::min(total, context().building ? context().call.cycles : 0);
+    return total - std::min(total, context().promised_cycles());
   }
-  Cycles available() { return context().responded ? 0 : host().cycles_available(); }
-  Cycles accept(Cycles most) { return context().responded ? 0 : host().accept_cycles(most); }
+  Cycles liquid_balance() {
+    const Cycles total = balance();
+    return total - std::min(total, context().funds != nullptr ? context().funds->freezing_limit() : 0);
+  }
 
   u32 key_cost(ByteView key, bool known_scheme, Word destination) {
-    check({destination.value, sizeof(Cycles)});
+    const std::string_view name = utf8(key);
     if (!known_scheme) return 1;
-    const std::string_view name = text_of(key);
-    if (name != "key_1" && name != "test_key_1" && name != "dfx_test_key") return 2;
-    store(destination, name == "key_1" ? prices::kProductionKeySignature : prices::kTestKeySignature);
+    const std::optional<Cycles> fee = tariff().signature(name);
+    if (!fee) return 2;
+    store(destination, *fee);
     return 0;
   }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "abi/ic0/outcall_usage.hpp"
 #include "abi/limits.hpp"
 #include "tally/text.hpp"
 #include "vm/metering/call_tree.hpp"
@@ -16,8 +17,18 @@ namespace {
 /// Ends a System API call whose page charges passed the limit.
 struct OutOfInstructions {};
 
+constexpr std::string_view kTrapped = "Canister trapped: ";
+constexpr std::string_view kCalledTrap = "Canister called `ic0.trap` with message: '";
+
 [[noreturn]] void trap(std::string_view why) {
-  throw HostTrap(ErrorCode::canister_trapped, fmt::format("Canister trapped: {}", why));
+  const Reject failure = trapped(why);
+  throw HostTrap(failure.error, failure.message);
+}
+
+/// Only an execution that begins a call context is held to the freezing limit. Throws HostTrap.
+void check_growth(CallContextRecord& record, u64 bytes) {
+  if (record.funds != nullptr && (record.mode & (kUpdate | kSystemTask)) != 0)
+    record.funds->check_growth(bytes, record.promised_cycles());
 }
 
 std::string_view name_of(Mode mode) {
@@ -53,13 +64,40 @@ u64 stable_access_limit(Mode mode) {
 u64 LogAccount::add(u64 bytes) {
   constexpr u64 kPerStoredByte = 2;
   constexpr u64 kPerSentByte = 50;
-  bytes = std::min(bytes, limits::kLogBytes);
-  const u64 cost = kPerStoredByte * bytes + kPerSentByte * std::min(bytes, limits::kLogBytes - used_);
-  const u64 record = std::min(bytes + kRecordOverhead, limits::kLogBytes);
-  while (used_ + record > limits::kLogBytes) used_ -= ring_[first_++ % ring_.size()];
-  ring_[end_++ % ring_.size()] = record;
+  if (capacity_ == 0) return 0;
+  bytes = std::min(bytes, capacity_);
+  const u64 cost = kPerStoredByte * bytes + kPerSentByte * std::min(bytes, capacity_ - used_);
+  const u64 record = std::min(bytes + kRecordOverhead, capacity_);
+  for (; used_ + record > capacity_; records_.pop_front()) used_ -= records_.front();
+  records_.push_back(record);
   used_ += record;
   return cost;
+}
+
+vm::Trap check_heap_growth(vm::Execution& execution, u64 bytes) {
+  const Guest guest(execution, "memory.grow");
+  try {
+    check_growth(guest.context(), bytes);
+    return vm::Trap::none;
+  } catch (const HostTrap&) {
+    return guest.fail();
+  }
+}
+
+Reject trapped(std::string_view kind) { return {ErrorCode::canister_trapped, fmt::format("{}{}", kTrapped, kind)}; }
+
+std::optional<std::string_view> trap_text(const Reject& failure) {
+  const std::string_view message = failure.message;
+  if (message.starts_with(kTrapped)) return message.substr(kTrapped.size());
+  if (!message.starts_with(kCalledTrap)) return std::nullopt;
+  const std::string_view text = message.substr(kCalledTrap.size(), message.size() - kCalledTrap.size() - 1);
+  return text.empty() ? "(no message)" : text;
+}
+
+Cycles Guest::outcall_cost(ByteView usage) const try {
+  return context_.tariff->outcall(read_outcall_usage(usage, context_.tariff->nodes));
+} catch (const Error& error) {
+  violate(fmt::format("Failed to decode HttpRequestV2CostParams from Candid: {}", error.what()));
 }
 
 Principal Guest::principal(ByteView bytes) const {
@@ -99,6 +137,7 @@ u64 Guest::grow_stable(u64 pages, u64 most_bytes) const {
   if (!context_.host->allow_stable_pages(before + pages)) return ~u64{0};
   stable.grow(pages);
   if (vm::CallTree* profile = execution_.profile()) profile->current().stable_growth += pages * vm::kPageBytes;
+  if (pages != 0) check_growth(context_, pages * vm::kPageBytes);
   return before;
 }
 
@@ -163,16 +202,14 @@ void Guest::refuse_size(std::string_view what, u64 size, u64 most) const {
   violate(fmt::format("{} ({}) cannot be larger than {}.", what, size, most));
 }
 
-void Guest::refuse_cycles(Cycles missing) const {
+void Guest::refuse_cycles() const {
   throw HostTrap(ErrorCode::canister_contract_violation,
-                 fmt::format("Canister {} is out of cycles: please top up the canister with at least {} additional "
-                             "cycles",
-                             principal(context_.host->self()).text(), missing));
+                 fmt::format("Canister {} is out of cycles", principal(context_.host->self()).text()));
 }
 
 void Guest::trap_explicitly(Range range) const {
   const std::string text = valid_utf8(message(range, limits::kTrapMessageBytes));
-  throw HostTrap(ErrorCode::canister_called_trap, fmt::format("Canister called `ic0.trap` with message: '{}'", text));
+  throw HostTrap(ErrorCode::canister_called_trap, fmt::format("{}{}'", kCalledTrap, text));
 }
 
 void Guest::outside(const char* what, Range range, u64 size) const {

@@ -37,6 +37,14 @@ struct Transfer {
   u64 size;
 };
 
+/// For vm::ExecutionOptions::on_growth.
+vm::Trap check_heap_growth(vm::Execution& execution, u64 bytes);
+
+/// What a canister's log says of a failure: the message or the kind of a trap, and nothing for any other.
+std::optional<std::string_view> trap_text(const Reject& failure);
+/// The failure for a trap of this kind, such as "unreachable".
+Reject trapped(std::string_view kind);
+
 /// Lives for one System API call. Whatever refuses throws HostTrap.
 class Guest {
  public:
@@ -79,6 +87,8 @@ class Guest {
     if (!context_.building) violate("no call is under construction");
     return context_.call;
   }
+  [[nodiscard]] bool is_wasm64() const { return execution_.instance().module().is64(); }
+  [[nodiscard]] Cycles outcall_cost(ByteView usage) const;
   void expect_unanswered(u64 reply_bytes) const;
 
   void expect_small_stable_memory() const {
@@ -103,7 +113,7 @@ class Guest {
   [[noreturn]] void violate(std::string_view why) const;
   [[noreturn]] void refuse_mode() const;
   [[noreturn]] void refuse_size(std::string_view what, u64 size, u64 most) const;
-  [[noreturn]] void refuse_cycles(Cycles missing) const;
+  [[noreturn]] void refuse_cycles() const;
   [[noreturn]] void trap_explicitly(Range range) const;
   /// Turns a refusal in flight into a trap. Any other exception goes on.
   [[nodiscard]] vm::Trap fail() const;

@@ -55,6 +55,7 @@ inline constexpr std::array kSystemApi = make_table(
   ROW(canister_version,                 kNotStart,                  500),
   ROW(subnet_self_size,                 kNotStart,                  500),
   ROW(subnet_self_copy,                 kNotStart,                  500, 1),
+  ROW(subnet_self_node_count,           kNotStart,                  500),
   ROW(msg_method_name_size,             kInspect,                   500),
   ROW(msg_method_name_copy,             kInspect,                   500, 1),
   ROW(accept_message,                   kInspect,                   500),

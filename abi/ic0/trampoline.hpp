@@ -68,7 +68,7 @@ struct Wire<VariableName> {
   static constexpr std::string_view kLetters = "aa";
   static constexpr int kSize = kNoSize;
   static VariableName read(const Guest& guest, const vm::Value* v) {
-    constexpr u64 kMost = limits::kEnvironmentTextBytes;
+    constexpr u64 kMost = limits::kEnvironmentLookUpBytes;
     if (v[1].low > kMost) guest.refuse_size("size of the variable's name", v[1].low, kMost);
     return {guest.utf8(Wire<ByteView>::read(guest, v))};
   }

@@ -100,8 +100,7 @@ InterfaceCost interface_cost(const std::string& path, const SetUp& set_up, std::
   const std::array<abi::SystemApi, 2> apis{abi::system_api(), abi::kSystemApi<runtime::CanisterHost>};
   for (std::size_t i = 0; i < apis.size(); ++i) {
     const auto load = [&binary, api = apis[i]] {
-      return Module(
-          std::make_shared<const runtime::Program>(binary, runtime::Hash{}, binary.size(), CodeOptions{}, api));
+      return Module(std::make_shared<const runtime::Program>(binary, runtime::Source{}, CodeOptions{}, api));
     };
     cached.emplace_back([&subnet = subnets[i], call = set_up(subnets[i], load())] { replied(subnet.update(call)); });
     uncached.emplace_back([&set_up, load] {

@@ -21,6 +21,7 @@ class JitCode final : public vm::Code {
   void compile_all() const override;
   [[nodiscard]] double late_compile_seconds() const override { return translation_.compile_seconds(); }
   [[nodiscard]] std::size_t compiled_bytes() const override { return translation_.size_in_bytes(); }
+  [[nodiscard]] std::optional<u64> instructions() const override { return translation_.instructions(); }
 
  private:
   vm::Status start(vm::Execution& execution, u32 function) const noexcept override;

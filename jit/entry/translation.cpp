@@ -23,11 +23,11 @@ constexpr u64 key_of(u32 function, Variant variant) {
 /// Whether it is the variant that calls go to.
 constexpr bool is_called(Variant variant) { return variant.inlines && variant.shares_barriers; }
 
-void validate(const vm::Module& module, const vm::CompileOptions& options) {
+u64 validate(const vm::Module& module, const vm::CompileOptions& options) {
   if (options.profile && options.metering != Metering::in_register) {
     throw Error("a profile needs the counter in its register");
   }
-  vm::validate_functions(module, options.rules);
+  return vm::validate_functions(module, options.rules);
 }
 
 }  // namespace
@@ -51,7 +51,7 @@ Translation::Translation(const vm::Module& module, const vm::CompileOptions& opt
       space_((module.functions.size() + 1) * sizeof(FunctionRecord), module.bytes.size()),
       records_(reinterpret_cast<FunctionRecord*>(space_.base())),
       workshop_(std::make_unique<Workshop>(module, options, space_, stubs_)) {
-  validate(module, options);
+  instructions_ = validate(module, options);
   stubs_ = make_stubs(workshop_->assembler, space_, options);
   for (u32 index = 0; index <= module.functions.size(); ++index) {
     const bool is_foreign = index == module.functions.size();

@@ -48,6 +48,7 @@ class Translation {
 
   [[nodiscard]] std::size_t size_in_bytes() const;
   [[nodiscard]] double compile_seconds() const;
+  [[nodiscard]] u64 instructions() const { return instructions_; }
 
  private:
   struct Workshop;
@@ -58,6 +59,7 @@ class Translation {
 
   const vm::Module& module_;
   const vm::CompileOptions& options_;
+  u64 instructions_ = 0;
   CodeSpace space_;
   FunctionRecord* records_;
   Stubs stubs_;

@@ -28,7 +28,7 @@ class CodeCache {
     std::unique_lock lock(mutex_);
     if (const auto found = index_.find(key); found != index_.end()) {
       const std::shared_ptr<const Program>& program = found->second->program;
-      if (program->hash == hash && variant_of(program->options) == variant_of(options)) {
+      if (program->source.hash == hash && variant_of(program->options) == variant_of(options)) {
         ++statistics_.hits;
         entries_.splice(entries_.begin(), entries_, found->second);
         return program;
@@ -91,16 +91,15 @@ CodeCache& cache() {
 std::shared_ptr<const Program> load_program(ByteView source, const CodeOptions& options) {
   const Hash hash = sha256(source);
   return cache().find_or_add(source, hash, options, [&] {
-    return std::make_shared<const Program>(vm::to_binary(source), hash, source.size(), options);
+    return std::make_shared<const Program>(vm::to_binary(source), Source::of(source, hash), options);
   });
 }
 
 std::shared_ptr<const Program> with_options(std::shared_ptr<const Program> program, const CodeOptions& options) {
   if (program->is_experiment || variant_of(program->options) == variant_of(options)) return program;
   const Bytes& binary = program->module().bytes;
-  return cache().find_or_add(binary, program->hash, options, [&] {
-    return std::make_shared<const Program>(binary, program->hash, program->source_bytes, options);
-  });
+  return cache().find_or_add(binary, program->source.hash, options,
+                             [&] { return std::make_shared<const Program>(binary, program->source, options); });
 }
 
 }  // namespace runtime

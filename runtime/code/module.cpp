@@ -33,6 +33,6 @@ const CodeOptions& Module::options() const { return program_->options; }
 const Method* Module::find_method(std::string_view name) const { return find_named(info().methods, name); }
 const Metadata* Module::find_metadata(std::string_view name) const { return find_named(info().metadata, name); }
 std::string Module::function_name(std::uint32_t function) const { return program_->function_name(function); }
-const std::array<std::uint8_t, 32>& Module::hash() const { return program_->hash; }
+const std::array<std::uint8_t, 32>& Module::hash() const { return program_->source.hash; }
 
 }  // namespace tally

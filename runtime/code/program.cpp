@@ -12,6 +12,7 @@
 #include "runtime/code/demangle.hpp"
 #include "runtime/code/engines.hpp"
 #include "tally/record.hpp"
+#include "vm/module/decode/validation.hpp"
 #include "vm/module/source.hpp"
 
 namespace tally::runtime {
@@ -25,23 +26,26 @@ Hash sha256(ByteView bytes) {
   return hash;
 }
 
-Program::Program(Bytes binary, const Hash& source_hash, u64 source_size, const CodeOptions& wanted,
-                 abi::SystemApi system_api)
-    : options(wanted), hash(source_hash), source_bytes(source_size), api(system_api) {
+Source Source::of(ByteView given, const Hash& hash) {
+  if (vm::is_binary(given)) return {hash};
+  return {hash, std::make_shared<const Bytes>(given.begin(), given.end())};
+}
+
+Program::Program(Bytes binary, Source given, const CodeOptions& wanted, abi::SystemApi system_api)
+    : options(wanted), source(std::move(given)), api(system_api) {
   build(std::move(binary), {.costs = options.costs, .profile = options.profile});
 }
 
-Program::Program(ByteView source, Engine engine, const vm::CompileOptions& experiment, bool lift_method_limits)
+Program::Program(ByteView given, Engine engine, const vm::CompileOptions& experiment, bool lift_method_limits)
     : options{.engine = engine,
               .costs = costs_named(experiment.costs->name),
               .profile = experiment.profile,
               .cache = false,
               .lift_method_limits = lift_method_limits},
-      hash(sha256(source)),
-      source_bytes(source.size()),
+      source(Source::of(given, sha256(given))),
       api(abi::system_api()),
       is_experiment(true) {
-  build(vm::to_binary(source), experiment);
+  build(vm::to_binary(given), experiment);
 }
 
 void Program::build(Bytes binary, vm::CompileOptions code_options) {
@@ -53,10 +57,25 @@ void Program::build(Bytes binary, vm::CompileOptions code_options) {
   code = compile(options.engine, std::move(decoded), code_options);
   if (options.compile_all) code->compile_all();
   info.compile_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  describe();
+  instructions = code->instructions() ? *code->instructions() : vm::validate_functions(module(), nullptr);
+  index_module();
+  list_saved_globals();
 }
 
-void Program::describe() {
+void Program::list_saved_globals() {
+  const vm::Module& wasm = module();
+  std::vector<bool> is_exported(wasm.globals.size());
+  for (const vm::Export& item : wasm.exports) {
+    if (item.kind != vm::ExternKind::global) continue;
+    saved_globals.push_back(item.index);
+    is_exported[item.index] = true;
+  }
+  for (u32 index = 0; index < wasm.globals.size(); ++index) {
+    if (wasm.globals[index].type.is_mutable && !is_exported[index]) saved_globals.push_back(index);
+  }
+}
+
+void Program::index_module() {
   const vm::Module& wasm = module();
   fees = abi::fees_of(code->costs());
   system_entries_[static_cast<u8>(Entry::start)] = wasm.start;
@@ -67,6 +86,7 @@ void Program::describe() {
     if (!point) continue;
     if (item.name.find(' ') != std::string_view::npos) {
       methods_.emplace(point->method, Export{point->entry, item.index});
+      if (point->entry == Entry::composite_query) has_composite_query = true;
       info.methods.push_back({std::string(point->method), point->entry});
     } else {
       system_entries_[static_cast<u8>(point->entry)] = item.index;
@@ -80,6 +100,8 @@ void Program::describe() {
   for (const vm::Section& section : wasm.sections) {
     if (section.id == vm::SectionId::code) info.code_section_bytes = section.contents.size();
     if (const std::optional<abi::MetadataName> name = abi::parse_metadata_name(section.name)) {
+      // One more byte says whether it is public.
+      metadata_bytes += name->name.size() + section.contents.size() + 1;
       info.metadata.push_back(
           {std::string(name->name), name->is_public, {section.contents.begin(), section.contents.end()}});
     }

@@ -15,6 +15,15 @@ namespace tally::runtime {
 using Hash = std::array<u8, 32>;
 Hash sha256(ByteView bytes);
 
+/// A module as it was given to tally.
+struct Source {
+  Hash hash{};
+  /// Null if they are the binary itself, rather than gzip or text.
+  std::shared_ptr<const Bytes> bytes{};
+
+  static Source of(ByteView given, const Hash& hash);
+};
+
 class Program {
  public:
   struct Export {
@@ -23,12 +32,11 @@ class Program {
   };
 
   /// Throws Error for what a replica would refuse.
-  Program(Bytes binary, const Hash& source_hash, u64 source_size, const CodeOptions& wanted,
-          abi::SystemApi system_api = abi::system_api());
+  Program(Bytes binary, Source given, const CodeOptions& wanted, abi::SystemApi system_api = abi::system_api());
   /// For the laboratory: compiled exactly as `experiment` says, under the replica's rules, and never cached. A subnet
-  /// installs it as it is, whatever the subnet's own options. `source` is binary, gzipped or text. A changed cost
+  /// installs it as it is, whatever the subnet's own options. `given` is binary, gzipped or text. A changed cost
   /// model keeps the name of the one that it was copied from.
-  Program(ByteView source, Engine engine, const vm::CompileOptions& experiment, bool lift_method_limits = false);
+  Program(ByteView given, Engine engine, const vm::CompileOptions& experiment, bool lift_method_limits = false);
 
   [[nodiscard]] const vm::Module& module() const { return code->module(); }
   /// Null if there is none.
@@ -37,6 +45,7 @@ class Program {
     return found != methods_.end() ? &found->second : nullptr;
   }
   [[nodiscard]] std::optional<u32> system_entry(Entry entry) const { return system_entries_[static_cast<u8>(entry)]; }
+  [[nodiscard]] ByteView source_bytes() const { return source.bytes ? *source.bytes : module().bytes; }
   [[nodiscard]] std::string function_name(u32 function) const;
   /// Whether its compiler asks that upgrades keep the heap.
   [[nodiscard]] bool persists_heap() const;
@@ -45,18 +54,25 @@ class Program {
   }
 
   CodeOptions options;
-  Hash hash;
-  u64 source_bytes;
+  Source source;
   abi::SystemApi api;
   std::shared_ptr<const vm::Code> code;
   /// Of the functions of `api`, under the code's cost model.
   std::vector<abi::Fee> fees;
   ModuleInfo info;
   bool is_experiment = false;
+  bool has_composite_query = false;
+  /// In all of its functions. Compiling is paid for by these.
+  u64 instructions = 0;
+  /// The globals that a replica saves, in the order of a snapshot: the exported ones, then the other mutable ones.
+  std::vector<u32> saved_globals;
+  /// What the `icp:` sections add to a canister's memory usage.
+  u64 metadata_bytes = 0;
 
  private:
   void build(Bytes binary, vm::CompileOptions code_options);
-  void describe();
+  void index_module();
+  void list_saved_globals();
 
   std::map<std::string_view, Export> methods_;
   std::array<std::optional<u32>, static_cast<u8>(Entry::transform) + 1> system_entries_{};

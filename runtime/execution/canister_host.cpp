@@ -5,9 +5,10 @@
 
 namespace tally::runtime {
 
-void CanisterHost::begin(Canister& canister, CallContext& context, const Payload& input, Cycles refund, u64 time,
-                         bool has_certificate) {
+void CanisterHost::begin(Canister& canister, const ExecutionState& state, CallContext& context, const Payload& input,
+                         Cycles refund, u64 time, bool has_certificate) {
   canister_ = &canister;
+  state_ = &state;
   context_ = &context;
   input_ = &input;
   time_ = time;
@@ -15,6 +16,7 @@ void CanisterHost::begin(Canister& canister, CallContext& context, const Payload
   timer_ = canister.timer;
   has_certificate_ = has_certificate;
   printed_bytes_ = 0;
+  message_memory_ = 0;
   counted_ = 0;
   cycles_before_.reset();
   certified_data_.reset();
@@ -42,9 +44,32 @@ Account& CanisterHost::account_to_change() {
   return canister_->account;
 }
 
-bool CanisterHost::call(const OutgoingCall& call) {
-  std::vector<PerformedCall>& calls = effects_.calls;
-  const u64 bytes = call.method.size() + call.arg.size();
+Footprint CanisterHost::footprint() const {
+  Footprint now = runtime::footprint(*canister_, state_);
+  now.messages += message_memory_;
+  return now;
+}
+
+Cycles CanisterHost::freezing_limit() { return runtime::freezing_limit(*canister_, footprint()); }
+
+void CanisterHost::check_growth(u64 bytes, Cycles promised) {
+  const Footprint now = footprint();
+  const u64 growth = growth_beyond_allocation(*canister_, now.usage - bytes, now.usage);
+  const Cycles missing = growth != 0 ? shortfall(*canister_, promised, now) : 0;
+  if (missing == 0) return;
+  const bool is_told = canister_->is_controller(context_->origin.caller);
+  const Reject failure = cannot_grow(growth, is_told ? std::optional(missing) : std::nullopt);
+  throw HostTrap(failure.error, failure.message);
+}
+
+std::optional<Cycles> CanisterHost::mint(Cycles most) {
+  constexpr u64 kCyclesMintingCanister = 4;
+  if (canister_->id != canister_id(kCyclesMintingCanister)) return std::nullopt;
+  return account_to_change().mint(most);
+}
+
+bool CanisterHost::has_room_for(const OutgoingCall& call, u64 bytes) {
+  const std::vector<PerformedCall>& calls = effects_.calls;
   const u64 awaited = canister_->awaited_calls.size() + calls.size();
   if (awaited >= limits::kCallsPerCanister ||
       canister_->awaited_bytes + effects_.call_bytes + bytes > limits::kCallBytesPerCanister)
@@ -56,9 +81,29 @@ bool CanisterHost::call(const OutgoingCall& call) {
         limits::kCallsPerCallee)
       return false;
   }
-  calls.push_back({call, {}});
-  calls.back().attached = account_to_change().withdraw(call.cycles);
+  return true;
+}
+
+bool CanisterHost::call(const OutgoingCall& call) {
+  const u64 bytes = call.method.size() + call.arg.size();
+  if (!has_room_for(call, bytes)) return false;
+  // A call that is certain to get its response holds room for the largest one.
+  const u64 memory = call.timeout_seconds ? bytes : std::max(bytes, abi::limits::kPayloadBytes);
+  Footprint after = footprint();
+  after.messages += memory;
+  const abi::Tariff& tariff = canister_->home.tariff;
+  const bool wasm64 = state_->program->info.wasm64;
+  const Cycles fee = tariff.call(bytes, wasm64);
+  Account& account = account_to_change();
+  if (shortfall(*canister_, fee + std::min(call.cycles, ~fee), after) != 0) return false;
+
+  PerformedCall& performed = effects_.calls.emplace_back(PerformedCall{call});
+  performed.attached = account.withdraw(call.cycles);
+  account.charge(tariff.request(bytes), CyclesCause::calls);
+  performed.prepaid = {account.prepay(tariff.transmission(abi::limits::kPayloadBytes)),
+                       account.prepay(tariff.prepayment(abi::kPrepaidForUpdate, wasm64)), memory};
   effects_.call_bytes += bytes;
+  message_memory_ += memory;
   return true;
 }
 

@@ -1,14 +1,16 @@
 // The real host. It holds an execution's effects until they are applied or dropped.
 #pragma once
 
-#include "runtime/state/canister.hpp"
+#include "abi/ic0/call_context_record.hpp"
+#include "runtime/state/billing.hpp"
 
 namespace tally::runtime {
 
 /// A call that an execution has made, with the cycles that go with it.
 struct PerformedCall {
   OutgoingCall call;
-  Purse attached;
+  Purse attached{};
+  CallPrepayment prepaid{};
 };
 
 /// What an execution leaves for the world outside its canister.
@@ -21,11 +23,11 @@ struct Effects {
   std::vector<std::string> prints;
 };
 
-class CanisterHost final : public Host {
+class CanisterHost final : public Host, public abi::Funds {
  public:
   /// All of these outlast the execution.
-  void begin(Canister& canister, CallContext& context, const Payload& input, Cycles refund, u64 time,
-             bool has_certificate);
+  void begin(Canister& canister, const ExecutionState& state, CallContext& context, const Payload& input, Cycles refund,
+             u64 time, bool has_certificate);
   /// Keeps or undoes the execution's changes to the cycles, the timer and the certified data.
   void end(bool keeps_changes);
   Effects& effects() { return effects_; }
@@ -71,7 +73,14 @@ class CanisterHost final : public Host {
   ByteView certificate() override;
   u64 time() override { return time_; }
 
+  Cycles freezing_limit() override;
+  void check_growth(u64 bytes, Cycles promised) override;
+  std::optional<Cycles> mint(Cycles most) override;
+
  private:
+  /// With what the execution has grown and sent so far.
+  [[nodiscard]] Footprint footprint() const;
+  [[nodiscard]] bool has_room_for(const OutgoingCall& call, u64 bytes);
   /// The canister's account, once it is certain that the change can be undone.
   Account& account_to_change();
 
@@ -79,6 +88,7 @@ class CanisterHost final : public Host {
   /// The account and the call context's cycles as they were, if the execution has changed them.
   std::optional<std::pair<Account, Purse>> cycles_before_;
   Canister* canister_ = nullptr;
+  const ExecutionState* state_ = nullptr;
   CallContext* context_ = nullptr;
   const Payload* input_ = nullptr;
   u64 time_ = 0;
@@ -88,6 +98,7 @@ class CanisterHost final : public Host {
   bool has_certificate_ = false;
   Bytes certificate_;
   u64 printed_bytes_ = 0;
+  u64 message_memory_ = 0;
   /// Of the first `counted_` calls.
   std::map<Principal, u64> calls_by_callee_;
   std::size_t counted_ = 0;

@@ -8,22 +8,30 @@
 
 namespace tally::runtime {
 
+Reject composite_query_is_replicated() {
+  return {ErrorCode::composite_query_called_in_replicated_mode, "Composite query cannot be called in replicated mode"};
+}
+
 const Program::Export* find_method(const Canister& canister, std::string_view method, bool replicated,
                                    std::optional<Reject>& refusal) {
-  refusal = canister.refusal();
-  if (refusal) return nullptr;
+  if (!canister.execution_state) {
+    refusal = canister.blame({ErrorCode::canister_wasm_module_not_found,
+                              "Attempted to execute a message, but the canister contains no Wasm module."});
+    return nullptr;
+  }
   const Program::Export* found = canister.execution_state->program->find_method(method);
   if (found == nullptr || (!replicated && found->kind == Entry::update)) {
     refusal = canister.blame({ErrorCode::canister_method_not_found,
                               fmt::format("Canister has no {} method '{}'.", replicated ? "update" : "query", method)});
   } else if (replicated && found->kind == Entry::composite_query) {
-    refusal = Reject{ErrorCode::composite_query_called_in_replicated_mode,
-                     "Composite query cannot be called in replicated mode"};
+    refusal = composite_query_is_replicated();
   }
   return refusal ? nullptr : found;
 }
 
 bool Delivery::start(Parcel& parcel) {
+  parcel.is_deferred = parcel.canister->must_defer(parcel.message);
+  if (parcel.is_deferred) return true;
   parcel_ = &parcel;
   job_ = {.canister = parcel.canister,
           .state = parcel.canister->execution_state.get(),
@@ -41,35 +49,75 @@ bool Delivery::start(Parcel& parcel) {
   return start_response();
 }
 
-bool Delivery::start_request() {
-  Message& request = parcel_->message;
-  const Canister& canister = *job_.canister;
-  std::optional<Reject> refusal;
-  const Program::Export* method = find_method(canister, request.method, true, refusal);
-  const Cycles least = canister.settings.minimum_incoming_canister_call_cycles;
-  if (request.origin.kind == Origin::Kind::canister && request.origin.caller != canister.id &&
-      request.cycles.amount() < least) {
-    refusal = Reject{ErrorCode::insufficient_cycles_in_call,
-                     fmt::format("Canister {} requires at least {} cycles with each call", canister.id.text(), least)};
-  }
-  if (refusal) {
-    parcel_->sent.push_back(request.respond({.reject = std::move(refusal)}));
-    return true;
-  }
-  const InstructionLimits& limits = world_.options.limits;
-  const bool is_update = method->kind == Entry::update;
-  if (!is_update) parcel_->message.origin.deadline = 0;
-  return open({.entry = method->kind,
-               .function = method->function,
-               .limit = is_update ? limits.update : limits.query,
-               .memory_limit = is_update ? canister.memory_limit() : ~u64{0}});
+Cycles Delivery::prepay(u64 instructions) {
+  Canister& canister = *job_.canister;
+  const Cycles prepayment = canister.home.tariff.prepayment(instructions, canister.is_wasm64());
+  if (const Cycles missing = shortfall(canister, prepayment); missing != 0) return missing;
+  prepaid_ = canister.account.prepay(prepayment);
+  prepaid_instructions_ = instructions;
+  return 0;
 }
 
+void Delivery::settle(u64 instructions) {
+  Canister& canister = *job_.canister;
+  const Cycles fee = canister.home.tariff.execution(instructions, prepaid_instructions_, canister.is_wasm64());
+  canister.account.settle(prepaid_, fee, CyclesCause::execution);
+}
+
+bool Delivery::turn_away(Payload answer) {
+  parcel_->sent.push_back(parcel_->message.respond(std::move(answer)));
+  return true;
+}
+
+bool Delivery::start_request() {
+  Origin& origin = parcel_->message.origin;
+  Canister& canister = *job_.canister;
+  if (canister.status != CanisterStatus::running) return turn_away({.reject = canister.refusal()});
+  const Cycles least = canister.settings.minimum_incoming_canister_call_cycles;
+  if (origin.kind == Origin::Kind::canister && origin.caller != canister.id &&
+      parcel_->message.cycles.amount() < least) {
+    return turn_away(Payload::rejected(
+        ErrorCode::insufficient_cycles_in_call,
+        fmt::format("Canister {} requires at least {} cycles with each call", canister.id.text(), least)));
+  }
+  std::optional<Reject> refusal;
+  const Program::Export* method = find_method(canister, parcel_->message.method, true, refusal);
+  if (job_.state == nullptr) return turn_away(failure_for(origin, std::move(*refusal)));
+
+  // A replica takes the prepayment before it looks for the method, so from here on a failure costs the base fee.
+  const bool is_query = method != nullptr && method->kind == Entry::query;
+  if (const Cycles missing = prepay(is_query ? abi::kPrepaidForQuery : abi::kPrepaidForUpdate); missing != 0)
+    return turn_away(failure_for(origin, out_of_cycles(canister, missing, origin.caller)));
+  const u64 memory_limit = is_query ? ~u64{0} : canister.memory_limit();
+  if (method != nullptr && job_.state->heap_bytes() > memory_limit)
+    refusal = canister.blame(memory_limit_exceeded(memory_limit, job_.state->heap_bytes()));
+  if (refusal) {
+    settle(0);
+    return turn_away(failure_for(origin, std::move(*refusal)));
+  }
+  if (is_query) origin.deadline = 0;
+  const InstructionLimits& limits = canister.home.limits;
+  return open({.entry = method->kind,
+               .function = method->function,
+               .limit = is_query ? limits.query : limits.update,
+               .memory_limit = memory_limit});
+}
+
+/// The canister may have changed since the task was queued. A timer or a hook that cannot run now is left as it is, so
+/// that it runs later.
 bool Delivery::start_task() {
   const Entry entry = parcel_->message.entry;
-  if (job_.state == nullptr || job_.canister->status != CanisterStatus::running) return true;
-  const std::optional<u32> function = job_.state->program->system_entry(entry);
-  return !function || open({.entry = entry, .function = *function, .limit = world_.options.limits.update});
+  Canister& canister = *job_.canister;
+  if (entry == Entry::on_low_wasm_memory) {
+    canister.is_hook_queued = false;
+    if (canister.low_memory_hook != LowMemoryHook::ready) return true;
+  }
+  if (entry == Entry::global_timer && !canister.is_timer_due(subnet_.time())) return true;
+  if (!canister.can_run(entry) || prepay(abi::kPrepaidForUpdate) != 0) return true;
+  if (entry == Entry::global_timer) canister.timer = 0;
+  if (entry == Entry::on_low_wasm_memory) canister.low_memory_hook = LowMemoryHook::executed;
+  return open(
+      {.entry = entry, .function = *job_.state->program->system_entry(entry), .limit = canister.home.limits.update});
 }
 
 bool Delivery::open(Launch launch) {
@@ -98,27 +146,34 @@ bool Delivery::open(Launch launch) {
 bool Delivery::start_response() {
   Message& response = parcel_->message;
   Canister& canister = *job_.canister;
-  const auto found = canister.awaited_calls.find(response.origin.token);
-  // The call timed out, and its cycles went with it.
-  if (found == canister.awaited_calls.end()) {
-    canister.account.lose(response.cycles);
-    return true;
-  }
-  const AwaitedCall awaited = found->second;
-  canister.awaited_calls.erase(found);
-  canister.awaited_bytes -= awaited.bytes;
-  if (--canister.awaited_by_callee[awaited.callee] == 0 && canister.awaited_by_callee.size() > 16)
-    canister.awaited_by_callee.erase(awaited.callee);
   job_.refund = response.cycles.amount();
   canister.account.deposit(response.cycles);
+  const auto found = canister.awaited_calls.find(response.origin.token);
+  // The call has timed out, so only its refund is of any use.
+  if (found == canister.awaited_calls.end()) return true;
+  AwaitedCall awaited = std::move(found->second);
+  canister.awaited_calls.erase(found);
+  canister.awaited_bytes -= awaited.bytes;
+  canister.message_memory -= awaited.prepaid.message_memory;
+  if (--canister.awaited_by_callee[awaited.callee] == 0 && canister.awaited_by_callee.size() > 16)
+    canister.awaited_by_callee.erase(awaited.callee);
+  const Payload& payload = response.payload;
+  // A reject has one more byte, for its code.
+  const u64 bytes = payload.reject ? payload.reject->message.size() + 1 : payload.bytes.size();
+  canister.account.settle(awaited.prepaid.for_response, canister.home.tariff.transmission(bytes), CyclesCause::calls);
+  prepaid_ = std::move(awaited.prepaid.for_callback);
+  prepaid_instructions_ = abi::kPrepaidForUpdate;
 
   const auto call = canister.call_contexts.find(awaited.call_context);
   // The canister was uninstalled meanwhile.
-  if (call == canister.call_contexts.end()) return true;
+  if (call == canister.call_contexts.end()) {
+    settle(0);
+    return true;
+  }
   job_.context = &call->second;
   --job_.context->awaiting;
   cleanup_ = awaited.on_cleanup;
-  const u64 limit = world_.options.limits.update;
+  const u64 limit = canister.home.limits.update;
   const bool is_reject = response.payload.reject.has_value();
   return execute({.entry = is_reject ? Entry::reject_callback : Entry::reply_callback,
                   .callback = is_reject ? awaited.on_reject : awaited.on_reply,
@@ -131,20 +186,23 @@ bool Delivery::conclude() {
   const u64 instructions = parcel_->reports.back().instructions;
   if (!executor_.failure()) {
     Effects& effects = executor_.effects();
-    ++job_.canister->version;
     for (PerformedCall& call : effects.calls) send(call);
+    ++job_.canister->version;
     if (effects.answer) answer(std::move(*effects.answer));
-  } else if (!failure_) {
+  } else if (failure_) {
+    failure_->message += "\n\ncall_on_cleanup also failed:\n\n" + executor_.failure()->message;
+  } else {
     failure_ = executor_.failure();
     if (cleanup_) {
       trapped_instructions_ = instructions;
       job_.is_runaway = false;
       return execute({.entry = Entry::cleanup,
                       .callback = *cleanup_,
-                      .limit = world_.options.limits.update - trapped_instructions_,
+                      .limit = job_.canister->home.limits.update - trapped_instructions_,
                       .earlier_instructions = job_.context->instructions});
     }
   }
+  settle(trapped_instructions_ + instructions);
   add_to_counter_1(trapped_instructions_ + instructions);
   if (const auto& record = parcel_->reports.back().record)
     record->call_context_instructions = job_.context->instructions;
@@ -163,14 +221,14 @@ void Delivery::add_to_counter_1(u64 instructions) {
 
 void Delivery::send(PerformedCall& performed) {
   OutgoingCall& call = performed.call;
-  constexpr u64 kSecond = 1'000'000'000;
   Canister& canister = *job_.canister;
   CallContext& context = *job_.context;
   const u64 deadline = call.timeout_seconds ? (subnet_.time() / kSecond + *call.timeout_seconds) * kSecond : 0;
   const u64 bytes = call.method.size() + call.arg.size();
-  canister.awaited_calls.emplace_hint(
-      canister.awaited_calls.end(), ++canister.calls_made,
-      AwaitedCall{job_.context->id, call.callee, bytes, deadline, call.on_reply, call.on_reject, call.on_cleanup});
+  canister.message_memory += performed.prepaid.message_memory;
+  canister.awaited_calls.emplace_hint(canister.awaited_calls.end(), ++canister.calls_made,
+                                      AwaitedCall{job_.context->id, call.callee, bytes, deadline, call.on_reply,
+                                                  call.on_reject, call.on_cleanup, std::move(performed.prepaid)});
   ++canister.awaited_by_callee[call.callee];
   canister.awaited_bytes += bytes;
   ++context.awaiting;
@@ -178,6 +236,7 @@ void Delivery::send(PerformedCall& performed) {
   Message& request = parcel_->sent.emplace_back(context.request(canister.id, call));
   request.origin.token = canister.calls_made;
   request.origin.deadline = deadline;
+  request.origin.caller_version = canister.version;
   request.cycles = std::move(performed.attached);
   if (world_.options.counter_1 != Counter1::call_graph) return;
   auto& contexts = request.lineage.contexts;
@@ -190,17 +249,23 @@ void Delivery::send(PerformedCall& performed) {
   if (!job_.context->answered) parcel_->sent.push_back(job_.context->respond(std::move(answer)));
 }
 
+/// For a call context that ends without an answer of its own.
+Payload Delivery::missing_answer() const {
+  const Origin& origin = job_.context->origin;
+  if (failure_) return failure_for(origin, job_.canister->blame(*failure_));
+  return Payload::rejected(ErrorCode::canister_did_not_reply,
+                           origin.kind == Origin::Kind::canister
+                               ? "No response"
+                               : fmt::format("Canister {} did not reply to the call", job_.canister->id.text()));
+}
+
 void Delivery::close() {
   Canister& canister = *job_.canister;
   if (job_.context->awaiting != 0) {
     if (job_.context == &fresh_)
       canister.call_contexts.emplace_hint(canister.call_contexts.end(), job_.context->id, std::move(fresh_));
   } else {
-    if (!job_.context->answered) {
-      answer({.reject = failure_ ? canister.blame(*failure_)
-                                 : Reject{ErrorCode::canister_did_not_reply,
-                                          fmt::format("Canister {} did not reply to the call", canister.id.text())}});
-    }
+    if (!job_.context->answered) answer(missing_answer());
     if (job_.context != &fresh_) canister.call_contexts.erase(u64{job_.context->id});
   }
   canister.react(parcel_->sent, parcel_->message.lineage.root);

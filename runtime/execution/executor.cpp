@@ -10,11 +10,14 @@ Progress Executor::progress() const {
 
 bool Executor::start(const Job& job, Launch launch) {
   job_ = job;
-  launch.echoes_prints = world_.options.echoed_prints;
+  launch.echoes_prints = world_.options.echoed_prints || job.canister->home.is_system;
+  launch.log_limit = static_cast<u64>(job.canister->settings.log_memory_limit);
+  launch.tariff = &job.canister->home.tariff;
+  launch.funds = &host_;
   launch.responded = job.context->answered;
   const bool has_certificate = !launch.replicated && job.context->origin.kind == Origin::Kind::user &&
                                (launch.entry == Entry::query || launch.entry == Entry::composite_query);
-  host_.begin(*job.canister, *job.context, *job.input, job.refund, subnet_.time(), has_certificate);
+  host_.begin(*job.canister, *job.state, *job.context, *job.input, job.refund, subnet_.time(), has_certificate);
   chosen_host_.reset();
   if (job.is_runaway) {
     run_.prepare(*job.state, launch);
@@ -71,8 +74,9 @@ Report Executor::finish(std::optional<ExecutionState::Patch>* undo) {
 }
 
 void Executor::write_log() {
-  for (const std::string& text : effects().prints) job_.canister->log(text, subnet_.time());
-  if (failure()) job_.canister->log("[TRAP]: " + failure()->message, subnet_.time());
+  for (const std::string& text : effects().prints) job_.canister->write_log(text, subnet_.time());
+  if (!failure()) return;
+  if (const std::optional<std::string> text = run_.trap_log_record()) job_.canister->write_log(*text, subnet_.time());
 }
 
 std::unique_ptr<MessageRecord> Executor::describe() {

@@ -1,6 +1,7 @@
 #include "runtime/execution/ingress.hpp"
 
-#include <fmt/core.h>
+#include "runtime/execution/delivery.hpp"
+#include "runtime/state/billing.hpp"
 
 namespace tally::runtime {
 namespace {
@@ -14,7 +15,7 @@ std::optional<Reject> inspect(Driver& driver, Canister& canister, const Message&
       driver.run({&canister, &state, &context, &request.payload}, {.entry = Entry::inspect_message,
                                                                    .replicated = false,
                                                                    .function = *function,
-                                                                   .limit = driver.options().limits.inspect_message});
+                                                                   .limit = canister.home.limits.inspect_message});
   driver.finish(*request.lineage.root);
   if (executor.failure()) return canister.blame(*executor.failure());
   if (executor.effects().accepted) return std::nullopt;
@@ -36,16 +37,40 @@ Message request_of(Call&& call) {
   return request;
 }
 
-std::optional<Reject> admit(Driver& driver, const Message& request) {
-  if (request.payload.bytes.size() > abi::limits::kPayloadBytes) {
-    return Reject{ErrorCode::canister_contract_violation,
-                  fmt::format("The argument has {} bytes, and a call from a user may have {}",
-                              request.payload.bytes.size(), abi::limits::kPayloadBytes)};
+Cycles ingress_fee(const Home& home, const Message& request) {
+  const u64 bytes =
+      abi::envelope_bytes(request.to, request.method, request.payload.bytes.size(), request.origin.caller);
+  const u64 most = home.is_system ? abi::limits::kSystemSubnetIngressBytes : abi::limits::kPayloadBytes;
+  if (bytes > most) {
+    refuse(ErrorCode::canister_contract_violation,
+           "Request is too large. Message byte size {} is larger than the max allowed {}.", bytes, most);
   }
+  return home.tariff.ingress(bytes);
+}
+
+void expect_funds(Canister& payer, Cycles fee, const Message& request) {
+  if (const Cycles missing = shortfall(payer, fee); missing != 0)
+    throw Refusal{out_of_cycles(payer, missing, request.origin.caller)};
+}
+
+std::optional<Reject> admit(Driver& driver, const Message& request) try {
   Canister* canister = driver.subnet().find(request.to);
   if (canister == nullptr) return canister_not_found(request.to);
+  const Cycles fee = ingress_fee(canister->home, request);
+  expect_funds(*canister, fee, request);
   if (std::optional<Reject> refusal = canister->refusal()) return refusal;
-  return inspect(driver, *canister, request);
+  if (!canister->execution_state)
+    return Reject{ErrorCode::canister_wasm_module_not_found, "Requested canister has no wasm module"};
+  const Program& program = *canister->execution_state->program;
+  if (program.has_composite_query) {
+    const Program::Export* method = program.find_method(request.method);
+    if (method != nullptr && method->kind == Entry::composite_query) return composite_query_is_replicated();
+  }
+  if (std::optional<Reject> refusal = inspect(driver, *canister, request)) return refusal;
+  canister->account.charge(fee, CyclesCause::ingress);
+  return std::nullopt;
+} catch (const Refusal& refusal) {
+  return refusal.reject;
 }
 
 }  // namespace tally::runtime

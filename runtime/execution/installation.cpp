@@ -3,108 +3,176 @@
 #include <fmt/core.h>
 
 #include "abi/module_rules.hpp"
+#include "runtime/state/billing.hpp"
 
 namespace tally::runtime {
 namespace {
 
-std::unique_ptr<ExecutionState> instantiate(const Canister& canister, std::shared_ptr<const Program> program,
-                                            const ExecutionState* old, bool keeps_heap) try {
-  auto machine = std::make_unique<ExecutionState>(std::move(program));
-  if (old != nullptr) machine->stable = old->stable;
-  if (old != nullptr && keeps_heap) {
-    vm::Memory::Image heap = old->instance().memory().save();
-    heap.size = std::max(heap.size, machine->heap_bytes());
-    machine->instance().memory().restore(heap);
-  }
-  return machine;
-} catch (const Error& error) {
-  throw Refusal{canister.blame({ErrorCode::canister_wasm_engine_error, error.what()})};
-}
+/// The steps of one installation. The new code runs on an execution state of its own, which replaces the old one only
+/// at the end.
+class Installation {
+ public:
+  Installation(Driver& driver, InstallationBill& bill, const InstallOptions& options, const Lineage& lineage)
+      : driver_(driver),
+        bill_(bill),
+        canister_(bill.canister()),
+        options_(options),
+        lineage_(lineage),
+        old_(options.mode == InstallMode::upgrade ? canister_.execution_state.get() : nullptr),
+        instructions_left_(canister_.home.limits.install) {}
 
-void run_hook(Driver& driver, Canister& canister, ExecutionState& state, Entry entry, const InstallOptions& options,
-              const Lineage& lineage, u64& limit, std::optional<ExecutionState::Patch>* undo) {
-  const std::optional<u32> function = state.program->system_entry(entry);
-  if (!function) return;
-  CallContext context{.origin = Origin{.caller = options.sender},
-                      .method = std::string(abi::export_name(entry)),
-                      .lineage = lineage,
-                      .answered = true};
-  const Payload input{options.arg};
-  const Executor& executor =
-      driver.run({&canister, &state, &context, &input},
-                 {.entry = entry,
-                  .function = *function,
-                  .limit = limit,
-                  .memory_limit = entry == Entry::pre_upgrade ? ~u64{0} : canister.memory_limit()});
-  limit -= driver.finish(*lineage.root, undo);
-  if (executor.failure()) throw Refusal{canister.blame(*executor.failure())};
-}
+  void run(const std::shared_ptr<const Program>& program, const Author& author) {
+    const u64 usage_before = footprint(canister_).usage;
+    if (old_ != nullptr && !options_.skip_pre_upgrade) run_hook(*old_, Entry::pre_upgrade, &before_upgrade_);
+    bill_.add_compilation(driver_.subnet(), *program);
+    canister_.timer = 0;
+    ++canister_.version;
+    driver_.subnet().record_change(canister_, author, Change::CodeDeployment{options_.mode, program->source.hash});
+    if (old_ == nullptr) {
+      canister_.certified_data.clear();
+      canister_.log.trim(0);
+    }
+    std::unique_ptr<ExecutionState> next = instantiate(program);
+    run_hook(*next, Entry::start);
+    run_hook(*next, old_ != nullptr ? Entry::post_upgrade : Entry::init);
+    if (next->heap_bytes() > canister_.memory_limit())
+      throw Refusal{canister_.blame(memory_limit_exceeded(canister_.memory_limit(), next->heap_bytes()))};
+    bill_.check_growth(usage_before, *next);
+    canister_.execution_state = std::move(next);
+  }
+
+  void undo_pre_upgrade() {
+    if (before_upgrade_) old_->swap(*before_upgrade_);
+  }
+
+ private:
+  std::unique_ptr<ExecutionState> instantiate(const std::shared_ptr<const Program>& program) const try {
+    auto next = std::make_unique<ExecutionState>(program);
+    if (old_ == nullptr) return next;
+    next->stable = old_->stable;
+    if (options_.keep_heap.value_or(old_->program->persists_heap() && program->persists_heap())) {
+      vm::Memory::Image heap = old_->instance().memory().save();
+      heap.size = std::max(heap.size, next->heap_bytes());
+      next->instance().memory().restore(heap);
+    }
+    return next;
+  } catch (const Error& error) {
+    throw Refusal{canister_.blame({ErrorCode::canister_wasm_engine_error, error.what()})};
+  }
+
+  void run_hook(ExecutionState& state, Entry entry, std::optional<ExecutionState::Patch>* undo = nullptr) {
+    const std::optional<u32> function = state.program->system_entry(entry);
+    if (!function) return;
+    CallContext context{.origin = Origin{.caller = options_.sender},
+                        .method = std::string(abi::export_name(entry)),
+                        .lineage = lineage_,
+                        .answered = true};
+    const Payload input{options_.arg};
+    Executor& executor =
+        driver_.run({&canister_, &state, &context, &input},
+                    {.entry = entry,
+                     .function = *function,
+                     .limit = instructions_left_,
+                     .memory_limit = entry == Entry::pre_upgrade ? ~u64{0} : canister_.memory_limit()});
+    Report report = executor.finish(undo);
+    instructions_left_ -= report.instructions;
+    bill_.add(report.instructions);
+    driver_.announce(report, *lineage_.root);
+    if (executor.failure()) throw Refusal{canister_.blame(*executor.failure())};
+  }
+
+  Driver& driver_;
+  InstallationBill& bill_;
+  Canister& canister_;
+  const InstallOptions& options_;
+  const Lineage& lineage_;
+  /// Null unless it is an upgrade.
+  ExecutionState* old_;
+  std::optional<ExecutionState::Patch> before_upgrade_;
+  u64 instructions_left_;
+};
 
 }  // namespace
 
-void install(Driver& driver, Canister& canister, std::shared_ptr<const Program> program, const InstallOptions& options,
-             const Lineage& lineage) {
-  const bool is_upgrade = options.mode == InstallMode::upgrade;
-  if (options.mode == InstallMode::install && canister.execution_state) {
-    throw Refusal{
-        {ErrorCode::canister_non_empty, fmt::format("Canister {} cannot be installed because the canister is not "
-                                                    "empty. Try installing with mode='reinstall' instead.",
-                                                    canister.id.text())}};
+InstallationBill::InstallationBill(Canister& canister, const Principal& sender, u64 prepaid_instructions)
+    : canister_(canister), prepaid_instructions_(prepaid_instructions) {
+  const Cycles prepayment = canister.home.tariff.prepayment(prepaid_instructions, false);
+  if (const Cycles missing = shortfall(canister, prepayment); missing != 0) {
+    refuse(ErrorCode::canister_out_of_cycles, "Canister installation failed with `{}`.",
+           out_of_cycles(canister, missing, sender).message);
   }
-  if (is_upgrade && !canister.execution_state) {
+  prepaid_ = canister.account.prepay(prepayment);
+}
+
+void InstallationBill::add_compilation(SubnetState& subnet, const Program& program) {
+  const bool is_new = subnet.note_compilation(canister_.home, program.source.hash);
+  const u64 price = is_new ? abi::work::kCompiledInstruction : abi::work::kRecompiledInstruction;
+  add(canister_.home.release.compilation_base + price * program.instructions);
+}
+
+void InstallationBill::check_growth(u64 usage_before, const ExecutionState& next) const {
+  const Footprint after = footprint(canister_, &next);
+  const u64 growth = growth_beyond_allocation(canister_, usage_before, after.usage);
+  if (growth == 0) return;
+  const Cycles refund = prepaid_.amount() - std::min(prepaid_.amount(), fee());
+  const Cycles missing = shortfall(canister_, 0, after);
+  if (missing > refund) throw Refusal{cannot_grow(growth, missing - refund)};
+}
+
+void check_mode(const Canister& canister, InstallMode mode) {
+  if (mode == InstallMode::install && canister.execution_state) {
+    refuse(ErrorCode::canister_non_empty,
+           "Canister {} cannot be installed because the canister is not empty. Try installing with mode='reinstall' "
+           "instead.",
+           canister.id.text());
+  }
+  if (mode == InstallMode::upgrade && !canister.execution_state) {
     throw Refusal{canister.blame(
         {ErrorCode::canister_wasm_module_not_found, "Attempted to upgrade a canister that contains no Wasm module."})};
   }
-  program = with_options(std::move(program), driver.options().code);
-  ExecutionState* old = is_upgrade ? canister.execution_state.get() : nullptr;
-  const bool keeps_heap =
-      is_upgrade && options.keep_heap.value_or(old->program->persists_heap() && program->persists_heap());
+}
 
-  const auto before = std::tuple(canister.account, canister.version, canister.timer, canister.certified_data);
-  const u64 logs_before = canister.logs_written;
-  u64 limit = driver.options().limits.install;
-  std::optional<ExecutionState::Patch> before_upgrade;
+void install(Driver& driver, InstallationBill& bill, std::shared_ptr<const Program> program,
+             const InstallOptions& options, const Author& author, const Lineage& lineage) {
+  Canister& canister = bill.canister();
+  check_mode(canister, options.mode);
+  program = with_options(std::move(program), driver.options().code);
+  // All of it is kept, so that no field which a step changes can be forgotten.
+  CanisterState before = canister;
+  Installation installation(driver, bill, options, lineage);
   try {
-    if (old != nullptr && !options.skip_pre_upgrade) {
-      run_hook(driver, canister, *old, Entry::pre_upgrade, options, lineage, limit, &before_upgrade);
-    }
-    canister.timer = 0;
-    ++canister.version;
-    if (!is_upgrade) canister.certified_data.clear();
-    std::unique_ptr<ExecutionState> next = instantiate(canister, std::move(program), old, keeps_heap);
-    for (const Entry entry : {Entry::start, is_upgrade ? Entry::post_upgrade : Entry::init}) {
-      run_hook(driver, canister, *next, entry, options, lineage, limit, nullptr);
-    }
-    canister.execution_state = std::move(next);
+    installation.run(program, author);
   } catch (...) {
-    std::tie(canister.account, canister.version, canister.timer, canister.certified_data) = before;
-    if (before_upgrade) old->swap(*before_upgrade);
+    installation.undo_pre_upgrade();
+    before.log = std::move(canister.log);
+    static_cast<CanisterState&>(canister) = std::move(before);
     throw;
   }
-  if (options.mode == InstallMode::reinstall) {
-    const std::deque<LogRecord> logs = canister.logs;
-    canister.clear_logs();
-    canister.logs_written = logs_before;
-    for (const LogRecord& record : logs) {
-      if (record.index >= logs_before) canister.log(record.content, record.time);
-    }
-  }
-  canister.is_low_on_memory = false;
   driver.subnet().react(canister, lineage.root);
 }
 
-void uninstall(SubnetState& subnet, Canister& canister) {
-  for (auto& [id, call] : std::exchange(canister.call_contexts, {})) {
-    if (call.answered) continue;
+void uninstall(SubnetState& subnet, Canister& canister, const std::optional<Author>& author) {
+  for (auto& [id, context] : std::exchange(canister.call_contexts, {})) {
+    if (context.answered) continue;
     subnet.post(
-        call.respond(Payload::rejected(ErrorCode::canister_rejected_message, "Canister has been uninstalled.")));
+        context.respond(Payload::rejected(ErrorCode::canister_rejected_message, "Canister has been uninstalled.")));
   }
   canister.execution_state.reset();
   canister.timer = 0;
   canister.certified_data.clear();
   canister.chunks.clear();
-  canister.clear_logs();
+  canister.log.trim(0);
   ++canister.version;
+  if (author) {
+    subnet.record_change(canister, *author, Change::CodeUninstall{});
+  } else {
+    canister.settings.compute_allocation = 0;
+    canister.settings.memory_allocation = 0;
+    canister.settings.log_memory_limit = 0;
+    canister.history.forget_recent();
+    canister.snapshots.clear();
+    canister.account.lose_all();
+  }
   subnet.react(canister, nullptr);
 }
 

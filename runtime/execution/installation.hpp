@@ -5,10 +5,41 @@
 
 namespace tally::runtime {
 
-/// Throws Refusal, and then leaves the canister as it was.
-void install(Driver& driver, Canister& canister, std::shared_ptr<const Program> program, const InstallOptions& options,
-             const Lineage& lineage);
+/// The payment for one installation or one loading of a snapshot. It is settled when it goes, however the work ended.
+class InstallationBill {
+ public:
+  /// Prepays so many instructions. Throws Refusal if the canister cannot.
+  InstallationBill(Canister& canister, const Principal& sender,
+                   u64 prepaid_instructions = abi::kPrepaidForInstallation);
+  InstallationBill(const InstallationBill&) = delete;
+  InstallationBill& operator=(const InstallationBill&) = delete;
+  ~InstallationBill() { canister_.account.settle(prepaid_, fee(), CyclesCause::installation); }
 
-void uninstall(SubnetState& subnet, Canister& canister);
+  [[nodiscard]] Canister& canister() const { return canister_; }
+  void add(u64 instructions) { instructions_ += instructions; }
+  void add_compilation(SubnetState& subnet, const Program& program);
+  /// Throws Refusal if the canister has grown, and will be frozen once the bill is settled.
+  void check_growth(u64 usage_before, const ExecutionState& next) const;
+
+ private:
+  [[nodiscard]] Cycles fee() const {
+    return canister_.home.tariff.execution(instructions_, prepaid_instructions_, false);
+  }
+
+  Canister& canister_;
+  u64 prepaid_instructions_;
+  u64 instructions_ = 0;
+  Purse prepaid_;
+};
+
+/// Throws Refusal if a canister in this state cannot be installed in that mode.
+void check_mode(const Canister& canister, InstallMode mode);
+
+/// Throws Refusal, and then leaves the canister as it was, but for its log and the bill.
+void install(Driver& driver, InstallationBill& bill, std::shared_ptr<const Program> program,
+             const InstallOptions& options, const Author& author, const Lineage& lineage);
+
+/// Without an author, it is for lack of cycles: the canister then also loses its allocations, history and snapshots.
+void uninstall(SubnetState& subnet, Canister& canister, const std::optional<Author>& author);
 
 }  // namespace tally::runtime

@@ -13,10 +13,7 @@ namespace {
 class QueryGraph {
  public:
   QueryGraph(Driver& driver, const ManagementQuery& ask_management)
-      : driver_(driver),
-        subnet_(driver.subnet()),
-        ask_management_(ask_management),
-        left_(driver.options().limits.query) {}
+      : driver_(driver), subnet_(driver.subnet()), ask_management_(ask_management) {}
 
   /// One call of the graph.
   struct Node {
@@ -34,8 +31,9 @@ class QueryGraph {
     if (request.is_for_management()) return ask_management_(request);
     Node node{
         .canister = subnet_.find(request.to), .caller = caller, .depth = caller != nullptr ? caller->depth + 1 : 1};
-    if (node.canister == nullptr) return {.reject = canister_not_found(request.to)};
-    std::optional<Reject> refusal;
+    std::optional<Reject> refusal = why_unreachable(request, node);
+    if (refusal) return {.reject = refusal};
+    if (caller == nullptr) left_ = node.canister->home.limits.query;
     const Program::Export* method = find_method(*node.canister, request.method, false, refusal);
     if (method == nullptr) return {.reject = refusal};
     node.context = {.id = ++subnet_.counters().call_contexts,
@@ -54,6 +52,20 @@ class QueryGraph {
   }
 
  private:
+  static std::optional<Reject> why_unreachable(const Message& request, const Node& node) {
+    if (node.canister == nullptr) return canister_not_found(request.to);
+    if (node.caller != nullptr && &node.caller->canister->home != &node.canister->home) {
+      return Reject{ErrorCode::canister_not_found,
+                    fmt::format("Canister {} not found on the subnet of the composite query", request.to.text())};
+    }
+    if (std::optional<Reject> refusal = node.canister->refusal()) return refusal;
+    if (shortfall(*node.canister, 0) == 0) return std::nullopt;
+    return Reject{ErrorCode::canister_out_of_cycles,
+                  fmt::format("Canister {} is unable to process query calls because it's frozen. Please top up the "
+                              "canister with cycles and try again.",
+                              request.to.text())};
+  }
+
   [[nodiscard]] Node* outer_of(const Node& node) const {
     if (driver_.options().counter_1 != Counter1::call_graph) return nullptr;
     Node* outer = node.caller;
@@ -129,7 +141,7 @@ class QueryGraph {
   const ManagementQuery& ask_management_;
   /// The executor of the latest execution.
   Executor* last_ = nullptr;
-  u64 left_;
+  u64 left_ = 0;
   u32 calls_ = 0;
   /// Ends the whole graph.
   std::optional<Reject> fatal_;

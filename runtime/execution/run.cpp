@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "abi/ic0/guest.hpp"
+
 namespace tally::runtime {
 namespace {
 
@@ -21,6 +23,13 @@ bool is_callback(Entry entry) {
 
 }  // namespace
 
+Reject memory_limit_exceeded(u64 limit, u64 heap_bytes) {
+  return {ErrorCode::canister_wasm_memory_limit_exceeded,
+          fmt::format(
+              "Canister exceeded its current Wasm memory limit of {} bytes. The peak Wasm memory usage was {} bytes.",
+              limit, heap_bytes)};
+}
+
 void Run::prepare(ExecutionState& state, const Launch& launch) {
   state_ = &state;
   launch_ = launch;
@@ -34,7 +43,9 @@ void Run::prepare(ExecutionState& state, const Launch& launch) {
   record_.responded = launch.responded;
   record_.accepted = record_.building = false;
   record_.reply.clear();
-  record_.log.clear();
+  record_.log.clear(launch.log_limit);
+  record_.tariff = launch.tariff;
+  record_.funds = launch.funds;
   record_.failure.reset();
   heap_before_ = state.heap_bytes();
   stable_before_ = state.stable.size();
@@ -100,7 +111,11 @@ bool Run::start(ExecutionState& state, Host& host, const Launch& launch, u64 sli
   argument_ = {state.program->info.wasm64 ? launch.callback.environment
                                           : static_cast<u32>(launch.callback.environment)};
   execution_.emplace(state.instance(), record_.meter,
-                     vm::ExecutionOptions{&record_, tree_.get(), pays_for_writes(), launch.memory_limit});
+                     vm::ExecutionOptions{.host = &record_,
+                                          .profile = tree_.get(),
+                                          .charges_writes = pays_for_writes(),
+                                          .memory_limit = launch.memory_limit,
+                                          .on_growth = abi::check_heap_growth});
   return advance([&] { return execution_->call(*function, {&argument_, 1}); });
 }
 
@@ -119,14 +134,29 @@ void Run::explain(vm::Trap trap) {
         ErrorCode::canister_instruction_limit_exceeded,
         fmt::format("Canister exceeded the limit of {} instructions for single message execution.", launch_.limit)};
   } else if (trap == vm::Trap::memory_limit) {
-    record_.failure = Reject{
-        ErrorCode::canister_wasm_memory_limit_exceeded,
-        fmt::format(
-            "Canister exceeded its current Wasm memory limit of {} bytes. The peak Wasm memory usage was {} bytes.",
-            launch_.memory_limit, state_->heap_bytes())};
+    record_.failure = memory_limit_exceeded(launch_.memory_limit, state_->heap_bytes());
   } else if (!record_.failure) {
-    record_.failure = Reject{ErrorCode::canister_trapped, fmt::format("Canister trapped: {}", in_replicas_words(trap))};
+    record_.failure = abi::trapped(in_replicas_words(trap));
   }
+}
+
+std::optional<std::string> Run::trap_log_record() const {
+  const std::optional<std::string_view> cause = failure() ? abi::trap_text(*failure()) : std::nullopt;
+  if (!cause) return std::nullopt;
+  std::string text = fmt::format("[TRAP]: {}", *cause);
+  const Program& program = *state_->program;
+  const auto is_named = [&](u32 function) { return !program.module().functions[function].name.empty(); };
+  if (std::ranges::none_of(backtrace_, is_named)) return text;
+  text += "\nCanister Backtrace:\n";
+  for (const u32 function : backtrace_) {
+    // The log would cut the rest.
+    if (text.size() > launch_.log_limit) break;
+    if (function < program.module().imported_functions) continue;
+    text +=
+        is_named(function) ? program.function_name(function) : fmt::format("unknown function at index {}", function);
+    text += '\n';
+  }
+  return text;
 }
 
 void Run::finish() {

@@ -25,7 +25,12 @@ struct Launch {
   u64 memory_limit = ~u64{0};
   /// Whether a composite query made the call.
   bool is_query_callee = false;
+  u64 log_limit = abi::limits::kLogBytes;
+  const abi::Tariff* tariff = &abi::kApplicationTariff;
+  abi::Funds* funds = nullptr;
 };
+
+Reject memory_limit_exceeded(u64 limit, u64 heap_bytes);
 
 /// Serves one execution after another. Whatever a host or the allocator throws ends the execution as a trap.
 class Run {
@@ -42,6 +47,8 @@ class Run {
   /// Once it has ended.
   [[nodiscard]] u64 instructions() const { return total_; }
   [[nodiscard]] const std::optional<Reject>& failure() const { return record_.failure; }
+  /// What the canister's log is to say of the failure, if anything.
+  [[nodiscard]] std::optional<std::string> trap_log_record() const;
   /// Whether the execution trapped, or is of a kind whose changes no later execution sees.
   [[nodiscard]] bool discards_changes() const { return failure() || (record_.mode & abi::kDiscarding) != 0; }
   /// Commits the changes to the memories and globals, or else rolls them back. A commit can leave what takes it back.

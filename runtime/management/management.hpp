@@ -5,13 +5,12 @@
 
 namespace tally::runtime {
 
-/// Runs a call. Gives nothing if it has taken the request, to answer it later.
-std::optional<Payload> manage(Driver& driver, Message& request, bool replicated);
+/// Why the subnet does not take a user's call. If it does, the canister that the call names has paid for it.
+std::optional<Reject> admit_to_management(Driver& driver, Message& request);
 
-/// Throws Error if the variables break a limit, or repeat a name. Sorts them, as the replica does.
-void check_environment(std::vector<EnvironmentVariable>& environment);
+/// Runs a call, and posts its response now or later. What a hook throws, other than Error, comes out after that.
+void manage(Driver& driver, Message& request);
 
-void begin_outcall(Driver& driver, Message& request);
-void answer_outcall(Driver& driver, u64 id, const HttpAnswer& answer);
+Payload query_management(Driver& driver, Message& request);
 
 }  // namespace tally::runtime

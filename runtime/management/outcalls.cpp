@@ -1,135 +1,170 @@
-// HTTPS outcalls, which wait for the embedder's answer.
-#include <fmt/core.h>
+// Checking an outcall's request, and taking its fee.
+#include "runtime/management/outcalls.hpp"
 
-#include "abi/prices.hpp"
+#include "abi/ic0/outcall_usage.hpp"
 #include "runtime/limits.hpp"
-#include "runtime/management/management.hpp"
-#include "runtime/management/replies.hpp"
+#include "runtime/management/call.hpp"
+#include "runtime/state/billing.hpp"
 
 namespace tally::runtime {
-namespace {
 
-using candid::Value;
-
-u64 size_of(const std::vector<HttpHeader>& headers, const Bytes& body) {
+u64 size_of(std::span<const HttpHeader> headers, ByteView body) {
   u64 bytes = body.size();
   for (const HttpHeader& header : headers) bytes += header.name.size() + header.value.size();
   return bytes;
 }
 
-Outcall read_outcall(const Value& arg, const Message& call) {
-  Outcall outcall;
+std::optional<std::string> broken_limit(std::span<const HttpHeader> headers, ByteView body) {
+  std::optional<std::string> first;
+  const auto check = [&](std::string_view what, u64 number, u64 most) {
+    if (!first && number > most) first = fmt::format("{} {} exceeds {}", what, number, most);
+  };
+  check("number of all http headers", headers.size(), limits::kHttpHeaders);
+  for (const HttpHeader& header : headers) {
+    check("number of bytes to represent some http header name", header.name.size(), limits::kHttpHeaderBytes);
+    check("number of bytes to represent some http header value", header.value.size(), limits::kHttpHeaderBytes);
+  }
+  check("total number of bytes to represent all http header names and values", size_of(headers, {}),
+        limits::kAllHttpHeaderBytes);
+  check("total number of bytes to represent all http header names and values and http body", size_of(headers, body),
+        limits::kHttpBytes);
+  return first;
+}
+
+abi::OutcallUsage usage_of(const Outcall& outcall) {
+  using Kind = abi::OutcallUsage::Kind;
+  constexpr std::array kKinds{Kind::replicated, Kind::not_replicated, Kind::flexible};
+  const HttpRequest& request = outcall.request;
+  const u64 transform_bytes =
+      outcall.transform ? outcall.transform->first.size() + outcall.transform->second.size() : 0;
+  return {.request_bytes = request.url.size() + size_of(request.headers, request.body) + transform_bytes,
+          .kind = kKinds.at(static_cast<u8>(request.replication)),
+          .total_requests = request.nodes,
+          .min_responses = request.min_responses,
+          .max_responses = request.max_responses};
+}
+
+namespace management {
+namespace {
+
+using Replication = HttpRequest::Replication;
+
+constexpr ErrorCode kRejected = ErrorCode::canister_rejected_message;
+
+bool has_beta_features(ManagementCall& call) {
+  return call.driver().options().beta_features || call.own_home().tariff.is_free;
+}
+
+std::string read_method(const Argument& method) {
+  for (const std::string_view name : {"get", "head", "post", "put", "delete", "patch"}) {
+    if (!method.is(name)) continue;
+    std::string capitals;
+    for (const char letter : name) capitals += static_cast<char>(letter - 'a' + 'A');
+    return capitals;
+  }
+  method.fail("the HTTP method is unknown");
+}
+
+/// The part that both methods have.
+Outcall read_outcall(ManagementCall& call) {
+  const Argument given = call.argument();
+  Outcall outcall{.time = call.subnet().time()};
   HttpRequest& request = outcall.request;
-  request.canister = call.origin.caller;
-  request.url = arg.field("url").as_text();
-  for (const std::string_view method : {"get", "head", "post", "put", "delete", "patch"}) {
-    if (arg.field("method").find(method) == nullptr) continue;
-    for (const char letter : method) request.method += static_cast<char>(letter - 'a' + 'A');
+  request.canister = call.caller();
+  request.subnet = call.own_home().id();
+  request.nodes = call.own_home().tariff.nodes;
+  request.url = given["url"].text();
+  request.method = read_method(given["method"]);
+  for (const Argument& header : given["headers"].items())
+    request.headers.push_back({header["name"].text(), header["value"].text()});
+  if (const auto body = given.optional("body")) request.body = body->bytes();
+  if (const auto most = given.optional("max_response_bytes")) request.max_response_bytes = most->nat64();
+  if (const auto transform = given.optional("transform")) {
+    const Argument function = (*transform)["function"];
+    if (function.principal() != call.caller())
+      refuse(kRejected, "transform principal id expected to be {}, got {}", call.caller().text(),
+             function.principal().text());
+    outcall.transform.emplace(function.method(), (*transform)["context"].bytes());
   }
-  for (const Value& header : arg.field("headers").items())
-    request.headers.push_back({header.field("name").as_text(), header.field("value").as_text()});
-  if (const Value* body = arg.optional_field("body"))
-    request.body.assign(body->as_blob().begin(), body->as_blob().end());
-  if (const Value* most = arg.optional_field("max_response_bytes")) request.max_response_bytes = most->as_nat64();
-  if (const Value* transform = arg.optional_field("transform")) {
-    const Value& function = transform->field("function");
-    if (function.as_principal() != request.canister) throw Error("the transform must be the caller's own method");
-    const ByteView context = transform->field("context").as_blob();
-    outcall.transform.emplace(function.method(), Bytes(context.begin(), context.end()));
-  }
-  if (request.method.empty()) throw Error("the HTTP method is unknown");
   if (request.url.size() > limits::kHttpUrlBytes)
-    throw Error(fmt::format("the URL has more than {} bytes", limits::kHttpUrlBytes));
-  if (request.headers.size() > limits::kHttpHeaders)
-    throw Error(fmt::format("there are more than {} headers", limits::kHttpHeaders));
-  if (std::max(size_of(request.headers, request.body), request.max_response_bytes.value_or(0)) > limits::kHttpBytes) {
-    throw Error(fmt::format("the request and max_response_bytes may each be {} bytes", limits::kHttpBytes));
+    refuse(kRejected, "url size {} exceeds {}", request.url.size(), limits::kHttpUrlBytes);
+  if (const auto limit = broken_limit(request.headers, request.body)) refuse(kRejected, "{}", *limit);
+  if (request.max_response_bytes.value_or(0) > limits::kHttpBytes) {
+    refuse(kRejected, "max_response_bytes expected to be in the range [0..{}], got {}", limits::kHttpBytes,
+           *request.max_response_bytes);
   }
   return outcall;
 }
 
-Value to_value(const HttpResponse& response) {
-  return Value::record(
-      {{"status", Value::nat(response.status)},
-       {"body", Value::blob(response.body)},
-       {"headers", vec_of(response.headers, [](const HttpHeader& header) {
-          return Value::record({{"name", Value::text(header.name)}, {"value", Value::text(header.value)}});
-        })}});
+void read_replication(const std::optional<Argument>& given, HttpRequest& request) {
+  const u64 total = given ? (*given)["total_requests"].nat64() : request.nodes;
+  const u64 least = given ? (*given)["min_responses"].nat64() : abi::default_min_responses(request.nodes);
+  const u64 most = given ? (*given)["max_responses"].nat64() : request.nodes;
+  if (total == 0) refuse(kRejected, "total_requests (0) must be at least 1");
+  if (total > request.nodes)
+    refuse(kRejected, "total_requests ({}) must not exceed the number of available nodes ({})", total, request.nodes);
+  if (least > most) refuse(kRejected, "min_responses ({}) must not exceed max_responses ({})", least, most);
+  if (most > total) refuse(kRejected, "max_responses ({}) must not exceed total_requests ({})", most, total);
+  request.nodes = total;
+  request.min_responses = least;
+  request.max_responses = most;
 }
 
-/// Only the hundreds of an error code reach a canister.
-Payload rejected(RejectCode code, std::string message) {
-  return Payload::rejected(static_cast<ErrorCode>(100 * static_cast<u16>(code) + 1), std::move(message));
-}
-
-Payload transformed(Driver& driver, const Outcall& outcall, const HttpResponse& response) {
-  const u64 most = outcall.request.max_response_bytes.value_or(limits::kHttpBytes);
-  if (size_of(response.headers, response.body) > most)
-    return rejected(RejectCode::sys_fatal, fmt::format("Http body exceeds size limit of {} bytes.", most));
-  Canister* canister = driver.subnet().find(outcall.request.canister);
-  if (!outcall.transform || canister == nullptr || !canister->execution_state)
-    return typed_reply("http_response", to_value(response));
-
-  const auto& [name, context] = *outcall.transform;
-  const Program::Export* method = canister->execution_state->program->find_method(name);
-  if (method == nullptr || method->kind != Entry::query) {
-    return {.reject = canister->blame(
-                {ErrorCode::canister_method_not_found, fmt::format("Canister has no query method '{}'.", name)})};
+Outcome begin(ManagementCall& call, Outcall outcall) {
+  SubnetState& subnet = call.subnet();
+  HttpRequest& request = outcall.request;
+  const bool is_repeatable = request.method == "GET" || request.method == "HEAD" || request.method == "POST";
+  if (!is_repeatable && request.replication != Replication::none)
+    refuse(kRejected, "The requested HTTP method is only allowed for non-replicated requests.");
+  if (subnet.outcalls().size() >= limits::kPendingOutcalls)
+    refuse(kRejected, "max number ({}) of http requests in-flight reached.", limits::kPendingOutcalls);
+  const abi::Tariff& tariff = call.own_home().tariff;
+  const abi::OutcallUsage usage = usage_of(outcall);
+  const Cycles fee = request.is_pay_as_you_go
+                         ? tariff.outcall_base(usage)
+                         : tariff.outcall(usage.request_bytes, request.max_response_bytes.value_or(limits::kHttpBytes));
+  Purse& attached = call.request().cycles;
+  if (attached.amount() < fee) {
+    refuse(kRejected, "{} request sent with {} cycles, but {} cycles are required.", call.request().method,
+           cycles_text(attached.amount()), cycles_text(fee));
   }
-  CallContext call;
-  call.method = name;
-  call.lineage = outcall.call.lineage;
-  const Payload input = typed_reply(
-      "transform_argument", Value::record({{"response", to_value(response)}, {"context", Value::blob(context)}}));
-  Executor& executor =
-      driver.run({canister, canister->execution_state.get(), &call, &input}, {.entry = Entry::transform,
-                                                                              .replicated = false,
-                                                                              .function = method->function,
-                                                                              .limit = driver.options().limits.query});
-  driver.finish(*call.lineage.root);
-  if (executor.failure()) return {.reject = canister->blame(*executor.failure())};
-  Payload answer = executor.effects().answer.value_or(
-      Payload::rejected(ErrorCode::canister_did_not_reply, "The transform did not reply"));
-  if (answer.bytes.size() > most)
-    return rejected(RejectCode::sys_fatal, fmt::format("Transformed http response exceeds limit: {}", most));
-  return answer;
+
+  const u64 id = subnet.counters().outcalls++;
+  request.id = id;
+  const Hooks& hooks = call.driver().world().hooks;
+  const std::optional<HttpAnswer> answer = hooks.on_http_request ? hooks.on_http_request(request) : std::nullopt;
+  subnet.account_of(call.caller()).charge(attached, fee, CyclesCause::outcalls);
+  // The request stays whole, so that it can still be answered if what follows throws.
+  outcall.call = {.origin = call.request().origin, .lineage = call.request().lineage, .cycles = std::move(attached)};
+  subnet.outcalls().emplace(id, std::move(outcall));
+  if (answer) answer_outcall(call.driver(), id, *answer);
+  return std::nullopt;
 }
 
 }  // namespace
 
-void begin_outcall(Driver& driver, Message& request) {
-  const candid::Values arguments = candid::decode(request.payload.bytes);
-  if (arguments.empty()) throw Error("it takes one argument");
-  Outcall outcall = read_outcall(arguments[0], request);
-  const HttpRequest& http = outcall.request;
-  const u64 transform_bytes =
-      outcall.transform ? outcall.transform->first.size() + outcall.transform->second.size() : 0;
-  const Cycles price = abi::prices::http_request(http.url.size() + size_of(http.headers, http.body) + transform_bytes,
-                                                 http.max_response_bytes.value_or(limits::kHttpBytes));
-  if (request.cycles.amount() < price) {
-    throw Refusal{{ErrorCode::canister_rejected_message,
-                   fmt::format("http_request request sent with {} cycles, but {} cycles are required.",
-                               request.cycles.amount(), price)}};
-  }
-  const u64 id = driver.subnet().counters().outcalls++;
-  outcall.request.id = id;
-  const std::optional<HttpAnswer> answer =
-      driver.world().hooks.on_http_request ? driver.world().hooks.on_http_request(http) : std::nullopt;
-  if (Canister* caller = driver.subnet().find(http.canister))
-    caller->account.charge(request.cycles, price, CyclesCause::outcalls);
-  outcall.call = std::move(request);
-  driver.subnet().outcalls().emplace(id, std::move(outcall));
-  if (answer) answer_outcall(driver, id, *answer);
+Outcome http_request(ManagementCall& call) {
+  constexpr u64 kPayAsYouGo = 2;
+  Outcall outcall = read_outcall(call);
+  const std::optional<Argument> is_replicated = call.argument().optional("is_replicated");
+  if (is_replicated && !is_replicated->boolean()) outcall.request.replication = Replication::none;
+  // A replica takes a pricing that it does not offer for the first one.
+  const std::optional<Argument> pricing = call.argument().optional("pricing_version");
+  outcall.request.is_pay_as_you_go =
+      pricing && pricing->nat64() == kPayAsYouGo && call.driver().options().beta_features;
+  return begin(call, std::move(outcall));
 }
 
-void answer_outcall(Driver& driver, u64 id, const HttpAnswer& answer) {
-  const auto pending = driver.subnet().outcalls().extract(id);
-  if (pending.empty()) throw Error(fmt::format("no HTTPS outcall with the id {} is pending", id));
-  Outcall& outcall = pending.mapped();
-  const auto* failure = std::get_if<HttpFailure>(&answer);
-  driver.subnet().post(outcall.call.respond(failure != nullptr
-                                                ? rejected(failure->code, failure->message)
-                                                : transformed(driver, outcall, std::get<HttpResponse>(answer))));
+Outcome flexible_http_request(ManagementCall& call) {
+  if (!has_beta_features(call))
+    refuse(ErrorCode::canister_contract_violation,
+           "flexible_http_request needs beta features, or a subnet without fees");
+  Outcall outcall = read_outcall(call);
+  outcall.request.replication = Replication::flexible;
+  outcall.request.is_pay_as_you_go = call.driver().options().beta_features;
+  read_replication(call.argument().optional("replication"), outcall.request);
+  return begin(call, std::move(outcall));
 }
 
+}  // namespace management
 }  // namespace tally::runtime

@@ -16,4 +16,16 @@ candid::Value vec_of(const Items& items, Convert convert) {
   return candid::Value::vec(std::move(values));
 }
 
+/// `convert` makes the content of the `opt`, if there is one.
+template <typename Item, typename Convert>
+candid::Value opt_of(const std::optional<Item>& item, Convert convert) {
+  return item ? candid::Value::some(convert(*item)) : candid::Value::none();
+}
+
+inline candid::Value chunk_value(ByteView hash) { return candid::Value::record({{"hash", candid::Value::blob(hash)}}); }
+
+inline candid::Value snapshot_source(bool is_uploaded) {
+  return candid::Value::variant(is_uploaded ? "metadata_upload" : "taken_from_canister", candid::Value::reserved());
+}
+
 }  // namespace tally::runtime

@@ -1,15 +1,17 @@
-// A canister's settings and status, as the management canister takes and gives them.
+// A canister's settings, as the management canister takes and gives them.
 #pragma once
 
-#include "runtime/state/canister.hpp"
-#include "tally/candid.hpp"
+#include "runtime/management/call.hpp"
 
 namespace tally::runtime {
 
-/// `changes` may be null. Throws Error for a value out of its range.
-Settings changed_settings(Settings settings, const candid::Value* changes);
+/// Sorts the variables, as the replica does. Throws Refusal if they break a limit, or repeat a name.
+std::vector<EnvironmentVariable> checked_environment(std::vector<EnvironmentVariable> environment);
+/// The specification's hash of a map from their names to their values.
+Hash hash_of(std::span<const EnvironmentVariable> environment);
 
-candid::Value status_of(const Canister& canister);
-u64 size_of(const CanisterSnapshot& snapshot);
+/// Throws Refusal, and then changes nothing.
+void change_settings(management::ManagementCall& call, Canister& canister, const Argument& changes);
+candid::Value to_value(const Settings& settings);
 
 }  // namespace tally::runtime

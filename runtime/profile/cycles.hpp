@@ -1,4 +1,4 @@
-// What an execution would cost in cycles.
+// What an execution would cost in cycles, for a profile that no ledger has told.
 #pragma once
 
 #include <optional>

@@ -67,8 +67,8 @@ void write_events(std::ostream& out, const Stacks& stacks) {
 void write_html(std::ostream& out, const Stacks& stacks) {
   const std::size_t place = kPage.find(kPlaceOfData);
   out << kPage.substr(0, place)
-      << fmt::format(R"({{"messages":{},"cycles":{},"programs":)", stacks.messages(),
-                     stacks.cycles() ? fmt::format("{}", *stacks.cycles()) : "null");
+      << fmt::format(R"({{"messages":{},"cycles":{},"isEstimate":{},"programs":)", stacks.messages(),
+                     stacks.cycles() ? fmt::format("{}", *stacks.cycles()) : "null", !stacks.burnt());
   write_programs(out, stacks);
   write_frames(out << R"(,"frames":)", stacks);
   write_nodes(out << R"(,"nodes":)", stacks);

@@ -72,6 +72,8 @@ void Profile::add(const MessageRecord& record, std::uint64_t source) { stacks_->
 
 std::uint64_t Profile::messages() const { return stacks_->messages(); }
 std::uint64_t Profile::instructions() const { return stacks_->instructions(); }
+void Profile::add(const CyclesBurnt& cycles) { stacks_->add(cycles); }
+
 std::optional<Cycles> Profile::cycles() const { return stacks_->cycles(); }
 
 std::vector<FunctionCost> Profile::functions() const {
@@ -92,7 +94,8 @@ std::string Profile::table(std::size_t rows) const {
   std::string text = fmt::format("{} instructions in {} message{}", with_separators(instructions()),
                                  with_separators(messages()), messages() == 1 ? "" : "s");
   if (const std::optional<Cycles> cost = cycles()) {
-    text += *cost == 0 ? ", no cycles (queries are free)" : fmt::format(", about {} cycles", with_separators(*cost));
+    text += *cost == 0 ? ", no cycles (queries are free)"
+                       : fmt::format(", {}{} cycles", stacks_->burnt() ? "" : "about ", with_separators(*cost));
   }
   text += '\n';
 

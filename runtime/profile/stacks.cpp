@@ -46,7 +46,7 @@ void Stacks::add(const MessageRecord& record, u64 source) {
   ++messages_;
   instructions_ += record.instructions;
   const std::optional<Cycles> cycles = estimate_cycles(record);
-  cycles_ = cycles_ && cycles ? std::optional(*cycles_ + *cycles) : std::nullopt;
+  estimate_ = estimate_ && cycles ? std::optional(*estimate_ + *cycles) : std::nullopt;
   if (events_.size() < kMaxEvents) {
     events_.push_back({
         .source = source,

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "tally/cycles.hpp"
 #include "tally/record.hpp"
 #include "vm/support/integers.hpp"
 
@@ -83,7 +84,14 @@ class Stacks {
   [[nodiscard]] const std::vector<Event>& events() const { return events_; }
   [[nodiscard]] u64 messages() const { return messages_; }
   [[nodiscard]] u64 instructions() const { return instructions_; }
-  [[nodiscard]] std::optional<Cycles> cycles() const { return cycles_; }
+  /// As Profile's functions of the same names.
+  void add(const CyclesBurnt& cycles) {
+    if (!burnt_) burnt_.emplace();
+    *burnt_ += cycles;
+  }
+  [[nodiscard]] std::optional<Cycles> cycles() const { return estimate_ && burnt_ ? burnt_->total() : estimate_; }
+  /// Empty if the cycles are an estimate.
+  [[nodiscard]] const std::optional<CyclesBurnt>& burnt() const { return burnt_; }
   /// The number of calls that a call's node is nested in.
   [[nodiscard]] u32 call_depth(u32 call) const;
 
@@ -103,7 +111,8 @@ class Stacks {
   std::vector<Event> events_;
   u64 messages_ = 0;
   u64 instructions_ = 0;
-  std::optional<Cycles> cycles_ = 0;
+  std::optional<Cycles> estimate_ = 0;
+  std::optional<CyclesBurnt> burnt_;
 
   /// By parent and frame.
   std::unordered_map<u64, u32> children_;

@@ -1,46 +1,140 @@
 #include "runtime/scheduling/rounds.hpp"
 
+#include <unordered_set>
+
+#include "runtime/execution/installation.hpp"
 #include "runtime/limits.hpp"
+#include "runtime/management/outcalls.hpp"
+#include "runtime/state/billing.hpp"
 
 namespace tally::runtime {
+namespace {
+
+Message task(const Canister& canister, Entry entry) {
+  return Message::task(canister.id, entry, std::make_shared<RootTotals>());
+}
+
+/// Gives the turn to the first of timer, heartbeat and message that has something to run, and moves it past that one.
+Turn take_turn(Canister& canister, const std::array<bool, 3>& is_waiting) {
+  for (;;) {
+    const Turn turn = canister.turn;
+    canister.turn = static_cast<Turn>((static_cast<u8>(turn) + 1) % is_waiting.size());
+    if (is_waiting[static_cast<u8>(turn)]) return turn;
+  }
+}
+
+}  // namespace
 
 void Rounds::tick() {
-  start_round(true);
-  for (u32 hops = 0; hops < limits::kHopsPerTick && scheduler_.run_wave();) ++hops;
+  ++subnet_.counters().rounds;
+  time_out();
+  if (driver_.options().pocket_ic_version) {
+    run_as_pocket_ic();
+  } else {
+    queue_tasks(true);
+    for (u32 hops = 0; hops < limits::kHopsPerTick && scheduler_.run_wave();) ++hops;
+  }
+  collect_rent();
 }
 
 void Rounds::advance(u64 nanoseconds) {
   if (nanoseconds > ~u64{0} - subnet_.time()) throw Error("that would move the clock past the year 2554");
   subnet_.set_time(subnet_.time() + nanoseconds);
-  start_round(true);
-  for (u32 round = 1;; ++round) {
-    while (scheduler_.run_wave()) continue;
-    if (round == limits::kTimerRoundsPerAdvance || !start_round(false)) return;
+  time_out();
+  queue_tasks(true);
+  scheduler_.run_all();
+  for (u32 round = 1; round < limits::kTimerRoundsPerAdvance; ++round) {
+    time_out();
+    if (!queue_tasks(false) && subnet_.queue().empty()) break;
+    scheduler_.run_all();
+  }
+  collect_rent();
+  // A canister that ran out of cycles has rejected its calls.
+  scheduler_.run_all();
+}
+
+void Rounds::run_due_timers() {
+  queue_tasks(false);
+  scheduler_.run_all();
+}
+
+/// A replica first serves the management canister, and then its canisters for as long as they call only each other.
+void Rounds::run_as_pocket_ic() {
+  const u64 round = subnet_.counters().rounds;
+  const auto has_arrived = [round](const Message& message) { return message.first_round <= round; };
+  scheduler_.run_wave_of([&](const Message& message) { return has_arrived(message) && message.is_for_management(); });
+  queue_tasks_in_turn();
+  for (u32 hops = 0; hops < limits::kHopsPerTick && scheduler_.run_wave_of(has_arrived);) ++hops;
+}
+
+bool Rounds::queue_tasks(bool with_heartbeats) {
+  std::vector<Message> tasks;
+  for (const auto& [id, canister] : subnet_.canisters()) {
+    if (with_heartbeats && canister->can_run(Entry::heartbeat)) tasks.push_back(task(*canister, Entry::heartbeat));
+    if (canister->is_timer_due(subnet_.time())) tasks.push_back(task(*canister, Entry::global_timer));
+  }
+  subnet_.queue().push_front(tasks);
+  return !tasks.empty();
+}
+
+/// When it is the messages' turn, a canister's tasks wait for the next round. Otherwise both run, ahead of the
+/// messages.
+void Rounds::queue_tasks_in_turn() {
+  std::unordered_set<Principal> receivers;
+  for (const Message& message : subnet_.queue().messages()) {
+    if (message.kind != Message::Kind::task && message.first_round <= subnet_.counters().rounds)
+      receivers.insert(message.to);
+  }
+  std::vector<Message> tasks;
+  for (const auto& [id, canister] : subnet_.canisters()) {
+    const bool has_timer = canister->is_timer_due(subnet_.time());
+    const bool has_heartbeat = canister->can_run(Entry::heartbeat);
+    if (!has_timer && !has_heartbeat) continue;
+    const Turn turn = take_turn(*canister, {has_timer, has_heartbeat, receivers.contains(id)});
+    if (turn == Turn::message) continue;
+    if (turn == Turn::heartbeat) tasks.push_back(task(*canister, Entry::heartbeat));
+    if (has_timer) tasks.push_back(task(*canister, Entry::global_timer));
+    if (turn == Turn::global_timer && has_heartbeat) tasks.push_back(task(*canister, Entry::heartbeat));
+  }
+  subnet_.queue().push_front(tasks);
+}
+
+void Rounds::time_out() {
+  time_out_outcalls(subnet_);
+  for (const auto& [id, canister] : subnet_.canisters()) {
+    time_out_calls(*canister);
+    time_out_stops(*canister);
   }
 }
 
-bool Rounds::start_round(bool with_heartbeats) {
-  const std::size_t before = subnet_.queue().messages().size();
-  for (const auto& [id, canister] : subnet_.canisters()) {
-    for (auto& [token, call] : canister->awaited_calls) {
-      if (call.deadline == 0 || call.deadline >= subnet_.time()) continue;
-      call.deadline = 0;
-      const auto context = canister->call_contexts.find(call.call_context);
-      subnet_.post(Message::response(
-          {Origin::Kind::canister, id, token},
-          Payload::rejected(ErrorCode::deadline_expired, "Call deadline has expired."), {},
-          context != canister->call_contexts.end() ? context->second.lineage.root : std::make_shared<RootTotals>()));
-    }
-    if (!canister->execution_state || canister->status != CanisterStatus::running) continue;
-    if (with_heartbeats && canister->execution_state->program->system_entry(Entry::heartbeat)) {
-      subnet_.post(Message::task(id, Entry::heartbeat, std::make_shared<RootTotals>()));
-    }
-    if (canister->timer != 0 && canister->timer <= subnet_.time()) {
-      canister->timer = 0;
-      subnet_.post(Message::task(id, Entry::global_timer, std::make_shared<RootTotals>()));
-    }
+void Rounds::time_out_calls(Canister& canister) {
+  // A replica keeps deadlines in whole seconds, and compares them with the time in whole seconds.
+  const u64 now = subnet_.time() / kSecond * kSecond;
+  for (auto& [token, call] : canister.awaited_calls) {
+    if (call.deadline == 0 || call.deadline >= now) continue;
+    call.deadline = 0;
+    const auto context = canister.call_contexts.find(call.call_context);
+    subnet_.post(Message::response(
+        {.kind = Origin::Kind::canister, .caller = canister.id, .token = token},
+        Payload::rejected(ErrorCode::deadline_expired, "Call deadline has expired."), {},
+        context != canister.call_contexts.end() ? context->second.lineage.root : std::make_shared<RootTotals>()));
   }
-  return subnet_.queue().messages().size() != before;
+}
+
+/// The canister goes on stopping.
+void Rounds::time_out_stops(Canister& canister) {
+  std::vector<StopRequest>& requests = canister.stop_requests;
+  while (!requests.empty() && subnet_.time() - requests.front().time >= limits::kStopSeconds * kSecond) {
+    subnet_.post(requests.front().call.respond(
+        Payload::rejected(ErrorCode::stop_canister_request_timeout, "Stop canister request timed out")));
+    requests.erase(requests.begin());
+  }
+}
+
+void Rounds::collect_rent() {
+  for (const auto& [id, canister] : subnet_.canisters()) {
+    if (!pay_rent(*canister, subnet_.time())) uninstall(subnet_, *canister, std::nullopt);
+  }
 }
 
 }  // namespace tally::runtime

@@ -1,4 +1,5 @@
-// The policies that bring time into it: each begins with what the clock has made due, and then runs waves.
+// The policies that bring time into it. A round begins with what the clock has made due, runs waves, and ends with
+// rent.
 #pragma once
 
 #include "runtime/scheduling/scheduler.hpp"
@@ -7,16 +8,24 @@ namespace tally::runtime {
 
 class Rounds {
  public:
-  Rounds(Driver& driver, Scheduler& scheduler) : subnet_(driver.subnet()), scheduler_(scheduler) {}
+  Rounds(Driver& driver, Scheduler& scheduler) : driver_(driver), subnet_(driver.subnet()), scheduler_(scheduler) {}
 
   /// As Subnet's functions of the same names.
   void tick();
   void advance(u64 nanoseconds);
+  void run_due_timers();
 
  private:
-  /// Queues expired deadlines, due timers and, if asked, heartbeats. Gives whether there were any.
-  bool start_round(bool with_heartbeats);
+  void run_as_pocket_ic();
+  /// Puts due timers and, if asked, heartbeats ahead of the queued messages. Gives whether there were any.
+  bool queue_tasks(bool with_heartbeats);
+  void queue_tasks_in_turn();
+  void time_out();
+  void time_out_calls(Canister& canister);
+  void time_out_stops(Canister& canister);
+  void collect_rent();
 
+  Driver& driver_;
   SubnetState& subnet_;
   Scheduler& scheduler_;
 };

@@ -11,7 +11,11 @@ namespace {
 
 std::optional<Reject> refuse_route(const SubnetState& subnet, const Parcel& parcel) {
   const Message& message = parcel.message;
-  if (parcel.canister == nullptr) return canister_not_found(message.to);
+  if (parcel.canister == nullptr) {
+    if (message.origin.kind != Origin::Kind::canister || subnet.home_of(message.to) != nullptr)
+      return canister_not_found(message.to);
+    return Reject{ErrorCode::canister_not_found, fmt::format("No route to canister {}", message.to.text())};
+  }
   if (message.payload.bytes.size() <= abi::limits::kPayloadBytes) return std::nullopt;
   const Canister* caller = subnet.find(message.origin.caller);
   if (caller == nullptr || caller->subnet == parcel.canister->subnet) return std::nullopt;
@@ -29,6 +33,8 @@ std::vector<std::size_t> Scheduler::runnable() const {
     const Message& message = queue[i];
     const bool is_ordered = message.kind == Message::Kind::request && message.origin.kind == Origin::Kind::canister;
     if (is_ordered && !pairs.emplace(message.origin.caller, message.to).second) continue;
+    const Canister* receiver = subnet_.find(message.to);
+    if (receiver != nullptr && receiver->must_defer(message)) continue;
     positions.push_back(i);
   }
   return positions;
@@ -56,7 +62,7 @@ bool Scheduler::run_chosen() {
     while (next < chosen_.size()) {
       const std::size_t first = next++;
       if (chosen_[first].is_for_management()) {
-        run_management(chosen_[first]);
+        manage(driver_, chosen_[first]);
       } else {
         while (next < chosen_.size() && next - first < kLargestBatch && !chosen_[next].is_for_management()) ++next;
         run_batch(std::span(chosen_).subspan(first, next - first));
@@ -64,14 +70,17 @@ bool Scheduler::run_chosen() {
       driver_.world().throw_if_cancelled();
     }
   } catch (...) {
-    subnet_.queue().push_front(std::span(chosen_).subspan(next));
+    put_back(next);
     throw;
   }
+  if (!deferred_.empty()) put_back(next);
   return next != 0;
 }
 
-void Scheduler::run_management(Message& request) {
-  if (std::optional<Payload> answer = manage(driver_, request, true)) subnet_.post(request.respond(std::move(*answer)));
+void Scheduler::put_back(std::size_t first_unrun) {
+  subnet_.queue().push_front(std::span(chosen_).subspan(first_unrun));
+  subnet_.queue().push_front(deferred_);
+  deferred_.clear();
 }
 
 /// Finds the parcel's canister, or leaves it without one if it cannot be delivered.
@@ -79,7 +88,7 @@ void Scheduler::address(Parcel& parcel) {
   Message& message = parcel.message;
   parcel.canister = subnet_.find(message.to);
   if (message.kind == Message::Kind::response) {
-    if (parcel.canister == nullptr) subnet_.lose(message.cycles);
+    if (parcel.canister == nullptr) subnet_.account_of(message.to).lose(message.cycles);
   } else if (std::optional<Reject> refusal = refuse_route(subnet_, parcel)) {
     parcel.canister = nullptr;
     parcel.sent.push_back(message.respond({.reject = std::move(refusal)}));
@@ -95,6 +104,7 @@ void Scheduler::run_batch(std::span<Message> messages) {
     Parcel& parcel = parcels[i];
     parcel.message = std::move(messages[i]);
     parcel.next = 0;
+    parcel.is_deferred = false;
     parcel.sent.clear();
     parcel.reports.clear();
     address(parcel);
@@ -109,6 +119,7 @@ void Scheduler::run_batch(std::span<Message> messages) {
       subnet_.post(std::move(message));
     }
     execution += parcel.reports.size();
+    if (parcel.is_deferred) deferred_.push_back(std::move(parcel.message));
   }
   for (Parcel& parcel : parcels) {
     for (Report& report : parcel.reports) driver_.announce(report, *parcel.message.lineage.root);

@@ -14,7 +14,8 @@ class Scheduler {
   explicit Scheduler(Driver& driver) : driver_(driver), subnet_(driver.subnet()), workers_(driver.world(), subnet_) {}
 
   /// The places in the queue of the messages that the specification allows to run next. Only requests from one canister
-  /// to another must keep their order, so the oldest message is always among them.
+  /// to another must keep their order, and a low-memory hook goes before its canister's other calls. The first message
+  /// is always among them.
   [[nodiscard]] std::vector<std::size_t> runnable() const;
   /// Runs one of those.
   void step(std::size_t position);
@@ -30,16 +31,22 @@ class Scheduler {
     subnet_.queue().take_if(wanted, chosen_);
     return run_chosen();
   }
+  /// Runs waves until nothing is queued.
+  void run_all() {
+    while (run_wave()) continue;
+  }
 
  private:
   bool run_chosen();
-  void run_management(Message& request);
+  void put_back(std::size_t first_unrun);
   void run_batch(std::span<Message> messages);
   void address(Parcel& parcel);
 
   Driver& driver_;
   SubnetState& subnet_;
   std::vector<Message> chosen_;
+  /// The chosen ones that a low-memory hook has overtaken.
+  std::vector<Message> deferred_;
   std::vector<Parcel> parcels_;
   Workers workers_;
 };

@@ -78,13 +78,13 @@ void Workers::deliver(std::span<Parcel> parcels) {
   for (std::size_t i = 1; i <= parcels.size(); ++i) {
     Canister* canister = parcels[i - 1].canister;
     if (canister == nullptr) continue;
-    if (const std::size_t last = std::exchange(canister->last_job, i); last != 0) {
+    if (const std::size_t last = std::exchange(canister->last_parcel, i); last != 0) {
       parcels[last - 1].next = i;
     } else {
       waiting_.push_back({i});
     }
   }
-  for (const Lane& lane : waiting_) parcels[lane.parcel - 1].canister->last_job = 0;
+  for (const Lane& lane : waiting_) parcels[lane.parcel - 1].canister->last_parcel = 0;
   unfinished_ = waiting_.size();
   if (unfinished_ > 1) changed_.notify_all();
   while (unfinished_ != 0) {

@@ -35,6 +35,14 @@ struct CallContext {
   }
 };
 
+/// What a call sets aside until its response comes.
+struct CallPrepayment {
+  Purse for_response{};
+  Purse for_callback{};
+  /// It counts towards the caller's rent.
+  u64 message_memory = 0;
+};
+
 /// A call that the canister made, and that has no response yet.
 struct AwaitedCall {
   u64 call_context;
@@ -45,6 +53,7 @@ struct AwaitedCall {
   Callback on_reply;
   Callback on_reject;
   std::optional<Callback> on_cleanup;
+  CallPrepayment prepaid;
 };
 
 }  // namespace tally::runtime

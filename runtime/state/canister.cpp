@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "abi/limits.hpp"
 #include "tally/candid.hpp"
 
 namespace tally::runtime {
@@ -27,40 +26,37 @@ std::optional<Reject> Canister::refusal() const {
     return Reject{ErrorCode::canister_stopping, fmt::format("Canister {} is stopping", id.text())};
   if (status == CanisterStatus::stopped)
     return Reject{ErrorCode::canister_stopped, fmt::format("Canister {} is stopped", id.text())};
-  if (execution_state) return std::nullopt;
-  return blame({ErrorCode::canister_wasm_module_not_found,
-                "Attempted to execute a message, but the canister contains no Wasm module."});
+  return std::nullopt;
+}
+
+bool Canister::is_low_on_memory(const ExecutionState& state) const {
+  const u64 most = state.program->info.wasm64 ? vm::limits::kMemoryBytes64 : vm::limits::kMemoryBytes32;
+  const u64 limit = std::min(memory_limit(), most);
+  return limit - std::min(limit, state.heap_bytes()) < settings.wasm_memory_threshold;
+}
+
+bool Canister::can_run(Entry task) const {
+  return status == CanisterStatus::running && execution_state && execution_state->program->system_entry(task);
 }
 
 Reject Canister::blame(const Reject& failure) const {
   return {failure.error, fmt::format("Error from Canister {}: {}", id.text(), failure.message)};
 }
 
-void Canister::log(std::string_view text, u64 time) {
-  constexpr u64 kOverhead = abi::LogAccount::kRecordOverhead;
-  logs.push_back({logs_written++, time, std::string(text.substr(0, abi::limits::kLogBytes - kOverhead))});
-  for (log_bytes += logs.back().content.size() + kOverhead; log_bytes > abi::limits::kLogBytes; logs.pop_front()) {
-    log_bytes -= logs.front().content.size() + kOverhead;
-  }
-}
-
-void Canister::clear_logs() {
-  logs.clear();
-  log_bytes = 0;
-}
-
 void Canister::react(std::vector<Message>& sent, const std::shared_ptr<RootTotals>& root) {
-  if (execution_state && (settings.wasm_memory_threshold != 0 || is_low_on_memory)) {
-    const u64 limit = std::min(memory_limit(), execution_state->program->info.wasm64 ? vm::limits::kMemoryBytes64
-                                                                                     : vm::limits::kMemoryBytes32);
-    const bool is_low = limit - std::min(limit, execution_state->heap_bytes()) < settings.wasm_memory_threshold;
-    if (!std::exchange(is_low_on_memory, is_low) && is_low)
-      sent.insert(sent.begin(), Message::task(id, Entry::on_low_wasm_memory, root));
+  if (settings.wasm_memory_threshold == 0 || !execution_state || !is_low_on_memory(*execution_state)) {
+    low_memory_hook = LowMemoryHook::condition_not_satisfied;
+  } else if (low_memory_hook == LowMemoryHook::condition_not_satisfied) {
+    low_memory_hook = LowMemoryHook::ready;
+  }
+  if (low_memory_hook == LowMemoryHook::ready && !is_hook_queued && can_run(Entry::on_low_wasm_memory)) {
+    is_hook_queued = true;
+    sent.push_back(Message::task(id, Entry::on_low_wasm_memory, root ? root : std::make_shared<RootTotals>()));
   }
   if (status != CanisterStatus::stopping || !call_contexts.empty()) return;
   status = CanisterStatus::stopped;
   ++version;
-  for (Message& request : std::exchange(stop_requests, {})) sent.push_back(request.respond(empty_reply()));
+  for (StopRequest& request : std::exchange(stop_requests, {})) sent.push_back(request.call.respond(empty_reply()));
 }
 
 }  // namespace tally::runtime

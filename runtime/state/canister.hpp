@@ -1,45 +1,23 @@
 // All that a subnet keeps of one canister. While messages run, only the worker that has the canister touches it.
 #pragma once
 
-#include <deque>
-#include <map>
-#include <memory>
-
 #include "runtime/state/call_context.hpp"
-#include "runtime/state/execution_state.hpp"
-#include "tally/subnet.hpp"
+#include "runtime/state/canister_snapshot.hpp"
+#include "runtime/state/history.hpp"
+#include "runtime/state/log.hpp"
+#include "runtime/state/settings.hpp"
+#include "runtime/state/topology.hpp"
 
 namespace tally::runtime {
 
-/// Who may read something, besides the controllers.
-struct Visibility {
-  bool is_public = false;
-  std::optional<std::vector<Principal>> viewers{};
+/// A call of `stop_canister` that waits for the call contexts to end.
+struct StopRequest {
+  Message call;
+  u64 time;
 };
 
-struct Settings {
-  std::vector<Principal> controllers;
-  std::vector<EnvironmentVariable> environment;
-  Visibility log_visibility;
-  Visibility snapshot_visibility;
-  Visibility status_visibility;
-  Cycles wasm_memory_limit = 0;
-  Cycles wasm_memory_threshold = 0;
-  Cycles minimum_incoming_canister_call_cycles = 0;
-  /// These four are kept and reported, and have no effect.
-  Cycles compute_allocation = 0;
-  Cycles memory_allocation = 0;
-  Cycles freezing_threshold = 2'592'000;
-  Cycles reserved_cycles_limit = 5'000'000'000'000;
-};
-
-struct CanisterSnapshot {
-  Bytes id;
-  u64 taken_at;
-  ExecutionState::Image image;
-  Bytes certified_data;
-  std::map<Hash, std::shared_ptr<const Bytes>> chunks;
-};
+/// What goes first in a canister's next round, if it has several of these to run.
+enum class Turn : u8 { global_timer, heartbeat, message };
 
 /// Everything but the execution state, so it can be copied.
 struct CanisterState {
@@ -47,51 +25,71 @@ struct CanisterState {
   Principal subnet;
   Settings settings;
   CanisterStatus status = CanisterStatus::running;
-  Account account;
   u64 version = 0;
+  History history;
+  Log log;
+
+  Account account;
+  /// As CanisterOptions::cycles describes.
+  bool is_topped_up = false;
+  u64 rent_paid_until = 0;
+
   u64 timer = 0;
+  Turn turn = Turn::global_timer;
+  LowMemoryHook low_memory_hook = LowMemoryHook::condition_not_satisfied;
+  /// While it is, no other call context begins.
+  bool is_hook_queued = false;
   Bytes certified_data;
-  bool is_low_on_memory = false;
 
   std::map<u64, CallContext> call_contexts;
   std::map<u64, AwaitedCall> awaited_calls;
   std::map<Principal, u64> awaited_by_callee;
+  /// The sums of the awaited calls' fields.
   u64 awaited_bytes = 0;
+  u64 message_memory = 0;
   u64 calls_made = 0;
-  /// Calls of `stop_canister`.
-  std::vector<Message> stop_requests;
+  std::vector<StopRequest> stop_requests;
 
-  std::deque<LogRecord> logs;
-  u64 log_bytes = 0;
-  u64 logs_written = 0;
-  std::map<Hash, std::shared_ptr<const Bytes>> chunks;
-  std::vector<std::shared_ptr<const CanisterSnapshot>> snapshots;
-  u64 snapshots_taken = 0;
+  ChunkStore chunks;
+  /// Checkpoints share them, so an upload copies one before it changes it.
+  std::vector<std::shared_ptr<CanisterSnapshot>> snapshots;
+  u64 snapshots_made = 0;
 };
 
 struct Canister : CanisterState {
-  Canister() = default;
-  explicit Canister(const CanisterState& state) : CanisterState(state) {}
+  Canister(CanisterState state, const Home& host) : CanisterState(std::move(state)), home(host) {}
 
   [[nodiscard]] bool is_controller(const Principal& who) const;
   [[nodiscard]] bool allows(const Visibility& visibility, const Principal& who) const;
+  [[nodiscard]] bool is_wasm64() const { return execution_state && execution_state->program->info.wasm64; }
   [[nodiscard]] u64 memory_limit() const {
     return settings.wasm_memory_limit != 0 ? static_cast<u64>(settings.wasm_memory_limit) : ~u64{0};
   }
-  /// Why it takes no new call, if it does not.
+  [[nodiscard]] bool is_low_on_memory(const ExecutionState& state) const;
+  /// Whether it is running, and its module has the entry point.
+  [[nodiscard]] bool can_run(Entry task) const;
+  [[nodiscard]] bool is_timer_due(u64 time) const {
+    return timer != 0 && timer <= time && can_run(Entry::global_timer);
+  }
+
+  /// Whether the message has to wait for the low-memory hook.
+  [[nodiscard]] bool must_defer(const Message& message) const {
+    return is_hook_queued && message.kind != Message::Kind::response && !message.is_low_memory_hook();
+  }
+  /// Why it takes no new call, if it is not running.
   [[nodiscard]] std::optional<Reject> refusal() const;
   /// "Error from Canister ID: ..."
   [[nodiscard]] Reject blame(const Reject& failure) const;
 
-  void log(std::string_view text, u64 time);
-  void clear_logs();
+  void write_log(std::string_view text, u64 time) { log.add(text, time, static_cast<u64>(settings.log_memory_limit)); }
   /// Sends what its latest change calls for: the low-memory hook, or the answers to `stop_canister`.
   void react(std::vector<Message>& sent, const std::shared_ptr<RootTotals>& root);
 
+  const Home& home;
   /// Null while it is empty.
   std::unique_ptr<ExecutionState> execution_state;
-  /// The scheduler's: its latest job in the batch, plus one.
-  std::size_t last_job = 0;
+  /// The workers': its latest parcel in the batch, plus one.
+  std::size_t last_parcel = 0;
 };
 
 /// The reply of a method that returns nothing.

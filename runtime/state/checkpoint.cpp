@@ -18,7 +18,7 @@ class RootCopier {
   }
   void separate(CanisterState& canister) {
     for (auto& [id, context] : canister.call_contexts) separate(context.lineage.root);
-    for (Message& request : canister.stop_requests) separate(request.lineage.root);
+    for (StopRequest& request : canister.stop_requests) separate(request.call.lineage.root);
   }
 
  private:
@@ -46,7 +46,8 @@ std::shared_ptr<const Checkpoint> SubnetState::save() const {
 }
 
 void SubnetState::restore(const Checkpoint& saved, const std::shared_ptr<const Program>& code) {
-  if (saved.common.next_ids.size() != common_.next_ids.size())
+  const auto id_of = [](const auto& home) { return home.first; };
+  if (!std::ranges::equal(saved.common.homes, common_.homes, {}, id_of, id_of))
     throw Error("the snapshot is of a subnet with other ranges of ids");
   // Everything that can fail comes before the first change.
   RootCopier copier;
@@ -54,10 +55,10 @@ void SubnetState::restore(const Checkpoint& saved, const std::shared_ptr<const P
   copier.separate(common);
   Canisters canisters;
   for (const auto& [kept, image] : saved.canisters) {
-    auto canister = std::make_unique<Canister>(kept);
+    auto canister = std::make_unique<Canister>(kept, *topology_.find(kept.subnet));
     copier.separate(*canister);
     if (image) {
-      const bool is_replaced = code != nullptr && code->hash == image->program->hash;
+      const bool is_replaced = code != nullptr && code->source.hash == image->program->source.hash;
       canister->execution_state = std::make_unique<ExecutionState>(*image, is_replaced ? code : image->program);
     }
     canisters.emplace_hint(canisters.end(), kept.id, std::move(canister));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "abi/module_rules.hpp"
+#include "runtime/limits.hpp"
 
 namespace tally::runtime {
 
@@ -23,6 +24,23 @@ std::vector<CallStep> Chain::steps(const Chain* innermost) {
   for (; innermost != nullptr; innermost = innermost->outer.get()) all.push_back(innermost->step);
   std::ranges::reverse(all);
   return all;
+}
+
+Payload failure_for(const Origin& caller, Reject failure) {
+  if (caller.kind == Origin::Kind::canister)
+    failure.message = fmt::format("IC{:04}: {}", static_cast<int>(failure.error), failure.message);
+  return {.reject = std::move(failure)};
+}
+
+void shorten(std::string& message) {
+  constexpr std::string_view kGap = "...";
+  if (message.size() <= limits::kRejectBytes) return;
+  const auto is_inside_character = [&](std::size_t at) { return at < message.size() && (message[at] & 0xc0) == 0x80; };
+  std::size_t head = limits::kRejectBytes * 3 / 4;
+  std::size_t tail = message.size() - (limits::kRejectBytes - head - kGap.size());
+  while (head > 0 && is_inside_character(head)) --head;
+  while (is_inside_character(tail)) ++tail;
+  message.replace(head, tail - head, kGap);
 }
 
 Message Message::task(const Principal& canister, Entry entry, std::shared_ptr<RootTotals> root) {

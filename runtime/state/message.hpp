@@ -1,6 +1,8 @@
 // What travels between users, canisters and the system.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +13,8 @@
 #include "vm/support/integers.hpp"
 
 namespace tally::runtime {
+
+inline constexpr u64 kSecond = 1'000'000'000;
 
 /// An argument, a reply or a reject.
 struct Payload {
@@ -61,12 +65,21 @@ struct Origin {
   enum class Kind : u8 { system, user, canister };
 
   Kind kind = Kind::system;
+  /// Whether the call leaves the canisters of the caller's subnet. Only PocketIC's rounds set it.
+  bool is_remote = false;
   Principal caller{};
   /// The user's ticket, or the caller's number for its call.
   u64 token = 0;
   u64 deadline = 0;
+  /// Of a canister, when it made the call.
+  u64 caller_version = 0;
   std::shared_ptr<const UserDetails> details{};
 };
+
+/// A failure of the callee as its caller sees it: a canister gets the error's code in front of the text.
+Payload failure_for(const Origin& caller, Reject failure);
+/// Cuts the middle out of a reject that is too long for a canister.
+void shorten(std::string& message);
 
 struct Message {
   enum class Kind : u8 { request, response, task };
@@ -84,8 +97,11 @@ struct Message {
   Lineage lineage{};
   /// Attached to a request, or refunded with a response.
   Purse cycles{};
+  /// PocketIC's rounds leave it queued until this one.
+  u64 first_round = 0;
 
   static Message response(const Origin& origin, Payload payload, Purse refund, std::shared_ptr<RootTotals> root) {
+    if (payload.reject && origin.kind == Origin::Kind::canister) shorten(payload.reject->message);
     return {.kind = Kind::response,
             .to = origin.caller,
             .origin = origin,
@@ -100,6 +116,7 @@ struct Message {
     return response(origin, std::move(answer), std::move(cycles), lineage.root);
   }
   [[nodiscard]] bool is_ingress() const { return kind == Kind::request && origin.kind == Origin::Kind::user; }
+  [[nodiscard]] bool is_low_memory_hook() const { return kind == Kind::task && entry == Entry::on_low_wasm_memory; }
   [[nodiscard]] bool is_for_management() const { return kind == Kind::request && to == Principal::management(); }
 };
 
@@ -107,5 +124,10 @@ struct Message {
 struct Refusal {
   Reject reject;
 };
+
+template <typename... Args>
+[[noreturn]] void refuse(ErrorCode error, fmt::format_string<Args...> format, Args&&... args) {
+  throw Refusal{{error, fmt::format(format, std::forward<Args>(args)...)}};
+}
 
 }  // namespace tally::runtime

@@ -4,7 +4,8 @@ namespace tally::runtime {
 
 void Queue::push_front(std::span<Message> messages) {
   ingress_ += std::ranges::count_if(messages, &Message::is_ingress);
-  messages_.insert(messages_.begin(), std::move_iterator(messages.begin()), std::move_iterator(messages.end()));
+  const auto place = std::ranges::find_if_not(messages_, &Message::is_low_memory_hook);
+  messages_.insert(place, std::move_iterator(messages.begin()), std::move_iterator(messages.end()));
 }
 
 void Queue::take_one(std::size_t position, std::vector<Message>& taken) {

@@ -1,4 +1,4 @@
-// The messages that wait to run, oldest first.
+// The messages that wait to run, oldest first, but for low-memory hooks, which are ahead of all others.
 #pragma once
 
 #include <span>
@@ -16,10 +16,11 @@ class Queue {
   [[nodiscard]] u32 ingress() const { return ingress_; }
 
   void push(Message&& message) {
+    if (message.is_low_memory_hook()) return push_front({&message, 1});
     ingress_ += message.is_ingress() ? 1 : 0;
     messages_.push_back(std::move(message));
   }
-  /// Puts messages ahead of the others, in their order.
+  /// Puts messages ahead of the others, in their order, and behind the hooks.
   void push_front(std::span<Message> messages);
 
   /// These three replace the contents of `taken`.

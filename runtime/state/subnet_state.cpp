@@ -4,30 +4,11 @@
 
 #include "runtime/limits.hpp"
 
-namespace tally {
+namespace tally::runtime {
 
-Principal canister_id(std::uint64_t number) {
-  std::array<u8, 10> bytes{0, 0, 0, 0, 0, 0, 0, 0, 1, 1};
-  for (std::size_t i = 0; i < sizeof number; ++i) bytes[i] = static_cast<u8>(number >> (56 - 8 * i));
-  return Principal::from_bytes(bytes);
-}
-
-namespace runtime {
-namespace {
-
-std::optional<std::size_t> range_of(const std::vector<IdRange>& ranges, const std::optional<Principal>& id) {
-  for (std::size_t i = 0; id && i < ranges.size(); ++i) {
-    if (*id == ranges[i].subnet || (*id >= canister_id(ranges[i].first) && *id <= canister_id(ranges[i].last)))
-      return i;
-  }
-  return std::nullopt;
-}
-
-}  // namespace
-
-SubnetState::SubnetState(const SubnetOptions& options) : options_(options) {
+SubnetState::SubnetState(SubnetOptions& options) : options_(options), topology_(options) {
   common_.time = options.time;
-  for (const IdRange& range : options.ranges) common_.next_ids.push_back(range.first);
+  for (const IdRange& range : options.ranges) common_.homes[range.subnet].next_id = range.first;
 }
 
 void SubnetState::set_time(u64 time) {
@@ -35,33 +16,86 @@ void SubnetState::set_time(u64 time) {
   common_.time = time;
 }
 
-Canister& SubnetState::create(const std::optional<Principal>& id, const std::optional<Principal>& near,
-                              Settings settings) {
-  if (canisters_.size() >= limits::kCanisters) {
-    throw Refusal{{ErrorCode::max_number_of_canisters_reached,
-                   fmt::format("The subnet has reached its limit of {} canisters", limits::kCanisters)}};
+void SubnetState::add_home(IdRange range) {
+  const Home& home = topology_.add(std::move(range));
+  common_.homes[home.id()].next_id = home.range.first;
+}
+
+void SubnetState::remove_home(const Home& home) {
+  assert(std::ranges::none_of(canisters_, [&](const auto& entry) { return &entry.second->home == &home; }));
+  common_.homes.erase(home.id());
+  topology_.remove(home);
+}
+
+const Home* SubnetState::home_of(const Principal& canister) const {
+  const Canister* found = find(canister);
+  return found != nullptr ? &found->home : topology_.route(canister);
+}
+
+std::unique_ptr<Canister> SubnetState::draft(const Home& home, const std::optional<Principal>& id) const {
+  if (canisters_.size() >= limits::kCanisters)
+    refuse(ErrorCode::max_number_of_canisters_reached, "The subnet has reached its limit of {} canisters",
+           limits::kCanisters);
+  if (id && (*id == Principal::management() || find(*id) != nullptr))
+    refuse(ErrorCode::canister_already_installed, "Canister {} is already installed.", id->text());
+  auto canister = std::make_unique<Canister>(CanisterState(), home);
+  canister->subnet = home.id();
+  canister->rent_paid_until = time();
+  if (id) {
+    canister->id = *id;
+    return canister;
   }
-  if (id && (id->bytes().empty() || find(*id) != nullptr)) {
-    throw Refusal{{ErrorCode::canister_id_already_exists, fmt::format("Canister {} is already installed", id->text())}};
-  }
-  const std::vector<IdRange>& ranges = options_.ranges;
-  const std::size_t range = range_of(ranges, id).value_or(range_of(ranges, near).value_or(0));
-  auto canister = std::make_unique<Canister>();
-  for (canister->id = id.value_or(Principal()); canister->id.bytes().empty() || find(canister->id) != nullptr;) {
-    if (common_.next_ids[range] > ranges[range].last)
-      throw Refusal{{ErrorCode::subnet_oversubscribed, "The subnet has no canister id left"}};
-    canister->id = canister_id(common_.next_ids[range]++);
-  }
-  canister->subnet = ranges[range].subnet;
-  canister->settings = std::move(settings);
+  u64 number = common_.homes.at(home.id()).next_id;
+  while (number <= home.range.last && find(canister_id(number)) != nullptr) ++number;
+  if (number > home.range.last) refuse(ErrorCode::subnet_oversubscribed, "The subnet has no canister id left");
+  canister->id = canister_id(number);
+  return canister;
+}
+
+Canister& SubnetState::add(std::unique_ptr<Canister> canister, const Author& author,
+                           const std::optional<Hash>& environment_hash) {
+  record_change(*canister, author, Change::Creation{canister->settings.controllers, environment_hash});
+  u64& next_id = common_.homes.at(canister->subnet).next_id;
   std::unique_ptr<Canister>& place = canisters_[canister->id];
+  assert(place == nullptr);
   place = std::move(canister);
+  // An id is never given out twice, even if its canister is deleted.
+  while (next_id <= place->home.range.last && find(canister_id(next_id)) != nullptr) ++next_id;
   return *place;
 }
 
 void SubnetState::remove(Canister& canister) {
+  assert(canister.call_contexts.empty() && canister.stop_requests.empty());
+  for (auto& [token, call] : canister.awaited_calls) {
+    canister.account.lose(call.prepaid.for_response);
+    canister.account.lose(call.prepaid.for_callback);
+  }
   common_.closed_accounts.absorb(canister.account);
   canisters_.erase(Principal(canister.id));
+}
+
+void SubnetState::endow(Canister& canister, Cycles cycles) const {
+  canister.account.mint(cycles);
+  canister.is_topped_up = !options_.pocket_ic_version && cycles >= CanisterOptions{}.cycles;
+}
+
+void SubnetState::record_change(Canister& canister, const Author& author, Change::Details details) const {
+  canister.history.add({time(), canister.version, author, std::move(details)});
+}
+
+/// A replica routes what leaves its canisters at the end of a round. It answers `raw_rand` one round later still.
+void SubnetState::delay_if_remote(Message& message) const {
+  Origin& origin = message.origin;
+  if (message.kind == Message::Kind::request && origin.kind == Origin::Kind::canister)
+    origin.is_remote = message.is_for_management() || home_of(message.to) != home_of(origin.caller);
+  if (!origin.is_remote) return;
+  const bool is_random = message.is_for_management() && message.method == "raw_rand";
+  message.first_round = common_.counters.rounds + (is_random ? 2 : 1);
+}
+
+Account& SubnetState::account_of(const Principal& canister) {
+  Canister* found = find(canister);
+  return found != nullptr ? found->account : common_.closed_accounts;
 }
 
 void SubnetState::react(Canister& canister, const std::shared_ptr<RootTotals>& root) {
@@ -78,10 +112,13 @@ Audit SubnetState::audit() const {
   for (const auto& [id, canister] : canisters_) {
     audit.add(canister->account);
     for (const auto& [number, context] : canister->call_contexts) audit.add(context.cycles);
-    for (const Message& request : canister->stop_requests) audit.add(request.cycles);
+    for (const StopRequest& request : canister->stop_requests) audit.add(request.call.cycles);
+    for (const auto& [token, call] : canister->awaited_calls) {
+      audit.add(call.prepaid.for_response);
+      audit.add(call.prepaid.for_callback);
+    }
   }
   return audit;
 }
 
-}  // namespace runtime
-}  // namespace tally
+}  // namespace tally::runtime

@@ -1,17 +1,28 @@
 // All that a subnet remembers: its canisters, the messages between them, and its clock. Nothing here runs a canister.
 #pragma once
 
+#include <set>
+
 #include "runtime/state/canister.hpp"
 #include "runtime/state/ingress_history.hpp"
 #include "runtime/state/queue.hpp"
 
 namespace tally::runtime {
 
+/// An HTTPS outcall that waits for the embedder's answer.
 struct Outcall {
-  HttpRequest request;
-  Message call;
+  HttpRequest request{};
+  Message call{};
+  u64 time = 0;
   /// The transform's method and context.
-  std::optional<std::pair<std::string, Bytes>> transform;
+  std::optional<std::pair<std::string, Bytes>> transform{};
+};
+
+/// What changes about one of the subnets.
+struct HomeState {
+  u64 next_id = 0;
+  /// The modules that it has compiled, which cost less to install again.
+  std::set<Hash> compiled{};
 };
 
 /// Each of these counts the things of its kind so far, and so numbers the next.
@@ -20,6 +31,7 @@ struct Counters {
   u64 call_contexts = 0;
   u64 outcalls = 0;
   u64 random_draws = 0;
+  u64 rounds = 0;
 };
 
 /// The part of the state that belongs to no canister.
@@ -29,8 +41,7 @@ struct CommonState {
   Queue queue;
   IngressHistory ingress;
   std::map<u64, Outcall> outcalls;
-  /// For each range.
-  std::vector<u64> next_ids;
+  std::map<Principal, HomeState> homes;
   /// The totals of deleted canisters, and the cycles that were on their way to one.
   Account closed_accounts;
 };
@@ -47,12 +58,25 @@ class SubnetState {
   using Canisters = std::map<Principal, std::unique_ptr<Canister>>;
 
   /// The options outlast it.
-  explicit SubnetState(const SubnetOptions& options);
+  explicit SubnetState(SubnetOptions& options);
 
   [[nodiscard]] u64 time() const { return common_.time; }
   /// Throws Error for a time in the past.
   void set_time(u64 time);
   Counters& counters() { return common_.counters; }
+
+  // Subnets.
+
+  [[nodiscard]] const Topology& topology() const { return topology_; }
+  void add_home(IdRange range);
+  /// It has no canister left.
+  void remove_home(const Home& home);
+  /// Where a canister lives, or would live; null if no subnet hosts its id.
+  [[nodiscard]] const Home* home_of(const Principal& canister) const;
+  /// Gives whether the subnet compiles this module for the first time.
+  bool note_compilation(const Home& home, const Hash& module) {
+    return common_.homes[home.id()].compiled.insert(module).second;
+  }
 
   // Canisters.
 
@@ -61,9 +85,17 @@ class SubnetState {
     const auto found = canisters_.find(id);
     return found != canisters_.end() ? found->second.get() : nullptr;
   }
-  /// `near` is a subnet's id or a canister's. Throws Refusal.
-  Canister& create(const std::optional<Principal>& id, const std::optional<Principal>& near, Settings settings);
+  /// An empty canister that has no cycles, and is not among the others yet. Without an id it has the subnet's next free
+  /// one. Throws Refusal.
+  [[nodiscard]] std::unique_ptr<Canister> draft(const Home& home, const std::optional<Principal>& id) const;
+  /// Its history begins with this.
+  Canister& add(std::unique_ptr<Canister> canister, const Author& author, const std::optional<Hash>& environment_hash);
+  /// It has no call context. Its cycles are lost.
   void remove(Canister& canister);
+  /// Gives a canister the cycles that it starts with, out of nothing.
+  void endow(Canister& canister, Cycles cycles) const;
+  /// After the change, and after its version has been raised.
+  void record_change(Canister& canister, const Author& author, Change::Details details) const;
   /// Posts what a change to the canister calls for.
   void react(Canister& canister, const std::shared_ptr<RootTotals>& root);
 
@@ -77,6 +109,7 @@ class SubnetState {
       return;
     }
     message.is_runaway = ++message.lineage.root->messages > options_.messages_per_call;
+    if (options_.pocket_ic_version) delay_if_remote(message);
     common_.queue.push(std::move(message));
   }
   Queue& queue() { return common_.queue; }
@@ -86,8 +119,8 @@ class SubnetState {
 
   // Cycles.
 
-  /// For a refund whose canister is gone.
-  void lose(Purse& cycles) { common_.closed_accounts.lose(cycles); }
+  /// The canister's account or, if it is gone, the one that has taken over its totals.
+  Account& account_of(const Principal& canister);
   [[nodiscard]] Audit audit() const;
 
   // The whole, in checkpoint.cpp.
@@ -98,7 +131,10 @@ class SubnetState {
   [[nodiscard]] std::string hash() const;
 
  private:
+  void delay_if_remote(Message& message) const;
+
   const SubnetOptions& options_;
+  Topology topology_;
   CommonState common_;
   Canisters canisters_;
 };

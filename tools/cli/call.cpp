@@ -16,8 +16,7 @@ std::string profile_json(const Profile& profile) {
         json_string(function.name), function.self, function.total, function.calls, function.heap_growth_bytes,
         function.stable_growth_bytes);
   });
-  return fmt::format(R"(, "cycles": {}, "functions": {})",
-                     profile.cycles() ? fmt::format("{}", *profile.cycles()) : "null", functions);
+  return fmt::format(R"(, "functions": {})", functions);
 }
 
 }  // namespace
@@ -35,11 +34,14 @@ int call_command(const Options& options) {
   if (response.reject) {
     response.reject->message = "The installation failed: " + response.reject->message;
   } else {
+    session.run_due_timers();
     response = session.call({canister, method, std::move(request.arg), options.caller});
   }
   session.print(response, &artifact, method, options.profile && options.json ? profile_json(session.profile) : "");
-  if (options.profile && !options.json)
+  if (options.profile && !options.json) {
     fmt::print("\n{}: {}", name_of(options.costs), session.profile.table(options.top));
+    if (session.cycles() && session.cycles()->total() != 0) fmt::print("\n{}\n", cycles_text(*session.cycles()));
+  }
   session.save_profiles();
   return response.reject ? kFailure : kSuccess;
 }

@@ -107,8 +107,29 @@ std::string explain_trap(const MessageRecord& record, const Namer& name_of_canis
   return text + fmt::format("  hottest functions: {}\n", fmt::join(hottest, ", "));
 }
 
+std::string cycles_text(const CyclesBurnt& cycles) {
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < CyclesBurnt::kCauses; ++i) {
+    const auto cause = static_cast<CyclesCause>(i);
+    if (cycles[cause] != 0) parts.push_back(fmt::format("{} {}", name_of(cause), with_separators(cycles[cause])));
+  }
+  if (parts.empty()) return "0 cycles";
+  return fmt::format("{} cycles: {}", with_separators(cycles.total()), fmt::join(parts, "; "));
+}
+
+std::string cycles_json(const std::optional<CyclesBurnt>& cycles) {
+  if (!cycles) return R"("cycles": null, "cycles_by_cause": null)";
+  std::vector<std::string> members;
+  for (std::size_t i = 0; i < CyclesBurnt::kCauses; ++i) {
+    const auto cause = static_cast<CyclesCause>(i);
+    members.push_back(fmt::format(R"("{}": {})", name_of(cause), (*cycles)[cause]));
+  }
+  return fmt::format(R"("cycles": {}, "cycles_by_cause": {{{}}})", cycles->total(), fmt::join(members, ", "));
+}
+
 std::string call_json(const Response& response, const std::optional<std::string>& reply,
-                      std::span<const MessageRecord> records, const Subnet& subnet, std::string_view more) {
+                      std::span<const MessageRecord> records, const std::optional<CyclesBurnt>& cycles,
+                      const Subnet& subnet, std::string_view more) {
   const std::optional<Reject>& reject = response.reject;
   const std::string outcome =
       reject
@@ -118,9 +139,9 @@ std::string call_json(const Response& response, const std::optional<std::string>
                         to_hex(response.reply));
   std::uint64_t instructions = 0;
   for (const MessageRecord& record : records) instructions += record.instructions;
-  return fmt::format(R"({{"status": {}, "instructions": {}, "costs": "{}", "messages": {}, "state_hash": "{}"{}}})",
-                     outcome, instructions, name_of(subnet.options().code.costs), json_list(records, message_json),
-                     subnet.state_hash(), more);
+  return fmt::format(R"({{"status": {}, "instructions": {}, {}, "costs": "{}", "messages": {}, "state_hash": "{}"{}}})",
+                     outcome, instructions, cycles_json(cycles), name_of(subnet.options().code.costs),
+                     json_list(records, message_json), subnet.state_hash(), more);
 }
 
 }  // namespace tally::cli

@@ -16,6 +16,11 @@ std::string trace_of(std::span<const MessageRecord> records, Costs costs, const 
 std::string explain_trap(const MessageRecord& record, const Namer& name_of_canister);
 std::string backtrace_text(std::span<const std::string> functions);
 
+/// The total, and then each cause that has any.
+std::string cycles_text(const CyclesBurnt& cycles);
+/// The members "cycles" and "cycles_by_cause", which are null without a figure.
+std::string cycles_json(const std::optional<CyclesBurnt>& cycles);
+
 template <typename Items, typename Format>
 std::string json_list(const Items& items, Format format) {
   std::string text = "[";
@@ -25,6 +30,7 @@ std::string json_list(const Items& items, Format format) {
 
 /// `reply` is the Candid text, if the reply is Candid. `more` is further members, each after a comma.
 std::string call_json(const Response& response, const std::optional<std::string>& reply,
-                      std::span<const MessageRecord> records, const Subnet& subnet, std::string_view more);
+                      std::span<const MessageRecord> records, const std::optional<CyclesBurnt>& cycles,
+                      const Subnet& subnet, std::string_view more);
 
 }  // namespace tally::cli

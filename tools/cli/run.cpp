@@ -153,7 +153,12 @@ class Runner {
       return (last_ = {session_.call(call, statement.verb == Verb::update), canister.artifact, method})->response;
     };
     place_ = statement.offset;
-    statement.verb == Verb::bench&& on_bench_ ? on_bench_(statement.words[0].text, make) : void(make());
+    session_.run_due_timers();
+    if (statement.verb == Verb::bench && on_bench_) {
+      on_bench_(statement.words[0].text, make);
+    } else {
+      make();
+    }
     if (!on_bench_ && (options_.json || !last_->response.reject))
       session_.print(last_->response, canister.artifact.get(), method);
   }

@@ -59,7 +59,10 @@ Session::Session(const Options& options, SubnetOptions subnet_options, std::stri
       fmt::print(stderr, "{}", explain_trap(record, [this](const Principal& id) { return name_of_canister(id); }));
   };
   if (isatty(STDERR_FILENO) != 0)
-    hooks.on_slice = [this](const Progress& progress) { return show_progress(progress), true; };
+    hooks.on_slice = [this](const Progress& progress) {
+      show_progress(progress);
+      return true;
+    };
   const bool is_profiling = subnet.options().code.profile;
   if (!options.json && !options.trace && !is_profiling) return;
   hooks.on_message = [this, is_profiling](const MessageRecord& record) {
@@ -98,19 +101,33 @@ void Session::drive(bool is_installation, Action action) {
   traps_ = 0;
   is_installing_ = is_installation;
   next_progress_ = Clock::now() + std::chrono::seconds(1);
+  const bool is_profiling = subnet.options().code.profile;
+  // Summing the ledger takes time with many canisters, so it is done only for a report.
+  const bool counts_cycles = (options_.json || options_.trace || is_profiling) && options_.costs != Costs::unit;
+  const CyclesBurnt before = counts_cycles ? subnet.cycles_burnt() : CyclesBurnt();
+  const auto count_cycles = [&] {
+    if (!counts_cycles) return;
+    cycles_ = subnet.cycles_burnt() - before;
+    if (is_profiling && (!is_installation || profiles_installation)) profile.add(*cycles_);
+  };
   try {
     const Interruptible interruptible(subnet);
     action();
   } catch (const Cancelled&) {
     clear_progress();
+    count_cycles();
     save_profiles();
     throw;
   }
   clear_progress();
+  count_cycles();
   if (traps_ > kTrapsShown) fmt::print(stderr, "and {} more traps\n", with_separators(traps_ - kTrapsShown));
-  if (!options_.trace || records_.empty()) return;
-  fmt::print(stderr, "{}",
-             trace_of(records_, options_.costs, [this](const Principal& id) { return name_of_canister(id); }));
+  if (!options_.trace || is_installation) return;
+  if (!records_.empty()) {
+    fmt::print(stderr, "{}",
+               trace_of(records_, options_.costs, [this](const Principal& id) { return name_of_canister(id); }));
+  }
+  if (cycles_ && cycles_->total() != 0) fmt::print(stderr, "{}\n", cycles_text(*cycles_));
 }
 
 Response Session::install(const Principal& canister, const Module& module, const InstallOptions& how) {
@@ -129,6 +146,10 @@ void Session::advance(std::uint64_t nanoseconds) {
   drive(false, [&] { subnet.advance(nanoseconds); });
 }
 
+void Session::run_due_timers() {
+  drive(true, [&] { subnet.run_due_timers(); });
+}
+
 void Session::print(const Response& response, const Artifact* artifact, std::string_view method,
                     std::string_view more_json) const {
   std::optional<std::string> reply;
@@ -140,7 +161,7 @@ void Session::print(const Response& response, const Artifact* artifact, std::str
     if (!response.reply.empty()) fmt::print(stderr, "warning: the reply is not Candid: {}\n", printable(error.what()));
   }
   if (options_.json) {
-    fmt::print("{}\n", call_json(response, reply, records_, subnet, more_json));
+    fmt::print("{}\n", call_json(response, reply, records_, cycles_, subnet, more_json));
   } else if (response.reject) {
     fmt::print(stderr, "rejected with code {} ({}): {}\n", static_cast<int>(response.reject->code()),
                name_of(response.reject->error), printable(response.reject->message, "\n"));

@@ -24,6 +24,10 @@ class Session {
   Response install(const Principal& canister, const Module& module, const InstallOptions& how);
   Response call(Call call, bool as_update = false);
   void advance(std::uint64_t nanoseconds);
+  /// On a network, a round passes between two commands. Its executions count as an installation's do.
+  void run_due_timers();
+  /// What the last of those burnt, if the options ask for a report. Empty under Costs::unit, which has no prices.
+  [[nodiscard]] const std::optional<CyclesBurnt>& cycles() const { return cycles_; }
 
   /// The reply on standard output and a reject on standard error, or either as JSON. `artifact` may be null.
   void print(const Response& response, const Artifact* artifact, std::string_view method,
@@ -47,6 +51,7 @@ class Session {
   const Options& options_;
   std::map<Principal, std::string> names_;
   std::vector<MessageRecord> records_;
+  std::optional<CyclesBurnt> cycles_;
   bool is_installing_ = false;
   std::size_t traps_ = 0;
   std::chrono::steady_clock::time_point next_progress_;

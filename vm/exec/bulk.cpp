@@ -25,7 +25,9 @@ Trap memory_grow(Execution& execution, const Instr& instr, Value* values) {
   values[0] = grown(old_pages, instr.type);
   if (!old_pages || pages == 0) return Trap::none;
   if (CallTree* tree = execution.profile()) tree->current().heap_growth += pages * kPageBytes;
-  return execution.memory().size() > execution.options().memory_limit ? Trap::memory_limit : Trap::none;
+  const ExecutionOptions& options = execution.options();
+  if (execution.memory().size() > options.memory_limit) return Trap::memory_limit;
+  return options.on_growth != nullptr ? options.on_growth(execution, pages * kPageBytes) : Trap::none;
 }
 
 Trap memory_init(Execution& execution, ByteView segment, u64 to, u64 from, u64 bytes) {

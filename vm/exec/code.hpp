@@ -62,6 +62,8 @@ class Code {
   [[nodiscard]] virtual double late_compile_seconds() const { return 0; }
   /// The machine code that has been made so far.
   [[nodiscard]] virtual std::size_t compiled_bytes() const { return 0; }
+  /// The instructions in the module's functions, if the engine counted them as it validated.
+  [[nodiscard]] virtual std::optional<u64> instructions() const { return std::nullopt; }
 
  protected:
   Code(std::shared_ptr<const Module> module, const CompileOptions& options)

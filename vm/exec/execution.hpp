@@ -25,6 +25,8 @@ struct ExecutionOptions {
   /// The instructions between two choices of a tracking and, for tests, what chooses in place of the instance's policy.
   u64 tracking_period = 1'000'000;
   Tracking (*choose_tracking)(const Execution&) = nullptr;
+  /// Hears that the memory has grown by so many bytes, and may answer with a trap. It must not throw.
+  Trap (*on_growth)(Execution&, u64 bytes) = nullptr;
 };
 
 /// Neither commits nor rolls back: that is for its owner to decide. Destroying a paused execution cancels it.

@@ -140,6 +140,8 @@ Bytes gunzip_in_steps(ByteView zipped, std::size_t max_bytes) {
 
 }  // namespace
 
+bool is_binary(ByteView bytes) { return text_of(bytes).starts_with(std::string_view("\0asm", 4)); }
+
 bool is_gzip(ByteView bytes) { return text_of(bytes).starts_with("\x1f\x8b\x08"); }
 
 Bytes gunzip(ByteView zipped, std::size_t max_bytes) {

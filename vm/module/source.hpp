@@ -13,6 +13,7 @@ Bytes to_binary(ByteView source);
 /// Parses the text format without validating it. Throws Error with the line and column.
 Bytes parse_wat(std::string_view text);
 
+[[nodiscard]] bool is_binary(ByteView bytes);
 [[nodiscard]] bool is_gzip(ByteView bytes);
 
 /// Throws Error if the data is damaged or unzips to more than `max_bytes`.

@@ -16,6 +16,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tally/cycles.hpp"
 #include "tally/record.hpp"
 
 namespace tally {
@@ -57,10 +58,13 @@ class Profile {
   /// Takes a subnet's records in the order that it gives them. Records of several subnets need a `source` for each.
   /// A record without a call tree counts for its method as a whole.
   void add(const MessageRecord& record, std::uint64_t source = 0);
+  /// Takes what the subnet's ledger says was burnt while those records were made: a difference of Subnet::cycles_burnt.
+  void add(const CyclesBurnt& cycles);
 
   [[nodiscard]] std::uint64_t messages() const;
   [[nodiscard]] std::uint64_t instructions() const;
-  /// What the executions and their messages would cost on a 13-node subnet. Empty under Costs::unit.
+  /// The cycles that were added. If none were, what the executions and their messages would cost on a 13-node subnet.
+  /// Empty under Costs::unit.
   [[nodiscard]] std::optional<Cycles> cycles() const;
   /// Most `self` first.
   [[nodiscard]] std::vector<FunctionCost> functions() const;

@@ -7,8 +7,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "tally/cycles.hpp"
 #include "tally/host.hpp"
 #include "tally/http.hpp"
 #include "tally/module.hpp"
@@ -43,12 +45,35 @@ struct InstructionLimits {
 /// Eight big-endian bytes, and then 01 01.
 Principal canister_id(std::uint64_t number);
 
-/// The canister ids of one subnet, as numbers.
+/// It decides a subnet's size, and so its fees; whether it charges any; and which threshold keys it holds.
+enum class SubnetKind : std::uint8_t {
+  application,
+  verified_application,
+  cloud_engine,
+  system,
+  nns,
+  sns,
+  ii,
+  fiduciary,
+  bitcoin,
+  test_threshold_keys,
+};
+
+/// One subnet, and the canister ids that it gives out, as numbers.
 struct IdRange {
   /// What `ic0.subnet_self` reports. Left empty, it is derived from `first`.
   Principal subnet = {};
   std::uint64_t first = 0xffff'ffff'ffe0'0000;
   std::uint64_t last = 0xffff'ffff'ffef'ffff;
+  SubnetKind kind = SubnetKind::application;
+  /// The free cost schedule: the subnet charges no fees.
+  bool is_free = false;
+  /// They may create, start, stop, uninstall and delete its canisters, and read their status.
+  std::vector<Principal> admins = {};
+  /// The first and last ids of further ranges, in which it hosts only canisters that ask for their id.
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> more_ids = {};
+  /// Left empty, a system subnet has the network's limits for one, and any other has SubnetOptions::limits.
+  std::optional<InstructionLimits> limits = {};
 };
 
 struct SubnetOptions {
@@ -71,6 +96,12 @@ struct SubnetOptions {
   /// These two change no result. The thread that drives the subnet is one of the workers.
   std::uint32_t workers = 1;
   std::uint64_t slice_instructions = 20'000'000;
+
+  /// Follows the PocketIC of this major version: its prices, error codes, keys and rules for ids, and its rounds (see
+  /// `tick`). No canister is then topped up (see CanisterOptions::cycles).
+  std::optional<std::uint32_t> pocket_ic_version = {};
+  /// Offers flexible outcalls and pay-as-you-go pricing, which otherwise only a subnet without fees has.
+  bool beta_features = false;
 };
 
 /// A call from a user. The empty principal is the management canister.
@@ -101,6 +132,8 @@ struct CanisterOptions {
   /// Otherwise the next free id of the first range. It may lie outside all ranges.
   std::optional<Principal> id = {};
   std::vector<Principal> controllers{Principal::anonymous()};
+  /// A canister that starts with at least this default is topped up: if it runs short after it has paid 1 T or more in
+  /// fees, it gets them back. So a long run does not starve it.
   Cycles cycles = 100'000'000'000'000;
   std::vector<EnvironmentVariable> environment = {};
 };
@@ -203,6 +236,16 @@ class Subnet {
   /// Replaces all of it, padded with zeros to whole pages.
   void set_stable_memory(const Principal& canister, ByteView contents);
 
+  /// All that the canisters have paid so far, deleted ones included. Its time grows with their number.
+  [[nodiscard]] CyclesBurnt cycles_burnt() const;
+
+  // Subnets. Both throw Error.
+
+  /// Its ids may not overlap another's.
+  void add_range(IdRange range);
+  /// Deletes the subnet of that id with its canisters, and rejects the calls that they have not answered.
+  void remove_range(const Principal& subnet);
+
   // One call at a time. No timer or heartbeat runs.
 
   /// Submits the call and runs until no message is left. A call that then still waits is rejected, saying for what.
@@ -231,16 +274,22 @@ class Subnet {
   /// Runs nothing. Throws Error for a time in the past.
   void set_time(std::uint64_t time);
   /// One round: expired deadlines, heartbeats and due timers, then the queued messages and what they cause, up to
-  /// 1,000 hops deep.
+  /// 1,000 hops deep, and then rent. With `pocket_ic_version`, a message to or from the management canister or another
+  /// subnet waits for the next round, and a canister's timer, heartbeat and messages take turns to go first.
   void tick();
   /// Moves the clock, then runs one round and all that it causes, timers that are due at once included.
   void advance(std::uint64_t nanoseconds);
+  /// Runs each timer that is due, once, and then all messages. The clock stands still, and no heartbeat runs.
+  void run_due_timers();
 
   // HTTPS outcalls.
 
   [[nodiscard]] std::vector<HttpRequest> pending_http_requests() const;
   /// Runs the transform and queues the response. Throws Error if no such request is pending.
   void answer_http_request(std::uint64_t id, const HttpAnswer& answer);
+  /// The same, with an answer for each node that has one; at most HttpRequest::nodes. The caller gets what enough of
+  /// them agree on, or a reject. A flexible outcall stays pending if these are too few to decide it.
+  void answer_http_request_by_node(std::uint64_t id, const std::vector<HttpAnswer>& answers);
 
   // The whole.
 

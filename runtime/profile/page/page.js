@@ -4,7 +4,8 @@
 function showTotals() {
   document.title = byId("title").textContent = profile.frames[0].name;
   const totals = METRICS.map(({ label, sums, format }) => [label, format(sums[0])]);
-  if (profile.cycles !== null) totals.splice(1, 0, ["Cycles, estimated", formatShort(profile.cycles)]);
+  const cyclesLabel = profile.isEstimate ? "Cycles, estimated" : "Cycles";
+  if (profile.cycles !== null) totals.splice(1, 0, [cyclesLabel, formatShort(profile.cycles)]);
   totals.push(["Messages", formatCount(profile.messages)]);
   for (const [label, value] of totals) {
     byId("totals").append(element("div", "", element("dt", "", label), element("dd", "", value)));

@@ -14,7 +14,8 @@ const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
 /**
  * `nodes` holds the numbers of FIELD for each node in turn. The root is the first, and parents precede children.
- * @type {{messages: number, cycles: number | null, programs: Program[], frames: Frame[], nodes: number[],
+ * @type {{messages: number, cycles: number | null, isEstimate: boolean,
+ *   programs: Program[], frames: Frame[], nodes: number[],
  *   events: Execution[]}}
  */
 const profile = JSON.parse(byId("profile").textContent ?? "");

@@ -29,6 +29,7 @@ BenchResult measure(Session& session, const std::function<Response()>& call, boo
   BenchResult result{{1, profile.instructions(), heap_bytes / kPageBytes, stable_bytes / kPageBytes}};
   if (measures_itself && !response.reject) result = CanbenchProject::read_reply(response.reply);
   for (const FunctionCost& function : profile.functions()) result.functions[function.name] += function.self;
+  result.cycles = session.cycles();
   return result;
 }
 

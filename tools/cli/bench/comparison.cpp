@@ -74,6 +74,7 @@ std::string as_text(const Rows& rows) {
       text += fmt::format("    {}: {}{} ({})\n", kMetrics[i], with_separators(row.now[i]),
                           i > kInstructions ? " pages" : "", change_text(row, i));
     }
+    if (row.cycles && row.cycles->total() != 0) text += fmt::format("    burnt {}\n", cycles_text(*row.cycles));
     for (const auto& [function, growth] : row.grown)
       text += fmt::format("    grew: +{} in {}\n", with_separators(growth), printable(function));
   }
@@ -88,13 +89,13 @@ std::string markdown_text(std::string_view text) {
 }
 
 std::string as_markdown(const Rows& rows) {
-  std::string text = "| Benchmark | Instructions | Heap pages | Stable pages |\n|---|--:|--:|--:|\n";
+  std::string text = "| Benchmark | Instructions | Heap pages | Stable pages | Cycles |\n|---|--:|--:|--:|--:|\n";
   std::string grown;
   for (const Comparison& row : rows) {
     text += "| " + markdown_text(full_name(row));
     for (std::size_t i = kInstructions; i < kMetrics.size(); ++i)
       text += fmt::format(" | {} ({})", with_separators(row.now[i]), change_text(row, i));
-    text += " |\n";
+    text += fmt::format(" | {} |\n", row.cycles ? with_separators(row.cycles->total()) : "");
     for (const auto& [function, growth] : row.grown) {
       grown += fmt::format("- {}: +{} in {}\n", markdown_text(full_name(row)), with_separators(growth),
                            markdown_text(printable(function)));
@@ -131,17 +132,20 @@ std::string as_json(const Rows& rows, const std::string& costs) {
       members.push_back(fmt::format(R"("{}": {})", kMetrics[i], measurement[i]));
     return fmt::format("{{{}}}", fmt::join(members, ", "));
   };
-  return fmt::format(
-      R"({{"costs": "{}", "results": {}}})"
-      "\n",
-      costs, json_list(rows, [&](const Comparison& row) {
-        return fmt::format(
-            R"({{"name": {}, "scope": {}, "status": "{}", "now": {}, "before": {}, "grown": {}}})",
-            json_string(row.bench), row.scope.empty() ? "null" : json_string(row.scope), name_of(row.verdict()),
-            object(row.now), row.before ? object(*row.before) : "null", json_list(row.grown, [](const auto& each) {
-              return fmt::format(R"({{"function": {}, "instructions": {}}})", json_string(each.first), each.second);
-            }));
-      }));
+  return fmt::format(R"({{"costs": "{}", "results": {}}})"
+                     "\n",
+                     costs, json_list(rows, [&](const Comparison& row) {
+                       return fmt::format(
+                           R"({{"name": {}, "scope": {}, "status": "{}", "now": {}, "before": {}, "grown": {}, {}}})",
+                           json_string(row.bench), row.scope.empty() ? "null" : json_string(row.scope),
+                           name_of(row.verdict()), object(row.now), row.before ? object(*row.before) : "null",
+                           json_list(row.grown,
+                                     [](const auto& each) {
+                                       return fmt::format(R"({{"function": {}, "instructions": {}}})",
+                                                          json_string(each.first), each.second);
+                                     }),
+                           cycles_json(row.cycles));
+                     }));
 }
 
 }  // namespace
@@ -155,6 +159,7 @@ Rows compare(const Results& now, const Results& before, double noise_percent) {
     const BenchResult* old = before.benches.contains(name) ? &before.benches.at(name) : nullptr;
     Comparison& total = rows.emplace_back(
         judged({name, "", result.total, old != nullptr ? std::optional(old->total) : std::nullopt}, noise_percent));
+    total.cycles = result.cycles;
     if (old != nullptr && total.verdicts[kInstructions] == Verdict::regressed && !old->functions.empty()) {
       for (const auto& [function, self] : result.functions) {
         const std::uint64_t earlier = old->functions.contains(function) ? old->functions.at(function) : 0;

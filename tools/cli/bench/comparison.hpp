@@ -20,6 +20,8 @@ struct Comparison {
   std::array<Verdict, kMetrics.size()> verdicts{};
   /// For a total that regressed: the functions that grew most, and by how much.
   std::vector<std::pair<std::string, std::uint64_t>> grown{};
+  /// Of a total.
+  std::optional<CyclesBurnt> cycles{};
 
   [[nodiscard]] Verdict verdict() const;
 };

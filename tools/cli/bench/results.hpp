@@ -4,7 +4,10 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
+
+#include "tally/cycles.hpp"
 
 namespace tally::cli {
 
@@ -19,6 +22,8 @@ struct BenchResult {
   std::map<std::string, Measurement> scopes{};
   /// Each function's own instructions. They are kept in a file of their own, which canbench does not see.
   std::map<std::string, std::uint64_t> functions{};
+  /// They are reported, and neither saved nor compared.
+  std::optional<CyclesBurnt> cycles{};
 };
 
 struct Results {

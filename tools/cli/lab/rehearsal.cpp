@@ -60,6 +60,7 @@ class Rehearser {
       refuse("the installation failed: " + response.reject->message);
     rehearsal_.call.canister = id;
     rehearsal_.is_query = module.find_method(rehearsal_.call.method)->kind != Entry::update;
+    subnet_.run_due_timers();
     rehearsal_.installed = subnet_.snapshot();
     subnet_.restore(rehearsal_.installed, workbench::recompile(module, Engine::jit, Metering::in_register));
   }

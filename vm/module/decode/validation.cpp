@@ -24,38 +24,52 @@ std::size_t threads_for(const Module& module) {
   return std::min({wanted, static_cast<std::size_t>(CPU_COUNT(&cores)), kMostThreads});
 }
 
-/// Takes batches of functions, from `next` on, until none is left. Gives the number of values that they named.
-u64 check_batches(const Module& module, const BodyRules* rules, std::atomic<u32>& next) {
+/// The values that some functions named, and their instructions.
+struct Sizes {
+  u64 moves = 0;
+  u64 instructions = 0;
+};
+
+/// Takes batches of functions, from `next` on, until none is left.
+Sizes check_batches(const Module& module, const BodyRules* rules, std::atomic<u32>& next) {
   Validator validator(module, cost_model(Costs::unit), rules, false);
   const auto count = static_cast<u32>(module.functions.size());
   for (u32 first = next.fetch_add(kFunctionsPerBatch); first < count; first = next.fetch_add(kFunctionsPerBatch)) {
     const u32 end = std::min(first + kFunctionsPerBatch, count);
     for (u32 function = first; function < end; ++function) validator.check(function);
   }
-  return validator.moves();
+  return {validator.moves(), validator.instructions()};
 }
 
-bool is_valid(const Module& module, const BodyRules* rules, std::size_t threads) try {
+/// Gives the instructions of a valid module, and nothing for any other.
+std::optional<u64> check_on_threads(const Module& module, const BodyRules* rules, std::size_t threads) try {
   std::atomic<u32> next = module.imported_functions;
   const auto work = [&] { return check_batches(module, rules, next); };
-  std::vector<std::future<u64>> others(threads - 1);
+  std::vector<std::future<Sizes>> others(threads - 1);
   // Where no thread can be started, the work is deferred, and then finds nothing left.
-  for (std::future<u64>& other : others) other = std::async(std::launch::async | std::launch::deferred, work);
-  u64 moves = work();
-  for (std::future<u64>& other : others) moves += other.get();
-  return moves <= Validator::move_limit(module);
+  for (std::future<Sizes>& other : others) other = std::async(std::launch::async | std::launch::deferred, work);
+  Sizes sum = work();
+  for (std::future<Sizes>& other : others) {
+    const Sizes more = other.get();
+    sum.moves += more.moves;
+    sum.instructions += more.instructions;
+  }
+  if (sum.moves > Validator::move_limit(module)) return std::nullopt;
+  return sum.instructions;
 } catch (const Error&) {
-  return false;
+  return std::nullopt;
 }
 
 }  // namespace
 
-void validate_functions(const Module& module, const BodyRules* rules) {
+u64 validate_functions(const Module& module, const BodyRules* rules) {
   const std::size_t threads = threads_for(module);
-  if (threads > 1 && is_valid(module, rules, threads)) return;
+  if (threads > 1) {
+    if (const std::optional<u64> instructions = check_on_threads(module, rules, threads)) return *instructions;
+  }
   // Which error several threads meet first is a matter of chance, so one thread finds the one to report.
   std::atomic<u32> next = module.imported_functions;
-  check_batches(module, rules, next);
+  return check_batches(module, rules, next).instructions;
 }
 
 }  // namespace tally::vm

@@ -7,6 +7,7 @@ namespace tally::vm {
 
 /// Throws the Error that a BodyDecoder would, going through the functions in order. `rules` may be null.
 /// A large module is shared out among a few threads, which have ended when it returns.
-void validate_functions(const Module& module, const BodyRules* rules);
+/// Gives the number of instructions in them.
+u64 validate_functions(const Module& module, const BodyRules* rules);
 
 }  // namespace tally::vm

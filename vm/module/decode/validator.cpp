@@ -260,6 +260,7 @@ inline void Validator::walk(u32 function) {
     if (value > limit) fail(fmt::format("{} is {}, and the limit is {}", what, value, limit));
   };
   limit_to("the depth of the operand stack", body_.max_operands, limits::kOperands);
+  instructions_ += instructions;
   if (rules_ != nullptr) {
     limit_to("the number of instructions", instructions, rules_->max_instructions);
     limit_to("the complexity", complexity, rules_->max_complexity);

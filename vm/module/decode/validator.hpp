@@ -18,6 +18,8 @@ class Validator {
 
   /// How many values the functions so far have named, and how many all of a module's may.
   [[nodiscard]] u64 moves() const { return move_limit(module_) - moves_left_; }
+  /// In all the functions that it has seen, reachable or not.
+  [[nodiscard]] u64 instructions() const { return instructions_; }
   static u64 move_limit(const Module& module);
 
  private:
@@ -95,6 +97,7 @@ class Validator {
   /// The type of block 0: the results of the function.
   FuncType function_block_;
   u64 moves_left_;
+  u64 instructions_ = 0;
   /// Functions are first decoded in order, and only then do their values count against the module's limit.
   u32 next_function_ = 0;
   bool is_decoding_again_ = false;

@@ -1,0 +1,107 @@
+#include "abi/prices.hpp"
+
+#include <algorithm>
+
+#include "abi/limits.hpp"
+
+namespace tally::abi {
+namespace {
+
+/// An outcall's prices are for each node, and some grow with the number of nodes.
+constexpr struct {
+  Cycles base = 3'000'000;
+  Cycles base_for_each_node = 60'000;
+  Cycles request_byte = 400;
+  Cycles response_byte = 800;
+} kLegacy;
+
+constexpr struct {
+  Cycles base = 1'000'000;
+  Cycles request_byte = 50;
+  Cycles replicated_for_each_node = 140'000;
+  Cycles replicated_for_each_pair = 800;
+  Cycles flexible_for_each_node = 90'000;
+  Cycles response = 100'000;
+  Cycles response_for_each_node = 2'000;
+  Cycles raw_byte = 50;
+  Cycles millisecond = 300;
+  Cycles gossiped_byte = 50;
+  Cycles delivered_byte = 600;
+  Cycles delivered_byte_for_each_node = 10;
+  /// A response is priced as no shorter than the longest reject, and a flexible one carries a proof.
+  u64 least_response_bytes = 1'025;
+  u64 proof_bytes = 181;
+} kPayAsYouGo;
+
+Cycles divided_up(Cycles amount, Cycles parts) { return (amount + parts - 1) / parts; }
+
+Cycles response_fee(Cycles nodes) { return kPayAsYouGo.response + kPayAsYouGo.response_for_each_node * nodes; }
+
+u64 cbor_string_bytes(u64 size) {
+  if (size < 24) return 1 + size;
+  if (size <= 0xff) return 2 + size;
+  return (size <= 0xffff ? 3 : 5) + size;
+}
+
+}  // namespace
+
+Cycles Tariff::call(u64 bytes, bool wasm64) const {
+  return request(bytes) + transmission(limits::kPayloadBytes) + prepayment(kPrepaidForUpdate, wasm64);
+}
+
+std::optional<Cycles> Tariff::signature(std::string_view key) const {
+  const auto* name = std::ranges::find(kKeyNames, key);
+  if (name == kKeyNames.end()) return std::nullopt;
+  const u32 holder = key_nodes[name - kKeyNames.begin()];
+  if (holder == 0) return std::nullopt;
+  return Tariff{.nodes = holder}.scaled(prices.signature);
+}
+
+Cycles Tariff::outcall(u64 request_bytes, u64 max_response_bytes) const {
+  if (is_free) return 0;
+  return nodes * (kLegacy.base + kLegacy.base_for_each_node * nodes + kLegacy.request_byte * request_bytes +
+                  kLegacy.response_byte * max_response_bytes);
+}
+
+Cycles Tariff::outcall_base(const OutcallUsage& usage) const {
+  if (is_free) return 0;
+  const auto& price = kPayAsYouGo;
+  const Cycles common = price.base + price.request_byte * usage.request_bytes;
+  if (usage.kind == OutcallUsage::Kind::replicated)
+    return nodes * (common + (price.replicated_for_each_node + price.replicated_for_each_pair * nodes) * nodes);
+  const u32 least = usage.kind == OutcallUsage::Kind::flexible ? usage.min_responses : 1;
+  return nodes * (common + price.flexible_for_each_node * nodes + response_fee(nodes) * least);
+}
+
+/// Each node that makes the request pays for its own download and transform, and for a share of the delivery.
+Cycles Tariff::outcall(const OutcallUsage& usage) const {
+  if (is_free) return 0;
+  const auto& price = kPayAsYouGo;
+  const Cycles bytes = std::max(usage.transformed_response_bytes, price.least_response_bytes);
+  const Cycles delivered_byte = nodes * (price.delivered_byte + price.delivered_byte_for_each_node * nodes);
+  const Cycles own = price.raw_byte * usage.raw_response_bytes + price.millisecond * usage.milliseconds +
+                     usage.transform_instructions / kReferenceNodes;
+  const Cycles gossip = price.gossiped_byte * bytes * nodes;
+  switch (usage.kind) {
+    case OutcallUsage::Kind::replicated: {
+      const u32 quorum = nodes - (nodes - 1) / 3;
+      return outcall_base(usage) + nodes * (own + divided_up(delivered_byte * bytes, quorum));
+    }
+    case OutcallUsage::Kind::not_replicated: return outcall_base(usage) + own + gossip + delivered_byte * bytes;
+    case OutcallUsage::Kind::flexible: break;
+  }
+  const u32 total = usage.total_requests;
+  if (total == 0) return outcall_base(usage);
+  const Cycles further = nodes * response_fee(nodes) * (total - std::min(total, usage.min_responses));
+  const Cycles delivery = usage.max_responses == 0 ? 0 : delivered_byte * total * (price.proof_bytes + bytes) + further;
+  return outcall_base(usage) + total * (own + gossip + divided_up(delivery, total));
+}
+
+u64 envelope_bytes(const Principal& canister, std::string_view method, u64 argument_bytes, const Principal& sender) {
+  // The tag, the fields' names, the type of the request, its expiry and its nonce.
+  constexpr u64 kFixedBytes = 106;
+  return kFixedBytes + cbor_string_bytes(canister.bytes().size()) + cbor_string_bytes(method.size()) +
+         cbor_string_bytes(argument_bytes) + cbor_string_bytes(sender.bytes().size());
+}
+
+}  // namespace tally::abi

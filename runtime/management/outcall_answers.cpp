@@ -1,0 +1,208 @@
+// From the nodes' answers to an outcall's response: the transform, consensus, and the timeout.
+#include <algorithm>
+
+#include "runtime/limits.hpp"
+#include "runtime/management/outcalls.hpp"
+#include "runtime/management/replies.hpp"
+#include "tally/text.hpp"
+
+namespace tally::runtime {
+namespace {
+
+using candid::Value;
+using Replication = HttpRequest::Replication;
+
+Value to_value(const HttpResponse& response) {
+  const auto header_value = [](const HttpHeader& header) {
+    return Value::record({{"name", Value::text(header.name)}, {"value", Value::text(header.value)}});
+  };
+  return Value::record({{"status", Value::nat(response.status)},
+                        {"body", Value::blob(response.body)},
+                        {"headers", vec_of(response.headers, header_value)}});
+}
+
+/// Only the hundreds of an error code reach a canister.
+Payload rejected(RejectCode code, std::string message) {
+  return Payload::rejected(static_cast<ErrorCode>(100 * static_cast<u16>(code) + 1), std::move(message));
+}
+
+Payload flexible_error(const char* kind, std::string_view message) {
+  const Value error = Value::record({{"global_error", Value::some(Value::variant(kind, Value::reserved()))},
+                                     {"node_details", Value::vec({})},
+                                     {"message", Value::text(message)}});
+  return typed_reply("flexible_result", Value::variant("err", error));
+}
+
+/// Decides one pending outcall.
+class Decision {
+ public:
+  Decision(Driver& driver, u64 id)
+      : driver_(driver), outcall_(pending(driver.subnet(), id)), usage_(usage_of(outcall_)) {}
+
+  [[nodiscard]] const HttpRequest& request() const { return outcall_.request; }
+
+  /// What a node makes of its answer.
+  Payload share_of(const HttpAnswer& answer) {
+    if (const auto* failure = std::get_if<HttpFailure>(&answer)) return rejected(failure->code, failure->message);
+    const auto& response = std::get<HttpResponse>(answer);
+    const u64 most = request().max_response_bytes.value_or(limits::kHttpBytes);
+    const u64 bytes = size_of(response.headers, response.body);
+    if (bytes > most)
+      return rejected(RejectCode::sys_fatal, fmt::format("Http body exceeds size limit of {} bytes.", most));
+    if (const auto limit = broken_limit(response.headers, response.body))
+      return rejected(RejectCode::sys_fatal, *limit);
+    usage_.raw_response_bytes = std::max(usage_.raw_response_bytes, bytes);
+    Canister* canister = driver_.subnet().find(request().canister);
+    const bool is_transformed = outcall_.transform && canister != nullptr && canister->execution_state;
+    Payload share = is_transformed ? transform(*canister, response) : typed_reply("http_response", to_value(response));
+    if (is_transformed && share.bytes.size() > most)
+      return rejected(RejectCode::sys_fatal, fmt::format("Transformed http response exceeds limit: {}", most));
+    usage_.transformed_response_bytes = std::max<u64>(usage_.transformed_response_bytes, share.bytes.size());
+    return share;
+  }
+
+  /// Posts the response, unless the shares are too few to decide it.
+  void conclude(std::vector<Payload> shares) {
+    std::optional<Payload> response;
+    switch (request().replication) {
+      case Replication::full: response = agreed(shares); break;
+      case Replication::none: response = std::move(shares.front()); break;
+      case Replication::flexible: response = gathered(shares);
+    }
+    if (!response) return;
+    SubnetState& subnet = driver_.subnet();
+    if (request().is_pay_as_you_go && !pay_for_usage()) {
+      constexpr std::string_view kMessage = "The cycles attached to the outcall do not pay for its response";
+      response = request().replication == Replication::flexible
+                     ? flexible_error("out_of_cycles", kMessage)
+                     : rejected(RejectCode::sys_fatal, std::string(kMessage));
+    }
+    subnet.post(outcall_.call.respond(std::move(*response)));
+    subnet.outcalls().erase(u64{request().id});
+  }
+
+ private:
+  static Outcall& pending(SubnetState& subnet, u64 id) {
+    const auto found = subnet.outcalls().find(id);
+    if (found == subnet.outcalls().end()) throw Error(fmt::format("no HTTPS outcall with the id {} is pending", id));
+    return found->second;
+  }
+
+  Payload transform(Canister& canister, const HttpResponse& response) {
+    const auto& [name, context] = *outcall_.transform;
+    const Program::Export* method = canister.execution_state->program->find_method(name);
+    if (method == nullptr || method->kind != Entry::query) {
+      return {.reject = canister.blame(
+                  {ErrorCode::canister_method_not_found, fmt::format("Canister has no query method '{}'.", name)})};
+    }
+    CallContext call;
+    call.method = name;
+    call.lineage = outcall_.call.lineage;
+    const Payload input = typed_reply(
+        "transform_argument", Value::record({{"response", to_value(response)}, {"context", Value::blob(context)}}));
+    Executor& executor =
+        driver_.run({&canister, canister.execution_state.get(), &call, &input}, {.entry = Entry::transform,
+                                                                                 .replicated = false,
+                                                                                 .function = method->function,
+                                                                                 .limit = canister.home.limits.query});
+    const u64 instructions = driver_.finish(*call.lineage.root);
+    usage_.transform_instructions = std::max(usage_.transform_instructions, instructions);
+    if (executor.failure()) return {.reject = canister.blame(*executor.failure())};
+    return executor.effects().answer.value_or(
+        Payload::rejected(ErrorCode::canister_did_not_reply, "The transform did not reply"));
+  }
+
+  /// All but the nodes that may be faulty must have the same share.
+  [[nodiscard]] Payload agreed(const std::vector<Payload>& shares) const {
+    const u32 nodes = request().nodes;
+    std::map<Hash, u32> counts;
+    for (const Payload& share : shares) {
+      const Hash hash =
+          sha256(share.reject ? bytes_of(fmt::format("{} {}", name_of(share.reject->code()), share.reject->message))
+                              : ByteView(share.bytes));
+      if (++counts[hash] == nodes - (nodes - 1) / 3) return share;
+    }
+    std::string hashes;
+    for (const auto& [hash, count] : counts)
+      hashes += fmt::format("{}[{}: {}]", hashes.empty() ? "" : ", ", to_hex(hash), count);
+    return rejected(
+        RejectCode::sys_transient,
+        fmt::format(
+            "No consensus could be reached. Replicas had different responses. Details: request_id: {}, hashes: {}",
+            request().id, hashes));
+  }
+
+  /// The caller gets the smallest replies, as many as it asked for and as fit in a response.
+  [[nodiscard]] std::optional<Payload> gathered(std::vector<Payload>& shares) const {
+    const std::size_t rejects =
+        std::erase_if(shares, [](const Payload& share) { return share.reject || !is_response(share); });
+    if (rejects > request().nodes - request().min_responses)
+      return flexible_error("too_many_rejects", fmt::format("Too many rejects: {} responses are rejects", rejects));
+    if (shares.size() < request().min_responses) return std::nullopt;
+    std::ranges::stable_sort(shares, {}, [](const Payload& share) { return share.bytes.size(); });
+    candid::Values replies;
+    u64 bytes = 0;
+    for (const Payload& share : shares) {
+      bytes += share.bytes.size();
+      if (replies.size() == request().max_responses || bytes > abi::limits::kPayloadBytes) break;
+      replies.push_back(candid::decode(share.bytes).at(0));
+    }
+    if (replies.size() < request().min_responses)
+      return flexible_error("responses_too_large", "The responses are too large");
+    return typed_reply("flexible_result", Value::variant("ok", Value::vec(std::move(replies))));
+  }
+
+  /// A transform may reply with anything.
+  static bool is_response(const Payload& share) try {
+    const candid::Values values = candid::decode(share.bytes);
+    return !values.empty() && !typed_reply("http_response", values[0]).reject;
+  } catch (const Error&) {
+    return false;
+  }
+
+  /// Gives false if the attached cycles did not cover it.
+  bool pay_for_usage() {
+    const Home* home = driver_.subnet().topology().find(request().subnet);
+    const Cycles fee = home != nullptr ? home->tariff.outcall(usage_) - home->tariff.outcall_base(usage_) : 0;
+    Purse& attached = outcall_.call.cycles;
+    const bool is_covered = attached.amount() >= fee;
+    driver_.subnet().account_of(request().canister).charge(attached, fee, CyclesCause::outcalls);
+    return is_covered;
+  }
+
+  Driver& driver_;
+  Outcall& outcall_;
+  abi::OutcallUsage usage_;
+};
+
+}  // namespace
+
+void answer_outcall(Driver& driver, u64 id, const HttpAnswer& answer) {
+  Decision decision(driver, id);
+  decision.conclude(std::vector<Payload>(decision.request().nodes, decision.share_of(answer)));
+}
+
+void answer_outcall_by_node(Driver& driver, u64 id, std::span<const HttpAnswer> answers) {
+  Decision decision(driver, id);
+  const HttpRequest& request = decision.request();
+  if (answers.size() > request.nodes || (answers.empty() && request.replication != Replication::flexible))
+    throw Error(
+        fmt::format("the outcall {} takes from 1 to {} answers, and got {}", id, request.nodes, answers.size()));
+  std::vector<Payload> shares;
+  for (const HttpAnswer& answer : answers) shares.push_back(decision.share_of(answer));
+  decision.conclude(std::move(shares));
+}
+
+void time_out_outcalls(SubnetState& subnet) {
+  std::map<u64, Outcall>& outcalls = subnet.outcalls();
+  // Their ids rise with their times.
+  while (!outcalls.empty() && subnet.time() - outcalls.begin()->second.time > limits::kOutcallSeconds * kSecond) {
+    Outcall& outcall = outcalls.begin()->second;
+    subnet.post(outcall.call.respond(outcall.request.replication == Replication::flexible
+                                         ? flexible_error("timeout", "Flexible HTTP request timed out")
+                                         : rejected(RejectCode::sys_transient, "Canister http request timed out")));
+    outcalls.erase(outcalls.begin());
+  }
+}
+
+}  // namespace tally::runtime

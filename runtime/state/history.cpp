@@ -1,0 +1,36 @@
+#include "runtime/state/history.hpp"
+
+#include "runtime/limits.hpp"
+
+namespace tally::runtime {
+namespace {
+
+/// A replica counts the sizes of its own structures.
+u64 size_of(const Change& change) {
+  constexpr u64 kChangeBytes = 192;
+  constexpr u64 kControllerBytes = 30;
+  u64 controllers = 0;
+  if (const auto* creation = std::get_if<Change::Creation>(&change.details)) controllers = creation->controllers.size();
+  if (const auto* next = std::get_if<Change::ControllersChange>(&change.details))
+    controllers = next->controllers.size();
+  return kChangeBytes + kControllerBytes * controllers;
+}
+
+}  // namespace
+
+void History::add(Change change) {
+  if (recent_.size() == limits::kRecentChanges) {
+    bytes_ -= size_of(recent_.front());
+    recent_.erase(recent_.begin());
+  }
+  recent_.push_back(std::move(change));
+  bytes_ += size_of(recent_.back());
+  ++total_;
+}
+
+void History::forget_recent() {
+  recent_.clear();
+  bytes_ = 0;
+}
+
+}  // namespace tally::runtime

@@ -1,0 +1,64 @@
+// The subnets that one replica stands for: their ids, fees and limits, and which of them hosts a canister id.
+#pragma once
+
+#include "abi/prices.hpp"
+#include "tally/subnet.hpp"
+
+namespace tally::runtime {
+
+/// Where replicas of different ages differ. The defaults are today's.
+struct Release {
+  abi::Prices prices{};
+  u64 compilation_base = abi::work::kCompilationBase;
+  u32 ecdsa_curves = abi::Tariff{}.ecdsa_curves;
+  /// Whether the log counts as memory.
+  bool has_log_store = true;
+  /// Whether a stranger who asks for a status gets an error code of its own.
+  bool has_status_error = true;
+  /// Whether the test keys have a subnet to themselves.
+  bool has_test_keys_subnet = true;
+};
+
+/// A subnet, as the canisters that live on it see it.
+struct Home {
+  IdRange range;
+  Release release;
+  bool is_system = false;
+  abi::Tariff tariff{};
+  InstructionLimits limits{};
+
+  [[nodiscard]] const Principal& id() const { return range.subnet; }
+  [[nodiscard]] bool gives_out(const Principal& canister) const;
+  [[nodiscard]] bool hosts(const Principal& canister) const;
+  [[nodiscard]] bool is_admin(const Principal& who) const;
+};
+
+class Topology {
+ public:
+  /// It fills in the ids of the options' subnets, and keeps their list up to date. They outlast it.
+  explicit Topology(SubnetOptions& options);
+
+  [[nodiscard]] const Home& first() const { return *homes_.front(); }
+  /// These two give null if there is none.
+  [[nodiscard]] const Home* find(const Principal& subnet) const;
+  [[nodiscard]] const Home* route(const Principal& canister) const;
+
+  /// Throws Error if its id or its canister ids are taken.
+  const Home& add(IdRange range);
+  /// Throws Error if the subnet is unknown, or the only one.
+  const Home& removable(const Principal& subnet) const;
+  void remove(const Home& home);
+
+ private:
+  void append(const IdRange& range);
+  void place_keys();
+
+  SubnetOptions& options_;
+  /// In the order of the options' ranges. Canisters point to them.
+  std::vector<std::unique_ptr<Home>> homes_;
+};
+
+/// The number in an id of the form that `canister_id` gives.
+std::optional<u64> canister_number(const Principal& id);
+
+}  // namespace tally::runtime
