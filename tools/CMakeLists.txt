@@ -3,6 +3,12 @@ find_package(nlohmann_json REQUIRED)
 find_package(yaml-cpp REQUIRED)
 pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
 
+# What is not one program's own. It is not installed.
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(tally_support STATIC ${support_sources})
+target_link_libraries(tally_support PUBLIC tally_runtime fmt::fmt nlohmann_json::nlohmann_json)
+tally_sees(tally_support tools)
+
 # Makes a program of a folder. All but its main() is the library tally_FOLDER, for the tests and fuzzers.
 # It sees no folder but tools, so it can use only the public API.
 function(tally_tool name folder)
@@ -20,4 +26,4 @@ function(tally_tool name folder)
 endfunction()
 
 tally_tool(tally cli yaml-cpp)
-tally_tool(tally-server server PkgConfig::HTTPLIB OpenSSL::Crypto)
+tally_tool(tally-server server tally_support PkgConfig::HTTPLIB OpenSSL::Crypto)

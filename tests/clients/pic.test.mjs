@@ -73,7 +73,9 @@ test("an outcall gets its mock", async () => {
 });
 
 test("cycles stay exact, and status and topology can be read", async () => {
-  assert.equal(await pic.addCycles(canisterId, 2n ** 100n + 1n), 2n ** 100n + 1n + 10n ** 18n);
+  const before = await pic.getCyclesBalance(canisterId);
+  assert.ok(before < 10n ** 18n, "the installation was paid for");
+  assert.equal(await pic.addCycles(canisterId, 2n ** 100n + 1n), before + 2n ** 100n + 1n);
   assert.deepEqual((await pic.canisterStatus({ canisterId })).status, { running: null });
   const [subnet] = await pic.getApplicationSubnets();
   assert.equal((await pic.getCanisterSubnetId(canisterId)).toText(), subnet.id.toText());

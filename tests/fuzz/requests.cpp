@@ -9,6 +9,8 @@ void fuzz(tally::ByteView input) {
   service.handle("POST", "/instances", R"({"subnet_config_set": {"application": [{}]}})");
   std::istringstream lines{std::string(tally::text_of(input))};
   for (std::string method, path, body; std::getline(lines >> method >> path, body);) {
+    // These two would read and write wherever the fuzzer says.
+    if (path.find("canister_snapshot_") != std::string::npos) continue;
     const tally::server::Reply reply = service.handle(method, path, body);
     expect(reply.status < 500, reply.body);
   }

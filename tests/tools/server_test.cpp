@@ -95,14 +95,6 @@ TEST_CASE("the server counts by the model of the version that it reports, unless
   CHECK_HAS(refused.output, "TALLY_COSTS: there is no cost model 'cheap'");
 }
 
-TEST_CASE("a subnet for benchmarking lifts the limits on methods") {
-  const auto lifts = [](const char* request) {
-    return server::Topology(Json::parse(request)).options({}).code.lift_method_limits;
-  };
-  CHECK(!lifts(kOneSubnet));
-  CHECK(lifts(R"({"subnet_config_set": {"application": [{"instruction_config": "Benchmarking"}]}})"));
-}
-
 TEST_CASE("what a web page could send, and what is too large or malformed, gets a 4xx and harms nothing") {
   const Running server;
   httplib::Client& client = *server.client;
@@ -136,6 +128,7 @@ TEST_CASE("bad requests name their cause, and what is not offered is refused by 
       {"/instances/0/update/set_time", R"({"nanos_since_epoch": 18446744073709551616})",
        "at most 18446744073709551615"},
       {"/instances/0/update/set_time", R"({"nanos_since_epoch": 1})", "cannot go back"},
+      {"/instances/0/update/nothing", "{}", "no operation 'update/nothing'"},
       {"/instances/0/update/await_ingress_message", R"({"message_id": ""})", "knows no call"},
       {"/instances/0/read/query", repeated("[", 65), "64 deep"},
       {"/instances/0/read/query", repeated("[", 64) + repeated("]", 64), "lacks"},

@@ -1,63 +1,40 @@
-// One PocketIC instance: a subnet, and the operations under /instances/N/.
+// One PocketIC instance: what the operations under /instances/N/ work on.
 #pragma once
 
-#include <deque>
-#include <map>
 #include <mutex>
 
+#include "tools/server/blob_store.hpp"
+#include "tools/server/submitted_calls.hpp"
 #include "tools/server/topology.hpp"
 
 namespace tally::server {
 
-/// What clients upload before they set a stable memory. The oldest go once there is too much.
-class BlobStore {
- public:
-  /// Gives the id, in hexadecimal.
-  std::string add(std::string contents);
-  /// Throws Error.
-  std::shared_ptr<const std::string> find(ByteView id);
+class Instance;
 
- private:
-  std::mutex mutex_;
-  std::deque<std::pair<Bytes, std::shared_ptr<const std::string>>> blobs_;
-  std::size_t bytes_ = 0;
-};
+/// Gives JSON text, or throws Error.
+using Operation = std::string (*)(Instance& instance, const Json& request);
 
 class Instance {
  public:
-  Instance(const Json& request, const CodeOptions& code, BlobStore& blobs);
+  /// On an attached thread, as `perform` is too.
+  Instance(Topology requested, const CodeOptions& code, BlobStore& blob_store);
 
-  /// One at a time. Gives JSON text, or throws Error.
-  std::string perform(std::string_view operation, const Json& request);
-  [[nodiscard]] Json topology() const { return topology_.describe(subnet.options().ranges); }
+  /// One at a time. Once the instance is shared, only an operation may use what follows, but for Subnet::cancel.
+  std::string perform(Operation operation, const Json& request);
+
+  Topology topology;
+  Subnet subnet;
+  RoundClock clock{subnet};
+  SubmittedCalls calls{subnet, clock};
+  BlobStore& blobs;
+  /// If set, it is told after each operation what that burnt.
+  std::function<void(const CyclesBurnt&)> on_cycles_burnt;
 
  private:
-  struct Submitted {
-    Ticket ticket;
-    Principal sender;
-    std::optional<Response> response;
-  };
+  void report_cycles();
 
-  Json submit(const Json& request);
-  Submitted& submitted(const Json& id);
-  Json await(const Json& request);
-  Json status(const Json& request);
-  Json tick(const Json& request);
-  Json set_time(const Json& request);
-  Json outcalls();
-  Json answer_outcall(const Json& request);
-  [[nodiscard]] CanisterInfo canister(const Json& request) const;
-
-  Topology topology_;
-  BlobStore& blobs_;
   std::mutex mutex_;
-  /// By ticket; only the latest are remembered.
-  std::map<std::uint64_t, Submitted> calls_;
-  std::size_t remembered_bytes_ = 0;
-  std::optional<std::uint64_t> last_round_;
-
- public:
-  Subnet subnet;
+  CyclesBurnt reported_;
 };
 
 }  // namespace tally::server

@@ -17,22 +17,26 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-std::string variable(const char* name, const char* otherwise) {
+std::string variable(const char* name, const std::string& otherwise) {
   const char* value = std::getenv(name);
   return value != nullptr && *value != '\0' ? value : otherwise;
 }
 
-/// TALLY_COSTS, or else the model that PocketIC of this version counts by.
-Costs chosen_costs(const std::string& version) {
-  constexpr int kFirstWith2026Prices = 16;
+std::uint32_t major_of(const std::string& version) {
   constexpr std::size_t kLongestVersion = 100;
   const std::regex form(R"((\d{1,9})\.\d+\.\d+([-+][-+.0-9A-Za-z]+)?)");
   std::smatch parts;
   if (version.size() > kLongestVersion || !std::regex_match(version, parts, form)) {
     throw Error(fmt::format("TALLY_POCKET_IC_VERSION: '{:.100}' is not a version such as 16.1.0", version));
   }
+  return std::stoul(parts[1]);
+}
+
+/// TALLY_COSTS, or else the model that PocketIC of this version counts by.
+Costs chosen_costs(std::uint32_t major) {
+  constexpr std::uint32_t kFirstWith2026Prices = 16;
   const std::string name = variable("TALLY_COSTS", "");
-  if (name.empty()) return std::stoi(parts[1]) >= kFirstWith2026Prices ? Costs::ic_2026 : Costs::ic_2025;
+  if (name.empty()) return major >= kFirstWith2026Prices ? Costs::ic_2026 : Costs::ic_2025;
   try {
     return costs_named(name);
   } catch (const Error& error) {
@@ -72,9 +76,10 @@ class PortFile {
 };
 
 int serve(int argc, char** argv) {
-  const std::string version = variable("TALLY_POCKET_IC_VERSION", "13.0.0");
+  const std::string version = variable("TALLY_POCKET_IC_VERSION", fmt::format("{}.0.0", kDefaultVersion));
   // Before the flags, so that a client which asks for --version first learns of a bad setting there.
-  const Costs costs = chosen_costs(version);
+  const std::uint32_t major = major_of(version);
+  const Costs costs = chosen_costs(major);
   std::string port_path;
   int port = 0;
   double ttl = 60;
@@ -91,7 +96,7 @@ int serve(int argc, char** argv) {
   app.footer(
       "Environment:\n  TALLY_PROFILE=FILE           write a profile of everything that runs\n"
       "  TALLY_COSTS=MODEL            ic-2025, ic-2026 or unit; by default that of the version\n"
-      "  TALLY_POCKET_IC_VERSION=X    what --version reports, 13.0.0 by default; from 16 it counts by "
+      "  TALLY_POCKET_IC_VERSION=X    the PocketIC to report and follow, 13.0.0 by default; from 16 it counts by "
       "ic-2026\n\nExample:\n  POCKET_IC_BIN=$PWD/build/tally-server npm "
       "test");
   try {
@@ -110,7 +115,7 @@ int serve(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
 
   // Connections use it until the process ends.
-  Service& service = *new Service({.costs = costs, .profile = !profile_path.empty()});
+  Service& service = *new Service({.costs = costs, .profile = !profile_path.empty()}, major);
   const HttpServer http(service, port);
   PortFile port_file;
   if (port_path.empty()) {

@@ -5,16 +5,18 @@
 #include <charconv>
 
 #include "tally/text.hpp"
+#include "tools/server/operations.hpp"
 
 namespace tally::server {
 
 Reply Reply::error(int status, std::string_view message) { return {status, to_text({{"message", message}})}; }
 
-Service::Service(const CodeOptions& code)
-    : code_(code), profile_(fmt::format("Test suite ({})", name_of(code.costs))) {}
+Service::Service(const CodeOptions& code, std::uint32_t version)
+    : code_(code), version_(version), profile_(fmt::format("Test suite ({})", name_of(code.costs))) {}
 
 Json Service::create_instance(const Json& request) try {
-  const auto instance = std::make_shared<Instance>(request, code_, blobs_);
+  const AttachedThread attached;
+  const auto instance = std::make_shared<Instance>(Topology(request, version_), code_, blobs_);
   const std::lock_guard lock(mutex_);
   const std::uint64_t id = instances_made_++;
   Hooks& hooks = instance->subnet.hooks();
@@ -26,9 +28,14 @@ Json Service::create_instance(const Json& request) try {
       const std::lock_guard profiling(profile_mutex_);
       profile_.add(record, id);
     };
+    instance->on_cycles_burnt = [this](const CyclesBurnt& cycles) {
+      const std::lock_guard profiling(profile_mutex_);
+      profile_.add(cycles);
+    };
   }
   instances_[id] = instance;
-  return {{"Created", {{"instance_id", id}, {"topology", instance->topology()}, {"http_gateway_info", nullptr}}}};
+  const Json topology = instance->topology.describe(instance->subnet);
+  return {{"Created", {{"instance_id", id}, {"topology", topology}, {"http_gateway_info", nullptr}}}};
 } catch (const Error& error) {
   // The clients read this form, whatever the status.
   throw Reply{400, to_text({{"Error", {{"message", error.what()}}}, {"message", error.what()}})};
@@ -67,10 +74,11 @@ std::string Service::route(std::string_view method, std::string_view path, std::
     return "null";
   }
   lock.unlock();
-  const std::string_view operation(end == rest.end() ? end : end + 1, rest.end());
-  if (method != "POST" && operation.starts_with("update/")) throw HttpError(405, "an update takes POST");
+  const std::string_view name(end == rest.end() ? end : end + 1, rest.end());
+  if (method != "POST" && name.starts_with("update/")) throw HttpError(405, "an update takes POST");
+  const Operation operation = find_operation(name);
   const AttachedThread attached;
-  return instance->perform(operation, operation.starts_with("api/") ? Json() : parse_json(body));
+  return instance->perform(operation, parse_json(body));
 }
 
 Reply Service::handle(std::string_view method, std::string_view path, std::string body) try {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 
 #include "tally/profile.hpp"
 #include "tools/server/instance.hpp"
@@ -18,8 +19,8 @@ struct Reply {
 /// Safe on any number of threads.
 class Service {
  public:
-  /// `code.profile` makes it keep one profile of all instances.
-  explicit Service(const CodeOptions& code);
+  /// `code.profile` makes it keep one profile of all instances. `version` is PocketIC's major one.
+  explicit Service(const CodeOptions& code, std::uint32_t version = kDefaultVersion);
 
   Reply handle(std::string_view method, std::string_view path, std::string body);
   /// Ends what is running, and refuses what follows.
@@ -34,6 +35,7 @@ class Service {
   Json list_instances();
 
   CodeOptions code_;
+  std::uint32_t version_;
   BlobStore blobs_;
   std::atomic<bool> is_cancelled_ = false;
   std::mutex mutex_;

@@ -7,30 +7,24 @@
 namespace tally::server {
 namespace {
 
-constexpr std::uint64_t kIdsPerSubnet = 1 << 20;
 constexpr std::size_t kMostSubnets = 256;
+constexpr std::uint32_t kFirstWithTestKeysSubnet = 14;
 
-struct Kind {
-  const char* key;
-  const char* name;
-  /// On the main network, for those of which there is one.
-  std::optional<std::uint64_t> first_id;
-};
+/// Fresh ranges go down from here. From version 15, the upper half of all ids is left to the registry.
+std::uint64_t first_fresh_id(std::uint32_t version) {
+  constexpr std::uint32_t kFirstWithLowerHalf = 15;
+  return version >= kFirstWithLowerHalf ? 0x7fff'ffff'ffe0'0000 : 0xffff'ffff'ffe0'0000;
+}
 
-const std::array<Kind, 10> kKinds{{{"application", "Application", {}},
-                                   {"verified_application", "VerifiedApplication", {}},
-                                   {"cloud_engine", "CloudEngine", {}},
-                                   {"system", "System", {}},
-                                   {"nns", "NNS", 0},
-                                   {"sns", "SNS", 0x2000000},
-                                   {"ii", "II", 0x2100000},
-                                   {"fiduciary", "Fiduciary", 0x2300000},
-                                   {"bitcoin", "Bitcoin", 0x1a00000},
-                                   {"test_threshold_keys", "TestThresholdKeys", 0x1c00000}}};
+/// Whether a setting of two values has the one that is not its default.
+bool is_set_to(const Json& object, const char* name, const char* value, const char* by_default) {
+  const Json* found = optional_member(object, name);
+  if (found == nullptr || *found == by_default) return false;
+  if (*found != value) mistyped(name, fmt::format("{} or {}", by_default, value));
+  return true;
+}
 
-}  // namespace
-
-Topology::Topology(const Json& request) {
+void refuse_missing_features(const Json& request) {
   if (optional_member(request, "state_dir") != nullptr) refuse_feature("state folders (state_dir)");
   if (optional_member(request, "http_gateway_config") != nullptr) refuse_feature("the HTTP gateway");
   if (const Json* features = optional_member(request, "icp_features")) {
@@ -38,62 +32,184 @@ Topology::Topology(const Json& request) {
       if (!feature.value().is_null()) refuse_feature(fmt::format("system canisters (icp_features.{})", feature.key()));
     }
   }
-  if (const Json* time = optional_member(request, "initial_time")) {
-    if (time->contains("AutoProgress")) refuse_feature("live mode (AutoProgress)");
-    time_ = number_member(member(*time, "Timestamp"), "nanos_since_epoch");
-  }
-  const Json& configs = member(request, "subnet_config_set");
-  std::uint64_t next_id = IdRange{}.first;
-  for (const Kind& kind : kKinds) {
-    if (optional_member(configs, kind.key) == nullptr) continue;
-    if (kind.first_id) {
-      add(kind.name, *kind.first_id, configs[kind.key]);
-      continue;
-    }
-    for (const Json& config : list_member(configs, kind.key))
-      add(kind.name, std::exchange(next_id, next_id - kIdsPerSubnet), config);
-  }
-  if (subnets_.empty()) throw Error("an instance needs at least one subnet");
 }
 
-void Topology::add(const char* kind, std::uint64_t first_id, const Json& config) {
-  if (subnets_.size() == kMostSubnets) throw Error(fmt::format("an instance may have {} subnets", kMostSubnets));
-  const auto text = [&](const char* key, const char* otherwise) {
-    return optional_member(config, key) != nullptr ? text_member(config, key) : otherwise;
-  };
+std::uint64_t read_initial_time(const Json& time) {
+  if (time.contains("AutoProgress")) refuse_feature("live mode (AutoProgress)");
+  const std::uint64_t earliest = SubnetOptions{}.time;
+  const std::uint64_t given = number_member(member(time, "Timestamp"), "nanos_since_epoch");
+  if (given < earliest) {
+    throw Error(
+        fmt::format("The initial timestamp (unix timestamp in nanoseconds) must be no earlier than {} (provided {}).",
+                    earliest, given));
+  }
+  return given;
+}
+
+[[noreturn]] void invalid(std::string_view cause) {
+  throw Error(fmt::format(R"(Subnet config failed to validate: "{}")", cause));
+}
+
+void read_cost_schedule_and_admins(const Json& config, IdRange& range) {
+  range.is_free = is_set_to(config, "cost_schedule", "Free", "Normal");
+  const bool has_admins = optional_member(config, "subnet_admins") != nullptr;
+  if (range.kind != SubnetKind::application && range.kind != SubnetKind::cloud_engine) {
+    if (has_admins) invalid("Subnet admins can only be specified for subnet of kind `Application` or `CloudEngine`");
+    if (range.is_free)
+      invalid("Non-default cost schedule can only be specified for subnet of kind `Application` or `CloudEngine`");
+  }
+  if (has_admins && !range.is_free)
+    invalid("Subnet admins can only be specified for subnet with cost schedule of kind `Free`");
+  if (range.kind == SubnetKind::cloud_engine && !range.is_free)
+    invalid("Every subnet of kind `CloudEngine` must have cost schedule of kind `Free`");
+  if (!has_admins) return;
+  for (const Json& admin : list_member(config, "subnet_admins"))
+    range.admins.push_back(principal_member(admin, "principal_id"));
+}
+
+void read_subnet(const Json& config, IdRange& range) {
   const Json* state = optional_member(config, "state_config");
   if (state != nullptr && *state != "New") refuse_feature("state folders (state_config)");
-  subnets_.push_back(
-      {kind, first_id, text("instruction_config", "") == "Benchmarking", text("cost_schedule", "Normal")});
+  read_cost_schedule_and_admins(config, range);
+  if (is_set_to(config, "instruction_config", "Benchmarking", "Production")) {
+    // An installation keeps its limit, and so what it must prepay.
+    const InstructionLimits lifted = InstructionLimits::benchmarking();
+    range.limits = InstructionLimits{.update = lifted.update, .query = lifted.query};
+  }
+}
+
+const IdRange& default_range(const std::vector<IdRange>& ranges) {
+  using enum SubnetKind;
+  for (const SubnetKind kind : {application, cloud_engine, verified_application, system}) {
+    const auto found = std::ranges::find(ranges, kind, &IdRange::kind);
+    if (found != ranges.end()) return *found;
+  }
+  return ranges.front();
+}
+
+Json describe_ids(const Ids& ids) {
+  return {{"start", wrapped("canister_id", canister_id(ids.first))},
+          {"end", wrapped("canister_id", canister_id(ids.second))}};
+}
+
+Json describe_subnet(const IdRange& range) {
+  std::array<std::uint8_t, 32> seed{};
+  std::ranges::copy(range.subnet.bytes(), seed.begin());
+  Json admins;
+  for (const Principal& admin : range.admins) admins.push_back(wrapped("principal_id", admin));
+  Json canister_ranges;
+  for (const Ids& ids : range.more_ids) canister_ranges.push_back(describe_ids(ids));
+  canister_ranges.push_back(describe_ids({range.first, range.last}));
+  return {{"subnet_kind", about(range.kind).name},
+          {"subnet_seed", seed},
+          {"node_ids", Json::array()},
+          {"instruction_config", range.limits ? "Benchmarking" : "Production"},
+          {"cost_schedule", range.is_free ? "Free" : "Normal"},
+          {"subnet_admins", admins},
+          {"canister_ranges", canister_ranges}};
+}
+
+}  // namespace
+
+Topology::Topology(const Json& request, std::uint32_t version)
+    : initial_{.echoed_prints = true, .ranges = {}, .pocket_ic_version = version},
+      next_fresh_id_(first_fresh_id(version)) {
+  refuse_missing_features(request);
+  if (const Json* time = optional_member(request, "initial_time")) initial_.time = read_initial_time(*time);
+  if (const Json* config = optional_member(request, "icp_config")) read_icp_config(*config);
+  read_subnets(request);
+  default_effective_id_ = canister_id(default_range(initial_.ranges).first);
+}
+
+void Topology::read_icp_config(const Json& config) {
+  initial_.beta_features = is_set_to(config, "beta_features", "Enabled", "Disabled");
+  initial_.code.lift_method_limits = is_set_to(config, "function_name_length_limits", "Disabled", "Enabled");
+}
+
+void Topology::read_subnets(const Json& request) {
+  const Json& set = member(request, "subnet_config_set");
+  const Json* has_main_nns_id = optional_member(request, "mainnet_nns_subnet_id");
+  if (has_main_nns_id != nullptr && !has_main_nns_id->is_boolean()) mistyped("mainnet_nns_subnet_id", "true or false");
+  for (const KindOfSubnet& kind : subnet_kinds()) {
+    if (optional_member(set, kind.key) == nullptr) continue;
+    for (const Json& config : kind.is_named() ? Json::array({set[kind.key]}) : list_member(set, kind.key)) {
+      if (initial_.ranges.size() == kMostSubnets)
+        throw Error(fmt::format("an instance may have {} subnets", kMostSubnets));
+      IdRange range = new_range(kind);
+      if (kind.kind == SubnetKind::nns && (has_main_nns_id == nullptr || *has_main_nns_id == false)) range.subnet = {};
+      read_subnet(config, range);
+      // All of an instance's modules are loaded alike, so this holds for its other subnets too.
+      if (range.limits) initial_.code.lift_method_limits = true;
+      initial_.ranges.push_back(std::move(range));
+    }
+  }
+  if (initial_.ranges.empty()) invalid("ExtendedSubnetConfigSet must contain at least one subnet");
+}
+
+IdRange Topology::new_range(const KindOfSubnet& kind) {
+  const std::uint64_t first = next_fresh_id_;
+  next_fresh_id_ -= kIdsPerSubnet;
+  return {.subnet = kind.is_named() ? Principal::from_text(kind.subnet_id) : Principal(),
+          .first = first,
+          .last = first + kIdsPerSubnet - 1,
+          .kind = kind.kind,
+          .more_ids = kind.canister_ids};
 }
 
 SubnetOptions Topology::options(const CodeOptions& code) const {
-  SubnetOptions options{.code = code, .echoed_prints = true, .ranges = {}, .time = time_};
-  for (const Entry& subnet : subnets_) {
-    options.ranges.push_back({.first = subnet.first_id, .last = subnet.first_id + kIdsPerSubnet - 1});
-    if (!subnet.is_for_benchmarks) continue;
-    options.limits = InstructionLimits::benchmarking();
-    options.code.lift_method_limits = true;
-  }
+  SubnetOptions options = initial_;
+  options.code = code;
+  options.code.lift_method_limits |= initial_.code.lift_method_limits;
   return options;
 }
 
-Json Topology::describe(const std::vector<IdRange>& ranges) const {
-  const auto id = [](std::uint64_t number) { return wrapped("canister_id", canister_id(number)); };
+Json Topology::describe(const Subnet& subnet) const {
   Json configs;
-  for (std::size_t i = 0; i < subnets_.size(); ++i) {
-    std::array<std::uint8_t, 32> seed{};
-    std::ranges::copy(ranges[i].subnet.bytes(), seed.begin());
-    configs[ranges[i].subnet.text()] = {
-        {"subnet_kind", subnets_[i].kind},
-        {"subnet_seed", seed},
-        {"node_ids", Json::array()},
-        {"instruction_config", subnets_[i].is_for_benchmarks ? "Benchmarking" : "Production"},
-        {"cost_schedule", subnets_[i].cost_schedule},
-        {"subnet_admins", nullptr},
-        {"canister_ranges", Json::array({{{"start", id(ranges[i].first)}, {"end", id(ranges[i].last)}}})}};
+  for (const IdRange& range : subnet.options().ranges) configs[range.subnet.text()] = describe_subnet(range);
+  return {{"subnet_configs", configs},
+          {"default_effective_canister_id", wrapped("canister_id", default_effective_id_)}};
+}
+
+void Topology::add(Subnet& subnet, const KindOfSubnet& kind) {
+  IdRange range = new_range(kind);
+  // An older client could not read a topology with that kind in it.
+  if (range.kind == SubnetKind::test_threshold_keys && initial_.pocket_ic_version < kFirstWithTestKeysSubnet)
+    range.kind = SubnetKind::application;
+  subnet.add_range(std::move(range));
+}
+
+void Topology::remove(Subnet& subnet, const Principal& id) const {
+  const IdRange& range = existing_range(subnet, id);
+  const KindOfSubnet& kind = about(range.kind);
+  if (kind.is_named())
+    throw HttpError(403, fmt::format("Cannot delete named subnet {} (kind: {}).", id.text(), kind.name));
+  if (range.first == initial_.ranges.front().first)
+    throw HttpError(403, "Cannot delete the root subnet of the PocketIC instance.");
+  if (canister_id(range.first) == default_effective_id_) {
+    throw HttpError(
+        403, fmt::format("Cannot delete subnet {} which contains the default effective canister ID.", id.text()));
   }
-  return {{"subnet_configs", configs}, {"default_effective_canister_id", id(ranges[0].first)}};
+  subnet.remove_range(id);
+}
+
+const IdRange* range_of_subnet(const Subnet& subnet, const Principal& id) {
+  const std::vector<IdRange>& ranges = subnet.options().ranges;
+  const auto found = std::ranges::find(ranges, id, &IdRange::subnet);
+  return found != ranges.end() ? &*found : nullptr;
+}
+
+const IdRange* range_of_canister(const Subnet& subnet, const Principal& canister) {
+  const auto holds_it = [&](const Ids& ids) { return holds(ids, canister); };
+  for (const IdRange& range : subnet.options().ranges) {
+    if (holds_it({range.first, range.last}) || std::ranges::any_of(range.more_ids, holds_it)) return &range;
+  }
+  return nullptr;
+}
+
+const IdRange& existing_range(const Subnet& subnet, const Principal& id) {
+  const IdRange* range = range_of_subnet(subnet, id);
+  if (range == nullptr) throw Error(fmt::format("SubnetNotFound({})", id.text()));
+  return *range;
 }
 
 }  // namespace tally::server

@@ -53,7 +53,8 @@ fn canisters_on_two_subnets_call_each_other() {
     assert_eq!(pic.topology().get_subnet(a), Some(subnets[0]));
     update_candid::<_, (u64,)>(&pic, a, "add_to", (b, 5u64)).unwrap();
     assert_eq!((count(&pic, a), count(&pic, b)), (0, 5));
-    assert_eq!(pic.cycle_balance(a) >> 90, 1 << 10);
+    let paid = (1 << 100) + 100_000_000_000_000 - pic.cycle_balance(a);
+    assert!((1..100_000_000_000).contains(&paid), "{paid}");
     assert_eq!(pic.get_controllers(a), [ANYONE]);
 }
 
@@ -164,4 +165,27 @@ fn a_canister_is_stopped_snapshotted_and_deleted() {
     pic.stop_canister(canister, None).unwrap();
     pic.delete_canister(canister, None).unwrap();
     assert!(!pic.canister_exists(canister));
+}
+
+#[test]
+fn a_snapshot_moves_through_a_folder_to_a_subnet_that_is_then_deleted() {
+    let pic = PocketIc::new();
+    let canister = deploy(&pic);
+    add(&pic, canister, 3);
+    let snapshot = pic.take_canister_snapshot(canister, None, None).unwrap();
+    let folder = std::env::temp_dir().join(format!("tally-snapshot-{}", std::process::id()));
+    pic.canister_snapshot_download(canister, ANYONE, snapshot.id, folder.clone());
+
+    let on_main_network = Principal::from_slice(&[0, 0, 0, 0, 0, 0x10, 0, 5, 1, 1]);
+    let copy = pic
+        .create_canister_with_id(None, None, on_main_network)
+        .unwrap();
+    let uploaded = pic.canister_snapshot_upload(copy, ANYONE, None, folder.clone());
+    std::fs::remove_dir_all(folder).unwrap();
+    pic.load_canister_snapshot(copy, None, uploaded).unwrap();
+    assert_eq!(count(&pic, copy), 3);
+
+    pic.delete_subnet(pic.get_subnet(copy).unwrap());
+    assert!(!pic.canister_exists(copy));
+    assert_eq!(pic.topology().get_app_subnets().len(), 1);
 }

@@ -1,0 +1,35 @@
+#include "tools/server/blob_store.hpp"
+
+#include <openssl/sha.h>
+
+#include <algorithm>
+
+#include "tally/text.hpp"
+
+namespace tally::server {
+namespace {
+
+constexpr std::size_t kBlobStoreBytes = std::size_t{2} << 30;
+constexpr std::size_t kBlobs = 10'000;
+
+}  // namespace
+
+std::string BlobStore::add(std::string contents) {
+  Bytes id(SHA256_DIGEST_LENGTH);
+  SHA256(bytes_of(contents).data(), contents.size(), id.data());
+  const std::lock_guard lock(mutex_);
+  bytes_ += contents.size();
+  blobs_.emplace_back(id, std::make_shared<const std::string>(std::move(contents)));
+  for (; bytes_ > kBlobStoreBytes || blobs_.size() > kBlobs; blobs_.pop_front())
+    bytes_ -= blobs_.front().second->size();
+  return to_hex(id);
+}
+
+std::shared_ptr<const std::string> BlobStore::find(ByteView id) {
+  const std::lock_guard lock(mutex_);
+  const auto found = std::ranges::find_if(blobs_, [&](const auto& blob) { return std::ranges::equal(blob.first, id); });
+  if (found == blobs_.end()) throw Error("the blob store has no blob with that blob_id");
+  return found->second;
+}
+
+}  // namespace tally::server

@@ -1,0 +1,28 @@
+#include "tools/server/clock.hpp"
+
+#include <fmt/core.h>
+
+#include <limits>
+
+namespace tally::server {
+
+void RoundClock::set_time(std::uint64_t time) {
+  if (time < now_) throw Error(fmt::format("SettingTimeIntoPast(({}, {})): the time cannot go back", now_, time));
+  now_ = time;
+}
+
+void RoundClock::set_certified_time(std::uint64_t time) {
+  // PocketIC takes this for no change, even if no round has had that time yet.
+  if (time == now_) return;
+  set_time(time);
+  subnet_.set_time(time);
+}
+
+void RoundClock::tick() {
+  // No two rounds have the same time.
+  if (now_ == subnet_.time() && now_ != std::numeric_limits<std::uint64_t>::max()) ++now_;
+  subnet_.set_time(now_);
+  subnet_.tick();
+}
+
+}  // namespace tally::server

@@ -1,0 +1,25 @@
+// PocketIC's two times: that of the next round, which a client sets, and that of the last, which queries see.
+#pragma once
+
+#include "tally/subnet.hpp"
+
+namespace tally::server {
+
+/// The subnet's own time is the last round's.
+class RoundClock {
+ public:
+  explicit RoundClock(Subnet& subnet) : subnet_(subnet), now_(subnet.time()) {}
+
+  [[nodiscard]] std::uint64_t now() const { return now_; }
+  /// Both throw Error for a time in the past, and run no round. Queries see the certified time at once.
+  void set_time(std::uint64_t time);
+  void set_certified_time(std::uint64_t time);
+  /// Runs a round.
+  void tick();
+
+ private:
+  Subnet& subnet_;
+  std::uint64_t now_;
+};
+
+}  // namespace tally::server

@@ -1,0 +1,175 @@
+#include "tools/server/operations.hpp"
+
+#include <fmt/core.h>
+
+#include "tally/text.hpp"
+#include "tools/server/outcalls.hpp"
+#include "tools/server/routing.hpp"
+#include "tools/server/snapshots.hpp"
+
+namespace tally::server {
+namespace {
+
+// Calls.
+
+std::string submit_ingress_message(Instance& instance, const Json& request) {
+  RoutedCall routed = route(instance, request);
+  if (routed.refusal) return to_text(to_json(*routed.refusal, false));
+  const std::variant<Bytes, Reject> submitted = instance.calls.submit(std::move(routed.call));
+  if (const Reject* refusal = std::get_if<Reject>(&submitted)) return to_text(to_json(*refusal, false));
+  return to_text({{"Ok",
+                   {{"effective_principal", wrapped("SubnetId", routed.subnet)},
+                    {"message_id", base64(std::get<Bytes>(submitted))}}}});
+}
+
+std::string await_ingress_message(Instance& instance, const Json& request) {
+  return to_text(to_json(instance.calls.await(bytes_member(request, "message_id")), true));
+}
+
+std::string ingress_status(Instance& instance, const Json& request) {
+  const auto* call = instance.calls.find(bytes_member(member(request, "raw_message_id"), "message_id"));
+  if (call == nullptr) return "null";
+  const Json* caller = optional_member(request, "raw_caller");
+  if (caller != nullptr && principal_member(*caller, "principal_id") != call->sender)
+    throw HttpError(403, "The user tries to access Request ID not signed by the caller.");
+  return call->response ? to_text(to_json(*call->response, true)) : "null";
+}
+
+std::string query(Instance& instance, const Json& request) {
+  const RoutedCall routed = route(instance, request);
+  return to_text(routed.refusal ? to_json(*routed.refusal, false) : to_json(instance.subnet.query(routed.call), false));
+}
+
+// Time.
+
+std::string tick(Instance& instance, const Json& /*request*/) {
+  instance.clock.tick();
+  return "null";
+}
+
+std::string get_time(Instance& instance, const Json& /*request*/) {
+  return to_text({{"nanos_since_epoch", instance.clock.now()}});
+}
+
+std::string set_time(Instance& instance, const Json& request) {
+  instance.clock.set_time(number_member(request, "nanos_since_epoch"));
+  return "null";
+}
+
+std::string set_certified_time(Instance& instance, const Json& request) {
+  instance.clock.set_certified_time(number_member(request, "nanos_since_epoch"));
+  return "null";
+}
+
+std::string auto_progress(Instance& /*instance*/, const Json& request) {
+  // Without a body, it asks whether the mode is on.
+  if (!request.is_null()) refuse_feature("live mode (auto_progress)");
+  return "false";
+}
+
+std::string stop_progress(Instance& /*instance*/, const Json& /*request*/) { return "null"; }
+
+// Canisters.
+
+struct NamedCanister {
+  Principal id;
+  CanisterInfo info;
+};
+
+NamedCanister named_canister(const Instance& instance, const Json& request) {
+  const Principal id = principal_member(request, "canister_id");
+  std::optional<CanisterInfo> info = instance.subnet.find_canister(id);
+  if (!info) throw Error(fmt::format("CanisterNotFound(CanisterId({0})): canister {0} not found", id.text()));
+  return {id, std::move(*info)};
+}
+
+Principal installed_canister(const Instance& instance, const Json& request) {
+  const NamedCanister canister = named_canister(instance, request);
+  if (!canister.info.module) throw Error(fmt::format("CanisterIsEmpty(CanisterId({}))", canister.id.text()));
+  return canister.id;
+}
+
+/// The JSON library has no integers of 128 bits.
+std::string balance(Cycles cycles) { return fmt::format(R"({{"cycles":{}}})", cycles); }
+
+std::string get_cycles(Instance& instance, const Json& request) {
+  return balance(named_canister(instance, request).info.cycles);
+}
+
+std::string add_cycles(Instance& instance, const Json& request) {
+  const Principal canister = named_canister(instance, request).id;
+  return balance(instance.subnet.add_cycles(canister, number_member(request, "amount", ~Cycles{0})));
+}
+
+std::string get_controllers(Instance& instance, const Json& request) {
+  const NamedCanister canister = named_canister(instance, request);
+  Json list = Json::array();
+  for (const Principal& controller : canister.info.controllers) list.push_back(wrapped("principal_id", controller));
+  return to_text(list);
+}
+
+std::string get_stable_memory(Instance& instance, const Json& request) {
+  return R"({"blob":")" + base64(instance.subnet.stable_memory(installed_canister(instance, request))) + "\"}";
+}
+
+std::string set_stable_memory(Instance& instance, const Json& request) {
+  const Principal canister = installed_canister(instance, request);
+  instance.subnet.set_stable_memory(canister, bytes_of(*instance.blobs.find(bytes_member(request, "blob_id"))));
+  return "null";
+}
+
+// Subnets.
+
+std::string topology(Instance& instance, const Json& /*request*/) {
+  return to_text(instance.topology.describe(instance.subnet));
+}
+
+std::string get_subnet(Instance& instance, const Json& request) {
+  const std::optional<CanisterInfo> info = instance.subnet.find_canister(principal_member(request, "canister_id"));
+  return info ? to_text(wrapped("subnet_id", info->subnet)) : "null";
+}
+
+std::string delete_subnet(Instance& instance, const Json& request) {
+  instance.topology.remove(instance.subnet, principal_member(request, "subnet_id"));
+  return "null";
+}
+
+constexpr std::pair<std::string_view, Operation> kOperations[] = {
+    {"update/submit_ingress_message", submit_ingress_message},
+    {"update/await_ingress_message", await_ingress_message},
+    {"read/ingress_status", ingress_status},
+    {"read/query", query},
+    {"update/tick", tick},
+    {"read/get_time", get_time},
+    {"update/set_time", set_time},
+    {"update/set_certified_time", set_certified_time},
+    {"auto_progress", auto_progress},
+    {"stop_progress", stop_progress},
+    {"read/get_cycles", get_cycles},
+    {"update/add_cycles", add_cycles},
+    {"read/get_controllers", get_controllers},
+    {"read/get_stable_memory", get_stable_memory},
+    {"update/set_stable_memory", set_stable_memory},
+    {"update/canister_snapshot_download", canister_snapshot_download},
+    {"update/canister_snapshot_upload", canister_snapshot_upload},
+    {"read/topology", topology},
+    {"_/topology", topology},
+    {"read/get_subnet", get_subnet},
+    {"update/delete_subnet", delete_subnet},
+    {"read/get_canister_http", get_canister_http},
+    {"update/mock_canister_http", mock_canister_http},
+    {"update/mock_flexible_canister_http", mock_flexible_canister_http},
+};
+
+}  // namespace
+
+Operation find_operation(std::string_view name) {
+  for (const auto& [known, operation] : kOperations) {
+    if (known == name) return operation;
+  }
+  if (name == "read/pub_key") refuse_feature("signed certificates, and so has no public key");
+  if (name.starts_with("api/")) refuse_feature("the agent's HTTP interface, which needs signed certificates");
+  throw HttpError(404, fmt::format("tally-server has no operation '{:.200}'", valid_utf8(name)));
+}
+
+}  // namespace tally::server

@@ -1,0 +1,12 @@
+// The operations that list HTTPS outcalls and answer them with mocks.
+#pragma once
+
+#include "tools/server/instance.hpp"
+
+namespace tally::server {
+
+std::string get_canister_http(Instance& instance, const Json& request);
+std::string mock_canister_http(Instance& instance, const Json& request);
+std::string mock_flexible_canister_http(Instance& instance, const Json& request);
+
+}  // namespace tally::server

@@ -1,0 +1,57 @@
+#include "tools/server/snapshots.hpp"
+
+#include <fmt/core.h>
+
+#include "tools/support/snapshot_folder.hpp"
+
+namespace tally::server {
+namespace {
+
+/// Runs `transfer(call, canister, folder)`, and gives its errors PocketIC's names. Like PocketIC it calls as one of the
+/// canister's controllers, whoever the request's sender is.
+template <typename Transfer>
+void as_controller(Instance& instance, const Json& request, Transfer transfer) {
+  const Principal canister = principal_member(member(request, "canister_id"), "canister_id");
+  const std::string folder = text_member(request, "snapshot_dir");
+  const IdRange* range = range_of_canister(instance.subnet, canister);
+  if (range == nullptr)
+    fail_as("CanisterRequestRoutingError", fmt::format("Canister {} does not belong to any subnet.", canister.text()));
+  const Principal subnet = range->subnet;
+  const std::vector<Principal> controllers =
+      instance.subnet.find_canister(canister).value_or(CanisterInfo{}).controllers;
+  const Principal sender = controllers.empty() ? Principal::anonymous() : controllers.front();
+  const support::ManagementCall call = [&](const std::string& method, Bytes arg) {
+    return instance.calls.update({Principal::management(), method, std::move(arg), sender, subnet});
+  };
+  try {
+    transfer(call, canister, folder);
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const support::BadSnapshotFolder& error) {
+    fail_as("InvalidCanisterSnapshotDirectory", error.what());
+  } catch (const Error& error) {
+    fail_as("CanisterSnapshotError", error.what());
+  }
+}
+
+}  // namespace
+
+std::string canister_snapshot_download(Instance& instance, const Json& request) {
+  const Bytes snapshot = bytes_member(request, "snapshot_id");
+  as_controller(instance, request, [&](const auto& call, const Principal& canister, const std::string& folder) {
+    support::download_snapshot(call, canister, snapshot, folder);
+  });
+  return "null";
+}
+
+std::string canister_snapshot_upload(Instance& instance, const Json& request) {
+  std::optional<Bytes> replaced;
+  if (const Json* given = optional_member(request, "replace_snapshot")) replaced = bytes_member(*given, "snapshot_id");
+  Bytes snapshot;
+  as_controller(instance, request, [&](const auto& call, const Principal& canister, const std::string& folder) {
+    snapshot = support::upload_snapshot(call, canister, replaced, folder);
+  });
+  return to_text({{"snapshot_id", base64(snapshot)}});
+}
+
+}  // namespace tally::server

@@ -1,0 +1,82 @@
+#include "tools/server/submitted_calls.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "tally/text.hpp"
+#include "tools/server/wire.hpp"
+
+namespace tally::server {
+namespace {
+
+constexpr std::size_t kRememberedCalls = 10'000;
+constexpr std::size_t kRememberedBytes = std::size_t{256} << 20;
+constexpr int kRoundsPerAwait = 100;
+constexpr std::size_t kMessageIdBytes = 32;
+
+Bytes message_id_of(Ticket ticket) {
+  Bytes id(kMessageIdBytes);
+  std::memcpy(id.data(), &ticket, sizeof ticket);
+  return id;
+}
+
+std::optional<Ticket> ticket_of(ByteView message_id) {
+  if (message_id.size() != kMessageIdBytes) return std::nullopt;
+  Ticket ticket{};
+  std::memcpy(&ticket, message_id.data(), sizeof ticket);
+  return ticket;
+}
+
+}  // namespace
+
+std::variant<Bytes, Reject> SubmittedCalls::submit(Call call) {
+  const Principal sender = call.sender;
+  const Ticket ticket = subnet_.submit(std::move(call));
+  // Nothing has run it yet, so a response now is a refusal.
+  if (const std::optional<Response> refusal = subnet_.collect(ticket)) return refusal->reject.value();
+  calls_[ticket] = {sender, {}};
+  while (calls_.size() > kRememberedCalls || remembered_bytes_ > kRememberedBytes) forget(calls_.begin()->first);
+  return message_id_of(ticket);
+}
+
+void SubmittedCalls::forget(Ticket ticket) {
+  if (const std::optional<Response>& response = calls_.at(ticket).response) {
+    remembered_bytes_ -= response->reply.size();
+  } else {
+    subnet_.collect(ticket);
+  }
+  calls_.erase(ticket);
+}
+
+const SubmittedCalls::Submitted* SubmittedCalls::find(ByteView message_id) {
+  const std::optional<Ticket> ticket = ticket_of(message_id);
+  const auto found = ticket ? calls_.find(*ticket) : calls_.end();
+  if (found == calls_.end()) return nullptr;
+  Submitted& call = found->second;
+  if (call.response) return &call;
+  call.response = subnet_.collect(*ticket);
+  if (call.response) remembered_bytes_ += call.response->reply.size();
+  return &call;
+}
+
+const Response& SubmittedCalls::await(ByteView message_id) {
+  if (find(message_id) == nullptr) fail_as("BadIngressMessage", "This instance knows no call with that message_id.");
+  for (int round = 0; round < kRoundsPerAwait; ++round) {
+    if (const std::optional<Response>& response = find(message_id)->response) return *response;
+    clock_.tick();
+  }
+  fail_as("BadIngressMessage",
+          fmt::format("Failed to answer to ingress 0x{} after {} rounds.", to_hex(message_id), kRoundsPerAwait));
+}
+
+Response SubmittedCalls::update(Call call) {
+  const std::variant<Bytes, Reject> submitted = submit(std::move(call));
+  if (const Reject* refusal = std::get_if<Reject>(&submitted)) return {*refusal, {}};
+  const Bytes& message_id = std::get<Bytes>(submitted);
+  Response response = await(message_id);
+  forget(ticket_of(message_id).value());
+  return response;
+}
+
+}  // namespace tally::server

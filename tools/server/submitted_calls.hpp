@@ -1,0 +1,38 @@
+// The calls that clients have submitted to one instance, by the message ids that they were given.
+#pragma once
+
+#include <map>
+
+#include "tools/server/clock.hpp"
+
+namespace tally::server {
+
+/// Only the latest are remembered.
+class SubmittedCalls {
+ public:
+  struct Submitted {
+    Principal sender;
+    std::optional<Response> response;
+  };
+
+  SubmittedCalls(Subnet& subnet, RoundClock& clock) : subnet_(subnet), clock_(clock) {}
+
+  /// Gives the message id, or why the call was refused.
+  std::variant<Bytes, Reject> submit(Call call);
+  /// Null if it knows no such call.
+  const Submitted* find(ByteView message_id);
+  /// Runs rounds until the call has its response. Throws Error if that takes too many.
+  const Response& await(ByteView message_id);
+  /// Submits and awaits a call of the server's own, and forgets it.
+  Response update(Call call);
+
+ private:
+  void forget(Ticket ticket);
+
+  Subnet& subnet_;
+  RoundClock& clock_;
+  std::map<Ticket, Submitted> calls_;
+  std::size_t remembered_bytes_ = 0;
+};
+
+}  // namespace tally::server
