@@ -1,61 +1,8 @@
 // A canister's life, through the management canister.
-#include <fmt/core.h>
-
-#include "tests/runtime/canisters.hpp"
-#include "vm/module/source.hpp"
+#include "tests/runtime/managed.hpp"
 
 namespace tally::test {
 namespace {
-
-using candid::Value;
-
-/// Counts in the heap, and hands the count over through stable memory. `before` and `after` go in the upgrade's hooks.
-Bytes counter(std::string_view before = "", std::string_view after = "") {
-  return vm::parse_wat(canister(fmt::format(R"(
-    (func (export "canister_update add") (i64.store (i32.const 0) (i64.add (i64.load (i32.const 0)) (i64.const 1)))
-      (call $debug_print (i32.const 8) (i32.const 5)) (call $reply64 (i64.load (i32.const 0))))
-    (func (export "canister_update grow") (drop (memory.grow (i32.const 2))) (call $msg_reply))
-    (func (export "canister_on_low_wasm_memory") (i64.store (i32.const 0) (i64.const 500)))
-    (func (export "canister_pre_upgrade") (drop (call $stable64_grow (i64.const 1)))
-      (call $stable64_write (i64.const 0) (i64.const 0) (i64.const 8)) (i64.store (i32.const 0) (i64.const 77)) {})
-    (func (export "canister_post_upgrade")
-      (if (i64.ne (call $stable64_size) (i64.const 0))
-        (then (call $stable64_read (i64.const 0) (i64.const 0) (i64.const 8)))) {})
-    (data (i32.const 8) "added"))",
-                                            before, after)));
-}
-
-class Managed : public Network {
- public:
-  Managed()
-      : id(reply(manage("provisional_create_canister_with_cycles", "amount = opt 5000", {}))
-               .field("canister_id")
-               .as_principal()) {
-    REQUIRE(outcome_of(install("install", counter())) == "replied");
-  }
-
-  static Call request(const std::string& method, const std::string& fields, std::vector<candid::Field> more) {
-    const candid::Values parsed = candid::parse("(record {" + fields + "})");
-    more.insert(more.end(), parsed[0].fields().begin(), parsed[0].fields().end());
-    return {Principal::management(), method, candid::encode({Value::record(more)})};
-  }
-  Response manage(const std::string& method, const std::string& fields, std::vector<candid::Field> more) {
-    return subnet.call(request(method, fields, std::move(more)));
-  }
-  Response manage(const std::string& method, const std::string& fields = "") {
-    return manage(method, fields, {{"canister_id", Value::principal(id)}});
-  }
-  Response install(const std::string& mode, const Bytes& module) {
-    return manage("install_code", fmt::format(R"(mode = variant {{ {} }}; arg = blob "")", mode),
-                  {{"canister_id", Value::principal(id)}, {"wasm_module", Value::blob(module)}});
-  }
-  static Value reply(const Response& response) {
-    REQUIRE(outcome_of(response) == "replied");
-    return candid::decode(response.reply).at(0);
-  }
-
-  Principal id;
-};
 
 TEST_CASE_FIXTURE(Managed, "an upgrade keeps stable memory, a failed one everything, and a reinstall nothing") {
   CHECK(number(id, "add") == 1);
@@ -106,7 +53,8 @@ TEST_CASE_FIXTURE(Managed, "the memory limit traps an update, and the threshold 
   CHECK(number(id, "add") == 501);
   CHECK_HAS(outcome(id, "grow"), "Wasm memory limit of 262144");
   CHECK(number(id, "add") == 502);
-  CHECK_HAS(outcome_of(manage("update_settings", "settings = record { compute_allocation = opt 101 }")), "at most 100");
+  CHECK_HAS(outcome_of(manage("update_settings", "settings = record { compute_allocation = opt 101 }")),
+            "range [0..100], got 101");
   CHECK(reply(manage("canister_status")).field("settings").field("wasm_memory_limit").as_nat64() == 262144);
 }
 
@@ -140,7 +88,7 @@ TEST_CASE_FIXTURE(Managed, "a module is installed from chunks, if its hash is ri
   CHECK_HAS(outcome_of(install_chunks(Bytes(32))), "does not match");
   CHECK(!install_chunks(Module(module).hash()).reject);
   CHECK(!upload(Bytes(1 << 20)).reject);
-  CHECK_HAS(outcome_of(upload(Bytes((1 << 20) + 1))), "at most 100 chunks of 1048576");
+  CHECK_HAS(outcome_of(upload(Bytes((1 << 20) + 1))), "maximum chunk size of 1048576");
   for (u32 i = 3; i < 100; ++i) CHECK(!upload(bytes_from(i)).reject);
   CHECK(upload(bytes_from(100)).reject);
   CHECK(reply(manage("stored_chunks")).items().size() == 100);
@@ -214,9 +162,9 @@ TEST_CASE_FIXTURE(Managed, "an outcall's URL, headers and sizes have limits") {
     return outcome_of(subnet.update(through(proxy, request("http_request", fields, {}), 30'000'000'000)));
   };
   CHECK(outcall(8192, 64, 2'000'000) == "replied");
-  CHECK_HAS(outcall(8193, 0, 0), "more than 8192 bytes");
-  CHECK_HAS(outcall(1, 65, 0), "more than 64 headers");
-  CHECK_HAS(outcall(1, 0, 2'000'001), "may each be 2000000 bytes");
+  CHECK_HAS(outcall(8193, 0, 0), "url size 8193 exceeds 8192");
+  CHECK_HAS(outcall(1, 65, 0), "headers 65 exceeds 64");
+  CHECK_HAS(outcall(1, 0, 2'000'001), "[0..2000000], got 2000001");
 }
 
 TEST_CASE_FIXTURE(Managed, "environment variables and controllers have their limits") {
@@ -225,14 +173,334 @@ TEST_CASE_FIXTURE(Managed, "environment variables and controllers have their lim
     variables.push_back({std::string(128, name), std::string(128, 'v')});
   subnet.set_environment(id, variables);
   variables.push_back({"one", "more"});
-  CHECK_REFUSED(subnet.set_environment(id, variables), "the limit is 20");
-  CHECK_REFUSED(subnet.set_environment(id, {{"a", std::string(129, 'v')}}), "more than 128 bytes");
+  CHECK_REFUSED(subnet.set_environment(id, variables), "21 (max: 20)");
+  CHECK_REFUSED(subnet.set_environment(id, {{"a", std::string(129, 'v')}}), "length of 128");
   const auto controllers = [&](int count) {
     return manage("update_settings",
                   "settings = record { controllers = opt vec {" + repeated("principal \"2vxsx-fae\";", count) + "} }");
   };
   CHECK(!controllers(10).reject);
-  CHECK_HAS(outcome_of(controllers(11)), "may have 10");
+  CHECK_HAS(outcome_of(controllers(11)), "allowed of 10");
+}
+
+TEST_CASE_FIXTURE(Managed, "headers have limits both ways, and only some methods may be replicated") {
+  const Principal proxy = deploy_proxy();
+  HttpResponse response;
+  std::optional<HttpRequest> seen;
+  subnet.hooks().on_http_request = [&](const HttpRequest& request) {
+    seen = request;
+    return response;
+  };
+  const auto outcall = [&](const std::string& method, const std::vector<std::size_t>& sizes,
+                           const std::string& more = "") {
+    std::string headers;
+    for (const std::size_t size : sizes)
+      headers += fmt::format(R"(record {{ name = ""; value = "{}" }};)", std::string(size, 'v'));
+    const std::string fields =
+        fmt::format(R"(url = ""; method = variant {{ {} }}; headers = vec {{ {} }}; {})", method, headers, more);
+    return outcome_of(subnet.update(through(proxy, request("http_request", fields, {}), 30'000'000'000)));
+  };
+  std::vector<std::size_t> sizes(6, 8192);
+  CHECK(outcall("get", sizes) == "replied");
+  CHECK_HAS(outcall("get", {8193}), "header value 8193 exceeds 8192");
+  sizes.push_back(1);
+  CHECK_HAS(outcall("get", sizes), "49153 exceeds 49152");
+  for (const char* method : {"put", "delete", "patch"}) {
+    CHECK_HAS(outcall(method, {}), "only allowed for non-replicated");
+    CHECK(outcall(method, {}, "is_replicated = opt false") == "replied");
+    CHECK(seen->replication == HttpRequest::Replication::none);
+  }
+  response.headers.push_back({"name", std::string(8193, 'v')});
+  CHECK_HAS(outcall("get", {}), "1 number of bytes to represent some http header value 8193");
+}
+
+TEST_CASE("an outcall needs nine of thirteen nodes to agree, and a flexible one hands over their answers") {
+  Managed managed({.beta_features = true});
+  const Principal proxy = managed.deploy_proxy();
+  const auto outcall = [&](const char* method, const std::string& more, const std::vector<HttpAnswer>& answers) {
+    const std::string fields = R"(url = ""; method = variant { get }; headers = vec {}; )" + more;
+    const Ticket call =
+        managed.subnet.submit(Network::through(proxy, Managed::request(method, fields, {}), 30'000'000'000));
+    managed.subnet.run();
+    managed.subnet.answer_http_request_by_node(managed.subnet.pending_http_requests().back().id, answers);
+    return managed.subnet.await(call);
+  };
+  std::vector<HttpAnswer> answers(13, HttpResponse{200, {}, {}});
+  std::fill_n(answers.begin(), 4, HttpResponse{500, {}, {}});
+  CHECK(Managed::reply(*outcall("http_request", "", answers)).field("status").as_nat64() == 200);
+  answers[4] = HttpFailure{};
+  CHECK_HAS(outcome_of(*outcall("http_request", "", answers)), "2 No consensus could be reached");
+
+  const std::string two_of_three =
+      "replication = opt record { total_requests = 3; min_responses = 2; max_responses = 2 }";
+  const HttpResponse small{201, {}, {1}};
+  const HttpResponse large{202, {}, {1, 2}};
+  const Value gathered = Managed::reply(*outcall("flexible_http_request", two_of_three, {large, small, large}));
+  REQUIRE(gathered.field("ok").items().size() == 2);
+  CHECK(gathered.field("ok").items()[0].field("status").as_nat64() == 201);
+  CHECK_HAS(Managed::reply(*outcall("flexible_http_request", two_of_three, {HttpFailure{}, HttpFailure{}}))
+                .field("err")
+                .field("message")
+                .as_text(),
+            "Too many rejects");
+  CHECK(!outcall("flexible_http_request", two_of_three, {small}));
+}
+
+TEST_CASE_FIXTURE(Managed,
+                  "a heap above its limit fails updates, installations and upgrades, and the default is 3 GiB") {
+  CHECK(status().field("settings").field("wasm_memory_limit").as_nat64() == u64{3} << 30);
+  CHECK(!set("wasm_memory_limit = opt 65535").reject);
+  CHECK(error_in(subnet.update({id, "add"})) == 539);
+  CHECK(error_in(install("upgrade", counter())) == 539);
+  CHECK(error_in(install("reinstall", counter())) == 539);
+  CHECK(!set("wasm_memory_limit = opt 65536").reject);
+  CHECK(number(id, "add") == 1);
+}
+
+TEST_CASE_FIXTURE(Managed, "the log's limit decides what is kept and what a print costs, and a filter is half open") {
+  become(
+      R"((func (export "canister_update print") (call $debug_print (i32.const 0) (i32.const 5000)) (call $msg_reply)))");
+  const auto print = [&] { return subnet.update({id, "print"}).instructions; };
+  const u64 by_default = print();
+  CHECK(subnet.logs(id).at(0).content.size() == 4096 - 40);
+  CHECK(!set("log_memory_limit = opt 0").reject);
+  CHECK(by_default - print() == 52 * 4096);
+  CHECK(subnet.logs(id).empty());
+  CHECK(!set("log_memory_limit = opt 2097152").reject);
+  CHECK(print() - by_default == 52 * (5000 - 4096));
+  CHECK_HAS(outcome_of(set("log_memory_limit = opt 2097153")), "too high");
+  CHECK_HAS(outcome_of(set("log_memory_limit = opt 4095")), "too low");
+
+  const u64 start = subnet.time();
+  for (int i = 0; i < 3; ++i) {
+    subnet.advance(1);
+    print();
+  }
+  const auto indices = [&](const char* key, u64 first, u64 end) {
+    const Value logs = reply(
+        manage("fetch_canister_logs",
+               fmt::format("filter = opt variant {{ {} = record {{ start = {}; end = {} }} }}", key, first, end)));
+    std::vector<u64> found;
+    for (const Value& record : logs.field("canister_log_records").items())
+      found.push_back(record.field("idx").as_nat64());
+    return found;
+  };
+  CHECK(indices("by_idx", 3, 5) == std::vector<u64>{3, 4});
+  CHECK(indices("by_timestamp_nanos", start, start + 2) == std::vector<u64>{2, 3});
+  CHECK(indices("by_idx", 4, 4).empty());
+}
+
+TEST_CASE_FIXTURE(Managed, "the log has a trap's message and backtrace, and nothing of other failures") {
+  become(R"((data (i32.const 0) "boom") (func $inner unreachable)
+    (func (export "canister_update boom") (call $trap (i32.const 0) (i32.const 4)))
+    (func (export "canister_update deep") (call $inner))
+    (func (export "canister_update twice") (call $msg_reply) (call $msg_reply)))");
+  for (const char* method : {"boom", "deep", "twice"}) subnet.update({id, method});
+  const std::vector<LogRecord> logs = subnet.logs(id);
+  REQUIRE(logs.size() == 2);
+  CHECK(logs[0].content.substr(0, logs[0].content.find('\n')) == "[TRAP]: boom");
+  CHECK(logs[1].content.starts_with("[TRAP]: unreachable\nCanister Backtrace:\ninner\n"));
+}
+
+TEST_CASE_FIXTURE(Managed, "the status has the real size of each part of the memory") {
+  const Bytes module = vm::parse_wat(canister(R"((memory 2) (global (mut i32) (i32.const 0)) (global i32 (i32.const 0))
+    (func (export "canister_init") (drop (call $stable64_grow (i64.const 3)))))"));
+  REQUIRE(!install("reinstall", module).reject);
+  manage("upload_chunk", R"(chunk = blob "a")");
+  const u64 snapshot = reply(manage("take_canister_snapshot")).field("total_size").as_nat64();
+  const std::vector<std::pair<const char*, u64>> parts{
+      {"wasm_memory_size", 2 << 16},       {"stable_memory_size", 3 << 16},         {"global_memory_size", 64},
+      {"wasm_binary_size", module.size()}, {"canister_history_size", 3 * 192 + 30}, {"wasm_chunk_store_size", 1 << 20},
+      {"snapshots_size", snapshot},        {"log_memory_store_size", 12'288}};
+  u64 total = 0;
+  for (const auto& [name, bytes] : parts) {
+    CHECK(status().field("memory_metrics").field(name).as_nat64() == bytes);
+    total += bytes;
+  }
+  CHECK(status().field("memory_size").as_nat64() == total);
+  CHECK(snapshot == (5 << 16) + 64 + module.size() + (1 << 20));
+}
+
+TEST_CASE_FIXTURE(Managed, "the history has the last twenty changes, and who made them at which version") {
+  const Principal proxy = deploy_proxy();
+  const std::string controllers =
+      fmt::format(R"(controllers = opt vec {{ principal "2vxsx-fae"; principal "{}" }})", proxy.text());
+  const auto forward = [&](const char* method, const std::string& fields) {
+    return subnet.update(through(proxy, request(method, fields, {{"canister_id", Value::principal(id)}})));
+  };
+  set(controllers);
+  set("freezing_threshold = opt 5");
+  CHECK(install("upgrade", counter("", "unreachable")).reject);
+  CHECK_HAS(outcome_of(forward("uninstall_code", "sender_canister_version = opt 7")),
+            "5 IC0504: Management canister call payload includes sender canister version 7 that does not match the "
+            "actual sender canister version 1.");
+  // The proxy has since run an update and a callback.
+  CHECK(!forward("uninstall_code", "sender_canister_version = opt 3").reject);
+
+  const Value info = reply(forward("canister_info", "num_requested_changes = opt 9"));
+  const std::span<const Value> changes = info.field("recent_changes").items();
+  REQUIRE(changes.size() == 4);
+  const std::array<std::pair<const char*, u64>, 4> expected{
+      {{"creation", 0}, {"code_deployment", 1}, {"controllers_change", 2}, {"code_uninstall", 4}}};
+  for (std::size_t i = 0; i < changes.size(); ++i) {
+    CHECK(changes[i].field("details").find(expected[i].first) != nullptr);
+    CHECK(changes[i].field("canister_version").as_nat64() == expected[i].second);
+  }
+  CHECK(changes[0].field("origin").field("from_user").field("user_id").as_principal() == Principal::anonymous());
+  CHECK(changes[3].field("origin").field("from_canister").optional_field("canister_version")->as_nat64() == 3);
+  CHECK(reply(forward("canister_info", "")).field("recent_changes").items().empty());
+  for (int i = 0; i < 17; ++i) set(controllers);
+  const Value later = reply(forward("canister_info", "num_requested_changes = opt 99"));
+  CHECK(later.field("total_num_changes").as_nat64() == 21);
+  CHECK(later.field("recent_changes").items().size() == 20);
+}
+
+TEST_CASE_FIXTURE(Managed, "a snapshot that is read, and uploaded to another canister, loads there as it was") {
+  become(R"((memory 3) (global $count (mut i64) (i64.const 0)) (global (export "fixed") f32 (f32.const 1.5))
+    (global (mut v128) (v128.const i64x2 1 2))
+    (func (export "canister_update add") (drop (call $stable64_grow (i64.const 1)))
+      (global.set $count (i64.add (global.get $count) (i64.const 1)))
+      (i64.store (i32.const 131070) (i64.sub (i64.load (i32.const 131070)) (i64.const 1)))
+      (call $stable64_write (i64.const 4090) (i64.const 131070) (i64.const 8))
+      (call $reply64 (i64.sub (global.get $count) (i64.load (i32.const 131070))))))");
+  number(id, "add");
+  const Principal source = id;
+  const Value taken = reply(manage("take_canister_snapshot")).field("id");
+  const auto with = [&](const Principal& canister, const Value& snapshot, const char* method, const std::string& fields,
+                        std::vector<candid::Field> more = {}) {
+    more.push_back({"canister_id", Value::principal(canister)});
+    more.push_back({"snapshot_id", snapshot});
+    return manage(method, fields, more);
+  };
+  const Value metadata = reply(with(source, taken, "read_canister_snapshot_metadata", ""));
+  CHECK(metadata.field("globals").items()[0].field("f32").as_float() == 1.5);
+  const Principal copy = create(10 * kTrillion);
+  const auto upload = [&](const Value& globals) {
+    std::vector<candid::Field> fields{{"canister_id", Value::principal(copy)}, {"globals", globals}};
+    for (const char* name : {"wasm_module_size", "wasm_memory_size", "stable_memory_size", "certified_data"})
+      fields.push_back({name, metadata.field(name)});
+    Value uploaded = reply(manage("upload_canister_snapshot_metadata", "", fields)).field("snapshot_id");
+    for (const std::string part : {"wasm_module", "wasm_memory", "stable_memory"}) {
+      const u64 size = metadata.field(part + "_size").as_nat64();
+      // The later slice first, and neither on the edge of a page.
+      for (const auto& [offset, bytes] : {std::pair(size / 3, size - size / 3), std::pair(u64{0}, size / 3)}) {
+        const std::string kind =
+            fmt::format("kind = variant {{ {} = record {{ offset = {}; size = {} }} }}", part, offset, bytes);
+        const Value chunk = reply(with(source, taken, "read_canister_snapshot_data", kind)).field("chunk");
+        CHECK(!with(copy, uploaded, "upload_canister_snapshot_data", kind, {{"chunk", chunk}}).reject);
+      }
+    }
+    return uploaded;
+  };
+  CHECK_HAS(outcome_of(with(copy, upload(Value::vec({})), "load_canister_snapshot", "")),
+            "globals of canister module and snapshot metadata do not match");
+  CHECK(!with(copy, upload(metadata.field("globals")), "load_canister_snapshot", "").reject);
+  CHECK((subnet.stable_memory(copy) == subnet.stable_memory(source)));
+  CHECK(number(copy, "add") == 4);
+
+  const std::string beyond = "kind = variant { wasm_memory = record { offset = 196608; size = 1 } }";
+  CHECK_HAS(outcome_of(with(source, taken, "read_canister_snapshot_data", beyond)), "Invalid subslice");
+  CHECK(error_in(with(source, taken, "upload_canister_snapshot_data", beyond + R"(; chunk = blob "a")")) == 409);
+
+  // Another canister's own snapshot loads too, for whoever controls both.
+  CHECK(!with(copy, taken, "load_canister_snapshot", "").reject);
+  CHECK(number(copy, "add") == 4);
+  set("controllers = opt vec {}");
+  CHECK_HAS(outcome_of(with(copy, taken, "load_canister_snapshot", "")),
+            "Only a controller of the canister that snapshot");
+}
+
+TEST_CASE_FIXTURE(Managed, "a stranger is refused in the replica's words, and a user at submission") {
+  const Principal proxy = deploy_proxy();
+  const auto as_stranger = [&](const char* method) {
+    Call call = request(method, "", {{"canister_id", Value::principal(id)}});
+    call.sender = canister_id(1);
+    return call;
+  };
+  const auto at_submission = [&](const Call& call) {
+    return error_in(subnet.collect(subnet.submit(call)).value_or(Response{}));
+  };
+  CHECK(at_submission(as_stranger("stop_canister")) == 512);
+  CHECK(at_submission(as_stranger("take_canister_snapshot")) == 512);
+  CHECK(at_submission(as_stranger("canister_status")) == 542);
+  CHECK(at_submission(as_stranger("deposit_cycles")) == 406);
+  CHECK(at_submission(request("install_code", "",
+                              {{"canister_id", Value::principal(id)}, {"wasm_module", Value::blob(Bytes(2 << 20))}})) ==
+        504);
+  CHECK(error_in(subnet.query(as_stranger("fetch_canister_logs"))) == 406);
+  CHECK_HAS(outcome_of(subnet.update(through(proxy, as_stranger("uninstall_code")))),
+            "5 Only the controllers of the canister " + id.text());
+
+  const Response empty = *subnet.collect(subnet.submit({create(kTrillion), "add"}));
+  CHECK(outcome_of(empty) == "Requested canister has no wasm module");
+  const auto create_as = [&](const Principal& wanted) {
+    return error_in(manage("provisional_create_canister_with_cycles",
+                           fmt::format(R"(specified_id = opt principal "{}")", wanted.text()), {}));
+  };
+  CHECK(create_as(id) == 538);
+  CHECK(create_as(Principal::anonymous()) == 405);
+  CHECK(create_as(canister_id(77)) == 0);
+
+  Managed older({.pocket_ic_version = 15});
+  Call status_call = as_stranger("canister_status");
+  CHECK(error_in(older.subnet.update(status_call)) == 512);
+}
+
+TEST_CASE("a composite query and a chunk store reach only their own subnet, and admins run theirs") {
+  const Principal admin = canister_id(1);
+  Managed managed({.ranges = {IdRange{}, {.first = 100, .last = 199, .is_free = true, .admins = {admin}}}});
+  const Principal far = managed.subnet.create_canister({.id = canister_id(100)});
+  const Module module(canister(R"((table funcref (elem $back)) (data (i32.const 0) "\00\00\00\00\00\00\00\64\01\01idle")
+    (func (export "canister_query idle") (call $msg_reply))
+    (func (export "canister_composite_query ask")
+      (call $call_new (i32.const 0) (i32.const 10) (i32.const 10) (i32.const 4) (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 0))
+      (drop (call $call_perform)))
+    (func $back (param i32) (call $reply64 (i64.extend_i32_u (call $msg_reject_code)))))"));
+  REQUIRE(!managed.subnet.install(far, module).reject);
+  CHECK(managed.number(far, "ask") == 0);
+  CHECK(managed.number(managed.subnet.deploy(module), "ask") == 3);
+  CHECK_HAS(outcome_of(managed.manage(
+                "install_chunked_code", R"(mode = variant { reinstall }; arg = blob "")",
+                {{"target_canister", Value::principal(managed.id)}, {"store_canister", Value::principal(far)}})),
+            "was not found on subnet");
+
+  const auto as = [&](const Principal& sender, const char* method) {
+    Call call = Managed::request(method, "", {{"canister_id", Value::principal(far)}});
+    call.sender = sender;
+    call.effective_id = far;
+    return call;
+  };
+  CHECK(error_in(managed.subnet.update(as(canister_id(2), "stop_canister"))) == 541);
+  CHECK(error_in(managed.subnet.update(as(admin, "stop_canister"))) == 0);
+  CHECK(error_in(managed.subnet.update(as(admin, "take_canister_snapshot"))) == 512);
+  CHECK(error_in(managed.subnet.update(as(admin, "create_canister"))) == 0);
+  const Value runs = Managed::reply(managed.subnet.query(as(admin, "list_canisters"))).field("canisters");
+  CHECK((runs.items().size() == 1 && runs.items()[0].field("end").as_principal() == canister_id(101)));
+
+  const Principal proxy = managed.deploy_proxy();
+  const auto ask_about = [&](const Principal& subnet) {
+    return managed.subnet.update(
+        Network::through(proxy, Managed::request("subnet_info", "", {{"subnet_id", Value::principal(subnet)}})));
+  };
+  const Principal far_subnet = managed.subnet.options().ranges[1].subnet;
+  CHECK(!Managed::reply(ask_about(far_subnet)).field("replica_version").as_text().empty());
+  managed.subnet.remove_range(far_subnet);
+  CHECK(ask_about(far_subnet).reject);
+  CHECK_HAS(outcome_of(managed.subnet.update(Network::through(proxy, {far, "idle"}))), "No route to canister");
+}
+
+TEST_CASE_FIXTURE(Managed, "a management call is answered even if a hook throws or the host has no memory") {
+  const Principal proxy = deploy_proxy();
+  const Call outcall = through(
+      proxy, request("http_request", R"(url = ""; method = variant { get }; headers = vec {})", {}), 30'000'000'000);
+  subnet.hooks().on_http_request = [](const HttpRequest&) -> HttpAnswer { throw std::bad_alloc(); };
+  CHECK_HAS(outcome_of(subnet.update(outcall)), "out of memory");
+  subnet.hooks().on_http_request = [](const HttpRequest&) -> HttpAnswer { throw Error("no mock"); };
+  CHECK(outcome_of(subnet.update(outcall)) == "5 The host failed: no mock");
+  subnet.hooks().on_http_request = [](const HttpRequest&) -> HttpAnswer { throw std::logic_error("bug"); };
+  const Ticket ticket = subnet.submit(outcall);
+  CHECK_THROWS_AS(subnet.run(), std::logic_error);
+  CHECK_HAS(outcome_of(subnet.await(ticket).value()), "The host failed");
 }
 
 }  // namespace

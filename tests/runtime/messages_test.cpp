@@ -33,29 +33,60 @@ TEST_CASE("rejects carry the replica's codes, and a trap names the calls that le
     return outcome_of(network.subnet.update(Network::through(proxy, {callee, method})));
   };
   CHECK(through_proxy(id, "no") == "4 no");
-  CHECK(through_proxy(id, "silent") == fmt::format("5 Canister {} did not reply to the call", id.text()));
+  CHECK(through_proxy(id, "silent") == "5 No response");
   CHECK(through_proxy(id, "absent") ==
-        fmt::format("5 Error from Canister {}: Canister has no update method 'absent'.", id.text()));
-  CHECK(through_proxy(id, "composite") == "5 Composite query cannot be called in replicated mode");
-  CHECK(through_proxy(canister_id(9), "x") == fmt::format("3 Canister {} not found", canister_id(9).text()));
+        fmt::format("5 IC0536: Error from Canister {}: Canister has no update method 'absent'.", id.text()));
+  CHECK(through_proxy(id, "composite") == "5 IC0527: Composite query cannot be called in replicated mode");
+  CHECK(through_proxy(canister_id(9), "x") == "3 No route to canister " + canister_id(9).text());
+  const Principal unused = canister_id(IdRange{}.last);
+  CHECK(through_proxy(unused, "x") == fmt::format("3 Canister {} not found", unused.text()));
   CHECK_HAS(through_proxy(network.subnet.create_canister(), "x"), "contains no Wasm module");
-  through_proxy(id, "trap");
+  CHECK(through_proxy(id, "trap").starts_with("5 IC0502: Error from Canister"));
   const std::vector<CallStep>& chain = network.records[network.records.size() - 2].trap->call_chain;
   CHECK((chain.size() == 2 && chain[0].canister == proxy && chain[0].method == "forward" && chain[1].method == "trap"));
 }
 
 TEST_CASE("cycles are accepted and refunded, and a trap accepts none") {
-  Network network;
+  Network network({.ranges = {{.is_free = true}}});
   const Principal proxy = network.deploy_proxy();
   const Principal id =
       network.deploy(R"((func $take (call $msg_cycles_accept128 (i64.const 0) (i64.const 300) (i32.const 0)))
     (func (export "canister_update take") (call $take) (call $reply64 (call $msg_cycles_available)))
+    (func (export "canister_update late") (call $msg_reply) (call $take) (call $debug_print (i32.const 0) (i32.wrap_i64 (call $msg_cycles_available))))
     (func (export "canister_update fail") (call $take) unreachable))");
   const Cycles start = CanisterOptions{}.cycles;
   CHECK(number_in(network.subnet.update(Network::through(proxy, {id, "take"}, 1000))) == 700);
   network.subnet.update(Network::through(proxy, {id, "fail"}, 1000));
   CHECK((network.subnet.find_canister(id)->cycles == start + 300));
   CHECK((network.subnet.find_canister(proxy)->cycles == start - 300));
+
+  // The response leaves only when the execution ends.
+  network.subnet.update(Network::through(proxy, {id, "late"}, 1000));
+  CHECK(network.subnet.logs(id).back().content.size() == 700);
+  CHECK((network.subnet.find_canister(proxy)->cycles == start - 600));
+}
+
+TEST_CASE("a caller hears of a cleanup that failed too, and gets at most 8 KiB of a reject") {
+  Network network;
+  const Principal proxy = network.deploy_proxy();
+  const Principal id = network.deploy(R"((table funcref (elem $first $second)) (data (i32.const 0) "idle" "one" "two")
+    (func (export "canister_update idle") (call $msg_reply))
+    (func (export "canister_update twice") (call $call_self (i32.const 0) (i32.const 4) (i32.const 0))
+      (call $call_on_cleanup (i32.const 1) (i32.const 0)) (drop (call $call_perform)))
+    (func $first (param i32) (call $trap (i32.const 4) (i32.const 3)))
+    (func $second (param i32) (call $trap (i32.const 7) (i32.const 3)))
+    (func (export "canister_update long") (call $msg_arg_data_copy (i32.const 0) (i32.const 0) (call $msg_arg_data_size))
+      (call $msg_reject (i32.const 0) (call $msg_arg_data_size))))");
+  CHECK(network.outcome(id, "twice") ==
+        fmt::format("Error from Canister {0}: {1}'one'\n\ncall_on_cleanup also failed:\n\n{1}'two'", id.text(),
+                    "Canister called `ic0.trap` with message: "));
+  const auto reject_with = [&](const std::string& text) {
+    return outcome_of(network.subnet.update(Network::through(proxy, {id, "long", {text.begin(), text.end()}})))
+        .substr(2);
+  };
+  CHECK(reject_with(repeated("a", 8192)) == repeated("a", 8192));
+  CHECK(reject_with(repeated("a", 8193)) == repeated("a", 6144) + "..." + repeated("a", 2045));
+  CHECK(reject_with("a" + repeated("é", 5000)) == "a" + repeated("é", 3071) + "..." + repeated("é", 1022));
 }
 
 TEST_CASE("inspect_message guards calls from users alone, and keeps nothing") {
@@ -188,9 +219,10 @@ TEST_CASE("replies and arguments have the replica's size limits") {
             "cannot be larger than 2097152");
   CHECK(network.outcome(id, "reply", bytes_from(3 << 20)) == "replied");
   CHECK_HAS(network.outcome(id, "reply", bytes_from((3 << 20) + 1)), "cannot be larger than 3145728");
-  CHECK(!network.subnet.update({id, "reply", Bytes(2 << 20)}).reject);
-  CHECK_HAS(outcome_of(network.subnet.update({id, "reply", Bytes((2 << 20) + 1)})),
-            "a call from a user may have 2097152");
+  // The envelope around this call has 130 bytes.
+  CHECK(!network.subnet.update({id, "reply", Bytes((2 << 20) - 130)}).reject);
+  CHECK_HAS(outcome_of(network.subnet.update({id, "reply", Bytes((2 << 20) - 129)})),
+            "larger than the max allowed 2097152");
 }
 
 TEST_CASE("an execution's prints are bounded, and its log keeps the latest") {

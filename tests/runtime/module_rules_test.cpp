@@ -29,6 +29,13 @@ Bytes with_function(const Bytes& instructions) {
       .bytes;
 }
 
+TEST_CASE("the names that a replica exports itself are refused for every kind of export") {
+  CHECK_HAS(verdict(wat(R"((memory (export "stable_memory") 1))")), "reserved symbol stable_memory");
+  CHECK_HAS(verdict(wat(R"((global (export "canister_start") i32 (i32.const 0)))")), "reserved symbol canister_start");
+  CHECK_HAS(verdict(wat(R"((func (export "canister counter_instructions")))")), "reserved symbol");
+  CHECK(verdict(wat(R"((global (export "canister_state") i32 (i32.const 0)))")) == "no error");
+}
+
 TEST_CASE("a module's counts and sizes have the replica's limits") {
   check_limit(50'000, "defined functions", [](std::size_t n) { return wat(repeated("(func)", n)); });
   check_limit(1'000, "globals", [](std::size_t n) { return wat(repeated("(global i32 (i32.const 0))", n)); });

@@ -141,6 +141,8 @@ TEST_CASE("stable memory is sparse up to 500 GiB, and a trap undoes its writes a
     (func (export "canister_update more") (call $reply64 (call $stable64_grow (i64.const 1))))
     (func (export "canister_query read") (call $stable64_read (i64.const 8) (i64.const 0x17fffffffd) (i64.const 8))
       (call $reply64 (i64.load (i32.const 8)))))");
+  // That much memory needs 412 T to stay unfrozen.
+  network.subnet.add_cycles(id, 400'000'000'000'000);
   CHECK(network.outcome(id, "grow") == "replied");
   CHECK_HAS(network.outcome(id, "fail"), "unreachable");
   CHECK(network.number(id, "read") == u64{0} - 7);

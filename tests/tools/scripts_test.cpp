@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "tally/text.hpp"
 #include "tests/tools/command.hpp"
 
 namespace tally::test {
@@ -40,6 +41,48 @@ expect (0)
     for (const std::string engine : {"jit", "interpreter", "reference"})
       CHECK_EXIT(script(text, "--engine " + engine), 0, "(opt (7 : nat))");
   }
+}
+
+TEST_CASE_FIXTURE(Workspace, "a timer that is due runs before the next call, and is not counted in it") {
+  write("timer.wat", R"((module (import "ic0" "global_timer_set" (func $set (param i64) (result i64)))
+    (import "ic0" "msg_reply" (func $reply)) (global $fired (mut i32) (i32.const 0))
+    (func $arm (export "canister_init") (global.set $fired (i32.const 0)) (drop (call $set (i64.const 1))))
+    (func (export "canister_global_timer") (global.set $fired (i32.const 1)))
+    (func (export "canister_update go") (if (i32.eqz (global.get $fired)) (then unreachable)) (call $arm) (call $reply))))");
+  const nlohmann::json call = tally("call timer.wat go --json").json();
+  CHECK(call["status"] == "replied");
+  CHECK(call["messages"].size() == 1);
+  CHECK(script("install t timer.wat\ncall t go\ncall t go").status == 0);
+}
+
+TEST_CASE_FIXTURE(Workspace, "call, run, profile and bench report the same cycles, by cause") {
+  const std::string call = R"(echo.wat echo '(record { name = "a"; size = 1 })')";
+  const nlohmann::json json = tally("call --json " + call).json();
+  const std::uint64_t execution = 5'000'000 + json["instructions"].get<std::uint64_t>();
+  const std::uint64_t ingress = json["cycles_by_cause"]["ingress"];
+  CHECK(json["cycles_by_cause"]["execution"] == execution);
+  CHECK(json["cycles"] == execution + ingress);
+  CHECK(tally("call --json --limit 99999999999999 " + call).json()["cycles"] == json["cycles"]);
+  CHECK(tally("call --json --costs unit " + call).json()["cycles"].is_null());
+
+  const std::string line = fmt::format("{} cycles: ingress {}; execution {}", with_separators(execution + ingress),
+                                       with_separators(ingress), with_separators(execution));
+  const std::string statements = "install e echo.wat\nbench one e echo (record { name = \"a\"; size = 1 })\n";
+  CHECK_EXIT(tally("call --trace " + call), 0, line);
+  CHECK_EXIT(tally("profile " + call), 0, line);
+  CHECK_EXIT(script(statements + "advance 1d", "--trace"), 0, line);
+  CHECK_EXIT(script(statements + "advance 1d", "--trace"), 0, "cycles: storage");
+  CHECK_EXIT(tally("bench --script test.tally"), 0, line);
+  CHECK(tally("bench --script test.tally --json").json()["results"][0]["cycles"] == json["cycles"]);
+}
+
+TEST_CASE_FIXTURE(Workspace, "a script's canister outlives its starting cycles, and still freezes") {
+  CHECK_EXIT(script(R"(install e echo.wat
+advance 150000d
+update e untyped
+call aaaaa-aa update_settings (record { canister_id = $e; settings = record { freezing_threshold = opt 18_000_000_000_000_000_000 } })
+update e untyped)"),
+             1, "test.tally:5:1: rejected: Canister lxzze-o7777-77777-aaaaa-cai is out of cycles");
 }
 
 TEST_CASE_FIXTURE(Workspace, "the relay shows both meanings of counter 1") {
