@@ -24,8 +24,9 @@ bool eventually(Condition holds) {
 class Running : public Scratch {
  public:
   explicit Running(const std::string& flags = "--ttl 60", const std::string& environment = "") {
-    process =
-        std::stoi(run_shell(fmt::format("{} {} {} >/dev/null 2>&1 & echo $!", environment, command(), flags)).output);
+    process = std::stoi(
+        run_shell(fmt::format("{} {} {} >{} 2>&1 & echo $!", environment, command(), flags, shell_quoted(path("log"))))
+            .output);
     REQUIRE(eventually([&] { return has_port_file(); }));
     client = std::make_unique<httplib::Client>("127.0.0.1", std::stoi(read_text(path("port"))));
   }
@@ -109,6 +110,16 @@ TEST_CASE("what a web page could send, and what is too large or malformed, gets 
   CHECK(client.Get("/instances")->body == R"(["Available"])");
   CHECK(client.Delete("/instances/0")->status == 200);
   CHECK(client.Get("/instances/0/read/get_time")->status == 404);
+}
+
+TEST_CASE("a call that is refused at submission is logged") {
+  const Running server;
+  server.client->Post("/instances", kOneSubnet, "application/json");
+  const Json call{{"sender", "BA=="}, {"canister_id", "///////gAAABAQ=="}, {"method", "go"}, {"payload", ""}};
+  CHECK_HAS(server.client->Post("/instances/0/update/submit_ingress_message", call.dump(), "application/json")->body,
+            R"("certified":false)");
+  CHECK_HAS(read_text(server.path("log")),
+            R"(Failed to submit ingress message: UserError { code: CanisterNotFound, description: "Canister lxzze-)");
 }
 
 TEST_CASE("bad requests name their cause, and what is not offered is refused by name") {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cstdio>
+
 #include "tally/text.hpp"
 #include "tools/server/outcalls.hpp"
 #include "tools/server/routing.hpp"
@@ -12,11 +14,19 @@ namespace {
 
 // Calls.
 
+/// PocketIC logs a refusal too, and suites that record its output expect the line.
+std::string refuse_submission(const Reject& reject) {
+  const std::string line = fmt::format("Failed to submit ingress message: UserError {{ code: {}, description: {} }}\n",
+                                       name_of(reject.error), printable(to_text(reject.message)));
+  std::fputs(line.c_str(), stderr);
+  return to_text(to_json(reject, false));
+}
+
 std::string submit_ingress_message(Instance& instance, const Json& request) {
   RoutedCall routed = route(instance, request);
-  if (routed.refusal) return to_text(to_json(*routed.refusal, false));
+  if (routed.refusal) return refuse_submission(*routed.refusal);
   const std::variant<Bytes, Reject> submitted = instance.calls.submit(std::move(routed.call));
-  if (const Reject* refusal = std::get_if<Reject>(&submitted)) return to_text(to_json(*refusal, false));
+  if (const Reject* refusal = std::get_if<Reject>(&submitted)) return refuse_submission(*refusal);
   return to_text({{"Ok",
                    {{"effective_principal", wrapped("SubnetId", routed.subnet)},
                     {"message_id", base64(std::get<Bytes>(submitted))}}}});
