@@ -1,4 +1,6 @@
 // Messages a second, workers, the host interface, and memory.
+#include <future>
+
 #include "abi/ic0/table.hpp"
 #include "benchmarks/support/measure.hpp"
 #include "runtime/execution/canister_host.hpp"
@@ -63,24 +65,38 @@ void print_rate(const char* method) {
   fmt::print("{}\n", kCount / take_turns(1, {updates(subnet, canister, method, kCount)})[0][0]);
 }
 
+/// Gives the job of calling each of so many new canisters four times.
+std::function<void()> stable_map_calls(Subnet& subnet, const Module& module, std::size_t count) {
+  std::vector<Principal> canisters(count);
+  for (Principal& id : canisters) id = kStableMap.set_up(subnet, module);
+  return [&subnet, canisters] {
+    std::vector<Ticket> tickets(4 * canisters.size());
+    for (std::size_t i = 0; i < tickets.size(); ++i)
+      tickets[i] = subnet.submit(kStableMap.call(canisters[i % canisters.size()]));
+    for (const Ticket ticket : tickets) replied(subnet.await(ticket).value());
+  };
+}
+
+/// Two subnets that share nothing show how much the machine's second core is worth at all.
 void workers(bool quick) {
   const Module module = Module::from_file(kStableMap.path());
-  std::array<Subnet, 2> subnets{Subnet({.workers = 1}), Subnet({.workers = 2})};
-  std::vector<std::function<void()>> jobs;
-  for (Subnet& subnet : subnets) {
-    std::vector<Principal> canisters(8);
-    for (Principal& id : canisters) id = kStableMap.set_up(subnet, module);
-    jobs.emplace_back([&subnet, canisters] {
-      std::vector<Ticket> tickets(4 * canisters.size());
-      for (std::size_t i = 0; i < tickets.size(); ++i)
-        tickets[i] = subnet.submit(kStableMap.call(canisters[i % canisters.size()]));
-      for (const Ticket ticket : tickets) replied(subnet.await(ticket).value());
+  Subnet one({.workers = 1});
+  Subnet two({.workers = 2});
+  std::array<Subnet, 2> halves;
+  const auto apart = [first = stable_map_calls(halves[0], module, 4), second = stable_map_calls(halves[1], module, 4)] {
+    std::future<void> other = std::async(std::launch::async, [&] {
+      const AttachedThread attached;
+      second();
     });
-  }
-  const std::vector<Turns> times = take_turns(quick ? 1 : 21, jobs);
-  if (subnets[0].state_hash() != subnets[1].state_hash()) throw Error("two workers left another state than one");
+    first();
+    other.get();
+  };
+  const std::vector<Turns> times =
+      take_turns(quick ? 1 : 51, {stable_map_calls(one, module, 8), stable_map_calls(two, module, 8), apart});
+  if (one.state_hash() != two.state_hash()) throw Error("two workers left another state than one");
   report_turns("Two workers' rate / one's, on eight Rust canisters", {ratios_of(times[0], times[1])}, "x",
                R"("at_least": 1.7)");
+  report_turns("The same, for two subnets on a thread each", {ratios_of(times[0], times[2])});
 }
 
 /// Installs a module, and gives the call to time.

@@ -30,18 +30,18 @@ const Program::Export* find_method(const Canister& canister, std::string_view me
 }
 
 bool Delivery::start(Parcel& parcel) {
-  parcel.is_deferred = parcel.canister->must_defer(parcel.message);
+  parcel.is_deferred = parcel.canister->must_defer(*parcel.message);
   if (parcel.is_deferred) return true;
   parcel_ = &parcel;
   job_ = {.canister = parcel.canister,
           .state = parcel.canister->execution_state.get(),
           .context = &fresh_,
-          .input = &parcel.message.payload,
-          .is_runaway = parcel.message.is_runaway};
+          .input = &parcel.message->payload,
+          .is_runaway = parcel.message->is_runaway};
   cleanup_.reset();
   failure_.reset();
   trapped_instructions_ = 0;
-  switch (parcel.message.kind) {
+  switch (parcel.message->kind) {
     case Message::Kind::request: return start_request();
     case Message::Kind::task: return start_task();
     case Message::Kind::response: break;
@@ -65,23 +65,23 @@ void Delivery::settle(u64 instructions) {
 }
 
 bool Delivery::turn_away(Payload answer) {
-  parcel_->sent.push_back(parcel_->message.respond(std::move(answer)));
+  parcel_->sent.push_back(parcel_->message->respond(std::move(answer)));
   return true;
 }
 
 bool Delivery::start_request() {
-  Origin& origin = parcel_->message.origin;
+  Origin& origin = parcel_->message->origin;
   Canister& canister = *job_.canister;
   if (canister.status != CanisterStatus::running) return turn_away({.reject = canister.refusal()});
   const Cycles least = canister.settings.minimum_incoming_canister_call_cycles;
   if (origin.kind == Origin::Kind::canister && origin.caller != canister.id &&
-      parcel_->message.cycles.amount() < least) {
+      parcel_->message->cycles.amount() < least) {
     return turn_away(Payload::rejected(
         ErrorCode::insufficient_cycles_in_call,
         fmt::format("Canister {} requires at least {} cycles with each call", canister.id.text(), least)));
   }
   std::optional<Reject> refusal;
-  const Program::Export* method = find_method(canister, parcel_->message.method, true, refusal);
+  const Program::Export* method = find_method(canister, parcel_->message->method, true, refusal);
   if (job_.state == nullptr) return turn_away(failure_for(origin, std::move(*refusal)));
 
   // A replica takes the prepayment before it looks for the method, so from here on a failure costs the base fee.
@@ -106,7 +106,7 @@ bool Delivery::start_request() {
 /// The canister may have changed since the task was queued. A timer or a hook that cannot run now is left as it is, so
 /// that it runs later.
 bool Delivery::start_task() {
-  const Entry entry = parcel_->message.entry;
+  const Entry entry = parcel_->message->entry;
   Canister& canister = *job_.canister;
   if (entry == Entry::on_low_wasm_memory) {
     canister.is_hook_queued = false;
@@ -121,7 +121,7 @@ bool Delivery::start_task() {
 }
 
 bool Delivery::open(Launch launch) {
-  Message& message = parcel_->message;
+  Message& message = *parcel_->message;
   // Field by field, since building a whole one and moving it here shows in a small message's time.
   fresh_.id = parcel_->call_context;
   fresh_.cycles = std::move(message.cycles);
@@ -144,7 +144,7 @@ bool Delivery::open(Launch launch) {
 }
 
 bool Delivery::start_response() {
-  Message& response = parcel_->message;
+  Message& response = *parcel_->message;
   Canister& canister = *job_.canister;
   job_.refund = response.cycles.amount();
   canister.account.deposit(response.cycles);
@@ -268,7 +268,7 @@ void Delivery::close() {
     if (!job_.context->answered) answer(missing_answer());
     if (job_.context != &fresh_) canister.call_contexts.erase(u64{job_.context->id});
   }
-  canister.react(parcel_->sent, parcel_->message.lineage.root);
+  canister.react(parcel_->sent, parcel_->message->lineage.root);
 }
 
 }  // namespace tally::runtime

@@ -6,7 +6,8 @@
 namespace tally::runtime {
 
 struct Parcel {
-  Message message;
+  /// The scheduler owns it. Moving it here would show in a small message's time.
+  Message* message = nullptr;
   Canister* canister = nullptr;
   /// For the call context that it may open.
   u64 call_context = 0;

@@ -10,7 +10,7 @@ namespace tally::runtime {
 namespace {
 
 std::optional<Reject> refuse_route(const SubnetState& subnet, const Parcel& parcel) {
-  const Message& message = parcel.message;
+  const Message& message = *parcel.message;
   if (parcel.canister == nullptr) {
     if (message.origin.kind != Origin::Kind::canister || subnet.home_of(message.to) != nullptr)
       return canister_not_found(message.to);
@@ -85,7 +85,7 @@ void Scheduler::put_back(std::size_t first_unrun) {
 
 /// Finds the parcel's canister, or leaves it without one if it cannot be delivered.
 void Scheduler::address(Parcel& parcel) {
-  Message& message = parcel.message;
+  Message& message = *parcel.message;
   parcel.canister = subnet_.find(message.to);
   if (message.kind == Message::Kind::response) {
     if (parcel.canister == nullptr) subnet_.account_of(message.to).lose(message.cycles);
@@ -102,7 +102,7 @@ void Scheduler::run_batch(std::span<Message> messages) {
   const std::span<Parcel> parcels = std::span(parcels_).first(messages.size());
   for (std::size_t i = 0; i < messages.size(); ++i) {
     Parcel& parcel = parcels[i];
-    parcel.message = std::move(messages[i]);
+    parcel.message = &messages[i];
     parcel.next = 0;
     parcel.is_deferred = false;
     parcel.sent.clear();
@@ -119,11 +119,11 @@ void Scheduler::run_batch(std::span<Message> messages) {
       subnet_.post(std::move(message));
     }
     execution += parcel.reports.size();
-    if (parcel.is_deferred) deferred_.push_back(std::move(parcel.message));
+    if (parcel.is_deferred) deferred_.push_back(std::move(*parcel.message));
   }
   for (Parcel& parcel : parcels) {
-    for (Report& report : parcel.reports) driver_.announce(report, *parcel.message.lineage.root);
-    parcel.message.payload = {};
+    for (Report& report : parcel.reports) driver_.announce(report, *parcel.message->lineage.root);
+    parcel.message->payload = {};
   }
 }
 
