@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
-# The linters, formatters and type checkers of everything but C and C++.
+# The linters, formatters and type checkers of everything but C and C++; and the list of what is public.
 # shellcheck source=.ci/common.sh
 source "$(dirname "$0")/../common.sh"
 
-install_packages shellcheck
+install_packages shellcheck universal-ctags
 need_toolchains
 install_npm_packages
+
+tools/public-surface.sh | diff --unified=0 tests/public-surface.txt -
 
 each_file '*.sh' .ci/run -- shellcheck --external-sources
 
