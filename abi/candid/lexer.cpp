@@ -78,7 +78,7 @@ void Lexer::end_item(std::string_view separator, std::string_view close) {
 
 void Lexer::unexpected(std::string_view wanted) const {
   const std::string found = current_.kind == Token::Kind::end      ? "the end of the text"
-                            : current_.kind == Token::Kind::string ? clipped(quoted(current_.text))
+                            : current_.kind == Token::Kind::string ? clipped(candid::quoted(current_.text))
                                                                    : fmt::format("`{}`", clipped(current_.text));
   source_.fail(current_.offset, fmt::format("expected {}, found {}", wanted, found));
 }

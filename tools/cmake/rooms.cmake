@@ -34,6 +34,15 @@ function(tally_sees target)
   endforeach()
 endfunction()
 
+# The sanitized builds optimise little, and so would spend much of their time parsing the same headers. The ordinary
+# build stays without this, so that a missing include still fails it.
+function(tally_precompile target)
+  if(TALLY_SANITIZE)
+    target_precompile_headers(${target} PRIVATE <algorithm> <array> <deque> <filesystem> <functional> <map> <memory>
+      <mutex> <optional> <span> <string> <unordered_map> <variant> <vector> <fmt/format.h> ${ARGN})
+  endif()
+endfunction()
+
 # Makes the library tally_ROOM of every source in the current folder. Its public headers are in include/tally.
 function(tally_room room)
   cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "USES")
@@ -43,6 +52,7 @@ function(tally_room room)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
     target_include_directories(tally_${room} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   endif()
+  tally_precompile(tally_${room})
   tally_sees(tally_${room} ${room} ${ARG_USES})
   list(TRANSFORM ARG_USES PREPEND tally_)
   target_link_libraries(tally_${room} PUBLIC ${ARG_USES} PRIVATE fmt::fmt)

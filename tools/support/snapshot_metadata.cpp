@@ -4,7 +4,6 @@
 
 #include <charconv>
 #include <cmath>
-#include <regex>
 
 #include "tools/support/json.hpp"
 
@@ -111,7 +110,14 @@ std::string metadata_to_json(const Value& metadata) {
   for (const char* name : {"global_timer", "on_low_wasm_memory_hook_status"})
     json[name] = write_variant(metadata.optional_field(name));
   // The JSON library has no integers of 128 bits, so it was given their digits as text.
-  return std::regex_replace(json.dump(2), std::regex(R"re("v128": "(\d+)")re"), R"("v128": $1)");
+  constexpr std::string_view kKey = R"("v128": ")";
+  std::string text = json.dump(2);
+  for (std::size_t at = text.find(kKey); at != std::string::npos; at = text.find(kKey, at)) {
+    at += kKey.size() - 1;
+    text.erase(at, 1);
+    text.erase(text.find('"', at), 1);
+  }
+  return text;
 }
 
 SnapshotMetadata metadata_from_json(std::string_view text) {
