@@ -96,6 +96,8 @@ class Funds {
  public:
   /// The part of the balance that the canister may not spend.
   virtual Cycles freezing_limit() = 0;
+  /// The canister is about to part with this much, so one that is topped up may first be.
+  virtual void prepare_to_spend(Cycles amount) = 0;
   /// One of the memories has grown. Throws HostTrap if the balance, less `promised`, cannot carry that.
   virtual void check_growth(u64 bytes, Cycles promised) = 0;
   /// Empty if this canister may not mint.

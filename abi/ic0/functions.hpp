@@ -95,7 +95,7 @@ class Functions : public Guest {
   void call_cycles_add(u64 cycles) { call_cycles_add128(cycles); }
   void call_cycles_add128(Cycles cycles) {
     OutgoingCall& next = call();
-    if (cycles > liquid_balance()) refuse_cycles();
+    if (spendable(cycles) < cycles) refuse_cycles();
     next.cycles += cycles;
   }
   u32 call_perform() {
@@ -116,9 +116,7 @@ class Functions : public Guest {
   /// The response leaves when the execution ends, so cycles can still be accepted after a reply.
   u64 msg_cycles_accept(u64 most) { return narrow(host().accept_cycles(most)); }
   void msg_cycles_accept128(Cycles most, Word destination) { store(destination, host().accept_cycles(most)); }
-  void cycles_burn128(Cycles most, Word destination) {
-    store(destination, host().burn_cycles(std::min(most, liquid_balance())));
-  }
+  void cycles_burn128(Cycles most, Word destination) { store(destination, host().burn_cycles(spendable(most))); }
   void mint_cycles128(Cycles most, Word destination) {
     const std::optional<Cycles> minted = context().funds != nullptr ? context().funds->mint(most) : std::nullopt;
     if (!minted) violate("only the cycles minting canister can mint cycles");
@@ -215,6 +213,13 @@ class Functions : public Guest {
   Cycles liquid_balance() {
     const Cycles total = balance();
     return total - std::min(total, context().funds != nullptr ? context().funds->freezing_limit() : 0);
+  }
+
+  /// As much of that as the freezing limit allows.
+  Cycles spendable(Cycles most) {
+    const Cycles promised = context().promised_cycles();
+    if (context().funds != nullptr) context().funds->prepare_to_spend(promised + std::min(most, ~promised));
+    return std::min(most, liquid_balance());
   }
 
   u32 key_cost(ByteView key, bool known_scheme, Word destination) {

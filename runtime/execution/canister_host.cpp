@@ -84,7 +84,7 @@ bool CanisterHost::has_room_for(const OutgoingCall& call, u64 bytes) {
   return true;
 }
 
-bool CanisterHost::call(const OutgoingCall& call) {
+[[gnu::flatten]] bool CanisterHost::call(const OutgoingCall& call) {
   const u64 bytes = call.method.size() + call.arg.size();
   if (!has_room_for(call, bytes)) return false;
   // A call that is certain to get its response holds room for the largest one.
@@ -100,8 +100,8 @@ bool CanisterHost::call(const OutgoingCall& call) {
   PerformedCall& performed = effects_.calls.emplace_back(PerformedCall{call});
   performed.attached = account.withdraw(call.cycles);
   account.charge(tariff.request(bytes), CyclesCause::calls);
-  performed.prepaid = {account.prepay(tariff.transmission(abi::limits::kPayloadBytes)),
-                       account.prepay(tariff.prepayment(abi::kPrepaidForUpdate, wasm64)), memory};
+  performed.prepaid = {account.withdraw(tariff.transmission(abi::limits::kPayloadBytes)),
+                       account.withdraw(tariff.prepayment(abi::kPrepaidForUpdate, wasm64)), memory};
   effects_.call_bytes += bytes;
   message_memory_ += memory;
   return true;

@@ -74,6 +74,7 @@ class CanisterHost final : public Host, public abi::Funds {
   u64 time() override { return time_; }
 
   Cycles freezing_limit() override;
+  void prepare_to_spend(Cycles amount) override { shortfall(*canister_, amount, footprint()); }
   void check_growth(u64 bytes, Cycles promised) override;
   std::optional<Cycles> mint(Cycles most) override;
 

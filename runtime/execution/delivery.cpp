@@ -53,7 +53,7 @@ Cycles Delivery::prepay(u64 instructions) {
   Canister& canister = *job_.canister;
   const Cycles prepayment = canister.home.tariff.prepayment(instructions, canister.is_wasm64());
   if (const Cycles missing = shortfall(canister, prepayment); missing != 0) return missing;
-  prepaid_ = canister.account.prepay(prepayment);
+  prepaid_ = canister.account.withdraw(prepayment);
   prepaid_instructions_ = instructions;
   return 0;
 }
@@ -219,7 +219,7 @@ void Delivery::add_to_counter_1(u64 instructions) {
   }
 }
 
-void Delivery::send(PerformedCall& performed) {
+[[gnu::flatten]] void Delivery::send(PerformedCall& performed) {
   OutgoingCall& call = performed.call;
   Canister& canister = *job_.canister;
   CallContext& context = *job_.context;
@@ -259,7 +259,7 @@ Payload Delivery::missing_answer() const {
                                : fmt::format("Canister {} did not reply to the call", job_.canister->id.text()));
 }
 
-void Delivery::close() {
+[[gnu::flatten]] void Delivery::close() {
   Canister& canister = *job_.canister;
   if (job_.context->awaiting != 0) {
     if (job_.context == &fresh_)

@@ -32,8 +32,8 @@ bool Executor::start(const Job& job, Launch launch) {
     run_.prepare(*job.state, launch);
     try {
       chosen_host_ = world_.hooks.choose_host(host_, progress());
-    } catch (const std::exception& error) {
-      run_.abort(ErrorCode::canister_wasm_engine_error, fmt::format("The host failed: {}", error.what()));
+    } catch (...) {
+      run_.abort(ErrorCode::canister_wasm_engine_error, host_failure());
       return true;
     }
   }
@@ -50,8 +50,8 @@ bool Executor::end_of_slice(bool ended) {
     const std::lock_guard lock(world_.slice_hook_mutex);
     try {
       if (!world_.hooks.on_slice(progress())) why = "The execution was cancelled";
-    } catch (const std::exception& error) {
-      why = fmt::format("The host failed: {}", error.what());
+    } catch (...) {
+      why = host_failure();
     }
   }
   if (world_.cancelled) why = "The execution was cancelled";

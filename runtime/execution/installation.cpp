@@ -101,7 +101,7 @@ InstallationBill::InstallationBill(Canister& canister, const Principal& sender, 
     refuse(ErrorCode::canister_out_of_cycles, "Canister installation failed with `{}`.",
            out_of_cycles(canister, missing, sender).message);
   }
-  prepaid_ = canister.account.prepay(prepayment);
+  prepaid_ = canister.account.withdraw(prepayment);
 }
 
 void InstallationBill::add_compilation(SubnetState& subnet, const Program& program) {

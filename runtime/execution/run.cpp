@@ -30,6 +30,16 @@ Reject memory_limit_exceeded(u64 limit, u64 heap_bytes) {
               limit, heap_bytes)};
 }
 
+std::string host_failure() {
+  try {
+    throw;
+  } catch (const std::exception& error) {
+    return fmt::format("The host failed: {}", error.what());
+  } catch (...) {
+    return "The host failed";
+  }
+}
+
 void Run::prepare(ExecutionState& state, const Launch& launch) {
   state_ = &state;
   launch_ = launch;
@@ -94,10 +104,8 @@ bool Run::advance(Step step) {
     finish();
   } catch (const std::bad_alloc&) {
     abort(ErrorCode::canister_out_of_memory, "Canister cannot grow its memory usage: the host is out of memory");
-  } catch (const std::exception& error) {
-    abort(ErrorCode::canister_wasm_engine_error, fmt::format("The host failed: {}", error.what()));
   } catch (...) {
-    abort(ErrorCode::canister_wasm_engine_error, "The host failed");
+    abort(ErrorCode::canister_wasm_engine_error, host_failure());
   }
   return true;
 }

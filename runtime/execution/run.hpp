@@ -31,6 +31,8 @@ struct Launch {
 };
 
 Reject memory_limit_exceeded(u64 limit, u64 heap_bytes);
+/// What a canister's caller is told of the exception that is being handled.
+std::string host_failure();
 
 /// Serves one execution after another. Whatever a host or the allocator throws ends the execution as a trap.
 class Run {

@@ -161,8 +161,8 @@ management::Outcome run(Driver& driver, Message& request, Way way) try {
   }
 } catch (const Refusal& refusal) {
   return Payload{.reject = refusal.reject};
-} catch (const Error& error) {
-  return Payload::rejected(ErrorCode::canister_wasm_engine_error, fmt::format("The host failed: {}", error.what()));
+} catch (const Error&) {
+  return Payload::rejected(ErrorCode::canister_wasm_engine_error, host_failure());
 } catch (const std::bad_alloc&) {
   return Payload::rejected(ErrorCode::canister_out_of_memory, "The host is out of memory");
 }
@@ -190,7 +190,7 @@ void manage(Driver& driver, Message& request) {
   try {
     outcome = run(driver, request, request.is_ingress() ? kFromUser : kFromCanister);
   } catch (...) {
-    driver.subnet().post(request.respond(Payload::rejected(ErrorCode::canister_wasm_engine_error, "The host failed")));
+    driver.subnet().post(request.respond(Payload::rejected(ErrorCode::canister_wasm_engine_error, host_failure())));
     throw;
   }
   if (outcome) driver.subnet().post(request.respond(std::move(*outcome)));

@@ -137,7 +137,13 @@ Outcome begin(ManagementCall& call, Outcall outcall) {
   // The request stays whole, so that it can still be answered if what follows throws.
   outcall.call = {.origin = call.request().origin, .lineage = call.request().lineage, .cycles = std::move(attached)};
   subnet.outcalls().emplace(id, std::move(outcall));
-  if (answer) answer_outcall(call.driver(), id, *answer);
+  try {
+    if (answer) answer_outcall(call.driver(), id, *answer);
+  } catch (...) {
+    attached = std::move(subnet.outcalls().at(id).call.cycles);
+    subnet.outcalls().erase(id);
+    throw;
+  }
   return std::nullopt;
 }
 

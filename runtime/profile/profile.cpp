@@ -72,7 +72,7 @@ void Profile::add(const MessageRecord& record, std::uint64_t source) { stacks_->
 
 std::uint64_t Profile::messages() const { return stacks_->messages(); }
 std::uint64_t Profile::instructions() const { return stacks_->instructions(); }
-void Profile::add(const CyclesBurnt& cycles) { stacks_->add(cycles); }
+void Profile::add_cycles(const CyclesBurnt& cycles) { stacks_->add_cycles(cycles); }
 
 std::optional<Cycles> Profile::cycles() const { return stacks_->cycles(); }
 

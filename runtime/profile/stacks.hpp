@@ -85,7 +85,7 @@ class Stacks {
   [[nodiscard]] u64 messages() const { return messages_; }
   [[nodiscard]] u64 instructions() const { return instructions_; }
   /// As Profile's functions of the same names.
-  void add(const CyclesBurnt& cycles) {
+  void add_cycles(const CyclesBurnt& cycles) {
     if (!burnt_) burnt_.emplace();
     *burnt_ += cycles;
   }

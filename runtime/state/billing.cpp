@@ -41,7 +41,8 @@ bool pay_or_top_up(Canister& canister, Cycles rent, CyclesCause cause) {
   Account& account = canister.account;
   if (account.pay_rent(rent, cause)) return true;
   if (!canister.is_topped_up || account.unrepaid_fees() + account.balance() < kFeesBeforeTopUp) return false;
-  // One jump of the clock can cost more than it ever had, so it pays what it has and is let off the rest.
+  // One jump of the clock can cost more than it ever had, so it pays what it has and is given the rest.
+  account.subsidise(rent - account.balance(), cause);
   account.charge(rent, cause);
   return top_up(canister);
 }
@@ -87,6 +88,11 @@ Cycles shortfall(Canister& canister, Cycles fee, Footprint footprint) {
   const Cycles needed = limit + std::min(fee, ~limit);
   if (canister.account.balance() < needed) top_up(canister);
   return needed - std::min(needed, canister.account.balance());
+}
+
+/// Every call asks this twice, so it is worth compiling as one piece.
+[[gnu::flatten]] Cycles shortfall(Canister& canister, Cycles fee) {
+  return shortfall(canister, fee, footprint(canister));
 }
 
 Reject out_of_cycles(const Canister& canister, Cycles missing, const Principal& sender) {

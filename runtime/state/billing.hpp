@@ -45,7 +45,7 @@ Cycles freezing_limit(const Canister& canister, Footprint footprint);
 
 /// How many cycles the canister lacks to pay the fee and stay unfrozen. One that is topped up may first be.
 Cycles shortfall(Canister& canister, Cycles fee, Footprint footprint);
-inline Cycles shortfall(Canister& canister, Cycles fee) { return shortfall(canister, fee, footprint(canister)); }
+Cycles shortfall(Canister& canister, Cycles fee);
 
 /// As a replica writes an amount, such as 1_000_000.
 std::string cycles_text(Cycles cycles);

@@ -30,6 +30,8 @@ void CanisterSnapshot::copy_from(const ExecutionState& state) {
   for (const u32 index : program->saved_globals)
     globals.push_back({program->module().globals[index].type.type, state.instance().global(index)});
   heap = state.instance().memory().save();
+  for (u32 place = 0; place < heap.small_pages.size(); ++place)
+    heap_places.emplace_hint(heap_places.end(), heap.small_pages[place], place);
   stable = state.stable;
 }
 
@@ -66,23 +68,22 @@ u64 CanisterSnapshot::bytes() const {
 void CanisterSnapshot::read_heap(u64 offset, std::span<u8> out) const {
   std::ranges::fill(out, 0);
   for_each_part(offset, out.size(), [&](u32 small_page, u64 within, u64 done, u64 part) {
-    const auto found = std::ranges::lower_bound(heap.small_pages, small_page);
-    if (found == heap.small_pages.end() || *found != small_page) return;
-    std::copy_n(&heap.contents[(found - heap.small_pages.begin()) * kSmallPage + within], part, &out[done]);
+    const auto found = heap_places.find(small_page);
+    if (found != heap_places.end()) std::copy_n(&heap.contents[found->second * kSmallPage + within], part, &out[done]);
   });
 }
 
 void CanisterSnapshot::write_heap(u64 offset, ByteView data) {
   for_each_part(offset, data.size(), [&](u32 small_page, u64 within, u64 done, u64 part) {
     const ByteView piece = data.subspan(done, part);
-    const auto found = std::ranges::lower_bound(heap.small_pages, small_page);
-    const std::ptrdiff_t start = (found - heap.small_pages.begin()) * static_cast<std::ptrdiff_t>(kSmallPage);
-    if (found == heap.small_pages.end() || *found != small_page) {
+    if (!heap_places.contains(small_page)) {
       if (std::ranges::count(piece, 0) == std::ssize(piece)) return;
-      heap.contents.insert(heap.contents.begin() + start, kSmallPage, 0);
-      heap.small_pages.insert(found, small_page);
+      const auto place = static_cast<u32>(heap.small_pages.size());
+      heap.contents.resize((place + 1) * kSmallPage);
+      heap.small_pages.push_back(small_page);
+      heap_places.emplace(small_page, place);
     }
-    std::ranges::copy(piece, &heap.contents[start + within]);
+    std::ranges::copy(piece, &heap.contents[heap_places[small_page] * kSmallPage + within]);
   });
 }
 

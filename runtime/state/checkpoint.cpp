@@ -46,8 +46,10 @@ std::shared_ptr<const Checkpoint> SubnetState::save() const {
 }
 
 void SubnetState::restore(const Checkpoint& saved, const std::shared_ptr<const Program>& code) {
-  const auto id_of = [](const auto& home) { return home.first; };
-  if (!std::ranges::equal(saved.common.homes, common_.homes, {}, id_of, id_of))
+  const auto first_id = [](const auto& home) { return home.first; };
+  const auto has_home = [this](const auto& canister) { return topology_.find(canister.first.subnet) != nullptr; };
+  if (!std::ranges::equal(saved.common.homes, common_.homes, {}, first_id, first_id) ||
+      !std::ranges::all_of(saved.canisters, has_home))
     throw Error("the snapshot is of a subnet with other ranges of ids");
   // Everything that can fail comes before the first change.
   RootCopier copier;
@@ -64,6 +66,7 @@ void SubnetState::restore(const Checkpoint& saved, const std::shared_ptr<const P
     canisters.emplace_hint(canisters.end(), kept.id, std::move(canister));
   }
   common_ = std::move(common);
+  last_found_ = nullptr;
   canisters_ = std::move(canisters);
 }
 

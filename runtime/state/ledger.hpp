@@ -1,6 +1,6 @@
 // The ledger: the only code that moves cycles.
 //
-// Every cycle is in an account, or in a purse, or counted as burnt, and only `Account::mint` makes new ones. So what
+// Every cycle is in an account, or in a purse, or counted as burnt, and only an account mints new ones. So what
 // was minted always equals the sum of those three. A worker touches only its own canister's account, and so needs no
 // lock.
 #pragma once
@@ -57,6 +57,7 @@ class Account {
   Cycles accept(Purse& from, Cycles most);
   /// Empties the purse. What does not fit is lost.
   void deposit(Purse& from);
+  /// For a call to take along, or as a prepayment.
   [[nodiscard]] Purse withdraw(Cycles most) { return Purse(take(most)); }
   void reserve(Cycles most) { reserved_ += take(most); }
 
@@ -69,18 +70,10 @@ class Account {
   }
   /// Pays out of cycles that a caller attached.
   void charge(Purse& attached, Cycles fee, CyclesCause cause) { burnt_[cause] += attached.take(fee); }
-  [[nodiscard]] Purse prepay(Cycles most) {
-    Purse prepaid = withdraw(most);
-    fees_ += prepaid.amount();
-    return prepaid;
-  }
   /// Takes the prepayment back, and pays what the work came to.
   void settle(Purse& prepaid, Cycles fee, CyclesCause cause) {
-    burnt_[cause] += std::min(fee, prepaid.amount());
-    fee -= prepaid.take(fee);
-    fees_ -= prepaid.amount();
     deposit(prepaid);
-    if (fee != 0) charge(fee, cause);
+    charge(fee, cause);
   }
   /// From the reserved cycles first. Gives false, and takes nothing, if there are too few.
   [[nodiscard]] bool pay_rent(Cycles fee, CyclesCause cause);
@@ -93,9 +86,16 @@ class Account {
   /// Takes over the totals of an account that is closed. What that still holds is lost.
   void absorb(Account closed);
 
-  /// What it has paid and prepaid in fees, less what `repay_fees` has given back.
-  [[nodiscard]] Cycles unrepaid_fees() const { return fees_ > 0 ? fees_ : 0; }
-  void repay_fees() { fees_ -= mint(unrepaid_fees()); }
+  // Topping up.
+
+  /// What it has paid in fees since they were last given back.
+  [[nodiscard]] Cycles unrepaid_fees() const { return fees_; }
+  void repay_fees() { fees_ -= mint(fees_); }
+  /// Pays a fee with cycles that are minted for it.
+  void subsidise(Cycles fee, CyclesCause cause) {
+    minted_ += fee;
+    burnt_[cause] += fee;
+  }
 
  private:
   Cycles take(Cycles most) {
@@ -108,8 +108,7 @@ class Account {
   Cycles balance_ = 0;
   Cycles reserved_ = 0;
   Cycles minted_ = 0;
-  /// Negative once a prepayment that was repaid has also been refunded.
-  __int128_t fees_ = 0;
+  Cycles fees_ = 0;
   CyclesBurnt burnt_;
 };
 

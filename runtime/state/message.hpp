@@ -117,7 +117,7 @@ struct Message {
   }
   [[nodiscard]] bool is_ingress() const { return kind == Kind::request && origin.kind == Origin::Kind::user; }
   [[nodiscard]] bool is_low_memory_hook() const { return kind == Kind::task && entry == Entry::on_low_wasm_memory; }
-  [[nodiscard]] bool is_for_management() const { return kind == Kind::request && to == Principal::management(); }
+  [[nodiscard]] bool is_for_management() const { return kind == Kind::request && to.bytes().empty(); }
 };
 
 /// Thrown on the way into a canister, or inside the management canister, to reject the call.

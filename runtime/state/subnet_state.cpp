@@ -8,7 +8,7 @@ namespace tally::runtime {
 
 SubnetState::SubnetState(SubnetOptions& options) : options_(options), topology_(options) {
   common_.time = options.time;
-  for (const IdRange& range : options.ranges) common_.homes[range.subnet].next_id = range.first;
+  for (const IdRange& range : options.ranges) common_.homes[range.first].next_id = range.first;
 }
 
 void SubnetState::set_time(u64 time) {
@@ -18,12 +18,12 @@ void SubnetState::set_time(u64 time) {
 
 void SubnetState::add_home(IdRange range) {
   const Home& home = topology_.add(std::move(range));
-  common_.homes[home.id()].next_id = home.range.first;
+  common_.homes[home.range.first].next_id = home.range.first;
 }
 
 void SubnetState::remove_home(const Home& home) {
   assert(std::ranges::none_of(canisters_, [&](const auto& entry) { return &entry.second->home == &home; }));
-  common_.homes.erase(home.id());
+  common_.homes.erase(home.range.first);
   topology_.remove(home);
 }
 
@@ -45,7 +45,7 @@ std::unique_ptr<Canister> SubnetState::draft(const Home& home, const std::option
     canister->id = *id;
     return canister;
   }
-  u64 number = common_.homes.at(home.id()).next_id;
+  u64 number = common_.homes.at(home.range.first).next_id;
   while (number <= home.range.last && find(canister_id(number)) != nullptr) ++number;
   if (number > home.range.last) refuse(ErrorCode::subnet_oversubscribed, "The subnet has no canister id left");
   canister->id = canister_id(number);
@@ -55,7 +55,7 @@ std::unique_ptr<Canister> SubnetState::draft(const Home& home, const std::option
 Canister& SubnetState::add(std::unique_ptr<Canister> canister, const Author& author,
                            const std::optional<Hash>& environment_hash) {
   record_change(*canister, author, Change::Creation{canister->settings.controllers, environment_hash});
-  u64& next_id = common_.homes.at(canister->subnet).next_id;
+  u64& next_id = common_.homes.at(canister->home.range.first).next_id;
   std::unique_ptr<Canister>& place = canisters_[canister->id];
   assert(place == nullptr);
   place = std::move(canister);
@@ -71,6 +71,7 @@ void SubnetState::remove(Canister& canister) {
     canister.account.lose(call.prepaid.for_callback);
   }
   common_.closed_accounts.absorb(canister.account);
+  last_found_ = nullptr;
   canisters_.erase(Principal(canister.id));
 }
 

@@ -41,7 +41,8 @@ struct CommonState {
   Queue queue;
   IngressHistory ingress;
   std::map<u64, Outcall> outcalls;
-  std::map<Principal, HomeState> homes;
+  /// By the first id of each.
+  std::map<u64, HomeState> homes;
   /// The totals of deleted canisters, and the cycles that were on their way to one.
   Account closed_accounts;
 };
@@ -52,7 +53,7 @@ struct Checkpoint {
   std::vector<std::pair<CanisterState, std::optional<ExecutionState::Image>>> canisters;
 };
 
-/// While messages run, workers only read it, and each changes only the canister that it has.
+/// While messages run, workers only read its time, and each changes only the canister that it has.
 class SubnetState {
  public:
   using Canisters = std::map<Principal, std::unique_ptr<Canister>>;
@@ -75,15 +76,17 @@ class SubnetState {
   [[nodiscard]] const Home* home_of(const Principal& canister) const;
   /// Gives whether the subnet compiles this module for the first time.
   bool note_compilation(const Home& home, const Hash& module) {
-    return common_.homes[home.id()].compiled.insert(module).second;
+    return common_.homes[home.range.first].compiled.insert(module).second;
   }
 
   // Canisters.
 
   [[nodiscard]] const Canisters& canisters() const { return canisters_; }
   [[nodiscard]] Canister* find(const Principal& id) const {
+    if (last_found_ != nullptr && last_found_->id == id) return last_found_;
     const auto found = canisters_.find(id);
-    return found != canisters_.end() ? found->second.get() : nullptr;
+    last_found_ = found != canisters_.end() ? found->second.get() : nullptr;
+    return last_found_;
   }
   /// An empty canister that has no cycles, and is not among the others yet. Without an id it has the subnet's next free
   /// one. Throws Refusal.
@@ -137,6 +140,8 @@ class SubnetState {
   Topology topology_;
   CommonState common_;
   Canisters canisters_;
+  /// Most messages are for the same canister as the one before.
+  mutable Canister* last_found_ = nullptr;
 };
 
 }  // namespace tally::runtime

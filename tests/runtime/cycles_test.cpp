@@ -238,12 +238,30 @@ TEST_CASE("a raised limit or a long run starves no canister that has its startin
     raised.subnet.advance(days * kDay);
     CHECK(raised.outcome(id, "go") == "replied");
   }
-  CHECK((raised.subnet.cycles_burnt().total() > 200 * kTrillion));
+  // All the rent is recorded, though it came to more than ten times the balance.
+  CHECK((raised.subnet.cycles_burnt()[storage] / kTrillion == u64{327'500} * 86'400 * 43'630 / kTrillion));
+  CHECK((raised.subnet.find_canister(id)->cycles <= CanisterOptions{}.cycles));
 
   Network strict({.pocket_ic_version = 16});
   const Principal other = strict.subnet.deploy(module);
   strict.subnet.advance(3'600 * kDay);
   CHECK(!strict.subnet.find_canister(other)->module);
+}
+
+TEST_CASE("a top-up gives back fees, also for sending cycles, and never a prepayment") {
+  Network network;
+  const Principal id = network.deploy(R"((memory 16384) (table funcref (elem $back)) (func $back (param i32))
+    (func (export "canister_update burn") (call $cycles_burn128 (i64.const 0) (i64.const 98_000_000_000_000) (i32.const 0))
+      (call $reply64 (i64.load (i32.const 0))))
+    (func (export "canister_update fan") (local $calls i64)
+      (loop (call $call_self (i32.const 0) (i32.const 0) (i32.const 0))
+        (if (i32.eqz (call $call_perform)) (then (local.set $calls (i64.add (local.get $calls) (i64.const 1))) (br 1))))
+      (call $reply64 (local.get $calls))))");
+  network.subnet.advance(3'000 * kDay);
+  CHECK(network.number(id, "burn") == 98 * kTrillion);
+  // Of the 2 T that are left, 0.85 T is the freezing limit, and each call raises that by 1.6 B.
+  CHECK(network.number(id, "fan") == 25);
+  CHECK((network.subnet.find_canister(id)->cycles < 2 * kTrillion));
 }
 
 TEST_CASE("a system subnet charges nothing, has higher limits, and only its minting canister mints") {

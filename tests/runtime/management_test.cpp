@@ -501,6 +501,27 @@ TEST_CASE_FIXTURE(Managed, "a management call is answered even if a hook throws 
   const Ticket ticket = subnet.submit(outcall);
   CHECK_THROWS_AS(subnet.run(), std::logic_error);
   CHECK_HAS(outcome_of(subnet.await(ticket).value()), "The host failed");
+
+  // The same while the answer is being transformed, which must leave nothing pending.
+  subnet.hooks().on_http_request = [](const HttpRequest&) { return HttpResponse{}; };
+  subnet.hooks().on_message = [](const MessageRecord& record) {
+    if (record.entry == Entry::transform) throw Error("no transform");
+  };
+  const std::string transformed = fmt::format(R"(url = ""; method = variant {{ get }}; headers = vec {{}};
+    transform = opt record {{ function = func "{}".transform; context = blob "" }})",
+                                              proxy.text());
+  CHECK_HAS(outcome_of(subnet.update(through(proxy, request("http_request", transformed, {}), 30'000'000'000))),
+            "no transform");
+  CHECK(subnet.pending_http_requests().empty());
+
+  subnet.hooks().choose_host = [](Host&, const Progress&) -> std::unique_ptr<Host> { throw 1; };
+  CHECK_HAS(outcome(id, "add"), "The host failed");
+}
+
+TEST_CASE("two ranges of one subnet each give out their own ids") {
+  const Principal name = canister_id(5000);
+  Network network({.ranges = {{name, 0, 9}, {name, 100, 109}}});
+  CHECK(network.subnet.create_canister() == canister_id(0));
 }
 
 }  // namespace

@@ -192,6 +192,8 @@ TEST_CASE("a canister's calls have limits on their number and on each one's size
       (loop (call $stable64_read (i64.const 0) (i64.shl (local.get $page) (i64.const 12)) (i64.const 1))
         (br_if 0 (i64.lt_u (local.tee $page (i64.add (local.get $page) (i64.const 1))) (i64.extend_i32_u (call $arg)))))
       (call $msg_reply)))");
+  // Each call holds 44 B cycles until its response comes.
+  network.subnet.add_cycles(id, 3'000'000'000'000'000);
   CHECK(network.number(id, "spread") == 50'000);
   CHECK(network.outcome(id, "send", bytes_from(10 << 20)) == "replied");
   CHECK_HAS(network.outcome(id, "send", bytes_from((10 << 20) + 1)), "cannot be larger than 10485760");

@@ -147,7 +147,7 @@ TEST_CASE_FIXTURE(Workspace, "statements set the caller, the id, cycles, variabl
     (func (export "canister_init")
       (call $variable (i32.const 36) (i32.const 3) (i32.const 31) (i32.const 0) (i32.const 2)))
     (func (export "canister_query probe") (call $caller (i32.const 12) (i32.const 0) (i32.const 10))
-      (i64.store (i32.const 22) (call $balance))
+      (i64.store (i32.const 22) (i64.div_u (call $balance) (i64.const 1_000_000_000)))
       (call $read (i32.const 34) (i32.const 0) (i32.const 2)) (call $append (i32.const 0) (i32.const 36)) (call $reply))
     (func (export "canister_update fetch") (call $copy (i32.const 100) (i32.const 0) (call $size))
       (call $new (i32.const 0) (i32.const 0) (i32.const 39) (i32.const 12) (i32.const 0) (i32.const 0) (i32.const 0)
@@ -158,12 +158,12 @@ TEST_CASE_FIXTURE(Workspace, "statements set the caller, the id, cycles, variabl
   write("a file.bin", "st");
   CHECK_EXIT(script(R"(create p ryjl3-tyaaa-aaaaa-aaaba-cai
 env p KEY "é"
-cycles p 1_000
+cycles p 1_500_000_000
 install p probe.wat
 stable p "a file.bin"
 caller $p
 call p probe
-expect (principal "ryjl3-tyaaa-aaaaa-aaaba-cai", 100_000_000_001_000, "é", "st")
+expect (principal "ryjl3-tyaaa-aaaaa-aaaba-cai", 100_001, "é", "st")
 http https://a.test/* 201 "@a file.bin"
 http https://a.test/down fail "no route"
 call p fetch (record { url = "https://a.test/x"; method = variant { get }; headers = vec {} })

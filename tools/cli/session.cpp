@@ -108,7 +108,7 @@ void Session::drive(bool is_installation, Action action) {
   const auto count_cycles = [&] {
     if (!counts_cycles) return;
     cycles_ = subnet.cycles_burnt() - before;
-    if (is_profiling && (!is_installation || profiles_installation)) profile.add(*cycles_);
+    if (is_profiling && (!is_installation || profiles_installation)) profile.add_cycles(*cycles_);
   };
   try {
     const Interruptible interruptible(subnet);

@@ -30,7 +30,7 @@ Json Service::create_instance(const Json& request) try {
     };
     instance->on_cycles_burnt = [this](const CyclesBurnt& cycles) {
       const std::lock_guard profiling(profile_mutex_);
-      profile_.add(cycles);
+      profile_.add_cycles(cycles);
     };
   }
   instances_[id] = instance;

@@ -59,7 +59,7 @@ class Profile {
   /// A record without a call tree counts for its method as a whole.
   void add(const MessageRecord& record, std::uint64_t source = 0);
   /// Takes what the subnet's ledger says was burnt while those records were made: a difference of Subnet::cycles_burnt.
-  void add(const CyclesBurnt& cycles);
+  void add_cycles(const CyclesBurnt& cycles);
 
   [[nodiscard]] std::uint64_t messages() const;
   [[nodiscard]] std::uint64_t instructions() const;
