@@ -86,8 +86,12 @@ class Counters(unittest.TestCase):
     @unittest.skipUnless(METER.exists() or "CI" in os.environ, "needs the reference material in ../shared")
     def test_counts_and_replies_equal_the_reference_meter(self) -> None:
         for language in ("wat", "rust", "motoko", "motoko64", "typescript"):
+            # Azle's init sets a timer that calls raw_rand, which the meter lacks. So the timer's export is renamed.
+            canister = f"untimed-{language}"
+            module = (TOP / f"build/canisters/counters-{language}.wasm").read_bytes()
+            untimed = module.replace(b"canister_global_timer", b"disabled_global_timer", 1)
+            (TOP / f"build/canisters/{canister}.wasm").write_bytes(untimed)
             for (method, kind), (profile, flags) in itertools.product(METHODS.items(), MODELS.items()):
-                canister = f"counters-{language}"
                 steps = (f"install build/canisters/{canister}.wasm {NO_ARGUMENTS}", f"{kind} 0 {method} {NO_ARGUMENTS}")
                 metered = output_of("node", METER, "--profile", profile, *steps)
                 counts = re.findall(r"^message: canister 0, (?!canister_(?:start|init)).*, (\d+) ", metered, re.M)
