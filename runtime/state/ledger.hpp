@@ -133,7 +133,6 @@ struct Audit {
 
   void add(const Account& account);
   void add(const Purse& purse) { in_purses += purse.amount(); }
-  [[nodiscard]] bool is_balanced() const { return minted == in_accounts + in_purses + burnt.total(); }
 };
 
 }  // namespace tally::runtime

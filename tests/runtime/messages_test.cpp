@@ -52,7 +52,8 @@ TEST_CASE("cycles are accepted and refunded, and a trap accepts none") {
   const Principal id =
       network.deploy(R"((func $take (call $msg_cycles_accept128 (i64.const 0) (i64.const 300) (i32.const 0)))
     (func (export "canister_update take") (call $take) (call $reply64 (call $msg_cycles_available)))
-    (func (export "canister_update late") (call $msg_reply) (call $take) (call $debug_print (i32.const 0) (i32.wrap_i64 (call $msg_cycles_available))))
+    (func (export "canister_update late") (call $msg_reply) (call $take)
+      (call $debug_print (i32.const 0) (i32.wrap_i64 (call $msg_cycles_available))))
     (func (export "canister_update fail") (call $take) unreachable))");
   const Cycles start = CanisterOptions{}.cycles;
   CHECK(number_in(network.subnet.update(Network::through(proxy, {id, "take"}, 1000))) == 700);
