@@ -8,8 +8,8 @@ Executor& Driver::run(const Job& job, const Launch& launch) {
   return executor_;
 }
 
-u64 Driver::finish(RootTotals& root, std::optional<ExecutionState::Patch>* undo) {
-  Report report = executor_.finish(undo);
+u64 Driver::finish(RootTotals& root) {
+  Report report = executor_.finish();
   announce(report, root);
   return report.instructions;
 }

@@ -17,7 +17,7 @@ class Driver {
   /// Runs an execution to its end, and leaves it for `finish`. The executor knows how it went.
   Executor& run(const Job& job, const Launch& launch);
   /// Finishes and announces it, and gives its instructions.
-  u64 finish(RootTotals& root, std::optional<ExecutionState::Patch>* undo = nullptr);
+  u64 finish(RootTotals& root);
   /// Numbers an execution, and tells the hooks.
   void announce(Report& report, RootTotals& root);
 

@@ -29,7 +29,8 @@ struct CanisterSnapshot {
   Bytes uploaded_module{};
   /// In the order of Program::saved_globals.
   std::vector<Global> globals{};
-  /// An upload appends small pages in the order in which they come, so `heap_places` says where each one is.
+  /// An upload appends small pages as they come, and restoring an image needs no order. `heap_places` says where each
+  /// one is.
   vm::Memory::Image heap{};
   std::map<u32, u32> heap_places{};
   abi::StableMemory stable{};
