@@ -83,6 +83,12 @@ Principal Subnet::deploy(const Module& module, ByteView arg) {
   return id;
 }
 
+std::vector<Principal> Subnet::canisters() const {
+  std::vector<Principal> ids;
+  for (const auto& [id, canister] : replica_->state().canisters()) ids.push_back(id);
+  return ids;
+}
+
 std::optional<CanisterInfo> Subnet::find_canister(const Principal& canister) const {
   const Canister* found = replica_->state().find(canister);
   if (found == nullptr) return std::nullopt;
@@ -92,6 +98,8 @@ std::optional<CanisterInfo> Subnet::find_canister(const Principal& canister) con
                     found->settings.environment,
                     found->account.balance(),
                     {}};
+  info.timer = found->timer;
+  info.call_contexts = found->call_contexts.size();
   if (found->execution_state) {
     info.module = Module(found->execution_state->program);
     info.heap_bytes = found->execution_state->heap_bytes();
@@ -206,6 +214,8 @@ void Subnet::run() {
   const Replica::Driving driving(*replica_);
   replica_->scheduler().run_all();
 }
+
+std::uint64_t Subnet::queued_messages() const { return replica_->state().queue().messages().size(); }
 
 std::uint64_t Subnet::time() const { return replica_->state().time(); }
 

@@ -159,6 +159,10 @@ struct CanisterInfo {
   std::optional<Module> module;
   std::uint64_t heap_bytes = 0;
   std::uint64_t stable_bytes = 0;
+  /// When its global timer is due; 0 if it is not set.
+  std::uint64_t timer = 0;
+  /// The calls and system tasks that it has begun and not ended.
+  std::uint64_t call_contexts = 0;
 };
 
 struct LogRecord {
@@ -227,6 +231,8 @@ class Subnet {
   /// Creates a canister and installs the module. Throws Error if that is rejected.
   Principal deploy(const Module& module, ByteView arg = {});
 
+  /// In the order of their ids.
+  [[nodiscard]] std::vector<Principal> canisters() const;
   [[nodiscard]] std::optional<CanisterInfo> find_canister(const Principal& canister) const;
   [[nodiscard]] std::vector<LogRecord> logs(const Principal& canister) const;
   /// Returns the new balance.
@@ -267,6 +273,8 @@ class Subnet {
   std::optional<Response> await(Ticket ticket);
   /// Runs messages until none is left.
   void run();
+  /// The calls, responses and system tasks that wait to run.
+  [[nodiscard]] std::uint64_t queued_messages() const;
 
   // Time, in nanoseconds since 1970.
 
@@ -313,6 +321,7 @@ class Subnet {
   void cancel() noexcept;
 
  private:
+  friend class StateFolder;
   std::unique_ptr<runtime::Replica> replica_;
 };
 
