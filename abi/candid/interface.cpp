@@ -211,6 +211,12 @@ std::optional<Types> Interface::init_arguments() const {
   return share(contents_, *contents_->declared.init);
 }
 
+std::string Interface::text(const std::optional<Types>& init_arguments) const {
+  const TypeNode* service = contents_ ? contents_->declared.service : nullptr;
+  if (!init_arguments) return describe_interface(service, std::nullopt);
+  return describe_interface(service, nodes_of(*init_arguments));
+}
+
 Types Interface::types(std::string_view text) const {
   const auto contents = std::make_shared<Contents>(contents_);
   Lexer in({"", text});

@@ -2,6 +2,8 @@
 #include "abi/candid/types.hpp"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "abi/candid/spelling.hpp"
 
@@ -34,6 +36,8 @@ std::string key_of(const TypeNode& node) {
 class TypeWriter {
  public:
   std::string text;
+  /// Types of two scopes may share a name. With this set, the later one is given a number.
+  bool keeps_names_apart = false;
 
   void write_definition(const TypeNode& type) {
     text += name_of(type.is_blob() ? Kind::blob : type.kind);
@@ -53,17 +57,15 @@ class TypeWriter {
     text += ')';
   }
 
- private:
-  void write(const TypeNode& type) {
-    if (type.name.empty()) return write_definition(type);
-    text += type.name;
-  }
-
-  void write_signature(const TypeNode& func) {
-    write_list(func.arguments);
-    text += " -> ";
-    write_list(func.results);
-    if (func.mode != Mode::update) text.append(" ").append(kModeNames[static_cast<std::size_t>(func.mode)]);
+  /// Writes the definition of each named type that has been mentioned, and of those that they mention.
+  void write_mentioned() {
+    while (!undefined_.empty()) {
+      const TypeNode* type = undefined_.front();
+      undefined_.pop_front();
+      text += "type " + names_.at(type) + " = ";
+      write_definition(*type);
+      text += ";\n";
+    }
   }
 
   void write_members(const TypeNode& type) {
@@ -83,6 +85,31 @@ class TypeWriter {
     }
     text += type.members.empty() ? "}" : " }";
   }
+
+ private:
+  void write(const TypeNode& type) {
+    if (type.name.empty()) return write_definition(type);
+    text += keeps_names_apart ? std::string_view(distinct_name(type)) : type.name;
+  }
+
+  const std::string& distinct_name(const TypeNode& type) {
+    const auto [entry, is_new] = names_.try_emplace(&type, type.name);
+    if (!is_new) return entry->second;
+    while (!taken_.insert(entry->second).second) entry->second += "_" + std::to_string(names_.size());
+    undefined_.push_back(&type);
+    return entry->second;
+  }
+
+  void write_signature(const TypeNode& func) {
+    write_list(func.arguments);
+    text += " -> ";
+    write_list(func.results);
+    if (func.mode != Mode::update) text.append(" ").append(kModeNames[static_cast<std::size_t>(func.mode)]);
+  }
+
+  std::unordered_map<const TypeNode*, std::string> names_;
+  std::set<std::string> taken_;
+  std::deque<const TypeNode*> undefined_;
 };
 
 }  // namespace
@@ -120,6 +147,20 @@ std::string describe(TypeList types) {
   TypeWriter writer;
   writer.write_list(types);
   return std::move(writer.text);
+}
+
+std::string describe_interface(const TypeNode* service, std::optional<TypeList> init) {
+  TypeWriter writer;
+  writer.keeps_names_apart = true;
+  writer.text = "service : ";
+  if (init) {
+    writer.write_list(*init);
+    writer.text += " -> ";
+  }
+  writer.write_members(service != nullptr ? *service : TypeNode{.kind = Kind::service});
+  const std::string declaration = std::exchange(writer.text, "");
+  writer.write_mentioned();
+  return writer.text + declaration + "\n";
 }
 
 std::vector<const TypeNode*> nodes_of(const Types& types) {

@@ -73,6 +73,8 @@ std::vector<const TypeNode*> infer(const Values& values, TypeStore& store);
 /// The type's definition on one line, with the named types inside it by their names.
 std::string describe(const TypeNode& type);
 std::string describe(TypeList types);
+/// A .did text with every named type that these use. A null `service` has no methods.
+std::string describe_interface(const TypeNode* service, std::optional<TypeList> init);
 
 std::vector<const TypeNode*> nodes_of(const Types& types);
 

@@ -6,7 +6,7 @@
 
 namespace tally::runtime {
 
-/// `type` is one of those in replies.cpp.
+/// `type` is written with the names in interface.cpp.
 Payload typed_reply(std::string_view type, candid::Value value);
 
 template <typename Items, typename Convert>

@@ -3,9 +3,13 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include <filesystem>
 #include <string>
 
 namespace tally::cli {
+
+/// Whether something other than a folder is there.
+bool is_file(const std::filesystem::path& path);
 
 /// Without a byte-order mark, and with CRLF as LF. Throws Error for UTF-16.
 std::string normalised_text(std::string_view text, const std::string& name);

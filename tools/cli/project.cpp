@@ -4,7 +4,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tally/text.hpp"
 #include "tools/cli/files.hpp"
 
 namespace tally::cli {
@@ -12,11 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using nlohmann::json;
-
-bool is_file(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored) && !fs::is_directory(path, ignored);
-}
 
 /// An empty object if the file is missing.
 json read_object(const fs::path& path) try {
@@ -79,16 +73,12 @@ std::optional<Located> in_icp_project(const std::string& name, const fs::path& r
   return place;
 }
 
+}  // namespace
+
 fs::path without_extensions(fs::path path) {
   if (path.extension() == ".gz") path.replace_extension();
   return path.extension() == ".wasm" || path.extension() == ".wat" ? path.replace_extension() : path;
 }
-
-Bytes encode(std::string_view text, const std::optional<candid::Types>& types) {
-  return types ? candid::encode(candid::parse(text, *types), *types) : candid::encode(candid::parse(text));
-}
-
-}  // namespace
 
 Located locate(const std::string& name, const fs::path& folder) {
   const fs::path file = folder / name;
@@ -100,56 +90,6 @@ Located locate(const std::string& name, const fs::path& folder) {
     }
   }
   return {file, without_extensions(file).filename()};
-}
-
-Artifact::Artifact(const Located& place, const CodeOptions& options, const std::string& candid_path)
-    : module(Module::from_file(place.path, options)) {
-  const Metadata* service = module.find_metadata("candid:service");
-  const Metadata* arguments = module.find_metadata("candid:args");
-  const std::string beside = without_extensions(place.path).string() + ".did";
-  if (!candid_path.empty()) {
-    interface = candid::Interface::load(candid_path);
-  } else if (service != nullptr) {
-    interface = candid::Interface::parse(text_of(service->content), place.path + " (candid:service)");
-  } else if (!place.candid_path.empty() || is_file(beside)) {
-    interface = candid::Interface::load(!place.candid_path.empty() ? place.candid_path : beside);
-  }
-  init_types = interface.init_arguments();
-  if (init_types || arguments == nullptr || arguments->content.empty()) return;
-  try {
-    init_types = interface.types(text_of(arguments->content));
-  } catch (const Error&) {
-    // It may name types that the interface lacks. The text's own types then serve.
-    init_types.reset();
-  }
-}
-
-Bytes Artifact::encode_init(std::string_view text) const { return encode(text, init_types); }
-
-Bytes Artifact::encode_call(std::string_view method, std::string_view text) const {
-  const std::optional<candid::Signature> signature = interface.method(method);
-  return encode(text, signature ? std::optional(signature->arguments) : std::nullopt);
-}
-
-candid::Values Artifact::decode_reply(std::string_view method, ByteView reply) const {
-  const std::optional<candid::Signature> signature = interface.method(method);
-  if (!signature) return candid::decode(reply);
-  try {
-    return candid::decode(reply, signature->results);
-  } catch (const Error& error) {
-    candid::Values values = candid::decode(reply);
-    fmt::print(stderr, "warning: the reply is not of the type {}: {}\n", printable(candid::to_text(signature->results)),
-               printable(error.what()));
-    return values;
-  }
-}
-
-void Artifact::expect_method(std::string_view method) const {
-  if (module.find_method(method) != nullptr) return;
-  std::vector<std::string_view> names;
-  for (const Method& each : module.info().methods) names.push_back(each.name);
-  throw Error(fmt::format("the canister has no method '{}'; it has {}", method,
-                          names.empty() ? "none" : fmt::format("{}", fmt::join(names, ", "))));
 }
 
 }  // namespace tally::cli

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "tally/profile.hpp"
+#include "tools/cli/artifact.hpp"
 #include "tools/cli/options.hpp"
-#include "tools/cli/project.hpp"
 
 namespace tally::cli {
 

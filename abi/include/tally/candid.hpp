@@ -170,6 +170,8 @@ class Interface {
   [[nodiscard]] std::optional<Types> init_arguments() const;
   /// Reads a list such as `(nat, opt Account)`, which may use this interface's names and follow definitions of its own.
   [[nodiscard]] Types types(std::string_view text) const;
+  /// One .did text, without imports, that has the same methods and takes `init_arguments` when it is installed.
+  [[nodiscard]] std::string text(const std::optional<Types>& init_arguments) const;
 
  private:
   struct Contents;

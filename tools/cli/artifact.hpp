@@ -1,0 +1,40 @@
+// A module with its Candid interface: what turns a user's text into arguments, and replies back into values.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "tally/candid.hpp"
+#include "tally/module.hpp"
+#include "tools/cli/project.hpp"
+
+namespace tally::cli {
+
+struct Artifact {
+  /// `candid_path` overrides every other source of types.
+  Artifact(const Located& place, const CodeOptions& options, const std::string& candid_path = "");
+  /// `interface_text` is what the function of that name gave.
+  Artifact(Module installed, std::string_view interface_text);
+  /// Stands for aaaaa-aa. Its module is empty.
+  static std::shared_ptr<const Artifact> management();
+
+  /// The interface and the init types as one .did text, without imports.
+  [[nodiscard]] std::string interface_text() const { return interface.text(init_types); }
+
+  /// These two throw candid::TextError, or Error.
+  [[nodiscard]] Bytes encode_init(std::string_view text) const;
+  [[nodiscard]] Bytes encode_call(std::string_view method, std::string_view text) const;
+  /// With the method's types where they fit. Throws Error if it is not Candid.
+  [[nodiscard]] candid::Values decode_reply(std::string_view method, ByteView reply) const;
+  /// Throws Error, listing the methods that there are.
+  void expect_method(std::string_view method) const;
+
+  Module module;
+  candid::Interface interface;
+  std::optional<candid::Types> init_types;
+
+ private:
+  bool is_management_ = false;
+};
+
+}  // namespace tally::cli
