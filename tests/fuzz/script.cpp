@@ -1,7 +1,7 @@
 // Any bytes as a script. Statements are parsed and expanded but not run, since they name files.
-#include "tools/cli/script.hpp"
-
 #include "tests/fuzz/target.hpp"
+#include "tools/cli/duration.hpp"
+#include "tools/cli/script/expansion.hpp"
 
 void fuzz(tally::ByteView input) {
   namespace cli = tally::cli;

@@ -7,8 +7,8 @@
 
 #include "tally/profile.hpp"
 #include "tally/text.hpp"
+#include "tools/cli/duration.hpp"
 #include "tools/cli/options.hpp"
-#include "tools/cli/script.hpp"
 
 namespace tally::cli {
 namespace {

@@ -6,7 +6,8 @@
 
 #include "tally/file.hpp"
 #include "tally/text.hpp"
-#include "tools/cli/script.hpp"
+#include "tools/cli/duration.hpp"
+#include "tools/cli/script/expansion.hpp"
 
 namespace tally::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/cli/script.hpp"
+#include "tools/cli/script/syntax.hpp"
 
 #include <fmt/format.h>
 
@@ -38,10 +38,6 @@ constexpr std::array<Form, 14> kForms{{
     {Verb::stable, "stable", "NAME FILE", 2, 2},
     {Verb::http, "http", "URL STATUS [BODY | @FILE], or http URL fail MESSAGE", 2, 3},
 }};
-
-bool is_name_letter(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '-' || (c & 0x80) != 0;
-}
 
 }  // namespace
 
@@ -141,58 +137,6 @@ Statement Script::statement() {
   }
   if (statement.words.size() < form->least_words) misused(first.offset);
   return statement;
-}
-
-Expansion::Expansion(const Word& value, const std::function<std::optional<std::string>(const std::string&)>& id_of)
-    : marks_{{0, value.offset}} {
-  const std::string& source = value.text;
-  bool is_in_string = false;
-  for (std::size_t at = 0; at < source.size();) {
-    std::size_t end = at + 1;
-    while (source[at] == '$' && end < source.size() && is_name_letter(source[end])) ++end;
-    if (const std::optional<std::string> id =
-            end > at + 1 ? id_of(source.substr(at + 1, end - at - 1)) : std::nullopt) {
-      text += is_in_string ? *id : "principal \"" + *id + "\"";
-      marks_.emplace_back(text.size(), value.offset + end);
-    } else {
-      is_in_string ^= source[at] == '"';
-      end += source[at] == '\\' ? 1 : 0;
-      text.append(source, at, end - at);
-    }
-    at = end;
-  }
-}
-
-std::size_t Expansion::script_offset(std::size_t offset) const {
-  const auto mark =
-      std::prev(std::ranges::upper_bound(marks_, offset, {}, &std::pair<std::size_t, std::size_t>::first));
-  return mark->second + offset - mark->first;
-}
-
-std::uint64_t parse_duration(std::string_view text) {
-  constexpr std::uint64_t kSecond = 1'000'000'000;
-  constexpr std::array<std::pair<std::string_view, std::uint64_t>, 7> kUnits{{{"ns", 1},
-                                                                              {"us", 1'000},
-                                                                              {"ms", 1'000'000},
-                                                                              {"s", kSecond},
-                                                                              {"m", 60 * kSecond},
-                                                                              {"h", 3'600 * kSecond},
-                                                                              {"d", 86'400 * kSecond}}};
-  std::uint64_t total = 0;
-  do {
-    const std::size_t digits = std::min(text.find_first_not_of("0123456789_"), text.size());
-    const std::string_view name = text.substr(digits, text.find_first_of("0123456789", digits) - digits);
-    const auto* unit = std::ranges::find(kUnits, name, &std::pair<std::string_view, std::uint64_t>::first);
-    if (digits == 0 || unit == kUnits.end())
-      throw Error("a duration is whole numbers with units (ns, us, ms, s, m, h, d), such as 5s or 1h30m");
-    std::uint64_t part = 0;
-    if (__builtin_mul_overflow(parse_whole_number(text.substr(0, digits)), unit->second, &part) ||
-        __builtin_add_overflow(total, part, &total)) {
-      throw Error("the duration is longer than 584 years");
-    }
-    text.remove_prefix(digits + name.size());
-  } while (!text.empty());
-  return total;
 }
 
 }  // namespace tally::cli

@@ -1,0 +1,12 @@
+// Lengths of time, as scripts and flags write them.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace tally::cli {
+
+/// Such as "5s" or "1h30m", in nanoseconds. Throws Error.
+std::uint64_t parse_duration(std::string_view text);
+
+}  // namespace tally::cli
