@@ -6,7 +6,7 @@ pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
 # What is not one program's own. It is not installed.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(tally_support STATIC ${support_sources})
-target_link_libraries(tally_support PUBLIC tally_runtime fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(tally_support PUBLIC tally_runtime fmt::fmt nlohmann_json::nlohmann_json PRIVATE OpenSSL::Crypto)
 tally_sees(tally_support tools)
 
 # Makes a program of a folder. All but its main() is the library tally_FOLDER, for the tests and fuzzers.

@@ -4,7 +4,7 @@
 #include "tests/support/paths.hpp"
 #include "tests/support/scratch.hpp"
 #include "tests/tools/server_client.hpp"
-#include "tools/support/snapshot_folder.hpp"
+#include "tools/support/snapshot_transfer.hpp"
 
 namespace tally::test {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "tools/support/snapshot_folder.hpp"
+#include "tools/support/snapshot_transfer.hpp"
 
 namespace tally::server {
 namespace {

@@ -1,105 +1,50 @@
 #include "tools/support/snapshot_folder.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <openssl/sha.h>
+#include <unistd.h>
 
-#include <fstream>
+#include <cstring>
+#include <ostream>
 
 #include "tally/file.hpp"
 #include "tally/text.hpp"
-#include "tools/support/snapshot_metadata.hpp"
 
 namespace tally::support {
 namespace {
 
 namespace fs = std::filesystem;
-using candid::Field;
 using candid::Value;
 
 /// The most that one call may read.
 constexpr std::uint64_t kPieceBytes = 2'000'000;
+constexpr std::uint64_t kPageBytes = 1 << 16;
 constexpr std::uint64_t kChunkBytes = 1 << 20;
 constexpr std::uint64_t kMetadataBytes = 1 << 20;
 constexpr const char* kMetadataFile = "metadata.json";
 constexpr const char* kChunkFolder = "wasm_chunk_store";
-
-constexpr std::string_view kInterface = R"(
-  type Global = variant { i32 : int32; i64 : int64; f32 : float32; f64 : float64; v128 : nat };
-  type Timer = variant { inactive; active : nat64 };
-  type Hook = variant { condition_not_satisfied; ready; executed };
-  type Snapshot = record { canister_id : principal; snapshot_id : blob };
-  type Slice = record { offset : nat64; size : nat64 };
-  type Place = record { offset : nat64 };
-  service : {
-    read_canister_snapshot_metadata : (Snapshot) -> (record {
-      source : opt variant { taken_from_canister : reserved; metadata_upload : reserved };
-      taken_at_timestamp : nat64; canister_version : nat64; globals : vec opt Global; certified_data : blob;
-      wasm_module_size : nat64; wasm_memory_size : nat64; stable_memory_size : nat64;
-      wasm_chunk_store : vec record { hash : blob }; global_timer : opt Timer; on_low_wasm_memory_hook_status : opt Hook;
-    });
-    read_canister_snapshot_data : (record {
-      canister_id : principal; snapshot_id : blob;
-      kind : variant { wasm_module : Slice; wasm_memory : Slice; stable_memory : Slice; wasm_chunk : record { hash : blob } };
-    }) -> (record { chunk : blob });
-    upload_canister_snapshot_metadata : (record {
-      canister_id : principal; replace_snapshot : opt blob; globals : vec Global; certified_data : blob;
-      wasm_module_size : nat64; wasm_memory_size : nat64; stable_memory_size : nat64;
-      global_timer : opt Timer; on_low_wasm_memory_hook_status : opt Hook;
-    }) -> (record { snapshot_id : blob });
-    upload_canister_snapshot_data : (record {
-      canister_id : principal; snapshot_id : blob; chunk : blob;
-      kind : variant { wasm_module : Place; wasm_memory : Place; stable_memory : Place; wasm_chunk };
-    }) -> ();
-    delete_canister_snapshot : (Snapshot) -> ();
-  })";
+/// icp gives each file its full size at once, so only this file tells that a download has not ended.
+constexpr const char* kProgressFile = ".download_progress.json";
+constexpr const char* kHowToResume = "; if the download was cut short, repeat it with --resume";
 
 /// One of the three files that move in pieces.
 struct Part {
   /// Its case in the management canister's `kind`, and the stem of its file and of its size in the metadata.
   const char* name;
   const char* in_errors;
+  std::uint64_t SnapshotMetadata::*size;
   bool has_file_if_empty;
 
   [[nodiscard]] fs::path file(const fs::path& folder) const { return folder / fmt::format("{}.bin", name); }
-  [[nodiscard]] std::uint64_t size(const Value& metadata) const {
-    return metadata.field(fmt::format("{}_size", name)).as_nat64();
-  }
 };
 
-constexpr std::array<Part, 3> kParts{{{"wasm_module", "WASM module file", true},
-                                      {"wasm_memory", "WASM memory file", true},
-                                      {"stable_memory", "stable memory file", false}}};
+constexpr Part kModule{"wasm_module", "WASM module file", &SnapshotMetadata::module_bytes, true};
+constexpr std::array<Part, 3> kParts{{kModule,
+                                      {"wasm_memory", "WASM memory file", &SnapshotMetadata::heap_bytes, true},
+                                      {"stable_memory", "stable memory file", &SnapshotMetadata::stable_bytes, false}}};
 
 fs::path chunk_file(const fs::path& folder, ByteView hash) { return folder / kChunkFolder / (to_hex(hash) + ".bin"); }
-
-class Rejected : public Error {
- public:
-  using Error::Error;
-};
-
-/// The management canister's methods for the snapshots of one canister.
-class Snapshots {
- public:
-  Snapshots(const ManagementCall& call, const Principal& canister) : call_(call), canister_(canister) {}
-
-  /// Gives the reply, or null if the method has none. Throws Rejected.
-  Value call(const std::string& method, std::vector<Field> fields) const {
-    static const candid::Interface interface = candid::Interface::parse(kInterface);
-    const candid::Signature signature = interface.method(method).value();
-    fields.push_back({"canister_id", Value::principal(canister_)});
-    const Response response = call_(method, candid::encode({Value::record(std::move(fields))}, signature.arguments));
-    if (response.reject) throw Rejected(response.reject->message);
-    candid::Values reply = candid::decode(response.reply, signature.results);
-    return reply.empty() ? Value() : std::move(reply.front());
-  }
-  Value call(const std::string& method, ByteView snapshot, std::vector<Field> fields = {}) const {
-    fields.push_back({"snapshot_id", Value::blob(snapshot)});
-    return call(method, std::move(fields));
-  }
-
- private:
-  const ManagementCall& call_;
-  Principal canister_;
-};
 
 /// Makes folders and files, and removes them again unless it is told to keep them.
 class NewFiles {
@@ -140,12 +85,9 @@ void check_path(const fs::path& folder) {
     throw BadSnapshotFolder("The snapshot directory's path is empty or has a zero byte");
 }
 
-void check_new_or_empty(const fs::path& folder) {
-  std::error_code error;
-  if (!fs::is_directory(folder, error)) return;
-  const bool is_empty = fs::is_empty(folder, error);
-  if (error) throw BadSnapshotFolder(fmt::format("Could not read snapshot directory: {}", error.message()));
-  if (!is_empty) throw BadSnapshotFolder("Snapshot directory is not empty");
+bool is_present(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
 }
 
 [[noreturn]] void cannot(const char* verb, const char* what, const fs::path& file, std::string_view cause) {
@@ -156,6 +98,7 @@ void check_new_or_empty(const fs::path& folder) {
 std::uint64_t size_of_plain_file(const fs::path& file, const char* verb, const char* what) {
   std::error_code error;
   const fs::file_status status = fs::symlink_status(file, error);
+  if (error == std::errc::no_such_file_or_directory) cannot(verb, what, file, error.message() + kHowToResume);
   if (error) cannot(verb, what, file, error.message());
   if (!fs::is_regular_file(status)) cannot(verb, what, file, "it is a link, or no plain file");
   const std::uint64_t size = fs::file_size(file, error);
@@ -172,96 +115,159 @@ std::string read_small_file(const fs::path& file, std::uint64_t most_bytes, cons
   }
 }
 
-/// A snapshot's folder, open and checked against its metadata.
-class Upload {
+void check_size(const Part& part, const fs::path& file, std::uint64_t size) {
+  if (size == 0 && !is_present(file)) return;
+  const std::uint64_t found = size_of_plain_file(file, "open", part.in_errors);
+  if (found == size) return;
+  cannot(
+      "read", part.in_errors, file,
+      fmt::format("it has {} bytes, and {} says {}{}", found, kMetadataFile, size, found < size ? kHowToResume : ""));
+}
+
+/// A part's file, open for reading.
+class PartFile {
  public:
-  explicit Upload(const fs::path& folder) : folder_(folder) {
-    const std::string text = read_small_file(folder / kMetadataFile, kMetadataBytes, "metadata file");
-    try {
-      metadata_ = metadata_from_json(text);
-    } catch (const Error& error) {
-      cannot("parse", "metadata file", folder / kMetadataFile, error.what());
-    }
-    const Value record = Value::record(metadata_.fields);
-    for (const Part& part : kParts) open(part, part.size(record));
-    for (const Bytes& hash : metadata_.chunk_hashes) read_chunk(hash);
+  PartFile(const Part& part, const fs::path& folder)
+      : part_(part), path_(part.file(folder)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW)) {
+    if (descriptor_ < 0) cannot("open", part.in_errors, path_, std::strerror(errno));
+  }
+  PartFile(const PartFile&) = delete;
+  PartFile& operator=(const PartFile&) = delete;
+  ~PartFile() { close(descriptor_); }
+
+  /// Where a sparse file next has data, from `offset` on. Empty if only a hole follows.
+  [[nodiscard]] std::optional<std::uint64_t> next_data(std::uint64_t offset) const {
+    const off_t found = lseek(descriptor_, static_cast<off_t>(offset), SEEK_DATA);
+    if (found >= 0) return found;
+    return errno == ENXIO ? std::nullopt : std::optional(offset);
   }
 
-  /// Makes the snapshot, full of zeros, and gives its id.
-  [[nodiscard]] Bytes create(const Snapshots& snapshots, const std::optional<Bytes>& replaced) const {
-    std::vector<Field> fields = metadata_.fields;
-    if (replaced) fields.push_back({"replace_snapshot", Value::some(Value::blob(*replaced))});
-    const Value reply = snapshots.call("upload_canister_snapshot_metadata", std::move(fields));
-    const ByteView id = reply.field("snapshot_id").as_blob();
-    return {id.begin(), id.end()};
-  }
-
-  void fill(const Snapshots& snapshots, ByteView snapshot) {
-    const auto send = [&](const Value& kind, const std::string& data) {
-      snapshots.call("upload_canister_snapshot_data", snapshot,
-                     {{"kind", kind}, {"chunk", Value::blob(bytes_of(data))}});
-    };
-    for (OpenPart& open : parts_) {
-      for (std::uint64_t offset = 0; offset < open.size; offset += kPieceBytes) {
-        std::string piece(std::min(kPieceBytes, open.size - offset), '\0');
-        if (!open.stream.read(piece.data(), static_cast<std::streamsize>(piece.size())))
-          cannot("read", open.part.in_errors, open.part.file(folder_), "it ends early");
-        send(Value::variant(open.part.name, Value::record({{"offset", Value::nat64(offset)}})), piece);
-      }
+  void read(std::uint64_t offset, std::span<std::uint8_t> out) const {
+    for (std::size_t done = 0; done < out.size();) {
+      const ssize_t count = pread(descriptor_, &out[done], out.size() - done, static_cast<off_t>(offset + done));
+      if (count < 0 && errno == EINTR) continue;
+      if (count <= 0) cannot("read", part_.in_errors, path_, count == 0 ? "it ends early" : std::strerror(errno));
+      done += count;
     }
-    for (const Bytes& hash : metadata_.chunk_hashes) send(Value::variant("wasm_chunk"), read_chunk(hash));
   }
 
  private:
-  struct OpenPart {
-    Part part;
-    std::uint64_t size;
-    std::ifstream stream;
-  };
-
-  void open(const Part& part, std::uint64_t size) {
-    const fs::path file = part.file(folder_);
-    std::error_code ignored;
-    if (size == 0 && !fs::exists(file, ignored)) return;
-    const std::uint64_t found = size_of_plain_file(file, "open", part.in_errors);
-    if (found != size)
-      cannot("read", part.in_errors, file, fmt::format("it has {} bytes, and {} says {}", found, kMetadataFile, size));
-    parts_.push_back({part, size, std::ifstream(file, std::ios::binary)});
-    if (!parts_.back().stream) cannot("open", part.in_errors, file, std::strerror(errno));
-  }
-
-  std::string read_chunk(ByteView hash) const {
-    std::error_code ignored;
-    if (fs::is_symlink(folder_ / kChunkFolder, ignored))
-      cannot("read", "WASM chunk", folder_ / kChunkFolder, "it is a link");
-    return read_small_file(chunk_file(folder_, hash), kChunkBytes, "WASM chunk");
-  }
-
-  fs::path folder_;
-  SnapshotMetadata metadata_;
-  std::vector<OpenPart> parts_;
+  const Part& part_;
+  fs::path path_;
+  int descriptor_;
 };
+
+bool is_all_zeros(ByteView bytes) {
+  static const Bytes zeros(kPageBytes);
+  return std::memcmp(bytes.data(), zeros.data(), bytes.size()) == 0;
+}
+
+/// Calls `visit(offset, bytes)` for each run of pages that hold something other than zeros.
+template <typename Visit>
+void for_each_used_run(ByteView piece, Visit visit) {
+  std::size_t start = 0;
+  for (std::size_t at = 0; at < piece.size(); at += kPageBytes) {
+    const ByteView page = piece.subspan(at, std::min<std::size_t>(kPageBytes, piece.size() - at));
+    if (!is_all_zeros(page)) continue;
+    if (at > start) visit(start, piece.subspan(start, at - start));
+    start = at + page.size();
+  }
+  if (start < piece.size()) visit(start, piece.subspan(start));
+}
+
+void read_part(const Part& part, const fs::path& folder, std::uint64_t size, SnapshotFolder::Zeros zeros,
+               const SnapshotFolder::Sink& sink) {
+  if (size == 0) return;
+  const PartFile file(part, folder);
+  const bool skips_zeros = zeros == SnapshotFolder::Zeros::skipped;
+  Bytes buffer(std::min(size, skips_zeros ? kPieceBytes / kPageBytes * kPageBytes : kPieceBytes));
+  for (std::uint64_t offset = 0; offset < size; offset += buffer.size()) {
+    if (skips_zeros) {
+      const std::optional<std::uint64_t> data = file.next_data(offset);
+      if (!data || *data >= size) return;
+      offset = *data / kPageBytes * kPageBytes;
+    }
+    const std::span piece(buffer.data(), std::min<std::uint64_t>(buffer.size(), size - offset));
+    file.read(offset, piece);
+    const auto send = [&](std::size_t within, ByteView data) {
+      sink(Value::variant(part.name, Value::record({{"offset", Value::nat64(offset + within)}})), data);
+    };
+    if (skips_zeros) {
+      for_each_used_run(piece, send);
+    } else {
+      send(0, piece);
+    }
+  }
+}
 
 }  // namespace
 
-void download_snapshot(const ManagementCall& call, const Principal& canister, ByteView snapshot,
-                       const fs::path& folder) {
+bool SnapshotFolder::is_at(const fs::path& path) {
+  if (is_present(kModule.file(path))) return true;
+  // A download begins with the metadata, but other folders have a file of that name too.
+  try {
+    return read_small_file(path / kMetadataFile, kMetadataBytes, "").find("wasm_module_size") != std::string::npos;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+SnapshotFolder::SnapshotFolder(fs::path path) : path_(std::move(path)) {
+  check_path(path_);
+  if (is_present(path_ / kProgressFile)) {
+    throw Error(fmt::format("{}: icp has not finished this download; repeat it with --resume",
+                            (path_ / kProgressFile).string()));
+  }
+  const std::string text = read_small_file(path_ / kMetadataFile, kMetadataBytes, "metadata file");
+  try {
+    metadata_ = metadata_from_json(text);
+  } catch (const Error& error) {
+    cannot("parse", "metadata file", path_ / kMetadataFile, error.what());
+  }
+  for (const Part& part : kParts) check_size(part, part.file(path_), metadata_.*part.size);
+  for (const Bytes& hash : metadata_.chunk_hashes) {
+    std::array<std::uint8_t, SHA256_DIGEST_LENGTH> found{};
+    const std::string chunk = read_chunk(hash);
+    SHA256(bytes_of(chunk).data(), chunk.size(), found.data());
+    if (!std::ranges::equal(found, hash))
+      cannot("read", "WASM chunk", chunk_file(path_, hash), "its contents do not have the hash in its name");
+  }
+}
+
+fs::path SnapshotFolder::module_file() const { return kModule.file(path_); }
+
+void SnapshotFolder::read(Zeros zeros, const Sink& sink) const {
+  for (const Part& part : kParts) read_part(part, path_, metadata_.*part.size, zeros, sink);
+  for (const Bytes& hash : metadata_.chunk_hashes) sink(Value::variant("wasm_chunk"), bytes_of(read_chunk(hash)));
+}
+
+std::string SnapshotFolder::read_chunk(ByteView hash) const {
+  std::error_code ignored;
+  if (fs::is_symlink(path_ / kChunkFolder, ignored)) cannot("read", "WASM chunk", path_ / kChunkFolder, "it is a link");
+  return read_small_file(chunk_file(path_, hash), kChunkBytes, "WASM chunk");
+}
+
+void check_free_for_snapshot(const fs::path& folder) {
   check_path(folder);
-  check_new_or_empty(folder);
-  const Snapshots snapshots(call, canister);
-  const Value metadata = snapshots.call("read_canister_snapshot_metadata", snapshot);
-  const auto copy = [&](const char* kind, std::vector<Field> place, std::ostream& out) {
-    const Value reply = snapshots.call("read_canister_snapshot_data", snapshot,
-                                       {{"kind", Value::variant(kind, Value::record(std::move(place)))}});
-    out << text_of(reply.field("chunk").as_blob());
+  std::error_code error;
+  if (!fs::is_directory(folder, error)) return;
+  const bool is_empty = fs::is_empty(folder, error);
+  if (error) throw BadSnapshotFolder(fmt::format("Could not read snapshot directory: {}", error.message()));
+  if (!is_empty) throw BadSnapshotFolder("Snapshot directory is not empty");
+}
+
+void write_snapshot_folder(const fs::path& folder, const Value& metadata, const SnapshotSource& source) {
+  const auto copy = [&](const char* kind, std::vector<candid::Field> place, std::ostream& out) {
+    out << text_of(source(Value::variant(kind, Value::record(std::move(place)))).as_blob());
   };
 
+  check_path(folder);
   NewFiles files;
   files.make_folder(folder);
   // A path such as "new/../old" leads to a folder only now.
-  check_new_or_empty(folder);
+  check_free_for_snapshot(folder);
   for (const Part& part : kParts) {
-    const std::uint64_t size = part.size(metadata);
+    const std::uint64_t size = metadata.field(fmt::format("{}_size", part.name)).as_nat64();
     if (size == 0 && !part.has_file_if_empty) continue;
     files.write(part.file(folder), [&](std::ostream& out) {
       for (std::uint64_t offset = 0; offset < size && out; offset += kPieceBytes)
@@ -279,37 +285,6 @@ void download_snapshot(const ManagementCall& call, const Principal& canister, By
   // Last, so that what a killed process leaves cannot pass for a whole snapshot.
   files.write(folder / kMetadataFile, [&](std::ostream& out) { out << metadata_to_json(metadata); });
   files.keep();
-}
-
-Bytes upload_snapshot(const ManagementCall& call, const Principal& canister, std::optional<Bytes> replaced,
-                      const fs::path& folder) {
-  check_path(folder);
-  Upload upload(folder);
-  const Snapshots snapshots(call, canister);
-  Bytes snapshot;
-  try {
-    snapshot = upload.create(snapshots, std::nullopt);
-  } catch (const Rejected&) {
-    if (!replaced) throw;
-    snapshot = upload.create(snapshots, replaced);
-    replaced.reset();
-  }
-  try {
-    if (replaced == snapshot) throw Error("The snapshot to replace does not exist");
-    upload.fill(snapshots, snapshot);
-    if (replaced) snapshots.call("delete_canister_snapshot", *replaced);
-  } catch (const Cancelled&) {
-    throw;
-  } catch (const Error& error) {
-    try {
-      snapshots.call("delete_canister_snapshot", snapshot);
-    } catch (const Rejected& second) {
-      throw Error(
-          fmt::format("{}\nThe unfinished snapshot {} remains: {}", error.what(), to_hex(snapshot), second.what()));
-    }
-    throw;
-  }
-  return snapshot;
 }
 
 }  // namespace tally::support

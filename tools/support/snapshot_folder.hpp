@@ -1,4 +1,4 @@
-// Moves a canister snapshot between the management canister and a folder, laid out as PocketIC does it:
+// A canister snapshot in a folder, laid out as dfx, icp and PocketIC all do it:
 //
 //   metadata.json, wasm_module.bin, wasm_memory.bin
 //   stable_memory.bin            unless it is empty
@@ -6,13 +6,36 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 
-#include "tally/subnet.hpp"
+#include "tools/support/snapshot_metadata.hpp"
 
 namespace tally::support {
 
-/// Makes an update call to the management canister as a controller of the canister, and waits for its response.
-using ManagementCall = std::function<Response(const std::string& method, Bytes arg)>;
+/// Reads only plain files in the folder. Its functions throw Error, naming the file.
+class SnapshotFolder {
+ public:
+  /// Whether the path is meant as one, whole or not.
+  static bool is_at(const std::filesystem::path& path);
+
+  /// Checks every file against the metadata.
+  explicit SnapshotFolder(std::filesystem::path path);
+
+  [[nodiscard]] const SnapshotMetadata& metadata() const { return metadata_; }
+  [[nodiscard]] std::filesystem::path module_file() const;
+
+  enum class Zeros : std::uint8_t { included, skipped };
+  /// Takes the `kind` and the `chunk` of one `upload_canister_snapshot_data`.
+  using Sink = std::function<void(const candid::Value& kind, ByteView data)>;
+  /// Gives all the contents, a piece at a time.
+  void read(Zeros zeros, const Sink& sink) const;
+
+ private:
+  [[nodiscard]] std::string read_chunk(ByteView hash) const;
+
+  std::filesystem::path path_;
+  SnapshotMetadata metadata_;
+};
 
 /// The folder cannot take a download.
 class BadSnapshotFolder : public Error {
@@ -20,13 +43,13 @@ class BadSnapshotFolder : public Error {
   using Error::Error;
 };
 
-/// The folder must be new or empty. Throws Error, and then leaves nothing that it made.
-void download_snapshot(const ManagementCall& call, const Principal& canister, ByteView snapshot,
-                       const std::filesystem::path& folder);
+/// Throws BadSnapshotFolder unless the folder is new or empty.
+void check_free_for_snapshot(const std::filesystem::path& folder);
 
-/// Gives the new snapshot's id. It reads only plain files in the folder, and checks them all before the first call.
-/// Throws Error, and then leaves no new snapshot. `replaced` is deleted last, unless the canister has no room for both.
-Bytes upload_snapshot(const ManagementCall& call, const Principal& canister, std::optional<Bytes> replaced,
-                      const std::filesystem::path& folder);
+/// Gives the blob that `read_canister_snapshot_data` has for that `kind`.
+using SnapshotSource = std::function<candid::Value(const candid::Value& kind)>;
+/// `metadata` is the reply of `read_canister_snapshot_metadata`. Throws Error, and then leaves nothing that it made.
+void write_snapshot_folder(const std::filesystem::path& folder, const candid::Value& metadata,
+                           const SnapshotSource& source);
 
 }  // namespace tally::support

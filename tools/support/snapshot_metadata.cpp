@@ -24,10 +24,9 @@ OrderedJson write_float(double value) {
   return std::isfinite(value) ? OrderedJson(value) : OrderedJson(fmt::format("{}", value));
 }
 
-OrderedJson write_global(const Value* global) {
-  if (global == nullptr) throw Error("the snapshot has a global of an unknown type");
-  const std::string& type = case_name(*global);
-  const Value& value = global->field(type);
+OrderedJson write_global(const Value& global) {
+  const std::string& type = case_name(global);
+  const Value& value = global.field(type);
   if (type == "v128") return {{type, fmt::format("{}", value.as_nat128())}};
   if (type.starts_with('f')) return {{type, write_float(value.as_float())}};
   return {{type, value.as_int64()}};
@@ -54,11 +53,30 @@ Bytes read_bytes(const Json& object, const char* name) {
 
 template <typename Number>
 Number read_number(const Json& global, const char* type) {
-  const Json& value = member(global, type);
+  const Json& value = global.at(type);
+  if (value.is_null() && std::is_floating_point_v<Number>) {
+    throw Error(fmt::format(R"('{}' is null, which is written for any float that is not finite; put "nan", "inf" or )"
+                            R"("-inf" in its place)",
+                            type));
+  }
   const std::string text = value.is_string() ? value.get<std::string>() : to_text(value);
   Number number{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc{} || end != text.data() + text.size()) mistyped(type, "a number that fits this type");
+  return number;
+}
+
+/// PocketIC writes one number. dfx and icp write a list of its 32-bit digits, the lowest first.
+__uint128_t read_vector(const Json& global) {
+  constexpr std::size_t kDigits = 4;
+  const Json& digits = member(global, "v128");
+  if (!digits.is_array()) return number_member(global, "v128", ~__uint128_t{0});
+  __uint128_t number = 0;
+  for (std::size_t i = 0; i < digits.size(); ++i) {
+    if (i == kDigits || !digits[i].is_number_unsigned() || digits[i] > 0xffff'ffff)
+      mistyped("v128", "a whole number, or a list of up to four 32-bit digits");
+    number |= __uint128_t{digits[i].get<std::uint32_t>()} << (32 * i);
+  }
   return number;
 }
 
@@ -67,8 +85,7 @@ Value read_global(const Json& global) {
   if (global.contains("i64")) return Value::variant("i64", Value::int64(read_number<std::int64_t>(global, "i64")));
   if (global.contains("f32")) return Value::variant("f32", Value::float32(read_number<float>(global, "f32")));
   if (global.contains("f64")) return Value::variant("f64", Value::float64(read_number<double>(global, "f64")));
-  if (global.contains("v128"))
-    return Value::variant("v128", Value::nat(number_member(global, "v128", ~__uint128_t{0})));
+  if (global.contains("v128")) return Value::variant("v128", Value::nat(read_vector(global)));
   mistyped("globals", "a list of i32, i64, f32, f64 and v128");
 }
 
@@ -98,8 +115,7 @@ std::string metadata_to_json(const Value& metadata) {
   write_number("taken_at_timestamp");
   write_number("wasm_module_size");
   json["globals"] = OrderedJson::array();
-  for (const Value& global : metadata.field("globals").items())
-    json["globals"].push_back(write_global(global.as_opt()));
+  for (const Value& global : metadata.field("globals").items()) json["globals"].push_back(write_global(global));
   write_number("wasm_memory_size");
   write_number("stable_memory_size");
   json["wasm_chunk_store"] = OrderedJson::array();
@@ -123,14 +139,17 @@ std::string metadata_to_json(const Value& metadata) {
 SnapshotMetadata metadata_from_json(std::string_view text) {
   const Json json = parse_json(text);
   SnapshotMetadata metadata;
-  for (const char* name : {"wasm_module_size", "wasm_memory_size", "stable_memory_size"})
-    metadata.fields.push_back({name, Value::nat64(number_member(json, name))});
-  candid::Values globals;
-  for (const Json& global : list_member(json, "globals")) globals.push_back(read_global(global));
-  metadata.fields.push_back({"globals", Value::vec(std::move(globals))});
-  metadata.fields.push_back({"certified_data", Value::blob(read_bytes(json, "certified_data"))});
-  metadata.fields.push_back({"global_timer", read_timer(json)});
-  metadata.fields.push_back({"on_low_wasm_memory_hook_status", read_hook_status(json)});
+  if (optional_member(json, "taken_at_timestamp") != nullptr)
+    metadata.taken_at = number_member(json, "taken_at_timestamp");
+  metadata.module_bytes = number_member(json, "wasm_module_size");
+  metadata.heap_bytes = number_member(json, "wasm_memory_size");
+  metadata.stable_bytes = number_member(json, "stable_memory_size");
+  // The first name is that of dfx 0.29.0.
+  for (const Json& global : list_member(json, json.contains("exported_globals") ? "exported_globals" : "globals"))
+    metadata.globals.push_back(read_global(global));
+  metadata.certified_data = read_bytes(json, "certified_data");
+  metadata.timer = read_timer(json);
+  metadata.low_memory_hook = read_hook_status(json);
   for (const Json& chunk : list_member(json, "wasm_chunk_store")) {
     metadata.chunk_hashes.push_back(read_bytes(chunk, "hash"));
     if (metadata.chunk_hashes.back().size() != kHashBytes) mistyped("hash", fmt::format("{} bytes", kHashBytes));

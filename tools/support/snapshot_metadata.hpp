@@ -9,13 +9,21 @@ namespace tally::support {
 std::string metadata_to_json(const candid::Value& metadata);
 
 struct SnapshotMetadata {
-  /// What `upload_canister_snapshot_metadata` takes, but for the canister and the snapshot to replace.
-  std::vector<candid::Field> fields;
+  /// Nanoseconds since 1970, or 0 if it is not given.
+  std::uint64_t taken_at = 0;
+  std::uint64_t module_bytes = 0;
+  std::uint64_t heap_bytes = 0;
+  std::uint64_t stable_bytes = 0;
+  Bytes certified_data;
   /// Of the chunk store.
   std::vector<Bytes> chunk_hashes;
+  /// These three are as `upload_canister_snapshot_metadata` takes them.
+  candid::Values globals;
+  candid::Value timer;
+  candid::Value low_memory_hook;
 };
 
-/// Throws Error, naming the member that is wrong.
+/// Reads what dfx, icp and PocketIC write. Throws Error, naming the member that is wrong.
 SnapshotMetadata metadata_from_json(std::string_view text);
 
 }  // namespace tally::support
