@@ -10,6 +10,7 @@
 #include "abi/candid/numbers.hpp"
 #include "abi/candid/parts.hpp"
 #include "abi/candid/spelling.hpp"
+#include "tally/text.hpp"
 
 namespace tally::candid {
 namespace {
@@ -22,6 +23,33 @@ Value absent(Kind kind) {
 std::string_view found(const Value& value) {
   if (Parts::literal(value)) return is_float(value.kind()) ? "a fractional number" : "a number";
   return value.kind() == Kind::opt && value.as_opt() == nullptr ? "null" : name_of(value.kind());
+}
+
+/// The name of a member of `type` that `label` may be a misspelling of. Those in `given` are taken already.
+std::optional<std::string_view> meant_by(const Label& label, const TypeNode& type, std::span<const Field> given = {}) {
+  if (label.name() == nullptr) return std::nullopt;
+  std::vector<std::string_view> names;
+  for (const Member& member : type.members) {
+    if (member.label.name() != nullptr && find_by_id(given, member.label.id()) == nullptr)
+      names.emplace_back(*member.label.name());
+  }
+  return nearest_name(*label.name(), names);
+}
+
+std::string suggestion(std::optional<std::string_view> name) {
+  return name ? fmt::format("; did you mean {}?", clipped(spelled_name(*name))) : "";
+}
+
+/// For a record that lacks the field `missing`: points at a field of it that may be a misspelling of that one.
+std::string suspect_for(const Label& missing, const Value& record, const TypeNode& type) {
+  if (missing.name() == nullptr) return "";
+  const std::array<std::string_view, 1> wanted{*missing.name()};
+  for (const Field& field : record.fields()) {
+    const std::string* name = field.label.name();
+    if (name != nullptr && find_by_id(type.members, field.label.id()) == nullptr && nearest_name(*name, wanted))
+      return fmt::format("; is {} a misspelling of it?", clipped(spelled(field.label)));
+  }
+  return "";
 }
 
 }  // namespace
@@ -137,13 +165,16 @@ bool Coercion::to_record(Value& value, const TypeNode& type, u32 depth) {
   std::vector<Field>& fields = Parts::fields(value);
   const auto same_id = [](const Field& field, const Member& member) { return field.label.id() == member.label.id(); };
   if (!std::equal(fields.begin(), fields.end(), type.members.begin(), type.members.end(), same_id)) {
+    if (source_ == Source::text) note_dropped_fields(value, type);
     std::vector<Field> wanted;
     wanted.reserve(type.members.size());
     auto given = fields.begin();
     for (const Member& member : type.members) {
       while (given != fields.end() && given->label.id() < member.label.id()) ++given;
       if (given != fields.end() && same_id(*given, member)) {
-        wanted.push_back(std::move(*given++));
+        // The label stays, since an error about a later field looks at all of them.
+        wanted.push_back({member.label, std::move(given->value)});
+        ++given;
       } else if (is_optional(member.type->kind)) {
         wanted.push_back({member.label, Value()});
       } else {
@@ -156,6 +187,18 @@ bool Coercion::to_record(Value& value, const TypeNode& type, u32 depth) {
     if (!to_member(fields[i], type.members[i], depth)) return false;
   }
   return true;
+}
+
+void Coercion::note_dropped_fields(const Value& record, const TypeNode& type) {
+  for (const Field& field : record.fields()) {
+    if (dropped_.size() == limits::kWarnings) return;
+    if (find_by_id(type.members, field.label.id()) != nullptr) continue;
+    if (!noted_.emplace(&type, field.label.id()).second) continue;
+    const std::string where = type.name.empty() ? describe(type) : std::string(type.name);
+    dropped_.push_back({Parts::place(field.value),
+                        fmt::format("{} is not a field of {}, so it is left out{}", clipped(spelled(field.label)),
+                                    clipped(where), suggestion(meant_by(field.label, type, record.fields())))});
+  }
 }
 
 bool Coercion::to_variant(Value& value, const TypeNode& type, u32 depth) {
@@ -195,6 +238,8 @@ bool Coercion::refuse(Fault fault, const Value& value, const TypeNode& type, con
     case Fault::signature: reason = fmt::format("the reference's type is not a subtype of {}", wanted); break;
   }
   if (field_ != nullptr) reason += fmt::format(" (in the field {})", clipped(spelled(*field_)));
+  if (fault == Fault::field) reason += suspect_for(*label, value, type);
+  if (fault == Fault::unknown_case) reason += suggestion(meant_by(*label, type));
   throw Mismatch{Parts::place(value), std::move(reason)};
 }
 

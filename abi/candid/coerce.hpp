@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <unordered_map>
 
@@ -31,6 +32,9 @@ class Coercion {
   void apply(Value& value, const TypeNode& type);
   void apply(Values& values, TypeList types, std::size_t end);
 
+  /// The fields of a text that were left out because their record's type lacks them: each name once for each type.
+  [[nodiscard]] const std::vector<Mismatch>& dropped_fields() const { return dropped_; }
+
  private:
   enum class Source : u8 { message, text, program };
   Coercion(Source source, std::size_t size, u64 max_steps) : source_(source), size_(size), max_steps_(max_steps) {}
@@ -43,6 +47,7 @@ class Coercion {
   bool to_variant(Value& value, const TypeNode& type, u32 depth);
   bool to_reference(const Value& value, const TypeNode& type);
   bool to_member(Field& field, const Member& member, u32 depth);
+  void note_dropped_fields(const Value& record, const TypeNode& type);
 
   enum class Fault : u8 { kind, range, field, unknown_case, signature };
   bool refuse(Fault fault, const Value& value, const TypeNode& type, const Label* label = nullptr);
@@ -57,6 +62,8 @@ class Coercion {
   const Label* field_ = nullptr;
   const ReferenceTypes* references_ = nullptr;
   std::map<std::pair<const TypeNode*, const TypeNode*>, bool> subtypes_;
+  std::vector<Mismatch> dropped_;
+  std::set<std::pair<const TypeNode*, u32>> noted_;
 };
 
 }  // namespace tally::candid

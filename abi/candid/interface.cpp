@@ -199,8 +199,10 @@ Interface Interface::load(const std::string& path) {
   return interface;
 }
 
+bool Interface::has_service() const { return contents_ && contents_->declared.service != nullptr; }
+
 std::optional<Signature> Interface::method(std::string_view name) const {
-  if (!contents_ || contents_->declared.service == nullptr) return std::nullopt;
+  if (!has_service()) return std::nullopt;
   const TypeNode* func = contents_->declared.service->method(name);
   if (func == nullptr) return std::nullopt;
   return Signature{share(contents_, func->arguments), share(contents_, func->results)};

@@ -17,13 +17,21 @@ namespace {
 
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
-/// Columns count characters, not bytes.
+/// Columns count characters, not bytes. A line ends with LF, CRLF or CR.
 std::string place_of(std::string_view name, std::string_view text, std::size_t offset) {
   std::string_view before = text.substr(0, offset);
   if (before.starts_with(kByteOrderMark)) before.remove_prefix(kByteOrderMark.size());
-  const std::string_view line = before.substr(before.rfind('\n') + 1);
-  return fmt::format("{}{}{}:{}: ", name, name.empty() ? "" : ":", 1 + std::count(before.begin(), before.end(), '\n'),
-                     1 + std::count_if(line.begin(), line.end(), [](char c) { return (c & 0xc0) != 0x80; }));
+  std::size_t line = 1;
+  std::size_t column = 1;
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    if (before[i] == '\r' || before[i] == '\n') {
+      if (!before.substr(i).starts_with("\r\n")) ++line;
+      column = 1;
+    } else if ((before[i] & 0xc0) != 0x80) {
+      ++column;
+    }
+  }
+  return fmt::format("{}{}{}:{}: ", name, name.empty() ? "" : ":", line, column);
 }
 
 std::optional<u32> small_number(std::string_view digits, int base) {
@@ -151,7 +159,7 @@ void Lexer::skip_space() {
     if (at() == ' ' || at() == '\t' || at() == '\r' || at() == '\n') {
       ++offset_;
     } else if (at() == '/' && at(1) == '/') {
-      offset_ = std::min(source_.text.find('\n', offset_), source_.text.size());
+      offset_ = std::min(source_.text.find_first_of("\r\n", offset_), source_.text.size());
     } else if (at() == '/' && at(1) == '*') {
       skip_block_comment();
     } else {

@@ -21,4 +21,7 @@ inline constexpr u32 kImportedFiles = 256;
 
 constexpr u64 values_for(std::size_t input_bytes) { return kValues + kValuesPerByte * input_bytes; }
 
+/// Warnings about one text. Finding the place and the nearest name for each takes time.
+inline constexpr std::size_t kWarnings = 100;
+
 }  // namespace tally::candid::limits

@@ -25,6 +25,7 @@ class ValueParser {
       written.values.push_back(annotated());
     }
     in_.expect_end();
+    written.dropped_fields = annotations_.dropped_fields();
     return written;
   }
 
@@ -163,11 +164,19 @@ class ValueParser {
   u32 parentheses_ = 0;
 };
 
-Values give_types(std::string_view text, Written written, TypeList types) {
+Values give_types(std::string_view text, Written written, TypeList types, std::vector<TextError>* warnings = nullptr) {
+  Coercion coercion = Coercion::of_text(text.size());
   try {
-    Coercion::of_text(text.size()).apply(written.values, types, written.end);
+    coercion.apply(written.values, types, written.end);
   } catch (const Mismatch& fault) {
     throw TextError("", text, fault.offset, fault.reason);
+  }
+  if (warnings != nullptr) {
+    std::vector<Mismatch>& dropped = written.dropped_fields;
+    dropped.insert(dropped.end(), coercion.dropped_fields().begin(), coercion.dropped_fields().end());
+    std::ranges::stable_sort(dropped, {}, &Mismatch::offset);
+    dropped.resize(std::min(dropped.size(), limits::kWarnings));
+    for (const Mismatch& field : dropped) warnings->emplace_back("", text, field.offset, field.reason);
   }
   return std::move(written.values);
 }
@@ -190,5 +199,9 @@ Values parse(std::string_view text) {
 }
 
 Values parse(std::string_view text, const Types& types) { return give_types(text, read_values(text), nodes_of(types)); }
+
+Values parse(std::string_view text, const Types& types, std::vector<TextError>& warnings) {
+  return give_types(text, read_values(text), nodes_of(types), &warnings);
+}
 
 }  // namespace tally::candid

@@ -1,6 +1,7 @@
 // Reads values from text.
 #pragma once
 
+#include "abi/candid/coerce.hpp"
 #include "tally/candid.hpp"
 
 namespace tally::candid {
@@ -9,6 +10,8 @@ struct Written {
   Values values;
   /// Where a missing argument would have stood.
   std::size_t end = 0;
+  /// The fields that an annotation's type left out.
+  std::vector<Mismatch> dropped_fields;
 };
 
 /// Numbers without an annotation stay literals, until coercion gives them a type. Throws TextError.

@@ -165,6 +165,8 @@ class Interface {
   /// Reads a file, and those that it imports.
   static Interface load(const std::string& path);
 
+  /// False for a text that has only types, or nothing at all.
+  [[nodiscard]] bool has_service() const;
   [[nodiscard]] std::optional<Signature> method(std::string_view name) const;
   /// What the service takes when it is installed, if it says.
   [[nodiscard]] std::optional<Types> init_arguments() const;
@@ -182,6 +184,8 @@ class Interface {
 /// `float64`. Throws TextError.
 Values parse(std::string_view text);
 Values parse(std::string_view text, const Types& types);
+/// A field that its record's type lacks is left out. This adds a warning for each such name, up to 100 of them.
+Values parse(std::string_view text, const Types& types, std::vector<TextError>& warnings);
 
 /// Whether `text` describes `values`. A bare number stands for a number of any type, and `null`s at the end or in
 /// fields may be left out. Throws TextError.

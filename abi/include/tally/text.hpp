@@ -1,6 +1,8 @@
 // Showing text that a canister or a user wrote, so that it stays text.
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -26,5 +28,8 @@ __uint128_t parse_whole_number(std::string_view text);
 
 /// Such as "1,234,567".
 std::string with_separators(__uint128_t number);
+
+/// The name that `word` is most likely a misspelling or the beginning of, if any is near enough.
+std::optional<std::string_view> nearest_name(std::string_view word, std::span<const std::string_view> names);
 
 }  // namespace tally

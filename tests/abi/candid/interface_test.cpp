@@ -72,6 +72,22 @@ TEST_CASE("imports are relative to their file, may form cycles, and bring a serv
       doctest::Contains("two services have a method id"));
 }
 
+TEST_CASE("an interface's text stands alone, and keeps apart two types of one name") {
+  test::Scratch folder;
+  folder.write("list.did", "type List = opt record { nat8; List }; service : { \"a b\" : (List) -> () oneway }");
+  folder.write("main.did", "import service \"list.did\"; type Get = func () -> (List) query; service : { get : Get }");
+  const Interface loaded = Interface::load(folder.path("main.did"));
+  const Types init = loaded.types("type List = vec text; (List)");
+  const Interface copy = Interface::parse(loaded.text(init));
+
+  const auto encoded = [](const char* text, const Types& types) { return encode(parse(text, types), types); };
+  const char* list = "(opt record { 1; opt record { 2; null } })";
+  CHECK(encoded(list, copy.method("a b")->arguments) == encoded(list, loaded.method("a b")->arguments));
+  CHECK(encoded(list, copy.method("get")->results) == encoded(list, loaded.method("get")->results));
+  CHECK(encoded("(vec { \"x\" })", *copy.init_arguments()) == encoded("(vec { \"x\" })", init));
+  CHECK_FALSE(Interface::parse(Interface().text(std::nullopt)).init_arguments());
+}
+
 TEST_CASE("an interface's size and imports are limited") {
   test::Scratch folder;
   const u32 last = limits::kImportedFiles + 1;

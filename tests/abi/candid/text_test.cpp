@@ -100,6 +100,38 @@ TEST_CASE("a value of the wrong type is reported where it stands") {
   CHECK_THROWS_WITH(reprint("(1, 2)", "(nat)"), "1:5: expected (nat), found 2 values");
 }
 
+TEST_CASE("a field that its type lacks is left out with a warning, once for each name, at any depth") {
+  const Types types = Interface().types(
+      "type Fees = record { fee : opt nat; memo : opt text }; (vec variant { paid : opt record { nat; Fees } })");
+  const auto warnings_of = [&](const std::string& fields) {
+    const std::string item = "variant { paid = opt record { 1; record { " + fields + " } } }";
+    std::vector<TextError> warnings;
+    const std::string text = "(vec {\n" + item + ";\n" + item + "})";
+    CHECK(parse(text, types, warnings) == parse(text, types));
+    std::string all;
+    for (const TextError& warning : warnings) all += std::string(warning.what()) + "\n";
+    return all;
+  };
+  CHECK(warnings_of("fee = opt 1").empty());
+  CHECK(warnings_of("fees = 1; colour = 2") ==
+        "2:50: fees is not a field of Fees, so it is left out; did you mean fee?\n"
+        "2:62: colour is not a field of Fees, so it is left out\n");
+  CHECK(warnings_of("fees = 1; fee = null") == "2:50: fees is not a field of Fees, so it is left out\n");
+}
+
+TEST_CASE("an error about a misspelt field or case suggests the name") {
+  const Types types = Interface().types("(record { amount : nat; kind : variant { deposit; withdrawal } })");
+  CHECK_THROWS_WITH(parse("record { amuont = 1; kind = variant { deposit } }", types),
+                    doctest::Contains("is amuont a misspelling of it?"));
+  CHECK_THROWS_WITH(parse("record { amount = 1; kind = variant { Deposit } }", types),
+                    doctest::Contains("did you mean deposit?"));
+}
+
+TEST_CASE("a line ends with LF, CRLF or CR") {
+  CHECK(to_text(parse("// one\r(true) // two\r")) == "(true)");
+  CHECK_THROWS_WITH(parse("(\n\r\n\r  ?)"), doctest::Contains("4:3: "));
+}
+
 TEST_CASE("text is matched with values by meaning") {
   const Values reply = decode(encode(parse(
       R"((record { n = 1_000 : nat64; memo = null : opt text; tag = blob "\01" }, variant { ok = opt (0.1 : float32) }))")));
