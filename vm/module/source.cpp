@@ -69,6 +69,34 @@ void check_nesting(std::string_view text) {
   }
 }
 
+/// wabt ends a line, and so a comment, only at LF. The text format also ends one at a lone CR.
+std::string with_line_feeds(std::string_view text) {
+  std::string lines(text);
+  for (std::size_t at = lines.find('\r'); at != std::string::npos; at = lines.find('\r', at + 1)) {
+    if (!text.substr(at).starts_with("\r\n")) lines[at] = '\n';
+  }
+  return lines;
+}
+
+/// Some releases of wabt refuse two things that a 64-bit module may have, in words that blame the module.
+std::string explained(const wabt::Error& error, std::string_view text) {
+  const auto only_in_binary = [](std::string_view what) {
+    return fmt::format("{} is beyond tally's reader of the text format; give the module in the binary format", what);
+  };
+  if (error.message.starts_with("offset must be less than or equal to 0xffffffff"))
+    return only_in_binary("an offset above the limit of 4294967295");
+  for (int line = 1; line < error.loc.line; ++line) text.remove_prefix(text.find('\n') + 1);
+  std::string_view before = text.substr(0, std::max(error.loc.first_column, 1) - 1);
+  before = before.substr(0, before.find_last_not_of(" \t") + 1);
+  const std::size_t table = before.rfind("(table");
+  if (table != std::string_view::npos && before.ends_with(" i64")) {
+    const std::string_view declaration = before.substr(table);
+    const bool is_open = std::ranges::count(declaration, '(') == std::ranges::count(declaration, ')') + 1;
+    if (is_open) return only_in_binary("a 64-bit table");
+  }
+  return error.message;
+}
+
 bool looks_like_wat(std::string_view text) {
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   const std::size_t first = text.find_first_not_of(" \t\r\n");
@@ -151,6 +179,8 @@ Bytes gunzip(ByteView zipped, std::size_t max_bytes) {
 
 Bytes parse_wat(std::string_view text) {
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  const std::string lines = with_line_feeds(text);
+  text = lines;
   check_nesting(text);
   wabt::Features features;
   features.enable_memory64();
@@ -162,7 +192,7 @@ Bytes parse_wat(std::string_view text) {
   if (wabt::Failed(wabt::ParseWatModule(lexer.get(), &module, &errors, &options)) || !errors.empty()) {
     if (errors.empty()) throw Error("the text is not a WebAssembly module");
     const wabt::Error& first = errors.front();
-    throw Error(fmt::format("line {}, column {}: {}", first.loc.line, first.loc.first_column, first.message));
+    throw Error(fmt::format("line {}, column {}: {}", first.loc.line, first.loc.first_column, explained(first, text)));
   }
   wabt::MemoryStream stream;
   const wabt::WriteBinaryOptions with_names(features, true, false, true);
