@@ -2,40 +2,104 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "tally/management.hpp"
 #include "tally/text.hpp"
 #include "tools/cli/files.hpp"
+#include "tools/cli/warning.hpp"
 
 namespace tally::cli {
 namespace {
 
-Bytes encode(std::string_view text, const std::optional<candid::Types>& types) {
-  return types ? candid::encode(candid::parse(text, *types), *types) : candid::encode(candid::parse(text));
+/// As for dfx, a sole `text` argument needs no quotes, unless it begins with a quote or a parenthesis.
+bool is_bare_text(std::string_view text, const candid::Types& types) {
+  if (types.size() != 1 || valid_utf8(text) != text) return false;
+  if (trimmed(text).starts_with('(') || trimmed(text).starts_with('"')) return false;
+  try {
+    // A type may have a name of its own, so what it makes of a text is the way to know it.
+    return candid::parse(R"((""))", types).front().kind() == candid::Kind::text;
+  } catch (const candid::TextError&) {
+    return false;
+  }
 }
+
+Bytes encode(std::string_view text, const std::optional<candid::Types>& types, const OnWarning& on_warning) {
+  if (!types) return candid::encode(candid::parse(text));
+  std::vector<candid::TextError> warnings;
+  candid::Values values;
+  try {
+    values = candid::parse(text, *types, warnings);
+  } catch (const candid::TextError&) {
+    if (!is_bare_text(text, *types)) throw;
+    values = {candid::Value::text(text)};
+  }
+  for (const candid::TextError& warning : warnings) {
+    if (on_warning) {
+      on_warning(warning);
+    } else {
+      warn(warning.what());
+    }
+  }
+  return candid::encode(std::move(values), *types);
+}
+
+Module load_module(const Located& place, const CodeOptions& options) {
+  if (!place.why_missing.empty()) throw Error(place.why_missing);
+  return Module::from_file(place.path, options);
+}
+
+candid::Interface checked(candid::Interface interface, const std::string& name) {
+  if (!interface.has_service()) warn(name + " declares no service, so arguments and replies have no types");
+  return interface;
+}
+
+/// A build that fails may leave an empty file. A pipe cannot be read again to tell.
+candid::Interface load_interface(const std::string& path) {
+  candid::Interface interface = candid::Interface::load(path);
+  if (!interface.has_service() && std::filesystem::is_regular_file(path) && trimmed(read_text(path)).empty())
+    throw Error(path + " is empty: generate the interface again, or delete the file to call without types");
+  return checked(std::move(interface), path);
+}
+
+candid::Interface find_interface(const Module& module, const Located& place) {
+  const Metadata* service = module.find_metadata("candid:service");
+  const std::string beside = without_extensions(place.path).string() + ".did";
+  const std::string file = !place.candid_path.empty() ? place.candid_path : is_file(beside) ? beside : "";
+  if (service != nullptr) {
+    const std::string name = place.path + " (candid:service)";
+    const candid::Interface embedded = candid::Interface::parse(text_of(service->content), name);
+    if (embedded.has_service() || file.empty()) return checked(embedded, name);
+  }
+  return file.empty() ? candid::Interface() : load_interface(file);
+}
+
+/// A module's `candid:service` usually leaves out the init arguments, which are then in `candid:args`, or else in the
+/// project's own .did file. Either may be unusable, as when it names types that the interface lacks. The text's own
+/// types then serve.
+std::optional<candid::Types> find_init_types(const Module& module, const candid::Interface& interface,
+                                             const std::string& project_file) try {
+  if (interface.init_arguments()) return interface.init_arguments();
+  const Metadata* arguments = module.find_metadata("candid:args");
+  if (arguments != nullptr && !arguments->content.empty()) return interface.types(text_of(arguments->content));
+  return project_file.empty() ? std::nullopt : candid::Interface::load(project_file).init_arguments();
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+/// Compilers and libraries export methods of their own, such as `__motoko_async_helper` and `<ic-cdk internal> ...`.
+bool is_own_method(std::string_view name) { return name.find_first_of("_<@") != 0; }
 
 }  // namespace
 
-Artifact::Artifact(const Located& place, const CodeOptions& options, const std::string& candid_path)
-    : module(Module::from_file(place.path, options)) {
-  const Metadata* service = module.find_metadata("candid:service");
-  const Metadata* arguments = module.find_metadata("candid:args");
-  const std::string beside = without_extensions(place.path).string() + ".did";
-  if (!candid_path.empty()) {
-    interface = candid::Interface::load(candid_path);
-  } else if (service != nullptr) {
-    interface = candid::Interface::parse(text_of(service->content), place.path + " (candid:service)");
-  } else if (!place.candid_path.empty() || is_file(beside)) {
-    interface = candid::Interface::load(!place.candid_path.empty() ? place.candid_path : beside);
-  }
-  init_types = interface.init_arguments();
-  if (init_types || arguments == nullptr || arguments->content.empty()) return;
-  try {
-    init_types = interface.types(text_of(arguments->content));
-  } catch (const Error&) {
-    // It may name types that the interface lacks. The text's own types then serve.
-    init_types.reset();
-  }
+std::string expectation(const std::optional<candid::Types>& types) {
+  return types ? "\nThe canister expects " + candid::to_text(*types) : "";
 }
+
+Artifact::Artifact(const Located& place, const CodeOptions& options, const std::string& candid_path)
+    : module(load_module(place, options)),
+      interface(candid_path.empty() ? find_interface(module, place) : load_interface(candid_path)),
+      init_types(find_init_types(module, interface, candid_path.empty() ? place.candid_path : "")) {}
 
 Artifact::Artifact(Module installed, std::string_view interface_text)
     : module(std::move(installed)),
@@ -52,15 +116,17 @@ std::shared_ptr<const Artifact> Artifact::management() {
   return kManagement;
 }
 
-Bytes Artifact::encode_init(std::string_view text) const { return encode(text, init_types); }
+Bytes Artifact::encode_init(std::string_view text, const OnWarning& on_warning) const {
+  return encode(text, init_types, on_warning);
+}
 
-Bytes Artifact::encode_call(std::string_view method, std::string_view text) const {
+Bytes Artifact::encode_call(std::string_view method, std::string_view text, const OnWarning& on_warning) const {
   const std::optional<candid::Signature> signature = interface.method(method);
   try {
-    return encode(text, signature ? std::optional(signature->arguments) : std::nullopt);
+    return encode(text, signature ? std::optional(signature->arguments) : std::nullopt, on_warning);
   } catch (const Error&) {
     // The subnet judges what is sent to it, so that a script can expect its reject of a malformed argument.
-    if (is_management_) return encode(text, std::nullopt);
+    if (is_management_) return encode(text, std::nullopt, on_warning);
     throw;
   }
 }
@@ -82,8 +148,8 @@ void Artifact::expect_method(std::string_view method) const {
   if (is_management_ || module.find_method(method) != nullptr) return;
   std::vector<std::string_view> names;
   for (const Method& each : module.info().methods) names.push_back(each.name);
-  throw Error(fmt::format("the canister has no method '{}'; it has {}", method,
-                          names.empty() ? "none" : fmt::format("{}", fmt::join(names, ", "))));
+  std::ranges::stable_partition(names, is_own_method);
+  throw Error(fmt::format("the canister has no method '{}'; {}", method, choices(method, std::move(names))));
 }
 
 }  // namespace tally::cli

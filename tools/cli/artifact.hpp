@@ -1,6 +1,7 @@
 // A module with its Candid interface: what turns a user's text into arguments, and replies back into values.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -9,6 +10,12 @@
 #include "tools/cli/project.hpp"
 
 namespace tally::cli {
+
+/// Hears of a field that is left out, since its record's type lacks it. Whoever has the text knows its place.
+using OnWarning = std::function<void(const candid::TextError&)>;
+
+/// A line to follow an error about an argument; empty without types.
+std::string expectation(const std::optional<candid::Types>& types);
 
 struct Artifact {
   /// `candid_path` overrides every other source of types.
@@ -21,12 +28,13 @@ struct Artifact {
   /// The interface and the init types as one .did text, without imports.
   [[nodiscard]] std::string interface_text() const { return interface.text(init_types); }
 
-  /// These two throw candid::TextError, or Error.
-  [[nodiscard]] Bytes encode_init(std::string_view text) const;
-  [[nodiscard]] Bytes encode_call(std::string_view method, std::string_view text) const;
+  /// These two throw candid::TextError, or Error. Without `on_warning`, a warning is printed as it is.
+  [[nodiscard]] Bytes encode_init(std::string_view text, const OnWarning& on_warning = {}) const;
+  [[nodiscard]] Bytes encode_call(std::string_view method, std::string_view text,
+                                  const OnWarning& on_warning = {}) const;
   /// With the method's types where they fit. Throws Error if it is not Candid.
   [[nodiscard]] candid::Values decode_reply(std::string_view method, ByteView reply) const;
-  /// Throws Error, listing the methods that there are.
+  /// Throws Error, listing the methods that there are, the nearest first.
   void expect_method(std::string_view method) const;
 
   Module module;

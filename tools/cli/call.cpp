@@ -28,7 +28,7 @@ int call_command(const Options& options) {
   const std::string& method = options.target;
   Session session(options, subnet_options(options),
                   fmt::format("{}.{} ({})", place.name, method, name_of(options.costs)));
-  const Principal canister = session.subnet.create_canister({.id = place.id, .environment = place.environment});
+  const Principal canister = request.create_canister(session.subnet);
   session.name(canister, place.name);
   Response response = session.install(canister, artifact.module, {.arg = request.init});
   if (response.reject) {

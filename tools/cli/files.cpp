@@ -5,6 +5,22 @@
 #include "tally/file.hpp"
 
 namespace tally::cli {
+namespace {
+
+/// The parser's commonest messages describe its own state, and not the mistake.
+std::string explained(const std::string& message) {
+  namespace said = YAML::ErrorMsg;
+  if (message == said::MAP_VALUE) return "check the indentation, and put quotes around a text that holds ': '";
+  if (message == said::END_OF_MAP || message == said::END_OF_SEQ || message == said::BLOCK_ENTRY)
+    return "check the indentation and the quotes, here and on the line before";
+  if (message == said::END_OF_MAP_FLOW) return "a '{' is not closed";
+  if (message == said::END_OF_SEQ_FLOW) return "a '[' is not closed";
+  if (message == said::EOF_IN_SCALAR) return "a quote is not closed";
+  if (message == said::BAD_FILE) return "it nests too deeply";
+  return message;
+}
+
+}  // namespace
 
 bool is_file(const std::filesystem::path& path) {
   std::error_code ignored;
@@ -24,8 +40,13 @@ std::string normalised_text(std::string_view text, const std::string& name) {
 
 std::string read_text(const std::string& path) { return normalised_text(read_file(path), path); }
 
-YAML::Node read_yaml(const std::string& path) {
-  const std::string text = read_text(path);
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+void with_yaml_errors(const std::string& path, const std::string& text, const std::function<void()>& parse) {
   // The parser would take some of these for part of a key, and carry on.
   std::size_t line = 1;
   for (std::size_t start = 0; start < text.size(); ++line) {
@@ -36,10 +57,18 @@ YAML::Node read_yaml(const std::string& path) {
     start = std::min(text.find('\n', content), text.size()) + 1;
   }
   try {
-    return YAML::Load(text);
+    parse();
   } catch (const YAML::Exception& error) {
-    throw Error(fmt::format("{}:{}:{}: {}", path, error.mark.line + 1, error.mark.column + 1, error.msg));
+    throw Error(fmt::format("{}:{}:{}: this is not valid YAML: {}", path, error.mark.line + 1, error.mark.column + 1,
+                            explained(error.msg)));
   }
+}
+
+YAML::Node read_yaml(const std::string& path) {
+  const std::string text = read_text(path);
+  YAML::Node root;
+  with_yaml_errors(path, text, [&] { root = YAML::Load(text); });
+  return root;
 }
 
 YAML::Node child(const YAML::Node& map, const std::string& key) {

@@ -4,6 +4,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <filesystem>
+#include <functional>
 #include <string>
 
 namespace tally::cli {
@@ -11,10 +12,14 @@ namespace tally::cli {
 /// Whether something other than a folder is there.
 bool is_file(const std::filesystem::path& path);
 
-/// Without a byte-order mark, and with CRLF as LF. Throws Error for UTF-16.
+/// Without a byte-order mark, and with CRLF and CR as LF. Throws Error for UTF-16.
 std::string normalised_text(std::string_view text, const std::string& name);
 std::string read_text(const std::string& path);
+/// Without white space at either end.
+std::string_view trimmed(std::string_view text);
 
+/// Runs `parse`, which reads `text` as YAML, and turns a fault in that text into an Error with the line and column.
+void with_yaml_errors(const std::string& path, const std::string& text, const std::function<void()>& parse);
 /// Throws Error with the line and column.
 YAML::Node read_yaml(const std::string& path);
 /// Of a map. A missing key, or anything that is not a map, gives an undefined node.

@@ -33,7 +33,7 @@ struct Options {
   bool lift_method_limits = false;
 
   std::string candid;
-  std::string init_arguments = "()";
+  std::optional<std::string> init_arguments;
   std::optional<std::string> argument_hex;
   Principal caller = Principal::anonymous();
 

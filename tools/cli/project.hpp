@@ -4,18 +4,48 @@
 #include <filesystem>
 #include <optional>
 
+#include "tally/candid.hpp"
 #include "tally/module.hpp"
 
 namespace tally::cli {
+
+/// An init argument as a project gives it. It is read and encoded only if no flag or script overrides it.
+struct InitArgument {
+  enum class Format : std::uint8_t { candid, hex, binary };
+
+  /// "FILE:LINE:COLUMN: KEY", for messages.
+  std::string source;
+  Format format = Format::candid;
+  /// It is in the file if there is a path, and otherwise in the text.
+  std::string text{};
+  std::filesystem::path path{};
+  /// Whether the project's own tool encodes Candid text without the interface's types.
+  bool is_untyped = false;
+};
+
+/// A field of the management canister's settings.
+struct Setting {
+  std::string name;
+  candid::Value value;
+  /// "FILE:LINE:COLUMN"
+  std::string place;
+};
 
 struct Located {
   std::string path;
   /// For messages and profiles.
   std::string name;
-  /// These three come from a project.
+  /// These come from a project.
   std::string candid_path{};
   std::optional<Principal> id{};
   std::vector<EnvironmentVariable> environment{};
+  std::optional<InitArgument> init{};
+  std::vector<Setting> settings{};
+  /// About keys that have no effect here. Those of the second kind have none if the subnet has no other canister.
+  std::vector<std::string> warnings{};
+  std::vector<std::string> warnings_if_alone{};
+  /// Set if the name is neither a file nor a canister, though there is a project: what to say if the module is needed.
+  std::string why_missing{};
 };
 
 /// A file, relative to `folder`, wins over a canister of the project that `folder` is in. Throws Error.

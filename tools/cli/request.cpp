@@ -2,17 +2,28 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "tally/text.hpp"
+#include "tools/cli/project/deployment.hpp"
+#include "tools/cli/warning.hpp"
 
 namespace tally::cli {
 namespace {
 
+/// Puts `source`, the flag or operand, before each error and warning of `encode`.
 template <typename Encode>
 Bytes argument(std::string_view source, const std::optional<candid::Types>& types, Encode encode) try {
-  return encode();
+  return encode([&](const candid::TextError& fault) { warn(fmt::format("{}: {}", source, fault.what())); });
 } catch (const Error& error) {
-  throw Error(
-      fmt::format("{}: {}{}", source, error.what(), types ? "\nThe canister expects " + candid::to_text(*types) : ""));
+  throw Error(fmt::format("{}: {}{}", source, error.what(), expectation(types)));
+}
+
+Bytes init_argument(const Options& options, const Located& place, const Artifact& artifact) {
+  if (!options.init_arguments && place.init) return project_init(*place.init, artifact);
+  return argument("--init-arg", artifact.init_types, [&](const OnWarning& on_warning) {
+    return artifact.encode_init(options.init_arguments.value_or("()"), on_warning);
+  });
 }
 
 }  // namespace
@@ -22,10 +33,20 @@ Request::Request(const Options& options)
   const std::string& method = options.target;
   artifact.expect_method(method);
   const std::optional<candid::Signature> signature = artifact.interface.method(method);
-  init = argument("--init-arg", artifact.init_types, [&] { return artifact.encode_init(options.init_arguments); });
-  arg = options.argument_hex ? argument("--arg-hex", {}, [&] { return from_hex(*options.argument_hex); })
-                             : argument("ARGS", signature ? std::optional(signature->arguments) : std::nullopt,
-                                        [&] { return artifact.encode_call(method, options.arguments); });
+  init = init_argument(options, place, artifact);
+  arg = options.argument_hex
+            ? argument("--arg-hex", {}, [&](const OnWarning&) { return from_hex(*options.argument_hex); })
+            : argument("ARGS", signature ? std::optional(signature->arguments) : std::nullopt,
+                       [&](const OnWarning& on_warning) {
+                         return artifact.encode_call(method, options.arguments, on_warning);
+                       });
+}
+
+Principal Request::create_canister(Subnet& subnet) const {
+  const Principal canister = subnet.create_canister({.id = place.id, .environment = place.environment});
+  apply_settings(subnet, canister, place);
+  if (subnet.canisters().size() == 1) std::ranges::for_each(place.warnings_if_alone, warn);
+  return canister;
 }
 
 }  // namespace tally::cli

@@ -10,6 +10,9 @@ struct Request {
   /// Throws Error, naming the argument that is at fault.
   explicit Request(const Options& options);
 
+  /// An empty canister with the id, the variables and the settings that a project gives it.
+  Principal create_canister(Subnet& subnet) const;
+
   Located place;
   Artifact artifact;
   Bytes init;

@@ -55,7 +55,7 @@ class Rehearser {
  private:
   void install() {
     const Module& module = rehearsal_.module;
-    const Principal id = subnet_.create_canister({.id = request_.place.id, .environment = request_.place.environment});
+    const Principal id = request_.create_canister(subnet_);
     if (const Response response = subnet_.install(id, module, {.arg = request_.init}); response.reject)
       refuse("the installation failed: " + response.reject->message);
     rehearsal_.call.canister = id;
