@@ -198,6 +198,8 @@ TEST_CASE_FIXTURE(Project, "a project's settings apply before the installation")
   // The module starts with 128 KiB.
   dfx(R"("initialization_values": {"wasm_memory_limit": "128 KiB"})");
   CHECK(reply("app given") == "()");
+  dfx(R"("initialization_values": {"wasm_memory_limit": 131071.0})");
+  CHECK_EXIT(tally("call app given"), 1, "memory limit of 131071 bytes");
   dfx(R"("initialization_values": {"wasm_memory_limit": "128KB"})");
   CHECK_EXIT(tally("call app given"), 1, "memory limit of 128000 bytes");
   CHECK_EXIT(tally("lab app given"), 1, "the installation failed");
@@ -238,6 +240,7 @@ TEST_CASE_FIXTURE(Project, "a key of icp.yaml that has no effect here gets a war
       {"    settings: {wasm_memory_limt: 1}", "3:16: wasm_memory_limt is ignored: did you mean wasm_memory_limit?"},
       {"    settings: {controllers: [nobody]}", "3:30: nobody in controllers is ignored"},
       {"    sync: {steps: [{type: script}]}", "3:5: sync is ignored"},
+      {"    recipe: {type: '@dfinity/static-site@v1'}", "3:5: tally uploads none of this recipe's assets"},
       {"enviroments: []", "3:1: enviroments is ignored: did you mean environments?"},
       {"environments: [{name: local, init_args: {apps: (1)}}]", "3:42: apps is ignored: did you mean app?"},
       {"environments: [{name: local, canisters: []}]", "3:30: canisters is ignored"},
@@ -291,6 +294,10 @@ TEST_CASE_FIXTURE(Project, "a broken project file is reported with its line and 
       {"   init_args: (1)", "3:4: this is not valid YAML: check the indentation"},
       {"    init_args: (\"\xe9\")", "3:16: init_args is not UTF-8"},
       {"    settings: &s {environment_variables: *s}", "3:15: environment_variables must be text"},
+      {"    settings:\u00a0x\n    sync: 1",
+       "4:9: this is not valid YAML: a colon before this place is followed by a no-"},
+      {"    recipe: {type: @dfinity/rust}", "3:20: this is not valid YAML: put quotes around"},
+      {"    init_args: '(1)", "4:2: this is not valid YAML: the file ends inside quotes"},
       {"---\ncanisters: []", "4:1: a second YAML document"},
   };
   for (const auto& [text, message] : yaml) {

@@ -8,14 +8,18 @@ namespace tally::cli {
 namespace {
 
 /// The parser's commonest messages describe its own state, and not the mistake.
-std::string explained(const std::string& message) {
+std::string explained(const YAML::Exception& error, std::string_view text) {
   namespace said = YAML::ErrorMsg;
+  const std::string& message = error.msg;
+  if (text.substr(0, error.mark.pos).find(":\u00a0") != std::string_view::npos)
+    return "a colon before this place is followed by a no-break space; type an ordinary one";
+  if (message == said::UNKNOWN_TOKEN) return "put quotes around a text that begins with this character";
   if (message == said::MAP_VALUE) return "check the indentation, and put quotes around a text that holds ': '";
   if (message == said::END_OF_MAP || message == said::END_OF_SEQ || message == said::BLOCK_ENTRY)
     return "check the indentation and the quotes, here and on the line before";
   if (message == said::END_OF_MAP_FLOW) return "a '{' is not closed";
   if (message == said::END_OF_SEQ_FLOW) return "a '[' is not closed";
-  if (message == said::EOF_IN_SCALAR) return "a quote is not closed";
+  if (message == said::EOF_IN_SCALAR) return "the file ends inside quotes";
   if (message == said::BAD_FILE) return "it nests too deeply";
   return message;
 }
@@ -46,7 +50,8 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
-void with_yaml_errors(const std::string& path, const std::string& text, const std::function<void()>& parse) {
+void with_yaml_errors(const std::string& path, const std::string& text,
+                      const std::function<void(const std::string&)>& parse) {
   // The parser would take some of these for part of a key, and carry on.
   std::size_t line = 1;
   for (std::size_t start = 0; start < text.size(); ++line) {
@@ -57,17 +62,18 @@ void with_yaml_errors(const std::string& path, const std::string& text, const st
     start = std::min(text.find('\n', content), text.size()) + 1;
   }
   try {
-    parse();
+    // yaml-cpp lets a quote stay open if the text ends with a line break, and takes the rest of the file for its value.
+    parse(text.ends_with('\n') ? text + "#" : text);
   } catch (const YAML::Exception& error) {
     throw Error(fmt::format("{}:{}:{}: this is not valid YAML: {}", path, error.mark.line + 1, error.mark.column + 1,
-                            explained(error.msg)));
+                            explained(error, text)));
   }
 }
 
 YAML::Node read_yaml(const std::string& path) {
   const std::string text = read_text(path);
   YAML::Node root;
-  with_yaml_errors(path, text, [&] { root = YAML::Load(text); });
+  with_yaml_errors(path, text, [&](const std::string& yaml) { root = YAML::Load(yaml); });
   return root;
 }
 

@@ -18,8 +18,9 @@ std::string read_text(const std::string& path);
 /// Without white space at either end.
 std::string_view trimmed(std::string_view text);
 
-/// Runs `parse`, which reads `text` as YAML, and turns a fault in that text into an Error with the line and column.
-void with_yaml_errors(const std::string& path, const std::string& text, const std::function<void()>& parse);
+/// Has `parse` read `text` as YAML, and turns a fault in that text into an Error with the line and column.
+void with_yaml_errors(const std::string& path, const std::string& text,
+                      const std::function<void(const std::string&)>& parse);
 /// Throws Error with the line and column.
 YAML::Node read_yaml(const std::string& path);
 /// Of a map. A missing key, or anything that is not a map, gives an undefined node.

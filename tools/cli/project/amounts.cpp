@@ -85,7 +85,9 @@ std::optional<Amount> scaled(std::string number, std::uint64_t size) {
 
 std::optional<Amount> parse_amount(std::string_view text, const Notation& notation) {
   take(text, " ");
-  if (text.find_first_not_of("0123456789_") == std::string_view::npos) return scaled(std::string(text), 1);
+  // Without a unit, a fraction is more likely a forgotten unit than a wish to round.
+  const std::size_t whole_digits = std::min(text.find_first_not_of("0123456789_"), text.size());
+  if (text.substr(whole_digits).empty() || text.substr(whole_digits) == ".0") return scaled(std::string(text), 1);
   Amount sum = 0;
   do {
     const std::string number = take(text, "0123456789_.");

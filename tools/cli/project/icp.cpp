@@ -175,8 +175,10 @@ class CanisterReader {
     warn_of_unknown_keys(environment_, {"name", "network", "canisters", "settings", "init_args"}, place_);
     if (const Entry sync = canister_.keys["sync"]; !sync["steps"].is_empty())
       place_.warnings.push_back(ignored(sync, "tally runs no step after an installation"));
-    if (const Entry recipe = canister_.keys["recipe"]; recipe["type"].text().starts_with("@dfinity/asset-canister"))
-      place_.warnings.push_back(fmt::format("{}: tally uploads none of this recipe's assets", recipe.key_place()));
+    for (const std::string_view uploader : {"@dfinity/asset-canister", "@dfinity/static-site"}) {
+      if (const Entry recipe = canister_.keys["recipe"]; recipe["type"].text().starts_with(uploader))
+        place_.warnings.push_back(fmt::format("{}: tally uploads none of this recipe's assets", recipe.key_place()));
+    }
     if (const Entry dependencies = project_.keys["dependencies"]; !dependencies.is_empty())
       place_.warnings_if_alone.push_back(ignored(dependencies, kInstalledAlone));
     if (const Entry list = environment_["canisters"]; !selects(list, full_name_))

@@ -76,8 +76,8 @@ class YamlBuilder final : public YAML::EventHandler {
 }  // namespace
 
 void parse_yaml(Document& document) {
-  with_yaml_errors(document.path, document.text, [&] {
-    std::istringstream stream(document.text);
+  with_yaml_errors(document.path, document.text, [&](const std::string& yaml) {
+    std::istringstream stream(yaml);
     YAML::Parser parser(stream);
     YamlBuilder builder(document);
     // The second call finds a second document. A loop would not end, since the parser stays put at a stray comma.
