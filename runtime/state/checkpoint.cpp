@@ -61,7 +61,10 @@ void SubnetState::restore(const Checkpoint& saved, const std::shared_ptr<const P
     copier.separate(*canister);
     if (image) {
       const bool is_replaced = code != nullptr && code->source.hash == image->program->source.hash;
-      canister->execution_state = std::make_unique<ExecutionState>(*image, is_replaced ? code : image->program);
+      std::shared_ptr<const Program> program = is_replaced ? code : image->program;
+      if (!is_replaced && options_.code.profile && !program->options.profile)
+        program = with_options(std::move(program), options_.code);
+      canister->execution_state = std::make_unique<ExecutionState>(*image, std::move(program));
     }
     canisters.emplace_hint(canisters.end(), kept.id, std::move(canister));
   }

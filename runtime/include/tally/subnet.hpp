@@ -304,7 +304,8 @@ class Subnet {
   /// Sixteen bytes in hexadecimal that fingerprint every canister's memories and globals.
   [[nodiscard]] std::string state_hash() const;
   [[nodiscard]] Snapshot snapshot() const;
-  /// Takes a snapshot of any subnet that has the same ranges and code options.
+  /// Takes a snapshot of any subnet that has the same ranges and code options. Only `profile` may differ: a subnet that
+  /// profiles compiles the modules again.
   void restore(const Snapshot& snapshot);
   /// The same, but canisters whose module has the hash of `code` run that compilation of it from then on.
   void restore(const Snapshot& snapshot, const Module& code);
