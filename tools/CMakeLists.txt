@@ -3,6 +3,13 @@ find_package(nlohmann_json REQUIRED)
 find_package(yaml-cpp REQUIRED)
 pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
 
+# libedit and what it needs. Loading four more shared libraries would slow the start of every command, so archives are
+# preferred.
+foreach(name edit tinfo bsd md)
+  find_library(TALLY_LIB_${name} NAMES lib${name}.a ${name} REQUIRED)
+  list(APPEND line_editor ${TALLY_LIB_${name}})
+endforeach()
+
 # What is not one program's own. It is not installed.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(tally_support STATIC ${support_sources})
@@ -26,5 +33,5 @@ function(tally_tool name folder)
   install(TARGETS ${name})
 endfunction()
 
-tally_tool(tally cli yaml-cpp)
+tally_tool(tally cli ${line_editor} tally_support OpenSSL::Crypto yaml-cpp)
 tally_tool(tally-server server tally_support PkgConfig::HTTPLIB OpenSSL::Crypto)

@@ -64,7 +64,7 @@ TEST_CASE_FIXTURE(Workspace, "unusable input exits with 2 and names its cause") 
   CHECK_EXIT(tally("call echo.wat untyped --arg-hex 1"), 2, "hexadecimal");
   CHECK_EXIT(tally("call echo.wat untyped --engine fast"), 2, "jit|interpreter|reference");
   CHECK_EXIT(tally("call echo.wat untyped --limit -1"), 2, "whole number");
-  CHECK_EXIT(tally("call echo.wat untyped --caller nobody"), 2, "--caller");
+  CHECK_EXIT(tally("call echo.wat untyped --caller 2vxsx-faf"), 2, "--caller");
   CHECK_EXIT(tally("profile echo.wat untyped -o x.png"), 2, ".pb.gz");
   CHECK_EXIT(tally("inspect /dev/zero"), 2, "more than");
   CHECK_EXIT(tally(""), 2, "Usage");

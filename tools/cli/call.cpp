@@ -1,25 +1,14 @@
 // tally call and tally profile.
 #include <fmt/core.h>
 
-#include "tally/text.hpp"
+#include <algorithm>
+
+#include "tools/cli/canisters.hpp"
 #include "tools/cli/report.hpp"
 #include "tools/cli/request.hpp"
-#include "tools/cli/session.hpp"
+#include "tools/cli/warning.hpp"
 
 namespace tally::cli {
-namespace {
-
-std::string profile_json(const Profile& profile) {
-  const std::string functions = json_list(profile.functions(), [](const FunctionCost& function) {
-    return fmt::format(
-        R"({{"name": {}, "self": {}, "total": {}, "calls": {}, "heap_growth_bytes": {}, "stable_growth_bytes": {}}})",
-        json_string(function.name), function.self, function.total, function.calls, function.heap_growth_bytes,
-        function.stable_growth_bytes);
-  });
-  return fmt::format(R"(, "functions": {})", functions);
-}
-
-}  // namespace
 
 int call_command(const Options& options) {
   Request request(options);
@@ -28,18 +17,23 @@ int call_command(const Options& options) {
   const std::string& method = options.target;
   Session session(options, subnet_options(options),
                   fmt::format("{}.{} ({})", place.name, method, name_of(options.costs)));
-  const Principal canister = request.create_canister(session.subnet);
-  session.name(canister, place.name);
-  Response response = session.install(canister, artifact.module, {.arg = request.init});
+  if (session.subnet.canisters().empty()) std::ranges::for_each(place.warnings_if_alone, warn);
+  Response response = install(
+      session,
+      {place.name, {options.subject, "", place.path}, place, std::make_shared<const Artifact>(artifact), {}, [&] {
+         return request.init;
+       }});
   if (response.reject) {
     response.reject->message = "The installation failed: " + response.reject->message;
   } else {
-    session.run_due_timers();
-    response = session.call({canister, method, std::move(request.arg), options.caller});
+    const Call call{session.names.canisters.at(place.name).id, method, std::move(request.arg), options.caller};
+    session.catch_up(call);
+    response = session.call(call);
   }
-  session.print(response, &artifact, method, options.profile && options.json ? profile_json(session.profile) : "");
+  session.print(response, &artifact, method,
+                options.profile && options.json ? ", " + functions_json(session.profile) : "");
   if (options.profile && !options.json) {
-    fmt::print("\n{}: {}", name_of(options.costs), session.profile.table(options.top));
+    fmt::print("{}", profile_text(session.profile, options.costs, options.top));
     if (session.cycles() && session.cycles()->total() != 0) fmt::print("\n{}\n", cycles_text(*session.cycles()));
   }
   session.save_profiles();

@@ -9,6 +9,7 @@
 #include "tally/text.hpp"
 #include "tools/cli/duration.hpp"
 #include "tools/cli/options.hpp"
+#include "tools/cli/users.hpp"
 
 namespace tally::cli {
 namespace {
@@ -59,8 +60,15 @@ class Command {
     });
   }
   Command& caller() {
-    return parsed("--caller", "PRINCIPAL", "Who calls; anonymous by default",
-                  [&o = options_](const std::string& text) { o.caller = Principal::from_text(text); });
+    return parsed("--caller", "USER|PRINCIPAL", "Who calls, such as alice; anonymous by default",
+                  [&o = options_](const std::string& text) {
+                    if (is_user_name(text)) {
+                      o.caller_name = text;
+                      o.caller = user_named(text);
+                    } else if (text != "anonymous") {
+                      o.caller = Principal::from_text(text);
+                    }
+                  });
   }
   Command& time() {
     return parsed("--time", "DURATION", "How long to measure at most; 20s by default",
@@ -143,11 +151,13 @@ int run(int argc, char** argv) {
           "store.wasm put '(\"x\", 7)' --trace")
       .method()
       .subnet("--profile");
-  command(run_command, "run", "Run a script of installations, calls, upgrades and time",
-          "scenario.tally --profile scenario.html")
-      .subnet("--profile")
-      ->add_option("SCRIPT", options.subject, "A file, or - for standard input")
-      ->required();
+  Command script = command(run_command, "run", "Run a script of installations, calls, upgrades and time, or a prompt",
+                           "scenario.tally --profile scenario.html");
+  script.subnet("--profile")->add_option("SCRIPT", options.subject, "A file; by default, or as -, standard input");
+  script->preparse_callback([&](std::size_t) { options.subject = "-"; });
+  script->add_option("--top", options.top, "Functions to list, of the profile statements or else of the whole script")
+      ->capture_default_str()
+      ->each([&](const std::string&) { options.names_top = true; });
   Command profile = command(call_command, "profile", "As call, then say where the instructions went",
                             "store.wasm fill '(1000)' -o fill.html");
   profile.method()

@@ -36,12 +36,16 @@ struct Options {
   std::optional<std::string> init_arguments;
   std::optional<std::string> argument_hex;
   Principal caller = Principal::anonymous();
+  /// Empty unless --caller gave a user's name, whose principal is then `caller`.
+  std::string caller_name;
 
   bool trace = false;
   bool json = false;
   bool profile = false;
   std::vector<std::string> profile_files;
   std::size_t top = 20;
+  /// Whether `run` was given --top.
+  bool names_top = false;
 
   std::string script;
   std::string format = "text";

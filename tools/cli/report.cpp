@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 
-#include "tally/profile.hpp"
 #include "tally/text.hpp"
 
 namespace tally::cli {
@@ -125,6 +124,20 @@ std::string cycles_json(const std::optional<CyclesBurnt>& cycles) {
     members.push_back(fmt::format(R"("{}": {})", name_of(cause), (*cycles)[cause]));
   }
   return fmt::format(R"("cycles": {}, "cycles_by_cause": {{{}}})", cycles->total(), fmt::join(members, ", "));
+}
+
+std::string profile_text(const Profile& profile, Costs costs, std::size_t top) {
+  return fmt::format("\n{}: {}", name_of(costs), profile.table(top));
+}
+
+std::string functions_json(const Profile& profile) {
+  const std::string functions = json_list(profile.functions(), [](const FunctionCost& function) {
+    return fmt::format(
+        R"({{"name": {}, "self": {}, "total": {}, "calls": {}, "heap_growth_bytes": {}, "stable_growth_bytes": {}}})",
+        json_string(function.name), function.self, function.total, function.calls, function.heap_growth_bytes,
+        function.stable_growth_bytes);
+  });
+  return fmt::format(R"("functions": {})", functions);
 }
 
 std::string call_json(const Response& response, const std::optional<std::string>& reply,

@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 
+#include "tally/profile.hpp"
 #include "tally/subnet.hpp"
 
 namespace tally::cli {
@@ -20,6 +21,11 @@ std::string backtrace_text(std::span<const std::string> functions);
 std::string cycles_text(const CyclesBurnt& cycles);
 /// The members "cycles" and "cycles_by_cause", which are null without a figure.
 std::string cycles_json(const std::optional<CyclesBurnt>& cycles);
+
+/// The table of the `top` functions, after an empty line.
+std::string profile_text(const Profile& profile, Costs costs, std::size_t top);
+/// The member "functions".
+std::string functions_json(const Profile& profile);
 
 template <typename Items, typename Format>
 std::string json_list(const Items& items, Format format) {

@@ -1,12 +1,9 @@
-// Carries out a script.
+// Runs a whole script.
 #pragma once
 
-#include "tools/cli/session.hpp"
+#include "tools/cli/script/runner.hpp"
 
 namespace tally::cli {
-
-/// Given a benchmark's name, and the means to make its call.
-using BenchHook = std::function<void(const std::string& name, const std::function<Response()>& call)>;
 
 /// `path` may be "-". With a hook, replies are not printed. Throws Error with the file, line and column.
 ExitStatus run_script(const std::string& path, const Options& options, Session& session,

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <atomic>
-#include <csignal>
 #include <utility>
 
 #include "tally/text.hpp"
+#include "tools/cli/interrupt.hpp"
 #include "tools/cli/report.hpp"
+#include "tools/cli/users.hpp"
 
 namespace tally::cli {
 namespace {
@@ -17,24 +17,12 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t kTrapsShown = 20;
 
-/// While one lives, Ctrl-C cancels the subnet's messages, so that a profile so far can be saved. A second one kills.
-class Interruptible {
- public:
-  explicit Interruptible(Subnet& subnet) {
-    running = &subnet;
-    struct sigaction action {};
-    action.sa_handler = [](int) { running.load()->cancel(); };
-    action.sa_flags = SA_RESETHAND | SA_RESTART;
-    sigaction(SIGINT, &action, &before_);
-  }
-  Interruptible(const Interruptible&) = delete;
-  Interruptible& operator=(const Interruptible&) = delete;
-  ~Interruptible() { sigaction(SIGINT, &before_, nullptr); }
-
- private:
-  static inline std::atomic<Subnet*> running = nullptr;
-  struct sigaction before_ {};
-};
+bool is_query(const Subnet& subnet, const Call& call) {
+  if (call.canister == Principal::management()) return call.method == "fetch_canister_logs";
+  const std::optional<CanisterInfo> info = subnet.find_canister(call.canister);
+  const Method* method = info && info->module ? info->module->find_method(call.method) : nullptr;
+  return method != nullptr && method->kind != Entry::update;
+}
 
 }  // namespace
 
@@ -42,12 +30,13 @@ SubnetOptions subnet_options(const Options& options) {
   return {.code = options.code(),
           .counter_1 = options.counter_1,
           .limits = options.limit ? InstructionLimits::all(*options.limit) : InstructionLimits{},
+          .ingress_capacity = kMostStartedCalls,
           .workers = options.threads,
           .slice_instructions = options.slice};
 }
 
 Session::Session(const Options& options, SubnetOptions subnet_options, std::string_view title)
-    : subnet(std::move(subnet_options)), profile(title), options_(options) {
+    : subnet(std::move(subnet_options)), title(title), profile(title), options_(options) {
   Hooks& hooks = subnet.hooks();
   hooks.on_print = [this](const Principal& canister, std::string_view text) {
     clear_progress();
@@ -63,24 +52,49 @@ Session::Session(const Options& options, SubnetOptions subnet_options, std::stri
       show_progress(progress);
       return true;
     };
+  watch_messages();
+}
+
+void Session::watch_messages() {
   const bool is_profiling = subnet.options().code.profile;
-  if (!options.json && !options.trace && !is_profiling) return;
-  hooks.on_message = [this, is_profiling](const MessageRecord& record) {
-    if (is_profiling && (!is_installing_ || profiles_installation || record.trap)) profile.add(record);
+  if (!options_.json && !options_.trace && !is_profiling) return;
+  subnet.hooks().on_message = [this](const MessageRecord& record) {
+    if (is_profiled(record.trap.has_value())) {
+      profile.add(record, rollbacks_);
+      if (excerpt) excerpt->add(record, rollbacks_);
+    }
     if (observe) observe(record);
-    if (!is_installing_ && (options_.json || options_.trace))
+    if (work_ != Work::setup && (options_.json || options_.trace))
       records_.emplace_back(record).call_tree = std::vector<CallNode>();
   };
 }
 
+bool Session::is_profiled(bool has_trapped) const {
+  if (!subnet.options().code.profile) return false;
+  if (scope_ == ProfileScope::everything || work_ == Work::profiled_call) return true;
+  return scope_ == ProfileScope::calls && (work_ == Work::call || (work_ == Work::setup && has_trapped));
+}
+
 void Session::name(const Principal& canister, const std::string& name) {
-  names_[canister] = name;
+  shown_names_[canister] = name;
   profile.name_canister(canister, name);
+  if (excerpt) excerpt->name_canister(canister, name);
 }
 
 std::string Session::name_of_canister(const Principal& canister) const {
-  const auto found = names_.find(canister);
-  return found != names_.end() ? found->second : canister.text();
+  const auto found = shown_names_.find(canister);
+  return found != shown_names_.end() ? found->second : canister.text();
+}
+
+Principal Session::user(const std::string& name) {
+  if (!names.users.contains(name)) names.users.emplace(name, user_named(name));
+  return names.users.at(name);
+}
+
+Principal Session::first_caller() {
+  if (options_.caller_name.empty()) return options_.caller;
+  const auto canister = names.canisters.find(options_.caller_name);
+  return canister != names.canisters.end() ? canister->second.id : user(options_.caller_name);
 }
 
 void Session::show_progress(const Progress& progress) {
@@ -95,11 +109,10 @@ void Session::clear_progress() {
   if (std::exchange(shows_progress_, false)) fmt::print(stderr, "\r\x1b[K");
 }
 
-template <typename Action>
-void Session::drive(bool is_installation, Action action) {
+void Session::drive(Work work, const std::function<void()>& action) {
   records_.clear();
   traps_ = 0;
-  is_installing_ = is_installation;
+  work_ = work;
   next_progress_ = Clock::now() + std::chrono::seconds(1);
   const bool is_profiling = subnet.options().code.profile;
   // Summing the ledger takes time with many canisters, so it is done only for a report.
@@ -108,11 +121,12 @@ void Session::drive(bool is_installation, Action action) {
   const auto count_cycles = [&] {
     if (!counts_cycles) return;
     cycles_ = subnet.cycles_burnt() - before;
-    if (is_profiling && (!is_installation || profiles_installation)) profile.add_cycles(*cycles_);
+    if (!is_profiled()) return;
+    profile.add_cycles(*cycles_);
+    if (excerpt) excerpt->add_cycles(*cycles_);
   };
   try {
-    const Interruptible interruptible(subnet);
-    action();
+    CtrlC::watch(subnet, action);
   } catch (const Cancelled&) {
     clear_progress();
     count_cycles();
@@ -122,7 +136,7 @@ void Session::drive(bool is_installation, Action action) {
   clear_progress();
   count_cycles();
   if (traps_ > kTrapsShown) fmt::print(stderr, "and {} more traps\n", with_separators(traps_ - kTrapsShown));
-  if (!options_.trace || is_installation) return;
+  if (!options_.trace || work == Work::setup) return;
   if (!records_.empty()) {
     fmt::print(stderr, "{}",
                trace_of(records_, options_.costs, [this](const Principal& id) { return name_of_canister(id); }));
@@ -132,22 +146,50 @@ void Session::drive(bool is_installation, Action action) {
 
 Response Session::install(const Principal& canister, const Module& module, const InstallOptions& how) {
   Response response;
-  drive(true, [&] { response = subnet.install(canister, module, how); });
+  drive(Work::setup, [&] { response = subnet.install(canister, module, how); });
   return response;
 }
 
 Response Session::call(Call call, bool as_update) {
   Response response;
-  drive(false, [&] { response = as_update ? subnet.update(std::move(call)) : subnet.call(std::move(call)); });
+  drive(Work::call, [&] { response = as_update ? subnet.update(std::move(call)) : subnet.call(std::move(call)); });
+  return response;
+}
+
+Response Session::profile_call(Call call) {
+  Response response;
+  drive(Work::profiled_call, [&] { response = subnet.call(std::move(call)); });
+  return response;
+}
+
+Ticket Session::start(const Call& call) {
+  std::optional<Ticket> ticket;
+  drive(Work::call, [&] { ticket = subnet.try_submit(call); });
+  if (!ticket) throw Error("the subnet's ingress queue is full; await a call first");
+  return *ticket;
+}
+
+std::optional<Response> Session::await(Ticket ticket) {
+  std::optional<Response> response;
+  drive(Work::call, [&] { response = subnet.await(ticket); });
   return response;
 }
 
 void Session::advance(std::uint64_t nanoseconds) {
-  drive(false, [&] { subnet.advance(nanoseconds); });
+  drive(Work::call, [&] { subnet.advance(nanoseconds); });
 }
 
-void Session::run_due_timers() {
-  drive(true, [&] { subnet.run_due_timers(); });
+void Session::catch_up(const Call& next, bool as_update) {
+  const bool has_backlog = subnet.queued_messages() != 0;
+  if (has_backlog && !as_update && is_query(subnet, next)) return;
+  drive(has_backlog ? Work::backlog : Work::setup, [&] { subnet.run_due_timers(); });
+}
+
+void Session::roll_back(const Savepoint& savepoint) {
+  subnet.restore(savepoint.subnet);
+  names.canisters = savepoint.canisters;
+  std::erase_if(shown_names_, [this](const auto& shown) { return !names.canisters.contains(shown.second); });
+  ++rollbacks_;
 }
 
 void Session::print(const Response& response, const Artifact* artifact, std::string_view method,
@@ -169,6 +211,26 @@ void Session::print(const Response& response, const Artifact* artifact, std::str
     fmt::print("{}\n", reply ? *reply : "0x" + to_hex(response.reply));
   }
   std::fflush(stdout);
+}
+
+void Session::begin_profile(ProfileScope scope) {
+  if (scope == ProfileScope::profiled_calls && !subnet.options().code.profile) {
+    SubnetOptions profiling = subnet.options();
+    profiling.code.profile = true;
+    Subnet successor(std::move(profiling));
+    successor.restore(subnet.snapshot());
+    successor.hooks() = subnet.hooks();
+    subnet = std::move(successor);
+    watch_messages();
+  }
+  scope_ = scope;
+  profile = new_profile();
+}
+
+Profile Session::new_profile() const {
+  Profile empty(title);
+  for (const auto& [canister, name] : shown_names_) empty.name_canister(canister, name);
+  return empty;
 }
 
 void Session::save_profiles() const {

@@ -5,12 +5,21 @@
 #include <map>
 
 #include "tally/profile.hpp"
-#include "tools/cli/artifact.hpp"
+#include "tools/cli/names.hpp"
 #include "tools/cli/options.hpp"
 
 namespace tally::cli {
 
 SubnetOptions subnet_options(const Options& options);
+
+/// What counts in a session's profile.
+enum class ProfileScope : std::uint8_t {
+  /// The calls, and an installation or a timer that traps.
+  calls,
+  everything,
+  /// Only what `profile_call` causes.
+  profiled_calls,
+};
 
 class Session {
  public:
@@ -18,41 +27,81 @@ class Session {
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
+  /// For messages and profiles.
   void name(const Principal& canister, const std::string& name);
 
-  /// Each of these runs messages, and forgets the records of those before.
+  /// Makes the user, if the name is new.
+  Principal user(const std::string& name);
+  /// Who --caller stands for.
+  Principal first_caller();
+
+  /// Each of these may run messages, and forgets the records of those before.
   Response install(const Principal& canister, const Module& module, const InstallOptions& how);
   Response call(Call call, bool as_update = false);
+  Response profile_call(Call call);
+  /// Throws Error if the subnet's ingress queue is full.
+  Ticket start(const Call& call);
+  /// Empty if no message is left and the call is still not answered.
+  std::optional<Response> await(Ticket ticket);
   void advance(std::uint64_t nanoseconds);
-  /// On a network, a round passes between two commands. Its executions count as an installation's do.
-  void run_due_timers();
+  /// On a network, a round passes between two commands. This runs the due timers and the queued messages, so that none
+  /// of them counts in the call that is to follow. Before a query it runs nothing while a message is queued.
+  void catch_up(const Call& next, bool as_update = false);
   /// What the last of those burnt, if the options ask for a report. Empty under Costs::unit, which has no prices.
   [[nodiscard]] const std::optional<CyclesBurnt>& cycles() const { return cycles_; }
+
+  struct Savepoint {
+    Snapshot subnet;
+    std::map<std::string, NamedCanister> canisters;
+  };
+  [[nodiscard]] Savepoint savepoint() const { return {subnet.snapshot(), names.canisters}; }
+  void roll_back(const Savepoint& savepoint);
 
   /// The reply on standard output and a reject on standard error, or either as JSON. `artifact` may be null.
   void print(const Response& response, const Artifact* artifact, std::string_view method,
              std::string_view more_json = "") const;
+
+  /// Drops the profile so far. For `profiled_calls`, it also compiles the canisters for profiling if they are not.
+  void begin_profile(ProfileScope scope);
+  [[nodiscard]] ProfileScope profile_scope() const { return scope_; }
+  /// An empty one that has the session's title and knows the canisters' names.
+  [[nodiscard]] Profile new_profile() const;
   void save_profiles() const;
 
   Subnet subnet;
+  Names names;
+  std::string title;
   Profile profile;
-  /// Whether installations count in the profile.
-  bool profiles_installation = false;
+  /// If there is one, it gets all that `profile` gets: to show a part of the session by itself.
+  std::optional<Profile> excerpt;
   /// Sees each record, if the options ask for a profile.
   std::function<void(const MessageRecord&)> observe;
 
  private:
-  template <typename Action>
-  void drive(bool is_installation, Action action);
+  enum class Work : std::uint8_t {
+    /// Installations and due timers, which a trace leaves out.
+    setup,
+    /// Messages that earlier calls left in the queue.
+    backlog,
+    call,
+    profiled_call,
+  };
+
+  void drive(Work work, const std::function<void()>& action);
+  void watch_messages();
+  [[nodiscard]] bool is_profiled(bool has_trapped = false) const;
   [[nodiscard]] std::string name_of_canister(const Principal& canister) const;
   void show_progress(const Progress& progress);
   void clear_progress();
 
   const Options& options_;
-  std::map<Principal, std::string> names_;
+  std::map<Principal, std::string> shown_names_;
   std::vector<MessageRecord> records_;
   std::optional<CyclesBurnt> cycles_;
-  bool is_installing_ = false;
+  ProfileScope scope_ = ProfileScope::calls;
+  Work work_ = Work::setup;
+  /// The subnet numbers its calls again after a rollback, so to a profile it is then another source.
+  std::uint64_t rollbacks_ = 0;
   std::size_t traps_ = 0;
   std::chrono::steady_clock::time_point next_progress_;
   bool shows_progress_ = false;

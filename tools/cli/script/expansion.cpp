@@ -1,40 +1,128 @@
 #include "tools/cli/script/expansion.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace tally::cli {
 namespace {
 
+using candid::Kind;
+
 bool is_name_letter(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '-' || (c & 0x80) != 0;
 }
 
+struct Use {
+  Variable variable;
+  /// The offset after the name.
+  std::size_t end;
+};
+
+/// The variable that is named at `at`, if any is. Only a canister's name may hold a dash, so `$i-$j` has two counters.
+std::optional<Use> use_at(std::string_view text, std::size_t at, const Variables& variables) {
+  if (text[at] != '$') return std::nullopt;
+  std::size_t end = at + 1;
+  while (end < text.size() && is_name_letter(text[end])) ++end;
+  const std::string name(text.substr(at + 1, end - at - 1));
+  if (name.empty()) return std::nullopt;
+  if (const std::optional<Variable> whole = variables.find(name)) return Use{*whole, end};
+  const std::string start = name.substr(0, name.find('-'));
+  const std::optional<Variable> variable = variables.find(start);
+  if (!variable || variable->kind == Variable::Kind::canister) return std::nullopt;
+  return Use{*variable, at + 1 + start.size()};
+}
+
+bool is_number(Kind kind) { return kind >= Kind::nat && kind <= Kind::float64; }
+
+/// As it reads inside a text: without quotes, types or grouping.
+std::string plain_text(const candid::Value& value) {
+  if (value.kind() == Kind::text) return value.as_text();
+  if (value.kind() == Kind::blob) return std::string(text_of(value.as_blob()));
+  if (value.kind() == Kind::principal || value.kind() == Kind::service) return value.as_principal().text();
+  std::string text = candid::to_text(value);
+  if (!is_number(value.kind())) return text;
+  text.resize(text.find(' '));
+  std::erase(text, '_');
+  return text;
+}
+
+/// Bytes that could end the string or begin an escape are escaped, as are those that might not be UTF-8.
+std::string inside_string(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    if (c >= ' ' && c <= '~' && c != '"' && c != '\\') {
+      escaped += c;
+    } else {
+      escaped += fmt::format("\\{:02x}", static_cast<std::uint8_t>(c));
+    }
+  }
+  return escaped;
+}
+
+/// `rest` is what follows the name. A number keeps its type, unless it is a counter or the script gives it another.
+std::string as_value(const Variable& variable, std::string_view rest) {
+  const candid::Value& value = *variable.value;
+  if (value.kind() == Kind::principal) return candid::to_text(value);
+  const std::size_t next = rest.find_first_not_of(" \t\n");
+  const bool is_annotated = next != std::string_view::npos && rest[next] == ':';
+  if (variable.kind == Variable::Kind::counter || (is_annotated && is_number(value.kind()))) return plain_text(value);
+  return "(" + candid::to_text(value) + ")";
+}
+
+/// The offset after the comment that begins at `at`. Candid's comments nest.
+std::size_t end_of_comment(std::string_view text, std::size_t at) {
+  std::size_t depth = 0;
+  do {
+    const bool opens = text.substr(at).starts_with("/*");
+    const bool closes = text.substr(at).starts_with("*/");
+    if (opens) ++depth;
+    if (closes) --depth;
+    at += opens || closes ? 2 : 1;
+  } while (depth != 0 && at < text.size());
+  return at;
+}
+
 }  // namespace
 
-Expansion::Expansion(const Word& value, const std::function<std::optional<std::string>(const std::string&)>& id_of)
-    : marks_{{0, value.offset}} {
-  const std::string& source = value.text;
+Expansion::Expansion(const Word& value, const Variables& variables) : marks_{{0, value.offset, false}} {
+  const std::string_view source = value.text;
   bool is_in_string = false;
   for (std::size_t at = 0; at < source.size();) {
-    std::size_t end = at + 1;
-    while (source[at] == '$' && end < source.size() && is_name_letter(source[end])) ++end;
-    if (const std::optional<std::string> id =
-            end > at + 1 ? id_of(source.substr(at + 1, end - at - 1)) : std::nullopt) {
-      text += is_in_string ? *id : "principal \"" + *id + "\"";
-      marks_.emplace_back(text.size(), value.offset + end);
-    } else {
-      is_in_string ^= source[at] == '"';
-      end += source[at] == '\\' ? 1 : 0;
-      text.append(source, at, end - at);
+    if (const std::optional<Use> use = use_at(source, at, variables)) {
+      const Variable& variable = use->variable;
+      has_values |= variable.kind == Variable::Kind::counter || variable.kind == Variable::Kind::kept;
+      marks_.push_back({text.size(), value.offset + at, true});
+      text += is_in_string ? inside_string(plain_text(*variable.value)) : as_value(variable, source.substr(use->end));
+      marks_.push_back({text.size(), value.offset + use->end, false});
+      at = use->end;
+      continue;
     }
+    std::size_t end = at + (source[at] == '\\' ? 2 : 1);
+    if (!is_in_string && source.substr(at).starts_with("/*")) end = end_of_comment(source, at);
+    is_in_string ^= source[at] == '"';
+    text += source.substr(at, end - at);
     at = end;
   }
 }
 
 std::size_t Expansion::script_offset(std::size_t offset) const {
-  const auto mark =
-      std::prev(std::ranges::upper_bound(marks_, offset, {}, &std::pair<std::size_t, std::size_t>::first));
-  return mark->second + offset - mark->first;
+  const Mark& mark = *std::prev(std::ranges::upper_bound(marks_, offset, {}, &Mark::offset));
+  return mark.script_offset + (mark.is_replacement ? 0 : offset - mark.offset);
+}
+
+std::string expand_word(const std::string& word, const Variables& variables) {
+  std::string text;
+  for (std::size_t at = 0; at < word.size();) {
+    const std::optional<Use> use = use_at(word, at, variables);
+    if (use && use->variable.kind != Variable::Kind::canister) {
+      text += plain_text(*use->variable.value);
+      at = use->end;
+    } else {
+      text += word[at++];
+    }
+  }
+  return text;
 }
 
 }  // namespace tally::cli

@@ -1,23 +1,33 @@
-// Puts what each `$name` stands for in its place.
+// Puts what each `$name` stands for in its place. What is put there is data, and is not searched for further names.
 #pragma once
 
 #include "tools/cli/script/syntax.hpp"
+#include "tools/cli/script/variables.hpp"
 
 namespace tally::cli {
 
-/// Candid text with each `$name` replaced by an id, and the way back to the script's offsets.
+/// Candid text with its variables replaced, and the way back to the script's offsets. An unknown name stays as it is.
 class Expansion {
  public:
-  /// `id_of` gives nothing for a name that is no canister's, which then stays as it is.
-  Expansion(const Word& value, const std::function<std::optional<std::string>(const std::string&)>& id_of);
+  Expansion(const Word& value, const Variables& variables);
 
   [[nodiscard]] std::size_t script_offset(std::size_t offset) const;
 
   std::string text;
+  /// Whether it has a counter or a kept value, which a reader of the script cannot know.
+  bool has_values = false;
 
  private:
-  /// Offsets in the text and in the script at which the two are in step again.
-  std::vector<std::pair<std::size_t, std::size_t>> marks_;
+  /// From `offset` in the text on, it follows the script from `script_offset`, or else replaces the name that is there.
+  struct Mark {
+    std::size_t offset;
+    std::size_t script_offset;
+    bool is_replacement;
+  };
+  std::vector<Mark> marks_;
 };
+
+/// A word with its counters, kept values and users as plain text. A canister's name stays, as an unknown one does.
+std::string expand_word(const std::string& word, const Variables& variables);
 
 }  // namespace tally::cli

@@ -6,22 +6,19 @@
 #include <array>
 
 #include "tally/candid.hpp"
+#include "tally/subnet.hpp"
 #include "tally/text.hpp"
 #include "tools/cli/files.hpp"
+#include "tools/cli/script/path.hpp"
+#include "tools/cli/users.hpp"
 
 namespace tally::cli {
 namespace {
 
-struct Form {
-  Verb verb;
-  std::string_view name;
-  std::string_view usage;
-  std::size_t least_words;
-  std::size_t most_words;
-  bool takes_value = false;
-};
+/// It bounds the recursion of everything that walks statements.
+constexpr std::size_t kDeepestRepeat = 64;
 
-constexpr std::array<Form, 14> kForms{{
+constexpr std::array<Form, 20> kForms{{
     {Verb::create, "create", "NAME [ID]", 1, 2},
     {Verb::install, "install", "NAME [MODULE] [(ARGS)]", 1, 2, true},
     {Verb::reinstall, "reinstall", "NAME [MODULE] [(ARGS)]", 1, 2, true},
@@ -30,9 +27,15 @@ constexpr std::array<Form, 14> kForms{{
     {Verb::call, "call", "CANISTER METHOD [(ARGS)]", 2, 2, true},
     {Verb::update, "update", "CANISTER METHOD [(ARGS)]", 2, 2, true},
     {Verb::bench, "bench", "NAME CANISTER METHOD [(ARGS)]", 3, 3, true},
+    {Verb::profile, "profile", "CANISTER METHOD [(ARGS)]", 2, 2, true},
+    {Verb::start, "start", "LABEL CANISTER METHOD [(ARGS)]", 3, 3, true},
+    {Verb::await, "await", "LABEL", 1, 1},
     {Verb::expect, "expect", "(VALUES), or expect reject [TEXT]", 0, 1},
+    {Verb::let, "let", "NAME [PATH]", 1, 2},
+    {Verb::repeat, "repeat", "COUNT [COUNTER]", 1, 2},
+    {Verb::end, "end", "", 0, 0},
     {Verb::advance, "advance", "DURATION", 1, 1},
-    {Verb::caller, "caller", "PRINCIPAL", 1, 1},
+    {Verb::caller, "caller", "USER, or caller PRINCIPAL", 1, 1},
     {Verb::cycles, "cycles", "NAME AMOUNT", 2, 2},
     {Verb::env, "env", "NAME VARIABLE VALUE", 3, 3},
     {Verb::stable, "stable", "NAME FILE", 2, 2},
@@ -41,9 +44,101 @@ constexpr std::array<Form, 14> kForms{{
 
 }  // namespace
 
-Script::Script(std::string name, std::string_view text) : name_(std::move(name)), text_(normalised_text(text, name_)) {
-  for (; at_ < text_.size(); ++at_) {
-    if (skip_blanks()) statements.push_back(statement());
+std::span<const Form> statement_forms() { return kForms; }
+
+bool has_verb(std::span<const Statement> statements, Verb verb) {
+  return std::ranges::any_of(statements, [verb](const Statement& statement) {
+    return statement.verb == verb || has_verb(statement.body, verb);
+  });
+}
+
+std::uint64_t repeat_count(std::string_view text) {
+  const __uint128_t count = parse_whole_number(text);
+  if (count > ~std::uint64_t{0}) throw Error("the count does not fit in 64 bits");
+  return static_cast<std::uint64_t>(count);
+}
+
+Script::Script(std::string name, std::string_view text) : name_(std::move(name)), text_(normalised_text(text, name_)) {}
+
+Script::Script(std::string name, LineSource lines) : name_(std::move(name)), lines_(std::move(lines)) {}
+
+std::optional<Statement> Script::next() try {
+  std::optional<Statement> statement = next_at(0);
+  if (statement && statement->verb == Verb::end) fail(statement->offset, "this end has no repeat");
+  return statement;
+} catch (const Error&) {
+  at_ = text_.size();
+  throw;
+}
+
+std::vector<Statement> Script::rest() {
+  std::vector<Statement> statements;
+  while (std::optional<Statement> statement = next()) statements.push_back(std::move(*statement));
+  return statements;
+}
+
+/// Reads lines until the text reaches the offset, and gives whether it does.
+bool Script::has(std::size_t offset, bool continues) {
+  while (offset >= text_.size() && lines_) {
+    if (const std::optional<std::string> line = lines_(continues)) {
+      text_ += normalised_text(*line, name_);
+    } else {
+      lines_ = nullptr;
+    }
+  }
+  return offset < text_.size();
+}
+
+/// `depth` counts the blocks that are open. An `end` is a statement here.
+std::optional<Statement> Script::next_at(std::size_t depth) {
+  while (has(at_, depth != 0)) {
+    if (!skip_blanks()) {
+      at_ = std::min(at_ + 1, text_.size());
+      continue;
+    }
+    Statement found = statement();
+    check_words(found);
+    if (found.verb == Verb::repeat) read_body(found, depth + 1);
+    return found;
+  }
+  return std::nullopt;
+}
+
+void Script::read_body(Statement& repeat, std::size_t depth) {
+  if (depth > kDeepestRepeat) fail(repeat.offset, fmt::format("repeats nest at most {} deep", kDeepestRepeat));
+  for (;;) {
+    std::optional<Statement> inner;
+    try {
+      inner = next_at(depth);
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const Error& error) {
+      if (!on_faulty_line) throw;
+      on_faulty_line(error);
+      at_ = text_.size();
+      continue;
+    }
+    if (!inner) fail(repeat.offset, "this repeat has no end");
+    if (inner->verb == Verb::end) return;
+    repeat.body.push_back(std::move(*inner));
+  }
+}
+
+/// A word that holds a variable can be checked only when its statement runs.
+void Script::check_words(const Statement& statement) const {
+  if (statement.verb != Verb::let && statement.verb != Verb::repeat) return;
+  for (const Word& word : statement.words) {
+    const bool is_first = &word == statement.words.data();
+    const bool is_name = is_first == (statement.verb == Verb::let);
+    try {
+      if (is_name && !is_plain_name(word.text))
+        throw Error("a variable's name is letters, digits and underscores, with no digit first");
+      if (is_name || word.text.find('$') != std::string::npos) continue;
+      if (statement.verb == Verb::repeat) repeat_count(word.text);
+      if (statement.verb == Verb::let) static_cast<void>(Path(word.text));
+    } catch (const Error& error) {
+      fail(word.offset, error.what());
+    }
   }
 }
 
@@ -59,11 +154,19 @@ bool Script::skip_blanks() {
 }
 
 /// The position of the closing quote.
-std::size_t Script::end_of_string(std::size_t quote) const {
-  for (std::size_t at = quote + 1; at < text_.size(); at += text_[at] == '\\' ? 2 : 1) {
+std::size_t Script::end_of_string(std::size_t quote) {
+  for (std::size_t at = quote + 1; has(at); at += text_[at] == '\\' ? 2 : 1) {
     if (text_[at] == '"') return at;
   }
   fail(quote, "this string never ends");
+}
+
+/// The position after the comment's `*/`, or the end of the text.
+std::size_t Script::end_of_comment(std::size_t start) {
+  for (std::size_t at = start + 2; has(at + 1); ++at) {
+    if (text_[at] == '*' && text_[at + 1] == '/') return at + 2;
+  }
+  return text_.size();
 }
 
 Word Script::word() {
@@ -84,17 +187,20 @@ Word Script::word() {
 Word Script::value() {
   Word value{"", at_};
   std::size_t depth = 0;
-  while (at_ < text_.size() && (depth != 0 || text_[at_] != '\n')) {
-    const std::string_view rest = std::string_view(text_).substr(at_);
-    std::size_t length = 1;
-    if (rest[0] == '"') length = end_of_string(at_) + 1 - at_;
-    if (rest.starts_with("/*")) length = std::min(rest.find("*/", 2), rest.size() - 2) + 2;
-    const bool is_comment = rest[0] == '#' || rest.starts_with("//");
-    if (is_comment) length = std::min(rest.find('\n'), rest.size());
-    is_comment ? value.text.append(length, ' ') : value.text.append(rest.substr(0, length));
-    depth += rest[0] == '(' || rest[0] == '{' ? 1 : 0;
-    depth -= depth != 0 && (rest[0] == ')' || rest[0] == '}') ? 1 : 0;
-    at_ += length;
+  while (has(at_) && (depth != 0 || text_[at_] != '\n')) {
+    const char first = text_[at_];
+    std::size_t end = at_ + 1;
+    if (first == '"') end = end_of_string(at_) + 1;
+    if (text_.compare(at_, 2, "/*") == 0) end = end_of_comment(at_);
+    if (first == '#' || text_.compare(at_, 2, "//") == 0) {
+      end = std::min(text_.find('\n', at_), text_.size());
+      value.text.append(end - at_, ' ');
+    } else {
+      value.text.append(text_, at_, end - at_);
+    }
+    if (first == '(' || first == '{') ++depth;
+    if (depth != 0 && (first == ')' || first == '}')) --depth;
+    at_ = end;
   }
   if (depth != 0) fail(value.offset, "a bracket in this value is never closed");
   return value;
@@ -111,13 +217,14 @@ Statement Script::statement() {
          fmt::format("there is no statement '{:.60}'; there are {}", printable(first.text), fmt::join(names, ", ")));
   }
   const auto misused = [&](std::size_t offset) {
-    fail(offset, fmt::format("the form is: {} {}", form->name, form->usage));
+    fail(offset, fmt::format("the form is: {}{}{}", form->name, form->usage.empty() ? "" : " ", form->usage));
   };
   Statement statement{.verb = form->verb, .offset = first.offset, .value = {"()", first.offset}};
   if (form->verb == Verb::expect) {
     if (!skip_blanks()) misused(first.offset);
     if (text_.compare(at_, 6, "reject") != 0) {
       statement.value = value();
+      statement.has_value = true;
       return statement;
     }
     if (word().text != "reject") misused(first.offset);
@@ -126,6 +233,7 @@ Statement Script::statement() {
   while (skip_blanks()) {
     if (text_[at_] == '(' && form->takes_value) {
       statement.value = value();
+      statement.has_value = true;
     } else if (form->verb == Verb::upgrade && text_.compare(at_, 2, "--") == 0) {
       const Word& flag = statement.flags.emplace_back(word());
       if (flag.text != "--skip-pre-upgrade" && flag.text != "--keep-heap" && flag.text != "--replace-heap")

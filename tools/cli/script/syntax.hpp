@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,9 +20,21 @@ struct Word {
 
 // clang-format off
 enum class Verb : std::uint8_t {
-  create, install, reinstall, upgrade, call, update, bench, expect, expect_reject, advance, caller, cycles, env, stable, http,
+  create, install, reinstall, upgrade, call, update, bench, profile, start, await, expect, expect_reject, let, repeat, end,
+  advance, caller, cycles, env, stable, http,
 };
 // clang-format on
+
+struct Form {
+  Verb verb;
+  std::string_view name;
+  std::string_view usage;
+  std::size_t least_words;
+  std::size_t most_words;
+  bool takes_value = false;
+};
+
+std::span<const Form> statement_forms();
 
 struct Statement {
   Verb verb{};
@@ -29,30 +42,58 @@ struct Statement {
   std::vector<Word> words{};
   /// Words that begin with two dashes.
   std::vector<Word> flags{};
-  /// Candid text, with the script's comments blanked.
+  /// Candid text, with the script's comments blanked. It is `()` if the statement gives none.
   Word value{};
+  bool has_value = false;
+  /// Of a `repeat`, without its `end`.
+  std::vector<Statement> body{};
 };
+
+/// Whether any statement, at any depth, has the verb.
+bool has_verb(std::span<const Statement> statements, Verb verb);
+
+/// Throws Error.
+std::uint64_t repeat_count(std::string_view text);
+
+/// Gives the next line with its line feed, or nothing at the end. `continues` says that a statement is unfinished.
+using LineSource = std::function<std::optional<std::string>(bool continues)>;
 
 class Script {
  public:
-  /// Throws Error with the line and column. `name` is for such errors.
+  /// `name` is for errors.
   Script(std::string name, std::string_view text);
+  /// Asks for a line only when the statement in hand needs it.
+  Script(std::string name, LineSource lines);
+
+  /// A whole `repeat` is one statement. Throws Error with the line and column, after which it may be called again.
+  std::optional<Statement> next();
+  /// All the statements that are left.
+  std::vector<Statement> rest();
 
   /// "NAME:LINE:COLUMN: CAUSE"
   [[nodiscard]] std::string at(std::size_t offset, std::string_view cause) const;
   [[noreturn]] void fail(std::size_t offset, std::string_view cause) const { throw Error(at(offset, cause)); }
 
-  std::vector<Statement> statements;
+  /// If it is set, it hears of a faulty line inside a `repeat`, which is then left out, and the block stays open.
+  std::function<void(const Error&)> on_faulty_line;
 
  private:
-  Statement statement();
+  bool has(std::size_t offset, bool continues = true);
   bool skip_blanks();
+  std::optional<Statement> next_at(std::size_t depth);
+  Statement statement();
+  void check_words(const Statement& statement) const;
+  void read_body(Statement& repeat, std::size_t depth);
   Word word();
   Word value();
-  std::size_t end_of_string(std::size_t quote) const;
+  std::size_t end_of_string(std::size_t quote);
+  std::size_t end_of_comment(std::size_t start);
 
   std::string name_;
+  /// All that has been read, since an error may point at any of it.
   std::string text_;
+  /// Empty once it has no more.
+  LineSource lines_;
   std::size_t at_ = 0;
 };
 

@@ -1,0 +1,56 @@
+#include "tools/cli/interrupt.hpp"
+
+#include <atomic>
+
+namespace tally::cli {
+namespace {
+
+std::atomic<bool> is_pressed = false;
+std::atomic<Subnet*> watched = nullptr;
+int nesting = 0;
+
+void note_press(int /*signal*/) {
+  is_pressed = true;
+  if (Subnet* subnet = watched) subnet->cancel();
+}
+
+/// A subnet may not have seen a late cancellation, which would then hit its next use. `run` takes it before any
+/// message.
+void throw_if_pressed_during(Subnet& subnet) {
+  watched = nullptr;
+  if (!is_pressed.exchange(false)) return;
+  subnet.cancel();
+  subnet.run();
+}
+
+}  // namespace
+
+CtrlC::CtrlC(Second second) {
+  if (nesting++ != 0) return;
+  struct sigaction action {};
+  action.sa_handler = note_press;
+  action.sa_flags = second == Second::kills ? static_cast<int>(SA_RESTART | SA_RESETHAND) : SA_RESTART;
+  sigaction(SIGINT, &action, &before_);
+}
+
+CtrlC::~CtrlC() {
+  if (--nesting == 0) sigaction(SIGINT, &before_, nullptr);
+}
+
+void CtrlC::throw_if_pressed() {
+  if (is_pressed.exchange(false)) throw Cancelled();
+}
+
+void CtrlC::watch(Subnet& subnet, const std::function<void()>& action) {
+  const CtrlC noted;
+  watched = &subnet;
+  try {
+    if (!is_pressed) action();
+  } catch (...) {
+    throw_if_pressed_during(subnet);
+    throw;
+  }
+  throw_if_pressed_during(subnet);
+}
+
+}  // namespace tally::cli

@@ -1,0 +1,182 @@
+// The statements that act on the subnet.
+#include <fmt/core.h>
+
+#include <cassert>
+
+#include "tally/file.hpp"
+#include "tally/text.hpp"
+#include "tools/cli/canisters.hpp"
+#include "tools/cli/duration.hpp"
+#include "tools/cli/report.hpp"
+#include "tools/cli/script/runner.hpp"
+
+namespace tally::cli {
+
+std::optional<Runner::Outcome> Runner::act(const Statement& statement) {
+  const std::vector<Word>& words = statement.words;
+  switch (statement.verb) {
+    case Verb::install: return install(statement, InstallMode::install);
+    case Verb::reinstall: return install(statement, InstallMode::reinstall);
+    case Verb::upgrade: return install(statement, InstallMode::upgrade);
+    case Verb::call:
+    case Verb::update:
+    case Verb::bench:
+    case Verb::profile: return call(statement);
+    case Verb::await: return await(statement);
+    case Verb::start: start(statement); break;
+    case Verb::create: {
+      const std::string name = expand_word(words[0].text, variables_);
+      variables_.expect_not_kept(name);
+      create(name, words.size() > 1 ? Principal::from_text(text_of(words[1])) : locate(name, folder_).id);
+      break;
+    }
+    case Verb::advance: session_.advance(parse_duration(text_of(words[0]))); break;
+    case Verb::caller: caller_ = caller(words[0]); break;
+    case Verb::cycles: {
+      const Principal id = find_or_create(words[0]);
+      session_.subnet.add_cycles(id, parse_whole_number(text_of(words[1])));
+      break;
+    }
+    case Verb::env: set_variable(words); break;
+    case Verb::stable: {
+      const Principal id = target(words[0]).id;
+      session_.subnet.set_stable_memory(id, bytes_of(read_file(folder_ / text_of(words[1]), std::size_t{4} << 30)));
+      break;
+    }
+    case Verb::http: add_mock(words); break;
+    case Verb::expect:
+    case Verb::expect_reject:
+    case Verb::let:
+    case Verb::repeat:
+    case Verb::end: assert(false && "the statement does not act on the subnet");
+  }
+  return std::nullopt;
+}
+
+Principal Runner::create(const std::string& name, const std::optional<Principal>& id) {
+  return create_canister(session_, name, {.id = id, .controllers = {caller_}}).id;
+}
+
+Principal Runner::find_or_create(const Word& word) {
+  const std::string name = canister_name(word);
+  const auto named = session_.names.canisters.find(name);
+  return named != session_.names.canisters.end() ? named->second.id : create(name, locate(name, folder_).id);
+}
+
+Runner::Outcome Runner::install(const Statement& statement, InstallMode mode) {
+  const std::string name = canister_name(statement.words[0]);
+  const auto named = session_.names.canisters.find(name);
+  const bool exists = named != session_.names.canisters.end();
+  place_ = statement.offset;
+  if (mode != InstallMode::install && !exists)
+    throw Error(fmt::format("the script has installed no canister '{}'", name));
+  ModuleSource source{text_of(statement.words.back()), folder_, ""};
+  if (statement.words.size() == 1 && exists && !named->second.source.word.empty()) source = named->second.source;
+  const Located place = locate(source.word, source.folder);
+  source.file = place.path;
+  const auto artifact = std::make_shared<const Artifact>(place, session_.subnet.options().code);
+
+  InstallOptions how{.mode = mode, .sender = caller_};
+  for (const Word& flag : statement.flags) {
+    if (flag.text == "--skip-pre-upgrade") {
+      how.skip_pre_upgrade = true;
+    } else {
+      how.keep_heap = flag.text == "--keep-heap";
+    }
+  }
+  const auto argument = [&] {
+    Bytes bytes;
+    with_value(statement.value,
+               [&](const Expansion& value) { bytes = artifact->encode_init(value.text, warnings_in(value)); });
+    return bytes;
+  };
+  return {cli::install(session_, {name, source, place, artifact, how, argument})};
+}
+
+Call Runner::call_in(const Statement& statement, const Target& callee) {
+  Call call{.canister = callee.id, .method = text_of(statement.words.back()), .sender = caller_};
+  if (callee.artifact) callee.artifact->expect_method(call.method);
+  with_value(statement.value, [&](const Expansion& value) {
+    call.arg = callee.artifact ? callee.artifact->encode_call(call.method, value.text, warnings_in(value))
+                               : candid::encode(candid::parse(value.text));
+  });
+  place_ = statement.offset;
+  return call;
+}
+
+Runner::Outcome Runner::call(const Statement& statement) {
+  const Target callee = target(std::span(statement.words).last(2)[0]);
+  const Call call = call_in(statement, callee);
+  const bool as_update = statement.verb == Verb::update;
+  Outcome outcome{{}, callee.artifact, call.method};
+  std::string more_json;
+  session_.catch_up(call, as_update);
+  if (statement.verb == Verb::profile) {
+    // Standard input gives no warning that a `profile` is coming.
+    if (session_.profile_scope() != ProfileScope::profiled_calls) session_.begin_profile(ProfileScope::profiled_calls);
+    if (options_.json) session_.excerpt = session_.new_profile();
+    outcome.response = session_.profile_call(call);
+    if (options_.json && session_.excerpt) more_json = ", " + functions_json(*session_.excerpt);
+  } else if (statement.verb == Verb::bench && on_bench_) {
+    on_bench_(expand_word(statement.words[0].text, variables_), [&] { return outcome.response = session_.call(call); });
+  } else {
+    outcome.response = session_.call(call, as_update);
+  }
+  print(outcome, more_json);
+  return outcome;
+}
+
+void Runner::start(const Statement& statement) {
+  const std::string label = text_of(statement.words[0]);
+  std::map<std::string, StartedCall>& started = session_.names.started;
+  if (started.contains(label)) throw Error(fmt::format("a call '{}' has been started and not yet awaited", label));
+  if (started.size() >= kMostStartedCalls)
+    throw Error(fmt::format("{} calls have been started and not yet awaited", with_separators(started.size())));
+  const Call call = call_in(statement, target(statement.words[1]));
+  const Ticket ticket = session_.start(call);
+  started[label] = {ticket, call.canister, call.method};
+}
+
+Runner::Outcome Runner::await(const Statement& statement) {
+  const std::string label = text_of(statement.words[0]);
+  std::map<std::string, StartedCall>& started = session_.names.started;
+  const auto found = started.find(label);
+  if (found == started.end())
+    throw Error(fmt::format("there is no call '{}' that has been started and not yet awaited", label));
+  const StartedCall& call = found->second;
+  const std::optional<Response> response = session_.await(call.ticket);
+  if (!response) {
+    fail(statement, fmt::format("no message is left to run, and '{}' still waits, as for an outcall's answer or for a "
+                                "canister to stop",
+                                label));
+  }
+  Outcome outcome{*response, artifact_of(session_, call.canister), call.method};
+  started.erase(found);
+  print(outcome, fmt::format(R"(, "label": {}, "call_instructions": {})", json_string(label), response->instructions));
+  return outcome;
+}
+
+void Runner::print(const Outcome& outcome, std::string_view more_json) const {
+  if (!on_bench_ && (options_.json || !outcome.response.reject))
+    session_.print(outcome.response, outcome.artifact.get(), outcome.method, more_json);
+}
+
+void Runner::set_variable(const std::vector<Word>& words) {
+  const Principal id = find_or_create(words[0]);
+  const std::optional<Principal> principal = principal_variable(words[2]);
+  const std::string value = principal ? principal->text() : expand_word(words[2].text, variables_);
+  cli::set_variable(session_.subnet, id, {expand_word(words[1].text, variables_), value}, true);
+}
+
+void Runner::add_mock(const std::vector<Word>& words) {
+  const std::string url = text_of(words[0]);
+  std::string body = words.size() > 2 ? text_of(words[2]) : "";
+  // These two tests look at the words as they are written, so that a kept value is never taken for a file's name.
+  if (words[1].text == "fail") return mocks_.add(url, HttpFailure{.message = body});
+  if (words.size() > 2 && words[2].text.starts_with('@')) body = read_file(folder_ / body.substr(1));
+  const auto status = parse_whole_number(text_of(words[1]));
+  if (status < 100 || status > 599) throw Error("an HTTP status is from 100 to 599");
+  mocks_.add(url, HttpResponse{static_cast<std::uint32_t>(status), {}, {body.begin(), body.end()}});
+}
+
+}  // namespace tally::cli

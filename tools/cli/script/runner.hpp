@@ -1,0 +1,102 @@
+// Carries out a script's statements on a session.
+#pragma once
+
+#include "tools/cli/script/expansion.hpp"
+#include "tools/cli/script/mocks.hpp"
+#include "tools/cli/session.hpp"
+
+namespace tally::cli {
+
+/// Given a benchmark's name, and the means to make its call.
+using BenchHook = std::function<void(const std::string& name, const std::function<Response()>& call)>;
+
+/// The script is sound, and a canister did not do what it expects. The message begins with the place.
+struct Failure {
+  std::string message;
+};
+
+class Runner {
+ public:
+  /// Paths are relative to `folder`. With a hook, replies are not printed.
+  Runner(const Script& script, std::filesystem::path folder, const Options& options, Session& session,
+         BenchHook on_bench = {});
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+  ~Runner();
+
+  /// Throws Failure, Cancelled, or Error with the file, line and column. The runner stays usable after each.
+  void run(const Statement& statement);
+  /// A reject is a failure only once it is clear that no `expect reject` follows. This says so, and throws Failure.
+  void check_last_reject();
+
+  [[nodiscard]] const Variables& variables() const { return variables_; }
+  /// Those that took effect, not counting `repeat` itself.
+  [[nodiscard]] std::uint64_t statements_run() const { return statements_run_; }
+
+  /// Whether a statement that throws Error or Cancelled is rolled back, for a subnet that will be used again.
+  bool rolls_back = false;
+
+ private:
+  struct Target {
+    Principal id;
+    /// Null if the types come from the text.
+    std::shared_ptr<const Artifact> artifact{};
+  };
+  struct Outcome {
+    Response response;
+    std::shared_ptr<const Artifact> artifact{};
+    std::string method{};
+  };
+
+  // runner.cpp: the order of statements, and those that only look at replies.
+  void repeat(const Statement& statement);
+  void run_one(const Statement& statement);
+  [[nodiscard]] std::string placed(std::size_t offset, std::string_view cause) const;
+  [[noreturn]] void fail(const Statement& statement, std::string_view cause) const;
+  [[nodiscard]] candid::Values last_reply(const Statement& statement) const;
+  void expect(const Statement& statement);
+  void expect_reject(const Statement& statement);
+  void let(const Statement& statement);
+
+  // words.cpp: what a statement's words and value mean. An error after each points at the word.
+  std::string text_of(const Word& word);
+  void with_value(const Word& value, const std::function<void(const Expansion&)>& use);
+  [[nodiscard]] OnWarning warnings_in(const Expansion& value) const;
+  [[nodiscard]] std::optional<Principal> principal_variable(const Word& word) const;
+  Target target(const Word& word);
+  std::string canister_name(const Word& word);
+  Principal caller(const Word& word);
+
+  // actions.cpp: the statements that act on the subnet.
+  std::optional<Outcome> act(const Statement& statement);
+  Principal create(const std::string& name, const std::optional<Principal>& id);
+  Principal find_or_create(const Word& word);
+  Outcome install(const Statement& statement, InstallMode mode);
+  Call call_in(const Statement& statement, const Target& callee);
+  Outcome call(const Statement& statement);
+  void start(const Statement& statement);
+  Outcome await(const Statement& statement);
+  void print(const Outcome& outcome, std::string_view more_json) const;
+  void set_variable(const std::vector<Word>& words);
+  void add_mock(const std::vector<Word>& words);
+
+  const Script& script_;
+  std::filesystem::path folder_;
+  const Options& options_;
+  Session& session_;
+  BenchHook on_bench_;
+
+  Principal caller_;
+  Variables variables_;
+  HttpMocks mocks_;
+  /// Of the last call or installation.
+  std::optional<Outcome> last_;
+  /// Whether only `expect` and `let` have run since then.
+  bool follows_call_ = false;
+  std::optional<Failure> unexpected_reject_;
+  std::uint64_t statements_run_ = 0;
+  /// The offset that an error points at.
+  std::size_t place_ = 0;
+};
+
+}  // namespace tally::cli
