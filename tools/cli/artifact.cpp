@@ -108,7 +108,7 @@ Artifact::Artifact(Module installed, std::string_view interface_text)
 
 std::shared_ptr<const Artifact> Artifact::management() {
   static const std::shared_ptr<const Artifact> kManagement = [] {
-    const auto artifact = std::make_shared<Artifact>(Module("(module)", {.engine = Engine::reference}), "service : {}");
+    auto artifact = std::make_shared<Artifact>(Module("(module)", {.engine = Engine::reference}), "service : {}");
     artifact->interface = management_interface();
     artifact->is_management_ = true;
     return artifact;
