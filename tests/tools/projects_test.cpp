@@ -211,6 +211,56 @@ TEST_CASE_FIXTURE(Project, "a project's settings apply before the installation")
   }
 }
 
+TEST_CASE_FIXTURE(Project, "a script's installation takes the project's init argument unless it has its own") {
+  dfx(R"j("init_arg": "(true)", "dependencies": ["other"])j");
+  write("deep/a.tally",
+        "install app\ncall app given\nreinstall app ()\ncall app given\nupgrade app\ncall app given\n"
+        "install copy app (false)\ncall copy given\n");
+  const Ran ran = tally("run deep/a.tally");
+  CHECK(ran.out == "(true)\n()\n(true)\n(false)\n");
+  CHECK(ran.err.empty());
+}
+
+TEST_CASE_FIXTURE(Project, "each setting reaches the canister in its tool's units, and canister_status names it") {
+  const auto expect_settings = [&](std::initializer_list<std::string> fields) {
+    const Ran ran = script("install app\ncall aaaaa-aa canister_status (record { canister_id = $app })");
+    CHECK(ran.err.empty());
+    for (const std::string& field : fields) CHECK_HAS(ran.out, field);
+  };
+  icp("    settings: {compute_allocation: 1, memory_allocation: 2.5MiB, freezing_threshold: 2M,\n"
+      "      reserved_cycles_limit: 4.3t, wasm_memory_limit: 1_000 kb, wasm_memory_threshold: 4096,\n"
+      "      log_memory_limit: 8kib, log_visibility: public, controllers: [app, " +
+      kSecondId + "]}");
+  write(".icp/cache/mappings/local.ids.json", fmt::format(R"({{"app": "{}"}})", kFirstId));
+  expect_settings({"compute_allocation = 1 :", "memory_allocation = 2_621_440 :", "freezing_threshold = 120 :",
+                   "reserved_cycles_limit = 4_300_000_000_000 :", "wasm_memory_limit = 1_000_000 :",
+                   "wasm_memory_threshold = 4_096 :", "log_memory_limit = 8_192 :",
+                   "log_visibility = variant { public }", kFirstId, kSecondId, "2vxsx-fae"});
+
+  dfx(R"("initialization_values": {"compute_allocation": "1", "freezing_threshold": "1M 15days 2min2s",
+         "reserved_cycles_limit": 18446744073709551617, "log_visibility": {"allowed_viewers": ["aaaaa-aa"]}})");
+  expect_settings({"compute_allocation = 1 :", "freezing_threshold = 3_926_138 :",
+                   "reserved_cycles_limit = 18_446_744_073_709_551_617 :", "principal \"aaaaa-aa\""});
+}
+
+TEST_CASE_FIXTURE(Project, "a project's settings do not run a call that is in flight") {
+  dfx(R"("initialization_values": {"freezing_threshold": "1s"})");
+  const Ran ran = script("install e echo.wat\nstart later e fail\ninstall app\n");
+  CHECK_HAS(ran.err, "freezing_threshold is ignored");
+  CHECK(ran.err.find("trap") == std::string::npos);
+}
+
+TEST_CASE_FIXTURE(Project, "the management canister's arguments have types, and it still judges a malformed one") {
+  const Ran ran = script(
+      "create app\nrepeat 3\n"
+      "call aaaaa-aa update_settings (record { canister_id = $app; settings = record { freezing_treshold = 1 } })\n"
+      "end\ncall aaaaa-aa stop_canister (5)\nexpect reject\n");
+  CHECK(ran.status == 0);
+  CHECK(ran.err ==
+        "warning: test.tally:3:101: freezing_treshold is not a field of settings, so it is left out; did you mean "
+        "freezing_threshold?\n");
+}
+
 TEST_CASE_FIXTURE(Project, "a key of dfx.json that has no effect here gets a warning with its place") {
   dfx(R"("main": "a.ts", "custom": {}, "post_install": [], "dependencies": [], "shrink": true)");
   CHECK(reply("app given") == "()");

@@ -7,6 +7,7 @@
 #include "tally/text.hpp"
 #include "tools/cli/canisters.hpp"
 #include "tools/cli/duration.hpp"
+#include "tools/cli/project/deployment.hpp"
 #include "tools/cli/report.hpp"
 #include "tools/cli/script/runner.hpp"
 
@@ -85,6 +86,7 @@ Runner::Outcome Runner::install(const Statement& statement, InstallMode mode) {
     }
   }
   const auto argument = [&] {
+    if (!statement.has_value && place.init) return project_init(*place.init, *artifact);
     Bytes bytes;
     with_value(statement.value,
                [&](const Expansion& value) { bytes = artifact->encode_init(value.text, warnings_in(value)); });
