@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "tools/cli/project/deployment.hpp"
+#include "tools/cli/snapshot.hpp"
 
 namespace tally::cli {
 
@@ -42,6 +43,12 @@ Response install(Session& session, const Installation& installation) {
   }
   NamedCanister& canister = session.names.canisters.at(installation.name);
   if (installation.how.mode == InstallMode::install) apply_settings(subnet, canister.id, place);
+  if (!place.snapshot.empty()) {
+    check_snapshot_mode(subnet, canister.id, installation.how.mode);
+    session.load_snapshot(canister.id, installation.artifact->module, place.snapshot);
+    canister = {canister.id, installation.artifact, installation.source};
+    return {};
+  }
   InstallOptions how = installation.how;
   how.arg = installation.argument();
   Response response = session.install(canister.id, installation.artifact->module, how);

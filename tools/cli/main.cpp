@@ -37,7 +37,7 @@ class Command {
 
   Command& module() {
     app_.add_option("MODULE", options_.subject,
-                    "A .wasm, .wasm.gz or .wat file, or a canister of this dfx or icp-cli project")
+                    "A .wasm, .wasm.gz or .wat file, a snapshot's folder, or a canister of this dfx or icp-cli project")
         ->required();
     return *this;
   }
@@ -102,7 +102,8 @@ class Command {
     app_.add_option("--arg-hex", options_.argument_hex, "Raw bytes in place of ARGS")->type_name("HEX")->excludes(text);
     app_.add_option("--init-arg", options_.init_arguments, "Candid text for canister_init")->type_name("ARGS");
     app_.add_option("--candid", options_.candid, "The canister's interface")->type_name("FILE");
-    return *this;
+    return parsed("--canister-id", "PRINCIPAL", "The id that the new canister gets",
+                  [&o = options_](const std::string& text) { o.canister_id = Principal::from_text(text); });
   }
 
  private:

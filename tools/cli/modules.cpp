@@ -7,6 +7,7 @@
 #include "tools/cli/options.hpp"
 #include "tools/cli/project.hpp"
 #include "tools/cli/report.hpp"
+#include "tools/cli/snapshot.hpp"
 
 namespace tally::cli {
 namespace {
@@ -24,11 +25,12 @@ auto with_source(const Options& options, Use use) {
   }
 }
 
-void print_inspection_json(const Module& module) {
+void print_inspection_json(const Module& module, const Located& place) {
   const ModuleInfo& info = module.info();
   fmt::print(
       R"({{"sha256": "{}", "wasm64": {}, "module_bytes": {}, "code_section_bytes": {}, "initial_memory_bytes": {}, "functions": {}, )"
-      R"("compile_s": {}, "methods": {}, "system_entries": {}, "imports": {}, "metadata": {}, "warnings": {}}})"
+      R"("compile_s": {}, "methods": {}, "system_entries": {}, "imports": {}, "metadata": {}, "warnings": {}, )"
+      R"("snapshot": {}}})"
       "\n",
       to_hex(module.hash()), info.wasm64, info.module_bytes, info.code_section_bytes, info.initial_memory_bytes,
       info.functions, info.compile_seconds,
@@ -43,7 +45,7 @@ void print_inspection_json(const Module& module) {
                   return fmt::format(R"({{"name": {}, "public": {}, "bytes": {}}})", json_string(m.name), m.is_public,
                                      m.content.size());
                 }),
-      json_list(info.warnings, json_string));
+      json_list(info.warnings, json_string), place.snapshot.empty() ? "null" : snapshot_json(place.snapshot));
 }
 
 }  // namespace
@@ -71,11 +73,12 @@ int invoke_command(const Options& options) {
 int inspect_command(const Options& options) {
   CodeOptions code = options.code();
   code.compile_all = true;
-  const Module module = Module::from_file(locate(options.subject).path, code);
+  const Located place = locate(options.subject);
+  const Module module = Module::from_file(place.path, code);
   const ModuleInfo& info = module.info();
   for (const std::string& warning : info.warnings) fmt::print(stderr, "warning: {}\n", printable(warning));
   if (options.json) {
-    print_inspection_json(module);
+    print_inspection_json(module, place);
     return kSuccess;
   }
   fmt::print(
@@ -96,6 +99,7 @@ int inspect_command(const Options& options) {
     return fmt::format("{:<8} {} ({} bytes)", section.is_public ? "public" : "private", section.name,
                        with_separators(section.content.size()));
   });
+  if (!place.snapshot.empty()) fmt::print("{}", snapshot_text(place.snapshot));
   return kSuccess;
 }
 

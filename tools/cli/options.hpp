@@ -35,6 +35,7 @@ struct Options {
   std::string candid;
   std::optional<std::string> init_arguments;
   std::optional<std::string> argument_hex;
+  std::optional<Principal> canister_id;
   Principal caller = Principal::anonymous();
   /// Empty unless --caller gave a user's name, whose principal is then `caller`.
   std::string caller_name;

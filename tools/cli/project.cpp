@@ -6,6 +6,7 @@
 #include "tools/cli/project/dfx.hpp"
 #include "tools/cli/project/document.hpp"
 #include "tools/cli/project/icp.hpp"
+#include "tools/cli/snapshot.hpp"
 #include "tools/cli/warning.hpp"
 
 namespace tally::cli {
@@ -34,6 +35,7 @@ Located locate(const std::string& name, const fs::path& folder) {
   const fs::path file = folder / name;
   Located plain{file, without_extensions(file).filename()};
   if (is_file(file)) return plain;
+  if (std::optional<Located> place = locate_snapshot(file)) return *place;
   std::vector<std::string> others;
   // icp calls a canister of another project PATH:NAME.
   if (name.find('/') == std::string::npos || name.find(':') != std::string::npos) {

@@ -46,9 +46,12 @@ struct Located {
   std::vector<std::string> warnings_if_alone{};
   /// Set if the name is neither a file nor a canister, though there is a project: what to say if the module is needed.
   std::string why_missing{};
+  /// Set if `path` is the module in a canister snapshot's folder.
+  std::filesystem::path snapshot{};
 };
 
-/// A file, relative to `folder`, wins over a canister of the project that `folder` is in. Throws Error.
+/// A file or a snapshot's folder, relative to `folder`, wins over a canister of the project that `folder` is in. Throws
+/// Error.
 Located locate(const std::string& name, const std::filesystem::path& folder = {});
 
 /// Without .wasm, .wat and .gz.

@@ -6,6 +6,7 @@
 
 #include "tally/text.hpp"
 #include "tools/cli/project/deployment.hpp"
+#include "tools/cli/snapshot.hpp"
 #include "tools/cli/warning.hpp"
 
 namespace tally::cli {
@@ -20,6 +21,8 @@ Bytes argument(std::string_view source, const std::optional<candid::Types>& type
 }
 
 Bytes init_argument(const Options& options, const Located& place, const Artifact& artifact) {
+  if (options.init_arguments) refuse_init_argument_if_snapshot(place);
+  if (!place.snapshot.empty()) return {};
   if (!options.init_arguments && place.init) return project_init(*place.init, artifact);
   return argument("--init-arg", artifact.init_types, [&](const OnWarning& on_warning) {
     return artifact.encode_init(options.init_arguments.value_or("()"), on_warning);
@@ -31,6 +34,7 @@ Bytes init_argument(const Options& options, const Located& place, const Artifact
 Request::Request(const Options& options)
     : place(locate(options.subject)), artifact(place, options.code(), options.candid) {
   const std::string& method = options.target;
+  if (options.canister_id) place.id = options.canister_id;
   artifact.expect_method(method);
   const std::optional<candid::Signature> signature = artifact.interface.method(method);
   init = init_argument(options, place, artifact);

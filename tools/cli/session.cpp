@@ -8,6 +8,7 @@
 #include "tally/text.hpp"
 #include "tools/cli/interrupt.hpp"
 #include "tools/cli/report.hpp"
+#include "tools/cli/snapshot.hpp"
 #include "tools/cli/users.hpp"
 
 namespace tally::cli {
@@ -148,6 +149,12 @@ Response Session::install(const Principal& canister, const Module& module, const
   Response response;
   drive(Work::setup, [&] { response = subnet.install(canister, module, how); });
   return response;
+}
+
+void Session::load_snapshot(const Principal& canister, const Module& module, const std::filesystem::path& folder) {
+  // Not through `drive`, since what the upload burns is no cost of the canister's code.
+  work_ = Work::setup;
+  CtrlC::watch(subnet, [&] { cli::load_snapshot(subnet, canister, module, folder); });
 }
 
 Response Session::call(Call call, bool as_update) {

@@ -37,6 +37,7 @@ class Session {
 
   /// Each of these may run messages, and forgets the records of those before.
   Response install(const Principal& canister, const Module& module, const InstallOptions& how);
+  void load_snapshot(const Principal& canister, const Module& module, const std::filesystem::path& folder);
   Response call(Call call, bool as_update = false);
   Response profile_call(Call call);
   /// Throws Error if the subnet's ingress queue is full.

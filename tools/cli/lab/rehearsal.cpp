@@ -9,6 +9,7 @@
 #include "tools/cli/lab/stopwatch.hpp"
 #include "tools/cli/report.hpp"
 #include "tools/cli/session.hpp"
+#include "tools/cli/snapshot.hpp"
 
 namespace tally::cli::lab {
 namespace {
@@ -56,8 +57,11 @@ class Rehearser {
   void install() {
     const Module& module = rehearsal_.module;
     const Principal id = request_.create_canister(subnet_);
-    if (const Response response = subnet_.install(id, module, {.arg = request_.init}); response.reject)
+    if (!request_.place.snapshot.empty()) {
+      load_snapshot(subnet_, id, module, request_.place.snapshot);
+    } else if (const Response response = subnet_.install(id, module, {.arg = request_.init}); response.reject) {
       refuse("the installation failed: " + response.reject->message);
+    }
     rehearsal_.call.canister = id;
     rehearsal_.is_query = module.find_method(rehearsal_.call.method)->kind != Entry::update;
     subnet_.run_due_timers();

@@ -10,6 +10,7 @@
 #include "tools/cli/project/deployment.hpp"
 #include "tools/cli/report.hpp"
 #include "tools/cli/script/runner.hpp"
+#include "tools/cli/snapshot.hpp"
 
 namespace tally::cli {
 
@@ -75,6 +76,7 @@ Runner::Outcome Runner::install(const Statement& statement, InstallMode mode) {
   if (statement.words.size() == 1 && exists && !named->second.source.word.empty()) source = named->second.source;
   const Located place = locate(source.word, source.folder);
   source.file = place.path;
+  if (statement.has_value) refuse_init_argument_if_snapshot(place);
   const auto artifact = std::make_shared<const Artifact>(place, session_.subnet.options().code);
 
   InstallOptions how{.mode = mode, .sender = caller_};
