@@ -1,4 +1,3 @@
-// Stable memory as a two-level table of pages.
 #include "abi/stable_memory.hpp"
 
 #include <xxhash.h>
@@ -37,38 +36,33 @@ u64 add_bits(u16& set, u16 bits) {
 
 }  // namespace
 
-bool StableMemory::is_zero(ByteView bytes) { return std::memcmp(bytes.data(), kZeros.data(), bytes.size()) == 0; }
+StableMemory::StableMemory(vm::PageMap image)
+    : pages_(image.size() / kPageBytes), map_(std::move(image)), undo_{.pages = pages_} {}
 
-template <typename Visit>
-void StableMemory::for_each_page(Visit visit) const {
-  for (u64 table = 0; table < tables_.size(); ++table) {
-    if (!tables_[table]) continue;
-    for (u64 i = 0; i < kPagesPerTable; ++i) {
-      if (const auto& page = (*tables_[table])[i]) visit(table * kPagesPerTable + i, *page);
-    }
-  }
-}
-
-StableMemory::StableMemory(ByteView contents) : pages_((contents.size() + kPageBytes - 1) / kPageBytes) {
-  for_each_piece<kSmallPageBytes>(0, contents.size(), [&](u64 offset, u64 bytes) {
-    const ByteView piece = contents.subspan(offset, bytes);
-    if (is_zero(piece)) return;
-    note_write(offset, bytes);
-    write(offset, piece);
-  });
-  commit();
-}
-
-StableMemory::StableMemory(const StableMemory& other) : pages_(other.pages_), undo_{.pages = other.pages_} {
-  other.for_each_page([&](u64 index, const Page& page) { find_or_add(index).small_pages = page.small_pages; });
+StableMemory::StableMemory(ByteView contents)
+    : StableMemory(vm::PageMap((contents.size() + kPageBytes - 1) / kPageBytes * kPageBytes)) {
+  map_.write(0, contents);
 }
 
 StableMemory::Page& StableMemory::find_or_add(u64 page) {
   if (Page* found = find(page)) return *found;
+  auto added = std::make_unique<Page>();
+  const vm::PageNode::Children& leaves = map_.leaves(page);
+  for (u64 place = 0; place < kSmallPagesPerPage; ++place) {
+    if (!leaves[place]) continue;
+    // A small page that is shared is never changed in place.
+    std::shared_ptr<SmallPage>& small = added->small_pages[place];
+    small = std::const_pointer_cast<SmallPage>(leaves[place]->contents);
+    if (small) continue;
+    small = std::make_shared_for_overwrite<SmallPage>();
+    leaves[place]->read(page * kSmallPagesPerPage + place, *small);
+  }
   const u64 table = page / kPagesPerTable;
   if (table >= tables_.size()) tables_.resize(table + 1);
   if (!tables_[table]) tables_[table] = std::make_unique<Table>();
-  return *((*tables_[table])[page % kPagesPerTable] = std::make_unique<Page>());
+  std::unique_ptr<Page>& entry = (*tables_[table])[page % kPagesPerTable];
+  entry = std::move(added);
+  return *entry;
 }
 
 StableMemory::Marks& StableMemory::marks(u64 page) {
@@ -110,8 +104,9 @@ StableMemory::FirstUses StableMemory::note_write(u64 offset, u64 bytes) {
 void StableMemory::read(u64 offset, std::span<u8> out) const {
   for_each_piece<kSmallPageBytes>(offset, out.size(), [&](u64 at, u64 bytes) {
     const Page* page = find(at / kPageBytes);
-    const SmallPage* small = page != nullptr ? page->small_pages[small_page_in_page(at)].get() : nullptr;
     u8* target = out.data() + (at - offset);
+    if (page == nullptr) return map_.read(at, {target, bytes});
+    const SmallPage* small = page->small_pages[small_page_in_page(at)].get();
     // memmove, because the compiler turns a memcpy of bounded size into a string instruction that is slow to start.
     if (small != nullptr) {
       std::memmove(target, small->data() + at % kSmallPageBytes, bytes);
@@ -126,7 +121,7 @@ void StableMemory::make_undoable(Page& page, u64 offset, u64 bytes) {
   std::shared_ptr<SmallPage>& small = page.small_pages[small_page_in_page(offset)];
   u16& undoable = page.marks.undoable[small_page_in_page(offset)];
   if (undoable == 0 && (small.use_count() != 1 || bytes > 2 * kChunkBytes || undo_.chunks.size() >= kChunksInPlace)) {
-    auto copy = std::make_shared<SmallPage>(small ? *small : kZeros);
+    auto copy = std::make_shared<SmallPage>(small ? *small : vm::kZeroPage);
     undo_.small_pages.emplace_back(offset / kSmallPageBytes, std::move(copy)).second.swap(small);
     undoable = chunk_mask(0, kSmallPageBytes);
     return;
@@ -149,26 +144,39 @@ void StableMemory::write(u64 offset, ByteView data) {
   });
 }
 
+void StableMemory::note_change(u64 page, u16 small_pages) {
+  if (small_pages == 0) return;
+  u16& changed = find(page)->changed;
+  if (changed == 0) changed_pages_.push_back(page);
+  changed |= small_pages;
+}
+
+void StableMemory::note_writes() {
+  for (const u64 page : marked_pages_) note_change(page, find(page)->marks.written);
+}
+
+/// It also empties the undo log.
 void StableMemory::forget_marks() {
   for (const u64 index : marked_pages_) {
     std::unique_ptr<Page>& page = (*tables_[index / kPagesPerTable])[index % kPagesPerTable];
     page->marks = {};
-    if (std::ranges::none_of(page->small_pages, [](const auto& small) { return small != nullptr; })) page.reset();
+    if (page->changed == 0 && std::ranges::count(page->small_pages, nullptr) == kSmallPagesPerPage) page.reset();
   }
   marked_pages_.clear();
   small_pages_accessed_ = 0;
-}
-
-void StableMemory::commit() {
-  forget_marks();
   undo_.small_pages.clear();
   undo_.chunks.clear();
   undo_.pages = pages_;
 }
 
+void StableMemory::commit() {
+  note_writes();
+  forget_marks();
+}
+
 void StableMemory::roll_back() {
-  swap(undo_);
-  commit();
+  exchange(undo_);
+  forget_marks();
 }
 
 StableMemory::Patch StableMemory::commit_reversibly() {
@@ -178,6 +186,13 @@ StableMemory::Patch StableMemory::commit_reversibly() {
 }
 
 void StableMemory::swap(Patch& patch) {
+  exchange(patch);
+  const auto note = [this](u64 offset) { note_change(offset / kPageBytes, small_page_mask(offset, 1)); };
+  for (const auto& [index, contents] : patch.small_pages) note(index * kSmallPageBytes);
+  for (const Chunk& chunk : patch.chunks) note(chunk.offset);
+}
+
+void StableMemory::exchange(Patch& patch) {
   for (auto& [index, contents] : patch.small_pages) {
     find_or_add(index / kSmallPagesPerPage).small_pages[index % kSmallPagesPerPage].swap(contents);
   }
@@ -191,17 +206,34 @@ void StableMemory::swap(Patch& patch) {
   undo_.pages = pages_;
 }
 
-u64 StableMemory::hash() const {
-  u64 hash = pages_;
-  for_each_page([&](u64 index, const Page& page) {
-    for (u64 i = 0; i < kSmallPagesPerPage; ++i) {
-      const auto& small = page.small_pages[i];
-      if (!small || is_zero(*small)) continue;
-      const std::array<u64, 2> link{index * kSmallPagesPerPage + i, XXH3_64bits(small->data(), small->size())};
-      hash = XXH3_64bits_withSeed(link.data(), sizeof link, hash);
-    }
-  });
-  return hash;
+const vm::PageMap& StableMemory::save() {
+  note_writes();
+  std::ranges::sort(changed_pages_);
+  map_.resize(size());
+  std::vector<vm::PageMap::Change> changes;
+  for (const u64 number : changed_pages_) {
+    if (number >= pages_) break;
+    const Page& page = *find(number);
+    const vm::PageNode::Children& leaves = map_.leaves(number);
+    vm::for_each_small_page(number, page.changed, [&](u64 index, u64 place) {
+      const std::shared_ptr<SmallPage>& small = page.small_pages[place];
+      if (vm::PageNode::holds(leaves[place].get(), index, small ? *small : vm::kZeroPage)) return;
+      // An execution that is under way may go on writing to it in place.
+      const bool is_being_written = small && page.marks.undoable[place] != 0;
+      changes.push_back({index, is_being_written ? std::make_shared<SmallPage>(*small) : small});
+    });
+  }
+  map_.replace(changes);
+  for (const u64 number : changed_pages_) find(number)->changed = 0;
+  changed_pages_.clear();
+  // What is not committed yet may still be undone.
+  note_writes();
+  return map_;
+}
+
+u64 StableMemory::hash() {
+  const std::array<u64, 2> both{size(), save().hash()};
+  return XXH3_64bits(both.data(), sizeof both);
 }
 
 }  // namespace tally::abi

@@ -7,16 +7,17 @@
 #include <vector>
 
 #include "tally/basics.hpp"
-#include "vm/metering/cost_model.hpp"
+#include "vm/state/page_map.hpp"
 
 namespace tally::abi {
 
-/// Only small pages that were written take memory, and copies share them. A message's first write to a small page
-/// replaces it with a copy and keeps the old one, unless the write is short and nobody shares the small page: then it
-/// changes in place, and only the chunks that are overwritten are kept.
+/// Its contents are a page map, overlaid with a table of the pages that have been used since that was restored. The two
+/// share their small pages. A message's first write to a small page replaces it with a copy and keeps the old one,
+/// unless the write is short and nobody shares the small page: then it changes in place, and only the chunks that are
+/// overwritten are kept.
 class StableMemory {
  public:
-  using SmallPage = std::array<u8, vm::kSmallPageBytes>;
+  using SmallPage = vm::SmallPage;
 
   static constexpr u64 kChunkBytes = 256;
   struct Chunk {
@@ -39,13 +40,9 @@ class StableMemory {
   };
 
   StableMemory() = default;
+  explicit StableMemory(vm::PageMap image);
   /// Pads the contents with zeros to whole pages.
   explicit StableMemory(ByteView contents);
-  /// There must be no uncommitted changes.
-  StableMemory(const StableMemory& other);
-  StableMemory& operator=(const StableMemory& other) { return *this = StableMemory(other); }
-  StableMemory(StableMemory&&) = default;
-  StableMemory& operator=(StableMemory&&) = default;
 
   [[nodiscard]] u64 pages() const { return pages_; }
   [[nodiscard]] u64 size() const { return pages_ * vm::kPageBytes; }
@@ -71,7 +68,7 @@ class StableMemory {
     const u64 index = small_page_in_page(offset);
     if (!page->marks.mapped || (page->marks.accessed >> index & 1) == 0) return nullptr;
     const SmallPage* small = page->small_pages[index].get();
-    return (small != nullptr ? small : &kZeros)->data() + offset % vm::kSmallPageBytes;
+    return (small != nullptr ? small : &vm::kZeroPage)->data() + offset % vm::kSmallPageBytes;
   }
   [[nodiscard]] u8* writable(u64 offset, u64 bytes) {
     const Page* page = find(offset / vm::kPageBytes);
@@ -86,12 +83,12 @@ class StableMemory {
   void roll_back();
   [[nodiscard]] Patch commit_reversibly();
   void swap(Patch& patch);
-  [[nodiscard]] u64 hash() const;
+  [[nodiscard]] const vm::PageMap& save();
+  [[nodiscard]] u64 hash();
 
  private:
-  static constexpr u64 kSmallPagesPerPage = vm::kPageBytes / vm::kSmallPageBytes;
+  static constexpr u64 kSmallPagesPerPage = vm::kSmallPagesPerPage;
   static constexpr u64 kPagesPerTable = 1024;
-  static constexpr SmallPage kZeros{};
 
   struct Marks {
     /// These two have a bit for each small page.
@@ -103,6 +100,8 @@ class StableMemory {
   };
   struct Page {
     Marks marks;
+    /// A bit for each small page that may differ from the map's.
+    u16 changed = 0;
     std::array<std::shared_ptr<SmallPage>, kSmallPagesPerPage> small_pages;
   };
   using Table = std::array<std::unique_ptr<Page>, kPagesPerTable>;
@@ -119,7 +118,6 @@ class StableMemory {
   static_assert(kSmallPagesPerPage == 16 && vm::kSmallPageBytes / kChunkBytes == 16);
   static u16 small_page_mask(u64 offset, u64 bytes) { return mask_of<vm::kSmallPageBytes>(offset, bytes); }
   static u16 chunk_mask(u64 offset, u64 bytes) { return mask_of<kChunkBytes>(offset, bytes); }
-  static bool is_zero(ByteView bytes);
 
   [[nodiscard]] Page* find(u64 page) const {
     const u64 table = page / kPagesPerTable;
@@ -129,10 +127,13 @@ class StableMemory {
   Marks& marks(u64 page);
   void make_undoable(Page& page, u64 offset, u64 bytes);
   void forget_marks();
-  template <typename Visit>
-  void for_each_page(Visit visit) const;
+  void exchange(Patch& patch);
+  void note_change(u64 page, u16 small_pages);
+  void note_writes();
 
   u64 pages_ = 0;
+  vm::PageMap map_;
+  std::vector<u64> changed_pages_;
   std::vector<std::unique_ptr<Table>> tables_;
 
   Patch undo_;

@@ -44,7 +44,10 @@ bool Executor::start(const Job& job, Launch launch) {
 bool Executor::resume() { return end_of_slice(run_.resume(world_.options.slice_instructions)); }
 
 bool Executor::end_of_slice(bool ended) {
-  if (ended) return true;
+  if (ended) {
+    if (std::exception_ptr cause = run_.take_unreadable_page()) world_.cancel_for(std::move(cause));
+    return true;
+  }
   std::string why;
   if (world_.hooks.on_slice) {
     const std::lock_guard lock(world_.slice_hook_mutex);

@@ -23,7 +23,7 @@ class Installation {
 
   void run(const std::shared_ptr<const Program>& program, const Author& author) {
     const u64 usage_before = footprint(canister_).usage;
-    if (old_ != nullptr && !options_.skip_pre_upgrade) run_hook(*old_, Entry::pre_upgrade, &before_upgrade_);
+    if (old_ != nullptr && !options_.skip_pre_upgrade) run_hook(*old_, Entry::pre_upgrade);
     bill_.add_compilation(driver_.subnet(), *program);
     canister_.timer = 0;
     ++canister_.version;
@@ -32,35 +32,41 @@ class Installation {
       canister_.certified_data.clear();
       canister_.log.trim(0);
     }
-    std::unique_ptr<ExecutionState> next = instantiate(program);
-    run_hook(*next, Entry::start);
-    run_hook(*next, old_ != nullptr ? Entry::post_upgrade : Entry::init);
-    if (next->heap_bytes() > canister_.memory_limit())
-      throw Refusal{canister_.blame(memory_limit_exceeded(canister_.memory_limit(), next->heap_bytes()))};
-    bill_.check_growth(usage_before, *next);
-    canister_.execution_state = std::move(next);
+    instantiate(program);
+    run_hook(*next_, Entry::start);
+    run_hook(*next_, old_ != nullptr ? Entry::post_upgrade : Entry::init);
+    if (next_->heap_bytes() > canister_.memory_limit())
+      throw Refusal{canister_.blame(memory_limit_exceeded(canister_.memory_limit(), next_->heap_bytes()))};
+    bill_.check_growth(usage_before, *next_);
+    canister_.execution_state = std::move(next_);
   }
 
-  void undo_pre_upgrade() {
+  /// Leaves the old execution state as it was before `run`.
+  void undo() {
+    while (!changes_to_lent_heap_.empty()) {
+      next_->swap(changes_to_lent_heap_.back());
+      changes_to_lent_heap_.pop_back();
+    }
+    if (lent_heap_bytes_) old_->take_heap_back(*lent_heap_bytes_);
     if (before_upgrade_) old_->swap(*before_upgrade_);
   }
 
  private:
-  std::unique_ptr<ExecutionState> instantiate(const std::shared_ptr<const Program>& program) const try {
-    auto next = std::make_unique<ExecutionState>(program);
-    if (old_ == nullptr) return next;
-    next->stable = old_->stable;
-    if (options_.keep_heap.value_or(old_->program->persists_heap() && program->persists_heap())) {
-      vm::Memory::Image heap = old_->instance().memory().save();
-      heap.size = std::max(heap.size, next->heap_bytes());
-      next->instance().memory().restore(heap);
+  void instantiate(const std::shared_ptr<const Program>& program) try {
+    if (old_ != nullptr && options_.keep_heap.value_or(old_->program->persists_heap() && program->persists_heap())) {
+      lent_heap_bytes_ = old_->heap_bytes();
+      // One for each hook, so that keeping a change cannot fail.
+      changes_to_lent_heap_.reserve(2);
+      next_ = old_->lend_heap(program);
+    } else {
+      next_ = std::make_unique<ExecutionState>(program);
     }
-    return next;
+    if (old_ != nullptr) next_->stable = abi::StableMemory(old_->stable.save());
   } catch (const Error& error) {
     throw Refusal{canister_.blame({ErrorCode::canister_wasm_engine_error, error.what()})};
   }
 
-  void run_hook(ExecutionState& state, Entry entry, std::optional<ExecutionState::Patch>* undo = nullptr) {
+  void run_hook(ExecutionState& state, Entry entry) {
     const std::optional<u32> function = state.program->system_entry(entry);
     if (!function) return;
     CallContext context{.origin = Origin{.caller = options_.sender},
@@ -74,7 +80,13 @@ class Installation {
                      .function = *function,
                      .limit = instructions_left_,
                      .memory_limit = entry == Entry::pre_upgrade ? ~u64{0} : canister_.memory_limit()});
-    Report report = executor.finish(undo);
+    std::optional<ExecutionState::Patch> change;
+    Report report = executor.finish(&state == old_ || lent_heap_bytes_ ? &change : nullptr);
+    if (&state == old_) {
+      before_upgrade_ = std::move(change);
+    } else if (change) {
+      changes_to_lent_heap_.push_back(std::move(*change));
+    }
     instructions_left_ -= report.instructions;
     bill_.add(report.instructions);
     driver_.announce(report, *lineage_.root);
@@ -88,7 +100,11 @@ class Installation {
   const Lineage& lineage_;
   /// Null unless it is an upgrade.
   ExecutionState* old_;
+  std::unique_ptr<ExecutionState> next_;
   std::optional<ExecutionState::Patch> before_upgrade_;
+  /// Set once the old state has lent its heap to the next.
+  std::optional<u64> lent_heap_bytes_;
+  std::vector<ExecutionState::Patch> changes_to_lent_heap_;
   u64 instructions_left_;
 };
 
@@ -143,7 +159,7 @@ void install(Driver& driver, InstallationBill& bill, std::shared_ptr<const Progr
   try {
     installation.run(program, author);
   } catch (...) {
-    installation.undo_pre_upgrade();
+    installation.undo();
     before.log = std::move(canister.log);
     static_cast<CanisterState&>(canister) = std::move(before);
     throw;

@@ -104,6 +104,9 @@ bool Run::advance(Step step) {
     finish();
   } catch (const std::bad_alloc&) {
     abort(ErrorCode::canister_out_of_memory, "Canister cannot grow its memory usage: the host is out of memory");
+  } catch (const vm::UnreadablePage&) {
+    unreadable_page_ = std::current_exception();
+    abort(ErrorCode::canister_wasm_engine_error, host_failure());
   } catch (...) {
     abort(ErrorCode::canister_wasm_engine_error, host_failure());
   }

@@ -63,6 +63,8 @@ class Run {
       state_->commit();
     }
   }
+  /// Null unless the execution has ended for want of a page. That is no fault of the canister's, so the user must hear.
+  [[nodiscard]] std::exception_ptr take_unreadable_page() { return std::exchange(unreadable_page_, nullptr); }
   /// Fills in what the execution knows; who called, and why, is for the caller to add.
   void describe(MessageRecord& message);
 
@@ -79,6 +81,7 @@ class Run {
   abi::CallContextRecord record_;
   std::optional<vm::Execution> execution_;
   vm::Value argument_;
+  std::exception_ptr unreadable_page_;
   std::unique_ptr<vm::CallTree> tree_;
 
   u64 heap_before_ = 0;

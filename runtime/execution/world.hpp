@@ -2,21 +2,33 @@
 #pragma once
 
 #include <atomic>
+#include <exception>
 #include <mutex>
+#include <utility>
 
 #include "tally/subnet.hpp"
 
 namespace tally::runtime {
 
-/// While workers run, only `cancelled` changes.
+/// While workers run, only `cancelled` and `unreadable_page` change.
 struct World {
   SubnetOptions options;
   Hooks hooks{};
   std::atomic<bool> cancelled = false;
   std::mutex slice_hook_mutex{};
+  /// Why the executions were cancelled, if one of them needed a page that could not be read. The mutex guards it.
+  std::exception_ptr unreadable_page{};
 
+  void cancel_for(std::exception_ptr cause) {
+    const std::lock_guard lock(slice_hook_mutex);
+    unreadable_page = std::move(cause);
+    cancelled = true;
+  }
   void throw_if_cancelled() {
-    if (cancelled.load(std::memory_order_relaxed) && cancelled.exchange(false)) throw Cancelled();
+    if (!cancelled.load(std::memory_order_relaxed) || !cancelled.exchange(false)) return;
+    const std::lock_guard lock(slice_hook_mutex);
+    if (unreadable_page) std::rethrow_exception(std::exchange(unreadable_page, nullptr));
+    throw Cancelled();
   }
 };
 

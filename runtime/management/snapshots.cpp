@@ -112,7 +112,7 @@ struct Slice {
         offset(range["offset"].nat64()) {}
 
   void expect_within(const CanisterSnapshot& snapshot, u64 size) const {
-    const u64 whole = std::array<u64, 3>{snapshot.module().size(), snapshot.heap.size, snapshot.stable.size()}.at(
+    const u64 whole = std::array<u64, 3>{snapshot.module().size(), snapshot.heap.size(), snapshot.stable.size()}.at(
         static_cast<u8>(part));
     if (size <= whole && offset <= whole - size) return;
     refuse(ErrorCode::invalid_management_payload,
@@ -212,7 +212,7 @@ Outcome read_canister_snapshot_metadata(ManagementCall& call) {
            {"taken_at_timestamp", Value::nat64(snapshot.taken_at)},
            {"canister_version", Value::nat64(snapshot.version)},
            {"wasm_module_size", Value::nat64(snapshot.module().size())},
-           {"wasm_memory_size", Value::nat64(snapshot.heap.size)},
+           {"wasm_memory_size", Value::nat64(snapshot.heap.size())},
            {"stable_memory_size", Value::nat64(snapshot.stable.size())},
            {"globals", vec_of(snapshot.globals, global_value)},
            {"wasm_chunk_store", vec_of(snapshot.chunks, [](const auto& entry) { return chunk_value(entry.first); })},
@@ -240,11 +240,7 @@ Outcome read_canister_snapshot_data(ManagementCall& call) {
   slice.expect_within(snapshot, size);
   if (slice.part == Slice::Part::module) return reply(snapshot.module().subspan(slice.offset, size));
   Bytes chunk(size);
-  if (slice.part == Slice::Part::heap) {
-    snapshot.read_heap(slice.offset, chunk);
-  } else if (size != 0) {
-    snapshot.stable.read(slice.offset, chunk);
-  }
+  (slice.part == Slice::Part::heap ? snapshot.heap : snapshot.stable).read(slice.offset, chunk);
   return reply(chunk);
 }
 
@@ -271,9 +267,8 @@ Outcome upload_canister_snapshot_metadata(ManagementCall& call) {
   expect_valid(snapshot.globals.size() <= abi::limits::kGlobals, "ExportedGlobalsTooLarge");
   expect_valid(snapshot.certified_data.size() <= abi::limits::kCertifiedDataBytes, "CertifiedDataTooLarge");
   snapshot.uploaded_module.resize(module_bytes);
-  snapshot.heap.size = heap_bytes;
-  snapshot.stable.grow(stable_bytes / vm::kPageBytes);
-  snapshot.stable.commit();
+  snapshot.heap.resize(heap_bytes);
+  snapshot.stable.resize(stable_bytes);
   return typed_reply("uploaded",
                      Value::record({{"snapshot_id", Value::blob(keep(call, canister, std::move(snapshot)).id)}}));
 }
@@ -298,11 +293,8 @@ Outcome upload_canister_snapshot_data(ManagementCall& call) {
   if (chunk.empty()) return empty_reply();
   switch (slice.part) {
     case Slice::Part::module: std::ranges::copy(chunk, &snapshot.uploaded_module[slice.offset]); break;
-    case Slice::Part::heap: snapshot.write_heap(slice.offset, chunk); break;
-    case Slice::Part::stable:
-      snapshot.stable.note_write(slice.offset, chunk.size());
-      snapshot.stable.write(slice.offset, chunk);
-      snapshot.stable.commit();
+    case Slice::Part::heap: snapshot.heap.write(slice.offset, chunk); break;
+    case Slice::Part::stable: snapshot.stable.write(slice.offset, chunk); break;
   }
   return empty_reply();
 }

@@ -29,11 +29,8 @@ struct CanisterSnapshot {
   Bytes uploaded_module{};
   /// In the order of Program::saved_globals.
   std::vector<Global> globals{};
-  /// An upload appends small pages as they come, and restoring an image needs no order. `heap_places` says where each
-  /// one is.
-  vm::Memory::Image heap{};
-  std::map<u32, u32> heap_places{};
-  abi::StableMemory stable{};
+  vm::PageMap heap{};
+  vm::PageMap stable{};
   Bytes certified_data{};
   ChunkStore chunks{};
   /// An upload may leave these out.
@@ -41,7 +38,7 @@ struct CanisterSnapshot {
   std::optional<LowMemoryHook> low_memory_hook{};
 
   /// Fills in the program, the globals and the memories.
-  void copy_from(const ExecutionState& state);
+  void copy_from(ExecutionState& state);
   /// `code` is the snapshot's module. Throws Error if the globals or the heap do not fit it.
   [[nodiscard]] std::unique_ptr<ExecutionState> instantiate(std::shared_ptr<const Program> code) const;
 
@@ -49,10 +46,6 @@ struct CanisterSnapshot {
   [[nodiscard]] ByteView module() const { return is_uploaded() ? uploaded_module : program->source_bytes(); }
   /// What it adds to its canister's memory usage.
   [[nodiscard]] u64 bytes() const;
-
-  /// The ranges of these two are within the heap.
-  void read_heap(u64 offset, std::span<u8> out) const;
-  void write_heap(u64 offset, ByteView data);
 };
 
 }  // namespace tally::runtime

@@ -31,10 +31,23 @@ class RootCopier {
   std::map<const RootTotals*, std::shared_ptr<RootTotals>> copies_;
 };
 
+/// An execution state that passes to the canister which replaces its own.
+struct Reuse {
+  Canister* from;
+  Canister* to;
+  const ExecutionState::Image* image;
+};
+
+/// A heap that would have to grow is not reused, since that may fail after other canisters have been restored.
+bool can_restore_in_place(const Canister& canister, const Program& program, const ExecutionState::Image& image) {
+  const ExecutionState* state = canister.execution_state.get();
+  return state != nullptr && state->program.get() == &program && state->heap_bytes() >= image.instance.memory.size();
+}
+
 }  // namespace
 
 std::shared_ptr<const Checkpoint> SubnetState::save() const {
-  auto saved = std::make_shared<Checkpoint>(Checkpoint{common_, {}});
+  auto saved = std::make_shared<Checkpoint>(Checkpoint{options_.code.costs, common_, {}});
   RootCopier copier;
   copier.separate(saved->common);
   for (const auto& [id, canister] : canisters_) {
@@ -51,11 +64,16 @@ void SubnetState::restore(const Checkpoint& saved, const std::shared_ptr<const P
   if (!std::ranges::equal(saved.common.homes, common_.homes, {}, first_id, first_id) ||
       !std::ranges::all_of(saved.canisters, has_home))
     throw Error("the snapshot is of a subnet with other ranges of ids");
+  if (saved.costs != options_.code.costs) {
+    throw Error(fmt::format("the snapshot's instructions are counted by {}, and this subnet's by {}",
+                            name_of(saved.costs), name_of(options_.code.costs)));
+  }
   // Everything that can fail comes before the first change.
   RootCopier copier;
   CommonState common = saved.common;
   copier.separate(common);
   Canisters canisters;
+  std::vector<Reuse> reused;
   for (const auto& [kept, image] : saved.canisters) {
     auto canister = std::make_unique<Canister>(kept, *topology_.find(kept.subnet));
     copier.separate(*canister);
@@ -64,10 +82,17 @@ void SubnetState::restore(const Checkpoint& saved, const std::shared_ptr<const P
       std::shared_ptr<const Program> program = is_replaced ? code : image->program;
       if (!is_replaced && options_.code.profile && !program->options.profile)
         program = with_options(std::move(program), options_.code);
-      canister->execution_state = std::make_unique<ExecutionState>(*image, std::move(program));
+      Canister* present = find(kept.id);
+      if (present != nullptr && can_restore_in_place(*present, *program, *image)) {
+        reused.push_back({present, canister.get(), &*image});
+      } else {
+        canister->execution_state = std::make_unique<ExecutionState>(program, *image);
+      }
     }
     canisters.emplace_hint(canisters.end(), kept.id, std::move(canister));
   }
+  for (const Reuse& reuse : reused) reuse.from->execution_state->restore(*reuse.image);
+  for (const Reuse& reuse : reused) reuse.to->execution_state = std::move(reuse.from->execution_state);
   common_ = std::move(common);
   last_found_ = nullptr;
   canisters_ = std::move(canisters);
@@ -76,7 +101,7 @@ void SubnetState::restore(const Checkpoint& saved, const std::shared_ptr<const P
 std::string SubnetState::hash() const {
   std::vector<u64> parts;
   for (const auto& [id, canister] : canisters_) {
-    const ExecutionState* state = canister->execution_state.get();
+    ExecutionState* state = canister->execution_state.get();
     if (state == nullptr) continue;
     parts.insert(parts.end(),
                  {XXH3_64bits(id.bytes().data(), id.bytes().size()), state->instance().hash(), state->stable.hash()});

@@ -18,14 +18,21 @@ class ExecutionState {
   struct Image {
     std::shared_ptr<const Program> program;
     vm::Instance::Image instance;
-    abi::StableMemory stable;
+    vm::PageMap stable;
   };
 
   /// Applies the segments, and runs nothing. Throws Error if they do not fit or the host has no room.
   explicit ExecutionState(std::shared_ptr<const Program> code);
-  explicit ExecutionState(const Image& image) : ExecutionState(image, image.program) {}
+  /// The same, with this heap in place of the data segments. Throws Error if it is outside the module's limits.
+  ExecutionState(std::shared_ptr<const Program> code, const vm::PageMap& heap);
   /// `code` is any compilation of the image's module.
-  ExecutionState(const Image& image, std::shared_ptr<const Program> code);
+  ExecutionState(std::shared_ptr<const Program> code, const Image& image);
+
+  /// For an upgrade that keeps the heap: a state of other code, with this one's heap grown to its minimum. So that
+  /// nothing is copied, the two may share the memory. This one is therefore unusable until `take_heap_back`.
+  [[nodiscard]] std::unique_ptr<ExecutionState> lend_heap(std::shared_ptr<const Program> code);
+  /// After the borrower's changes have been undone. `heap_bytes` is the size that the heap had when it was lent.
+  void take_heap_back(u64 heap_bytes);
 
   [[nodiscard]] vm::Instance& instance() const { return *instance_; }
   [[nodiscard]] u64 heap_bytes() const { return instance_->memory().size(); }
@@ -34,14 +41,19 @@ class ExecutionState {
   void roll_back();
   [[nodiscard]] Patch commit_reversibly() { return {instance_->commit_reversibly(), stable.commit_reversibly()}; }
   void swap(Patch& patch);
-  [[nodiscard]] Image save() const { return {program, instance_->save(), stable}; }
+  [[nodiscard]] Image save() { return {program, instance_->save(), stable.save()}; }
+  /// The image is of the same module.
+  void restore(const Image& image);
 
   std::shared_ptr<const Program> program;
   abi::StableMemory stable;
 
  private:
-  /// For a module that imports them from `env`.
-  std::unique_ptr<vm::Memory> memory_;
+  /// Applies no segment.
+  ExecutionState(std::shared_ptr<const Program> code, std::shared_ptr<vm::Memory> memory);
+
+  std::shared_ptr<vm::Memory> memory_;
+  /// For a module that imports it from `env`.
   std::unique_ptr<vm::Table> table_;
   std::unique_ptr<vm::Instance> instance_;
 };

@@ -49,6 +49,7 @@ struct CommonState {
 
 /// The whole state at one moment. tally::Snapshot is its public face.
 struct Checkpoint {
+  Costs costs;
   CommonState common;
   std::vector<std::pair<CanisterState, std::optional<ExecutionState::Image>>> canisters;
 };

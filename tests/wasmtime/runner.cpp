@@ -72,14 +72,19 @@ void run(const std::shared_ptr<const vm::Module>& module, const Way& way) {
   instance.roll_back();
   const Called called = call_exports(instance, way);
 
-  const vm::Memory::Image image = instance.memory().save();
+  const vm::PageMap image = instance.memory().save();
   uLong checksum = 0;
-  for (std::size_t i = 0; i < image.small_pages.size(); ++i) {
-    const std::string number = std::to_string(image.small_pages[i]);
-    checksum = crc32_z(checksum, reinterpret_cast<const u8*>(number.data()), number.size());
-    checksum = crc32_z(checksum, &image.contents[i * vm::kSmallPageBytes], vm::kSmallPageBytes);
+  for (u64 page = 0; page < image.size() / vm::kPageBytes; ++page) {
+    u64 index = page * vm::kSmallPagesPerPage;
+    for (const auto& leaf : image.leaves(page)) {
+      const std::string number = std::to_string(index++);
+      if (!leaf) continue;
+      checksum = crc32_z(checksum, reinterpret_cast<const u8*>(number.data()), number.size());
+      checksum = crc32_z(checksum, leaf->contents->data(), vm::kSmallPageBytes);
+    }
   }
-  fmt::print("{}\t{}\t{}memory: {} bytes, {:x}\n", way.name, called.instructions, called.outcome, image.size, checksum);
+  fmt::print("{}\t{}\t{}memory: {} bytes, {:x}\n", way.name, called.instructions, called.outcome, image.size(),
+             checksum);
 }
 
 }  // namespace

@@ -23,7 +23,16 @@ bool fits(u64 size, const Limits& actual, const Limits& wanted) {
 
 }  // namespace
 
-Instance::Instance(std::shared_ptr<const Code> code, std::span<const Extern> imports) : code_(std::move(code)) {
+Limits Instance::memory_limits(const Module& module) { return module.memory.value_or(kNoMemory); }
+
+std::shared_ptr<Memory> Instance::make_memory(const Code& code) {
+  // An instance with other options may import an exported memory, but only a canister's is ever restored.
+  return std::make_shared<Memory>(memory_limits(code.module()), code.options().rollback,
+                                  code.options().tracked().loads);
+}
+
+Instance::Instance(std::shared_ptr<const Code> code, std::span<const Extern> imports, std::shared_ptr<Memory> memory)
+    : code_(std::move(code)) {
   const Module& module = this->module();
   if (imports.size() != module.imports.size()) {
     throw Error(fmt::format("the module has {} imports, and {} were given", module.imports.size(), imports.size()));
@@ -34,7 +43,7 @@ Instance::Instance(std::shared_ptr<const Code> code, std::span<const Extern> imp
   if (module.imports_memory) {
     own_globals_.resize(module.globals.size());
   } else {
-    own_memory_ = std::make_unique<Memory>(module.memory.value_or(kNoMemory), code_->options().rollback);
+    own_memory_ = memory ? std::move(memory) : make_memory(*code_);
     memory_ = own_memory_.get();
   }
 
@@ -81,13 +90,36 @@ void Instance::link(const Import& import, const Extern& item) {
   if (!matches) throw Error(fmt::format("incompatible import type for {}.{}", import.module, import.name));
 }
 
-Trap Instance::initialize() {
+Trap Instance::apply_element_segments() {
   for (const ElementSegment& segment : module().elements) {
     if (segment.mode != SegmentMode::active) continue;
     u64 index = evaluate(segment.offset).low;
     if (!table(segment.table).contains(index, segment.items.size())) return Trap::table_out_of_bounds;
     for (const Constant& item : segment.items) table(segment.table).set(index++, evaluate(item).low);
   }
+  return Trap::none;
+}
+
+Trap Instance::initialize_tables() {
+  if (const Trap trap = apply_element_segments(); trap != Trap::none) return trap;
+  const u64 initial_bytes = memory_limits(module()).minimum * kPageBytes;
+  for (const DataSegment& segment : module().data) {
+    if (segment.mode != SegmentMode::active) continue;
+    const u64 bytes = segment.bytes.size();
+    if (bytes > initial_bytes || evaluate(segment.offset).low > initial_bytes - bytes)
+      return Trap::memory_out_of_bounds;
+  }
+  return Trap::none;
+}
+
+void Instance::reclaim_memory() {
+  for (u32 index = module().imported_globals; index < globals_.size(); ++index)
+    global(index) = evaluate(module().globals[index].initial);
+  set_globals(committed_globals_);
+}
+
+Trap Instance::initialize() {
+  if (const Trap trap = apply_element_segments(); trap != Trap::none) return trap;
   for (const DataSegment& segment : module().data) {
     if (segment.mode != SegmentMode::active) continue;
     const u64 address = evaluate(segment.offset).low;

@@ -42,17 +42,26 @@ class alignas(16) Instance {
     std::vector<Value> globals;
   };
   struct Image {
-    Memory::Image memory;
+    PageMap memory;
     std::vector<Value> globals;
   };
 
-  /// Takes one Extern for each import, in order. Throws Error if one does not fit or the host has no room.
-  Instance(std::shared_ptr<const Code> code, std::span<const Extern> imports);
+  /// A memory of the kind that the code needs. Throws Error if the host has no room.
+  static std::shared_ptr<Memory> make_memory(const Code& code);
+  static Limits memory_limits(const Module& module);
+
+  /// Takes one Extern for each import, in order. Throws Error if one does not fit or the host has no room. A module
+  /// that imports no memory gets a new one, or `memory`, which has its limits.
+  Instance(std::shared_ptr<const Code> code, std::span<const Extern> imports, std::shared_ptr<Memory> memory = nullptr);
   Instance(const Instance&) = delete;
   Instance& operator=(const Instance&) = delete;
 
   /// Applies the active segments, and commits. The start function is the caller's to run.
   [[nodiscard]] Trap initialize();
+  /// The same for a memory that gets its contents from elsewhere: the data segments are only checked.
+  [[nodiscard]] Trap initialize_tables();
+  /// Puts the committed globals back beside the memory, after another instance has used it.
+  void reclaim_memory();
 
   [[nodiscard]] const Code& code() const { return *code_; }
   [[nodiscard]] const Module& module() const { return code_->module(); }
@@ -87,11 +96,13 @@ class alignas(16) Instance {
   [[nodiscard]] Patch commit_reversibly();
   void swap(Patch& patch);
   [[nodiscard]] Image save() const;
-  /// The image is of an instance of the same module.
+  /// The image is of an instance of the same module. A global that holds a reference is good only for the same
+  /// instance.
   void restore(const Image& image);
   [[nodiscard]] u64 hash() const;
 
  private:
+  [[nodiscard]] Trap apply_element_segments();
   void link(const Import& import, const Extern& item);
   void drop(std::size_t segment);
   [[nodiscard]] bool is_dropped(std::size_t segment) const { return !dropped_.empty() && dropped_[segment]; }
@@ -105,7 +116,7 @@ class alignas(16) Instance {
   std::vector<Table*> tables_;
   std::vector<Value*> globals_;
 
-  std::unique_ptr<Memory> own_memory_;
+  std::shared_ptr<Memory> own_memory_;
   std::vector<std::unique_ptr<Table>> own_tables_;
   std::vector<Value> own_globals_;
 

@@ -1,6 +1,6 @@
 // A memory's size, and what it knows of the accesses since the last commit.
-// vm/state/memory_watch.cpp has its protection and its host pages, and vm/state/memory_history.cpp its commits and
-// copies.
+// vm/state/memory_watch.cpp has its protection and its host pages, vm/state/memory_history.cpp its commits, and
+// vm/state/memory_images.cpp its copies.
 #include "vm/state/memory.hpp"
 
 #include <fmt/core.h>
@@ -28,21 +28,40 @@ u64 max_bytes_of(const Limits& limits) {
   return std::min(limits.maximum.value_or(most_pages), most_pages) * kPageBytes;
 }
 
+u64 reserved_bytes_of(const Limits& limits) {
+  return layout::kHeaderBytes + (limits.is64 ? max_bytes_of(limits) : limits::kMemoryBytes32) + layout::kGuardBytes;
+}
+
 }  // namespace
 
-Memory::Memory(const Limits& limits, bool has_undo_log)
+Memory::Memory(const Limits& limits, bool has_undo_log, bool hears_of_loads)
     : limits_(limits),
       max_bytes_(max_bytes_of(limits)),
       has_undo_log_(has_undo_log),
-      reservation_(layout::kHeaderBytes + (limits.is64 ? max_bytes_ : limits::kMemoryBytes32) + layout::kGuardBytes,
-                   Mapping::kHugePageBytes),
+      hears_of_loads_(hears_of_loads),
+      reservation_(reserved_bytes_of(limits), Mapping::kHugePageBytes),
       base_(reservation_.data() + layout::kHeaderBytes),
       committed_size_(limits.minimum * kPageBytes),
-      protection_(reservation_, layout::kHeaderBytes) {
+      protection_(reservation_, layout::kHeaderBytes),
+      baseline_(base_) {
   reservation_.protect(0, layout::kHeaderBytes, Mapping::Access::read_write);
   // Such a memory may never hear of a write, so it cannot choose where huge pages are worth their room.
   if (!has_undo_log) reservation_.prefer_huge_pages(layout::kHeaderBytes, max_bytes_);
   resize(committed_size_);
+}
+
+void Memory::expect_to_fit(u64 bytes, u64 max_bytes) {
+  if (bytes > max_bytes)
+    throw Error(fmt::format("a memory of {} bytes does not fit in one of at most {}", bytes, max_bytes));
+}
+
+bool Memory::set_limits(const Limits& limits) {
+  const u64 max_bytes = max_bytes_of(limits);
+  expect_to_fit(size(), max_bytes);
+  if (reserved_bytes_of(limits) > reservation_.size()) return false;
+  limits_ = limits;
+  max_bytes_ = max_bytes;
+  return true;
 }
 
 void Memory::resize(u64 bytes) {
@@ -50,11 +69,13 @@ void Memory::resize(u64 bytes) {
   const u64 pages = bytes / kPageBytes;
   if (pages == old_pages) return;
   try {
+    baseline_.resize(pages);
     pages_.resize(pages);
     protection_.resize(pages);
     if (pages > old_pages) open(old_pages, pages, allowed_level({}));
   } catch (...) {
     if (pages < old_pages) throw;
+    baseline_.resize(old_pages);
     pages_.resize(old_pages);
     protection_.resize(old_pages);
     throw;
@@ -140,6 +161,7 @@ Memory::FirstUses Memory::before_read(u64 address, u64 bytes) {
   assert(bytes != 0 && contains(address, bytes));
   const u64 first_page = address / kPageBytes;
   const u64 end_page = (address + bytes - 1) / kPageBytes + 1;
+  bring_in(first_page, end_page);
   open(first_page, end_page, allowed_level({.is_accessed = true}));
   FirstUses uses;
   for (u64 page = first_page; page < end_page; ++page) {
@@ -155,6 +177,7 @@ Memory::FirstUses Memory::before_write(u64 address, u64 bytes) {
   assert(bytes != 0 && contains(address, bytes));
   const u64 first_page = address / kPageBytes;
   const u64 end_page = (address + bytes - 1) / kPageBytes + 1;
+  bring_in(first_page, end_page);
   open(first_page, end_page, Level::writable);
 
   u64 first = address >> kChunkShift;
@@ -197,7 +220,8 @@ void Memory::forget_changes() {
   partly_logged_pages_ = 0;
   undo_.clear();
   end_watch();
-  if (!protection_.is_all_writable() && PageProtection::is_budget_scarce()) open_all();
+  // Opening hidden pages would bring them all in, which is slow and may fail.
+  if (!protection_.is_all_writable() && PageProtection::is_budget_scarce() && !hides_pages()) open_all();
 }
 
 }  // namespace tally::vm

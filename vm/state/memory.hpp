@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "vm/module/module.hpp"
+#include "vm/state/baseline.hpp"
 #include "vm/state/memory_layout.hpp"
 #include "vm/state/page_protection.hpp"
 #include "vm/state/undo_log.hpp"
@@ -33,13 +34,6 @@ class Memory {
     Bytes contents{};
   };
 
-  /// A sparse copy: the small pages that are not all zero, in order.
-  struct Image {
-    u64 size = 0;
-    std::vector<u32> small_pages{};
-    Bytes contents{};
-  };
-
   /// Pages that were touched, and pages that were written, for the first time since the last commit or roll-back.
   struct FirstUses {
     u64 accessed = 0;
@@ -50,13 +44,19 @@ class Memory {
   };
 
   /// Throws Error if the minimum is more than the host or `limits` allow. Without an undo log, which is for measuring
-  /// what the log costs, a roll-back restores only the size.
-  explicit Memory(const Limits& limits, bool has_undo_log = true);
+  /// what the log costs, a roll-back restores only the size. `hears_of_loads` is a promise that all code which uses the
+  /// memory tells it of loads as well as stores.
+  explicit Memory(const Limits& limits, bool has_undo_log = true, bool hears_of_loads = false);
 
   [[nodiscard]] u8* base() const { return base_; }
   [[nodiscard]] u64 size() const { return *reinterpret_cast<const u64*>(base_ + layout::kSize); }
   [[nodiscard]] const Limits& limits() const { return limits_; }
+  [[nodiscard]] u64 max_bytes() const { return max_bytes_; }
   [[nodiscard]] bool contains(u64 address, u64 bytes) const { return bytes <= size() && address <= size() - bytes; }
+
+  /// For a memory that passes to another module. It gives false, and changes nothing, if these limits need more address
+  /// space than the memory has. Throws Error if the size is above their maximum.
+  [[nodiscard]] bool set_limits(const Limits& limits);
 
   /// Gives the old size in pages, or nothing past the maximum. Throws Error if the host has no room.
   std::optional<u64> grow(u64 pages);
@@ -97,16 +97,22 @@ class Memory {
   /// first, and redo them oldest first. There must be no uncommitted changes.
   void swap(Patch& patch);
 
-  /// `save` and `hash` see uncommitted changes; `restore` drops them, and commits. Equal contents hash equally.
-  [[nodiscard]] Image save() const;
-  void restore(const Image& image);
-  [[nodiscard]] u64 hash() const;
+  /// `save` and `hash` see uncommitted changes; `restore` drops them, and commits. Equal contents hash equally. Each
+  /// takes time for what has changed, and not for what there is.
+  [[nodiscard]] const PageMap& save();
+  void restore(const PageMap& image);
+  [[nodiscard]] u64 hash();
+
+  /// A restored page is brought in when the memory hears of its first use. If it does not hear of loads, it closes the
+  /// page until then, so that a load faults. An execution must call `prepare_hidden_pages` while there are such pages.
+  [[nodiscard]] bool hides_pages() const { return !hears_of_loads_ && baseline_.stale_pages() != 0; }
+  void prepare_hidden_pages(bool can_take_faults);
 
  private:
   using Level = PageProtection::Level;
 
   struct Page {
-    /// This one outlasts a commit. A page without it holds only zeros.
+    /// This one outlasts a commit. A page without it holds only zeros, though it may be stale.
     bool is_used : 1 = false;
     /// Whether `is_used` was false at the last commit, for a page that has been written since.
     bool was_unused : 1 = false;
@@ -119,6 +125,7 @@ class Memory {
 
   [[nodiscard]] i8* states() const { return reinterpret_cast<i8*>(base_ + layout::kChunkStates); }
   [[nodiscard]] bool may_access(u64 address, u64 bytes, bool is_write) const;
+  static void expect_to_fit(u64 bytes, u64 max_bytes);
   void resize(u64 bytes);
 
   void mark_accessed(u64 page);
@@ -130,16 +137,21 @@ class Memory {
   [[nodiscard]] Level allowed_level(const Page& page) const;
   void set_levels(u64 first, u64 end, Level level);
   void open(u64 first, u64 end, Level level);
-  void open_all() const;
+  void open_all();
   [[nodiscard]] bool is_filling_up(u64 page) const;
   void prepare_huge_page(u64 address);
 
-  template <typename Visit>
-  void for_each_small_page_in_use(Visit visit) const;
+  /// Tells the baseline of what the undo log has below this address.
+  void note_changes(u64 end);
+  void note_all_changes();
+  void bring_in(u64 first, u64 end);
+  void copy_in(u64 page);
+  void hide_stale_pages();
 
   Limits limits_;
   u64 max_bytes_;
   bool has_undo_log_;
+  bool hears_of_loads_;
   Mapping reservation_;
   u8* base_;
   u64 committed_size_ = 0;
@@ -151,9 +163,9 @@ class Memory {
   /// For `changed_small_pages`: a bit for each small page of each page, all clear between calls.
   std::vector<u16> changed_;
 
-  /// Reading all of the memory has to open it, which changes none of its contents.
-  mutable PageProtection protection_;
-  mutable Watch watch_;
+  PageProtection protection_;
+  Watch watch_;
+  Baseline baseline_;
 };
 
 }  // namespace tally::vm

@@ -1,21 +1,11 @@
-// A memory's commits, roll-backs, patches, images and hash.
-#include <fmt/core.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
+// A memory's commits, roll-backs and patches.
 #include <algorithm>
-#include <array>
 #include <cassert>
 #include <cstring>
 
 #include "vm/state/memory.hpp"
 
 namespace tally::vm {
-namespace {
-
-constexpr std::array<u8, kSmallPageBytes> kZeros{};
-
-}  // namespace
 
 u64 Memory::changed_small_pages() {
   changed_.resize(pages_.size());
@@ -26,7 +16,7 @@ u64 Memory::changed_small_pages() {
       const u64 address = run.address + done;
       const u64 bytes = std::min(run.bytes - done, kSmallPageBytes - address % kSmallPageBytes);
       const u16 bit = 1U << (address % kPageBytes / kSmallPageBytes);
-      const u8* before = run.contents != nullptr ? run.contents + done : kZeros.data();
+      const u8* before = run.contents != nullptr ? run.contents + done : kZeroPage.data();
       if ((changed & bit) == 0 && std::memcmp(base_ + address, before, bytes) != 0) {
         changed |= bit;
         ++count;
@@ -40,6 +30,7 @@ u64 Memory::changed_small_pages() {
 
 void Memory::commit() {
   committed_size_ = size();
+  note_changes(committed_size_);
   forget_changes();
 }
 
@@ -55,6 +46,8 @@ void Memory::roll_back() {
       pages_[page].is_used = false;
     }
   }
+  // The changes that were undone may have been saved or hashed.
+  note_changes(committed_size_);
   forget_changes();
   resize(committed_size_);
 }
@@ -82,59 +75,14 @@ void Memory::swap(Patch& patch) {
   u8* contents = patch.contents.data();
   for (const Patch::Range& range : patch.ranges) {
     const u64 page = range.address / kPageBytes;
+    assert(!baseline_.is_stale(page));
     open(page, page + 1, Level::writable);
+    baseline_.note_change(range.address, range.bytes);
     contents = std::swap_ranges(base_ + range.address, base_ + range.address + range.bytes, contents);
     pages_[page].is_used = true;
   }
   committed_size_ = other_size;
   resize(other_size);
-}
-
-template <typename Visit>
-void Memory::for_each_small_page_in_use(Visit visit) const {
-  if (protection_.count(Level::closed) != 0) open_all();
-  for (u64 page = 0; page < pages_.size(); ++page) {
-    if (!pages_[page].is_used) continue;
-    for (u64 address = page * kPageBytes; address < (page + 1) * kPageBytes; address += kSmallPageBytes) {
-      const u8* contents = base_ + address;
-      if (std::memcmp(contents, kZeros.data(), kSmallPageBytes) != 0) visit(address / kSmallPageBytes, contents);
-    }
-  }
-}
-
-Memory::Image Memory::save() const {
-  Image image{.size = size()};
-  for_each_small_page_in_use([&](u32 index, const u8*) { image.small_pages.push_back(index); });
-  image.contents.reserve(image.small_pages.size() * kSmallPageBytes);
-  for (const u32 index : image.small_pages) {
-    const u8* contents = base_ + index * kSmallPageBytes;
-    image.contents.insert(image.contents.end(), contents, contents + kSmallPageBytes);
-  }
-  return image;
-}
-
-void Memory::restore(const Image& image) {
-  if (image.size > max_bytes_) {
-    throw Error(fmt::format("a memory of {} bytes does not fit in one of at most {}", image.size, max_bytes_));
-  }
-  forget_changes();
-  resize(0);
-  committed_size_ = image.size;
-  resize(image.size);
-  for (std::size_t i = 0; i < image.small_pages.size(); ++i) {
-    const u64 address = image.small_pages[i] * kSmallPageBytes;
-    std::memcpy(base_ + address, &image.contents[i * kSmallPageBytes], kSmallPageBytes);
-    pages_[address / kPageBytes].is_used = true;
-  }
-}
-
-u64 Memory::hash() const {
-  u64 hash = size();
-  for_each_small_page_in_use([&](u32 index, const u8* contents) {
-    const std::array<u64, 3> link{hash, index, XXH3_64bits(contents, kSmallPageBytes)};
-    hash = XXH3_64bits(link.data(), sizeof link);
-  });
-  return hash;
 }
 
 }  // namespace tally::vm

@@ -19,16 +19,19 @@ Memory::Level Memory::allowed_level(const Page& page) const {
   return Level::writable;
 }
 
-void Memory::open_all() const {
+void Memory::open_all() {
   if (protection_.is_all_writable()) return;
   watch_ = {};
   protection_.open_all();
+  for (u64 page = 0; page < pages_.size() && hides_pages(); ++page) {
+    if (baseline_.is_stale(page)) copy_in(page);
+  }
 }
 
 void Memory::set_levels(u64 first, u64 end, Level level) {
   if (protection_.set(first, end, level)) return;
   watch_ = {};
-  protection_.open_all();
+  open_all();
 }
 
 /// Raises those of the pages that are beneath the level.
@@ -98,7 +101,7 @@ void Memory::prepare_huge_page(u64 address) {
   }
   if (!protection_.reapply(first, first + kPagesPerHugePage)) {
     watch_ = {};
-    protection_.open_all();
+    open_all();
   }
 }
 
