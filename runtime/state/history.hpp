@@ -57,6 +57,8 @@ class History {
   void forget_recent();
 
  private:
+  friend struct Stored;
+
   std::vector<Change> recent_;
   u64 total_ = 0;
   u64 bytes_ = 0;

@@ -30,6 +30,8 @@ class IngressHistory {
   }
 
  private:
+  friend struct Stored;
+
   struct Ingress {
     std::shared_ptr<RootTotals> root;
     std::optional<Payload> answer;

@@ -31,6 +31,7 @@ class Purse {
 
  private:
   friend class Account;
+  friend struct Stored;
 
   explicit Purse(Cycles amount) : amount_(amount) {}
   Cycles take(Cycles most) {
@@ -98,6 +99,8 @@ class Account {
   }
 
  private:
+  friend struct Stored;
+
   Cycles take(Cycles most) {
     most = std::min(most, balance_);
     balance_ -= most;

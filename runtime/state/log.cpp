@@ -14,6 +14,12 @@ void Log::add(std::string_view text, u64 time, u64 limit) {
   trim(limit);
 }
 
+bool Log::is_consistent() const {
+  u64 bytes = 0;
+  for (const LogRecord& record : records_) bytes += record.content.size() + kOverhead;
+  return bytes == bytes_;
+}
+
 void Log::trim(u64 limit) {
   for (; bytes_ > limit; records_.pop_front()) bytes_ -= records_.front().content.size() + kOverhead;
 }

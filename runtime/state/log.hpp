@@ -19,6 +19,11 @@ class Log {
   void trim(u64 limit);
 
  private:
+  friend struct Stored;
+
+  /// Whether `bytes_` is the size of the records.
+  [[nodiscard]] bool is_consistent() const;
+
   std::deque<LogRecord> records_;
   u64 bytes_ = 0;
   u64 next_index_ = 0;

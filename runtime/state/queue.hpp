@@ -50,6 +50,8 @@ class Queue {
   }
 
  private:
+  friend struct Stored;
+
   std::vector<Message> messages_;
   u32 ingress_ = 0;
 };

@@ -4,7 +4,9 @@
 #include <map>
 #include <random>
 
+#include "tally/state_folder.hpp"
 #include "tests/runtime/canisters.hpp"
+#include "tests/support/scratch.hpp"
 
 namespace tally::test {
 namespace {
@@ -80,7 +82,9 @@ void check_history(Engine engine, u64 seed) {
   const Module module = module_for(seed % 4 == 1);
   const Principal id = subnet.deploy(module);
   Model model;
-  std::optional<std::pair<Snapshot, Model>> saved;
+  std::vector<std::pair<Snapshot, Model>> saved;
+  const Scratch scratch;
+  StateFolder folder(scratch.path("state"), StateFolder::Access::write);
   // Near the edges of chunks and pages, and sometimes past the end.
   const auto place = [&](u64 size) {
     return (random() % 2 == 0 ? size / kPage + 1 : 1) * kPage - random() % 3 * kPage / 2 + 512 * (1 + random() % 16) -
@@ -92,12 +96,12 @@ void check_history(Engine engine, u64 seed) {
                 model.heap.size() < 6 * kPage && random() % 8 == 0, random() % 4 == 0};
   };
 
-  for (int event = 0; event < 60; ++event) {
+  for (int event = 0; event < 80; ++event) {
     const Step first = some_step();
     const Step second = some_step();
     const Bytes arg = bytes_from(first, second);
     Model changed = model;
-    switch (random() % 8) {
+    switch (random() % 11) {
       case 0:
       case 1: REQUIRE(!subnet.update({id, "update", arg}).reject == model.take(first)); break;
       case 2:
@@ -127,14 +131,26 @@ void check_history(Engine engine, u64 seed) {
         if (succeeds) model = changed;
         break;
       }
-      default:
-        if (saved && random() % 2 == 0) {
-          subnet.restore(saved->first);
-          model = saved->second;
-        } else {
-          saved.emplace(subnet.snapshot(), model);
-        }
+      case 7: saved.emplace_back(subnet.snapshot(), model); break;
+      case 8:
+      case 9: {
+        if (saved.empty()) break;
+        const auto& [snapshot, then] = saved[random() % saved.size()];
+        if (random() % 2 == 0) subnet = Subnet(subnet.options());
+        subnet.restore(snapshot);
+        model = then;
+        break;
+      }
+      default: {
+        const std::string hash = subnet.state_hash();
+        folder.save(subnet);
+        if (random() % 2 == 0) subnet = Subnet(subnet.options());
+        folder.load(subnet);
+        REQUIRE(subnet.state_hash() == hash);
+      }
     }
+    // Looking brings every page in, so the next event would never meet one that is still to be restored.
+    if (random() % 2 == 0) continue;
     Bytes expected(model.heap.begin() + kDumpedFrom, model.heap.end());
     std::ranges::copy(bytes_from(model.global), expected.begin());
     REQUIRE((subnet.query({id, "dump"}).reply == expected));
@@ -142,7 +158,7 @@ void check_history(Engine engine, u64 seed) {
   }
 }
 
-TEST_CASE("random updates, queries, traps, awaits, upgrades, growth, snapshots and slices agree with a model") {
+TEST_CASE("random updates, queries, traps, awaits, upgrades, growth, snapshots, forks and saves agree with a model") {
   on_each_engine([](Engine engine) {
     for (u64 seed = 0; seed < 24; ++seed) check_history(engine, seed);
   });
