@@ -1,5 +1,6 @@
 // What a state folder writes, and what it refuses.
 #include <fstream>
+#include <future>
 
 #include "tests/runtime/filled.hpp"
 
@@ -99,6 +100,26 @@ TEST_CASE("a state that is saved to another folder, or copied with hard links, i
   filled.path = filled.scratch.path("other");
   CHECK(StateFolder(filled.path, kRead).verify() > 2'600'000);
   CHECK(filled.load().state_hash() == hash);
+}
+
+TEST_CASE("forks of one loaded state read its pages on several threads, and keep their changes apart" *
+          doctest::test_suite("executor")) {
+  Filled filled(30);
+  filled.save();
+  const Snapshot loaded = filled.load().snapshot();
+  const auto sum_after = [&](int additions) {
+    const AttachedThread attached;
+    Subnet fork;
+    fork.restore(loaded);
+    for (int i = 0; i < additions; ++i) fork.update({filled.id, "add"});
+    fork.restore(fork.snapshot());
+    return fork.query({filled.id, "stable"});
+  };
+  std::future<Response> one = std::async(std::launch::async, sum_after, 1);
+  std::future<Response> other = std::async(std::launch::async, sum_after, 5);
+  const u64 sum = filled.number(filled.id, "stable");
+  CHECK(number_in(one.get()) == sum + 1);
+  CHECK(number_in(other.get()) == sum + 5);
 }
 
 TEST_CASE("a second writer, a foreign folder, a newer version and another cost model are refused, and change nothing") {
