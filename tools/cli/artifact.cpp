@@ -54,14 +54,6 @@ candid::Interface checked(candid::Interface interface, const std::string& name) 
   return interface;
 }
 
-/// A build that fails may leave an empty file. A pipe cannot be read again to tell.
-candid::Interface load_interface(const std::string& path) {
-  candid::Interface interface = candid::Interface::load(path);
-  if (!interface.has_service() && std::filesystem::is_regular_file(path) && trimmed(read_text(path)).empty())
-    throw Error(path + " is empty: generate the interface again, or delete the file to call without types");
-  return checked(std::move(interface), path);
-}
-
 candid::Interface find_interface(const Module& module, const Located& place) {
   const Metadata* service = module.find_metadata("candid:service");
   const std::string beside = without_extensions(place.path).string() + ".did";
@@ -91,6 +83,14 @@ std::optional<candid::Types> find_init_types(const Module& module, const candid:
 bool is_own_method(std::string_view name) { return name.find_first_of("_<@") != 0; }
 
 }  // namespace
+
+/// A build that fails may leave an empty file. A pipe cannot be read again to tell.
+candid::Interface load_interface(const std::string& path) {
+  candid::Interface interface = candid::Interface::load(path);
+  if (!interface.has_service() && std::filesystem::is_regular_file(path) && trimmed(read_text(path)).empty())
+    throw Error(path + " is empty: generate the interface again, or delete the file to call without types");
+  return checked(std::move(interface), path);
+}
 
 std::string expectation(const std::optional<candid::Types>& types) {
   return types ? "\nThe canister expects " + candid::to_text(*types) : "";

@@ -17,6 +17,9 @@ using OnWarning = std::function<void(const candid::TextError&)>;
 /// A line to follow an error about an argument; empty without types.
 std::string expectation(const std::optional<candid::Types>& types);
 
+/// Reads a .did file. Throws Error if it is empty, and warns if it has no service.
+candid::Interface load_interface(const std::string& path);
+
 struct Artifact {
   /// `candid_path` overrides every other source of types.
   Artifact(const Located& place, const CodeOptions& options, const std::string& candid_path = "");

@@ -82,6 +82,7 @@ class Command {
   Command& subnet(const char* profile_flags) {
     engine().limit();
     choice("--counter-1", options_.counter_1, {"call-context", "call-graph"}, "What counter 1 sums");
+    app_.get_option("--counter-1")->each([&o = options_](const std::string&) { o.names_counter_1 = true; });
     caller();
     app_.add_flag("--trace", options_.trace, "Show the tree of messages with both counters, on standard error");
     app_.add_option("--threads", options_.threads, "Workers")->check(CLI::Range(1, 1024))->capture_default_str();
@@ -94,6 +95,12 @@ class Command {
         ->allow_extra_args(false)
         ->each([](const std::string& path) { profile_format(path); });
     return *this;
+  }
+  Command& state(const char* help) {
+    return parsed("--state", "DIR", help, [&o = options_](const std::string& folder) {
+      if (folder.empty()) throw Error("the folder's name is empty");
+      o.state = folder;
+    });
   }
   Command& method() {
     module();
@@ -151,9 +158,11 @@ int run(int argc, char** argv) {
   command(call_command, "call", "Install a module on a fresh subnet, call a method and print the reply",
           "store.wasm put '(\"x\", 7)' --trace")
       .method()
+      .state("Load the subnet from this folder, and save it there. MODULE may then be a canister's name or id")
       .subnet("--profile");
   Command script = command(run_command, "run", "Run a script of installations, calls, upgrades and time, or a prompt",
                            "scenario.tally --profile scenario.html");
+  script.state("Load the subnet from this folder, and save it there");
   script.subnet("--profile")->add_option("SCRIPT", options.subject, "A file; by default, or as -, standard input");
   script->preparse_callback([&](std::size_t) { options.subject = "-"; });
   script->add_option("--top", options.top, "Functions to list, of the profile statements or else of the whole script")
@@ -162,10 +171,16 @@ int run(int argc, char** argv) {
   Command profile = command(call_command, "profile", "As call, then say where the instructions went",
                             "store.wasm fill '(1000)' -o fill.html");
   profile.method()
+      .state("Load the subnet from this folder, and leave that as it is. MODULE may then be a canister's name or id")
       .subnet("-o,--output,--profile")
       ->add_option("--top", options.top, "Functions to list")
       ->capture_default_str();
   profile->preparse_callback([&](std::size_t) { options.profile = true; });
+
+  Command state = command(state_command, "state", "List what a state folder holds", ".tally --verify");
+  state->add_option("DIR", options.state, "A folder that --state or the server has saved")->required();
+  state->add_flag("--verify", options.verify, "Read and check every page");
+  state->add_flag("--json", options.json, "Print JSON");
 
   Command bench = command(bench_command, "bench", "Run a project's benchmarks, and compare with its saved results",
                           "insert --noise-threshold 1");
@@ -224,7 +239,7 @@ int run(int argc, char** argv) {
   }
   const AttachedThread attached;
   const int status = chosen(options);
-  if (std::fflush(stdout) != 0) throw Error("cannot write to standard output");
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw Error("cannot write to standard output");
   return status;
 }
 

@@ -24,6 +24,7 @@ struct Options {
   /// Whether --costs was given.
   bool names_costs = false;
   Counter1 counter_1 = Counter1::call_context;
+  bool names_counter_1 = false;
   Metering metering = Metering::in_register;
   std::optional<std::uint64_t> limit;
   std::uint32_t threads = 1;
@@ -39,6 +40,10 @@ struct Options {
   Principal caller = Principal::anonymous();
   /// Empty unless --caller gave a user's name, whose principal is then `caller`.
   std::string caller_name;
+
+  /// The state folder; empty if there is none.
+  std::string state;
+  bool verify = false;
 
   bool trace = false;
   bool json = false;
@@ -63,6 +68,7 @@ struct Options {
 
 int call_command(const Options& options);
 int run_command(const Options& options);
+int state_command(const Options& options);
 int bench_command(const Options& options);
 int lab_command(const Options& options);
 int invoke_command(const Options& options);

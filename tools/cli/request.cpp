@@ -20,6 +20,8 @@ Bytes argument(std::string_view source, const std::optional<candid::Types>& type
   throw Error(fmt::format("{}: {}{}", source, error.what(), expectation(types)));
 }
 
+}  // namespace
+
 Bytes init_argument(const Options& options, const Located& place, const Artifact& artifact) {
   if (options.init_arguments) refuse_init_argument_if_snapshot(place);
   if (!place.snapshot.empty()) return {};
@@ -29,21 +31,21 @@ Bytes init_argument(const Options& options, const Located& place, const Artifact
   });
 }
 
-}  // namespace
+Bytes call_argument(const Options& options, const Artifact& artifact) {
+  if (options.argument_hex)
+    return argument("--arg-hex", {}, [&](const OnWarning&) { return from_hex(*options.argument_hex); });
+  const std::optional<candid::Signature> signature = artifact.interface.method(options.target);
+  return argument(
+      "ARGS", signature ? std::optional(signature->arguments) : std::nullopt,
+      [&](const OnWarning& on_warning) { return artifact.encode_call(options.target, options.arguments, on_warning); });
+}
 
 Request::Request(const Options& options)
     : place(locate(options.subject)), artifact(place, options.code(), options.candid) {
-  const std::string& method = options.target;
   if (options.canister_id) place.id = options.canister_id;
-  artifact.expect_method(method);
-  const std::optional<candid::Signature> signature = artifact.interface.method(method);
+  artifact.expect_method(options.target);
   init = init_argument(options, place, artifact);
-  arg = options.argument_hex
-            ? argument("--arg-hex", {}, [&](const OnWarning&) { return from_hex(*options.argument_hex); })
-            : argument("ARGS", signature ? std::optional(signature->arguments) : std::nullopt,
-                       [&](const OnWarning& on_warning) {
-                         return artifact.encode_call(method, options.arguments, on_warning);
-                       });
+  arg = call_argument(options, artifact);
 }
 
 Principal Request::create_canister(Subnet& subnet) const {

@@ -6,6 +6,10 @@
 
 namespace tally::cli {
 
+/// These two throw Error, naming the flag or operand that is at fault.
+Bytes init_argument(const Options& options, const Located& place, const Artifact& artifact);
+Bytes call_argument(const Options& options, const Artifact& artifact);
+
 struct Request {
   /// Throws Error, naming the argument that is at fault.
   explicit Request(const Options& options);

@@ -8,6 +8,7 @@
 #include "tools/cli/interrupt.hpp"
 #include "tools/cli/prompt.hpp"
 #include "tools/cli/report.hpp"
+#include "tools/cli/saved_state.hpp"
 #include "tools/cli/script/standard_input.hpp"
 #include "tools/cli/script/terminal.hpp"
 #include "tools/cli/warning.hpp"
@@ -26,14 +27,16 @@ class ScriptRun {
   ScriptRun(const std::string& path, const Options& options, Session& session, const BenchHook& on_bench)
       : script_(open_script(path)),
         statements_(path != "-" ? script_.rest() : std::vector<Statement>()),
-        runner(script_, std::filesystem::path(path).parent_path(), options, session, on_bench) {
+        runner_(script_, std::filesystem::path(path).parent_path(), options, session, on_bench) {
     if (has_verb(statements_, Verb::profile)) session.begin_profile(ProfileScope::profiled_calls);
   }
 
+  Runner& runner() { return runner_; }
+
   ExitStatus to_end() try {
-    for (const Statement& statement : statements_) runner.run(statement);
-    while (const std::optional<Statement> statement = script_.next()) runner.run(*statement);
-    runner.check_last_reject();
+    for (const Statement& statement : statements_) runner_.run(statement);
+    while (const std::optional<Statement> statement = script_.next()) runner_.run(*statement);
+    runner_.check_last_reject();
     return kSuccess;
   } catch (const Failure& failure) {
     fmt::print(stderr, "{}\n", printable(failure.message, "\n"));
@@ -43,10 +46,42 @@ class ScriptRun {
  private:
   Script script_;
   std::vector<Statement> statements_;
-
- public:
-  Runner runner;
+  Runner runner_;
 };
+
+/// Saves the work of the statements that came before an error, if there are any.
+void keep_work(SavedState& state, const Session& session, std::uint64_t statements) {
+  if (statements == 0) return;
+  try {
+    state.save(session);
+    fmt::print(stderr, "note: {} keeps the work of the {} statement{} that ran to the end\n",
+               printable(state.options().state), with_separators(statements), statements == 1 ? "" : "s");
+  } catch (const Error& error) {
+    fmt::print(stderr, "error: {}\n", printable(error.what(), "\n"));
+  }
+}
+
+/// Each statement is all or nothing, so that however the script ends, the folder has the state between two of them.
+ExitStatus run_and_save(SavedState& state, Session& session) {
+  const CtrlC ctrl_c;
+  // A reader that stops early, such as `head`, must not cost the work.
+  std::signal(SIGPIPE, SIG_IGN);
+  ScriptRun run(state.options().subject, state.options(), session, {});
+  run.runner().rolls_back = true;
+  ExitStatus status = kSuccess;
+  try {
+    status = run.to_end();
+  } catch (const Cancelled&) {
+    keep_work(state, session, run.runner().statements_run());
+    session.save_profiles();
+    throw;
+  } catch (const Error&) {
+    keep_work(state, session, run.runner().statements_run());
+    throw;
+  }
+  state.save(session);
+  return status;
+}
 
 void warn_of_unawaited_calls(const Names& names) {
   if (names.started.empty()) return;
@@ -73,18 +108,22 @@ ExitStatus run_script(const std::string& path, const Options& options, Session& 
 }
 
 int run_command(const Options& asked) {
-  Options options = asked;
-  options.profile = options.names_top;
-  Session session(options, subnet_options(options), fmt::format("{} ({})", options.subject, name_of(options.costs)));
+  Options with_table = asked;
+  with_table.profile = asked.names_top;
+  SavedState state(with_table, StateFolder::Access::write);
+  const Options& options = state.options();
+  Session session(options, state.subnet_options(), fmt::format("{} ({})", options.subject, name_of(options.costs)));
+  state.load(session);
   session.begin_profile(ProfileScope::everything);
   const bool is_prompt = options.subject == "-" && Terminal::is_present();
   ExitStatus status = kSuccess;
   if (is_prompt) {
-    run_prompt(options, session, [] {});
+    run_prompt(options, session, [&] { state.save(session); });
+    state.save(session);
   } else {
-    status = run_script(options.subject, options, session);
+    status = state.will_save() ? run_and_save(state, session) : run_script(options.subject, options, session);
   }
-  if (status == kSuccess) warn_of_unawaited_calls(session.names);
+  if (status == kSuccess && !state.will_save()) warn_of_unawaited_calls(session.names);
   print_profile(options, session, is_prompt || options.json);
   session.save_profiles();
   return status;

@@ -71,7 +71,7 @@ Runner::Outcome Runner::install(const Statement& statement, InstallMode mode) {
   const bool exists = named != session_.names.canisters.end();
   place_ = statement.offset;
   if (mode != InstallMode::install && !exists)
-    throw Error(fmt::format("the script has installed no canister '{}'", name));
+    throw Error(fmt::format("there is no canister '{}'; install it first", name));
   ModuleSource source{text_of(statement.words.back()), folder_, ""};
   if (statement.words.size() == 1 && exists && !named->second.source.word.empty()) source = named->second.source;
   const Located place = locate(source.word, source.folder);

@@ -57,7 +57,7 @@ Runner::Target Runner::target(const Word& word) {
     const Principal id = Principal::from_text(name);
     return {id, id == Principal::management() ? Artifact::management() : nullptr};
   } catch (const Error&) {
-    throw Error(fmt::format("'{}' is neither a principal nor a canister that the script has made", name));
+    throw Error(fmt::format("'{}' is neither a principal nor the name of a canister", name));
   }
 }
 
