@@ -9,8 +9,9 @@ void fuzz(tally::ByteView input) {
   service.handle("POST", "/instances", R"({"subnet_config_set": {"application": [{}]}})");
   std::istringstream lines{std::string(tally::text_of(input))};
   for (std::string method, path, body; std::getline(lines >> method >> path, body);) {
-    // These two would read and write wherever the fuzzer says.
+    // These would read and write wherever the fuzzer says.
     if (path.find("canister_snapshot_") != std::string::npos) continue;
+    if (body.find("_dir") != std::string::npos || body.find("FromPath") != std::string::npos) continue;
     const tally::server::Reply reply = service.handle(method, path, body);
     expect(reply.status < 500, reply.body);
   }

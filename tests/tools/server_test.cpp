@@ -66,6 +66,41 @@ TEST_CASE("the port file goes with the server: on SIGTERM, when idle, and at the
         "pocket-ic-server 9.1.0\n");
 }
 
+TEST_CASE("the server saves its instances as it ends, and a killed one leaves its last save") {
+  const Scratch scratch;
+  const Json request{{"subnet_config_set", {{"application", {Json::object()}}}}, {"state_dir", scratch.path("state")}};
+  constexpr std::uint64_t kLater = 1'700'000'000'000'000'000;
+  const auto use = [&](Running& server) {
+    REQUIRE(server.client->Post("/instances", request.dump(), "application/json")->status == 200);
+    server.client->Post("/instances/0/update/set_time", Json{{"nanos_since_epoch", kLater}}.dump(), "application/json");
+  };
+  bool is_killed = false;
+  SUBCASE("on SIGTERM") {
+    Running server;
+    use(server);
+    REQUIRE(server.stop());
+  }
+  SUBCASE("when idle") {
+    Running server("--ttl 1");
+    use(server);
+    REQUIRE(eventually([&] { return !server.has_port_file(); }));
+  }
+  SUBCASE("on SIGKILL") {
+    Running server;
+    use(server);
+    is_killed = kill(server.process, SIGKILL) == 0;
+    std::filesystem::remove(server.path("port"));
+  }
+  const Running next;
+  // The system frees a killed process's lock a little later.
+  REQUIRE(eventually([&] {
+    next.client->Post("/instances", request.dump(), "application/json");
+    return next.client->Get("/instances")->body != "[]";
+  }));
+  CHECK((Json::parse(next.client->Get("/instances/0/read/get_time")->body)["nanos_since_epoch"] < kLater) == is_killed);
+  CHECK((read_text(next.path("log")).find("is incomplete") != std::string::npos) == is_killed);
+}
+
 TEST_CASE("the server counts by the model of the version that it reports, unless it is given one") {
   const Scratch scratch;
   const std::string profile = scratch.path("profile.svg");
@@ -127,8 +162,8 @@ TEST_CASE("bad requests name their cause, and what is not offered is refused by 
   REQUIRE(service.handle("POST", "/instances", kOneSubnet).status == 200);
   const std::vector<std::array<std::string, 3>> cases{
       {"/instances", R"({"subnet_config_set": {}})", "at least one subnet"},
-      {"/instances", R"({"state_dir": "/tmp/x"})", "state folders"},
-      {"/instances", R"({"subnet_config_set": {"nns": {"state_config": {"FromPath": "/tmp"}}}})", "state folders"},
+      {"/instances", R"({"subnet_config_set": {}, "state_dir": "a\u0000b"})", "'state_dir' must be a path"},
+      {"/instances", R"({"subnet_config_set": {"nns": {"state_config": {"FromBlobStore": ""}}}})", "New and FromPath"},
       {"/instances", R"({"icp_features": {"ii": null, "icp_token": "DefaultConfig"}})",
        "system canisters (icp_features.icp_token)"},
       {"/http_gateway", "{}", "HTTP gateway"},

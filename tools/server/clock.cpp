@@ -22,6 +22,7 @@ void RoundClock::tick() {
   // No two rounds have the same time.
   if (now_ == subnet_.time() && now_ != std::numeric_limits<std::uint64_t>::max()) ++now_;
   subnet_.set_time(now_);
+  ++rounds_;
   subnet_.tick();
 }
 

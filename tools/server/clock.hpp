@@ -16,10 +16,13 @@ class RoundClock {
   void set_certified_time(std::uint64_t time);
   /// Runs a round.
   void tick();
+  /// How many have run.
+  [[nodiscard]] std::uint64_t rounds() const { return rounds_; }
 
  private:
   Subnet& subnet_;
   std::uint64_t now_;
+  std::uint64_t rounds_ = 0;
 };
 
 }  // namespace tally::server

@@ -112,7 +112,8 @@ int serve(int argc, char** argv) {
   sigemptyset(&endings);
   for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&endings, signal);
   pthread_sigmask(SIG_BLOCK, &endings, nullptr);
-  std::signal(SIGPIPE, SIG_IGN);
+  // A write then fails with an error, which is reported.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
 
   // Connections use it until the process ends.
   Service& service = *new Service({.costs = costs, .profile = !profile_path.empty()}, major);
@@ -135,10 +136,11 @@ int serve(int argc, char** argv) {
     if (!profile_path.empty() && deletions > saved_deletions) service.save_profile(profile_path);
     saved_deletions = std::max(saved_deletions, deletions);
   }
+  // In this order, so that whoever waits for the port file to go finds the states saved and their folders unlocked.
+  const bool is_all_saved = service.stop();
   port_file.remove();
-  service.cancel();
   if (!profile_path.empty()) service.save_profile(profile_path);
-  return 0;
+  return is_all_saved ? 0 : 2;
 }
 
 }  // namespace

@@ -16,8 +16,24 @@ Service::Service(const CodeOptions& code, std::uint32_t version)
 
 Json Service::create_instance(const Json& request) try {
   const AttachedThread attached;
-  const auto instance = std::make_shared<Instance>(Topology(request, version_), code_, blobs_);
+  const auto instance = std::make_shared<Instance>(request, version_, code_, blobs_);
+  const Json topology = instance->topology.describe(instance->subnet);
+  const std::uint64_t id = add(instance);
+  try {
+    instance->start();
+  } catch (...) {
+    remove(id);
+    throw;
+  }
+  return {{"Created", {{"instance_id", id}, {"topology", topology}, {"http_gateway_info", nullptr}}}};
+} catch (const Error& error) {
+  // The clients read this form, whatever the status.
+  throw Reply{400, to_text({{"Error", {{"message", error.what()}}}, {"message", error.what()}})};
+}
+
+std::uint64_t Service::add(const std::shared_ptr<Instance>& instance) {
   const std::lock_guard lock(mutex_);
+  if (is_stopping_) throw Error("the server is stopping");
   const std::uint64_t id = instances_made_++;
   Hooks& hooks = instance->subnet.hooks();
   hooks.on_print = [](const Principal& canister, std::string_view text) {
@@ -34,11 +50,25 @@ Json Service::create_instance(const Json& request) try {
     };
   }
   instances_[id] = instance;
-  const Json topology = instance->topology.describe(instance->subnet);
-  return {{"Created", {{"instance_id", id}, {"topology", topology}, {"http_gateway_info", nullptr}}}};
-} catch (const Error& error) {
-  // The clients read this form, whatever the status.
-  throw Reply{400, to_text({{"Error", {{"message", error.what()}}}, {"message", error.what()}})};
+  return id;
+}
+
+void Service::remove(std::uint64_t id) {
+  const std::lock_guard lock(mutex_);
+  instances_.erase(id);
+}
+
+void Service::delete_instance(std::uint64_t id, Instance& instance) {
+  const AttachedThread attached;
+  try {
+    instance.close();
+  } catch (const Error& error) {
+    if (instance.is_closed()) remove(id);
+    // The crate does not look at the answer.
+    log("error", error.what());
+    throw HttpError(500, error.what());
+  }
+  remove(id);
 }
 
 Json Service::list_instances() {
@@ -51,7 +81,7 @@ Json Service::list_instances() {
 
 std::string Service::route(std::string_view method, std::string_view path, std::string body) {
   constexpr std::string_view kInstances = "/instances/";
-  if (is_cancelled_) throw Cancelled();
+  if (is_stopping_) throw Cancelled();
   path.remove_suffix(path.ends_with('/') ? 1 : 0);
   if (path == "/status") return "null";
   if (path == "/blobstore" && method == "POST") return blobs_.add(std::move(body));
@@ -68,12 +98,11 @@ std::string Service::route(std::string_view method, std::string_view path, std::
   std::unique_lock lock(mutex_);
   if (!instances_.contains(id)) throw HttpError(404, fmt::format("there is no instance {}", id));
   const std::shared_ptr<Instance> instance = instances_[id];
+  lock.unlock();
   if (end == rest.end() && method == "DELETE") {
-    instances_.erase(id);
-    instance->subnet.cancel();
+    delete_instance(id, *instance);
     return "null";
   }
-  lock.unlock();
   const std::string_view name(end == rest.end() ? end : end + 1, rest.end());
   if (method != "POST" && name.starts_with("update/")) throw HttpError(405, "an update takes POST");
   const Operation operation = find_operation(name);
@@ -95,10 +124,20 @@ Reply Service::handle(std::string_view method, std::string_view path, std::strin
   return Reply::error(507, "the server is out of memory");
 }
 
-void Service::cancel() {
-  is_cancelled_ = true;
-  const std::lock_guard lock(mutex_);
-  for (const auto& [id, instance] : instances_) instance->subnet.cancel();
+bool Service::stop() {
+  is_stopping_ = true;
+  std::unique_lock lock(mutex_);
+  const auto remaining = instances_;
+  lock.unlock();
+  bool is_all_saved = true;
+  for (const auto& [id, instance] : remaining) {
+    try {
+      delete_instance(id, *instance);
+    } catch (const HttpError&) {
+      is_all_saved = false;
+    }
+  }
+  return is_all_saved;
 }
 
 std::uint64_t Service::deletions_if_empty() {

@@ -23,8 +23,8 @@ class Service {
   explicit Service(const CodeOptions& code, std::uint32_t version = kDefaultVersion);
 
   Reply handle(std::string_view method, std::string_view path, std::string body);
-  /// Ends what is running, and refuses what follows.
-  void cancel();
+  /// Deletes every instance, and refuses what follows. Gives false if one could not be saved.
+  bool stop();
   void save_profile(const std::string& path);
   /// How many instances there have been, if none is left; otherwise 0.
   std::uint64_t deletions_if_empty();
@@ -32,12 +32,17 @@ class Service {
  private:
   std::string route(std::string_view method, std::string_view path, std::string body);
   Json create_instance(const Json& request);
+  /// Sets its hooks, and gives its id.
+  std::uint64_t add(const std::shared_ptr<Instance>& instance);
+  void remove(std::uint64_t id);
+  /// Throws HttpError if it could not be saved.
+  void delete_instance(std::uint64_t id, Instance& instance);
   Json list_instances();
 
   CodeOptions code_;
   std::uint32_t version_;
   BlobStore blobs_;
-  std::atomic<bool> is_cancelled_ = false;
+  std::atomic<bool> is_stopping_ = false;
   std::mutex mutex_;
   std::map<std::uint64_t, std::shared_ptr<Instance>> instances_;
   std::uint64_t instances_made_ = 0;

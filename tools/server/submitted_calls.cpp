@@ -5,13 +5,15 @@
 #include <cstring>
 
 #include "tally/text.hpp"
-#include "tools/server/wire.hpp"
 
 namespace tally::server {
 namespace {
 
 constexpr std::size_t kRememberedCalls = 10'000;
 constexpr std::size_t kRememberedBytes = std::size_t{256} << 20;
+/// Every save writes these responses again, so it keeps fewer than the server remembers.
+constexpr std::size_t kSavedResponses = 1'000;
+constexpr std::size_t kSavedBytes = std::size_t{4} << 20;
 constexpr int kRoundsPerAwait = 100;
 constexpr std::size_t kMessageIdBytes = 32;
 
@@ -26,6 +28,20 @@ std::optional<Ticket> ticket_of(ByteView message_id) {
   Ticket ticket{};
   std::memcpy(&ticket, message_id.data(), sizeof ticket);
   return ticket;
+}
+
+Json write_response(const Response& response) {
+  if (!response.reject) return {{"reply", base64(response.reply)}};
+  return {{"error_code", static_cast<std::uint16_t>(response.reject->error)}, {"message", response.reject->message}};
+}
+
+Response read_response(const Json& saved) {
+  constexpr std::uint16_t kCodesPerRejectCode = 100;
+  if (saved.contains("reply")) return {{}, bytes_member(saved, "reply")};
+  const auto code = static_cast<std::uint16_t>(number_member(saved, "error_code", 0xffff));
+  if (code < kCodesPerRejectCode || code / kCodesPerRejectCode > static_cast<int>(RejectCode::sys_unknown))
+    mistyped("error_code", "the code of a reject");
+  return {Reject{static_cast<ErrorCode>(code), text_member(saved, "message")}, {}};
 }
 
 }  // namespace
@@ -77,6 +93,34 @@ Response SubmittedCalls::update(Call call) {
   Response response = await(message_id);
   forget(ticket_of(message_id).value());
   return response;
+}
+
+Json SubmittedCalls::save() const {
+  Json list = Json::array();
+  std::size_t responses = 0;
+  std::size_t bytes = 0;
+  for (auto latest = calls_.rbegin(); latest != calls_.rend(); ++latest) {
+    const auto& [ticket, call] = *latest;
+    if (call.response) {
+      ++responses;
+      bytes += call.response->reject ? call.response->reject->message.size() : call.response->reply.size();
+      if (responses > kSavedResponses || bytes > kSavedBytes) continue;
+    }
+    list.push_back({{"ticket", static_cast<std::uint64_t>(ticket)},
+                    {"sender", base64(call.sender.bytes())},
+                    {"response", call.response ? write_response(*call.response) : Json()}});
+  }
+  return list;
+}
+
+void SubmittedCalls::restore(const Json& list) {
+  for (const Json& saved : list) {
+    Submitted call{principal_member(saved, "sender"), {}};
+    if (const Json* response = optional_member(saved, "response")) call.response = read_response(*response);
+    const std::size_t bytes = call.response ? call.response->reply.size() : 0;
+    const Ticket ticket{static_cast<std::uint64_t>(number_member(saved, "ticket"))};
+    if (calls_.emplace(ticket, std::move(call)).second) remembered_bytes_ += bytes;
+  }
 }
 
 }  // namespace tally::server

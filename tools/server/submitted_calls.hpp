@@ -4,6 +4,7 @@
 #include <map>
 
 #include "tools/server/clock.hpp"
+#include "tools/server/wire.hpp"
 
 namespace tally::server {
 
@@ -25,6 +26,11 @@ class SubmittedCalls {
   const Response& await(ByteView message_id);
   /// Submits and awaits a call of the server's own, and forgets it.
   Response update(Call call);
+
+  /// A list of the calls whose responses the subnet still has to give, and of the latest others.
+  [[nodiscard]] Json save() const;
+  /// Throws Error if the list is not one that `save` gave.
+  void restore(const Json& list);
 
  private:
   void forget(Ticket ticket);

@@ -16,16 +16,7 @@ std::uint64_t first_fresh_id(std::uint32_t version) {
   return version >= kFirstWithLowerHalf ? 0x7fff'ffff'ffe0'0000 : 0xffff'ffff'ffe0'0000;
 }
 
-/// Whether a setting of two values has the one that is not its default.
-bool is_set_to(const Json& object, const char* name, const char* value, const char* by_default) {
-  const Json* found = optional_member(object, name);
-  if (found == nullptr || *found == by_default) return false;
-  if (*found != value) mistyped(name, fmt::format("{} or {}", by_default, value));
-  return true;
-}
-
 void refuse_missing_features(const Json& request) {
-  if (optional_member(request, "state_dir") != nullptr) refuse_feature("state folders (state_dir)");
   if (optional_member(request, "http_gateway_config") != nullptr) refuse_feature("the HTTP gateway");
   if (const Json* features = optional_member(request, "icp_features")) {
     for (const auto& feature : features->items()) {
@@ -67,9 +58,20 @@ void read_cost_schedule_and_admins(const Json& config, IdRange& range) {
     range.admins.push_back(principal_member(admin, "principal_id"));
 }
 
-void read_subnet(const Json& config, IdRange& range) {
+std::string read_state_path(const Json& config) {
   const Json* state = optional_member(config, "state_config");
-  if (state != nullptr && *state != "New") refuse_feature("state folders (state_config)");
+  if (state == nullptr || *state == "New") return "";
+  if (!state->contains("FromPath")) refuse_feature("a state_config other than New and FromPath");
+  return path_member(*state, "FromPath");
+}
+
+IdRange range_of_kind(const KindOfSubnet& kind) {
+  return {.subnet = kind.is_named() ? Principal::from_text(kind.subnet_id) : Principal(),
+          .kind = kind.kind,
+          .more_ids = kind.canister_ids};
+}
+
+void read_subnet(const Json& config, IdRange& range) {
   read_cost_schedule_and_admins(config, range);
   if (is_set_to(config, "instruction_config", "Benchmarking", "Production")) {
     // An installation keeps its limit, and so what it must prepay.
@@ -93,15 +95,13 @@ Json describe_ids(const Ids& ids) {
 }
 
 Json describe_subnet(const IdRange& range) {
-  std::array<std::uint8_t, 32> seed{};
-  std::ranges::copy(range.subnet.bytes(), seed.begin());
   Json admins;
   for (const Principal& admin : range.admins) admins.push_back(wrapped("principal_id", admin));
   Json canister_ranges;
   for (const Ids& ids : range.more_ids) canister_ranges.push_back(describe_ids(ids));
   canister_ranges.push_back(describe_ids({range.first, range.last}));
   return {{"subnet_kind", about(range.kind).name},
-          {"subnet_seed", seed},
+          {"subnet_seed", seed_of(range)},
           {"node_ids", Json::array()},
           {"instruction_config", range.limits ? "Benchmarking" : "Production"},
           {"cost_schedule", range.is_free ? "Free" : "Normal"},
@@ -118,7 +118,6 @@ Topology::Topology(const Json& request, std::uint32_t version)
   if (const Json* time = optional_member(request, "initial_time")) initial_.time = read_initial_time(*time);
   if (const Json* config = optional_member(request, "icp_config")) read_icp_config(*config);
   read_subnets(request);
-  default_effective_id_ = canister_id(default_range(initial_.ranges).first);
 }
 
 void Topology::read_icp_config(const Json& config) {
@@ -133,27 +132,28 @@ void Topology::read_subnets(const Json& request) {
   for (const KindOfSubnet& kind : subnet_kinds()) {
     if (optional_member(set, kind.key) == nullptr) continue;
     for (const Json& config : kind.is_named() ? Json::array({set[kind.key]}) : list_member(set, kind.key)) {
-      if (initial_.ranges.size() == kMostSubnets)
-        throw Error(fmt::format("an instance may have {} subnets", kMostSubnets));
-      IdRange range = new_range(kind);
+      if (requested_.size() == kMostSubnets) throw Error(fmt::format("an instance may have {} subnets", kMostSubnets));
+      IdRange range = range_of_kind(kind);
       if (kind.kind == SubnetKind::nns && (has_main_nns_id == nullptr || *has_main_nns_id == false)) range.subnet = {};
       read_subnet(config, range);
       // All of an instance's modules are loaded alike, so this holds for its other subnets too.
       if (range.limits) initial_.code.lift_method_limits = true;
-      initial_.ranges.push_back(std::move(range));
+      requested_.push_back({std::move(range), read_state_path(config)});
     }
   }
-  if (initial_.ranges.empty()) invalid("ExtendedSubnetConfigSet must contain at least one subnet");
 }
 
-IdRange Topology::new_range(const KindOfSubnet& kind) {
-  const std::uint64_t first = next_fresh_id_;
-  next_fresh_id_ -= kIdsPerSubnet;
-  return {.subnet = kind.is_named() ? Principal::from_text(kind.subnet_id) : Principal(),
-          .first = first,
-          .last = first + kIdsPerSubnet - 1,
-          .kind = kind.kind,
-          .more_ids = kind.canister_ids};
+IdRange Topology::with_fresh_ids(IdRange range, const std::vector<IdRange>& others) {
+  const auto overlaps = [&](const IdRange& other) { return other.first <= range.last && range.first <= other.last; };
+  while (true) {
+    range.first = next_fresh_id_;
+    range.last = range.first + kIdsPerSubnet - 1;
+    const auto taken = std::ranges::find_if(others, overlaps);
+    const std::uint64_t lowest = taken != others.end() ? taken->first / kIdsPerSubnet * kIdsPerSubnet : range.first;
+    if (lowest < kIdsPerSubnet) throw Error("no range of canister ids is left for another subnet");
+    next_fresh_id_ = lowest - kIdsPerSubnet;
+    if (taken == others.end()) return range;
+  }
 }
 
 SubnetOptions Topology::options(const CodeOptions& code) const {
@@ -161,6 +161,27 @@ SubnetOptions Topology::options(const CodeOptions& code) const {
   options.code = code;
   options.code.lift_method_limits |= initial_.code.lift_method_limits;
   return options;
+}
+
+Subnet Topology::make_subnet(const CodeOptions& code) {
+  if (requested_.empty()) invalid("ExtendedSubnetConfigSet must contain at least one subnet");
+  SubnetOptions all = options(code);
+  for (const RequestedSubnet& wanted : requested_) all.ranges.push_back(with_fresh_ids(wanted.range, all.ranges));
+  Subnet subnet(std::move(all));
+  adopt(subnet);
+  return subnet;
+}
+
+void Topology::add_new_subnets(Subnet& subnet) {
+  for (const RequestedSubnet& wanted : requested_) {
+    if (wanted.state_path.empty()) subnet.add_range(with_fresh_ids(wanted.range, subnet.options().ranges));
+  }
+}
+
+void Topology::adopt(const Subnet& subnet) {
+  const std::vector<IdRange>& ranges = subnet.options().ranges;
+  root_subnet_ = ranges.front().subnet;
+  default_effective_id_ = canister_id(default_range(ranges).first);
 }
 
 Json Topology::describe(const Subnet& subnet) const {
@@ -171,7 +192,7 @@ Json Topology::describe(const Subnet& subnet) const {
 }
 
 void Topology::add(Subnet& subnet, const KindOfSubnet& kind) {
-  IdRange range = new_range(kind);
+  IdRange range = with_fresh_ids(range_of_kind(kind), subnet.options().ranges);
   // An older client could not read a topology with that kind in it.
   if (range.kind == SubnetKind::test_threshold_keys && initial_.pocket_ic_version < kFirstWithTestKeysSubnet)
     range.kind = SubnetKind::application;
@@ -183,13 +204,18 @@ void Topology::remove(Subnet& subnet, const Principal& id) const {
   const KindOfSubnet& kind = about(range.kind);
   if (kind.is_named())
     throw HttpError(403, fmt::format("Cannot delete named subnet {} (kind: {}).", id.text(), kind.name));
-  if (range.first == initial_.ranges.front().first)
-    throw HttpError(403, "Cannot delete the root subnet of the PocketIC instance.");
+  if (id == root_subnet_) throw HttpError(403, "Cannot delete the root subnet of the PocketIC instance.");
   if (canister_id(range.first) == default_effective_id_) {
     throw HttpError(
         403, fmt::format("Cannot delete subnet {} which contains the default effective canister ID.", id.text()));
   }
   subnet.remove_range(id);
+}
+
+SubnetSeed seed_of(const IdRange& range) {
+  SubnetSeed seed{};
+  std::ranges::copy(range.subnet.bytes(), seed.begin());
+  return seed;
 }
 
 const IdRange* range_of_subnet(const Subnet& subnet, const Principal& id) {
@@ -203,7 +229,9 @@ const IdRange* range_of_canister(const Subnet& subnet, const Principal& canister
   for (const IdRange& range : subnet.options().ranges) {
     if (holds_it({range.first, range.last}) || std::ranges::any_of(range.more_ids, holds_it)) return &range;
   }
-  return nullptr;
+  // In a state that the command line saved, a canister may have an id outside all ranges.
+  const std::optional<CanisterInfo> info = subnet.find_canister(canister);
+  return info ? range_of_subnet(subnet, info->subnet) : nullptr;
 }
 
 const IdRange& existing_range(const Subnet& subnet, const Principal& id) {

@@ -6,13 +6,28 @@
 
 namespace tally::server {
 
+struct RequestedSubnet {
+  /// Without its fresh ids.
+  IdRange range;
+  /// Its `FromPath`; empty for a new subnet.
+  std::string state_path;
+};
+
 /// Once the Subnet is made, its options list the ranges, each of which is one of PocketIC's subnets.
 class Topology {
  public:
   /// Reads the request that creates an instance. Throws Error for what is invalid, or what tally does not offer.
   explicit Topology(const Json& request, std::uint32_t version = kDefaultVersion);
 
+  [[nodiscard]] const std::vector<RequestedSubnet>& requested() const { return requested_; }
+  /// Without any range.
   [[nodiscard]] SubnetOptions options(const CodeOptions& code) const;
+  /// All the requested subnets, new. Throws Error if there is none.
+  Subnet make_subnet(const CodeOptions& code);
+  /// These two serve a Subnet that was loaded instead. The first adds the requested subnets that have no state.
+  void add_new_subnets(Subnet& subnet);
+  void adopt(const Subnet& subnet);
+
   /// Its subnet gets the canisters that are not asked to be anywhere else.
   [[nodiscard]] const Principal& default_effective_id() const { return default_effective_id_; }
   [[nodiscard]] Json describe(const Subnet& subnet) const;
@@ -25,13 +40,18 @@ class Topology {
  private:
   void read_subnets(const Json& request);
   void read_icp_config(const Json& config);
-  /// A subnet of that kind, with the next fresh range for the ids that it gives out.
-  IdRange new_range(const KindOfSubnet& kind);
+  /// Gives the range the next fresh ids that none of `others` has.
+  IdRange with_fresh_ids(IdRange range, const std::vector<IdRange>& others);
 
   SubnetOptions initial_;
+  std::vector<RequestedSubnet> requested_;
   std::uint64_t next_fresh_id_;
+  Principal root_subnet_;
   Principal default_effective_id_;
 };
+
+using SubnetSeed = std::array<std::uint8_t, 32>;
+SubnetSeed seed_of(const IdRange& range);
 
 /// Null if there is none.
 const IdRange* range_of_subnet(const Subnet& subnet, const Principal& id);

@@ -3,10 +3,16 @@
 #include <fmt/core.h>
 #include <openssl/evp.h>
 
+#include "tally/text.hpp"
+
 namespace tally::server {
 
 void refuse_feature(std::string_view feature) {
   throw HttpError(400, fmt::format("tally-server does not offer {}", feature));
+}
+
+void log(std::string_view level, std::string_view message) {
+  std::fputs(fmt::format("{}: {}\n", level, printable(message)).c_str(), stderr);
 }
 
 void fail_as(std::string_view name, std::string_view text) { throw Error(fmt::format("{}({})", name, to_text(text))); }
@@ -26,6 +32,20 @@ Principal principal_member(const Json& object, const char* name) {
   const Bytes bytes = bytes_member(object, name);
   if (bytes.size() > Principal::kMaxBytes) mistyped(name, "a principal");
   return Principal::from_bytes(bytes);
+}
+
+std::string path_member(const Json& object, const char* name) {
+  std::string path = text_member(object, name);
+  // The system would cut it short at a zero byte, and so name another folder.
+  if (path.empty() || path.find('\0') != std::string::npos) mistyped(name, "a path");
+  return path;
+}
+
+bool is_set_to(const Json& object, const char* name, const char* value, const char* by_default) {
+  const Json* found = optional_member(object, name);
+  if (found == nullptr || *found == by_default) return false;
+  if (*found != value) mistyped(name, fmt::format("{} or {}", by_default, value));
+  return true;
 }
 
 std::string base64(ByteView bytes) {

@@ -27,12 +27,17 @@ class HttpError : public Error {
 };
 
 [[noreturn]] void refuse_feature(std::string_view feature);
+/// Writes a line on standard error. `level` is "warning" or "error".
+void log(std::string_view level, std::string_view message);
 /// Throws Error with PocketIC's name for it, in the form `Name("text")`.
 [[noreturn]] void fail_as(std::string_view name, std::string_view text);
 
 /// Both are base64, and throw Error as `member` does.
 Bytes bytes_member(const Json& object, const char* name);
 Principal principal_member(const Json& object, const char* name);
+std::string path_member(const Json& object, const char* name);
+/// Whether a setting of two values has the one that is not its default. Throws Error for any other.
+bool is_set_to(const Json& object, const char* name, const char* value, const char* by_default);
 
 std::string base64(ByteView bytes);
 /// An object with the principal as its one member.

@@ -2,7 +2,7 @@
 
 use candid::{Principal, decode_one, encode_one};
 use pocket_ic::common::rest::{CanisterHttpReply, CanisterHttpResponse, MockCanisterHttpResponse};
-use pocket_ic::{ErrorCode, PocketIc, PocketIcBuilder, RejectCode, query_candid, update_candid};
+use pocket_ic::{ErrorCode, PocketIc, PocketIcBuilder, PocketIcState, RejectCode, query_candid, update_candid};
 use std::time::Duration;
 
 const ANYONE: Principal = Principal::anonymous();
@@ -188,4 +188,22 @@ fn a_snapshot_moves_through_a_folder_to_a_subnet_that_is_then_deleted() {
     pic.delete_subnet(pic.get_subnet(copy).unwrap());
     assert!(!pic.canister_exists(copy));
     assert_eq!(pic.topology().get_app_subnets().len(), 1);
+}
+
+#[test]
+fn a_state_is_resumed_and_forked() {
+    let builder = PocketIcBuilder::new().with_application_subnet();
+    let pic = builder.with_state(PocketIcState::new()).build();
+    let (canister, topology) = (deploy(&pic), pic.topology());
+    add(&pic, canister, 3);
+    let state = pic.drop_and_take_state().unwrap();
+
+    let forks = [10, 20].map(|amount| {
+        let fork = PocketIcBuilder::new().with_read_only_state(&state).build();
+        add(&fork, canister, amount);
+        fork
+    });
+    assert_eq!(forks.map(|fork| count(&fork, canister)), [13, 23]);
+    let pic = PocketIcBuilder::new().with_state(state).build();
+    assert_eq!((count(&pic, canister), pic.topology()), (3, topology));
 }

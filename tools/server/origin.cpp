@@ -1,0 +1,120 @@
+#include "tools/server/origin.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tally/text.hpp"
+
+namespace tally::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The saved subnets, under this server's rules.
+Subnet load(StateFolder& state, const std::string& path, SubnetOptions options) {
+  const SubnetOptions saved = state.options();
+  if (saved.code.costs != options.code.costs) {
+    throw Error(
+        fmt::format("{0} was saved under the cost model {1}, and this server counts by {2}; set TALLY_COSTS={1}", path,
+                    name_of(saved.code.costs), name_of(options.code.costs)));
+  }
+  options.ranges = saved.ranges;
+  options.seed = saved.seed;
+  options.code.lift_method_limits |= saved.code.lift_method_limits;
+  Subnet subnet(std::move(options));
+  state.load(subnet);
+  return subnet;
+}
+
+/// What a `FromPath` names. In PocketIC's `state_dir` each subnet has a folder, named by its seed in hexadecimal. Here
+/// all are in one state, so such a path need not exist, and the state's own path stands for any of its subnets.
+struct SubnetPath {
+  explicit SubnetPath(const std::string& given) : folder(given) {
+    std::error_code error;
+    const fs::path whole = (fs::absolute(given, error) / "").lexically_normal().parent_path();
+    if (!fs::exists(whole, error) && whole.filename().string().size() == 2 * sizeof(SubnetSeed)) {
+      folder = whole.parent_path();
+      seed = whole.filename();
+    }
+    if (!fs::is_directory(folder, error))
+      throw Error(fmt::format("The path {} is not a (subnet state) directory.", given));
+  }
+
+  fs::path folder;
+  std::string seed;
+};
+
+/// Takes the range that `wanted` asks for out of `unclaimed`.
+void claim(std::vector<IdRange>& unclaimed, const RequestedSubnet& wanted, const std::string& seed) {
+  const auto found = std::ranges::find_if(unclaimed, [&](const IdRange& range) {
+    return range.kind == wanted.range.kind && (seed.empty() || to_hex(seed_of(range)) == seed);
+  });
+  if (found == unclaimed.end()) {
+    throw Error(fmt::format("{} names no saved subnet of the kind {} that has not been asked for already",
+                            wanted.state_path, about(wanted.range.kind).name));
+  }
+  unclaimed.erase(found);
+}
+
+/// Loads the whole state, and drops the subnets that nobody asked for. The folder is only read.
+Subnet load_chosen_subnets(const Topology& topology, const std::string& first_path, const CodeOptions& code) {
+  const fs::path folder = SubnetPath(first_path).folder;
+  StateFolder state(folder, StateFolder::Access::read);
+  if (!state.has_state()) throw Error(fmt::format("Provided an empty state directory at path {}.", first_path));
+  std::vector<IdRange> unclaimed = state.options().ranges;
+  // Those that name their subnet choose first.
+  for (const bool by_seed : {true, false}) {
+    for (const RequestedSubnet& wanted : topology.requested()) {
+      if (wanted.state_path.empty()) continue;
+      const SubnetPath path(wanted.state_path);
+      std::error_code ignored;
+      if (!fs::equivalent(path.folder, folder, ignored))
+        refuse_feature(
+            fmt::format("subnets from two states in one instance ({} and {})", first_path, wanted.state_path));
+      if (path.seed.empty() != by_seed) claim(unclaimed, wanted, path.seed);
+    }
+  }
+  Subnet subnet = load(state, folder, topology.options(code));
+  for (const IdRange& range : unclaimed) subnet.remove_range(range.subnet);
+  return subnet;
+}
+
+/// As in PocketIC, a saved subnet keeps its settings whatever the request says.
+void warn_of_unmet_requests(const Topology& topology, const Subnet& subnet, const std::string& path) {
+  std::vector<IdRange> unmatched = subnet.options().ranges;
+  for (const RequestedSubnet& wanted : topology.requested()) {
+    const auto found = std::ranges::find_if(unmatched, [&](const IdRange& range) {
+      return range.kind == wanted.range.kind && range.is_free == wanted.range.is_free &&
+             range.admins == wanted.range.admins && range.limits.has_value() == wanted.range.limits.has_value();
+    });
+    if (found != unmatched.end()) {
+      unmatched.erase(found);
+      continue;
+    }
+    log("warning", fmt::format("the subnets are as they were saved in {}, and none is the {} subnet that was asked for",
+                               path, about(wanted.range.kind).name));
+  }
+}
+
+}  // namespace
+
+Subnet make_subnet(Topology& topology, const CodeOptions& code, InstanceFolder* folder) {
+  if (folder != nullptr && folder->state().has_state()) {
+    Subnet subnet = load(folder->state(), folder->path(), topology.options(code));
+    topology.adopt(subnet);
+    warn_of_unmet_requests(topology, subnet, folder->path());
+    return subnet;
+  }
+  for (const RequestedSubnet& wanted : topology.requested()) {
+    if (wanted.state_path.empty()) continue;
+    Subnet subnet = load_chosen_subnets(topology, wanted.state_path, code);
+    topology.add_new_subnets(subnet);
+    topology.adopt(subnet);
+    warn_of_unmet_requests(topology, subnet, wanted.state_path);
+    return subnet;
+  }
+  return topology.make_subnet(code);
+}
+
+}  // namespace tally::server

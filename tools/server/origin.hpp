@@ -1,0 +1,12 @@
+// Where an instance's subnets come from: nowhere, its `state_dir`, or the state that `FromPath` names.
+#pragma once
+
+#include "tools/server/instance_folder.hpp"
+#include "tools/server/topology.hpp"
+
+namespace tally::server {
+
+/// `folder` is null without a `state_dir`. Throws Error.
+Subnet make_subnet(Topology& topology, const CodeOptions& code, InstanceFolder* folder);
+
+}  // namespace tally::server
