@@ -2,7 +2,9 @@
 
 use candid::{Principal, decode_one, encode_one};
 use pocket_ic::common::rest::{CanisterHttpReply, CanisterHttpResponse, MockCanisterHttpResponse};
-use pocket_ic::{ErrorCode, PocketIc, PocketIcBuilder, PocketIcState, RejectCode, query_candid, update_candid};
+use pocket_ic::{
+    ErrorCode, PocketIc, PocketIcBuilder, PocketIcState, RejectCode, query_candid, update_candid,
+};
 use std::time::Duration;
 
 const ANYONE: Principal = Principal::anonymous();
