@@ -85,6 +85,11 @@ TEST_CASE_FIXTURE(CounterWorkspace, "at the prompt Ctrl-C drops the line, or und
   run.type("\x03");
   run.read_until("tally> ");
 
+  // No shell is there to resume it, so the kernel does not stop it, and Ctrl-Z only ends the read.
+  run.await_idle();
+  run.type("\x1a");
+  run.read_until("tally> ");
+
   for (int round = 0; round < 2; ++round) {
     run.type("call c hang\n");
     run.read_until("spinning");

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <clocale>
 
 #include "tools/cli/interrupt.hpp"
@@ -82,16 +83,19 @@ Terminal& Terminal::of(EditLine* editor) {
 }
 
 std::optional<std::string> Terminal::read_line(bool continues) {
-  CtrlC::throw_if_pressed();
   prompt_ = continues ? "  ...> " : "tally> ";
-  // Otherwise a key that is pressed as the prompt appears would be handled by the terminal's own line editing.
-  el_set(editor_.get(), EL_PREP_TERM, 1);
-  int size = 0;
-  const char* typed = el_gets(editor_.get(), &size);
-  if (typed == nullptr || size <= 0) {
-    std::fputc('\n', screen_);
+  const char* typed = nullptr;
+  for (;;) {
     CtrlC::throw_if_pressed();
-    return std::nullopt;
+    // Otherwise a key that is pressed as the prompt appears would be handled by the terminal's own line editing.
+    el_set(editor_.get(), EL_PREP_TERM, 1);
+    int size = 0;
+    typed = el_gets(editor_.get(), &size);
+    if (typed != nullptr) break;
+    // Any signal may end the read, and only the end of the input may end the session.
+    const bool was_signalled = size < 0 && errno == EINTR;
+    std::fputc('\n', screen_);
+    if (!was_signalled) return std::nullopt;
   }
   const std::string line = typed;
   remember(line.substr(0, line.find_last_not_of(" \t\r\n") + 1));
