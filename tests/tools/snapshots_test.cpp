@@ -133,6 +133,17 @@ TEST_CASE("snapshot: a folder stands for a module in every command") {
   CHECK_EXIT(folder.tally("call rrkah-fqaaa-aaaaa-aaaaq-cai self"), 0, "0x00000000000000010101");
 }
 
+TEST_CASE("snapshot: a saved state loads a folder once, and another of the same code is another canister") {
+  Download folder;
+  fs::copy(folder.path("shot"), folder.path("later"), fs::copy_options::recursive);
+  CHECK_EXIT(folder.tally("call shot next --state s"), 0, "(42 : nat64)");
+  const Ran again = folder.tally("call ./shot next --state s");
+  CHECK_EXIT(again, 0, "the snapshot is not loaded again");
+  CHECK(again.out == "(43 : nat64)\n");
+  CHECK_EXIT(folder.tally("call later next --state s"), 0, "(42 : nat64)");
+  CHECK_EXIT(folder.tally("profile shot next --state s"), 0, "(44 : nat64)");
+}
+
 TEST_CASE("snapshot: a script goes on from the timer, the chunks and the certified data") {
   Download folder;
   CHECK_EXIT(folder.script(R"(create a ryjl3-tyaaa-aaaaa-aaaba-cai

@@ -57,7 +57,7 @@ void keep_work(SavedState& state, const Session& session, std::uint64_t statemen
     fmt::print(stderr, "note: {} keeps the work of the {} statement{} that ran to the end\n",
                printable(state.options().state), with_separators(statements), statements == 1 ? "" : "s");
   } catch (const Error& error) {
-    fmt::print(stderr, "error: {}\n", printable(error.what(), "\n"));
+    fmt::print(stderr, "error: nothing is saved: {}\n", printable(error.what(), "\n"));
   }
 }
 
