@@ -54,7 +54,7 @@ TEST_CASE("server: a resumed instance has its subnets, canisters, clock and call
 
   Stored second(scratch.path("new/state"));
   CHECK(second.post("read/topology") == topology);
-  CHECK(second.now() == time + 3);
+  CHECK(second.now() == time + 4);
   CHECK(fired(second, canister) == 1);
   CHECK(second.await(answered).empty());
   CHECK_REFUSED(second.await(rejected), "CanisterMethodNotFound");
@@ -69,7 +69,7 @@ TEST_CASE("server: a resumed instance has its subnets, canisters, clock and call
   Stored third(scratch.path("new/state"), kThreeSubnets,
                fmt::format(R"(, "initial_time": {{"Timestamp": {{"nanos_since_epoch": {}}}}})", later));
   CHECK(third.subnets().size() == 5);
-  CHECK(third.now() == later + 4);
+  CHECK(third.now() == later + 5);
 }
 
 TEST_CASE("server: a copy of a folder is a fork, and one that is in use has the last 500th round") {

@@ -24,8 +24,6 @@ Instance::Instance(const Json& request, std::uint32_t version, const CodeOptions
       subnet(make_subnet(topology, code, folder.get())),
       blobs(blob_store) {
   if (folder) restore_notes();
-  // A state's clock may be ahead of the initial time that was asked for, or behind it.
-  clock.set_time(std::max(clock.now(), topology.options(code).time));
 }
 
 void Instance::restore_notes() try {
@@ -40,10 +38,14 @@ void Instance::restore_notes() try {
 
 void Instance::start() {
   const std::lock_guard lock(mutex_);
+  const bool is_resumed = folder && folder->state().has_state();
+  // PocketIC runs this round as it saves. Here it comes after the load, so that a save waits for no canister.
+  if (is_resumed) clock.tick();
+  clock.set_certified_time(std::max(clock.now(), topology.initial_time()));
   // PocketIC runs a round as it makes each subnet.
   for (std::size_t made = 0; made < subnet.options().ranges.size(); ++made) clock.tick();
   if (!folder) return;
-  if (!folder->state().has_state()) save();
+  if (!is_resumed) save();
   folder->mark_in_use();
 }
 

@@ -28,7 +28,11 @@ Json Service::create_instance(const Json& request) try {
   return {{"Created", {{"instance_id", id}, {"topology", topology}, {"http_gateway_info", nullptr}}}};
 } catch (const Error& error) {
   // The clients read this form, whatever the status.
-  throw Reply{400, to_text({{"Error", {{"message", error.what()}}}, {"message", error.what()}})};
+  Json body{{"Error", {{"message", error.what()}}}};
+  // Other programs may look for the message where every other error has it. The crate cannot parse an object that has
+  // both, and is told by a member that it always sends.
+  if (!request.contains("bitcoind_addr")) body["message"] = error.what();
+  throw Reply{400, to_text(body)};
 }
 
 std::uint64_t Service::add(const std::shared_ptr<Instance>& instance) {

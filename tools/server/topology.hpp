@@ -20,6 +20,7 @@ class Topology {
   explicit Topology(const Json& request, std::uint32_t version = kDefaultVersion);
 
   [[nodiscard]] const std::vector<RequestedSubnet>& requested() const { return requested_; }
+  [[nodiscard]] std::uint64_t initial_time() const { return initial_.time; }
   /// Without any range.
   [[nodiscard]] SubnetOptions options(const CodeOptions& code) const;
   /// All the requested subnets, new. Throws Error if there is none.

@@ -209,3 +209,10 @@ fn a_state_is_resumed_and_forked() {
     let pic = PocketIcBuilder::new().with_state(state).build();
     assert_eq!((count(&pic, canister), pic.topology()), (3, topology));
 }
+
+#[test]
+#[should_panic(expected = "is not a (subnet state) directory")]
+fn the_crate_shows_why_an_instance_was_refused() {
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml");
+    PocketIcBuilder::new().with_nns_state(file.into()).build();
+}
