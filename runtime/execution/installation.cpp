@@ -43,6 +43,8 @@ class Installation {
 
   /// Leaves the old execution state as it was before `run`.
   void undo() {
+    // The host may have failed before a hook's changes were settled.
+    if (old_ != nullptr) (next_ && lent_heap_bytes_ ? *next_ : *old_).roll_back();
     while (!changes_to_lent_heap_.empty()) {
       next_->swap(changes_to_lent_heap_.back());
       changes_to_lent_heap_.pop_back();
@@ -62,6 +64,8 @@ class Installation {
       next_ = std::make_unique<ExecutionState>(program);
     }
     if (old_ != nullptr) next_->stable = abi::StableMemory(old_->stable.save());
+  } catch (const vm::UnreadablePage&) {
+    throw;
   } catch (const Error& error) {
     throw Refusal{canister_.blame({ErrorCode::canister_wasm_engine_error, error.what()})};
   }

@@ -161,6 +161,9 @@ management::Outcome run(Driver& driver, Message& request, Way way) try {
   }
 } catch (const Refusal& refusal) {
   return Payload{.reject = refusal.reject};
+} catch (const vm::UnreadablePage&) {
+  driver.world().cancel_for(std::current_exception());
+  return Payload::rejected(ErrorCode::canister_wasm_engine_error, host_failure());
 } catch (const Error&) {
   return Payload::rejected(ErrorCode::canister_wasm_engine_error, host_failure());
 } catch (const std::bad_alloc&) {

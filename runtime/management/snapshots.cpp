@@ -136,6 +136,8 @@ std::unique_ptr<ExecutionState> instantiate(const Canister& canister, const Cani
                     kHookStatuses.at(static_cast<u8>(*hook)), canister.is_low_on_memory(*state)));
   }
   return state;
+} catch (const vm::UnreadablePage&) {
+  throw;
 } catch (const Error& error) {
   throw Refusal{{ErrorCode::invalid_management_payload, error.what()}};
 }

@@ -38,10 +38,11 @@ struct Reuse {
   const ExecutionState::Image* image;
 };
 
-/// A heap that would have to grow is not reused, since that may fail after other canisters have been restored.
+/// Not if that may fail, since other canisters would have been restored by then.
 bool can_restore_in_place(const Canister& canister, const Program& program, const ExecutionState::Image& image) {
   const ExecutionState* state = canister.execution_state.get();
-  return state != nullptr && state->program.get() == &program && state->heap_bytes() >= image.instance.memory.size();
+  return state != nullptr && state->program.get() == &program &&
+         state->instance().memory().can_restore_safely(image.instance.memory);
 }
 
 }  // namespace

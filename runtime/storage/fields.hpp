@@ -9,6 +9,11 @@
 
 namespace tally::runtime {
 
+/// A field that is kept as a blob of its own, so that it is not written again with each change to its record.
+struct LargeBytes {
+  Bytes& bytes;
+};
+
 struct Stored {
   static bool is_known(Costs value) { return value <= Costs::unit; }
   static bool is_known(Counter1 value) { return value <= Counter1::call_graph; }
@@ -146,8 +151,10 @@ struct Stored {
   static void fields(auto& a, vm::Value& x) { all_fields(a, x, x.low, x.high); }
   static void fields(auto& a, CanisterSnapshot::Global& x) { all_fields(a, x, x.type, x.value); }
   static void fields(auto& a, CanisterSnapshot& x) {
-    all_fields(a, x, x.id, x.taken_at, x.version, x.program, x.uploaded_module, x.globals, x.heap, x.stable,
-               x.certified_data, x.chunks, x.timer, x.low_memory_hook);
+    auto& [id, taken_at, version, program, uploaded_module, globals, heap, stable, certified_data, chunks, timer,
+           hook] = x;
+    LargeBytes module{uploaded_module};
+    a(id, taken_at, version, program, module, globals, heap, stable, certified_data, chunks, timer, hook);
   }
 };
 

@@ -14,8 +14,15 @@ class StateEncoder : public Encoder<StateEncoder, Stored> {
   using Encoder::put;
   void put(const vm::PageMap& memory) { memories_.push_back(memory); }
   void put(const std::shared_ptr<const Program>& program) {
-    put(program ? std::optional(program->source.hash) : std::nullopt);
-    if (program) blobs_->put(program->source.hash, program->source_bytes());
+    put(program != nullptr);
+    if (!program) return;
+    (*this)(program->source.hash, program->options.lift_method_limits);
+    blobs_->put(program->source.hash, program->source_bytes());
+  }
+  void put(const LargeBytes& large) {
+    const Hash hash = sha256(large.bytes);
+    put(hash);
+    blobs_->put(hash, large.bytes);
   }
   void put(const ChunkStore& chunks) {
     put(chunks.size());
@@ -58,12 +65,18 @@ class StateDecoder : public Decoder<StateDecoder, Stored> {
     memories_ = memories_.subspan(1);
   }
   void get(std::shared_ptr<const Program>& program) {
-    const auto hash = next<std::optional<Hash>>();
-    if (!hash) return;
-    std::shared_ptr<const Program>& known = programs_[*hash];
-    if (!known) known = load_program(read_blob_(*hash), code_);
+    if (!next<bool>()) return;
+    const auto key = next<std::pair<Hash, bool>>();
+    std::shared_ptr<const Program>& known = programs_[key];
+    if (!known) {
+      // The module keeps the limits that it was installed under.
+      CodeOptions code = code_;
+      code.lift_method_limits |= key.second;
+      known = load_program(read_blob_(key.first), code);
+    }
     program = known;
   }
+  void get(LargeBytes& large) { large.bytes = read_blob_(next<Hash>()); }
   void get(ChunkStore& chunks) {
     for (const Hash& hash : next<std::vector<Hash>>()) chunks[hash] = std::make_shared<const Bytes>(read_blob_(hash));
   }
@@ -87,7 +100,8 @@ class StateDecoder : public Decoder<StateDecoder, Stored> {
   BlobReader read_blob_;
   CodeOptions code_;
   std::span<const vm::PageMap> memories_;
-  std::map<Hash, std::shared_ptr<const Program>> programs_;
+  /// By the hash, and whether the limits on methods were lifted.
+  std::map<std::pair<Hash, bool>, std::shared_ptr<const Program>> programs_;
   std::vector<std::shared_ptr<RootTotals>> roots_;
 };
 

@@ -127,16 +127,14 @@ u64 Storage::verify() const {
   return data_->verify(saved);
 }
 
-Checkpoint Storage::load(CodeOptions code) try {
+Checkpoint Storage::load(const CodeOptions& code) try {
   const CodeOptions saved = options().code;
   if (saved.costs != code.costs) {
     throw Error(fmt::format("the state in {} is counted by the cost model {}, and cannot go on under {}",
                             path_.string(), name_of(saved.costs), name_of(code.costs)));
   }
-  // The modules were allowed when they were installed.
-  code.lift_method_limits |= saved.lift_method_limits;
   if (head().page_bytes() <= kPageBytesCheckedAtOnce) data_->verify_pages(head());
-  // The next save may rely on every blob, and only this one has no other reader here.
+  // The next save relies on every blob being sound, and nothing else here reads the notes.
   static_cast<void>(notes());
 
   Records records{read_blob(head().common), {}};
@@ -157,16 +155,29 @@ void Storage::save(const Checkpoint& checkpoint, const SubnetOptions& options, s
   if (!is_writer_) throw Error(fmt::format("the state folder {} is open for reading only", path_.string()));
   if (data_) data_->expect_no_damage();
   const Saved saved{checkpoint, options, notes};
+  remove_other_data_files();
   // A file with a second link may belong to a copy of the folder too.
   if (!are_blobs_sound_ || data_->file().status().st_nlink != 1) return write_new_data_file(saved);
-  add_to_data_file(saved);
-  if (head().data_bytes <= 2 * (head().page_bytes() + head().blob_bytes()) + kSpareBytes) return;
-  try {
-    write_new_data_file(saved);
-  } catch (const Error&) {
-    // The state is saved already. If the disk has no room for a second copy, the next save tries again.
-    return;
+  if (is_mostly_unused()) {
+    // The last save could not write the file anew. If the reason was damage, it is time to say so.
+    if (try_new_data_file(saved)) return;
+    data_->expect_no_damage();
+    return add_to_data_file(saved);
   }
+  add_to_data_file(saved);
+  if (is_mostly_unused()) try_new_data_file(saved);
+}
+
+bool Storage::is_mostly_unused() const {
+  return head().data_bytes > 2 * (head().page_bytes() + head().blob_bytes()) + kSpareBytes;
+}
+
+/// The disk may have room for an addition, and none for a second copy of the state.
+bool Storage::try_new_data_file(const Saved& saved) try {
+  write_new_data_file(saved);
+  return true;
+} catch (const std::exception&) {
+  return false;
 }
 
 void Storage::add_to_data_file(const Saved& saved) {
@@ -224,12 +235,18 @@ void Storage::replace_head(const Head& head) const try {
   throw;
 }
 
-/// Older data files go only once the disk is known to have the new head.
+/// Left by an earlier generation, or by a save that was killed. They go only once the disk is known to have the head.
+void Storage::remove_other_data_files() const {
+  for (const std::string& name : folder_->names()) {
+    if (!is_data_name(name) || name == data_name(contents_.head.generation)) continue;
+    folder_->sync();
+    folder_->remove(name);
+  }
+}
+
 void Storage::finish_save() const noexcept try {
   folder_->sync();
-  for (const std::string& name : folder_->names()) {
-    if (is_data_name(name) && name != data_name(contents_.head.generation)) folder_->remove(name);
-  }
+  remove_other_data_files();
 } catch (const std::exception&) {
   // The save has happened, and the next one tidies up.
   return;

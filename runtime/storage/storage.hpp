@@ -20,7 +20,7 @@ class Storage {
   [[nodiscard]] Bytes notes() const { return read_blob(head().notes); }
   [[nodiscard]] u64 verify() const;
 
-  [[nodiscard]] Checkpoint load(CodeOptions code);
+  [[nodiscard]] Checkpoint load(const CodeOptions& code);
   void save(const Checkpoint& checkpoint, const SubnetOptions& options, std::string_view notes);
 
  private:
@@ -40,6 +40,9 @@ class Storage {
 
   void add_to_data_file(const Saved& saved);
   void write_new_data_file(const Saved& saved);
+  bool try_new_data_file(const Saved& saved);
+  [[nodiscard]] bool is_mostly_unused() const;
+  void remove_other_data_files() const;
   void replace_head(const Head& head) const;
   void finish_save() const noexcept;
 

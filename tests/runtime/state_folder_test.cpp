@@ -198,5 +198,50 @@ TEST_CASE("a damaged page of a large state stops the call that needs it, each ti
   });
 }
 
+TEST_CASE(
+    "damage that no canister meets is reported by a management call that does, and before the folder outgrows it") {
+  Filled filled(64);
+  const Call take = Managed::request("take_canister_snapshot", "", {{"canister_id", Value::principal(filled.id)}});
+  const Value snapshot = Managed::reply(filled.subnet.update(take)).field("id");
+  filled.save();
+  const u64 whole = filled.folder_bytes();
+  flip_bit(filled.path + "/data-1", whole * 2 / 5);
+  const Call read = Managed::request("read_canister_snapshot_data",
+                                     "kind = variant { wasm_memory = record { offset = 2_100_000; size = 2_000_000 } }",
+                                     {{"canister_id", Value::principal(filled.id)}, {"snapshot_id", snapshot}});
+  CHECK_REFUSED(filled.load().update(read), "data-1 is damaged");
+
+  std::string error = "no error";
+  for (u32 byte = 2; byte < 20 && error == "no error"; ++byte) {
+    StateFolder folder(filled.path, kWrite);
+    folder.load(filled.subnet);
+    filled.fill(32, byte);
+    error = error_of([&] { folder.save(filled.subnet); });
+  }
+  CHECK_HAS(error, "data-1 is damaged");
+}
+
+TEST_CASE("a module with more methods than the network takes stays loadable in a subnet that would not install it") {
+  std::string exports;
+  for (int i = 0; i < 1100; ++i) exports += fmt::format(R"((export "canister_query m{}"))", i);
+  Filled filled(1, {.code = {.lift_method_limits = true}});
+  const Principal id =
+      filled.subnet.deploy(Module(canister("(func " + exports + " (call $msg_reply))"), filled.subnet.options().code));
+  filled.save();
+  filled.subnet = Subnet();
+  StateFolder(filled.path, kRead).load(filled.subnet);
+  filled.save();
+  CHECK(outcome_of(filled.load().query({id, "m1099"})) == "replied");
+}
+
+TEST_CASE("a save that changes nothing still removes what a killed one has left") {
+  Filled filled(1);
+  StateFolder folder(filled.path, kWrite);
+  folder.save(filled.subnet);
+  filled.scratch.write("state/data-2", "tally data\n");
+  folder.save(filled.subnet);
+  CHECK(filled.files().size() == 2);
+}
+
 }  // namespace
 }  // namespace tally::test

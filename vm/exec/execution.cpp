@@ -53,7 +53,7 @@ Status Execution::run(std::optional<u32> function) {
   }
   if (stack_.data() == nullptr) take_stack(thread);
   if (memory_.hides_pages()) memory_.prepare_hidden_pages(Thread::handles_faults());
-  // This execution's code has barriers at first, and may lack the means to take a fault.
+  // An outer execution may have protected this memory's pages. This one starts with barriers, and expects them open.
   for (const Thread::Frame* outer = thread.innermost(); outer != nullptr; outer = outer->outer()) {
     if (&outer->execution().memory_ == &memory_) outer->execution().return_to_barriers();
   }

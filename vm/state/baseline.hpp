@@ -35,7 +35,7 @@ class Baseline {
   [[nodiscard]] bool is_stale(u64 page) const { return pages_[page].stale != 0; }
   [[nodiscard]] u64 stale_pages() const { return stale_pages_; }
   /// Whether bringing a page in may read from storage, and so may fail.
-  [[nodiscard]] bool needs_storage() const { return map_.root() != nullptr && map_.root()->needs_storage; }
+  [[nodiscard]] bool needs_storage() const { return map_.needs_storage(); }
   /// Whether the map has only zeros in this page.
   [[nodiscard]] bool is_zero(u64 page) const;
   /// The page is writable. `is_blank` says that it holds only zeros, which then need not be written.

@@ -102,6 +102,8 @@ class Memory {
   [[nodiscard]] const PageMap& save();
   void restore(const PageMap& image);
   [[nodiscard]] u64 hash();
+  /// Whether `restore` would neither grow the memory nor read from storage, either of which may fail.
+  [[nodiscard]] bool can_restore_safely(const PageMap& image) const;
 
   /// A restored page is brought in when the memory hears of its first use. If it does not hear of loads, it closes the
   /// page until then, so that a load faults. An execution must call `prepare_hidden_pages` while there are such pages.

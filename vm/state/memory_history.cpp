@@ -55,6 +55,9 @@ void Memory::roll_back() {
 Memory::Patch Memory::commit_reversibly() {
   Patch patch{.size = committed_size_};
   patch.ranges.reserve(undo_.runs().size());
+  u64 bytes = 0;
+  for (const UndoLog::Run& run : undo_.runs()) bytes += run.bytes;
+  patch.contents.reserve(bytes);
   for (const UndoLog::Run& run : undo_.runs()) {
     patch.ranges.push_back({run.address, run.bytes});
     if (run.contents != nullptr) {

@@ -60,6 +60,11 @@ const PageMap& Memory::save() {
   return baseline_.save();
 }
 
+bool Memory::can_restore_safely(const PageMap& image) const {
+  if (image.needs_storage() && !hears_of_loads_) return false;
+  return image.size() == size() || (image.size() < size() && !baseline_.needs_storage());
+}
+
 void Memory::restore(const PageMap& image) {
   expect_to_fit(image.size(), max_bytes_);
   note_all_changes();

@@ -112,6 +112,8 @@ class PageMap {
 
   [[nodiscard]] u64 size() const { return size_; }
   [[nodiscard]] const PageNode* root() const { return root_.get(); }
+  /// Whether some of its nodes are read from storage, which may fail.
+  [[nodiscard]] bool needs_storage() const { return root_ && root_->needs_storage; }
   [[nodiscard]] u64 hash() const { return root_ ? root_->hash : 0; }
 
   // These may have to read from storage, and then throw UnreadablePage.
