@@ -75,6 +75,27 @@ TEST_CASE_FIXTURE(StateWorkspace, "commands on a state count and hash as one scr
   CHECK(script(whole, "--json").out == in_steps);
 }
 
+TEST_CASE_FIXTURE(StateWorkspace, "a released folder of format 1 goes on as if its script had never stopped") {
+  const fs::path released = source_path("tests/tools/released/format-1");
+  fs::copy(released, path());
+  const std::string before = tally("run before.tally --json").out;
+  const Ran whole = script(read_text(path("before.tally")) + read_text(path("after.tally")), "--json");
+  REQUIRE(whole.status == 0);
+
+  for (const std::string engine : {"jit", "interpreter", "reference"}) {
+    CAPTURE(engine);
+    fs::remove_all(path("s"));
+    fs::copy(released / "state", path("s"));
+    CHECK_EXIT(tally("state s --verify"), 0, "no damage");
+    CHECK(listing()["started"].size() == 2);
+    const Ran after = tally("run after.tally --json --state s --engine " + engine);
+    CHECK(after.status == 0);
+    CHECK(after.err.find("warning") == std::string::npos);
+    CHECK(before + after.out == whole.out);
+    CHECK_EXIT(call("diary write"), 0, "(2 : nat64, 20 : nat64, 200 : nat64, 0 : nat64)");
+  }
+}
+
 TEST_CASE_FIXTURE(StateWorkspace, "a module that has changed is neither installed twice nor run stale in silence") {
   CHECK(run("install store counter.wat\ncall store inc").status == 0);
   CHECK(call("counter.wat get").err.empty());
