@@ -14,7 +14,8 @@ namespace {
 
 u64 variant_of(const CodeOptions& options) {
   return static_cast<u64>(usable_engine(options.engine)) << 16 | static_cast<u64>(options.costs) << 8 |
-         (options.compile_all ? 4 : 0) | (options.lift_method_limits ? 2 : 0) | (options.profile ? 1 : 0);
+         (options.profile && options.profile_lines ? 8 : 0) | (options.compile_all ? 4 : 0) |
+         (options.lift_method_limits ? 2 : 0) | (options.profile ? 1 : 0);
 }
 
 class CodeCache {

@@ -29,6 +29,9 @@ struct CompileOptions {
   std::optional<Tracking> tracking{};
   /// A bit for each of the engine's optimisations that is to be left out. No count or result depends on them.
   u32 disabled_optimisations = 0;
+  /// With `profile`: whether each node of the CallTree gets the counts of its function's probes, and is for one call
+  /// site.
+  bool counts_segments = false;
 
   /// The accesses that the memory has to hear of.
   [[nodiscard]] Memory::Watch tracked() const {

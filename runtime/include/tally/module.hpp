@@ -32,6 +32,9 @@ struct CodeOptions {
   bool lift_method_limits = false;
   /// The JIT compiles each function when it is first called. This has it compile all of them as the module is loaded.
   bool compile_all = false;
+  /// With `profile`, a module that has debug information is profiled by line. A call tree then has a node for each
+  /// place that a function is called from.
+  bool profile_lines = false;
 };
 
 struct Method {

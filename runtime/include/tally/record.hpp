@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,10 @@
 namespace tally {
 
 /// One call on the way from a user, or a timer, to an execution.
+namespace runtime {
+struct RecordDetail;
+}
+
 struct CallStep {
   Principal canister;
   std::string method;
@@ -87,6 +92,8 @@ struct MessageRecord {
 
   /// The part of `instructions` that was charged for pages of either memory, at an access or after the end.
   std::uint64_t page_instructions = 0;
+  /// For Profile's own use. Null if `call_tree` is empty.
+  std::shared_ptr<const runtime::RecordDetail> detail{};
 };
 
 }  // namespace tally

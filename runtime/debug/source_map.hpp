@@ -1,0 +1,53 @@
+// From a place in a module's code to lines of source, by its DWARF.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "vm/module/module.hpp"
+
+namespace tally::runtime {
+
+struct SourceFile {
+  /// As the module has it, joined with the folder that it was compiled in.
+  std::string path;
+  /// Short and safe to print, such as "src/lib.rs" or "alloc/src/vec/mod.rs". No two files have the same.
+  std::string label;
+  /// Whether it is the user's own, and not a library's or the toolchain's.
+  bool is_own = false;
+};
+
+/// One function's part in an instruction. What it points to lasts as long as the map.
+struct SourceFrame {
+  /// Demangled. Empty for the outermost frame, which is the module's own function.
+  std::string_view inlined_function;
+  /// Where the instruction is, in the innermost frame; in the others, where the next was inlined. Null and 0 if
+  /// unknown.
+  const SourceFile* file = nullptr;
+  u32 line = 0;
+};
+
+/// It reads the debug information as it is asked, and any thread may ask. Nothing here throws for bad information.
+class SourceMap {
+ public:
+  /// Reads nothing. The module outlasts the map.
+  explicit SourceMap(const vm::Module& module);
+  ~SourceMap();
+
+  /// Whether the module has DWARF at all.
+  static bool has_lines(const vm::Module& module);
+
+  /// Outermost first, and never empty. The offset is in the module's bytes.
+  [[nodiscard]] std::vector<SourceFrame> frames_at(u32 offset) const;
+  /// Why some or all of what has been asked for has no lines: the information is damaged, or too large.
+  [[nodiscard]] std::optional<std::string> warning() const;
+
+ private:
+  class Reader;
+  std::unique_ptr<Reader> reader_;
+};
+
+}  // namespace tally::runtime

@@ -1,0 +1,43 @@
+// What a profiled execution knows beyond MessageRecord::call_tree.
+#pragma once
+
+#include <vector>
+
+#include "vm/support/integers.hpp"
+
+namespace tally::runtime {
+
+struct RecordDetail {
+  struct Node {
+    /// Where the call is in the module's bytes, if segments were counted. It is 0 for an outermost function, for page
+    /// charges, and where stacks were joined. After a tail call it lies in the function that gave up its frame.
+    u32 call_offset = 0;
+    /// Of a node of page charges: the pages that were first accessed, and those that were first written.
+    u64 pages_accessed = 0;
+    u64 pages_written = 0;
+  };
+  /// Of the vm::Probe with this number in the node's function.
+  struct Count {
+    u32 node;
+    u32 probe;
+    u64 count;
+  };
+  /// Instructions that were spent beneath a function, in stacks that no longer show it.
+  struct HiddenTotal {
+    u32 function;
+    u64 instructions;
+  };
+
+  /// One for each node of the call tree.
+  std::vector<Node> nodes;
+  /// By node, and none is zero. They account for all of a function's `instructions`, and for more only if the execution
+  /// ran into its limit, which cuts off what was charged last.
+  std::vector<Count> counts;
+
+  /// Whether the tree was too deep or too large for some stacks to be kept apart. A function's total is then the sum
+  /// over its outermost nodes, and its entry here if it has one.
+  bool has_joined_stacks = false;
+  std::vector<HiddenTotal> hidden_totals;
+};
+
+}  // namespace tally::runtime

@@ -1,0 +1,29 @@
+// The places in a function that code compiled with CompileOptions::counts_segments keeps a count for.
+#pragma once
+
+#include <vector>
+
+#include "vm/metering/cost_model.hpp"
+#include "vm/module/module.hpp"
+
+namespace tally::vm {
+
+/// Its count times an instruction's price is exactly what that instruction has cost.
+struct Probe {
+  struct Instruction {
+    /// In the module's bytes.
+    u32 offset;
+    u32 price;
+  };
+
+  /// Most probes count the runs of a segment. The others add up the lengths that one fill, copy or init was charged
+  /// for.
+  bool counts_length = false;
+  /// In order, and without those that are free. The price of entering a function stands at the start of its body.
+  std::vector<Instruction> instructions;
+};
+
+/// Of a function that the module defines, in the order of their numbers. It decodes the function each time.
+std::vector<Probe> probes_of(const Module& module, const CostModel& costs, u32 function);
+
+}  // namespace tally::vm
