@@ -12,14 +12,28 @@
 
 namespace tally {
 
-/// One call on the way from a user, or a timer, to an execution.
 namespace runtime {
 struct RecordDetail;
 }
 
+/// One call on the way from a user, or a timer, to an execution.
 struct CallStep {
   Principal canister;
   std::string method;
+};
+
+/// One function that was running at a trap, and where.
+struct TrapFrame {
+  /// Demangled.
+  std::string name;
+  /// The module's function, and the offset in the module's bytes of the instruction that trapped or made the call.
+  std::uint32_t function = 0;
+  std::uint32_t offset = 0;
+  /// Whether the canister's compiler inlined it into the next frame, whose `function` and `offset` it then shares.
+  bool inlined = false;
+  /// From the module's DWARF, such as "src/lib.rs". Empty and 0 if unknown.
+  std::string file;
+  std::uint32_t line = 0;
 };
 
 struct TrapReport {
@@ -30,6 +44,8 @@ struct TrapReport {
   std::vector<std::string> backtrace;
   /// Outermost first; the last is the call that trapped. Of a very long chain only the end is kept.
   std::vector<CallStep> call_chain;
+  /// Innermost first. Those that are not `inlined` are the functions of `backtrace`.
+  std::vector<TrapFrame> frames{};
 };
 
 /// One distinct stack of an execution. Parents come before their children.
