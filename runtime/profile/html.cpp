@@ -58,13 +58,14 @@ void write_events(std::ostream& out, const Stacks& stacks) {
     return fmt::format(
         R"({{"context":{},"node":{},"depth":{},"entry":"{}","instructions":{},"counter0":{},"counter1":{},"trap":{}}})",
         context, event.call, stacks.call_depth(event.call), name_of(event.entry), event.instructions, event.counter_0,
-        event.counter_1, json_string(event.trap));
+        event.counter_1, json_string(event.trap == kNone ? "" : printable(stacks.traps()[event.trap].report.message)));
   });
 }
 
 }  // namespace
 
-void write_html(std::ostream& out, const Stacks& stacks) {
+void write_html(std::ostream& out, const Stacks& stacks, const ProfileOptions& /*options*/,
+                const Stacks* /*baseline*/) {
   const std::size_t place = kPage.find(kPlaceOfData);
   out << kPage.substr(0, place)
       << fmt::format(R"({{"messages":{},"cycles":{},"isEstimate":{},"programs":)", stacks.messages(),

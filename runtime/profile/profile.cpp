@@ -110,7 +110,7 @@ std::string Profile::table(std::size_t rows) const {
 
 void Profile::write(std::ostream& out, ProfileFormat format) const {
   switch (format) {
-    case ProfileFormat::html: return profile::write_html(out, *stacks_);
+    case ProfileFormat::html: return profile::write_html(out, *stacks_, {}, nullptr);
     case ProfileFormat::svg: return profile::write_svg(out, *stacks_);
     case ProfileFormat::folded: return profile::write_folded(out, *stacks_);
     case ProfileFormat::pprof: return profile::write_pprof(out, *stacks_);

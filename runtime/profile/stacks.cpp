@@ -56,9 +56,13 @@ void Stacks::add(const MessageRecord& record, u64 source) {
         .instructions = record.instructions,
         .counter_0 = record.instructions - record.heap_page_instructions,
         .counter_1 = std::max(record.call_context_instructions, record.instructions) - record.heap_page_instructions,
-        .trap = record.trap ? printable(record.trap->message.substr(0, 500)) : "",
+        .late_page_instructions = record.heap_page_instructions,
+        .trapped = record.trap.has_value(),
+        .trap = record.trap ? static_cast<u32>(traps_.size()) : kNone,
     });
+    if (record.trap) traps_.push_back({call, messages_ - 1, record.entry, 1, *record.trap});
   }
+  if (record.trap) ++trapped_messages_;
 }
 
 u32 Stacks::call_depth(u32 call) const {

@@ -62,6 +62,23 @@ Totals::Totals(const Stacks& stacks)
   }
 }
 
+std::vector<u32> matching_nodes(const Stacks& stacks, const Stacks& baseline) {
+  const auto name = [](const Stacks& owner, u32 node) -> std::string_view {
+    return owner.frames()[owner.nodes()[node].frame].name;
+  };
+  std::map<std::pair<u32, std::string_view>, u32> children;
+  for (u32 node = 1; node < baseline.nodes().size(); ++node) {
+    children.try_emplace({baseline.nodes()[node].parent, name(baseline, node)}, node);
+  }
+  std::vector<u32> matches(stacks.nodes().size(), kNone);
+  matches[0] = 0;
+  for (u32 node = 1; node < matches.size(); ++node) {
+    const auto found = children.find({matches[stacks.nodes()[node].parent], name(stacks, node)});
+    if (found != children.end()) matches[node] = found->second;
+  }
+  return matches;
+}
+
 std::vector<std::string> never_ran(const Program& program) {
   std::vector<std::string> names;
   if (!program.module) return names;

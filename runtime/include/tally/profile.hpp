@@ -30,6 +30,15 @@ enum class ProfileFormat : std::uint8_t { html, svg, folded, pprof };
 /// By the extension: .html, .svg, .folded or .pb.gz. Throws Error for any other.
 ProfileFormat profile_format(const std::string& path);
 
+/// How a profile is reported. What it records depends on CodeOptions alone.
+struct ProfileOptions {
+  /// Leaves library code with its own lines, where it is otherwise charged to the nearest line of the user's own.
+  bool innermost_lines = false;
+  /// Whether the page holds the text of the user's own files. It reads none outside `source_root`.
+  bool embed_source = true;
+  std::string source_root = ".";
+};
+
 /// The functions of one module that share a demangled name count as one. So do a System API's fees, and page charges.
 struct FunctionCost {
   /// Safe to print.
