@@ -123,8 +123,8 @@ Invoked invoke(ByteView source, const std::string& function, const std::vector<s
     invoked.run_seconds = seconds_since(running) - compiling_now;
     invoked.compile_seconds += compiling_now;
     invoked.instructions = meter.used();
-    for (const u32 frame : execution.backtrace())
-      invoked.backtrace.push_back(runtime::demangle(module->function_name(frame)));
+    for (const vm::BacktraceFrame& frame : execution.backtrace())
+      invoked.backtrace.push_back(runtime::demangle(module->function_name(frame.function)));
   };
   if (module->start) run(*module->start);
   run(item->index);

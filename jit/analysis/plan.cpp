@@ -103,6 +103,8 @@ class Planner {
     plan_.keeping_calls.clear();
     plan_.accesses.clear();
     plan_.groups.clear();
+    plan_.provenances.clear();
+    has_offsets_ = !body.offsets.empty();
     plan_.frame_bytes = body.frame_bytes();
     plan_.inlined_bytes = 0;
     plan_.keeps_registers = is_keeping(body.function);
@@ -148,6 +150,7 @@ class Planner {
     const bool is_useful = optimisations_.has(Optimisation::kept_registers) && !plan_.keeps_registers;
     plan_.keeping_calls.push_back(is_keeping_call && is_useful);
     plan_.accesses.emplace_back();
+    if (has_offsets_) plan_.provenances.push_back(provenance_);
   }
   void replace_operands(std::size_t popped, std::size_t pushed) {
     assert(popped <= operands_.size());
@@ -175,11 +178,13 @@ class Planner {
       out_.code[kept] = instr;
       plan_.keeping_calls[kept] = plan_.keeping_calls[at];
       plan_.accesses[kept] = plan_.accesses[at];
+      if (has_offsets_) plan_.provenances[kept] = plan_.provenances[at];
       ++kept;
     }
     out_.code.resize(kept);
     plan_.keeping_calls.resize(kept);
     plan_.accesses.resize(kept);
+    if (has_offsets_) plan_.provenances.resize(kept);
   }
 
   // Blocks.
@@ -323,6 +328,7 @@ class Planner {
     const u32 depth_bytes = plan_.activations[caller.activation].depth_bytes + body.frame_bytes();
     plan_.inlined_bytes = std::max(plan_.inlined_bytes, depth_bytes);
     plan_.activations.push_back(activation_of(body, caller.activation, depth_bytes));
+    plan_.activations.back().call_offset = provenance_.offset;
     Source source{
         .body = body, .activation = static_cast<u32>(plan_.activations.size() - 1), .depth = caller.depth + 1};
     source.reads = bind_locals(callee, depth_bytes);
@@ -411,6 +417,7 @@ class Planner {
   void copy(Source& source) {
     for (u32 position = 0; position < source.body.code.size(); ++position) {
       const Instr& instr = source.body.code[position];
+      if (has_offsets_) provenance_ = {source.activation, source.body.offsets[position]};
       // clang-format off
       switch (instr.op) {
         case Op::charge: case Op::unreachable: emit(instr); break;
@@ -447,6 +454,9 @@ class Planner {
   Plan& plan_;
   vm::Body& out_;
 
+  bool has_offsets_ = false;
+  /// Of the instruction that is being copied.
+  Provenance provenance_;
   u64 growth_left_ = 0;
   /// By height.
   std::vector<Origin> operands_;

@@ -17,6 +17,15 @@ struct Activation {
   u32 locals = 0;
   u32 operands = 0;
   u32 slot_bytes = 0;
+  /// Of the inlined call in the module's bytes, if the bodies had offsets.
+  u32 call_offset = 0;
+};
+
+/// Where an instruction of the plan was copied from.
+struct Provenance {
+  u32 activation = 0;
+  /// In the module's bytes.
+  u32 offset = 0;
 };
 
 struct BlockPlan {
@@ -60,6 +69,8 @@ struct Plan {
   /// By position, for loads and stores.
   std::vector<GroupedAccess> accesses;
   std::vector<AccessGroup> groups;
+  /// By position, if the bodies had offsets.
+  std::vector<Provenance> provenances;
   /// The function's own nominal size, and the greatest of the activations' depths.
   u32 frame_bytes = 0;
   u32 inlined_bytes = 0;

@@ -34,7 +34,8 @@ class Summaries {
     std::array<std::optional<bool>, kDepth + 1> keeps_registers{};
   };
 
-  Summaries(const vm::Module& module, const vm::CostModel& costs) : module_(module), decoder_(module, costs, nullptr) {}
+  Summaries(const vm::Module& module, const vm::CostModel& costs, bool with_offsets = false)
+      : module_(module), decoder_(module, costs, nullptr, with_offsets) {}
 
   /// Null for an import or a large function.
   Small* find(u32 function);

@@ -30,30 +30,22 @@ struct Site {
   i32 pending;
   /// From where the address is on the stack to where the function's own return address is.
   u32 frame_bytes;
-  /// Of the plan's activations, the one that is running.
-  u32 activation;
-  /// The same place has the same number in every tracking's code.
-  u32 point;
+  /// The position in the plan of the instruction that traps or calls.
+  u32 instruction;
+  /// The same place has the same number in every tracking's code. A trap has none, since nothing goes on there.
+  u32 point : 31;
   /// For an access that has faulted, the stack has the address of its second byte.
-  bool is_access;
+  bool is_access : 1;
 };
 
 struct CompiledFunction {
-  /// The function or an inlined callee, and the activation that called it.
-  struct Call {
-    u32 function;
-    u32 caller;
-  };
-
+  u32 function;
   Variant variant;
   Placement placement;
-  std::vector<Call> activations;
   /// In the order of their addresses.
   std::vector<Site> sites;
   /// By point: where the code goes on.
   std::vector<Address> points;
-
-  [[nodiscard]] u32 function() const { return activations.front().function; }
 };
 
 }  // namespace tally::jit

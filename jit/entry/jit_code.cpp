@@ -110,11 +110,7 @@ Status JitCode::unwind(Execution& execution, const Exit& exit) const noexcept {
   const auto add_frames = [&](const u8** /*slot*/, const Translation::Place& place) {
     // Nothing is pending across a call, so this adds only what the innermost function owed.
     execution.meter().left -= place.site->pending;
-    for (u32 index = place.site->activation;; index = place.function->activations[index].caller) {
-      const u32 function = place.function->activations[index].function;
-      if (function >= module().imported_functions && !execution.add_frame(function)) return false;
-      if (index == 0) return true;
-    }
+    return translation_.add_frames(place, execution);
   };
   execution.guarded([&] {
     walk_stack(reinterpret_cast<const u8**>(exit.stack), add_frames);

@@ -32,15 +32,31 @@ u64 validate(const vm::Module& module, const vm::CompileOptions& options) {
 
 }  // namespace
 
-struct Translation::Workshop {
-  Workshop(const vm::Module& module, const vm::CompileOptions& options, CodeSpace& space, const Stubs& stubs)
-      : decoder(module, *options.costs, nullptr),
-        summaries(module, *options.costs),
-        compiler(module, options, assembler, space, stubs) {}
+struct Translation::Planning {
+  Planning(const vm::Module& source, const vm::CompileOptions& wanted, bool with_offsets)
+      : module(source),
+        options(wanted),
+        decoder(module, *options.costs, nullptr, with_offsets),
+        summaries(module, *options.costs, with_offsets) {}
 
+  void make(u32 function, Variant variant) {
+    Optimisations optimisations(options.disabled_optimisations);
+    if (!variant.inlines) optimisations = optimisations.without(Optimisation::inlining);
+    make_plan(module, decoder.decode(function), summaries, optimisations, options.profile, plan);
+  }
+
+  const vm::Module& module;
+  const vm::CompileOptions& options;
   vm::BodyDecoder decoder;
   Summaries summaries;
   Plan plan;
+};
+
+struct Translation::Workshop {
+  Workshop(const vm::Module& module, const vm::CompileOptions& options, CodeSpace& space, const Stubs& stubs)
+      : planning(module, options, false), compiler(module, options, assembler, space, stubs) {}
+
+  Planning planning;
   Assembler assembler;
   Compiler compiler;
 };
@@ -72,12 +88,9 @@ CompiledFunction Translation::compile(u32 function, Variant variant, std::vector
   if (!workshop_) workshop_ = std::make_unique<Workshop>(module_, options_, space_, stubs_);
   Workshop& workshop = *workshop_;
   if (function < module_.imported_functions) return workshop.compiler.compile_import(function, variant);
-  Optimisations optimisations(options_.disabled_optimisations);
-  if (!variant.inlines) optimisations = optimisations.without(Optimisation::inlining);
   try {
-    const vm::Body& body = workshop.decoder.decode(function);
-    make_plan(module_, body, workshop.summaries, optimisations, options_.profile, workshop.plan);
-    return workshop.compiler.compile(workshop.plan, variant, notes);
+    workshop.planning.make(function, variant);
+    return workshop.compiler.compile(workshop.planning.plan, variant, notes);
   } catch (...) {
     // The compiler has stopped in the middle of something.
     workshop_.reset();
@@ -92,7 +105,7 @@ void Translation::link_calls(const CompiledFunction& function) {
     const u64 callee = key_of(call.callee, {.tracking = function.variant.tracking});
     waiting_calls_[callee].push_back(function.placement.address_of(call.end));
   }
-  const auto waiting = waiting_calls_.extract(key_of(function.function(), function.variant));
+  const auto waiting = waiting_calls_.extract(key_of(function.function, function.variant));
   if (waiting.empty()) return;
   std::vector<Address>& ends = waiting.mapped();
   std::ranges::sort(ends);
@@ -154,16 +167,39 @@ Translation::Place Translation::place_of(const u8* address) const {
 
 const u8* Translation::address_under(vm::Tracking tracking, const Place& place) {
   const Variant variant{tracking, place.function->variant.inlines, tracking == vm::Tracking::protection};
-  const CompiledFunction& other = find_or_compile(place.function->function(), variant);
+  const CompiledFunction& other = find_or_compile(place.function->function, variant);
   if (other.points.size() != place.function->points.size()) throw std::logic_error("a function's variants disagree");
   return space_.at(other.points[place.site->point]) + (place.site->is_access ? 1 : 0);
+}
+
+/// Compiling keeps no offsets. A function's plan is always the same, so its first backtrace makes it again with them.
+const Translation::Origins& Translation::origins_of(const CompiledFunction& function) {
+  const u64 key = key_of(function.function, {.inlines = function.variant.inlines});
+  const std::lock_guard lock(mutex_);
+  if (const auto found = origins_.find(key); found != origins_.end()) return found->second;
+  Planning planning(module_, options_, true);
+  planning.make(function.function, function.variant);
+  Origins origins{std::move(planning.plan.activations), std::move(planning.plan.provenances)};
+  return origins_.emplace(key, std::move(origins)).first->second;
+}
+
+bool Translation::add_frames(const Place& place, vm::Execution& execution) {
+  if (place.function->function < module_.imported_functions) return true;
+  const Origins& origins = origins_of(*place.function);
+  assert(place.site->instruction < origins.provenances.size());
+  for (Provenance at = origins.provenances[place.site->instruction];;) {
+    const Activation& activation = origins.activations[at.activation];
+    if (!execution.add_frame({activation.function, at.offset})) return false;
+    if (at.activation == 0) return true;
+    at = {activation.caller, activation.call_offset};
+  }
 }
 
 Translation::Annotated Translation::annotate(u32 function, Variant variant) {
   const std::lock_guard lock(mutex_);
   std::vector<Note> notes;
   CompiledFunction compiled = compile(function, variant, &notes);
-  return {std::move(compiled), &workshop_->plan, std::move(notes), workshop_->compiler.direct_calls()};
+  return {std::move(compiled), &workshop_->planning.plan, std::move(notes), workshop_->compiler.direct_calls()};
 }
 
 std::size_t Translation::size_in_bytes() const {

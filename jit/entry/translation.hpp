@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "jit/lower/compiler.hpp"
+#include "vm/exec/execution.hpp"
 
 namespace tally::jit {
 
@@ -42,6 +43,8 @@ class Translation {
   [[nodiscard]] Place place_of(const u8* address) const;
   /// The address that stands for the same place in code for that tracking that can be entered there. Throws Error.
   const u8* address_under(vm::Tracking tracking, const Place& place);
+  /// Adds the place's frames to the execution's backtrace, those of inlined calls first. Gives whether it takes more.
+  bool add_frames(const Place& place, vm::Execution& execution);
 
   /// Compiles the function afresh, for no one to run. The plan lasts until the next compilation.
   Annotated annotate(u32 function, Variant variant);
@@ -51,8 +54,15 @@ class Translation {
   [[nodiscard]] u64 instructions() const { return instructions_; }
 
  private:
+  struct Planning;
   struct Workshop;
+  /// What a backtrace needs of a plan.
+  struct Origins {
+    std::vector<Activation> activations;
+    std::vector<Provenance> provenances;
+  };
 
+  const Origins& origins_of(const CompiledFunction& function);
   const CompiledFunction& find_or_compile(u32 function, Variant variant);
   CompiledFunction compile(u32 function, Variant variant, std::vector<Note>* notes);
   void link_calls(const CompiledFunction& function);
@@ -71,6 +81,8 @@ class Translation {
   /// These two go by the function and the variant. The second has the ends of the calls that go to a thunk.
   std::unordered_map<u64, const CompiledFunction*> compiled_;
   std::unordered_map<u64, std::vector<Address>> waiting_calls_;
+  /// By the function and whether it inlines. Only those that have been in a backtrace are here.
+  std::unordered_map<u64, Origins> origins_;
   std::size_t table_bytes_ = 0;
   double compile_seconds_ = 0;
 };

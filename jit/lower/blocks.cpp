@@ -35,6 +35,7 @@ void Compiler::open_loop(u32 block) {
   u32 second_segment = position_ + 2;
   while (second_segment < end && body_->code[second_segment].op != Op::charge) ++second_segment;
   if (second_segment < end && counter_.can_open_loop(ahead().value)) {
+    exits_.start_instruction(position_ + 1);
     loop.label = counter_.open_loop(take_next().value, loop.debits);
     return;
   }

@@ -9,7 +9,7 @@ namespace tally::jit {
 void Exits::start_function() {
   marks_.clear();
   points_.clear();
-  trap_stubs_ = {};
+  instruction_ = 0;
 }
 
 void Exits::finish_function(CompiledFunction& function) const {
@@ -28,7 +28,7 @@ void Exits::finish_function(CompiledFunction& function) const {
 
 void Exits::mark(Position position, u32 frame_bytes, bool is_access) {
   const auto point = static_cast<u32>(points_.size());
-  marks_.push_back({position, {{}, counter_.pending(), frame_bytes, frame_.activation(), point, is_access}});
+  marks_.push_back({position, {{}, counter_.pending(), frame_bytes, instruction_, point, is_access}});
 }
 
 void Exits::mark_return_at(Position position, u32 frame_bytes) {
@@ -53,16 +53,17 @@ void Exits::call_barrier(Address stub) {
   mark(code_.position(), frame_.native_bytes(), false);
 }
 
-void Exits::trap(vm::Trap trap) { call_stub(stubs_.of(trap)); }
+void Exits::trap(vm::Trap trap) {
+  code_.call(code_.label_of(stubs_.of(trap)));
+  mark(code_.position(), frame_.native_bytes(), false);
+}
 
 void Exits::trap_if(Cond cond, vm::Trap kind) {
-  TrapStub& stub = trap_stubs_[static_cast<u8>(kind)];
-  if (stub.label == Label::none || stub.pending != counter_.pending() || stub.activation != frame_.activation()) {
-    const Assembler::Cold cold(code_);
-    stub = {code_.here(), counter_.pending(), frame_.activation()};
-    trap(kind);
-  }
-  code_.jump(stub.label, cond);
+  const Label failed = code_.label();
+  code_.jump(failed, cond);
+  const Assembler::Cold cold(code_);
+  code_.bind(failed);
+  trap(kind);
 }
 
 }  // namespace tally::jit

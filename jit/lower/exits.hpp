@@ -15,10 +15,13 @@ class Exits {
       : code_(code), stubs_(stubs), frame_(frame), counter_(counter) {}
 
   void start_function();
+  /// The sites from here on are those of the plan's instruction at this position.
+  void start_instruction(u32 position) { instruction_ = position; }
   /// Fills in the sites and the points.
   void finish_function(CompiledFunction& function) const;
 
   void trap(vm::Trap trap);
+  /// Each test has a call of its own, whose address tells a backtrace which instruction it was.
   void trap_if(Cond cond, vm::Trap trap);
   void call_stub(Address stub);
   void call_service(Service service) { call_stub(stubs_.of(service)); }
@@ -36,11 +39,6 @@ class Exits {
     Position position;
     Site site;
   };
-  struct TrapStub {
-    Label label = Label::none;
-    i32 pending = 0;
-    u32 activation = 0;
-  };
 
   void mark(Position position, u32 frame_bytes, bool is_access);
 
@@ -50,8 +48,7 @@ class Exits {
   const Counter& counter_;
   std::vector<Mark> marks_;
   std::vector<Position> points_;
-  /// The latest one for each trap, which later code can share if the same holds there.
-  std::array<TrapStub, vm::kTrapCount> trap_stubs_{};
+  u32 instruction_ = 0;
 };
 
 }  // namespace tally::jit

@@ -24,7 +24,7 @@ CompiledFunction Compiler::compile_import(u32 function, Variant variant) {
   const Position returned = emit_import_stub(code_, stubs_, module_, function);
   const Placement placement = code_.link(space_);
   const Address address = placement.address_of(returned);
-  return {variant, placement, {{function, 0}}, {{address, 0, import_frame_bytes(type), 0, 0, false}}, {address}};
+  return {function, variant, placement, {{address, 0, import_frame_bytes(type), 0, 0, false}}, {address}};
 }
 
 void Compiler::variable(const Instr& instr) {
@@ -104,16 +104,14 @@ CompiledFunction Compiler::compile(const Plan& plan, Variant variant, std::vecto
   for (position_ = 0; position_ < body_->code.size(); ++position_) {
     if (notes != nullptr) notes->push_back({code_.position(), position_});
     values_.start_instruction(position_);
+    exits_.start_instruction(position_);
     if (reachable_ && !has(Optimisation::pending_nans)) values_.canonicalise_all();
     lower(body_->code[position_]);
   }
   assert(joins_.size() == 1 && frame_.activation() == 0 && code_.section() == Section::hot);
 
   CompiledFunction function{
-      .variant = variant, .placement = code_.link(space_), .activations = {}, .sites = {}, .points = {}};
-  for (const Activation& activation : plan.activations) {
-    function.activations.push_back({activation.function, activation.caller});
-  }
+      .function = body_->function, .variant = variant, .placement = code_.link(space_), .sites = {}, .points = {}};
   exits_.finish_function(function);
   return function;
 }

@@ -157,9 +157,9 @@ std::optional<std::string> Run::trap_log_record() const {
   std::string text = fmt::format("[TRAP]: {}", *cause);
   const Program& program = *state_->program;
   const auto is_named = [&](u32 function) { return !program.module().functions[function].name.empty(); };
-  if (std::ranges::none_of(backtrace_, is_named)) return text;
+  if (std::ranges::none_of(backtrace_, is_named, &vm::BacktraceFrame::function)) return text;
   text += "\nCanister Backtrace:\n";
-  for (const u32 function : backtrace_) {
+  for (const auto& [function, offset] : backtrace_) {
     // The log would cut the rest.
     if (text.size() > launch_.log_limit) break;
     if (function < program.module().imported_functions) continue;
@@ -199,7 +199,10 @@ void Run::describe(MessageRecord& message) {
   message.stable_growth_bytes = stable_growth_;
   if (failure()) {
     message.trap = TrapReport{failure()->error, failure()->message, {}, {}};
-    for (const u32 function : backtrace_) message.trap->backtrace.push_back(program.function_name(function));
+    for (const auto& [function, offset] : backtrace_) {
+      message.trap->backtrace.push_back(program.function_name(function));
+      message.trap->frames.push_back({message.trap->backtrace.back(), function, offset, false, {}, 0});
+    }
   }
   for (std::size_t i = 1; i < nodes_.size(); ++i) {
     const vm::CallTree::Node& node = nodes_[i];

@@ -92,7 +92,7 @@ class Run {
   u64 page_charges_ = 0;
   /// The part of those that came after the code had ended.
   u64 late_page_charges_ = 0;
-  std::vector<u32> backtrace_;
+  std::vector<vm::BacktraceFrame> backtrace_;
   std::vector<vm::CallTree::Node> nodes_;
 };
 

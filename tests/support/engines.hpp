@@ -45,7 +45,9 @@ struct Outcome {
   /// The low halves of the results.
   std::vector<u64> results{};
   u64 instructions = 0;
+  /// The functions, and where each of them was.
   std::vector<u32> backtrace{};
+  std::vector<u32> offsets{};
 };
 
 /// An initialised instance whose exports can be called by name, on a thread that a vm::Thread has attached.
@@ -73,7 +75,10 @@ class TestInstance : public vm::Instance {
     vm::Execution execution(*this, meter);
     const bool finished = execution.call(found->index, values) == vm::Status::finished;
     Outcome outcome{.trap = execution.trap(), .instructions = meter.used()};
-    outcome.backtrace.assign(execution.backtrace().begin(), execution.backtrace().end());
+    for (const auto& [function, offset] : execution.backtrace()) {
+      outcome.backtrace.push_back(function);
+      outcome.offsets.push_back(offset);
+    }
     for (std::size_t i = 0; finished && i < results; ++i) outcome.results.push_back(values[i].low);
     return outcome;
   }

@@ -115,6 +115,70 @@ TEST_CASE("no index and offset of a 64-bit memory reach past its end") {
   });
 }
 
+TEST_CASE("each frame of a backtrace has the offset of the instruction that trapped or made the call") {
+  struct Case {
+    const char* functions;
+    Trap trap;
+    std::size_t frames;
+  };
+  // Three `nop`s come before each instruction that is to be named. Their like are all around it, unmarked.
+  constexpr Case kCases[] = {
+      {R"((func $quotient (param i32 i32) (result i32) local.get 0 local.get 1 nop nop nop i32.div_u)
+          (func $middle (param i32) (result i32) i32.const 7 local.get 0 nop nop nop call $quotient)
+          (func $f (param i32) (drop (call $middle (i32.const 1))) local.get 0 nop nop nop call $middle drop))",
+       Trap::divide_by_zero, 3},
+      {R"((func $f (param i32) (local i32) (local.set 1 (i32.eqz (local.get 0)))
+            (i32.div_u (i32.const 7) (local.get 1)) local.get 0 nop nop nop i32.div_u local.get 1 i32.div_u drop))",
+       Trap::divide_by_zero, 1},
+      {R"((func $f (param i32) (local i64) (local.set 1 (i64.extend_i32_u (local.get 0))) (i32.load (local.get 1))
+            (i64.sub (local.get 1) (i64.const 9)) nop nop nop i32.load i32.add drop))",
+       Trap::memory_out_of_bounds, 1},
+      {R"((func $f (param i32) (local i64) (local.set 1 (i64.add (i64.extend_i32_u (local.get 0)) (i64.const 65528)))
+            (i32.load (local.get 1)) local.get 1 nop nop nop i32.load offset=8 i32.add drop))",
+       Trap::memory_out_of_bounds, 1},
+      {R"((func $fail nop nop nop unreachable)
+          (func $f (param i32) (if (local.get 0) (then (call $fail) unreachable))
+            (if (i32.eqz (local.get 0)) (then nop nop nop call $fail unreachable))))",
+       Trap::unreachable, 2},
+      {R"((func $f (param i32) (memory.fill (i64.const 0) (local.get 0) (i64.const 32))
+            i64.const 65530 local.get 0 i64.const 32 nop nop nop memory.fill))",
+       Trap::memory_out_of_bounds, 1},
+      {R"((func $leave (return_call $refuse)) (func $f (param i32) nop nop nop call $leave))", Trap::host, 1},
+      {R"((func $f (param i32) local.get 0 nop nop nop call $f))", Trap::stack_overflow,
+       vm::Execution::kBacktraceFrames},
+  };
+  const vm::Thread thread;
+  const std::array<vm::Extern, 1> imports{+[](vm::Execution&, vm::Value*) { return Trap::host; }};
+  on_each_engine([&](Engine engine) {
+    for (const Case& each : kCases) {
+      INFO(std::string(each.functions));
+      TestInstance instance(
+          engine,
+          fmt::format(R"((module (import "" "" (func $refuse)) (memory i64 1) (export "f" (func $f)) {}))",
+                      each.functions),
+          imports);
+      const Outcome outcome = instance.call("f", {0});
+      CHECK(outcome.trap == each.trap);
+      CHECK(outcome.offsets.size() == each.frames);
+      const ByteView bytes = instance.module().bytes;
+      for (const u32 offset : outcome.offsets) CHECK(std::ranges::equal(bytes.subspan(offset - 3, 3), Bytes{1, 1, 1}));
+    }
+  });
+}
+
+TEST_CASE("the limit is reached at the first instruction of a function or of a loop") {
+  const vm::Thread thread;
+  on_each_engine([](Engine engine) {
+    TestInstance instance(engine, R"((module (func (export "f") (loop (drop (i32.const 1)) (loop (br 0))))))");
+    const auto opcode_at_limit = [&](u64 limit) {
+      return static_cast<vm::Op>(instance.module().bytes.at(instance.call("f", {}, limit).offsets.at(0)));
+    };
+    CHECK(opcode_at_limit(0) == vm::Op::loop);
+    CHECK(opcode_at_limit(1) == vm::Op::i32_const);
+    CHECK(opcode_at_limit(1000) == vm::Op::br);
+  });
+}
+
 TEST_CASE("the embedder's rounding mode neither reaches a module nor is lost") {
   const vm::Thread thread;
   on_each_engine([](Engine engine) {

@@ -251,9 +251,9 @@ Trap Execution::call_foreign(Callee callee, Value* values) noexcept {
   });
 }
 
-bool Execution::add_frame(u32 function) noexcept {
+bool Execution::add_frame(BacktraceFrame frame) noexcept {
   const Trap failed = guarded([&] {
-    backtrace_.push_back(function);
+    backtrace_.push_back(frame);
     return Trap::none;
   });
   return failed == Trap::none && backtrace_.size() < kBacktraceFrames;

@@ -29,6 +29,14 @@ struct ExecutionOptions {
   Trap (*on_growth)(Execution&, u64 bytes) = nullptr;
 };
 
+/// A function that was running at a trap. Every engine gives the same.
+struct BacktraceFrame {
+  u32 function = 0;
+  /// In the module's bytes: the instruction that trapped or made the call. A tested charge that reaches the limit has
+  /// the offset of the first instruction of its function or loop.
+  u32 offset = 0;
+};
+
 /// Neither commits nor rolls back: that is for its owner to decide. Destroying a paused execution cancels it.
 class Execution {
  public:
@@ -49,7 +57,7 @@ class Execution {
 
   [[nodiscard]] Trap trap() const { return trap_; }
   /// After a trap, the innermost of the functions that were running, innermost first. Imports are not among them.
-  [[nodiscard]] std::span<const u32> backtrace() const { return backtrace_; }
+  [[nodiscard]] std::span<const BacktraceFrame> backtrace() const { return backtrace_; }
   /// The sum of what `charge_pages` and `charge_host_pages` have debited.
   [[nodiscard]] u64 page_charges() const { return page_charges_; }
 
@@ -114,7 +122,7 @@ class Execution {
   /// An engine says why before it returns Status::trapped, and then names its frames, innermost first, for as long
   /// as `add_frame` returns true.
   void set_trap(Trap trap) noexcept { trap_ = trap; }
-  bool add_frame(u32 function) noexcept;
+  bool add_frame(BacktraceFrame frame) noexcept;
 
  private:
   static constexpr u64 kStackGuardBytes = 4096;
@@ -152,7 +160,7 @@ class Execution {
   Value* values_ = nullptr;
   Mapping stack_;
   Trap trap_ = Trap::none;
-  std::vector<u32> backtrace_;
+  std::vector<BacktraceFrame> backtrace_;
   std::exception_ptr exception_;
 
   Tracking tracking_ = Tracking::barriers;

@@ -40,7 +40,9 @@ class Driver {
           if (ends_slice()) return end_slice();
           outcome = Outcome::next;
           break;
-        case Outcome::trapped: at_.left -= note().pending; return unwind();
+        case Outcome::trapped:
+          at_.left -= note().pending;
+          return unwind(after_failed_tail_call_ != nullptr ? after_failed_tail_call_ : at_.step + 1);
       }
     }
   }
@@ -122,13 +124,21 @@ class Driver {
     }
     u8* arguments = at_.slots + step->a;
     const Step* resume_at = step + 2;
-    if (instr.op == Op::return_call || instr.op == Op::return_call_indirect) {
+    const bool is_tail = instr.op == Op::return_call || instr.op == Op::return_call_indirect;
+    if (is_tail) {
       std::memmove(at_.slots, arguments, kSlotBytes * target.instance->module().type_of(target.function).params.size());
       const Frame* frame = at_.frame++;
       if (CallTree* profile = execution_.profile()) profile->leave(frame->profiled_caller, at_.left);
       arguments = std::exchange(at_.slots, frame->slots);
       resume_at = frame->resume_at;
     }
+    const Outcome outcome = call(target, arguments, resume_at);
+    if (is_tail && outcome == Outcome::trapped) after_failed_tail_call_ = resume_at;
+    return outcome;
+  }
+
+  Outcome call(const Callee& target, u8* arguments, const Step* resume_at) {
+    const Instance& instance = execution_.instance();
     const bool is_own = target.instance == &instance;
     if (is_own && target.function >= instance.module().imported_functions)
       return call_function(target.function, arguments, resume_at);
@@ -150,7 +160,7 @@ class Driver {
   Status end_slice() {
     execution_.meter().left = at_.left;
     machine_.trap = execution_.end_slice();
-    return machine_.trap == Trap::none ? Status::paused : unwind();
+    return machine_.trap == Trap::none ? Status::paused : unwind(at_.step);
   }
 
   Status finish() {
@@ -159,17 +169,33 @@ class Driver {
     return Status::finished;
   }
 
-  Status unwind() {
+  /// The innermost function stopped at the step before `next`. Where the counter ran out, that is the loop's test or
+  /// the function's head.
+  Status unwind(const Step* next) {
     execution_.meter().left = at_.left;
     execution_.set_trap(machine_.trap);
-    for (const Frame* frame = at_.frame; frame != no_frame(execution_) && execution_.add_frame(frame->function);)
-      ++frame;
+    execution_.guarded([&] {
+      for (const Frame* frame = at_.frame; frame != no_frame(execution_); ++frame) {
+        if (!execution_.add_frame({frame->function, offset_of(frame->function, next - 1)})) break;
+        next = frame->resume_at;
+      }
+      return Trap::none;
+    });
     return Status::trapped;
+  }
+
+  [[nodiscard]] u32 offset_of(u32 function, const Step* step) const {
+    const Code& code = execution_.instance().code();
+    const Program& program = machine_.program;
+    const Step* head = &program.steps[program.starts[function - code.module().imported_functions]];
+    return program.offsets->find(code.module(), code.options(), function, step - head);
   }
 
   Machine& machine_;
   Execution& execution_;
   Position& at_;
+  /// A tail call that traps has given up its frame, so the backtrace starts in the caller, which would go on here.
+  const Step* after_failed_tail_call_ = nullptr;
 };
 
 }  // namespace

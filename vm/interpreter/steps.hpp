@@ -1,6 +1,9 @@
 // The interpreter's own code: what the translator writes and the machine runs.
 #pragma once
 
+#include <memory>
+#include <mutex>
+#include <unordered_map>
 #include <vector>
 
 #include "vm/interpreter/step_table.hpp"
@@ -74,6 +77,17 @@ struct Note {
   u8 access_bytes = 0;
 };
 
+/// Where in the module the steps came from. Only a backtrace asks, so a function is translated again at its first trap.
+class StepOffsets {
+ public:
+  /// `step` counts from the function's head. Any thread may ask.
+  u32 find(const Module& module, const CompileOptions& options, u32 function, u32 step);
+
+ private:
+  std::mutex mutex_;
+  std::unordered_map<u32, std::vector<u32>> by_function_;
+};
+
 /// The first step is where the outermost function returns to. A function starts with a step that is not run: `to` is
 /// its frame's nominal size and `charge` its first segment's price.
 struct Program {
@@ -82,6 +96,7 @@ struct Program {
   std::vector<Note> notes;
   /// Of each function that the module defines.
   std::vector<u32> starts;
+  std::unique_ptr<StepOffsets> offsets = std::make_unique<StepOffsets>();
 };
 
 Program translate(const Module& module, const CompileOptions& options);

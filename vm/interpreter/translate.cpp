@@ -38,8 +38,18 @@ class Translator {
     emit(Kind::data, {.to = static_cast<i32>(body.frame_bytes()), .charge = static_cast<i32>(is_carried ? price : 0)});
     if (!is_carried) charge(body.code[0]);
     clear_locals();
-    for (position_ = 1; position_ < body.code.size(); ++position_) translate(ahead(0));
+    note_offsets(0);
+    for (position_ = 1; position_ < body.code.size(); ++position_) {
+      // Of the instructions that share steps, only the first can trap, or else the charge that a loop takes in.
+      const u32 first = position_;
+      translate(ahead(0));
+      note_offsets(body.code[first].op == Op::loop ? position_ : first);
+    }
   }
+
+  [[nodiscard]] std::size_t steps() const { return program_.steps.size(); }
+  /// For each step so far, if the bodies had offsets.
+  [[nodiscard]] const std::vector<u32>& offsets() const { return offsets_; }
 
   Program finish() {
     for (const u32 at : calls_) {
@@ -96,6 +106,11 @@ class Translator {
   void emit_wide(Kind kind, Step step, u64 value) {
     step.set_wide(value);
     emit(kind, step);
+  }
+
+  /// The latest steps are those of the instruction at this position.
+  void note_offsets(u32 position) {
+    if (!body_->offsets.empty()) offsets_.resize(program_.steps.size(), body_->offsets[position]);
   }
 
   void clear_locals() {
@@ -519,6 +534,7 @@ class Translator {
   bool is_profiled_;
   Program program_;
   std::vector<u32> calls_;
+  std::vector<u32> offsets_;
 
   const Body* body_ = nullptr;
   u32 position_ = 0;
@@ -534,6 +550,20 @@ class Translator {
 };
 
 }  // namespace
+
+u32 StepOffsets::find(const Module& module, const CompileOptions& options, u32 function, u32 step) {
+  const std::lock_guard lock(mutex_);
+  std::vector<u32>& offsets = by_function_[function];
+  if (offsets.empty()) {
+    Translator translator(module, options);
+    const auto head = static_cast<std::ptrdiff_t>(translator.steps());
+    BodyDecoder decoder(module, *options.costs, nullptr, true);
+    translator.add(decoder.decode(function));
+    offsets.assign(translator.offsets().begin() + head, translator.offsets().end());
+  }
+  assert(step < offsets.size());
+  return offsets[step];
+}
 
 Program translate(const Module& module, const CompileOptions& options) {
   Translator translator(module, options);

@@ -70,7 +70,7 @@ class alignas(Value) Machine {
 
   Status unwind(Trap trap) {
     execution_.set_trap(trap);
-    while (frame_ != no_frame_ && execution_.add_frame(body().function)) ++frame_;
+    while (frame_ != no_frame_ && execution_.add_frame({body().function, body().offsets[frame_->next - 1]})) ++frame_;
     return Status::trapped;
   }
 
@@ -250,7 +250,7 @@ class alignas(Value) Machine {
 class ReferenceCode final : public Code {
  public:
   ReferenceCode(std::shared_ptr<const Module> source, const CompileOptions& options)
-      : Code(std::move(source), options), decoder_(module(), costs(), options.rules) {
+      : Code(std::move(source), options), decoder_(module(), costs(), options.rules, true) {
     bodies_.reserve(module().functions.size() - module().imported_functions);
     for (u32 function = module().imported_functions; function < module().functions.size(); ++function) {
       bodies_.push_back(decoder_.decode(function));
@@ -263,7 +263,7 @@ class ReferenceCode final : public Code {
     const auto bytes_of = [](const auto&... lists) { return (std::span(lists).size_bytes() + ...); };
     std::size_t bytes = bytes_of(bodies_);
     for (const Body& body : bodies_) {
-      bytes += bytes_of(body.locals, body.code, body.blocks, body.targets, body.vectors);
+      bytes += bytes_of(body.locals, body.code, body.offsets, body.blocks, body.targets, body.vectors);
     }
     return bytes;
   }

@@ -89,11 +89,15 @@ std::string observe(vm::Instance& instance, u32 function, const Setting& setting
   const u64 changed = instance.memory().changed_small_pages();
   const u64 after = instance.hash();
   instance.roll_back();
+  std::vector<std::string> frames;
+  for (const vm::BacktraceFrame& frame : execution.backtrace()) {
+    frames.push_back(fmt::format("{}@{:#x}", frame.function, frame.offset));
+  }
   return fmt::format(
       "{}, {} instructions, results {:x}, readings {:x}, pauses {:x}, profile {:x}, {} pages changed, state {:x}, {}, "
       "at [{}]\n",
       describe(trap), meter.used(), results, host.readings, pauses, profile, changed, after,
-      instance.hash() == before ? "undone" : "NOT UNDONE", fmt::join(execution.backtrace(), " "));
+      instance.hash() == before ? "undone" : "NOT UNDONE", fmt::join(frames, " "));
 }
 
 std::string observe(const std::shared_ptr<const vm::Module>& module, Engine engine, const Setting& setting,
