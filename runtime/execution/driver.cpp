@@ -1,6 +1,16 @@
 #include "runtime/execution/driver.hpp"
 
+#include "abi/ic0/guest.hpp"
+
 namespace tally::runtime {
+namespace {
+
+bool trap_repeats_print(const MessageRecord& record) {
+  if (!record.trap || record.prints.empty()) return false;
+  return abi::trap_text({record.trap->error, record.trap->message}) == record.prints.back();
+}
+
+}  // namespace
 
 Executor& Driver::run(const Job& job, const Launch& launch) {
   bool has_ended = executor_.start(job, launch);
@@ -25,8 +35,8 @@ void Driver::announce(Report& report, RootTotals& root) {
   MessageRecord& record = *report.record;
   record.id = id;
   const Hooks& hooks = world_.hooks;
-  for (std::size_t i = 0; hooks.on_print && i < record.prints.size(); ++i)
-    hooks.on_print(record.canister, record.prints[i]);
+  const std::size_t prints = record.prints.size() - (hooks.skips_print_of_trap && trap_repeats_print(record) ? 1 : 0);
+  for (std::size_t i = 0; hooks.on_print && i < prints; ++i) hooks.on_print(record.canister, record.prints[i]);
   if (hooks.on_message) hooks.on_message(record);
   if (hooks.on_trap && record.trap) hooks.on_trap(record);
 }

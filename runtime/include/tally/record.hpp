@@ -24,7 +24,7 @@ struct CallStep {
 
 /// One function that was running at a trap, and where.
 struct TrapFrame {
-  /// Demangled.
+  /// Demangled, and as a profile has it.
   std::string name;
   /// The module's function, and the offset in the module's bytes of the instruction that trapped or made the call.
   std::uint32_t function = 0;
@@ -34,6 +34,8 @@ struct TrapFrame {
   /// From the module's DWARF, such as "src/lib.rs". Empty and 0 if unknown.
   std::string file;
   std::uint32_t line = 0;
+  /// Whether it only carries out a panic or a call to trap, so that a reader can do without it. Never the last frame.
+  bool machinery = false;
 };
 
 struct TrapReport {

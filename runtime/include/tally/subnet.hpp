@@ -195,6 +195,9 @@ struct Hooks {
   /// Before each execution, on any worker and maybe on several at once. The execution runs against the host that this
   /// returns, which may wrap `real`; null means `real` itself.
   std::function<std::unique_ptr<Host>(Host& real, const Progress&)> choose_host;
+
+  /// Whether `on_print` is spared a last print that the execution's trap repeats, as that of a Rust panic does.
+  bool skips_print_of_trap = false;
 };
 
 /// Thrown by a function that was running messages when Subnet::cancel was called.
