@@ -3,10 +3,12 @@
 
 #include <array>
 #include <map>
+#include <mutex>
 #include <optional>
 
 #include "abi/ic0/imports.hpp"
 #include "abi/limits.hpp"
+#include "runtime/code/closure_names.hpp"
 #include "tally/module.hpp"
 #include "vm/exec/code.hpp"
 
@@ -45,6 +47,8 @@ class Program {
     return found != methods_.end() ? &found->second : nullptr;
   }
   [[nodiscard]] std::optional<u32> system_entry(Entry entry) const { return system_entries_[static_cast<u8>(entry)]; }
+  /// For profiles and backtraces: `function_name`, but a Motoko closure is told from the others, as `put::$lambda#2`.
+  [[nodiscard]] std::string frame_name(u32 function) const;
   [[nodiscard]] ByteView source_bytes() const { return source.bytes ? *source.bytes : module().bytes; }
   [[nodiscard]] std::string function_name(u32 function) const;
   /// Whether its compiler asks that upgrades keep the heap.
@@ -74,6 +78,9 @@ class Program {
   void index_module();
   void list_saved_globals();
 
+  /// Found when the first closure's name is asked for.
+  mutable std::once_flag closures_placed_;
+  mutable std::unordered_map<u32, ClosurePlace> closures_;
   std::map<std::string_view, Export> methods_;
   std::array<std::optional<u32>, static_cast<u8>(Entry::transform) + 1> system_entries_{};
   /// For functions that the name section leaves out.

@@ -1,0 +1,27 @@
+// Names for the functions that Motoko's compiler makes, and calls all alike.
+#pragma once
+
+#include <string_view>
+#include <unordered_map>
+
+#include "vm/metering/cost_model.hpp"
+#include "vm/module/module.hpp"
+
+namespace tally::runtime {
+
+/// Whether the compiler gives this name to many functions: each method's body and continuations are `$lambda`.
+bool is_closure_name(std::string_view name);
+
+struct ClosurePlace {
+  static constexpr u32 kNoOwner = ~0U;
+
+  /// The function of the source that it is part of.
+  u32 owner = kNoOwner;
+  /// From 1, among those that have its name and an owner of the same name. An edit elsewhere does not change it.
+  u32 number = 0;
+};
+
+/// For each function that has such a name. It decodes all of the module's functions.
+std::unordered_map<u32, ClosurePlace> place_closures(const vm::Module& module, const vm::CostModel& costs);
+
+}  // namespace tally::runtime
