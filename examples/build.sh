@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Builds the canister in each FOLDER into build/canisters/NAME.wasm and NAME.did, where NAME is the folder's name.
-# The folder holds a Cargo.toml, a main.mo (which also gives NAME64.wasm, for wasm64) or an index.ts.
-# FEATURES names Cargo features.
+# The folder holds a Cargo.toml, a main.c, a main.mo or an index.ts. C and Motoko also give NAME64.wasm, for wasm64.
+# FEATURES names Cargo features. DEBUG=1 builds Rust or C with debug information, into NAME-debug.wasm; DEBUG=4 and
+# DEBUG=5 also choose the version of DWARF, and give NAME-dwarf4.wasm and NAME-dwarf5.wasm.
 (($#)) || { echo "usage: examples/build.sh FOLDER..." >&2 && exit 2; }
 mapfile -t folders < <(realpath --canonicalize-missing -- "$@")
 # shellcheck source=tools/setup/common.sh
@@ -11,17 +12,43 @@ use_toolchains
 top=$PWD
 mkdir -p build/canisters
 
+case ${DEBUG:=0} in
+0) suffix= ;;
+1) suffix=-debug ;;
+4 | 5) suffix=-dwarf$DEBUG ;;
+*) die "DEBUG is '$DEBUG', and must be 0, 1, 4 or 5" ;;
+esac
+
 need() {
   command -v "$1" >/dev/null || die "$1 is missing; tools/toolchains.sh installs it"
 }
 
 build_rust() {
   need cargo
-  cargo build --quiet --locked --release --target wasm32-unknown-unknown --manifest-path "$folder/Cargo.toml" \
-    --features "${FEATURES:-}"
-  cp "${CARGO_TARGET_DIR:-build/cargo}/wasm32-unknown-unknown/release/${name//-/_}.wasm" "$stem.wasm"
+  local profile=release options=()
+  ((DEBUG == 0)) || profile=profiling
+  ((DEBUG <= 1)) || options=(--config "target.wasm32-unknown-unknown.rustflags = ['-Cdwarf-version=$DEBUG']")
+  cargo build --quiet --locked --profile $profile --target wasm32-unknown-unknown --manifest-path "$folder/Cargo.toml" \
+    --features "${FEATURES:-}" "${options[@]}"
+  cp "${CARGO_TARGET_DIR:-build/cargo}/wasm32-unknown-unknown/$profile/${name//-/_}.wasm" "$stem.wasm"
   [[ ! -f $folder/service.did ]] || cp "$folder/service.did" "$stem.did"
 }
+
+# Linking is a step of its own, without -O2, or clang would run any wasm-opt that it finds on PATH.
+build_c() (
+  need clang-16
+  local options=()
+  ((DEBUG == 0)) || options=(-g)
+  ((DEBUG <= 1)) || options=("-gdwarf-$DEBUG")
+  cd "$folder"
+  for bits in 32 64; do
+    output=${stem%"$suffix"}${bits#32}$suffix
+    clang-16 --target=wasm$bits -O2 -Wall -Werror -ffreestanding "${options[@]}" -c main.c -o "$output.o"
+    clang-16 --target=wasm$bits -nostdlib -Wl,--no-entry "$output.o" -o "$output.wasm"
+    rm "$output.o"
+    [[ ! -f service.did ]] || cp service.did "$output.did"
+  done
+)
 
 build_motoko() {
   need npm
@@ -47,15 +74,19 @@ build_typescript() (
 
 for folder in "${folders[@]}"; do
   name=$(basename "$folder")
-  stem=$top/build/canisters/$name
+  stem=$top/build/canisters/$name$suffix
   if [[ -f $folder/Cargo.toml ]]; then
     build_rust
+  elif [[ -f $folder/main.c ]]; then
+    build_c
+  elif ((DEBUG != 0)); then
+    die "DEBUG is for Rust and C, and $folder has no Cargo.toml or main.c"
   elif [[ -f $folder/main.mo ]]; then
     build_motoko
   elif [[ -f $folder/index.ts ]]; then
     build_typescript
   else
-    die "$folder has no Cargo.toml, main.mo or index.ts"
+    die "$folder has no Cargo.toml, main.c, main.mo or index.ts"
   fi
-  echo "Built build/canisters/$name.wasm" >&2
+  echo "Built build/canisters/$name$suffix.wasm" >&2
 done
