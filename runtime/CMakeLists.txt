@@ -1,6 +1,10 @@
 tally_room(runtime USES abi jit vm)
 include(profile/page/embed.cmake)
 target_link_libraries(tally_runtime PRIVATE OpenSSL::Crypto ZLIB::ZLIB PkgConfig::XXHASH ${IBERTY_LIBRARY} Threads::Threads)
+# Only libdw's headers are needed: debug/libdw.hpp loads it when it is first used.
+find_path(LIBDW_INCLUDE_DIR elfutils/libdw.h REQUIRED NO_SYSTEM_ENVIRONMENT_PATH)
+target_include_directories(tally_runtime SYSTEM PRIVATE ${LIBDW_INCLUDE_DIR})
+target_link_libraries(tally_runtime PRIVATE ${CMAKE_DL_LIBS})
 add_library(tally::tally ALIAS tally_runtime)
 
 # A small message's time is spread over many small moves and constructors, which only this level inlines.

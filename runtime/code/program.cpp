@@ -11,6 +11,7 @@
 #include "abi/module_rules.hpp"
 #include "runtime/code/demangle.hpp"
 #include "runtime/code/engines.hpp"
+#include "runtime/debug/source_map.hpp"
 #include "tally/record.hpp"
 #include "vm/module/decode/validation.hpp"
 #include "vm/module/source.hpp"
@@ -133,6 +134,13 @@ std::string Program::function_name(u32 function) const {
     return demangle(std::string(name));
   const auto exported = export_names_.find(function);
   return exported != export_names_.end() ? std::string(exported->second) : fmt::format("func[{}]", function);
+}
+
+const SourceMap* Program::source_map() const {
+  std::call_once(source_map_made_, [this] {
+    if (SourceMap::has_lines(module())) source_map_ = std::make_shared<const SourceMap>(module());
+  });
+  return source_map_.get();
 }
 
 bool Program::persists_heap() const {

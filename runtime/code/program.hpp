@@ -14,6 +14,8 @@
 
 namespace tally::runtime {
 
+class SourceMap;
+
 using Hash = std::array<u8, 32>;
 Hash sha256(ByteView bytes);
 
@@ -51,6 +53,8 @@ class Program {
   [[nodiscard]] std::string frame_name(u32 function) const;
   [[nodiscard]] ByteView source_bytes() const { return source.bytes ? *source.bytes : module().bytes; }
   [[nodiscard]] std::string function_name(u32 function) const;
+  /// Null if the module has no DWARF. Any thread may ask.
+  [[nodiscard]] const SourceMap* source_map() const;
   /// Whether its compiler asks that upgrades keep the heap.
   [[nodiscard]] bool persists_heap() const;
   [[nodiscard]] const abi::limits::Methods& method_limits() const {
@@ -85,6 +89,8 @@ class Program {
   std::array<std::optional<u32>, static_cast<u8>(Entry::transform) + 1> system_entries_{};
   /// For functions that the name section leaves out.
   std::map<u32, std::string_view> export_names_;
+  mutable std::once_flag source_map_made_;
+  mutable std::shared_ptr<const SourceMap> source_map_;
 };
 
 /// Through the process's cache, if the options allow.

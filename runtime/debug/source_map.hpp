@@ -1,6 +1,7 @@
 // From a place in a module's code to lines of source, by its DWARF.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,18 +12,24 @@
 
 namespace tally::runtime {
 
+struct DebugLimits;
+
+using Md5 = std::array<u8, 16>;
+
 struct SourceFile {
-  /// As the module has it, joined with the folder that it was compiled in.
+  /// As the module has it, joined with the folder that it was compiled in, without "." and "..". Safe to print.
   std::string path;
   /// Short and safe to print, such as "src/lib.rs" or "alloc/src/vec/mod.rs". No two files have the same.
   std::string label;
   /// Whether it is the user's own, and not a library's or the toolchain's.
   bool is_own = false;
+  /// Of its contents when it was compiled. DWARF 4 has none.
+  std::optional<Md5> md5{};
 };
 
 /// One function's part in an instruction. What it points to lasts as long as the map.
 struct SourceFrame {
-  /// Demangled. Empty for the outermost frame, which is the module's own function.
+  /// Demangled, and safe to print. Empty for the outermost frame, which is the module's own function.
   std::string_view inlined_function;
   /// Where the instruction is, in the innermost frame; in the others, where the next was inlined. Null and 0 if
   /// unknown.
@@ -35,6 +42,7 @@ class SourceMap {
  public:
   /// Reads nothing. The module outlasts the map.
   explicit SourceMap(const vm::Module& module);
+  SourceMap(const vm::Module& module, const DebugLimits& limits);
   ~SourceMap();
 
   /// Whether the module has DWARF at all.

@@ -17,6 +17,8 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_MAINTAINER "The tally project")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# It is loaded at run time, so the list of linked libraries lacks it.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libdw1 | libdw1t64")
 # For programs that link the libraries.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
   "pkg-config, libasmjit-dev, libdeflate-dev, libfmt-dev, libgmp-dev, libiberty-dev, libssl-dev, libxxhash-dev, libzydis-dev, wabt, zlib1g-dev")

@@ -1,0 +1,157 @@
+#include "runtime/debug/own_source.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+// OpenSSL 3's newer functions may be configured to refuse MD5.
+#define OPENSSL_API_COMPAT 10101
+#include <openssl/md5.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <utility>
+
+#include "tally/text.hpp"
+
+namespace tally::runtime {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kLargestFile = 1 << 20;
+/// Each folder of a path is one more place to try.
+constexpr std::size_t kMostParts = 64;
+constexpr std::array kExtensions{".rs",  ".c",   ".h",   ".cc",  ".cpp", ".cxx", ".hh", ".hpp",
+                                 ".hxx", ".inc", ".inl", ".ipp", ".tpp", ".mo",  ".zig"};
+
+bool is_source(const fs::path& path) { return std::ranges::count(kExtensions, path.extension().native()) != 0; }
+
+/// Whether `path` is `folder` or lies below it.
+bool is_within(const fs::path& path, const fs::path& folder) {
+  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
+}
+
+/// Somebody who works in such a folder has not chosen a project.
+bool is_home_or_above(const fs::path& folder) {
+  std::vector<fs::path> homes{"/"};
+  if (const char* home = std::getenv("HOME")) homes.emplace_back(home);
+  passwd user{};
+  passwd* found = nullptr;
+  std::array<char, 4096> strings{};
+  getpwuid_r(getuid(), &user, strings.data(), strings.size(), &found);
+  if (found) homes.emplace_back(user.pw_dir);
+  return std::ranges::any_of(homes, [&](const fs::path& home) {
+    std::error_code ignored;
+    return is_within(fs::weakly_canonical(home, ignored), folder);
+  });
+}
+
+/// Where the file may be now, likeliest first: where it was, and then each end of its path, put under the root. An end
+/// that is shorter than the label may well be another crate's src/lib.rs. It is tried only if the root has the name of
+/// the folder that was cut off, or if there is an MD5 to tell.
+std::vector<fs::path> candidates(const SourceFile& file, const fs::path& root) {
+  const fs::path path = file.path;
+  std::vector<fs::path> parts(path.begin(), path.end());
+  if (parts.size() > kMostParts) parts.erase(parts.begin(), parts.end() - kMostParts);
+  std::vector<fs::path> found;
+  fs::path end;
+  for (std::size_t index = parts.size(); index-- > 0 && parts[index] != ".." && parts[index] != "/";) {
+    end = end.empty() ? parts[index] : parts[index] / end;
+    const bool follows_root = index > 0 && parts[index - 1] == root.filename();
+    if (end.native().size() >= file.label.size() || follows_root || file.md5) found.push_back(root / end);
+  }
+  found.push_back(root / path);
+  std::ranges::reverse(found);
+  return found;
+}
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (number_ >= 0) close(number_);
+  }
+
+  [[nodiscard]] int number() const { return number_; }
+  /// Moves on to an entry of this folder, which must not be a symbolic link.
+  void enter(const fs::path& name, int flags) {
+    const Descriptor folder(number_);
+    number_ = openat(folder.number_, name.c_str(), flags | O_NOFOLLOW | O_CLOEXEC);
+  }
+
+ private:
+  int number_;
+};
+
+OwnSource refuse(std::string why) { return {.refusal = std::move(why)}; }
+
+/// `path` had no symbolic links when it was checked. Opening it part by part keeps one from being put in since.
+OwnSource read_below(const fs::path& root, const fs::path& path, const std::optional<Md5>& md5) {
+  const fs::path relative = path.lexically_relative(root);
+  if (std::ranges::any_of(relative, [](const fs::path& part) { return part.native().starts_with('.'); }))
+    return refuse("it is hidden, or in a hidden folder");
+  if (!is_source(path)) return refuse("it is a link to something other than a source file");
+  // Even opening a device can have an effect, so this is asked before as well as after.
+  std::error_code error;
+  if (!fs::is_regular_file(path, error)) return refuse("it is not a regular file");
+
+  Descriptor file(open(root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  for (const fs::path& folder : relative.parent_path()) file.enter(folder, O_PATH | O_DIRECTORY);
+  file.enter(relative.filename(), O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  struct stat status {};
+  if (fstat(file.number(), &status) != 0 || !S_ISREG(status.st_mode)) return refuse("it cannot be opened");
+  if (std::cmp_greater(status.st_size, kLargestFile)) return refuse(fmt::format("it has over {} bytes", kLargestFile));
+
+  std::string text(status.st_size, '\0');
+  for (std::size_t done = 0; done < text.size();) {
+    const ssize_t count = read(file.number(), &text[done], text.size() - done);
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) return refuse("it cannot be read");
+    done += count;
+  }
+  if (text.find('\0') != std::string::npos) return refuse("it is not text");
+  if (md5) {
+    Md5 digest{};
+    MD5(bytes_of(text).data(), text.size(), digest.data());
+    if (digest != *md5) return refuse("it has changed since the module was built");
+  }
+  return {.path = path, .text = valid_utf8(text)};
+}
+
+}  // namespace
+
+OwnSource read_own_source(const SourceFile& file, std::span<const std::string> roots) {
+  if (!file.is_own) return refuse("it is a library's");
+  if (!is_source(file.path)) return refuse("its extension is not that of a source file");
+
+  std::optional<OwnSource> first_refusal;
+  bool is_outside = false;
+  for (const std::string& given : roots) {
+    std::error_code error;
+    const fs::path root = fs::canonical(given, error);
+    if (error) continue;
+    for (const fs::path& candidate : candidates(file, root)) {
+      const fs::path path = fs::canonical(candidate, error);
+      if (error) continue;
+      if (!is_within(path, root)) {
+        is_outside = true;
+        continue;
+      }
+      OwnSource source = !file.md5 && is_home_or_above(root)
+                             ? refuse("the home folder and those above it are too wide to count as a project's")
+                             : read_below(root, path, file.md5);
+      if (source.refusal.empty()) return source;
+      if (!first_refusal) first_refusal = std::move(source);
+    }
+  }
+  if (first_refusal) return *first_refusal;
+  return refuse(is_outside ? "it is outside the project's folder" : "it is not in the project's folder");
+}
+
+}  // namespace tally::runtime

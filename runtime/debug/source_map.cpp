@@ -1,0 +1,164 @@
+#include "runtime/debug/source_map.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "runtime/debug/debug_info.hpp"
+#include "runtime/debug/line_table.hpp"
+#include "runtime/debug/source_files.hpp"
+
+namespace tally::runtime {
+namespace {
+
+ByteView contents_of(const vm::Module& module, std::string_view name) {
+  const vm::Section* section = module.find_section(vm::SectionId::custom, name);
+  return section ? section->contents : ByteView{};
+}
+
+}  // namespace
+
+/// The first question reads the list of units and their files. A unit's lines and inlined calls wait until an address
+/// in it is asked for, so a backtrace reads little. A unit that is damaged has no lines, and the others keep theirs.
+class SourceMap::Reader {
+ public:
+  Reader(const vm::Module& module, const DebugLimits& limits) : module_(module), budget_(limits) {}
+
+  std::vector<SourceFrame> frames_at(u32 offset) {
+    const std::lock_guard lock(mutex_);
+    if (!std::exchange(has_listed_units_, true)) list_units();
+    const u64 address = u64{offset} - code_offset_;
+    const UnitRange* range = last_starting_by(ranges_, address);
+    if (!range || address >= range->end) return {SourceFrame{}};
+    Unit& unit = units_[range->unit];
+    if (unit.unread_lines) read(unit);
+
+    const Inlining::Stretch* stretch = last_starting_by(unit.inlining.stretches, address);
+    u32 call = stretch ? stretch->call : Inlining::kNone;
+    std::vector<SourceFrame> frames(call == Inlining::kNone ? 1 : unit.inlining.calls[call].depth + 1);
+    if (const LineTable::Row* row = last_starting_by(unit.rows, address)) frames.back() = unit.at(row->file, row->line);
+    while (call != Inlining::kNone) {
+      const Inlining::Call& inlined = unit.inlining.calls[call];
+      frames[inlined.depth].inlined_function = inlined.function;
+      frames[inlined.depth - 1] = unit.at(inlined.file, inlined.line);
+      call = inlined.caller;
+    }
+    return frames;
+  }
+
+  std::optional<std::string> warning() {
+    const std::lock_guard lock(mutex_);
+    return warning_;
+  }
+
+ private:
+  struct Unit {
+    DebugUnit description;
+    std::optional<LineTable> unread_lines;
+    /// By their indices in the line table.
+    std::vector<const SourceFile*> files{};
+    std::vector<LineTable::Row> rows{};
+    Inlining inlining{};
+
+    [[nodiscard]] SourceFrame at(u32 file, u32 line) const {
+      if (line == 0 || file >= files.size() || !files[file]) return {};
+      return {.inlined_function = {}, .file = files[file], .line = line};
+    }
+  };
+  struct UnitRange : AddressRange {
+    u32 unit;
+  };
+
+  void list_units() {
+    if (!has_lines(module_)) return;
+    const Budget::Timing timing(budget_);
+    code_offset_ = module_.offset_of(module_.find_section(vm::SectionId::code)->contents.data());
+    const LineTable::Sections sections{contents_of(module_, ".debug_line"), contents_of(module_, ".debug_str"),
+                                       contents_of(module_, ".debug_line_str")};
+    attempt([&] { info_.emplace(module_, budget_); });
+    if (!info_) return;
+    for (bool is_done = false; !is_done && !is_exhausted_;) {
+      attempt([&] {
+        std::optional<DebugUnit> unit = info_->next_unit();
+        is_done = !unit;
+        if (unit) add(std::move(*unit), sections);
+      });
+    }
+    attempt([&] { files_.finish(); });
+    if (is_exhausted_) ranges_.clear();
+    if (ranges_.empty()) warn("describes none of the code");
+    std::ranges::sort(ranges_, {}, &UnitRange::address);
+  }
+
+  void add(DebugUnit description, const LineTable::Sections& sections) {
+    files_.add_unit(description.folder, description.name);
+    if (description.code.empty() || !description.line_table) return;
+    if (sections.lines.empty()) throw Error("there is no .debug_line");
+    const LineTable lines(module_, sections, *description.line_table, budget_);
+    Unit unit{std::move(description), lines};
+    for (const LineTable::File& file : lines.files())
+      unit.files.push_back(files_.add(unit.description.folder, file.folder, file.name, file.md5));
+    for (const AddressRange& range : unit.description.code) ranges_.push_back({range, static_cast<u32>(units_.size())});
+    units_.push_back(std::move(unit));
+  }
+
+  void read(Unit& unit) {
+    const Budget::Timing timing(budget_);
+    attempt([&] {
+      Inlining inlining = info_->inlining_of(unit.description);
+      unit.rows = unit.unread_lines->rows();
+      unit.inlining = std::move(inlining);
+    });
+    unit.unread_lines.reset();
+  }
+
+  /// Turns a failure into the warning.
+  template <typename Step>
+  void attempt(Step step) {
+    if (is_exhausted_) return;
+    try {
+      step();
+    } catch (const Budget::Exhausted& error) {
+      is_exhausted_ = true;
+      warn(fmt::format("is too large ({})", error.what()));
+    } catch (const DebugInfo::Unusable& error) {
+      warn(error.what());
+    } catch (const Error& error) {
+      // The reader of bytes blames the module, which is valid whatever its custom sections hold.
+      constexpr std::string_view kBlame = "invalid module: ";
+      const std::string_view cause = error.what();
+      warn(fmt::format("is damaged ({})", cause.substr(cause.starts_with(kBlame) ? kBlame.size() : 0)));
+    }
+  }
+
+  void warn(std::string_view problem) {
+    if (!warning_) warning_ = fmt::format("lines are missing, because the module's debug information {}", problem);
+  }
+
+  const vm::Module& module_;
+  std::mutex mutex_;
+  Budget budget_;
+  std::optional<DebugInfo> info_;
+  SourceFiles files_{budget_};
+  std::vector<Unit> units_;
+  std::vector<UnitRange> ranges_;
+  u64 code_offset_ = 0;
+  bool has_listed_units_ = false;
+  bool is_exhausted_ = false;
+  /// The first, since later ones tend to follow from it.
+  std::optional<std::string> warning_;
+};
+
+SourceMap::SourceMap(const vm::Module& module) : SourceMap(module, DebugLimits{}) {}
+SourceMap::SourceMap(const vm::Module& module, const DebugLimits& limits)
+    : reader_(std::make_unique<Reader>(module, limits)) {}
+SourceMap::~SourceMap() = default;
+
+bool SourceMap::has_lines(const vm::Module& module) {
+  return module.find_section(vm::SectionId::code) && !contents_of(module, ".debug_info").empty();
+}
+
+std::vector<SourceFrame> SourceMap::frames_at(u32 offset) const { return reader_->frames_at(offset); }
+std::optional<std::string> SourceMap::warning() const { return reader_->warning(); }
+
+}  // namespace tally::runtime
