@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "runtime/code/program.hpp"
 #include "runtime/profile/cycles.hpp"
 #include "tally/text.hpp"
 
@@ -107,7 +108,7 @@ u32 Stacks::function_frame(u32 program, u32 function) {
   u32& known = programs_[program].function_frames.at(function);
   if (known == 0) {
     const auto kind = function < module.info().imports.size() ? Frame::Kind::system_api : Frame::Kind::function;
-    known = frame(program, kind, module.function_name(function));
+    known = frame(program, kind, module.program()->frame_name(function));
   }
   return known;
 }
