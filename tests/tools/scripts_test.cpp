@@ -212,6 +212,36 @@ TEST_CASE_FIXTURE(Workspace,
   CHECK(read_text(path("bench_results.yml")) == "benches: [1]\n");
 }
 
+TEST_CASE_FIXTURE(Workspace, "a benchmark that improves names what shrank") {
+  write("w.wat", worker(2000));
+  write("bench.tally", "install w w.wat\nbench b w go\n");
+  CHECK(tally("bench --persist").status == 0);
+  write("w.wat", worker(1000));
+  CHECK_EXIT(tally("bench"), 0, "shrank: -8,000 in work");
+  CHECK_EXIT(tally("bench --format markdown"), 0, "Functions that shrank:\n\n- b: -8,000 in work\n");
+  const nlohmann::json result = tally("bench --json").json()["results"][0];
+  CHECK(result["shrunk"] == nlohmann::json::parse(R"([{"function": "work", "instructions": 8000}])"));
+  CHECK(result["grown"].empty());
+}
+
+TEST_CASE_FIXTURE(Workspace, "closures are compared as one with results that have them as one") {
+  const auto write_closure = [&](int rounds) {
+    std::string text = worker(rounds);
+    for (std::size_t at = 0; (at = text.find("$work", at)) != std::string::npos;) text.replace(at, 5, "$$lambda");
+    write("w.wat", text);
+  };
+  write_closure(1000);
+  write("bench.tally", "install w w.wat\nbench b w go\n");
+  CHECK(tally("bench --persist").status == 0);
+  write_closure(2000);
+  CHECK_EXIT(tally("bench"), 1, "grew: +8,000 in canister_update go::$lambda\n");
+
+  std::string saved = read_text(path("bench_results.functions.yml"));
+  const std::string_view owner = "canister_update go::";
+  write("bench_results.functions.yml", saved.erase(saved.find(owner), owner.size()));
+  CHECK_EXIT(tally("bench"), 1, "grew: +8,000 in $lambda\n");
+}
+
 TEST_CASE_FIXTURE(Workspace, "a canbench project's configuration is checked") {
   CHECK_EXIT(tally("bench"), 2, "neither canbench.yml nor bench.tally");
   write("canbench.yml", "build_cmd: echo\n");

@@ -12,8 +12,9 @@ namespace tally::cli {
 namespace {
 
 using Rows = std::vector<Comparison>;
+using Functions = std::map<std::string, std::uint64_t>;
 
-constexpr std::size_t kGrownShown = 5;
+constexpr std::size_t kFunctionsShown = 5;
 
 const char* name_of(Verdict verdict) {
   return std::array{"unchanged", "improved", "regressed", "new"}.at(static_cast<std::size_t>(verdict));
@@ -35,6 +36,31 @@ Comparison judged(Comparison row, double noise_percent) {
     }
   }
   return row;
+}
+
+/// Older files have all of Motoko's closures under the compiler's names, so `put::$lambda#2` is part of their
+/// `$lambda`.
+Functions named_like(const Functions& saved, const Functions& functions) {
+  Functions renamed;
+  for (const auto& [name, self] : functions) {
+    const std::size_t separator = name.rfind("::");
+    const std::string last = name.substr(separator != std::string::npos ? separator + 2 : 0);
+    const std::string closure = last.substr(0, last.find('#'));
+    const bool was_joined = (closure == "$lambda" || closure == "anon_async") && saved.contains(closure);
+    renamed[was_joined ? closure : name] += self;
+  }
+  return renamed;
+}
+
+FunctionChanges largest_rises(const Functions& from, const Functions& to) {
+  FunctionChanges rises;
+  for (const auto& [function, self] : to) {
+    const std::uint64_t earlier = from.contains(function) ? from.at(function) : 0;
+    if (self > earlier) rises.emplace_back(function, self - earlier);
+  }
+  std::ranges::stable_sort(rises, std::greater{}, &FunctionChanges::value_type::second);
+  rises.resize(std::min(rises.size(), kFunctionsShown));
+  return rises;
 }
 
 /// In canbench's words, which scripts search for.
@@ -77,6 +103,8 @@ std::string as_text(const Rows& rows) {
     if (row.cycles && row.cycles->total() != 0) text += fmt::format("    burnt {}\n", cycles_text(*row.cycles));
     for (const auto& [function, growth] : row.grown)
       text += fmt::format("    grew: +{} in {}\n", with_separators(growth), printable(function));
+    for (const auto& [function, saving] : row.shrunk)
+      text += fmt::format("    shrank: -{} in {}\n", with_separators(saving), printable(function));
   }
   return text;
 }
@@ -88,20 +116,30 @@ std::string markdown_text(std::string_view text) {
   return escaped;
 }
 
+std::string markdown_items(const Comparison& row, const FunctionChanges& changes, char sign) {
+  std::string items;
+  for (const auto& [function, change] : changes) {
+    items += fmt::format("- {}: {}{} in {}\n", markdown_text(full_name(row)), sign, with_separators(change),
+                         markdown_text(printable(function)));
+  }
+  return items;
+}
+
 std::string as_markdown(const Rows& rows) {
   std::string text = "| Benchmark | Instructions | Heap pages | Stable pages | Cycles |\n|---|--:|--:|--:|--:|\n";
   std::string grown;
+  std::string shrunk;
   for (const Comparison& row : rows) {
     text += "| " + markdown_text(full_name(row));
     for (std::size_t i = kInstructions; i < kMetrics.size(); ++i)
       text += fmt::format(" | {} ({})", with_separators(row.now[i]), change_text(row, i));
     text += fmt::format(" | {} |\n", row.cycles ? with_separators(row.cycles->total()) : "");
-    for (const auto& [function, growth] : row.grown) {
-      grown += fmt::format("- {}: +{} in {}\n", markdown_text(full_name(row)), with_separators(growth),
-                           markdown_text(printable(function)));
-    }
+    grown += markdown_items(row, row.grown, '+');
+    shrunk += markdown_items(row, row.shrunk, '-');
   }
-  return grown.empty() ? text : text + "\nFunctions that grew:\n\n" + grown;
+  if (!grown.empty()) text += "\nFunctions that grew:\n\n" + grown;
+  if (!shrunk.empty()) text += "\nFunctions that shrank:\n\n" + shrunk;
+  return text;
 }
 
 std::string as_csv(const Rows& rows, const std::string& costs) {
@@ -132,20 +170,17 @@ std::string as_json(const Rows& rows, const std::string& costs) {
       members.push_back(fmt::format(R"("{}": {})", kMetrics[i], measurement[i]));
     return fmt::format("{{{}}}", fmt::join(members, ", "));
   };
-  return fmt::format(R"({{"costs": "{}", "results": {}}})"
-                     "\n",
-                     costs, json_list(rows, [&](const Comparison& row) {
-                       return fmt::format(
-                           R"({{"name": {}, "scope": {}, "status": "{}", "now": {}, "before": {}, "grown": {}, {}}})",
-                           json_string(row.bench), row.scope.empty() ? "null" : json_string(row.scope),
-                           name_of(row.verdict()), object(row.now), row.before ? object(*row.before) : "null",
-                           json_list(row.grown,
-                                     [](const auto& each) {
-                                       return fmt::format(R"({{"function": {}, "instructions": {}}})",
-                                                          json_string(each.first), each.second);
-                                     }),
-                           cycles_json(row.cycles));
-                     }));
+  const auto change = [](const FunctionChanges::value_type& each) {
+    return fmt::format(R"({{"function": {}, "instructions": {}}})", json_string(each.first), each.second);
+  };
+  const auto result = [&](const Comparison& row) {
+    return fmt::format(
+        R"({{"name": {}, "scope": {}, "status": "{}", "now": {}, "before": {}, "grown": {}, "shrunk": {}, {}}})",
+        json_string(row.bench), row.scope.empty() ? "null" : json_string(row.scope), name_of(row.verdict()),
+        object(row.now), row.before ? object(*row.before) : "null", json_list(row.grown, change),
+        json_list(row.shrunk, change), cycles_json(row.cycles));
+  };
+  return fmt::format(R"({{"costs": "{}", "results": {}}})", costs, json_list(rows, result)) + "\n";
 }
 
 }  // namespace
@@ -160,13 +195,10 @@ Rows compare(const Results& now, const Results& before, double noise_percent) {
     Comparison& total = rows.emplace_back(
         judged({name, "", result.total, old != nullptr ? std::optional(old->total) : std::nullopt}, noise_percent));
     total.cycles = result.cycles;
-    if (old != nullptr && total.verdicts[kInstructions] == Verdict::regressed && !old->functions.empty()) {
-      for (const auto& [function, self] : result.functions) {
-        const std::uint64_t earlier = old->functions.contains(function) ? old->functions.at(function) : 0;
-        if (self > earlier) total.grown.emplace_back(function, self - earlier);
-      }
-      std::ranges::stable_sort(total.grown, std::greater{}, [](const auto& each) { return each.second; });
-      total.grown.resize(std::min(total.grown.size(), kGrownShown));
+    if (old != nullptr && !old->functions.empty()) {
+      const Functions functions = named_like(old->functions, result.functions);
+      if (total.verdicts[kInstructions] == Verdict::regressed) total.grown = largest_rises(old->functions, functions);
+      if (total.verdicts[kInstructions] == Verdict::improved) total.shrunk = largest_rises(functions, old->functions);
     }
     for (const auto& [scope, measurement] : result.scopes) {
       const bool is_known = old != nullptr && old->scopes.contains(scope);

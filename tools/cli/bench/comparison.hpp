@@ -11,6 +11,9 @@ namespace tally::cli {
 /// In rising order of importance.
 enum class Verdict : std::uint8_t { unchanged, improved, regressed, added };
 
+/// Functions, each with the change in its own instructions, without a sign. The largest comes first.
+using FunctionChanges = std::vector<std::pair<std::string, std::uint64_t>>;
+
 /// A benchmark's total, or one of its scopes.
 struct Comparison {
   std::string bench;
@@ -18,8 +21,9 @@ struct Comparison {
   Measurement now{};
   std::optional<Measurement> before{};
   std::array<Verdict, kMetrics.size()> verdicts{};
-  /// For a total that regressed: the functions that grew most, and by how much.
-  std::vector<std::pair<std::string, std::uint64_t>> grown{};
+  /// For a total that regressed, the functions that grew most; for one that improved, those that shrank most.
+  FunctionChanges grown{};
+  FunctionChanges shrunk{};
   /// Of a total.
   std::optional<CyclesBurnt> cycles{};
 
