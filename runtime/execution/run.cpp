@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "abi/ic0/guest.hpp"
+#include "runtime/execution/backtrace.hpp"
 
 namespace tally::runtime {
 namespace {
@@ -15,6 +16,12 @@ std::string_view in_replicas_words(vm::Trap trap) {
     case vm::Trap::stack_overflow: return "stack overflow";
     default: return describe(trap);
   }
+}
+
+/// As opposed to a fault or a limit, where even a panic's own code may be the place to look.
+bool was_asked_for(const Reject& failure) {
+  return failure.error == ErrorCode::canister_called_trap ||
+         abi::trap_text(failure) == in_replicas_words(vm::Trap::unreachable);
 }
 
 bool is_callback(Entry entry) {
@@ -199,10 +206,11 @@ void Run::describe(MessageRecord& message) {
   message.stable_growth_bytes = stable_growth_;
   if (failure()) {
     message.trap = TrapReport{failure()->error, failure()->message, {}, {}};
-    for (const auto& [function, offset] : backtrace_) {
-      message.trap->backtrace.push_back(program.function_name(function));
-      message.trap->frames.push_back({message.trap->backtrace.back(), function, offset, false, {}, 0});
+    for (const vm::BacktraceFrame& frame : backtrace_) {
+      message.trap->backtrace.push_back(program.function_name(frame.function));
     }
+    message.trap->frames = trap_frames(program, backtrace_);
+    if (was_asked_for(*failure())) mark_machinery(message.trap->frames);
   }
   for (std::size_t i = 1; i < nodes_.size(); ++i) {
     const vm::CallTree::Node& node = nodes_[i];

@@ -1,5 +1,6 @@
 // The commands that take one module.
 #include <filesystem>
+#include <set>
 
 #include "tests/tools/command.hpp"
 
@@ -49,6 +50,79 @@ TEST_CASE_FIXTURE(Workspace, "a trap exits with 1, and shows its backtrace and i
   CHECK_EXIT(tally("profile echo.wat spin --limit 1000 -o a.folded -o a.svg"), 1, "hottest functions: spin (1,000)");
   CHECK(read_text(path("a.folded")) == "echo.spin;spin 1000\n");
   CHECK_EXIT(tally("call echo.wat spin --engine reference", "timeout --preserve-status -s INT 0.5 "), 130, "");
+}
+
+/// A canister whose method `go` calls the first of these functions, and each the next. The last prints and traps.
+std::string panicking(const std::vector<std::string>& functions) {
+  std::string text = R"((module (import "ic0" "debug_print" (func (param i32 i32)))
+    (import "ic0" "trap" (func (param i32 i32))) (memory 1) (data (i32.const 0) "boom")
+    (func (export "canister_update go") )";
+  for (std::size_t i = 0; i < functions.size(); ++i) {
+    text += "(call " + std::to_string(i + 3) + ")) (func $" + functions[i] + " ";
+  }
+  return text + "(call 0 (i32.const 0) (i32.const 4)) (call 1 (i32.const 0) (i32.const 4))))";
+}
+
+TEST_CASE_FIXTURE(Workspace, "a panic's message is shown once, and its backtrace without the machinery") {
+  write("p.wat", panicking({"std::panicking::try", "app::find", "<core::option::Option<T>>::unwrap",
+                            "core::option::unwrap_failed", "core::panicking::panic_fmt", "app::hook", "ic0::trap"}));
+  const std::string explanation =
+      "trap in update p.go: Canister called `ic0.trap` with message: 'boom'\n"
+      "    at app::find\n    at std::panicking::try\n    at canister_update go\n";
+  const std::string reject = "Error from Canister lxzze-o7777-77777-aaaaa-cai: see the trap above\n";
+  for (const Ran& ran : {tally("call p.wat go"), tally("profile p.wat go"), script("install p p.wat\ncall p go\n")}) {
+    CHECK(ran.status == 1);
+    CHECK(ran.err.starts_with(explanation));
+    CHECK_HAS(ran.err, reject);
+    CHECK(ran.err.find("boom") == ran.err.rfind("boom"));
+  }
+  CHECK(script("install p p.wat\ncall p go\nexpect reject boom\n").status == 0);
+
+  const nlohmann::json report = tally("call p.wat go --json").json();
+  const nlohmann::json& message = report["messages"][0];
+  CHECK_HAS(report["reject_message"].get<std::string>(), "'boom'");
+  CHECK(message["prints"][0] == "boom");
+  CHECK(message["backtrace"].size() == 8);
+  REQUIRE(message["frames"].size() == 3);
+  CHECK(message["frames"][0]["function"] == 4);
+  CHECK(message["frames"][0]["line"].is_null());
+}
+
+TEST_CASE_FIXTURE(Workspace, "only the innermost helpers of a trap that was asked for are left out, and never all") {
+  write("c.wat", panicking({"abort", "check", "__assert_fail", "abort.1"}));
+  CHECK_HAS(tally("call c.wat go").err, "'\n    at abort.1\n    at __assert_fail\n");
+  write("c.wat", panicking({"trap", "check", "__assert_fail", "abort"}));
+  CHECK_HAS(tally("call c.wat go").err, "'\n    at check\n    at trap\n");
+  write("all.wat", R"((module (func $abort (export "canister_update go") (call $trap)) (func $trap unreachable)))");
+  CHECK_HAS(tally("call all.wat go").err, "unreachable\n    at abort\n");
+  write("fault.wat", R"((module (func (export "canister_update go") (call $trap))
+    (func $trap (drop (i32.div_u (i32.const 1) (i32.const 0))))))");
+  CHECK_HAS(tally("call fault.wat go").err, "    at trap\n");
+}
+
+TEST_CASE_FIXTURE(Workspace, "a backtrace shows one round of a recursion") {
+  write("r.wat", R"((module (func $self (export "canister_update self") (call $self))
+    (func $ping (export "canister_update ping") (call $pong)) (func $pong (call $ping))))");
+  CHECK_HAS(tally("call r.wat self").err, "overflow\n    at self (64 frames)\nrejected");
+  CHECK_HAS(tally("call r.wat ping").err, "ng\n    (these 2 frames 32 times)\nrejected");
+}
+
+TEST_CASE_FIXTURE(Workspace, "Motoko's closures are named after their methods, alike in both widths") {
+  if (!have_shared()) return;
+  for (const char* module : {"canisters/store.wasm.gz", "canisters/store32.wasm.gz"}) {
+    const std::string store = shell_quoted(shared_path(module));
+    const nlohmann::json profile = tally("profile " + store + " fill '(3)' --json").json();
+    std::set<std::string> closures;
+    for (const nlohmann::json& function : profile["functions"]) {
+      const std::string name = function["name"];
+      if (name.find("$lambda") != std::string::npos) closures.insert(name);
+    }
+    CHECK(closures == std::set<std::string>{"fill::$lambda", "fill::$lambda#2"});
+
+    const Ran trapped = tally("call " + store + R"( put_then_trap '("a")' --json)");
+    CHECK_HAS(trapped.err, "'refused'\n    at put_then_trap::$lambda\n    at put_then_trap\n");
+    CHECK_HAS(trapped.json()["messages"][0]["backtrace"].dump(), R"("$lambda","put_then_trap")");
+  }
 }
 
 TEST_CASE_FIXTURE(Workspace, "unusable input exits with 2 and names its cause") {

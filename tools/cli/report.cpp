@@ -14,15 +14,53 @@ bool continues_call(Entry entry) {
   return entry == Entry::reply_callback || entry == Entry::reject_callback || entry == Entry::cleanup;
 }
 
+/// Without the machinery of a panic.
+std::span<const TrapFrame> shown_frames(const TrapReport& trap) {
+  return {std::ranges::find(trap.frames, false, &TrapFrame::machinery), trap.frames.end()};
+}
+
+std::string frame_json(const TrapFrame& frame) {
+  return fmt::format(R"({{"name": {}, "function": {}, "offset": {}, "inlined": {}, "file": {}, "line": {}}})",
+                     json_string(frame.name), frame.function, frame.offset, frame.inlined,
+                     frame.file.empty() ? "null" : json_string(frame.file),
+                     frame.line == 0 ? "null" : std::to_string(frame.line));
+}
+
+std::string backtrace_json(const TrapReport& trap) {
+  return fmt::format(R"("backtrace": {}, "frames": {}, )", json_list(trap.backtrace, json_string),
+                     json_list(shown_frames(trap), frame_json));
+}
+
+std::string frame_text(const TrapFrame& frame) {
+  if (frame.file.empty()) return frame.name;
+  if (frame.line == 0) return fmt::format("{} ({})", frame.name, frame.file);
+  return fmt::format("{} ({}:{})", frame.name, frame.file, frame.line);
+}
+
+/// A run of frames that a recursion has made, or else a single frame.
+struct Cycle {
+  std::size_t length = 1;
+  std::size_t rounds = 1;
+};
+
+Cycle cycle_at_start(std::span<const std::string> frames) {
+  constexpr std::size_t kLongest = 64;
+  Cycle best;
+  for (std::size_t length = 1; length <= kLongest && 2 * length <= frames.size(); ++length) {
+    const auto repeated = std::ranges::mismatch(frames.subspan(length), frames).in2 - frames.begin();
+    const Cycle cycle{length, 1 + static_cast<std::size_t>(repeated) / length};
+    if (cycle.rounds > 1 && cycle.length * cycle.rounds > best.length * best.rounds) best = cycle;
+  }
+  return best;
+}
+
 std::string message_json(const MessageRecord& record) {
-  return fmt::format(
-      R"({{"canister": "{}", "entry": "{}", "method": {}, "call_context": {}, "instructions": {}, )"
-      R"("call_context_instructions": {}, "page_instructions": {}, "trap": {}, {}"prints": {}}})",
-      record.canister.text(), name_of(record.entry), json_string(record.method), record.call_context,
-      record.instructions, record.call_context_instructions, record.page_instructions,
-      record.trap ? json_string(record.trap->message) : "null",
-      record.trap ? fmt::format(R"("backtrace": {}, )", json_list(record.trap->backtrace, json_string)) : "",
-      json_list(record.prints, json_string));
+  return fmt::format(R"({{"canister": "{}", "entry": "{}", "method": {}, "call_context": {}, "instructions": {}, )"
+                     R"("call_context_instructions": {}, "page_instructions": {}, "trap": {}, {}"prints": {}}})",
+                     record.canister.text(), name_of(record.entry), json_string(record.method), record.call_context,
+                     record.instructions, record.call_context_instructions, record.page_instructions,
+                     record.trap ? json_string(record.trap->message) : "null",
+                     record.trap ? backtrace_json(*record.trap) : "", json_list(record.prints, json_string));
 }
 
 }  // namespace
@@ -70,22 +108,25 @@ std::string trace_of(std::span<const MessageRecord> records, Costs costs, const 
                             with_separators(records.size()), records.size() == 1 ? "" : "s", name_of(costs));
 }
 
-std::string backtrace_text(std::span<const std::string> functions) {
+std::string backtrace_text(std::span<const std::string> frames) {
   std::string text;
-  for (std::size_t i = 0; i < functions.size();) {
-    const std::size_t first = i;
-    while (i < functions.size() && functions[i] == functions[first]) ++i;
-    text += fmt::format("    at {}{}\n", printable(functions[first]),
-                        i - first > 1 ? fmt::format(" ({} frames)", i - first) : "");
+  while (!frames.empty()) {
+    const auto [length, rounds] = cycle_at_start(frames);
+    const std::string count = length == 1 && rounds > 1 ? fmt::format(" ({} frames)", rounds) : "";
+    for (const std::string& frame : frames.first(length)) text += fmt::format("    at {}{}\n", printable(frame), count);
+    if (length > 1) text += fmt::format("    (these {} frames {} times)\n", length, rounds);
+    frames = frames.subspan(length * rounds);
   }
   return text;
 }
 
 std::string explain_trap(const MessageRecord& record, const Namer& name_of_canister) {
   const TrapReport& trap = *record.trap;
+  std::vector<std::string> frames;
+  std::ranges::transform(shown_frames(trap), std::back_inserter(frames), frame_text);
   std::string text =
       fmt::format("trap in {} {}.{}: {}\n{}", name_of(record.entry), printable(name_of_canister(record.canister)),
-                  printable(record.method), printable(trap.message, "\n"), backtrace_text(trap.backtrace));
+                  printable(record.method), printable(trap.message, "\n"), backtrace_text(frames));
   if (trap.call_chain.size() > 1) {
     std::vector<std::string> steps;
     steps.reserve(trap.call_chain.size());

@@ -15,7 +15,8 @@ using Namer = std::function<std::string(const Principal&)>;
 std::string trace_of(std::span<const MessageRecord> records, Costs costs, const Namer& name_of_canister);
 /// The message, the backtrace and the chain of calls; with a call tree, the hottest functions of a limit too.
 std::string explain_trap(const MessageRecord& record, const Namer& name_of_canister);
-std::string backtrace_text(std::span<const std::string> functions);
+/// A line for each frame, but only one round of a recursion.
+std::string backtrace_text(std::span<const std::string> frames);
 
 /// The total, and then each cause that has any.
 std::string cycles_text(const CyclesBurnt& cycles);

@@ -43,11 +43,8 @@ Session::Session(const Options& options, SubnetOptions subnet_options, std::stri
     clear_progress();
     fmt::print(stderr, "[{}] {}\n", printable(name_of_canister(canister)), printable(text, "\n\t"));
   };
-  hooks.on_trap = [this](const MessageRecord& record) {
-    clear_progress();
-    if (++traps_ <= kTrapsShown)
-      fmt::print(stderr, "{}", explain_trap(record, [this](const Principal& id) { return name_of_canister(id); }));
-  };
+  hooks.on_trap = [this](const MessageRecord& record) { show_trap(record); };
+  hooks.skips_print_of_trap = true;
   if (isatty(STDERR_FILENO) != 0)
     hooks.on_slice = [this](const Progress& progress) {
       show_progress(progress);
@@ -96,6 +93,23 @@ Principal Session::first_caller() {
   if (options_.caller_name.empty()) return options_.caller;
   const auto canister = names.canisters.find(options_.caller_name);
   return canister != names.canisters.end() ? canister->second.id : user(options_.caller_name);
+}
+
+void Session::show_trap(const MessageRecord& record) {
+  clear_progress();
+  if (++traps_ > kTrapsShown) return;
+  fmt::print(stderr, "{}", explain_trap(record, [this](const Principal& id) { return name_of_canister(id); }));
+  shown_traps_.push_front(record.trap->message);
+  if (shown_traps_.size() > kTrapsShown) shown_traps_.pop_back();
+}
+
+std::string Session::reject_text(const Reject& reject) const {
+  std::string text = reject.message;
+  for (const std::string& trap : shown_traps_) {
+    const std::size_t at = trap.empty() ? std::string::npos : text.find(trap);
+    if (at != std::string::npos) text.replace(at, trap.size(), "see the trap above");
+  }
+  return text;
 }
 
 void Session::show_progress(const Progress& progress) {
@@ -213,7 +227,7 @@ void Session::print(const Response& response, const Artifact* artifact, std::str
     fmt::print("{}\n", call_json(response, reply, records_, cycles_, subnet, more_json));
   } else if (response.reject) {
     fmt::print(stderr, "rejected with code {} ({}): {}\n", static_cast<int>(response.reject->code()),
-               name_of(response.reject->error), printable(response.reject->message, "\n"));
+               name_of(response.reject->error), printable(reject_text(*response.reject), "\n"));
   } else {
     fmt::print("{}\n", reply ? *reply : "0x" + to_hex(response.reply));
   }

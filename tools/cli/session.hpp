@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <deque>
 #include <map>
 
 #include "tally/profile.hpp"
@@ -61,6 +62,8 @@ class Session {
   /// The reply on standard output and a reject on standard error, or either as JSON. `artifact` may be null.
   void print(const Response& response, const Artifact* artifact, std::string_view method,
              std::string_view more_json = "") const;
+  /// For standard error: the reject's message, without that of a trap which has been shown there.
+  [[nodiscard]] std::string reject_text(const Reject& reject) const;
 
   /// Drops the profile so far. For `profiled_calls`, it also compiles the canisters for profiling if they are not.
   void begin_profile(ProfileScope scope);
@@ -92,6 +95,7 @@ class Session {
   void watch_messages();
   [[nodiscard]] bool is_profiled(bool has_trapped = false) const;
   [[nodiscard]] std::string name_of_canister(const Principal& canister) const;
+  void show_trap(const MessageRecord& record);
   void show_progress(const Progress& progress);
   void clear_progress();
 
@@ -104,6 +108,8 @@ class Session {
   /// The subnet numbers its calls again after a rollback, so to a profile it is then another source.
   std::uint64_t rollbacks_ = 0;
   std::size_t traps_ = 0;
+  /// The messages of the last few traps that were shown, the latest first.
+  std::deque<std::string> shown_traps_;
   std::chrono::steady_clock::time_point next_progress_;
   bool shows_progress_ = false;
 };

@@ -111,7 +111,7 @@ ExitStatus CanbenchProject::run(const Options& options, Session& session, const 
       return response;
     });
   }
-  if (reject) fmt::print(stderr, "rejected: {}\n", printable(reject->message, "\n"));
+  if (reject) fmt::print(stderr, "rejected: {}\n", printable(session.reject_text(*reject), "\n"));
   return reject ? kFailure : kSuccess;
 }
 

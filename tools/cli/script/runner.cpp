@@ -80,7 +80,7 @@ void Runner::run_one(const Statement& statement) {
   follows_call_ = outcome.has_value();
   if (!outcome) return;
   if (const std::optional<Reject>& reject = outcome->response.reject)
-    unexpected_reject_ = Failure{placed(statement.offset, "rejected: " + reject->message)};
+    unexpected_reject_ = Failure{placed(statement.offset, "rejected: " + session_.reject_text(*reject))};
   last_ = std::move(outcome);
 }
 
@@ -100,7 +100,7 @@ void Runner::fail(const Statement& statement, std::string_view cause) const {
 candid::Values Runner::last_reply(const Statement& statement) const {
   if (!last_) throw Error("there is no reply yet");
   const Response& response = last_->response;
-  if (response.reject) fail(statement, "there is no reply, but a reject: " + response.reject->message);
+  if (response.reject) fail(statement, "there is no reply, but a reject: " + session_.reject_text(*response.reject));
   try {
     return last_->artifact ? last_->artifact->decode_reply(last_->method, response.reply)
                            : candid::decode(response.reply);
@@ -126,7 +126,7 @@ void Runner::expect_reject(const Statement& statement) {
   if (!reject) fail(statement, "expected a reject, and it succeeded");
   const std::string part = statement.words.empty() ? "" : text_of(statement.words[0]);
   if (reject->message.find(part) == std::string::npos)
-    fail(statement, fmt::format("expected a reject that says '{}', and got: {}", part, reject->message));
+    fail(statement, fmt::format("expected a reject that says '{}', and got: {}", part, session_.reject_text(*reject)));
 }
 
 void Runner::let(const Statement& statement) {

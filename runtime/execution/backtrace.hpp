@@ -1,0 +1,18 @@
+// From an engine's backtrace to the frames that people read.
+#pragma once
+
+#include <span>
+
+#include "runtime/code/program.hpp"
+#include "tally/record.hpp"
+#include "vm/exec/execution.hpp"
+
+namespace tally::runtime {
+
+/// With their lines, and with the functions that the canister's compiler inlined.
+std::vector<TrapFrame> trap_frames(const Program& program, std::span<const vm::BacktraceFrame> backtrace);
+
+/// For a trap that the code asked for: marks the innermost frames that only carried it out. One frame always stays.
+void mark_machinery(std::span<TrapFrame> frames);
+
+}  // namespace tally::runtime
