@@ -25,12 +25,13 @@ need() {
 
 build_rust() {
   need cargo
-  local profile=release options=()
-  ((DEBUG == 0)) || profile=profiling
-  ((DEBUG <= 1)) || options=(--config "target.wasm32-unknown-unknown.rustflags = ['-Cdwarf-version=$DEBUG']")
-  cargo build --quiet --locked --profile $profile --target wasm32-unknown-unknown --manifest-path "$folder/Cargo.toml" \
+  # A Cargo profile of its own would compile the procedural macros again.
+  local options=()
+  ((DEBUG == 0)) || options=(--config profile.release.debug=true)
+  ((DEBUG <= 1)) || options+=(--config "target.wasm32-unknown-unknown.rustflags = ['-Cdwarf-version=$DEBUG']")
+  cargo build --quiet --locked --release --target wasm32-unknown-unknown --manifest-path "$folder/Cargo.toml" \
     --features "${FEATURES:-}" "${options[@]}"
-  cp "${CARGO_TARGET_DIR:-build/cargo}/wasm32-unknown-unknown/$profile/${name//-/_}.wasm" "$stem.wasm"
+  cp "${CARGO_TARGET_DIR:-build/cargo}/wasm32-unknown-unknown/release/${name//-/_}.wasm" "$stem.wasm"
   [[ ! -f $folder/service.did ]] || cp "$folder/service.did" "$stem.did"
 }
 
