@@ -96,6 +96,12 @@ std::shared_ptr<const Program> load_program(ByteView source, const CodeOptions& 
   });
 }
 
+std::shared_ptr<const Program> load_binary(Bytes binary, const CodeOptions& options) {
+  const Hash hash = sha256(binary);
+  return cache().find_or_add(binary, hash, options,
+                             [&] { return std::make_shared<const Program>(std::move(binary), Source{hash}, options); });
+}
+
 std::shared_ptr<const Program> with_options(std::shared_ptr<const Program> program, const CodeOptions& options) {
   if (program->is_experiment || variant_of(program->options) == variant_of(options)) return program;
   const Bytes& binary = program->module().bytes;

@@ -1,9 +1,14 @@
 #include "tally/module.hpp"
 
 #include <algorithm>
+#include <array>
+#include <filesystem>
+#include <fstream>
 
 #include "runtime/code/program.hpp"
 #include "tally/file.hpp"
+#include "vm/module/limits.hpp"
+#include "vm/module/source.hpp"
 
 namespace tally {
 namespace {
@@ -14,15 +19,33 @@ const Item* find_named(const std::vector<Item>& items, std::string_view name) {
   return found != items.end() ? &*found : nullptr;
 }
 
+/// With debug information a module has tens of megabytes, so it is read straight into the buffer that it will keep.
+/// Nothing for any other form, and for any trouble, which `read_file` then reports.
+std::optional<Bytes> read_binary(const std::string& path) {
+  std::error_code not_regular;
+  const std::size_t size = std::filesystem::file_size(path, not_regular);
+  if (not_regular || size > vm::limits::kModuleBytes) return std::nullopt;
+  std::ifstream file(path, std::ios::binary);
+  std::array<char, 4> start{};
+  if (!file.read(start.data(), start.size()) || !vm::is_binary(bytes_of({start.data(), start.size()})))
+    return std::nullopt;
+  Bytes binary = vm::with_room(size);
+  binary.resize(size);
+  file.seekg(0).read(reinterpret_cast<char*>(binary.data()), static_cast<std::streamsize>(size));
+  if (!file || file.peek() != EOF) return std::nullopt;
+  return binary;
+}
+
 }  // namespace
 
 Module::Module(ByteView source, const CodeOptions& options) : program_(runtime::load_program(source, options)) {}
 Module::Module(std::string_view source, const CodeOptions& options) : Module(bytes_of(source), options) {}
 
 Module Module::from_file(const std::string& path, const CodeOptions& options) {
-  const std::string source = read_file(path);
+  std::optional<Bytes> binary = read_binary(path);
+  const std::string source = binary ? "" : read_file(path);
   try {
-    return Module(source, options);
+    return binary ? Module(runtime::load_binary(std::move(*binary), options)) : Module(source, options);
   } catch (const Error& error) {
     throw Error(path + ": " + error.what());
   }

@@ -95,6 +95,8 @@ class Program {
 
 /// Through the process's cache, if the options allow.
 std::shared_ptr<const Program> load_program(ByteView source, const CodeOptions& options);
+/// The same for the binary format within its limit, without a copy.
+std::shared_ptr<const Program> load_binary(Bytes binary, const CodeOptions& options);
 /// The same module, compiled with these options, unless it is an experiment.
 std::shared_ptr<const Program> with_options(std::shared_ptr<const Program> program, const CodeOptions& options);
 

@@ -12,6 +12,7 @@
 #include "runtime/code/demangle.hpp"
 #include "runtime/debug/libdw.hpp"
 #include "tally/text.hpp"
+#include "vm/module/source.hpp"
 
 namespace tally::runtime {
 namespace {
@@ -63,10 +64,12 @@ Bytes elf_image(const vm::Module& module) {
   file.e_shnum = headers.size();
   file.e_shstrndx = headers.size() - 1;
 
-  Bytes image(size + headers.size() * sizeof(Elf64_Shdr));
+  const std::size_t image_size = size + headers.size() * sizeof(Elf64_Shdr);
+  Bytes image = vm::with_room(image_size);
+  image.resize(image_size);
   std::memcpy(image.data(), &file, sizeof file);
   for (std::size_t index = 0; index < headers.size(); ++index)
-    std::ranges::copy(contents[index], &image[headers[index].sh_offset]);
+    std::copy(contents[index].begin(), contents[index].end(), &image[headers[index].sh_offset]);
   std::memcpy(&image[size], headers.data(), headers.size() * sizeof(Elf64_Shdr));
   return image;
 }

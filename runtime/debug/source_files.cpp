@@ -145,7 +145,7 @@ void SourceFiles::add_unit(std::string_view unit_folder, std::string_view main_f
 const SourceFile* SourceFiles::add(std::string_view unit_folder, std::string_view folder, std::string_view name,
                                    const std::optional<Md5>& md5) {
   const std::string path = joined({unit_folder, folder, name});
-  if (name.empty() || path.empty()) return nullptr;
+  if (name.empty() || path.empty() || path.ends_with('/')) return nullptr;
   const auto [item, is_new] = files_.try_emplace(path);
   SourceFile& file = item->second;
   budget_.spend(is_new ? sizeof *item + 3 * path.size() : 0);
@@ -176,8 +176,9 @@ SourceFiles::Place SourceFiles::place_of(std::string_view path) const {
           find_mark(marks_beyond_project(), path, Parts(parts).subspan(in_project)))
     return {*label, false};
   // A build folder beside the sources, as CMake has, is no project folder, but shares its start with them.
-  const std::size_t shared = project_folders_.empty() ? shared_with(unit_folders_) : in_project;
-  return {shared == 1 && path.starts_with('/') ? 0 : start_of(shared), true};
+  const std::size_t root = path.starts_with('/') ? 1 : 0;
+  const std::size_t shared = in_project > root || root == 0 ? in_project : shared_with(unit_folders_);
+  return {shared > root ? start_of(shared) : 0, true};
 }
 
 /// A label is an end of the path. Files whose labels are equal take one more folder each, until none are.

@@ -103,19 +103,6 @@ bool looks_like_wat(std::string_view text) {
   return first != std::string_view::npos && (text[first] == '(' || text[first] == ';');
 }
 
-/// An empty buffer whose room is about to be filled. A fault for each page of megabytes takes longer than the filling.
-Bytes with_room(std::size_t bytes) {
-  Bytes buffer;
-  buffer.reserve(bytes);
-  void* start = buffer.data();
-  if (bytes >= kLargeBufferBytes && std::align(Mapping::kHostPageBytes, 0, start, bytes) != nullptr) {
-    bytes -= bytes % Mapping::kHostPageBytes;
-    madvise(start, bytes, MADV_HUGEPAGE);
-    madvise(start, bytes, MADV_POPULATE_WRITE);
-  }
-  return buffer;
-}
-
 Bytes copy_of(ByteView bytes) {
   Bytes copy = with_room(bytes.size());
   copy.assign(bytes.begin(), bytes.end());
@@ -167,6 +154,18 @@ Bytes gunzip_in_steps(ByteView zipped, std::size_t max_bytes) {
 }
 
 }  // namespace
+
+Bytes with_room(std::size_t bytes) {
+  Bytes buffer;
+  buffer.reserve(bytes);
+  void* start = buffer.data();
+  if (bytes >= kLargeBufferBytes && std::align(Mapping::kHostPageBytes, 0, start, bytes) != nullptr) {
+    bytes -= bytes % Mapping::kHostPageBytes;
+    madvise(start, bytes, MADV_HUGEPAGE);
+    madvise(start, bytes, MADV_POPULATE_WRITE);
+  }
+  return buffer;
+}
 
 bool is_binary(ByteView bytes) { return text_of(bytes).starts_with(std::string_view("\0asm", 4)); }
 

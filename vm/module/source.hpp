@@ -13,6 +13,9 @@ Bytes to_binary(ByteView source);
 /// Parses the text format without validating it. Throws Error with the line and column.
 Bytes parse_wat(std::string_view text);
 
+/// An empty buffer whose room is about to be filled. A fault for each page of megabytes takes longer than the filling.
+Bytes with_room(std::size_t bytes);
+
 [[nodiscard]] bool is_binary(ByteView bytes);
 [[nodiscard]] bool is_gzip(ByteView bytes);
 
