@@ -92,6 +92,7 @@ class Planner {
   void run(const vm::Body& body) {
     out_.function = body.function;
     out_.locals = body.locals;
+    out_.probes = body.probes;
     out_.code.clear();
     out_.blocks.assign(1, body.blocks[0]);
     out_.targets.clear();
@@ -420,7 +421,7 @@ class Planner {
       if (has_offsets_) provenance_ = {source.activation, source.body.offsets[position]};
       // clang-format off
       switch (instr.op) {
-        case Op::charge: case Op::unreachable: emit(instr); break;
+        case Op::charge: case Op::probe: case Op::unreachable: emit(instr); break;
         case Op::block: case Op::loop: case Op::if_: open_block(source, instr); break;
         case Op::else_: case Op::end: close_arm(source, instr); break;
         case Op::br: case Op::br_if: case Op::br_table: case Op::return_: copy_branch(source, instr); break;

@@ -35,7 +35,8 @@ class Summaries {
   };
 
   Summaries(const vm::Module& module, const vm::CostModel& costs, bool with_offsets = false)
-      : module_(module), decoder_(module, costs, nullptr, with_offsets) {}
+      : module_(module),
+        decoder_(module, costs, nullptr, with_offsets ? vm::BodyExtras::offsets : vm::BodyExtras::none) {}
 
   /// Null for an import or a large function.
   Small* find(u32 function);

@@ -71,6 +71,7 @@ Status JitCode::resume(Execution& execution) const noexcept {
   context.stack_limit = top_of(execution) - vm::limits::kStackBytes;
   context.globals = execution.instance().globals();
   context.cursor = execution.profile() != nullptr ? &execution.profile()->cursor() : nullptr;
+  if (execution.profile() != nullptr) context.counts = execution.profile()->current().counts;
   context.counter_interface = &counter;
   refresh_table(execution);
   vm::Thread::current().innermost()->on_fault = on_fault;

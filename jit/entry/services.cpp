@@ -119,7 +119,8 @@ Trap compute(Execution& /*execution*/, SavedRegisters& saved) noexcept {
 }
 
 Trap profile_child(Execution& execution, SavedRegisters& saved) noexcept {
-  saved.general[kScratch] = reinterpret_cast<u64>(execution.profile()->child(saved.general[kScratch]));
+  u64& scratch = saved.general[kScratch];
+  scratch = reinterpret_cast<u64>(execution.profile()->child(static_cast<u32>(scratch), scratch >> 32));
   return Trap::none;
 }
 

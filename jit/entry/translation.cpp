@@ -36,7 +36,7 @@ struct Translation::Planning {
   Planning(const vm::Module& source, const vm::CompileOptions& wanted, bool with_offsets)
       : module(source),
         options(wanted),
-        decoder(module, *options.costs, nullptr, with_offsets),
+        decoder(module, *options.costs, nullptr, options.body_extras(with_offsets)),
         summaries(module, *options.costs, with_offsets) {}
 
   void make(u32 function, Variant variant) {

@@ -90,6 +90,7 @@ class Compiler {
   void lower(const Instr& instr);
   void prologue();
   void leave_frame();
+  void probe(const Instr& instr);
   void variable(const Instr& instr);
   [[nodiscard]] const Instr& ahead(u32 distance = 1) const { return body_->code[position_ + distance]; }
   const Instr& take_next();

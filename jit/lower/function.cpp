@@ -15,7 +15,7 @@ Compiler::Compiler(const vm::Module& module, const vm::CompileOptions& options, 
       exits_(code, stubs, frame_, counter_),
       counter_(code, exits_, stubs, options),
       barriers_(code, exits_, stubs, options),
-      probes_(code, exits_, frame_, options.profile) {}
+      probes_(code, exits_, frame_, options) {}
 
 CompiledFunction Compiler::compile_import(u32 function, Variant variant) {
   code_.reset();
@@ -42,10 +42,19 @@ void Compiler::variable(const Instr& instr) {
   code_.move(cell, value);
 }
 
+void Compiler::probe(const Instr& instr) {
+  switch (static_cast<vm::ProbeKind>(instr.lane)) {
+    case vm::ProbeKind::segment: return probes_.count_segment(instr.index);
+    case vm::ProbeKind::length: return probes_.count_length(instr.index, values_.place_of(values_.top()), instr.type);
+    case vm::ProbeKind::call_site: return probes_.note_call_site(instr.index);
+  }
+}
+
 void Compiler::lower(const Instr& instr) {
   // clang-format off
   switch (instr.op) {
     case Op::charge: return counter_.charge(instr.value, instr.lane != 0);
+    case Op::probe: return probe(instr);
     case Op::unreachable:
       reachable_ = false;
       return exits_.trap(vm::Trap::unreachable);
@@ -149,7 +158,7 @@ void Compiler::prologue() {
       code_.jump(code_.label_of(stubs_.compile_without_inlining));
     }
   }
-  probes_.enter(body_->function);
+  probes_.enter(*body_);
   values_.start_function(*plan_, module_.type_of(body_->function).params.size());
 }
 

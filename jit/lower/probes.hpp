@@ -1,26 +1,38 @@
-// The code that tells a profile of each function's entry and exit. It is empty unless the module is compiled to
-// profile.
+// The code that tells a profile of each function's entry and exit, and of each probe. It is empty unless the module is
+// compiled to profile.
 #pragma once
 
 #include "jit/lower/exits.hpp"
 
 namespace tally::jit {
 
-/// Its code changes the scratch register, the flags and kKeptRegs, apart from kTableIndex.
 class Probes {
  public:
-  Probes(Assembler& code, Exits& exits, const Frame& frame, bool is_profiled)
-      : code_(code), exits_(exits), frame_(frame), is_profiled_(is_profiled) {}
+  Probes(Assembler& code, Exits& exits, const Frame& frame, const vm::CompileOptions& options)
+      : code_(code),
+        exits_(exits),
+        frame_(frame),
+        is_profiled_(options.profile),
+        counts_segments_(options.counts_segments) {}
 
-  /// These two do what vm::CallTree's `enter` and `leave` do. Nothing may be pending.
-  void enter(u32 function);
+  /// These two do what vm::CallTree's `enter` and `leave` do. Nothing may be pending. Their code changes the scratch
+  /// register, the flags and kKeptRegs, apart from kTableIndex.
+  void enter(const vm::Body& body);
   void leave();
 
+  /// One for each vm::ProbeKind. Their code changes only the scratch register and the flags.
+  void count_segment(u32 probe);
+  void count_length(u32 probe, const Arg& length, vm::ValType type);
+  void note_call_site(u32 offset);
+
  private:
+  void pass_control(Reg from, Reg to);
+
   Assembler& code_;
   Exits& exits_;
   const Frame& frame_;
   bool is_profiled_;
+  bool counts_segments_;
 };
 
 }  // namespace tally::jit

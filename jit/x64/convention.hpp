@@ -87,8 +87,12 @@ struct Context {
   u64 table_size;
   vm::Value* const* globals;
   vm::CallTree::Cursor* cursor;
-  /// The counter, unless it is kept in its register.
-  i64 counter;
+  union {
+    /// The counter, unless it is kept in its register.
+    i64 counter;
+    /// Those of the profile's current node. Code that is profiled has the counter in its register.
+    u64* counts;
+  };
   CounterInterface* counter_interface;
   /// Another instance's function, between an indirect call's check and the call.
   vm::Ref foreign_callee;

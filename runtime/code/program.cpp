@@ -55,6 +55,7 @@ void Program::build(Bytes binary, vm::CompileOptions code_options) {
   const auto start = std::chrono::steady_clock::now();
   std::shared_ptr<const vm::Module> decoded = vm::decode_module(std::move(binary));
   abi::check_module(*decoded, method_limits());
+  code_options.counts_segments |= options.profile && options.profile_lines && SourceMap::has_lines(*decoded);
   code = compile(options.engine, std::move(decoded), code_options);
   if (options.compile_all) code->compile_all();
   info.compile_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();

@@ -4,6 +4,7 @@
 
 #include "abi/ic0/guest.hpp"
 #include "runtime/execution/backtrace.hpp"
+#include "runtime/profile/record_detail.hpp"
 
 namespace tally::runtime {
 namespace {
@@ -190,7 +191,7 @@ void Run::finish() {
   page_charges_ = std::min(charged_at_accesses + late_page_charges_, total_);
   heap_growth_ = state_->heap_bytes() - heap_before_;
   stable_growth_ = state_->stable.size() - stable_before_;
-  nodes_ = tree_ ? tree_->take(late_page_charges_, total_) : std::vector<vm::CallTree::Node>();
+  if (tree_) stacks_ = tree_->take(late_page_charges_, record_.meter.limit);
 }
 
 void Run::describe(MessageRecord& message) {
@@ -212,11 +213,26 @@ void Run::describe(MessageRecord& message) {
     message.trap->frames = trap_frames(program, backtrace_);
     if (was_asked_for(*failure())) mark_machinery(message.trap->frames);
   }
-  for (std::size_t i = 1; i < nodes_.size(); ++i) {
-    const vm::CallTree::Node& node = nodes_[i];
+  if (tree_ && stacks_.nodes.size() > 1) describe_stacks(message);
+}
+
+void Run::describe_stacks(MessageRecord& message) const {
+  auto detail = std::make_shared<RecordDetail>();
+  message.call_tree.reserve(stacks_.nodes.size() - 1);
+  detail->nodes.reserve(stacks_.nodes.size() - 1);
+  for (const vm::ExecutionProfile::Node& node : std::span(stacks_.nodes).subspan(1)) {
     message.call_tree.push_back(
         {node.parent - 1, node.function, node.calls, node.self, node.heap_growth, node.stable_growth});
+    detail->nodes.push_back({node.site, node.pages_accessed, node.pages_written});
   }
+  // The root has instructions only if the host had no memory for a node.
+  message.call_tree[0].instructions += stacks_.nodes[0].self;
+  detail->counts.reserve(stacks_.counts.size());
+  for (const auto& [node, probe, count] : stacks_.counts) detail->counts.push_back({node - 1, probe, count});
+  detail->has_joined_stacks = stacks_.are_joined;
+  for (const auto& [function, instructions] : stacks_.hidden_totals)
+    detail->hidden_totals.push_back({function, instructions});
+  message.detail = std::move(detail);
   static_assert(CallNode::kHeapPages == vm::CallTree::kPageCharges);
   static_assert(CallNode::kStablePages == vm::CallTree::kHostPageCharges);
   static_assert(CallNode::kNoParent == 0U - 1, "the root, which is left out, comes first");

@@ -75,6 +75,7 @@ class Run {
   [[nodiscard]] bool pays_for_writes() const;
   void explain(vm::Trap trap);
   void finish();
+  void describe_stacks(MessageRecord& message) const;
 
   ExecutionState* state_ = nullptr;
   Launch launch_;
@@ -93,7 +94,7 @@ class Run {
   /// The part of those that came after the code had ended.
   u64 late_page_charges_ = 0;
   std::vector<vm::BacktraceFrame> backtrace_;
-  std::vector<vm::CallTree::Node> nodes_;
+  vm::ExecutionProfile stacks_;
 };
 
 }  // namespace tally::runtime

@@ -30,7 +30,7 @@ struct RecordDetail {
 
   /// One for each node of the call tree.
   std::vector<Node> nodes;
-  /// By node, and none is zero. They account for all of a function's `instructions`, and for more only if the execution
+  /// By node, and none is zero. They account for exactly a function's `instructions`, unless the execution
   /// ran into its limit, which cuts off what was charged last.
   std::vector<Count> counts;
 

@@ -1,18 +1,18 @@
 // A module made ready to run by one of the engines.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "tally/basics.hpp"
 #include "vm/metering/cost_model.hpp"
-#include "vm/module/module.hpp"
+#include "vm/module/body.hpp"
 #include "vm/state/tracking.hpp"
 
 namespace tally::vm {
 
-struct BodyRules;
 class Execution;
 
 struct CompileOptions {
@@ -33,6 +33,10 @@ struct CompileOptions {
   /// site.
   bool counts_segments = false;
 
+  [[nodiscard]] BodyExtras body_extras(bool with_offsets) const {
+    if (counts_segments) return BodyExtras::probes;
+    return with_offsets ? BodyExtras::offsets : BodyExtras::none;
+  }
   /// The accesses that the memory has to hear of.
   [[nodiscard]] Memory::Watch tracked() const {
     return {.loads = costs->charges_accesses(), .stores = rollback || costs->charges_accesses()};
@@ -52,6 +56,8 @@ class Code {
   [[nodiscard]] const Module& module() const { return *module_; }
   [[nodiscard]] const CompileOptions& options() const { return options_; }
   [[nodiscard]] const CostModel& costs() const { return *options_.costs; }
+  /// No other code of the process has had this number, and none has 0.
+  [[nodiscard]] u64 serial() const { return serial_; }
 
   /// The memory that the compiled form takes, the module's bytes apart.
   [[nodiscard]] virtual std::size_t size_in_bytes() const = 0;
@@ -70,7 +76,9 @@ class Code {
 
  protected:
   Code(std::shared_ptr<const Module> module, const CompileOptions& options)
-      : module_(std::move(module)), options_(options) {}
+      : module_(std::move(module)), options_(options) {
+    if (options.counts_segments && !options.profile) throw Error("only code that is profiled can count segments");
+  }
 
  private:
   friend class Execution;
@@ -89,6 +97,8 @@ class Code {
 
   std::shared_ptr<const Module> module_;
   CompileOptions options_;
+  static inline std::atomic<u64> last_serial_ = 0;
+  u64 serial_ = ++last_serial_;
 };
 
 }  // namespace tally::vm

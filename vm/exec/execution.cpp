@@ -116,6 +116,7 @@ Status Execution::call(u32 function, std::span<Value> values) {
   const Code& code = instance_.code();
   if (code.options().profile != (profile() != nullptr))
     throw Error("only code compiled to profile runs with a call tree");
+  if (profile() != nullptr) profile()->start(code);
   values_ = values.data();
   trap_ = Trap::none;
   backtrace_.clear();
@@ -206,26 +207,30 @@ std::optional<u64> Execution::grow_memory(u64 pages) {
   return old_pages;
 }
 
-void Execution::charge_pages(u64 instructions) { debit_pages(instructions, CallTree::kPageCharges); }
+void Execution::charge_pages(u64 instructions, u64 accessed, u64 written) {
+  if (profile() != nullptr) profile()->charge_pages(CallTree::kPageCharges, instructions, accessed, written);
+  debit_pages(instructions);
+}
 
-void Execution::charge_host_pages(u64 instructions) { debit_pages(instructions, CallTree::kHostPageCharges); }
+void Execution::charge_host_pages(u64 instructions, u64 accessed, u64 written) {
+  if (profile() != nullptr) profile()->charge_pages(CallTree::kHostPageCharges, instructions, accessed, written);
+  debit_pages(instructions);
+}
 
-void Execution::debit_pages(u64 instructions, u32 frame) {
-  CallTree::Node* caller = profile() != nullptr ? profile()->enter(frame, meter_.left) : nullptr;
+void Execution::debit_pages(u64 instructions) {
   meter_.left -= static_cast<i64>(instructions);
   page_charges_ += instructions;
-  if (caller != nullptr) profile()->leave(caller, meter_.left);
 }
 
 void Execution::charge_first_uses(Memory::FirstUses uses) {
   const CostModel& costs = instance_.code().costs();
-  const u64 price =
-      uses.accessed * costs.first_access + (options_.charges_writes ? uses.written * costs.first_write : 0);
-  if (price != 0) charge_pages(price);
+  const u64 written = options_.charges_writes ? uses.written : 0;
+  const u64 price = uses.accessed * costs.first_access + written * costs.first_write;
+  if (price != 0) charge_pages(price, uses.accessed, written);
 }
 
 Trap Execution::call_import_slowly(u32 function, Value* values) noexcept {
-  CallTree::Node* caller = profile() != nullptr ? profile()->enter(function, meter_.left) : nullptr;
+  CallTree::Node* caller = profile() != nullptr ? profile()->enter(function, 0, meter_.left) : nullptr;
   const Extern& import = instance_.imported_function(function);
   const HostFunction* host = std::get_if<HostFunction>(&import);
   const Trap trap = host != nullptr ? call_host(*host, values) : call_foreign(*std::get_if<Callee>(&import), values);

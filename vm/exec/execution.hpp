@@ -81,10 +81,10 @@ class Execution {
   }
   /// As Memory::grow.
   std::optional<u64> grow_memory(u64 pages);
-  /// Debits without a test. A profile shows it as a frame of its own.
-  void charge_pages(u64 instructions);
+  /// Debits without a test. A profile shows it as a frame of its own, with the pages that it was for.
+  void charge_pages(u64 instructions, u64 accessed, u64 written);
   /// The same for a memory that the host keeps, under another frame.
-  void charge_host_pages(u64 instructions);
+  void charge_host_pages(u64 instructions, u64 accessed, u64 written);
 
   // For engines, which store the counter in the meter before each of these and load it afterwards.
 
@@ -139,7 +139,7 @@ class Execution {
     });
   }
   Trap call_import_slowly(u32 function, Value* values) noexcept;
-  void debit_pages(u64 instructions, u32 frame);
+  void debit_pages(u64 instructions);
   void charge_first_uses(Memory::FirstUses uses);
 
   void start_tracking();

@@ -49,11 +49,12 @@ class Driver {
 
   Outcome call_function(u32 function, u8* arguments, const Step* resume_at) {
     const Program& program = machine_.program;
-    const Step* callee = &program.steps[program.starts[function - execution_.instance().module().imported_functions]];
+    const u32 defined = function - execution_.instance().module().imported_functions;
+    const Step* callee = &program.steps[program.starts[defined]];
     const i64 left_at_call = at_.left;
     const Outcome outcome = enter(at_, machine_, {callee, function, arguments, resume_at});
     if (CallTree* profile = execution_.profile(); profile != nullptr && outcome != Outcome::trapped)
-      at_.frame->profiled_caller = profile->enter(function, left_at_call);
+      at_.frame->profiled_caller = profile->enter(function, program.probes[defined], left_at_call);
     return outcome;
   }
 
@@ -104,12 +105,14 @@ class Driver {
         return with_meter(step + 2, [&] {
           return run_bulk(execution_, data_of<Instr>(step), reinterpret_cast<Value*>(at_.slots + step->a));
         });
-      case Kind::leave_profile:
-        execution_.profile()->leave(at_.frame->profiled_caller, at_.left);
-        ++at_.step;
-        return Outcome::next;
+      case Kind::leave_profile: execution_.profile()->leave(at_.frame->profiled_caller, at_.left); break;
+      case Kind::count_segment: ++execution_.profile()->current().counts[step->b]; break;
+      case Kind::count_length: execution_.profile()->current().counts[step->b] += read<u64>(at_.slots + step->a); break;
+      case Kind::note_call_site: execution_.profile()->cursor().site = step->b; break;
       default: return call();
     }
+    ++at_.step;
+    return Outcome::next;
   }
 
   Outcome call() {

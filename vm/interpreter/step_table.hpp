@@ -17,6 +17,9 @@
   X(call_indirect)     /* `b` is the slot of the index; data: the Instr. */ \
   X(call_slowly)       /* An import, a tail call, or any call that is profiled; data: the Instr. */ \
   X(leave_profile)     /* Debits `charge`. A return follows. */ \
+  X(count_segment)     /* `b` is the probe. */ \
+  X(count_length)      /* The same, and `a` is the length. */ \
+  X(note_call_site)    /* `b` is the site. */ \
   X(return_none) \
   X(return_one) \
   X(return_acc) \

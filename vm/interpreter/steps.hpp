@@ -96,6 +96,8 @@ struct Program {
   std::vector<Note> notes;
   /// Of each function that the module defines.
   std::vector<u32> starts;
+  /// Body::probes of each, if the code is profiled.
+  std::vector<u32> probes;
   std::unique_ptr<StepOffsets> offsets = std::make_unique<StepOffsets>();
 };
 

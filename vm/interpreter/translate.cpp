@@ -33,6 +33,7 @@ class Translator {
     pending_ = 0;
     forget_accumulators();
     program_.starts.push_back(program_.steps.size());
+    if (is_profiled_) program_.probes.push_back(body.probes);
     const u64 price = is_metered_ ? body.code[0].value : 0;
     const bool is_carried = price <= kMostPending;
     emit(Kind::data, {.to = static_cast<i32>(body.frame_bytes()), .charge = static_cast<i32>(is_carried ? price : 0)});
@@ -489,6 +490,17 @@ class Translator {
     emit_data(body_->vectors[instr.index]);
     overwrite(to);
   }
+  void probe(const Instr& instr) {
+    switch (static_cast<ProbeKind>(instr.lane)) {
+      case ProbeKind::segment: emit(Kind::count_segment, {.b = instr.index}); break;
+      case ProbeKind::call_site: emit(Kind::note_call_site, {.b = instr.index}); break;
+      case ProbeKind::length: {
+        const Operand length = pop();
+        emit(Kind::count_length, {.a = length.slot, .b = instr.index});
+        push(length);
+      }
+    }
+  }
   void bulk(const Instr& instr) {
     const u32 operands = pop_row(bulk_operand_count(instr.op));
     const i32 owed = std::exchange(pending_, 0);
@@ -502,6 +514,7 @@ class Translator {
     // clang-format off
     switch (instr.op) {
       case Op::charge: return charge(instr);
+      case Op::probe: return probe(instr);
       case Op::unreachable: emit(Kind::unreachable); reachable_ = false; return;
       case Op::nop: return;
       case Op::block: return body_->blocks[instr.index].is_target ? settle_operands() : void();
@@ -557,7 +570,7 @@ u32 StepOffsets::find(const Module& module, const CompileOptions& options, u32 f
   if (offsets.empty()) {
     Translator translator(module, options);
     const auto head = static_cast<std::ptrdiff_t>(translator.steps());
-    BodyDecoder decoder(module, *options.costs, nullptr, true);
+    BodyDecoder decoder(module, *options.costs, nullptr, options.body_extras(true));
     translator.add(decoder.decode(function));
     offsets.assign(translator.offsets().begin() + head, translator.offsets().end());
   }
@@ -567,7 +580,7 @@ u32 StepOffsets::find(const Module& module, const CompileOptions& options, u32 f
 
 Program translate(const Module& module, const CompileOptions& options) {
   Translator translator(module, options);
-  BodyDecoder decoder(module, *options.costs, options.rules);
+  BodyDecoder decoder(module, *options.costs, options.rules, options.body_extras(false));
   for (u32 function = module.imported_functions; function < module.functions.size(); ++function) {
     translator.add(decoder.decode(function));
   }

@@ -1,84 +1,269 @@
 #include "vm/metering/call_tree.hpp"
 
 #include <algorithm>
-#include <optional>
+#include <cassert>
 #include <utility>
+
+#include "vm/exec/code.hpp"
 
 namespace tally::vm {
 namespace {
 
-constexpr u64 key(u32 parent, u32 function) { return u64{parent} << 32 | function; }
+using Node = CallTree::Node;
+
+/// A tree with more than these is not kept for the next execution.
+constexpr std::size_t kNodesKept = 60'000;
+constexpr u64 kCountsKept = 2'000'000;
+
+bool is_on_stack(const Node* node, u32 function) {
+  while (node != nullptr && node->function != function) node = node->parent;
+  return node != nullptr;
+}
+
+/// Only a node that this execution has entered can have children that it has entered. `visit` may change `calls`.
+template <typename Visit>
+void for_each_used_node(Node& node, const Visit& visit) {
+  visit(node);
+  for (Node* child : node.children) {
+    if (child->calls != 0) for_each_used_node(*child, visit);
+  }
+}
 
 }  // namespace
 
-CallTree::CallTree() { cursor_.current = &nodes_.emplace_back(); }
-
-CallTree::Node* CallTree::add(Node* parent, u32 function) {
-  const auto position = static_cast<u32>(nodes_.size());
-  return &nodes_.emplace_back(
-      Node{.function = function, .parent = parent->position, .position = position, .depth = parent->depth + 1});
+std::size_t CallTree::CallHash::operator()(const Call& call) const noexcept {
+  const u64 place = (u64{call.site} << 32 | call.function) * 0x9e37'79b9'7f4a'7c15;
+  return reinterpret_cast<std::uintptr_t>(call.caller) ^ place ^ place >> 32;
 }
 
-CallTree::Node* CallTree::find_or_add(Node* parent, u32 function) {
-  if (const auto known = children_.find(key(parent->position, function)); known != children_.end())
-    return known->second;
-  const bool is_full = children_.size() >= kMaxNodes;
-  Node* node = parent;
-  if (parent->position != 0 && (is_full || parent->depth >= kMaxDepth)) {
-    while (node->position != 0 && node->function != function) node = &nodes_[node->parent];
-    if (is_full) return node->position != 0 ? node : find_or_add(node, function);
-    // Below the depth limit there is still room for functions that are not on the stack yet, such as the leaves.
-    if (node->position == 0) node = parent->depth < 2 * kMaxDepth ? add(parent, function) : find_or_add(node, function);
-  } else {
-    node = add(parent, function);
+CallTree::CallTree() { cursor_.current = &nodes_.emplace_back(); }
+
+void CallTree::start(const Code& code) {
+  const u64 counted_code = code.options().counts_segments ? code.serial() : 0;
+  if (counted_code == counted_code_) return;
+  clear();
+  // No function has more probes than the module has bytes of code. Nothing reads these, so they stay untouched.
+  const Section* section = code.module().find_section(SectionId::code);
+  const u64 most_probes = counted_code != 0 && section != nullptr ? section->contents.size() : 0;
+  if (most_probes > spare_.probes) {
+    spare_counts_ = std::make_unique_for_overwrite<u64[]>(most_probes);
+    spare_.counts = spare_counts_.get();
+    spare_.probes = most_probes;
   }
-  children_.emplace(key(parent->position, function), node);
+  counted_code_ = counted_code;
+}
+
+void CallTree::clear() {
+  if (calls_.size() > Cursor::kEdges / 4) {
+    cursor_.edges.fill({});
+  } else {
+    for (const auto& [call, node] : calls_) cursor_.edges[Cursor::slot(call.caller, call.function, call.site)] = {};
+  }
+  calls_ = decltype(calls_)();
+  cut_stacks_ = decltype(cut_stacks_)();
+  nodes_.resize(1);
+  nodes_.front() = Node{};
+  counts_.clear();
+  probes_ = 0;
+  has_old_nodes_ = false;
+  are_joined_ = false;
+  cursor_.current = &nodes_.front();
+}
+
+Node* CallTree::add(Node* parent, u32 function, u32 site, u32 probes) {
+  u64* counts = probes != 0 ? counts_.emplace_back(std::make_unique<u64[]>(probes)).get() : nullptr;
+  Node& node = nodes_.emplace_back(Node{.counts = counts,
+                                        .function = function,
+                                        .site = site,
+                                        .probes = probes,
+                                        .depth = parent->depth + 1,
+                                        .parent = parent});
+  parent->children.push_back(&node);
+  parent->are_children_sorted = false;
+  probes_ += probes;
+  return &node;
+}
+
+/// The limits must be reached at the same call whatever ran before, so old nodes do not count towards them.
+bool CallTree::has_room(u32 probes) {
+  const auto fits = [&] { return calls_.size() < kMaxStacks && probes_ + probes <= kMaxCounts; };
+  if (!fits() && has_old_nodes_) drop_unused_nodes();
+  return fits();
+}
+
+void CallTree::drop_unused_nodes() {
+  has_old_nodes_ = false;
+  cursor_.edges.fill({});
+  std::erase_if(calls_, [](const auto& entry) { return entry.second->calls == 0; });
+  probes_ = 0;
+  for_each_used_node(nodes_.front(), [this](Node& node) {
+    std::erase_if(node.children, [](const Node* child) { return child->calls == 0; });
+    probes_ += node.probes;
+  });
+}
+
+/// Gives null if the tree has no room.
+Node* CallTree::find_or_add(Node* caller, u32 function, u32 site, u32 probes) {
+  const Call call{caller, function, site};
+  if (const auto known = calls_.find(call); known != calls_.end()) return known->second;
+  if (caller->depth >= kMaxDepth || !has_room(probes)) return nullptr;
+  Node* node = nullptr;
+  if (caller->depth >= kRecursionDepth && is_on_stack(caller, function)) {
+    are_joined_ = true;
+    Node* const newest = caller->is_recursive ? caller->parent : caller;
+    const auto is_it = [&](const Node* child) { return child->is_recursive && child->function == function; };
+    const auto found = std::ranges::find_if(newest->children, is_it);
+    node = found != newest->children.end() ? *found : add(newest, function, 0, probes);
+    node->is_recursive = true;
+  } else {
+    node = add(caller, function, site, probes);
+  }
+  calls_.emplace(call, node);
   return node;
 }
 
-CallTree::Node* CallTree::child(u32 function) noexcept {
-  Node* parent = cursor_.current;
-  try {
-    Node* node = find_or_add(parent, function);
-    cursor_.edges[Cursor::slot(parent, function)] = {parent, node, function};
-    has_unlisted_edges_ |= children_.size() >= kMaxNodes;
-    return node;
-  } catch (const std::bad_alloc&) {
-    return parent;
+Node* CallTree::child(u32 function, u32 probes) noexcept try {
+  Node* const caller = cursor_.current;
+  if (caller == &spare_) return caller;
+  Node* const node = caller->is_temporary ? nullptr : find_or_add(caller, function, cursor_.site, probes);
+  if (node == nullptr) return add_temporary(caller, function, probes);
+  cursor_.edges[Cursor::slot(caller, function, cursor_.site)] = {caller, node, function, cursor_.site};
+  return node;
+} catch (const std::bad_alloc&) {
+  are_joined_ = true;
+  return &spare_;
+}
+
+void CallTree::charge_pages(u32 frame, u64 instructions, u64 accessed, u64 written) noexcept {
+  const u32 site = std::exchange(cursor_.site, 0);
+  Node* const caller = enter(frame, 0, static_cast<i64>(instructions));
+  current().pages_accessed += accessed;
+  current().pages_written += written;
+  leave(caller, 0);
+  cursor_.site = site;
+}
+
+// A full tree still has to know each function's total. So each further call gets a node for as long as it lasts. No
+// engine tells the tree of a return, but a call from a node shows that all the temporary nodes after it have returned.
+
+Node* CallTree::add_temporary(Node* caller, u32 function, u32 probes) {
+  are_joined_ = true;
+  end_temporaries(caller);
+  CutStacks& cut = cut_stacks_[function];
+  if (cut.node == nullptr) cut.node = add(&nodes_.front(), function, 0, probes);
+  const Node* const last_in_tree = temporaries_.empty() ? caller : temporaries_.front().parent;
+  const bool is_recursive = cut.temporaries != 0 || is_on_stack(last_in_tree, function);
+  Node& node = temporaries_.emplace_back(Node{.counts = cut.node->counts,
+                                              .function = function,
+                                              .parent = caller,
+                                              .is_recursive = is_recursive,
+                                              .is_temporary = true});
+  ++cut.temporaries;
+  return &node;
+}
+
+void CallTree::end_temporaries(const Node* kept) {
+  for (; !temporaries_.empty() && &temporaries_.back() != kept; temporaries_.pop_back()) {
+    const Node& ended = temporaries_.back();
+    CutStacks& cut = cut_stacks_.at(ended.function);
+    --cut.temporaries;
+    cut.node->self += ended.self;
+    cut.node->calls += ended.calls;
+    cut.node->heap_growth += ended.heap_growth;
+    cut.node->stable_growth += ended.stable_growth;
+    cut.node->pages_accessed += ended.pages_accessed;
+    cut.node->pages_written += ended.pages_written;
+    const u64 total = ended.self + ended.cut_off;
+    ended.parent->cut_off += total;
+    // Its own instructions show under the root. If it is recursive, an outer call of its function gives them back.
+    cut.hidden_total += (ended.is_recursive ? 0 : total) - ended.self;
   }
 }
 
-std::vector<CallTree::Node> CallTree::take(u64 page_charges, u64 total) {
-  const u32 last_running = cursor_.current->position;
-  std::optional<u32> pages;
-  if (page_charges != 0) {
-    Node* node = find_or_add(&nodes_.front(), kPageCharges);
-    node->self += page_charges;
-    ++node->calls;
-    pages = node->position;
-  }
-  std::vector<Node> nodes(nodes_.begin(), nodes_.end());
+void CallTree::add_hidden_totals() {
+  std::unordered_map<u32, const Node*> last_credited;
+  for_each_used_node(nodes_.front(), [&](const Node& node) {
+    for (const Node* above = &node; node.cut_off != 0 && above->parent != nullptr; above = above->parent) {
+      if (std::exchange(last_credited[above->function], &node) != &node)
+        cut_stacks_[above->function].hidden_total += node.cut_off;
+    }
+  });
+}
 
-  u64 sum = 0;
-  for (const Node& node : nodes) sum += node.self;
-  u64 excess = sum - std::min(sum, total);
-  const auto trim = [&](Node& node) {
-    const u64 cut = std::min(excess, node.self);
-    node.self -= cut;
+/// What was charged last is what the limit cut off. Untested charges can put that in several nodes.
+void CallTree::cut_to(u64 limit, Node* late_pages) {
+  std::vector<Node*> nodes;
+  for_each_used_node(nodes_.front(), [&](Node& node) { nodes.push_back(&node); });
+  for (Node& node : temporaries_) nodes.push_back(&node);
+  u64 sum = spare_.self;
+  for (const Node* node : nodes) sum += node->self;
+  u64 excess = sum - std::min(sum, limit);
+  const auto trim = [&](Node* node) {
+    const u64 cut = std::min(excess, node->self);
+    node->self -= cut;
     excess -= cut;
   };
-  // What was charged last is what the limit cut off.
-  if (pages) trim(nodes[*pages]);
-  trim(nodes[last_running]);
-  std::for_each(nodes.rbegin(), nodes.rend(), trim);
+  if (late_pages != nullptr) trim(late_pages);
+  for (Node* node = cursor_.current; node != nullptr; node = node->parent) trim(node);
+  // The order must not depend on which nodes are old.
+  std::ranges::stable_sort(nodes, std::greater(), &Node::self);
+  std::ranges::for_each(nodes, trim);
+  trim(&spare_);
+}
 
-  if (std::exchange(has_unlisted_edges_, false)) cursor_.edges.fill({});
-  for (const auto& [edge, node] : children_)
-    cursor_.edges[Cursor::slot(&nodes_[edge >> 32], static_cast<u32>(edge))] = {};
-  children_ = decltype(children_)();
-  nodes_.resize(1);
-  cursor_.current = &(nodes_.front() = Node{});
-  return nodes;
+/// Copies the used nodes of a subtree, and leaves them unused.
+void CallTree::move_out(Node& node, u32 parent, u64 limit, ExecutionProfile& stacks) {
+  const auto position = static_cast<u32>(stacks.nodes.size());
+  stacks.nodes.push_back({node.function, node.site, parent, std::exchange(node.calls, 0), std::exchange(node.self, 0),
+                          std::exchange(node.heap_growth, 0), std::exchange(node.stable_growth, 0),
+                          std::exchange(node.pages_accessed, 0), std::exchange(node.pages_written, 0)});
+  for (u32 probe = 0; probe < node.probes; ++probe) {
+    // A length that ran into the limit may be any number.
+    if (node.counts[probe] != 0)
+      stacks.counts.push_back({position, probe, std::min(std::exchange(node.counts[probe], 0), limit)});
+  }
+  for (Node* child : node.children) {
+    if (child->calls != 0) move_out(*child, position, limit, stacks);
+  }
+}
+
+ExecutionProfile CallTree::take(u64 page_charges, u64 limit) {
+  Node& root = nodes_.front();
+  Node* late_pages = nullptr;
+  if (page_charges != 0) {
+    late_pages = find_or_add(&root, kPageCharges, 0, 0);
+    if (late_pages == nullptr) late_pages = add(&root, kPageCharges, 0, 0);
+    late_pages->self += page_charges;
+    ++late_pages->calls;
+  }
+  u64 sum = spare_.self;
+  for (const Node& node : temporaries_) sum += node.self;
+  for_each_used_node(root, [&](Node& node) {
+    sum += node.self;
+    if (std::exchange(node.are_children_sorted, true)) return;
+    std::ranges::stable_sort(node.children, {},
+                             [](const Node* child) { return std::pair(child->function, child->site); });
+  });
+  if (sum > limit) cut_to(limit, late_pages);
+  end_temporaries(nullptr);
+  root.self += std::exchange(spare_.self, 0);
+
+  ExecutionProfile stacks;
+  stacks.are_joined = are_joined_;
+  if (!cut_stacks_.empty()) add_hidden_totals();
+  for (const auto& [function, cut] : cut_stacks_) {
+    if (cut.hidden_total != 0) stacks.hidden_totals.push_back({function, cut.hidden_total});
+  }
+  std::ranges::sort(stacks.hidden_totals, {}, &ExecutionProfile::HiddenTotal::function);
+  stacks.nodes.reserve(std::min<std::size_t>(nodes_.size(), last_size_));
+  move_out(root, 0, limit, stacks);
+  last_size_ = stacks.nodes.size() + stacks.nodes.size() / 8;
+
+  cursor_.current = &root;
+  cursor_.site = 0;
+  has_old_nodes_ = true;
+  if (are_joined_ || nodes_.size() > kNodesKept || probes_ > kCountsKept) clear();
+  return stacks;
 }
 
 }  // namespace tally::vm

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <deque>
+#include <memory>
 #include <unordered_map>
 #include <vector>
 
@@ -10,9 +11,52 @@
 
 namespace tally::vm {
 
+class Code;
+
+/// What a CallTree has found out about one execution.
+struct ExecutionProfile {
+  /// Its amounts leave out the children's.
+  struct Node {
+    u32 function;
+    /// Where the call is in the module's bytes, or 0.
+    u32 site;
+    /// A position among the nodes. The root is the first, and its own parent.
+    u32 parent;
+    u64 calls;
+    u64 self;
+    /// In bytes.
+    u64 heap_growth;
+    u64 stable_growth;
+    u64 pages_accessed;
+    u64 pages_written;
+
+    bool operator==(const Node&) const = default;
+  };
+  /// Of the Probe with this number in the node's function.
+  struct Count {
+    u32 node;
+    u32 probe;
+    u64 count;
+  };
+  /// Instructions that were spent beneath a function, in stacks that no longer show it.
+  struct HiddenTotal {
+    u32 function;
+    u64 instructions;
+  };
+
+  /// Each is followed by its subtree, and siblings are in the order of their functions and sites.
+  std::vector<Node> nodes;
+  /// By node, and none is zero.
+  std::vector<Count> counts;
+  bool are_joined = false;
+  std::vector<HiddenTotal> hidden_totals;
+};
+
 /// A node's `self` gains the counter when the node gets control and loses it when the node gives control up, so it
 /// ends as what was charged in between. Each `left` below is the counter's value at that moment.
-/// One tree serves one execution at a time, and is cheap to use again.
+///
+/// One tree serves one execution at a time. It keeps its nodes for the next, which will probably have the same stacks;
+/// what `take` gives does not depend on that.
 class CallTree {
  public:
   /// Frames that are not functions. Imports are functions, and their fees are their `self`.
@@ -20,22 +64,38 @@ class CallTree {
   static constexpr u32 kPageCharges = ~0U - 1;
   /// For the pages of a memory that the host keeps.
   static constexpr u32 kHostPageCharges = ~0U - 2;
-  /// Past either limit, a call joins the nearest frame of the same function on its stack, or else one beside the
-  /// outermost, so that recursion takes bounded memory.
-  static constexpr u32 kMaxDepth = 200;
-  static constexpr u32 kMaxNodes = 250'000;
 
-  struct Node {
+  /// From this depth on, a recursive call is put beneath the latest function that was new to the stack. Such a stack
+  /// has lost its repetitions and none of its functions, so every function's total stays right.
+  static constexpr u32 kRecursionDepth = 200;
+  /// Past one of these, a new stack is cut down to its innermost function. ExecutionProfile::hidden_totals makes up for
+  /// that.
+  static constexpr u32 kMaxDepth = 400;
+  static constexpr u32 kMaxStacks = 250'000;
+  static constexpr u64 kMaxCounts = 8'000'000;
+
+  struct alignas(64) Node {
     u64 self = 0;
     u64 calls = 0;
-    /// In bytes.
+    /// One for each probe of the function.
+    u64* counts = nullptr;
     u64 heap_growth = 0;
     u64 stable_growth = 0;
+    u64 pages_accessed = 0;
+    u64 pages_written = 0;
+
     u32 function = kRoot;
-    /// Positions among the nodes. The root is the first, and its own parent; a parent precedes its children.
-    u32 parent = 0;
-    u32 position = 0;
+    u32 site = 0;
+    u32 probes = 0;
     u32 depth = 0;
+    Node* parent = nullptr;
+    std::vector<Node*> children{};
+    /// What was spent in the calls beneath it that have no node there.
+    u64 cut_off = 0;
+    bool are_children_sorted = true;
+    bool is_recursive = false;
+    /// It stands for one call that the tree had no room for.
+    bool is_temporary = false;
   };
 
   /// What compiled code reads and writes in place of calling `enter` and `leave`.
@@ -44,14 +104,18 @@ class CallTree {
       Node* from = nullptr;
       Node* to = nullptr;
       u32 function = 0;
+      u32 site = 0;
     };
-    static constexpr u32 kEdges = 8192;
-    static constexpr u32 salt(u32 function) { return function * 0x9e37'79b1U >> 8; }
-    static u32 slot(const Node* from, u32 function) {
-      return (static_cast<u32>(reinterpret_cast<std::uintptr_t>(from) >> 4) ^ salt(function)) % kEdges;
+    static constexpr u32 kEdges = 16'384;
+    static constexpr u32 kNodeShift = 6;
+    static constexpr u32 salt(u32 function) { return function * 0x9e37'79b1U >> 12; }
+    static u32 slot(const Node* from, u32 function, u32 site) {
+      return (static_cast<u32>(reinterpret_cast<std::uintptr_t>(from) >> kNodeShift) ^ site ^ salt(function)) % kEdges;
     }
 
     Node* current = nullptr;
+    /// Of the latest call, in code that counts segments.
+    u32 site = 0;
     /// Recent answers of `child`.
     std::array<Edge, kEdges> edges{};
   };
@@ -60,12 +124,16 @@ class CallTree {
   CallTree(const CallTree&) = delete;
   CallTree& operator=(const CallTree&) = delete;
 
+  /// Before each execution.
+  void start(const Code& code);
+
   /// An engine calls this after the stack check and before the first charge. It keeps the result for `leave`, which
-  /// it calls on return and before a tail call, but not for frames that a trap unwinds.
-  Node* enter(u32 function, i64 left) noexcept {
+  /// it calls on return and before a tail call, but not for frames that a trap unwinds. `probes` is the Body's.
+  Node* enter(u32 function, u32 probes, i64 left) noexcept {
     Node* caller = cursor_.current;
-    const Cursor::Edge& edge = cursor_.edges[Cursor::slot(caller, function)];
-    Node* callee = edge.from == caller && edge.function == function ? edge.to : child(function);
+    const Cursor::Edge& edge = cursor_.edges[Cursor::slot(caller, function, cursor_.site)];
+    const bool is_known = edge.from == caller && edge.function == function && edge.site == cursor_.site;
+    Node* callee = is_known ? edge.to : child(function, probes);
     ++callee->calls;
     leave(callee, left);
     return caller;
@@ -75,31 +143,77 @@ class CallTree {
     caller->self += left;
     cursor_.current = caller;
   }
-  /// The node for a call from the current one. If the host has no memory for it, the current one stands in.
-  Node* child(u32 function) noexcept;
+  /// The node for a call from the current one, at the cursor's site.
+  Node* child(u32 function, u32 probes) noexcept;
+
+  /// Moves so many instructions, which are being charged now, from the current node to a frame of page charges.
+  void charge_pages(u32 frame, u64 instructions, u64 accessed, u64 written) noexcept;
 
   /// Execution brackets each slice with these.
   void start_slice(i64 left) noexcept { cursor_.current->self += left; }
   void end_slice(i64 left) noexcept { cursor_.current->self -= left; }
 
-  /// Where growth is noted.
+  /// Where growth is noted, and probes count.
   [[nodiscard]] Node& current() const { return *cursor_.current; }
   [[nodiscard]] Cursor& cursor() { return cursor_; }
 
-  /// Ends the execution, finished or not, and leaves the tree empty. `page_charges` are those made after the code
-  /// ended, and go under the root. The nodes' `self` then sum to `total`: what a limit cut off is taken from them.
-  [[nodiscard]] std::vector<Node> take(u64 page_charges, u64 total);
+  /// Ends the execution, finished or not. `page_charges` are those made after the code ended, and go under the root.
+  /// If the nodes then sum to more than the execution's `limit`, what was charged last is taken off them.
+  [[nodiscard]] ExecutionProfile take(u64 page_charges, u64 limit);
 
  private:
-  Node* find_or_add(Node* parent, u32 function);
-  Node* add(Node* parent, u32 function);
+  struct Call {
+    const Node* caller;
+    u32 function;
+    u32 site;
+
+    bool operator==(const Call&) const = default;
+  };
+  struct CallHash {
+    std::size_t operator()(const Call& call) const noexcept;
+  };
+
+  Node* find_or_add(Node* caller, u32 function, u32 site, u32 probes);
+  Node* add(Node* parent, u32 function, u32 site, u32 probes);
+  [[nodiscard]] bool has_room(u32 probes);
+  void drop_unused_nodes();
+  void clear();
+
+  Node* add_temporary(Node* caller, u32 function, u32 probes);
+  void end_temporaries(const Node* kept);
+  void add_hidden_totals();
+
+  void cut_to(u64 limit, Node* late_pages);
+  void move_out(Node& node, u32 parent, u64 limit, ExecutionProfile& stacks);
 
   Cursor cursor_;
+  /// The root is the first.
   std::deque<Node> nodes_;
-  /// By the caller's position and the function.
-  std::unordered_map<u64, Node*> children_;
-  /// Whether the cursor remembers calls that `children_` had no room for.
-  bool has_unlisted_edges_ = false;
+  std::vector<std::unique_ptr<u64[]>> counts_;
+  std::unordered_map<Call, Node*, CallHash> calls_;
+  /// Of the nodes that `calls_` has.
+  u64 probes_ = 0;
+  /// Whether some nodes may be left from earlier executions.
+  bool has_old_nodes_ = false;
+  /// Code::serial of the code whose probes the nodes have counts for, or 0.
+  u64 counted_code_ = 0;
+  /// A guess at how many nodes the next execution will use.
+  std::size_t last_size_ = 0;
+
+  bool are_joined_ = false;
+  /// The calls that the tree had no room for, outermost first. The last ones may have returned.
+  std::deque<Node> temporaries_;
+  struct CutStacks {
+    /// A child of the root, which takes the function's own amounts.
+    Node* node = nullptr;
+    u32 temporaries = 0;
+    u64 hidden_total = 0;
+  };
+  std::unordered_map<u32, CutStacks> cut_stacks_;
+
+  /// Stands in for a node that the host has no memory for. What it is charged goes to the root.
+  Node spare_;
+  std::unique_ptr<u64[]> spare_counts_;
 };
 
 }  // namespace tally::vm

@@ -3,8 +3,7 @@
 
 #include <vector>
 
-#include "vm/metering/cost_model.hpp"
-#include "vm/module/module.hpp"
+#include "vm/module/body.hpp"
 
 namespace tally::vm {
 
@@ -25,5 +24,11 @@ struct Probe {
 
 /// Of a function that the module defines, in the order of their numbers. It decodes the function each time.
 std::vector<Probe> probes_of(const Module& module, const CostModel& costs, u32 function);
+
+/// The body has offsets. Each segment, call and charged length gets an Op::probe.
+Body with_probes(const Module& module, const CostModel& costs, const Body& plain);
+
+/// The type of the instruction's last operand, if that is a length to charge for; otherwise ValType::unknown.
+ValType charged_length_type(const Module& module, const CostModel& costs, const Instr& instr);
 
 }  // namespace tally::vm

@@ -16,6 +16,7 @@ namespace tally::vm {
 /// | op                            | index                  | value                      | type          |
 /// |-------------------------------|------------------------|----------------------------|---------------|
 /// | charge (`lane`: 1 if tested)  |                        | price                      |               |
+/// | probe (`lane`: its ProbeKind) | number, or call's site |                            | a length's    |
 /// | block, loop, if, else, end    | its block              |                            |               |
 /// | br, br_if, return             | the target block       |                            |               |
 /// | br_table                      | first of `targets`     | how many; the default last |               |
@@ -38,6 +39,16 @@ struct Instr {
   u8 lane = 0;
   u32 index = 0;
   u64 value = 0;
+};
+
+/// What an Op::probe tells the profile's CallTree.
+enum class ProbeKind : u8 {
+  /// Adds one to a count of the current node.
+  segment,
+  /// Adds the top operand to one, and leaves the operand.
+  length,
+  /// Says where the call that follows is in the module's bytes.
+  call_site,
 };
 
 /// Block 0 is the function itself: it has no opening instruction and no parameters.
@@ -74,6 +85,8 @@ struct Body {
   std::vector<u32> targets;
   std::vector<Value> vectors;
   u32 max_operands = 0;
+  /// How many of its probes have a count.
+  u32 probes = 0;
   /// Whether any local or operand is a v128.
   bool has_vectors = false;
 
@@ -94,13 +107,17 @@ struct BodyRules {
   u64 max_instructions = ~u64{0};
 };
 
+/// What a Body has beyond its instructions and charges. One with probes has offsets too.
+enum class BodyExtras : u8 { none, offsets, probes };
+
 class Validator;
 
 /// Validates and prices a module's functions one at a time.
 class BodyDecoder {
  public:
   /// `rules` may be null.
-  BodyDecoder(const Module& module, const CostModel& costs, const BodyRules* rules, bool with_offsets = false);
+  BodyDecoder(const Module& module, const CostModel& costs, const BodyRules* rules,
+              BodyExtras extras = BodyExtras::none);
   ~BodyDecoder();
 
   /// The result is overwritten by the next call; its blocks' types last as long as the decoder and the module.
@@ -109,6 +126,10 @@ class BodyDecoder {
 
  private:
   std::unique_ptr<Validator> validator_;
+  const Module& module_;
+  const CostModel& costs_;
+  BodyExtras extras_;
+  Body probed_;
 };
 
 }  // namespace tally::vm

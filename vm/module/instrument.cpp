@@ -9,7 +9,7 @@
 #include <map>
 #include <utility>
 
-#include "vm/module/body.hpp"
+#include "vm/metering/probes.hpp"
 #include "vm/module/writer.hpp"
 
 namespace tally::vm {
@@ -37,7 +37,7 @@ class Instrumenter {
     exports.name(kInjectedCounter).byte(static_cast<u8>(ExternKind::global)).unsigned_number(counter_);
 
     Writer& code = changed_[SectionId::code].unsigned_number(functions + 1);
-    BodyDecoder decoder(module_, costs_, nullptr, true);
+    BodyDecoder decoder(module_, costs_, nullptr, BodyExtras::offsets);
     for (u32 function = module_.imported_functions; function < module_.functions.size(); ++function) {
       code.sized(metered(decoder.decode(function)));
     }
@@ -80,7 +80,7 @@ class Instrumenter {
     const u8* copied = source.data();
     for (std::size_t at = 0; at < body.code.size(); ++at) {
       const Instr& instr = body.code[at];
-      const ValType length = length_type(instr);
+      const ValType length = charged_length_type(module_, costs_, instr);
       if (instr.op != Op::charge && length == ValType::unknown) continue;
       const u8* place = module_.bytes.data() + body.offsets[at];
       out.raw({std::exchange(copied, place), place});
@@ -95,21 +95,6 @@ class Instrumenter {
       }
     }
     return std::move(out.raw({copied, source.data() + source.size()}).bytes);
-  }
-
-  /// The type of the instruction's last operand, if that is a length to charge for.
-  [[nodiscard]] ValType length_type(const Instr& instr) const {
-    if (costs_.per_length == 0) return ValType::unknown;
-    switch (instr.op) {
-      case Op::memory_init:
-      case Op::table_init: return ValType::i32;
-      case Op::memory_copy:
-      case Op::memory_fill: return module_.memory->index_type();
-      case Op::table_fill: return module_.tables[instr.index].limits.index_type();
-      case Op::table_copy:
-        return module_.tables[instr.value].limits.is64 ? module_.tables[instr.index].limits.index_type() : ValType::i32;
-      default: return ValType::unknown;
-    }
   }
 
   void write_test(Writer& out) const {

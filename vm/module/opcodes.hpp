@@ -10,8 +10,8 @@
 namespace tally::vm {
 
 #define X(name, code, ...) name = code,
-/// `charge` is not WebAssembly's: the decoder puts one at the start of each segment that has a price.
-enum class Op : u16 { TALLY_OPS(X) charge = 0xff };
+/// `charge` and `probe` are not WebAssembly's. The decoder puts a charge at the start of each segment that has a price.
+enum class Op : u16 { TALLY_OPS(X) probe = 0xfe, charge = 0xff };
 #undef X
 
 inline constexpr u8 kMiscPrefix = 0xfc;

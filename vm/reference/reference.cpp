@@ -77,6 +77,7 @@ class alignas(Value) Machine {
   Trap step(const Instr& instr) {
     switch (instr.op) {
       case Op::charge: return charge(instr);
+      case Op::probe: probe(instr); break;
       case Op::unreachable: return Trap::unreachable;
       case Op::nop:
       case Op::block:
@@ -137,6 +138,15 @@ class alignas(Value) Machine {
     return execution_.end_slice();
   }
 
+  void probe(const Instr& instr) {
+    CallTree& tree = *execution_.profile();
+    switch (static_cast<ProbeKind>(instr.lane)) {
+      case ProbeKind::segment: ++tree.current().counts[instr.index]; break;
+      case ProbeKind::length: tree.current().counts[instr.index] += top_[-1].low; break;
+      case ProbeKind::call_site: tree.cursor().site = instr.index; break;
+    }
+  }
+
   void branch(u32 target) {
     const Block& block = body().blocks[target];
     slide_to(frame_->locals + body().locals.size() + block.height, block.label_types().size());
@@ -152,7 +162,7 @@ class alignas(Value) Machine {
     CallTree* profile = execution_.profile();
     *--frame_ = {.body = &callee,
                  .locals = top_ - params,
-                 .profiled_caller = profile != nullptr ? profile->enter(function, left()) : nullptr,
+                 .profiled_caller = profile != nullptr ? profile->enter(function, callee.probes, left()) : nullptr,
                  .next = 0,
                  .stack_bytes = stack_bytes};
     top_ = std::fill_n(top_, callee.locals.size() - params, Value{});
@@ -250,7 +260,7 @@ class alignas(Value) Machine {
 class ReferenceCode final : public Code {
  public:
   ReferenceCode(std::shared_ptr<const Module> source, const CompileOptions& options)
-      : Code(std::move(source), options), decoder_(module(), costs(), options.rules, true) {
+      : Code(std::move(source), options), decoder_(module(), costs(), options.rules, options.body_extras(true)) {
     bodies_.reserve(module().functions.size() - module().imported_functions);
     for (u32 function = module().imported_functions; function < module().functions.size(); ++function) {
       bodies_.push_back(decoder_.decode(function));

@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <random>
 
 #include "jit/optimisations.hpp"
 #include "runtime/code/engines.hpp"
 #include "vm/exec/execution.hpp"
 #include "vm/metering/call_tree.hpp"
+#include "vm/metering/probes.hpp"
 
 namespace tally::test {
 namespace {
@@ -55,6 +57,34 @@ vm::Trap read_counter(vm::Execution& execution, vm::Value* values) {
 
 vm::Trap do_nothing(vm::Execution& /*execution*/, vm::Value* /*values*/) { return vm::Trap::none; }
 
+/// Throws if the nodes do not sum to the counter, or a function's counts do not give its instructions.
+u64 hash_of(const vm::ExecutionProfile& stacks, const vm::Code& code, const vm::Meter& meter) {
+  u64 hash = 0;
+  std::vector<u64> counted(stacks.nodes.size());
+  std::map<u32, std::vector<vm::Probe>> probes;
+  for (const auto& [node, probe, count] : stacks.counts) {
+    for (const u64 field : {u64{node}, u64{probe}, count}) mix(hash, field);
+    const u32 function = stacks.nodes[node].function;
+    if (!probes.contains(function)) probes[function] = vm::probes_of(code.module(), code.costs(), function);
+    for (const auto& instruction : probes[function].at(probe).instructions) counted[node] += count * instruction.price;
+  }
+  u64 sum = 0;
+  for (std::size_t i = 0; i < stacks.nodes.size(); ++i) {
+    const vm::ExecutionProfile::Node& node = stacks.nodes[i];
+    for (const u64 field : {node.self, node.calls, node.heap_growth, node.pages_accessed, node.pages_written,
+                            u64{node.function}, u64{node.site}, u64{node.parent}})
+      mix(hash, field);
+    sum += node.self;
+    const bool is_defined =
+        node.function >= code.module().imported_functions && node.function < code.module().functions.size();
+    if (code.options().counts_segments && is_defined && !meter.exhausted() && counted[i] != node.self)
+      throw std::logic_error(
+          fmt::format("the probes of function {} give {}, not {}", node.function, counted[i], node.self));
+  }
+  if (sum != meter.used()) throw std::logic_error(fmt::format("the profile sums to {}, not {}", sum, meter.used()));
+  return hash;
+}
+
 /// All that can be seen of a call.
 std::string observe(vm::Instance& instance, u32 function, const Setting& setting, vm::Trap& trap) {
   static vm::CallTree tree;
@@ -81,11 +111,7 @@ std::string observe(vm::Instance& instance, u32 function, const Setting& setting
     mix(results, is_reference(type.results[i]) ? values[i].low != 0 : values[i].low);
     if (type.results[i] == vm::ValType::v128) mix(results, values[i].high);
   }
-  u64 profile = 0;
-  for (const vm::CallTree::Node& node : tree.take(0, meter.used())) {
-    for (const u64 field : {node.self, node.calls, node.heap_growth, u64{node.function}, u64{node.parent}})
-      mix(profile, field);
-  }
+  const u64 profile = setting.code.profile ? hash_of(tree.take(0, meter.limit), instance.code(), meter) : 0;
   const u64 changed = instance.memory().changed_small_pages();
   const u64 after = instance.hash();
   instance.roll_back();
@@ -132,6 +158,7 @@ Compared compare_engines(const Bytes& binary, u64 variety) {
   Setting setting{.code = {.costs = costs, .profile = chance(4)},
                   .limit = chance(8) ? random() % 3000 : 3'000'000,
                   .slice = chance(3) ? 1 + random() % 500 : vm::Meter::kUnlimited};
+  setting.code.counts_segments = setting.code.profile && chance(2);
   if (!setting.code.profile && chance(6)) setting.code.metering = static_cast<Metering>(1 + random() % 3);
   if (chance(2)) {
     setting.tracking_period = 1 + random() % 300;

@@ -5,6 +5,8 @@
 
 #include "vm/module/limits.hpp"
 
+#include "vm/metering/probes.hpp"
+
 namespace tally::vm {
 namespace {
 
@@ -204,7 +206,7 @@ inline void Validator::instruction(Op op) {
     TALLY_LOAD_OPS(TALLY_CASE) TALLY_STORE_OPS(TALLY_CASE) return access(op);
     TALLY_SCALAR_OPS(TALLY_CASE) return typed_by_table({op});
     TALLY_VECTOR_OPS(TALLY_CASE) case Op::v128_const: return vector(op);
-    case Op::charge: break;
+    case Op::charge: case Op::probe: break;
       // clang-format on
   }
 }
@@ -527,11 +529,19 @@ void Validator::count_moves(u64 values) {
   fail(fmt::format("type mismatch: {} expects {}, and finds {}", info(op_).text, name_of(expected), name_of(found)));
 }
 
-BodyDecoder::BodyDecoder(const Module& module, const CostModel& costs, const BodyRules* rules, bool with_offsets)
-    : validator_(std::make_unique<Validator>(module, costs, rules, with_offsets)) {}
+BodyDecoder::BodyDecoder(const Module& module, const CostModel& costs, const BodyRules* rules, BodyExtras extras)
+    : validator_(std::make_unique<Validator>(module, costs, rules, extras != BodyExtras::none)),
+      module_(module),
+      costs_(costs),
+      extras_(extras) {}
 
 BodyDecoder::~BodyDecoder() = default;
 
-const Body& BodyDecoder::decode(u32 function) { return validator_->decode(function); }
+const Body& BodyDecoder::decode(u32 function) {
+  const Body& body = validator_->decode(function);
+  if (extras_ != BodyExtras::probes) return body;
+  probed_ = with_probes(module_, costs_, body);
+  return probed_;
+}
 
 }  // namespace tally::vm
