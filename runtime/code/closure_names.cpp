@@ -112,7 +112,7 @@ class ClosureFinder {
     // By local: the tag of the new object that it points to, until the first field is stored.
     std::unordered_map<u32, u64> tags;
     // Code that sets a static variable starts with the variable's number.
-    std::optional<u64> first_constant;
+    const Instr* first_constant = nullptr;
     for (std::size_t at = 1; at + 1 < body.code.size(); ++at) {
       const Instr& before = body.code[at - 1];
       const Instr& instr = body.code[at];
@@ -124,15 +124,15 @@ class ClosureFinder {
         if (callee == "get_static_variable" && is_constant(before)) {
           mentions.push_back({Mention::Kind::static_variable, before.value});
         } else if (callee == "set_static_variable" && first_constant) {
-          static_variables_[*first_constant] = std::exchange(mentions, {});
-          first_constant.reset();
+          static_variables_[first_constant->value] = std::exchange(mentions, {});
+          first_constant = nullptr;
         } else if (callee == "initialize_static_variables") {
-          first_constant.reset();
+          first_constant = nullptr;
         } else if (is_anonymous(callee)) {
           mentions.push_back({Mention::Kind::call, instr.index});
         }
       } else if (is_constant(instr)) {
-        if (!first_constant) first_constant = instr.value;
+        if (!first_constant) first_constant = &instr;
         const bool is_stored = gives_local(before) && is_store(after);
         const bool is_first_field = after.value == kPointerSkew + word_ || after.value == kPointerSkew + 2 * word_;
         if (is_stored && after.value == kPointerSkew) {

@@ -5,7 +5,9 @@
 #include <array>
 #include <ostream>
 
+#include "runtime/profile/locator.hpp"
 #include "runtime/profile/writers.hpp"
+#include "tally/text.hpp"
 
 namespace tally::profile {
 namespace {
@@ -61,18 +63,38 @@ class GzipWriter {
 
 enum ProfileField : u32 { kSampleType = 1, kSample = 2, kMapping, kLocation, kFunction, kString, kDefaultType = 14 };
 
-Message sample(const Stacks& stacks, u32 position) {
-  Message locations;
-  for (u32 i = position; i != 0; i = stacks.nodes()[i].parent) locations.varint(stacks.nodes()[i].frame);
-  const Node& node = stacks.nodes()[position];
-  Message values;
-  values.varint(node.instructions).varint(node.calls).varint(node.heap_growth).varint(node.stable_growth);
-  return Message().message(1, locations).message(2, values);
+/// A place's position plus one is the id of its location, since ids are not 0.
+u64 location_id(u32 place) { return u64{place} + 1; }
+
+/// A stack has a sample for each place in its function, and one without a line for its calls and growth.
+void write_samples(GzipWriter& gzip, const Recording& recording, Locator& locator) {
+  std::vector<u32> call_places(recording.stacks.size());
+  for (u32 position = 1; position < recording.stacks.size(); ++position) {
+    const Recording::Stack& stack = recording.stacks[position];
+    call_places[position] = locator.call_place(stack);
+    Message callers;
+    for (u32 i = position; recording.stacks[i].parent != 0; i = recording.stacks[i].parent) {
+      callers.varint(location_id(call_places[i]));
+    }
+    const auto write = [&](u32 place, const Message& values) {
+      const std::string locations = Message().varint(location_id(place)).data() + callers.data();
+      gzip.write(Message().message(kSample, Message().bytes(1, locations).message(2, values)));
+    };
+    write(locator.place_of(stack),
+          Message().varint(0).varint(stack.calls).varint(stack.heap_growth).varint(stack.stable_growth));
+    for (const auto [place, instructions] : locator.parts(stack, stack.counts, stack.instructions)) {
+      write(place, Message().varint(instructions).varint(0).varint(0).varint(0));
+    }
+  }
 }
 
 }  // namespace
 
-void write_pprof(std::ostream& out, const Stacks& stacks) {
+void write_pprof(std::ostream& out, const Recording& recording) {
+  GzipWriter gzip(out);
+  Locator locator(recording);
+  write_samples(gzip, recording, locator);
+
   Message profile;
   u64 strings = 0;
   const auto string = [&](std::string_view text) {
@@ -90,17 +112,32 @@ void write_pprof(std::ostream& out, const Stacks& stacks) {
     profile.message(kSampleType, Message().number(1, type).number(2, unit));
   }
   profile.number(kDefaultType, instructions);
-  // A mapping that says it has function names keeps pprof from looking for a binary.
-  profile.message(kMapping, Message().number(1, 1).number(5, string(stacks.title())).number(7, 1));
+  // A mapping that says it has function names, files, lines and inlined frames keeps pprof from looking for a binary.
+  Message mapping = Message().number(1, 1).number(5, string(locator.frames[0].name));
+  profile.message(kMapping, mapping.number(7, 1).number(8, 1).number(9, 1).number(10, 1));
 
-  // A frame's position is the id of both its function and its location.
-  for (u32 id = 1; id < stacks.frames().size(); ++id) {
-    profile.message(kFunction, Message().number(1, id).number(2, string(stacks.frames()[id].name)));
-    profile.message(kLocation, Message().number(1, id).number(2, 1).message(4, Message().number(1, id)));
+  // In pprof a file belongs to a function, so a frame is one function for each file that it has lines in.
+  std::map<std::pair<u32, u32>, u64> function_ids;
+  const auto function_id = [&](u32 frame, u32 file) {
+    const auto [found, is_new] = function_ids.try_emplace({frame, file}, function_ids.size() + 1);
+    if (is_new) {
+      Message function = Message().number(1, found->second).number(2, string(locator.frames[frame].name));
+      if (file != kNone) function.number(4, string(printable(locator.files[file].path)));
+      profile.message(kFunction, function);
+    }
+    return found->second;
+  };
+  for (u32 innermost = 0; innermost < locator.places.size(); ++innermost) {
+    Message location = Message().number(1, location_id(innermost)).number(2, 1);
+    for (u32 place = innermost; place != kNone; place = locator.places[place].outer) {
+      const u32 frame = locator.places[place].frame;
+      const Line& line = locator.lines[locator.places[place].line];
+      const u32 first_line = locator.frames[frame].line;
+      const u32 file = line.file == kNone && first_line != kNone ? locator.lines[first_line].file : line.file;
+      location.message(4, Message().number(1, function_id(frame, file)).number(2, line.number));
+    }
+    profile.message(kLocation, location);
   }
-
-  GzipWriter gzip(out);
-  for (u32 node = 1; node < stacks.nodes().size(); ++node) gzip.write(Message().message(kSample, sample(stacks, node)));
   gzip.write(profile, Z_FINISH);
 }
 

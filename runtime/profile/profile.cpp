@@ -1,52 +1,90 @@
-// The public face of a profile, and its table for the terminal.
+// The public face of a profile.
 #include "tally/profile.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "runtime/profile/totals.hpp"
+#include "runtime/profile/recording.hpp"
 #include "runtime/profile/writers.hpp"
 #include "tally/file.hpp"
-#include "tally/text.hpp"
 
 namespace tally {
+
+struct profile::State {
+  State(std::string_view title, ProfileOptions given) : options(std::move(given)), recording(title) {}
+
+  /// Made when a report first needs them, and kept until the recording changes.
+  const Stacks& stacks() {
+    if (!known_stacks) known_stacks.emplace(recording);
+    return *known_stacks;
+  }
+  Recording& changed_recording() {
+    known_stacks.reset();
+    return recording;
+  }
+
+  /// Inlined functions take their cost out of the functions around them. So a profile with lines and one without can
+  /// be compared only if both leave them out.
+  bool compares_by_function() { return baseline && stacks().files().empty() != baseline->stacks().files().empty(); }
+
+  /// Calls `use` with stacks of this profile and of its baseline that can be compared.
+  template <typename Use>
+  void compare(Use use) {
+    if (compares_by_function()) {
+      use(Stacks(recording, false), Stacks(baseline->recording, false));
+    } else {
+      use(stacks(), baseline->stacks());
+    }
+  }
+
+  ProfileOptions options;
+  Recording recording;
+  std::optional<Stacks> known_stacks;
+  std::unique_ptr<State> baseline;
+};
+
 namespace {
 
-std::string share(std::uint64_t part, std::uint64_t whole) {
-  return fmt::format("{:.1f}%", profile::percent(part, whole));
-}
+using profile::Frame;
+using profile::Line;
+using profile::Stacks;
 
-std::string growth(std::uint64_t bytes) { return bytes == 0 ? "" : with_separators(bytes / 1024) + " KiB"; }
-
-/// Aligned to the right. One without a cell that says anything is left out.
-void append_column(std::vector<std::string>& lines, const std::vector<std::string>& cells) {
-  if (std::all_of(cells.begin() + 1, cells.end(), [](const std::string& cell) { return cell.empty(); })) return;
-  const std::size_t width = std::ranges::max(cells, {}, &std::string::size).size();
-  for (std::size_t row = 0; row < lines.size(); ++row) lines[row] += fmt::format("{:>{}}  ", cells[row], width);
-}
-
-std::string function_rows(const std::vector<FunctionCost>& functions, std::uint64_t instructions, bool name_canisters) {
-  std::vector<std::string> lines(functions.size() + 1);
-  const auto column = [&](const char* heading, auto cell) {
-    std::vector<std::string> cells{heading};
-    for (const FunctionCost& function : functions) cells.push_back(cell(function));
-    append_column(lines, cells);
-  };
-  column("self", [](const FunctionCost& f) { return with_separators(f.self); });
-  column("", [&](const FunctionCost& f) { return share(f.self, instructions); });
-  column("total", [](const FunctionCost& f) { return with_separators(f.total); });
-  column("", [&](const FunctionCost& f) { return share(f.total, instructions); });
-  column("calls", [](const FunctionCost& f) { return with_separators(f.calls); });
-  column("heap", [](const FunctionCost& f) { return growth(f.heap_growth_bytes); });
-  column("stable", [](const FunctionCost& f) { return growth(f.stable_growth_bytes); });
-
-  std::string text = lines[0] + "function\n";
-  for (std::size_t row = 0; row < functions.size(); ++row) {
-    const FunctionCost& function = functions[row];
-    text += lines[row + 1] + function.name + (name_canisters ? " (" + function.canisters + ")\n" : "\n");
+std::vector<FunctionCost> functions_of(const Stacks& stacks) {
+  std::vector<FunctionCost> functions;
+  for (std::size_t position = 0; position < stacks.frames().size(); ++position) {
+    const Frame& frame = stacks.frames()[position];
+    const profile::FrameTotals& sums = stacks.frame_totals()[position];
+    const bool is_inlined = frame.kind == Frame::Kind::inlined;
+    if (!frame.is_code() || (is_inlined && sums.total == 0)) continue;
+    functions.push_back({frame.name, stacks.programs()[frame.program].label(), sums.self, sums.total, sums.calls,
+                         sums.heap_growth, sums.stable_growth, is_inlined});
   }
-  return text;
+  std::ranges::stable_sort(functions, std::greater{}, &FunctionCost::self);
+  return functions;
+}
+
+std::string file_of(const Stacks& stacks, const Line& line) {
+  switch (line.kind) {
+    case Line::Kind::source: return stacks.files()[line.file].label;
+    case Line::Kind::fees: return "[System API fees]";
+    case Line::Kind::pages: return "[page charges]";
+    case Line::Kind::unknown: break;
+  }
+  return "[no line]";
+}
+
+std::vector<std::string> coverage_warnings(const profile::Recording& recording, const Stacks& stacks) {
+  std::vector<std::string> warnings;
+  for (const profile::Recording::Build& build : recording.builds) {
+    if (build.has_counts) continue;
+    warnings.push_back(fmt::format("the coverage leaves out {}, whose module has no debug information (DWARF)",
+                                   recording.programs[build.program].label()));
+  }
+  if (std::ranges::none_of(stacks.files(), &profile::File::is_own)) {
+    warnings.emplace_back("the coverage is empty, as no code ran that has lines in files of your own");
+  }
+  return warnings;
 }
 
 }  // namespace
@@ -56,64 +94,130 @@ ProfileFormat profile_format(const std::string& path) {
   if (path.ends_with(".svg")) return ProfileFormat::svg;
   if (path.ends_with(".folded")) return ProfileFormat::folded;
   if (path.ends_with(".pb.gz")) return ProfileFormat::pprof;
-  throw Error(fmt::format("{}: a profile's name must end in .html, .svg, .folded or .pb.gz", path));
+  if (path.ends_with(".lcov")) return ProfileFormat::lcov;
+  throw Error(fmt::format("{}: a profile's name must end in .html, .svg, .folded, .pb.gz or .lcov", path));
 }
 
-Profile::Profile(std::string_view title) : stacks_(std::make_unique<profile::Stacks>(title)) {}
+Profile::Profile(std::string_view title) : Profile(title, {}) {}
+Profile::Profile(std::string_view title, ProfileOptions options)
+    : state_(std::make_unique<profile::State>(title, std::move(options))) {}
 Profile::~Profile() = default;
 Profile::Profile(Profile&& other) noexcept = default;
 Profile& Profile::operator=(Profile&& other) noexcept = default;
 
 void Profile::name_canister(const Principal& canister, std::string_view name) {
-  stacks_->name_canister(canister, name);
+  state_->changed_recording().name_canister(canister, name);
 }
 
-void Profile::add(const MessageRecord& record, std::uint64_t source) { stacks_->add(record, source); }
+void Profile::add(const MessageRecord& record, std::uint64_t source) {
+  state_->changed_recording().add(record, source);
+}
+void Profile::add_cycles(const CyclesBurnt& cycles) { state_->changed_recording().add_cycles(cycles); }
+void Profile::set_baseline(Profile baseline) { state_->baseline = std::move(baseline.state_); }
 
-std::uint64_t Profile::messages() const { return stacks_->messages(); }
-std::uint64_t Profile::instructions() const { return stacks_->instructions(); }
-void Profile::add_cycles(const CyclesBurnt& cycles) { stacks_->add_cycles(cycles); }
+std::uint64_t Profile::messages() const { return state_->recording.messages; }
+std::uint64_t Profile::instructions() const { return state_->recording.instructions; }
+std::optional<Cycles> Profile::cycles() const { return state_->recording.cycles(); }
 
-std::optional<Cycles> Profile::cycles() const { return stacks_->cycles(); }
+std::vector<FunctionCost> Profile::functions() const { return functions_of(state_->stacks()); }
 
-std::vector<FunctionCost> Profile::functions() const {
-  const profile::Totals totals(*stacks_);
-  std::vector<FunctionCost> functions;
-  for (std::size_t position = 0; position < totals.frames.size(); ++position) {
-    const profile::Frame& frame = stacks_->frames()[position];
-    const profile::FrameTotals& sums = totals.frames[position];
-    if (!frame.is_code()) continue;
-    functions.push_back({frame.name, stacks_->programs()[frame.program].label(), sums.self, sums.total, sums.calls,
-                         sums.heap_growth, sums.stable_growth});
+std::vector<LineCost> Profile::lines() const {
+  const Stacks& stacks = state_->stacks();
+  std::vector<LineCost> lines;
+  for (const Line& line : stacks.lines()) {
+    const std::uint64_t self = state_->options.innermost_lines ? line.self : line.charged;
+    if (self == 0) continue;
+    const bool is_source = line.kind == Line::Kind::source;
+    lines.push_back({.file = file_of(stacks, line),
+                     .line = line.number,
+                     .function = is_source ? stacks.frames()[line.frame].name : "",
+                     .self = self,
+                     .total = is_source ? line.total : self});
   }
-  std::ranges::stable_sort(functions, std::greater{}, &FunctionCost::self);
-  return functions;
+  std::ranges::stable_sort(lines, std::greater{}, &LineCost::self);
+  return lines;
+}
+
+std::vector<PageCost> Profile::pages() const {
+  const Stacks& stacks = state_->stacks();
+  std::vector<PageCost> pages;
+  std::map<std::pair<u32, u32>, std::size_t> rows;
+  for (const profile::Node& node : stacks.nodes()) {
+    const Frame& memory = stacks.frames()[node.frame];
+    if (memory.kind != Frame::Kind::pages) continue;
+    const u32 user = stacks.user_of_pages(node);
+    const auto [found, is_new] = rows.try_emplace({user, node.frame}, pages.size());
+    if (is_new) {
+      const profile::Program& program = stacks.programs()[memory.program];
+      pages.push_back({.function = stacks.frames()[user].name,
+                       .canisters = program.label(),
+                       .stable = memory.name == program.module.value().function_name(CallNode::kStablePages)});
+    }
+    PageCost& row = pages[found->second];
+    row.accessed += node.pages_accessed;
+    row.written += node.pages_written;
+    row.instructions += node.instructions;
+  }
+  std::ranges::stable_sort(pages, std::greater{}, &PageCost::instructions);
+  return pages;
+}
+
+std::vector<FunctionChange> Profile::changes() const {
+  if (!state_->baseline) return {};
+  std::map<std::string, FunctionChange> by_name;
+  state_->compare([&](const Stacks& now, const Stacks& before) {
+    for (const FunctionCost& function : functions_of(before)) {
+      by_name[function.name].self_before += function.self;
+      by_name[function.name].total_before += function.total;
+    }
+    for (const FunctionCost& function : functions_of(now)) {
+      by_name[function.name].self += function.self;
+      by_name[function.name].total += function.total;
+    }
+  });
+  std::vector<FunctionChange> changes;
+  for (auto& [name, change] : by_name) {
+    change.name = name;
+    if (change.self != change.self_before || change.total != change.total_before) changes.push_back(change);
+  }
+  std::ranges::stable_sort(changes, std::greater{}, [](const FunctionChange& change) {
+    return std::max(change.self, change.self_before) - std::min(change.self, change.self_before);
+  });
+  return changes;
+}
+
+std::vector<std::string> Profile::notes() const {
+  std::vector<std::string> notes = state_->stacks().notes();
+  if (state_->compares_by_function()) {
+    notes.emplace_back("only one side of the comparison has debug information, so it leaves out inlined functions");
+  }
+  return notes;
+}
+
+std::vector<std::string> Profile::warnings(std::optional<ProfileFormat> format) const {
+  std::vector<std::string> warnings = state_->stacks().warnings();
+  if (format == ProfileFormat::lcov) {
+    std::ranges::move(coverage_warnings(state_->recording, state_->stacks()), std::back_inserter(warnings));
+  }
+  return warnings;
 }
 
 std::string Profile::table(std::size_t rows) const {
-  std::string text = fmt::format("{} instructions in {} message{}", with_separators(instructions()),
-                                 with_separators(messages()), messages() == 1 ? "" : "s");
-  if (const std::optional<Cycles> cost = cycles()) {
-    text += *cost == 0 ? ", no cycles (queries are free)"
-                       : fmt::format(", {}{} cycles", stacks_->burnt() ? "" : "about ", with_separators(*cost));
-  }
-  text += '\n';
-
-  std::vector<FunctionCost> top = functions();
-  const std::size_t left_out = top.size() - std::min(top.size(), rows);
-  top.resize(top.size() - left_out);
-  if (top.empty()) return text;
-  text += '\n' + function_rows(top, instructions(), stacks_->programs().size() > 1);
-  if (left_out != 0) text += fmt::format("and {} more\n", with_separators(left_out));
-  return text;
+  return profile::tables(*this, state_->stacks(),
+                         state_->baseline ? std::optional(state_->baseline->recording.instructions) : std::nullopt,
+                         rows);
 }
 
 void Profile::write(std::ostream& out, ProfileFormat format) const {
   switch (format) {
-    case ProfileFormat::html: return profile::write_html(out, *stacks_, {}, nullptr);
-    case ProfileFormat::svg: return profile::write_svg(out, *stacks_);
-    case ProfileFormat::folded: return profile::write_folded(out, *stacks_);
-    case ProfileFormat::pprof: return profile::write_pprof(out, *stacks_);
+    case ProfileFormat::html:
+      if (!state_->baseline) return profile::write_html(out, state_->stacks(), state_->options, nullptr);
+      return state_->compare(
+          [&](const Stacks& now, const Stacks& before) { profile::write_html(out, now, state_->options, &before); });
+    case ProfileFormat::svg: return profile::write_svg(out, state_->stacks());
+    case ProfileFormat::folded: return profile::write_folded(out, state_->stacks());
+    case ProfileFormat::pprof: return profile::write_pprof(out, state_->recording);
+    case ProfileFormat::lcov: return profile::write_lcov(out, state_->recording);
   }
 }
 

@@ -1,162 +1,306 @@
-// Joins the call trees of executions under their call contexts.
+// Builds what the reports see from a recording, whose stacks differ by the place of each call and know no lines.
 #include "runtime/profile/stacks.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "runtime/code/program.hpp"
-#include "runtime/profile/cycles.hpp"
-#include "tally/text.hpp"
+#include "runtime/profile/locator.hpp"
+#include "runtime/profile/tree.hpp"
 
 namespace tally::profile {
 namespace {
 
-constexpr std::size_t kLabelledCanisters = 3;
+/// Past this many nodes, no more are made for inlined functions.
+constexpr std::size_t kMaxNodes = 1'000'000;
+constexpr std::size_t kMaxNodeLines = 1'000'000;
 
-bool continues_call(Entry entry) {
-  return entry == Entry::reply_callback || entry == Entry::reject_callback || entry == Entry::cleanup;
+/// Sorts by the key, and leaves one item for each.
+template <typename Item, typename Key, typename Add>
+void merge_by(std::vector<Item>& items, Key key, Add add) {
+  std::ranges::sort(items, {}, key);
+  std::vector<Item> merged;
+  for (const Item& item : items) {
+    if (!merged.empty() && key(merged.back()) == key(item)) {
+      add(merged.back(), item);
+    } else {
+      merged.push_back(item);
+    }
+  }
+  items = std::move(merged);
 }
 
 }  // namespace
 
-std::string Program::label() const {
-  std::string text;
-  for (std::size_t i = 0; i < std::min(canisters.size(), kLabelledCanisters); ++i) {
-    text += (i == 0 ? "" : ", ") + canisters[i];
+/// One walk over the recorded stacks makes the nodes and all the sums. The sums come from the walk itself and not from
+/// the nodes, so they stay exact when there is no room for more of those.
+class Stacks::Builder {
+ public:
+  Builder(const Recording& recording, bool uses_lines, Stacks& out)
+      : recording_(recording), out_(out), locator_(recording, uses_lines), visits_(recording.stacks.size()) {}
+
+  void build() {
+    std::vector<u32> parents;
+    std::vector<u64> amounts;
+    for (const Recording::Stack& stack : recording_.stacks) {
+      parents.push_back(stack.parent);
+      amounts.push_back(stack.instructions);
+    }
+    const std::vector<u64> subtrees = subtree_sums(parents, std::move(amounts));
+    walk(
+        parents, [&](u32 stack) { enter(stack, subtrees[stack]); }, [&](u32 stack) { leave(stack); });
+    describe_messages();
+
+    out_.warnings_ = locator_.warnings();
+    out_.frames_ = std::move(locator_.frames);
+    out_.files_ = std::move(locator_.files);
+    out_.lines_ = std::move(locator_.lines);
+    finish_totals();
+    finish_node_lines();
+    write_notes();
   }
-  return canisters.size() > kLabelledCanisters ? text + ", …" : text;
-}
 
-Stacks::Stacks(std::string_view title) : frames_{Frame{.name = printable(title)}} {}
+ private:
+  struct Visit {
+    u32 node = 0;
+    u32 call_place = kNone;
+    /// The nearest of the user's own lines that led to it, or kNone.
+    u32 own_line = kNone;
+    u32 call_frame = 0;
+  };
 
-void Stacks::name_canister(const Principal& canister, std::string_view name) {
-  canister_names_[canister] = printable(name);
-}
-
-void Stacks::add(const MessageRecord& record, u64 source) {
-  const u32 program = program_of(record);
-  const u32 call = call_node(record, program, source);
-  u32 base = call;
-  if (continues_call(record.entry)) {
-    base = child(call, frame(program, Frame::Kind::callback, fmt::format("[{}]", name_of(record.entry))), call);
+  FrameTotals& totals_of(u32 frame) {
+    out_.frame_totals_.resize(locator_.frames.size());
+    return out_.frame_totals_[frame];
   }
-  ++nodes_[base].calls;
-  add_tree(record, program, base);
 
-  ++messages_;
-  instructions_ += record.instructions;
-  const std::optional<Cycles> cycles = estimate_cycles(record);
-  estimate_ = estimate_ && cycles ? std::optional(*estimate_ + *cycles) : std::nullopt;
-  if (events_.size() < kMaxEvents) {
-    events_.push_back({
-        .source = source,
-        .call_context = record.call_context,
-        .call = call,
-        .entry = record.entry,
-        .instructions = record.instructions,
-        .counter_0 = record.instructions - record.heap_page_instructions,
-        .counter_1 = std::max(record.call_context_instructions, record.instructions) - record.heap_page_instructions,
-        .late_page_instructions = record.heap_page_instructions,
-        .trapped = record.trap.has_value(),
-        .trap = record.trap ? static_cast<u32>(traps_.size()) : kNone,
-    });
-    if (record.trap) traps_.push_back({call, messages_ - 1, record.entry, 1, *record.trap});
+  u32 child(u32 parent, u32 frame) {
+    const auto [found, is_new] = children_.try_emplace(u64{parent} << 32 | frame, out_.nodes_.size());
+    if (is_new) {
+      const Frame& what = locator_.frames[frame];
+      const u32 canister = what.kind == Frame::Kind::call ? what.canister : out_.nodes_[parent].canister;
+      out_.nodes_.push_back({.parent = parent, .frame = frame, .canister = canister});
+    }
+    return found->second;
   }
-  if (record.trap) ++trapped_messages_;
+
+  /// The node of a place's innermost function, beneath the node of its outermost.
+  u32 descend(u32 node, u32 place) {
+    inlined_.clear();
+    for (; locator_.places[place].outer != kNone; place = locator_.places[place].outer) {
+      inlined_.push_back(locator_.places[place].frame);
+    }
+    for (; !inlined_.empty(); inlined_.pop_back()) {
+      if (out_.nodes_.size() >= kMaxNodes && !children_.contains(u64{node} << 32 | inlined_.back())) {
+        lacks_inlined_nodes_ = true;
+        break;
+      }
+      node = child(node, inlined_.back());
+    }
+    return node;
+  }
+
+  void enter_place(u32 place, u64 instructions) {
+    for (; place != kNone; place = locator_.places[place].outer) {
+      frame_sums_.enter(locator_.places[place].frame, instructions);
+      line_sums_.enter(locator_.places[place].line, instructions);
+    }
+  }
+
+  void leave_place(u32 place) {
+    for (; place != kNone; place = locator_.places[place].outer) {
+      frame_sums_.leave(locator_.places[place].frame);
+      line_sums_.leave(locator_.places[place].line);
+    }
+  }
+
+  void enter(u32 position, u64 subtree) {
+    const Recording::Stack& stack = recording_.stacks[position];
+    Visit& visit = visits_[position];
+    if (position != 0) {
+      const Visit& caller = visits_[stack.parent];
+      visit.call_place = locator_.call_place(stack);
+      visit.node = child(descend(caller.node, visit.call_place), stack.frame);
+      const u32 own_line = locator_.places[visit.call_place].own_line;
+      visit.own_line = own_line != kNone ? own_line : caller.own_line;
+      visit.call_frame = locator_.frames[stack.frame].kind == Frame::Kind::call ? stack.frame : caller.call_frame;
+    }
+    enter_place(visit.call_place, subtree);
+    frame_sums_.enter(stack.frame, subtree);
+
+    Node& node = out_.nodes_[visit.node];
+    node.calls += stack.calls;
+    node.heap_growth += stack.heap_growth;
+    node.stable_growth += stack.stable_growth;
+    node.pages_accessed += stack.pages_accessed;
+    node.pages_written += stack.pages_written;
+    for (const Locator::Part& part : locator_.parts(stack, stack.counts, stack.instructions)) charge(position, part);
+  }
+
+  void leave(u32 position) {
+    frame_sums_.leave(recording_.stacks[position].frame);
+    leave_place(visits_[position].call_place);
+  }
+
+  void charge(u32 position, const Locator::Part& part) {
+    const Recording::Stack& stack = recording_.stacks[position];
+    const Visit& visit = visits_[position];
+    const Place place = locator_.places[part.place];
+    enter_place(part.place, part.instructions);
+    leave_place(part.place);
+    totals_of(place.frame).self += part.instructions;
+    if (place.frame != visit.call_frame) totals_of(visit.call_frame).self += part.instructions;
+
+    // Code that the compiler gave no line, in one of the user's functions, is not its caller's doing.
+    u32 charged_line = place.own_line;
+    if (charged_line == kNone && !locator_.is_own(stack)) charged_line = visit.own_line;
+    if (charged_line == kNone || place.line == Line::kFees || place.line == Line::kPages) charged_line = place.line;
+    locator_.lines[place.line].self += part.instructions;
+    locator_.lines[charged_line].charged += part.instructions;
+
+    const u32 node = descend(visit.node, part.place);
+    out_.nodes_[node].instructions += part.instructions;
+    if (out_.node_lines_.size() <= kMaxNodeLines) {
+      out_.node_lines_.push_back({node, place.line, charged_line, part.instructions});
+    }
+  }
+
+  void describe_messages() {
+    for (Trap& trap : out_.traps_) trap.call = visits_[trap.call].node;
+    for (std::size_t position = 0; position < out_.events_.size(); ++position) {
+      Event& event = out_.events_[position];
+      event.call = visits_[event.call].node;
+      for (const Recording::Share& share : recording_.shares[position]) {
+        const u32 node = visits_[share.stack].node;
+        event.stacks.push_back({node, share.calls, 0});
+        for (const auto [place, instructions] :
+             locator_.parts(recording_.stacks[share.stack], share.counts, share.instructions)) {
+          event.stacks.push_back({descend(node, place), 0, instructions});
+        }
+      }
+      merge_by(
+          event.stacks, [](const Event::Share& share) { return share.node; },
+          [](Event::Share& sum, const Event::Share& share) {
+            sum.calls += share.calls;
+            sum.instructions += share.instructions;
+          });
+    }
+  }
+
+  void finish_totals() {
+    std::vector<FrameTotals>& totals = out_.frame_totals_;
+    totals.resize(out_.frames_.size());
+    std::vector<u64> hidden = recording_.hidden_totals();
+    hidden.resize(totals.size());
+    for (u32 frame = 0; frame < totals.size(); ++frame) totals[frame].total = frame_sums_[frame] + hidden[frame];
+    for (u32 line = 0; line < out_.lines_.size(); ++line) {
+      Line& row = out_.lines_[line];
+      row.total = row.kind == Line::Kind::source ? line_sums_[line] : row.charged;
+    }
+    for (u32 position = 0; position < visits_.size(); ++position) {
+      const Recording::Stack& stack = recording_.stacks[position];
+      const auto grow = [&](FrameTotals& frame) {
+        frame.heap_growth += stack.heap_growth;
+        frame.stable_growth += stack.stable_growth;
+      };
+      totals[stack.frame].calls += stack.calls;
+      grow(totals[stack.frame]);
+      if (visits_[position].call_frame != stack.frame) grow(totals[visits_[position].call_frame]);
+    }
+    for (const Node& node : out_.nodes_) {
+      if (out_.frames_[node.frame].kind != Frame::Kind::pages) continue;
+      FrameTotals& user = totals[out_.user_of_pages(node)];
+      user.page_instructions += node.instructions;
+      user.pages_accessed += node.pages_accessed;
+      user.pages_written += node.pages_written;
+    }
+  }
+
+  void finish_node_lines() {
+    if (out_.files_.empty() || out_.node_lines_.size() > kMaxNodeLines) out_.node_lines_ = {};
+    merge_by(
+        out_.node_lines_, [](const NodeLine& part) { return std::tuple(part.node, part.line, part.charged_line); },
+        [](NodeLine& sum, const NodeLine& part) { sum.instructions += part.instructions; });
+  }
+
+  /// Whether functions without a name have a tenth or more of what the program's functions cost.
+  [[nodiscard]] bool lacks_names(const Program& program) const {
+    u64 all = 0;
+    u64 unnamed = 0;
+    for (u32 function = 0; function < program.function_frames.size(); ++function) {
+      const u32 frame = program.function_frames[function];
+      if (out_.frames_[frame].kind != Frame::Kind::function) continue;
+      all += out_.frame_totals_[frame].self;
+      if (out_.frames_[frame].name == fmt::format("func[{}]", function)) unnamed += out_.frame_totals_[frame].self;
+    }
+    return unnamed != 0 && unnamed >= all / 10;
+  }
+
+  void write_notes() {
+    std::vector<std::string>& notes = out_.notes_;
+    if (recording_.has_joined_stacks) {
+      notes.emplace_back(
+          "some stacks were too deep or too many to keep apart, so they were joined; each function's self and total "
+          "are "
+          "still exact");
+      if (!out_.files_.empty()) {
+        notes.back() += ", but a line or an inlined function may lack what it called there";
+      }
+    }
+    if (recording_.has_joined_calls) {
+      notes.push_back(
+          fmt::format("calls between canisters that were nested more than {} deep, or in too many ways, "
+                      "were joined with earlier ones; each method's total is still exact",
+                      Recording::kMaxCallDepth));
+    }
+    if (lacks_inlined_nodes_) {
+      notes.emplace_back("there are too many stacks for all of them to show inlined functions; the tables still do");
+    }
+    for (const Program& program : out_.programs_) {
+      if (!lacks_names(program)) continue;
+      notes.push_back(fmt::format(
+          "{} has functions without names. To keep the module's name section, leave `strip` off in Cargo's profile and "
+          "-s off for clang, and give ic-wasm --keep-name-section or wasm-opt -g",
+          program.label()));
+    }
+  }
+
+  const Recording& recording_;
+  Stacks& out_;
+  Locator locator_;
+  /// For each of the recording's stacks.
+  std::vector<Visit> visits_;
+  OutermostSums frame_sums_;
+  OutermostSums line_sums_;
+  /// By parent and frame.
+  std::unordered_map<u64, u32> children_;
+  /// Room for `descend` to work in.
+  std::vector<u32> inlined_;
+  bool lacks_inlined_nodes_ = false;
+};
+
+Stacks::Stacks(const Recording& recording, bool uses_lines)
+    : programs_(recording.programs),
+      events_(recording.events),
+      canisters_(recording.canisters),
+      traps_(recording.traps),
+      trapped_messages_(recording.trapped_messages),
+      messages_(recording.messages),
+      instructions_(recording.instructions),
+      cycles_(recording.cycles()),
+      burnt_(recording.burnt) {
+  Builder(recording, uses_lines, *this).build();
 }
 
 u32 Stacks::call_depth(u32 call) const {
   u32 depth = 0;
-  while ((call = nodes_[call].parent) != 0) ++depth;
+  for (u32 node = nodes_[call].parent; node != 0; node = nodes_[node].parent) ++depth;
   return depth;
 }
 
-u32 Stacks::program_of(const MessageRecord& record) {
-  const auto hash = record.module ? record.module->hash() : std::array<u8, 32>{};
-  const auto [found, is_new] = programs_by_hash_.try_emplace(hash, programs_.size());
-  if (is_new) {
-    Program& program = programs_.emplace_back();
-    program.module = record.module;
-    if (record.module) {
-      program.function_frames.resize(record.module->info().imports.size() + record.module->info().functions);
-    }
-  }
-  std::vector<std::string>& canisters = programs_[found->second].canisters;
-  const std::string& name = name_of_canister(record.canister);
-  if (canisters.size() <= kLabelledCanisters && std::ranges::count(canisters, name) == 0) canisters.push_back(name);
-  return found->second;
-}
-
-const std::string& Stacks::name_of_canister(const Principal& canister) {
-  const auto [found, is_new] = canister_names_.try_emplace(canister);
-  if (is_new) found->second = canister.text();
-  return found->second;
-}
-
-u32 Stacks::frame(u32 program, Frame::Kind kind, std::string name) {
-  const auto [found, is_new] = programs_[program].frames.try_emplace({kind, std::move(name)}, frames_.size());
-  if (is_new) frames_.push_back({.name = printable(found->first.second), .kind = kind, .program = program});
-  return found->second;
-}
-
-u32 Stacks::function_frame(u32 program, u32 function) {
-  const Module& module = *programs_[program].module;
-  if (function == CallNode::kHeapPages || function == CallNode::kStablePages) {
-    return frame(program, Frame::Kind::pages, module.function_name(function));
-  }
-  u32& known = programs_[program].function_frames.at(function);
-  if (known == 0) {
-    const auto kind = function < module.info().imports.size() ? Frame::Kind::system_api : Frame::Kind::function;
-    known = frame(program, kind, module.program()->frame_name(function));
-  }
-  return known;
-}
-
-u32 Stacks::child(u32 parent, u32 frame, u32 parent_when_full) {
-  const u64 key = u64{parent} << 32 | frame;
-  if (const auto found = children_.find(key); found != children_.end()) return found->second;
-  if (nodes_.size() >= kMaxNodes && parent != parent_when_full) return child(parent_when_full, frame, parent_when_full);
-  nodes_.push_back({.parent = parent, .frame = frame});
-  return children_[key] = nodes_.size() - 1;
-}
-
-u32 Stacks::call_node(const MessageRecord& record, u32 program, u64 source) {
-  std::vector<u32>& known = call_nodes_[source];
-  known.resize(std::max<u64>({known.size(), record.call_context + 1, record.parent_call_context + 1}));
-  if (continues_call(record.entry) && known[record.call_context] != 0) return known[record.call_context];
-
-  const u32 call = frame(program, Frame::Kind::call, name_of_canister(record.canister) + '.' + record.method);
-  const u32 node = nest_call(known[record.parent_call_context], call);
-  if (record.call_context != 0) known[record.call_context] = node;
-  return node;
-}
-
-u32 Stacks::nest_call(u32 caller, u32 frame) {
-  if (call_depth(caller) + 1 < kMaxCallDepth) return child(caller, frame, 0);
-  for (u32 node = caller; node != 0; node = nodes_[node].parent) {
-    if (nodes_[node].frame == frame) return node;
-  }
-  return child(0, frame, 0);
-}
-
-void Stacks::add_tree(const MessageRecord& record, u32 program, u32 base) {
-  std::vector<u32> joined;
-  joined.reserve(record.call_tree.size());
-  for (const CallNode& stack : record.call_tree) {
-    const u32 parent = stack.parent == CallNode::kNoParent ? base : joined.at(stack.parent);
-    joined.push_back(child(parent, function_frame(program, stack.function), base));
-    Node& node = nodes_[joined.back()];
-    node.calls += stack.calls;
-    node.instructions += stack.instructions;
-    node.heap_growth += stack.heap_growth_bytes;
-    node.stable_growth += stack.stable_growth_bytes;
-  }
-  if (record.call_tree.empty()) {
-    nodes_[base].instructions += record.instructions;
-    nodes_[base].heap_growth += record.heap_growth_bytes;
-    nodes_[base].stable_growth += record.stable_growth_bytes;
-  }
+u32 Stacks::user_of_pages(const Node& pages) const {
+  const Node& parent = nodes_[pages.parent];
+  return frames_[parent.frame].kind == Frame::Kind::system_api ? nodes_[parent.parent].frame : parent.frame;
 }
 
 }  // namespace tally::profile

@@ -2,7 +2,9 @@
 #include "runtime/profile/totals.hpp"
 
 #include <algorithm>
+#include <map>
 
+#include "runtime/code/program.hpp"
 #include "tally/text.hpp"
 
 namespace tally::profile {
@@ -36,31 +38,8 @@ std::vector<Totals::Visit> depth_first_order(const std::vector<Node>& nodes, con
 
 Totals::Totals(const Stacks& stacks)
     : nodes(subtree_sums(stacks.nodes())),
-      frames(stacks.frames().size()),
-      depth_first(depth_first_order(stacks.nodes(), nodes)) {
-  struct Step {
-    u32 frame;
-    u32 call_frame;
-  };
-  std::vector<Step> path;
-  std::vector<u32> times_on_path(frames.size());
-  for (const auto [position, depth] : depth_first) {
-    for (; path.size() > depth; path.pop_back()) --times_on_path[path.back().frame];
-    const Node& node = stacks.nodes()[position];
-    const bool is_call = stacks.frames()[node.frame].kind <= Frame::Kind::call;
-    path.push_back({node.frame, is_call ? node.frame : path.back().call_frame});
-
-    const auto charge = [&](FrameTotals& frame) {
-      frame.self += node.instructions;
-      frame.heap_growth += node.heap_growth;
-      frame.stable_growth += node.stable_growth;
-    };
-    charge(frames[node.frame]);
-    if (!is_call) charge(frames[path.back().call_frame]);
-    frames[node.frame].calls += node.calls;
-    if (times_on_path[node.frame]++ == 0) frames[node.frame].total += nodes[position];
-  }
-}
+      frames(stacks.frame_totals()),
+      depth_first(depth_first_order(stacks.nodes(), nodes)) {}
 
 std::vector<u32> matching_nodes(const Stacks& stacks, const Stacks& baseline) {
   const auto name = [](const Stacks& owner, u32 node) -> std::string_view {
@@ -83,7 +62,8 @@ std::vector<std::string> never_ran(const Program& program) {
   std::vector<std::string> names;
   if (!program.module) return names;
   for (u32 function = program.module->info().imports.size(); function < program.function_frames.size(); ++function) {
-    if (program.function_frames[function] == 0) names.push_back(printable(program.module->function_name(function)));
+    if (program.function_frames[function] == 0)
+      names.push_back(printable(program.module->program()->frame_name(function)));
   }
   std::ranges::sort(names);
   return names;

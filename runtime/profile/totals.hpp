@@ -8,25 +8,12 @@
 
 namespace tally::profile {
 
-struct FrameTotals {
-  u64 self = 0;
-  u64 total = 0;
-  u64 calls = 0;
-  u64 heap_growth = 0;
-  u64 stable_growth = 0;
-  /// The page charges directly beneath it, or beneath a System API function that it called, and what they were for.
-  u64 page_instructions = 0;
-  u64 pages_accessed = 0;
-  u64 pages_written = 0;
-};
-
 struct Totals {
   explicit Totals(const Stacks& stacks);
 
   /// For each node, its instructions and those of all beneath it.
   std::vector<u64> nodes;
-  /// For each frame. A call's `self` covers its functions and callbacks, and its `total` its callees as well.
-  /// These are exact even where stacks were joined, so a `total` can be more than the frame's nodes show.
+  /// For each frame.
   std::vector<FrameTotals> frames;
 
   struct Visit {

@@ -10,8 +10,14 @@ namespace tally::profile {
 
 void write_folded(std::ostream& out, const Stacks& stacks);
 void write_svg(std::ostream& out, const Stacks& stacks);
-void write_pprof(std::ostream& out, const Stacks& stacks);
+/// These two need the place of each call, or the count of each segment, which only the recording has.
+void write_pprof(std::ostream& out, const Recording& recording);
+void write_lcov(std::ostream& out, const Recording& recording);
 /// With a baseline, which may be null, the flame graph is differential.
 void write_html(std::ostream& out, const Stacks& stacks, const ProfileOptions& options, const Stacks* baseline);
+
+/// As Profile::table. The instructions before are the baseline's, if there is one.
+std::string tables(const Profile& profile, const Stacks& stacks, std::optional<u64> instructions_before,
+                   std::size_t rows);
 
 }  // namespace tally::profile

@@ -1,8 +1,12 @@
 // Profiles are exact, and change nothing.
 #include "tally/profile.hpp"
 
+#include <fmt/core.h>
+
 #include <sstream>
 
+#include "runtime/profile/recording.hpp"
+#include "runtime/profile/stacks.hpp"
 #include "tests/runtime/canisters.hpp"
 #include "tests/support/paths.hpp"
 #include "vm/module/source.hpp"
@@ -23,6 +27,19 @@ u64 sum_of_stacks(const Profile& profile) {
   return sum;
 }
 
+u64 sum_of_lines(const Profile& profile) {
+  u64 sum = 0;
+  for (const LineCost& line : profile.lines()) sum += line.self;
+  return sum;
+}
+
+u64 total_of(const Profile& profile, std::string_view name) {
+  const std::vector<FunctionCost> functions = profile.functions();
+  const auto found = std::ranges::find(functions, name, &FunctionCost::name);
+  REQUIRE(found != functions.end());
+  return found->total;
+}
+
 Profile checked_profile(const Bytes& source, const std::string& method, const char* arguments, SubnetOptions options) {
   const auto run = [&](Profile& profile) {
     Network network(options);
@@ -39,6 +56,7 @@ Profile checked_profile(const Bytes& source, const std::string& method, const ch
   const Response profiled = run(profile);
   CHECK((profiled.reply == plain.reply && profiled.reject == plain.reject));
   CHECK(sum_of_stacks(profile) == plain.instructions);
+  CHECK(sum_of_lines(profile) == plain.instructions);
   return profile;
 }
 
@@ -100,6 +118,142 @@ TEST_CASE("a call that hits the limit or overflows the stack still has an exact,
     CHECK(checked_profile(sample(), "spin", "()", options).functions().at(0).name == "spin");
     CHECK(written(checked_profile(sample(), "deep", "()", options), ProfileFormat::folded).size() < 200'000);
   });
+}
+
+TEST_CASE("page charges say which function first touched how many pages") {
+  const auto rows = [](Engine engine, Costs costs) {
+    std::string text;
+    for (const PageCost& row : checked_profile(sample(), "grow", "()", {.code = {engine, costs}}).pages()) {
+      text += fmt::format("{} {} {} {} {};", row.function, row.stable ? "stable" : "heap", row.accessed, row.written,
+                          row.instructions);
+    }
+    return text;
+  };
+  on_each_engine([&](Engine engine) {
+    CHECK(rows(engine, Costs::ic_2026) == "grow stable 1 1 160000;grow heap 1 0 80000;");
+    CHECK(rows(engine, Costs::unit) == "");
+  });
+}
+
+TEST_CASE("a function's total is the same beneath a shallow recursion and one that is too deep to keep") {
+  const Bytes module = vm::parse_wat(canister(R"(
+    (func $eval (param $depth i32) (local $i i32)
+      (if (i32.gt_s (local.get $depth) (i32.const 0)) (then (call $eval (i32.sub (local.get $depth) (i32.const 1))) (return)))
+      (if (i32.eqz (local.get $depth)) (then (call $builtin) (return)))
+      (loop (br_if 0 (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const 100)))))
+    (func $builtin (call $eval (i32.const -1)))
+    (func (export "canister_update shallow") (call $eval (i32.const 10)) (call $msg_reply))
+    (func (export "canister_update deep") (call $eval (i32.const 1000)) (call $msg_reply)))"));
+  on_each_engine([&](Engine engine) {
+    const Profile shallow = checked_profile(module, "shallow", "()", {.code = {engine}});
+    const Profile deep = checked_profile(module, "deep", "()", {.code = {engine}});
+    CHECK(total_of(shallow, "builtin") > 800);
+    CHECK(total_of(deep, "builtin") == total_of(shallow, "builtin"));
+    CHECK(shallow.notes().empty());
+    CHECK_HAS(deep.table(), "note: some stacks were too deep or too many to keep apart");
+  });
+}
+
+/// A message of the functions f0 to f3, for the tests that make up its call tree.
+MessageRecord made_up_record() {
+  MessageRecord record;
+  record.method = "go";
+  record.module = Module("(module (func $f0) (func $f1) (func $f2) (func $f3))");
+  return record;
+}
+
+TEST_CASE("totals stay exact once a profile has no room for more stacks") {
+  profile::Recording recording("", /*most_stacks=*/4);
+  MessageRecord record = made_up_record();
+  record.call_tree = {{CallNode::kNoParent, 0, 1, 1}, {0, 1, 1, 10}, {1, 2, 1, 100}, {2, 3, 1, 1000}, {3, 2, 1, 10'000}};
+  record.instructions = 11'111;
+  recording.add(record, 0);
+  recording.add(record, 0);
+
+  const profile::Stacks stacks(recording);
+  std::map<std::string, u64> totals;
+  for (u32 frame = 0; frame < stacks.frames().size(); ++frame) {
+    totals[stacks.frames()[frame].name] = stacks.frame_totals()[frame].total;
+  }
+  CHECK(totals["f0"] == 22'222);
+  CHECK(totals["f1"] == 22'220);
+  CHECK(totals["f2"] == 22'200);
+  CHECK(totals["f3"] == 22'000);
+  CHECK(stacks.nodes().size() == 6);
+  CHECK(stacks.notes().size() == 1);
+}
+
+TEST_CASE("a method's total stays exact when calls are nested too deep to keep") {
+  constexpr u64 kDepth = 100;
+  profile::Recording recording("");
+  MessageRecord record = made_up_record();
+  record.instructions = 1;
+  for (u64 depth = 0; depth < kDepth; ++depth) {
+    record.parent_call_context = depth;
+    record.call_context = depth + 1;
+    record.method = std::to_string(depth % 50);
+    recording.add(record, 0);
+  }
+  const profile::Stacks stacks(recording);
+  REQUIRE(stacks.frames().size() == 51);
+  // Every call from a method's first one on is beneath it.
+  for (u64 method = 0; method < 50; ++method) CHECK(stacks.frame_totals()[method + 1].total == kDepth - method);
+  CHECK_HAS(stacks.notes().at(0), "nested more than 32 deep");
+}
+
+TEST_CASE("traps are kept whole past the end of the timeline, like ones together, and within a bound") {
+  using profile::Recording;
+  Recording recording("");
+  MessageRecord record = made_up_record();
+  for (u32 message = 0; message < Recording::kMaxEvents; ++message) recording.add(record, 0);
+  const std::string text = "first line\n" + std::string(2000, 'x');
+  record.trap = TrapReport{.message = text, .backtrace = {}, .call_chain = {}};
+  recording.add(record, 0);
+  recording.add(record, 0);
+  for (u32 other = 0; other < Recording::kMaxTraps; ++other) {
+    record.trap->message = std::to_string(other);
+    recording.add(record, 0);
+  }
+  const profile::Stacks stacks(recording);
+  REQUIRE(stacks.traps().size() == Recording::kMaxTraps);
+  CHECK(stacks.traps()[0].report.message == text);
+  CHECK(stacks.traps()[0].times == 2);
+  CHECK(stacks.traps()[0].message == Recording::kMaxEvents);
+  CHECK(stacks.trapped_messages() == Recording::kMaxTraps + 2);
+}
+
+TEST_CASE("each message keeps its own stacks, and each canister of one module its share") {
+  Network network({.code = {.profile = true}});
+  const Module module(sample(), network.subnet.options().code);
+  for (const char* method : {"go", "grow"}) network.outcome(network.subnet.deploy(module), method);
+  profile::Recording recording("");
+  std::map<std::string, u64> expected;
+  for (const MessageRecord& record : network.records) {
+    recording.add(record, 0);
+    expected[record.canister.text()] += record.instructions;
+  }
+  const profile::Stacks stacks(recording);
+  std::map<std::string, u64> shares;
+  for (const profile::Node& node : std::span(stacks.nodes()).subspan(1)) {
+    shares[stacks.canisters().at(node.canister)] += node.instructions;
+  }
+  CHECK(shares.size() == 2);
+  CHECK(shares == expected);
+  REQUIRE(stacks.events().size() == 4);
+  for (const profile::Event& event : stacks.events()) {
+    u64 sum = 0;
+    for (const profile::Event::Share& share : event.stacks) sum += share.instructions;
+    CHECK(sum == event.instructions);
+  }
+}
+
+TEST_CASE("a module without names is told how to keep them") {
+  const auto table = [](const std::string& name) {
+    const std::string text = fmt::format(R"((module (func {} nop) (func (export "canister_update go") (call 0))))", name);
+    return checked_profile(vm::parse_wat(text), "go", "()", {}).table();
+  };
+  CHECK_HAS(table(""), "--keep-name-section");
+  CHECK(table("$named").find("note") == std::string::npos);
 }
 
 TEST_CASE("a hostile function name stays text in every format") {

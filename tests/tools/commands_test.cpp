@@ -125,6 +125,46 @@ TEST_CASE_FIXTURE(Workspace, "Motoko's closures are named after their methods, a
   }
 }
 
+TEST_CASE_FIXTURE(Workspace, "profile --against says which functions grew and shrank") {
+  const auto module = [](const std::string& functions, const std::string& calls) {
+    return R"((module (import "ic0" "msg_reply" (func $reply)) (func $same nop) )" + functions +
+           R"( (func $go (export "canister_update go") (call $same) )" + calls + " (call $reply)))";
+  };
+  write("old.wat", module("(func $a nop) (func $b nop nop nop) (func $gone nop)", "(call $a) (call $b) (call $gone)"));
+  write("new.wat", module("(func $added nop) (func $b nop) (func $a nop nop nop nop)", "(call $a) (call $b) (call $added)"));
+  const nlohmann::json report = tally("profile new.wat go --against old.wat --json").json();
+  CHECK(report["instructions_before"] == tally("call old.wat go --json").json()["instructions"]);
+  std::map<std::string, int> changes;
+  for (const auto& row : report["changes"]) changes[row["name"]] = row["self"].get<int>() - row["self_before"].get<int>();
+  // Entering a function costs 1.
+  CHECK(changes == std::map<std::string, int>{{"a", 3}, {"added", 2}, {"b", -2}, {"go", 0}, {"gone", -2}});
+
+  const Ran table = tally("profile new.wat go --against old.wat");
+  CHECK_HAS(table.out, "grew\n  +3  +150.0%       2    5     +3  a\n");
+  CHECK_HAS(table.out, "-2    gone       2    0     -2  gone\n");
+
+  write("trapping.wat", module("", "unreachable"));
+  CHECK_EXIT(tally("profile new.wat go --against trapping.wat"), 0, "trapping.wat rejected the call");
+  CHECK_EXIT(tally("profile new.wat go --against echo.wat"), 2, "--against echo.wat: ");
+  CHECK_EXIT(tally("profile new.wat go --against old.wat --state s"), 2, "--against cannot go with --state");
+}
+
+TEST_CASE_FIXTURE(Workspace, "without debug information the lines still add up, and coverage says why it is empty") {
+  const Ran ran = tally("profile echo.wat untyped --json -o a.lcov");
+  CHECK(ran.status == 0);
+  CHECK_HAS(ran.err, "the coverage leaves out echo, whose module has no debug information");
+  CHECK(read_text(path("a.lcov")).empty());
+  const nlohmann::json report = ran.json();
+  std::uint64_t sum = 0;
+  for (const auto& line : report["lines"]) sum += line["self"].get<std::uint64_t>();
+  CHECK(sum == report["instructions"]);
+  CHECK(report["pages"][0]["function"] == "echo");
+
+  CHECK_EXIT(tally("profile echo.wat untyped --by-function -o a.lcov"), 2, "coverage needs lines");
+  CHECK_EXIT(tally("profile echo.wat untyped --no-source"), 0, "--no-source has no effect");
+  CHECK_EXIT(tally("call echo.wat untyped --innermost-lines"), 0, "--innermost-lines has no effect");
+}
+
 TEST_CASE_FIXTURE(Workspace, "unusable input exits with 2 and names its cause") {
   write("cut.wasm", std::string("\0asm\1\0\0\0\1\x09\1", 11));
   write("picture.png", "\x89PNG\r\n");

@@ -101,6 +101,20 @@ TEST_CASE("the server saves its instances as it ends, and a killed one leaves it
   CHECK((read_text(next.path("log")).find("is incomplete") != std::string::npos) == is_killed);
 }
 
+TEST_CASE("the server checks the flags of its profile, and says why its coverage is empty") {
+  const Scratch scratch;
+  const auto run = [&](const std::string& flags) {
+    return run_shell(fmt::format("TALLY_PROFILE={} TALLY_PROFILE_FLAGS={} {} --ttl 0 2>&1",
+                                 shell_quoted(scratch.path("suite-%p.lcov")), shell_quoted(flags),
+                                 shell_quoted(build_path("tally-server"))));
+  };
+  CHECK_HAS(run("--by-line").output, "error: TALLY_PROFILE_FLAGS: ");
+  CHECK_HAS(run("--by-function").output, "coverage needs lines");
+  CHECK_HAS(run("--no-source --innermost-lines").output, "warning: the coverage is empty");
+  CHECK(run("").succeeded);
+  CHECK(run_shell("ls " + shell_quoted(scratch.path()) + " | grep -c '^suite-[0-9][0-9]*.lcov$'").output == "2\n");
+}
+
 TEST_CASE("the server counts by the model of the version that it reports, unless it is given one") {
   const Scratch scratch;
   const std::string profile = scratch.path("profile.svg");

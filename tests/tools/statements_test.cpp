@@ -191,8 +191,10 @@ TEST_CASE_FIXTURE(CounterWorkspace, "only the profile statements are profiled, i
   CHECK(lines[2]["instructions"] == sum);
 }
 
-TEST_CASE_FIXTURE(CounterWorkspace, "without profile statements only --top prints a table, of the whole script") {
-  CHECK(script(kBoth + "call c get", "--profile all.folded").out == "(record { count = 0 : nat32 })\n");
+TEST_CASE_FIXTURE(CounterWorkspace, "without profile statements the table is of the whole script, and only --top puts it on standard output") {
+  const Ran with_file = script(kBoth + "call c get", "--profile all.folded");
+  CHECK(with_file.out == "(record { count = 0 : nat32 })\n");
+  CHECK_HAS(with_file.err, "calls  function\n");
   CHECK_EXIT(script(kBoth + "call c whoami", "--top 9"), 0, " whoami\n");
 }
 

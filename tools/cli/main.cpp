@@ -10,6 +10,8 @@
 #include "tools/cli/duration.hpp"
 #include "tools/cli/options.hpp"
 #include "tools/cli/users.hpp"
+#include "tools/cli/warning.hpp"
+#include "tools/support/profile_flags.hpp"
 
 namespace tally::cli {
 namespace {
@@ -90,10 +92,11 @@ class Command {
         ->check(CLI::Range(1.0, 1e18))
         ->capture_default_str();
     app_.add_option(profile_flags, options_.profile_files,
-                    "Write a profile: .html, .svg, .folded or .pb.gz; may be repeated")
+                    "Write a profile: .html, .svg, .folded, .pb.gz, or .lcov for coverage; may be repeated")
         ->type_name("FILE")
         ->allow_extra_args(false)
         ->each([](const std::string& path) { profile_format(path); });
+    support::add_profile_flags(app_, options_.by_function, options_.profile_options);
     return *this;
   }
   Command& state(const char* help) {
@@ -144,6 +147,22 @@ class Command {
   Options& options_;
 };
 
+void check_profile_flags(const CLI::App& command, const Options& options) {
+  for (const std::string& path : options.profile_files) support::check_profile_flags(path, options.by_function);
+  const auto warn_if_given = [&](const char* flag, const char* missing) {
+    const CLI::Option* option = command.get_option_no_throw(flag);
+    if (option != nullptr && !option->empty()) warn(fmt::format("{} has no effect without {}", flag, missing));
+  };
+  const auto is_page = [](const std::string& path) { return profile_format(path) == ProfileFormat::html; };
+  if (std::ranges::none_of(options.profile_files, is_page)) {
+    for (const char* flag : {"--no-source", "--source-root"}) warn_if_given(flag, "a profile that ends in .html");
+  }
+  // A script can ask for a profile itself.
+  if (!options.code().profile && command.get_name() != "run") {
+    for (const char* flag : {"--by-function", "--innermost-lines"}) warn_if_given(flag, "--profile");
+  }
+}
+
 int run(int argc, char** argv) {
   Options options;
   int (*chosen)(const Options&) = nullptr;
@@ -165,7 +184,9 @@ int run(int argc, char** argv) {
   script.state("Load the subnet from this folder, and save it there");
   script.subnet("--profile")->add_option("SCRIPT", options.subject, "A file; by default, or as -, standard input");
   script->preparse_callback([&](std::size_t) { options.subject = "-"; });
-  script->add_option("--top", options.top, "Functions to list, of the profile statements or else of the whole script")
+  script
+      ->add_option("--top", options.top,
+                   "Functions and lines to list, of the profile statements or else of the whole script")
       ->capture_default_str()
       ->each([&](const std::string&) { options.names_top = true; });
   Command profile = command(call_command, "profile", "As call, then say where the instructions went",
@@ -173,8 +194,13 @@ int run(int argc, char** argv) {
   profile.method()
       .state("Load the subnet from this folder, and leave that as it is. MODULE may then be a canister's name or id")
       .subnet("-o,--output,--profile")
-      ->add_option("--top", options.top, "Functions to list")
+      ->add_option("--top", options.top, "Functions and lines to list")
       ->capture_default_str();
+  profile->add_option("--against", options.against, "Make the same call on this module too, and say what changed")
+      ->type_name("OLD_MODULE")
+      ->each([](const std::string& module) {
+        if (module.empty()) throw Error("--against: the module's name is empty");
+      });
   profile->preparse_callback([&](std::size_t) { options.profile = true; });
 
   Command state = command(state_command, "state", "List what a state folder holds", ".tally --verify");
@@ -234,6 +260,7 @@ int run(int argc, char** argv) {
     fmt::print(stderr, "{}", app.help());
     return kBadInput;
   }
+  check_profile_flags(*app.get_subcommands().at(0), options);
   if (usable_engine(options.engine) != options.engine) {
     fmt::print(stderr, "note: this processor lacks AVX2 or BMI2, so the interpreter runs in place of the JIT\n");
   }

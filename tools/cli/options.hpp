@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "tally/profile.hpp"
 #include "tally/subnet.hpp"
 
 namespace tally::cli {
@@ -49,6 +50,10 @@ struct Options {
   bool json = false;
   bool profile = false;
   std::vector<std::string> profile_files;
+  bool by_function = false;
+  ProfileOptions profile_options;
+  /// The module that `profile` compares with; empty if there is none.
+  std::string against;
   std::size_t top = 20;
   /// Whether `run` was given --top.
   bool names_top = false;
@@ -62,7 +67,12 @@ struct Options {
   bool with_reference = false;
 
   [[nodiscard]] CodeOptions code() const {
-    return {engine, costs, profile || !profile_files.empty(), !no_cache, lift_method_limits};
+    return {.engine = engine,
+            .costs = costs,
+            .profile = profile || !profile_files.empty(),
+            .cache = !no_cache,
+            .lift_method_limits = lift_method_limits,
+            .profile_lines = !by_function};
   }
 };
 

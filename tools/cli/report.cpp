@@ -171,14 +171,32 @@ std::string profile_text(const Profile& profile, Costs costs, std::size_t top) {
   return fmt::format("\n{}: {}", name_of(costs), profile.table(top));
 }
 
-std::string functions_json(const Profile& profile) {
+std::string profile_json(const Profile& profile) {
   const std::string functions = json_list(profile.functions(), [](const FunctionCost& function) {
-    return fmt::format(
-        R"({{"name": {}, "self": {}, "total": {}, "calls": {}, "heap_growth_bytes": {}, "stable_growth_bytes": {}}})",
-        json_string(function.name), function.self, function.total, function.calls, function.heap_growth_bytes,
-        function.stable_growth_bytes);
+    return fmt::format(R"({{"name": {}, "self": {}, "total": {}, "calls": {}, "heap_growth_bytes": {}, )"
+                       R"("stable_growth_bytes": {}, "inlined": {}}})",
+                       json_string(function.name), function.self, function.total, function.calls,
+                       function.heap_growth_bytes, function.stable_growth_bytes, function.inlined);
   });
-  return fmt::format(R"("functions": {})", functions);
+  const std::string lines = json_list(profile.lines(), [](const LineCost& line) {
+    return fmt::format(R"({{"file": {}, "line": {}, "self": {}, "total": {}, "function": {}}})", json_string(line.file),
+                       line.line, line.self, line.total, json_string(line.function));
+  });
+  const std::string pages = json_list(profile.pages(), [](const PageCost& user) {
+    return fmt::format(R"({{"function": {}, "memory": "{}", "accessed": {}, "written": {}, "instructions": {}}})",
+                       json_string(user.function), user.stable ? "stable" : "heap", user.accessed, user.written,
+                       user.instructions);
+  });
+  return fmt::format(R"("functions": {}, "lines": {}, "pages": {}, "notes": {}, "warnings": {})", functions, lines,
+                     pages, json_list(profile.notes(), json_string), json_list(profile.warnings(), json_string));
+}
+
+std::string comparison_json(const Profile& profile, std::uint64_t instructions_before) {
+  const std::string changes = json_list(profile.changes(), [](const FunctionChange& change) {
+    return fmt::format(R"({{"name": {}, "self_before": {}, "self": {}, "total_before": {}, "total": {}}})",
+                       json_string(change.name), change.self_before, change.self, change.total_before, change.total);
+  });
+  return fmt::format(R"("instructions_before": {}, "changes": {})", instructions_before, changes);
 }
 
 std::string call_json(const Response& response, const std::optional<std::string>& reply,

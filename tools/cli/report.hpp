@@ -25,8 +25,10 @@ std::string cycles_json(const std::optional<CyclesBurnt>& cycles);
 
 /// The table of the `top` functions, after an empty line.
 std::string profile_text(const Profile& profile, Costs costs, std::size_t top);
-/// The member "functions".
-std::string functions_json(const Profile& profile);
+/// The members "functions", "lines", "pages", "notes" and "warnings".
+std::string profile_json(const Profile& profile);
+/// More members, for a profile that has a baseline.
+std::string comparison_json(const Profile& profile, std::uint64_t instructions_before);
 
 template <typename Items, typename Format>
 std::string json_list(const Items& items, Format format) {

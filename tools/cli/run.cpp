@@ -90,12 +90,15 @@ void warn_of_unawaited_calls(const Names& names) {
                    others == 0 ? "" : fmt::format(", like {} more,", with_separators(others))));
 }
 
-/// The table of the `profile` statements, or of the whole script if it has none and --top asks for one.
+/// The table of the `profile` statements, or of the whole script if it has none and a flag asks for a profile.
 void print_profile(const Options& options, const Session& session, bool shows_each_statement) {
   const bool has_statements = session.profile_scope() == ProfileScope::profiled_calls;
-  if (has_statements ? shows_each_statement : !options.names_top) return;
-  if (options.json) {
-    fmt::print("{{{}}}\n", functions_json(session.profile));
+  if (has_statements ? shows_each_statement : !options.code().profile) return;
+  if (!has_statements && !options.names_top) {
+    // With --profile alone, standard output holds nothing but the replies.
+    fmt::print(stderr, "{}", profile_text(session.profile, options.costs, options.top));
+  } else if (options.json) {
+    fmt::print("{{{}}}\n", profile_json(session.profile));
   } else {
     fmt::print("{}", profile_text(session.profile, options.costs, options.top));
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "tally/text.hpp"
@@ -10,6 +11,7 @@
 #include "tools/cli/report.hpp"
 #include "tools/cli/snapshot.hpp"
 #include "tools/cli/users.hpp"
+#include "tools/cli/warning.hpp"
 
 namespace tally::cli {
 namespace {
@@ -25,6 +27,8 @@ bool is_query(const Subnet& subnet, const Call& call) {
   return method != nullptr && method->kind != Entry::update;
 }
 
+bool is_coverage(const std::string& path) { return profile_format(path) == ProfileFormat::lcov; }
+
 }  // namespace
 
 SubnetOptions subnet_options(const Options& options) {
@@ -37,7 +41,8 @@ SubnetOptions subnet_options(const Options& options) {
 }
 
 Session::Session(const Options& options, SubnetOptions subnet_options, std::string_view title)
-    : subnet(std::move(subnet_options)), title(title), profile(title), options_(options) {
+    : subnet(std::move(subnet_options)), title(title), profile(title, options.profile_options), options_(options) {
+  if (std::ranges::any_of(options.profile_files, is_coverage)) coverage_.emplace();
   Hooks& hooks = subnet.hooks();
   hooks.on_print = [this](const Principal& canister, std::string_view text) {
     clear_progress();
@@ -61,9 +66,13 @@ void Session::watch_messages() {
       profile.add(record, rollbacks_);
       if (excerpt) excerpt->add(record, rollbacks_);
     }
+    if (coverage_) coverage_->add(record, rollbacks_);
     if (observe) observe(record);
-    if (work_ != Work::setup && (options_.json || options_.trace))
-      records_.emplace_back(record).call_tree = std::vector<CallNode>();
+    if (work_ != Work::setup && (options_.json || options_.trace)) {
+      MessageRecord& kept = records_.emplace_back(record);
+      kept.call_tree = std::vector<CallNode>();
+      kept.detail.reset();
+    }
   };
 }
 
@@ -77,6 +86,7 @@ void Session::name(const Principal& canister, const std::string& name) {
   shown_names_[canister] = name;
   profile.name_canister(canister, name);
   if (excerpt) excerpt->name_canister(canister, name);
+  if (coverage_) coverage_->name_canister(canister, name);
 }
 
 std::string Session::name_of_canister(const Principal& canister) const {
@@ -249,13 +259,18 @@ void Session::begin_profile(ProfileScope scope) {
 }
 
 Profile Session::new_profile() const {
-  Profile empty(title);
+  Profile empty(title, options_.profile_options);
   for (const auto& [canister, name] : shown_names_) empty.name_canister(canister, name);
   return empty;
 }
 
 void Session::save_profiles() const {
-  for (const std::string& path : options_.profile_files) profile.save(path);
+  std::ranges::for_each(profile.warnings(), warn);
+  for (const std::string& path : options_.profile_files) {
+    const Profile& source = coverage_ && is_coverage(path) ? *coverage_ : profile;
+    source.save(path);
+    std::ranges::for_each(source.warnings(profile_format(path)), warn);
+  }
 }
 
 }  // namespace tally::cli

@@ -70,6 +70,7 @@ class Session {
   [[nodiscard]] ProfileScope profile_scope() const { return scope_; }
   /// An empty one that has the session's title and knows the canisters' names.
   [[nodiscard]] Profile new_profile() const;
+  /// Also warns of what the profile lacks, whether or not there is a file to save.
   void save_profiles() const;
 
   Subnet subnet;
@@ -101,6 +102,8 @@ class Session {
 
   const Options& options_;
   std::map<Principal, std::string> shown_names_;
+  /// Only if a file is to hold it. It gets every message, whatever the scope of the profile.
+  std::optional<Profile> coverage_;
   std::vector<MessageRecord> records_;
   std::optional<CyclesBurnt> cycles_;
   ProfileScope scope_ = ProfileScope::calls;

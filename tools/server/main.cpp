@@ -11,6 +11,7 @@
 #include "tally/file.hpp"
 #include "tally/text.hpp"
 #include "tools/server/http.hpp"
+#include "tools/support/profile_flags.hpp"
 
 namespace tally::server {
 namespace {
@@ -20,6 +21,32 @@ using Clock = std::chrono::steady_clock;
 std::string variable(const char* name, const std::string& otherwise) {
   const char* value = std::getenv(name);
   return value != nullptr && *value != '\0' ? value : otherwise;
+}
+
+/// What TALLY_PROFILE and TALLY_PROFILE_FLAGS ask for. The path is empty for no profile.
+struct WantedProfile {
+  std::string path;
+  bool by_function = false;
+  ProfileOptions options{};
+};
+
+WantedProfile wanted_profile() {
+  WantedProfile wanted{std::regex_replace(variable("TALLY_PROFILE", ""), std::regex("%p"), std::to_string(getpid()))};
+  const std::string flags = variable("TALLY_PROFILE_FLAGS", "");
+  CLI::App parser;
+  parser.set_help_flag();
+  support::add_profile_flags(parser, wanted.by_function, wanted.options);
+  try {
+    parser.parse(flags);
+  } catch (const CLI::ParseError& error) {
+    throw Error(fmt::format("TALLY_PROFILE_FLAGS: {}", error.what()));
+  }
+  if (!wanted.path.empty()) {
+    support::check_profile_flags(wanted.path, wanted.by_function);
+  } else if (!flags.empty()) {
+    fmt::print(stderr, "warning: TALLY_PROFILE_FLAGS has no effect without TALLY_PROFILE\n");
+  }
+  return wanted;
 }
 
 std::uint32_t major_of(const std::string& version) {
@@ -94,7 +121,8 @@ int serve(int argc, char** argv) {
   app.add_option("--ttl", ttl, "Exit after this long without a request")->type_name("SECONDS")->capture_default_str();
   app.add_option("--hard-ttl", hard_ttl, "Exit after this long in any case")->type_name("SECONDS");
   app.footer(
-      "Environment:\n  TALLY_PROFILE=FILE           write a profile of everything that runs\n"
+      "Environment:\n  TALLY_PROFILE=FILE           write a profile of everything that runs, or its coverage as .lcov\n"
+      "  TALLY_PROFILE_FLAGS=FLAGS    --by-function, --innermost-lines, --no-source or --source-root DIR\n"
       "  TALLY_COSTS=MODEL            ic-2025, ic-2026 or unit; by default that of the version\n"
       "  TALLY_POCKET_IC_VERSION=X    the PocketIC to report and follow, 13.0.0 by default; from 16 it counts by "
       "ic-2026\n\nExample:\n  POCKET_IC_BIN=$PWD/build/tally-server npm "
@@ -104,8 +132,7 @@ int serve(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  const std::string profile_path = variable("TALLY_PROFILE", "");
-  if (!profile_path.empty()) profile_format(profile_path);
+  const WantedProfile profile = wanted_profile();
 
   // Before any thread starts, so that all inherit the mask and only the wait below sees these.
   sigset_t endings;
@@ -116,7 +143,9 @@ int serve(int argc, char** argv) {
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
 
   // Connections use it until the process ends.
-  Service& service = *new Service({.costs = costs, .profile = !profile_path.empty()}, major);
+  Service& service =
+      *new Service({.costs = costs, .profile = !profile.path.empty(), .profile_lines = !profile.by_function}, major,
+                   profile.options);
   const HttpServer http(service, port);
   PortFile port_file;
   if (port_path.empty()) {
@@ -133,13 +162,13 @@ int serve(int argc, char** argv) {
          !(hard_ttl && seconds(Clock::now() - start) >= *hard_ttl)) {
     // The Rust client never stops its server, so the profile is also written once the instances are gone.
     const std::uint64_t deletions = service.deletions_if_empty();
-    if (!profile_path.empty() && deletions > saved_deletions) service.save_profile(profile_path);
+    if (!profile.path.empty() && deletions > saved_deletions) service.save_profile(profile.path);
     saved_deletions = std::max(saved_deletions, deletions);
   }
   // In this order, so that whoever waits for the port file to go finds the states saved and their folders unlocked.
   const bool is_all_saved = service.stop();
   port_file.remove();
-  if (!profile_path.empty()) service.save_profile(profile_path);
+  if (!profile.path.empty()) service.save_profile(profile.path);
   return is_all_saved ? 0 : 2;
 }
 

@@ -11,8 +11,8 @@ namespace tally::server {
 
 Reply Reply::error(int status, std::string_view message) { return {status, to_text({{"message", message}})}; }
 
-Service::Service(const CodeOptions& code, std::uint32_t version)
-    : code_(code), version_(version), profile_(fmt::format("Test suite ({})", name_of(code.costs))) {}
+Service::Service(const CodeOptions& code, std::uint32_t version, const ProfileOptions& profile_options)
+    : code_(code), version_(version), profile_(fmt::format("Test suite ({})", name_of(code.costs)), profile_options) {}
 
 Json Service::create_instance(const Json& request) try {
   const AttachedThread attached;
@@ -152,6 +152,10 @@ std::uint64_t Service::deletions_if_empty() {
 void Service::save_profile(const std::string& path) {
   const std::lock_guard lock(profile_mutex_);
   profile_.save(path);
+  for (const std::string& warning : profile_.warnings(profile_format(path))) {
+    // Nobody may be reading, and that must not end the server.
+    if (profile_warnings_.insert(warning).second) std::fprintf(stderr, "warning: %s\n", warning.c_str());
+  }
 }
 
 }  // namespace tally::server

@@ -1,6 +1,7 @@
 // The server's routes, apart from HTTP itself.
 #pragma once
 
+#include <set>
 #include <atomic>
 #include <map>
 
@@ -20,11 +21,13 @@ struct Reply {
 class Service {
  public:
   /// `code.profile` makes it keep one profile of all instances. `version` is PocketIC's major one.
-  explicit Service(const CodeOptions& code, std::uint32_t version = kDefaultVersion);
+  explicit Service(const CodeOptions& code, std::uint32_t version = kDefaultVersion,
+                   const ProfileOptions& profile_options = {});
 
   Reply handle(std::string_view method, std::string_view path, std::string body);
   /// Deletes every instance, and refuses what follows. Gives false if one could not be saved.
   bool stop();
+  /// Also prints what the file lacks, unless that has been said before.
   void save_profile(const std::string& path);
   /// How many instances there have been, if none is left; otherwise 0.
   std::uint64_t deletions_if_empty();
@@ -48,6 +51,7 @@ class Service {
   std::uint64_t instances_made_ = 0;
   std::mutex profile_mutex_;
   Profile profile_;
+  std::set<std::string> profile_warnings_;
 };
 
 }  // namespace tally::server

@@ -22,15 +22,14 @@
 namespace tally {
 
 namespace profile {
-class Stacks;
+struct State;
 }
 
-enum class ProfileFormat : std::uint8_t { html, svg, folded, pprof };
+enum class ProfileFormat : std::uint8_t { html, svg, folded, pprof, lcov };
 
-/// By the extension: .html, .svg, .folded or .pb.gz. Throws Error for any other.
+/// By the extension: .html, .svg, .folded, .pb.gz or .lcov. Throws Error for any other.
 ProfileFormat profile_format(const std::string& path);
 
-/// How a profile is reported. What it records depends on CodeOptions alone.
 struct ProfileOptions {
   /// Leaves library code with its own lines, where it is otherwise charged to the nearest line of the user's own.
   bool innermost_lines = false;
@@ -51,13 +50,48 @@ struct FunctionCost {
   std::uint64_t calls = 0;
   std::uint64_t heap_growth_bytes = 0;
   std::uint64_t stable_growth_bytes = 0;
+  /// Whether it ran only where the compiler had inlined it. Such runs are not among the `calls`.
+  bool inlined = false;
 };
 
-/// Exact: every instruction belongs to one stack. Its size follows the distinct stacks, plus four bytes for each call.
+/// A line of source. The rows "[System API fees]", "[page charges]" and "[no line]" have that as `file`, and line 0.
+struct LineCost {
+  /// Safe to print, such as "src/lib.rs".
+  std::string file;
+  std::uint32_t line = 0;
+  std::string function;
+  /// With the library code that it led to, unless ProfileOptions::innermost_lines is set.
+  std::uint64_t self = 0;
+  /// With everything that it called.
+  std::uint64_t total = 0;
+};
+
+/// The pages of one memory that a function was the first in its message to access, and the first to write.
+struct PageCost {
+  /// The call or callback itself, for what ic-2025 charges after the code has ended.
+  std::string function;
+  std::string canisters;
+  bool stable = false;
+  std::uint64_t accessed = 0;
+  std::uint64_t written = 0;
+  std::uint64_t instructions = 0;
+};
+
+/// The functions of one name, in a baseline and now.
+struct FunctionChange {
+  std::string name;
+  std::uint64_t self_before = 0;
+  std::uint64_t self = 0;
+  std::uint64_t total_before = 0;
+  std::uint64_t total = 0;
+};
+
+/// Exact: every instruction belongs to one stack. Its size follows the distinct stacks, plus eight bytes for each call.
 /// One thread at a time may use it.
 class Profile {
  public:
   explicit Profile(std::string_view title = "Profile");
+  Profile(std::string_view title, ProfileOptions options);
   ~Profile();
   Profile(Profile&& other) noexcept;
   Profile& operator=(Profile&& other) noexcept;
@@ -69,6 +103,8 @@ class Profile {
   void add(const MessageRecord& record, std::uint64_t source = 0);
   /// Takes what the subnet's ledger says was burnt while those records were made: a difference of Subnet::cycles_burnt.
   void add_cycles(const CyclesBurnt& cycles);
+  /// The profile that `changes`, the table and the page compare this one with.
+  void set_baseline(Profile baseline);
 
   [[nodiscard]] std::uint64_t messages() const;
   [[nodiscard]] std::uint64_t instructions() const;
@@ -77,15 +113,25 @@ class Profile {
   [[nodiscard]] std::optional<Cycles> cycles() const;
   /// Most `self` first.
   [[nodiscard]] std::vector<FunctionCost> functions() const;
+  /// Most `self` first. They sum to `instructions`, with or without debug information.
+  [[nodiscard]] std::vector<LineCost> lines() const;
+  /// Most `instructions` first.
+  [[nodiscard]] std::vector<PageCost> pages() const;
+  /// The functions that differ from the baseline's, the largest change of `self` first.
+  [[nodiscard]] std::vector<FunctionChange> changes() const;
+  /// Sentences that help to read the profile, such as that stacks were joined. The table ends with them.
+  [[nodiscard]] std::vector<std::string> notes() const;
+  /// Sentences about what is missing from the profile, or from a file of that format.
+  [[nodiscard]] std::vector<std::string> warnings(std::optional<ProfileFormat> format = {}) const;
 
-  /// The totals and the first `rows` functions, for a terminal.
+  /// The totals and the first `rows` functions, lines, users of pages and changes, for a terminal.
   [[nodiscard]] std::string table(std::size_t rows = 20) const;
   void write(std::ostream& out, ProfileFormat format) const;
   /// Replaces the file in one step, in the format that its extension names. Throws Error.
   void save(const std::string& path) const;
 
  private:
-  std::unique_ptr<profile::Stacks> stacks_;
+  std::unique_ptr<profile::State> state_;
 };
 
 }  // namespace tally

@@ -1,15 +1,14 @@
-# Puts the page's style and scripts into its HTML, and the whole into a string literal for html.cpp.
-file(GLOB parts ${CMAKE_CURRENT_LIST_DIR}/*.html ${CMAKE_CURRENT_LIST_DIR}/*.css ${CMAKE_CURRENT_LIST_DIR}/*.js)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${parts})
+# Turns the page's files into string literals for html.cpp. Each file has its own, since a compiler need not take a
+# literal of more than 65,535 bytes.
+set(scripts text elements profile view scope matches flame timeline table sheets neighbours source traps page)
+list(TRANSFORM scripts APPEND .js)
 
-file(READ ${CMAKE_CURRENT_LIST_DIR}/page.html page)
-file(READ ${CMAKE_CURRENT_LIST_DIR}/page.css style)
-string(REPLACE "/*style*/" "${style}" page "${page}")
-foreach(name profile flame timeline table page)
-  file(READ ${CMAKE_CURRENT_LIST_DIR}/${name}.js script)
-  string(APPEND scripts "${script}")
+set(literals "")
+foreach(name page.html page.css ${scripts})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/${name})
+  file(READ ${CMAKE_CURRENT_LIST_DIR}/${name} text)
+  string(APPEND literals "R\"page(${text})page\",\n")
 endforeach()
-string(REPLACE "/*scripts*/" "${scripts}" page "${page}")
 
-file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/page/profile_page.inc CONTENT "R\"page(@page@)page\"" @ONLY)
+file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/page/profile_page.inc CONTENT "@literals@" @ONLY)
 set_property(SOURCE profile/html.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/page)

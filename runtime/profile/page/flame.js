@@ -1,125 +1,226 @@
-// The flame graph: callers above callees, the heaviest first.
+// The flame graph: callers above callees, the heaviest first. Only the rows in sight have elements.
 "use strict";
 
 const ROW_HEIGHT = 19;
 const CHARACTER_WIDTH = 6.7;
-const NARROWEST_BOX = 1.5;
+const NARROWEST_BOX = 2;
+const NARROWEST_CURSOR = 8;
+const SPARE_ROWS = 10;
+const FEWEST_ROWS = 8;
 
-/** The last two parts of a path, without type arguments: `<a::B<T> as c::D>::e` gives `B::e`. @param {string} name */
-function shortName(name) {
-  let path = name.replace(/^<(.+?) as .+>::/, "$1::");
-  for (let before = ""; path !== before; ) [before, path] = [path, path.replace(/(?<=\w)(::)?<[^<>]*>/g, "")];
-  return path.includes("::") ? path.replace(/\(.*/, "").split("::").slice(-2).join("::") : name;
+/** @typedef {{node: number, row: number, x: number, width: number, parent: Box | null, isAboveZoom: boolean}} Box */
+
+/**
+ * The user's own functions stand out. Those of one crate or name prefix get neighbouring colours.
+ * @param {Frame} frame
+ */
+function functionColour({ name, isLibrary }) {
+  const family = hashOf(name.match(/[A-Za-z0-9]+/)?.[0] ?? "");
+  if (isLibrary) return `hsl(${30 + (family % 24)} 62% ${80 + (hashOf(name) % 6)}%)`;
+  return `hsl(${14 + (family % (hasLibraries ? 16 : 38))} 95% ${68 + (hashOf(name) % 8)}%)`;
 }
 
-/** Functions of one crate or name prefix get neighbouring colours. @param {string} name */
-function functionColour(name) {
-  /** @param {string} text */
-  const hash = (text) => [...text].reduce((sum, character) => (sum * 31 + character.charCodeAt(0)) >>> 0, 7);
-  const family = name.match(/[A-Za-z0-9]+/)?.[0] ?? "";
-  return `hsl(${14 + (hash(family) % 38)} 92% ${70 + (hash(name) % 9)}%)`;
+/**
+ * Red for more and blue for less, the stronger the larger the change.
+ * @type {(before: number, after: number) => string}
+ */
+function changeColour(before, after) {
+  if (before === after) return "#dde1e7";
+  const strength = Math.sqrt(Math.abs(after - before) / Math.max(before, after));
+  return `hsl(${after > before ? 4 : 212} ${45 + 50 * strength}% ${89 - 19 * strength}%)`;
+}
+
+/** Inlined code runs without being called. @param {number} node */
+const isInlined = (node) =>
+  isFunction(frameOf(node)) && !nodes.calls[node] && wholeProfile.sums("instructions")[node] > 0;
+
+/** @param {number} node @returns {Figures} */
+function nodeFigures(node) {
+  const sums = scope.part.sums("instructions");
+  /** @type {Figures} */
+  const figures = [["Total", `${formatCount(sums[node])} (${formatShare(sums[node], sums[0])})`]];
+  if (scope.part.isCompared) {
+    const before = scope.part.sums("before")[node];
+    figures.push(["Before", formatCount(before)]);
+    figures.push(["Change", formatGrowth(before, sums[node])]);
+  }
+  const frame = frameOf(node);
+  if (isCode(frame)) figures.push(["Self", formatCount(scope.part.own("instructions")[node])]);
+  if (node !== 0) figures.push(["Calls", isInlined(node) ? "inlined" : formatCount(scope.part.own("calls")[node])]);
+  for (const { key, label, format } of METRICS) {
+    if (format && scope.part.has(key) && scope.part.sums(key)[node] > 0)
+      figures.push([label, format(scope.part.sums(key)[node])]);
+  }
+  if (canisterOf(node) >= 0 && profile.canisters.length > 1) figures.push(["In", profile.canisters[canisterOf(node)]]);
+  return figures;
 }
 
 class Flame {
   #holder = byId("flame");
-  #metric = METRICS[0];
-  #focus = 0;
-  /** @type {Set<Frame> | null} */
-  #matches = null;
-  /** @type {number[][]} */
-  #children = Array.from({ length: nodeCount }, () => []);
+  #scroller = byId("flame-scroller");
+  /** Each row's boxes, from left to right. @type {Box[][]} */
+  #rows = [];
+  /** The node that the keyboard or the search has reached. */
+  #cursor = 0;
+  #matches = new Matches();
+  #sums = scope.part.sums("instructions");
+  #isStale = changeDetector();
+  #hasMoved = changeDetector();
 
   constructor() {
-    for (let node = 1; node < nodeCount; node++) this.#children[read(node, FIELD.parent)].push(node);
-    this.#holder.onmouseleave = hideTip;
-    byId("reset").onclick = () => this.zoom(0);
+    this.#scroller.onscroll = () => this.#drawRows();
+    this.#scroller.onkeydown = (event) => this.#press(event);
+    this.#holder.onpointerleave = hideTip;
+    // The graph keeps the height that the whole profile needs, so that a click moves nothing else on the page.
+    this.#layOut();
+    this.#scroller.style.setProperty("--rows", String(Math.max(this.#rows.length + 1, FEWEST_ROWS)));
   }
 
-  /** @param {Metric} metric */
-  measure(metric) {
-    this.#metric = metric;
-    this.zoom(this.#focus);
+  update() {
+    const sums = scope.part.sums(scope.part.metric(view.metric).key);
+    const hasMoved = this.#hasMoved(sums, scope.zoom, view.frame, view.search);
+    if (!this.#isStale(sums, scope.zoom, view.frame, view.search, view.fold)) return;
+    this.#sums = sums;
+    if (hasMoved) {
+      this.#matches = new Matches(sums);
+      this.#cursor = this.#matches.stacks[0] ?? scope.zoom;
+    }
+    this.#moveTo(this.#cursor);
+  }
+
+  resize() {
+    this.#layOut();
+    this.#drawRows();
+  }
+
+  /** @param {number} step is 1 or -1. */
+  nextMatch(step) {
+    const { stacks } = this.#matches;
+    if (stacks.length > 0) this.#moveTo(stacks.at((stacks.indexOf(this.#cursor) + step) % stacks.length) ?? 0);
   }
 
   /** @param {number} node */
-  zoom(node) {
-    this.#focus = this.#metric.sums[node] > 0 ? node : 0;
-    byId("reset").hidden = this.#focus === 0;
-    hideTip();
-    this.draw();
+  #moveTo(node) {
+    this.#cursor = node;
+    this.#layOut();
+    const { row } = this.#cursorBox();
+    const rowsInSight = Math.floor(this.#scroller.clientHeight / ROW_HEIGHT);
+    const rowOnScreen = row - this.#scroller.scrollTop / ROW_HEIGHT;
+    const wantsRoomBeneath = node === scope.zoom && rowOnScreen > rowsInSight / 2;
+    if (rowOnScreen < 0 || rowOnScreen > rowsInSight - 1 || wantsRoomBeneath) {
+      this.#scroller.scrollTop = (row - (node === scope.zoom ? 2 : rowsInSight >> 1)) * ROW_HEIGHT;
+    }
+    this.#drawRows();
+    byId("matches").textContent = this.#matches.describe(node);
+    byId("match-steps").hidden = this.#matches.stacks.length < 2;
+    byId("frame-figures").replaceChildren(element("strong", "", frameOf(node).name), figureList(nodeFigures(node)));
   }
 
-  /** @param {Set<Frame> | null} frames */
-  highlight(frames) {
-    this.#matches = frames;
-    this.draw();
+  #cursorBox() {
+    return this.#rows.flat().find((box) => box.node === this.#cursor) ?? this.#rows[0][0];
   }
 
-  draw() {
-    /** @type {number[]} */
-    const above = [];
-    for (let node = this.#focus; node !== 0; node = above[0]) above.unshift(read(node, FIELD.parent));
-    const width = this.#holder.clientWidth;
+  /** Boxes too narrow to see are left out, but for those on the way to the cursor. */
+  #layOut() {
+    const sums = this.#sums;
+    const fullWidth = this.#holder.clientWidth;
+    const scale = fullWidth / (sums[scope.zoom] || 1);
+    this.#rows = [];
+    /** @type {{node: number, x: number, parent: Box | null}[]} */
+    const waiting = [{ node: 0, x: 0, parent: null }];
+    for (let next = waiting.pop(); next; next = waiting.pop()) {
+      const { node } = next;
+      const isAboveZoom = node < scope.zoom;
+      const width =
+        node <= scope.zoom
+          ? fullWidth
+          : Math.max(sums[node] * scale, node === this.#cursor ? NARROWEST_CURSOR : NARROWEST_BOX);
+      let { parent, x } = next;
+      if (!this.#isFolded(node)) {
+        const row = parent ? parent.row + 1 : 0;
+        parent = { node, row, x: Math.min(x, fullWidth - width), width, parent, isAboveZoom };
+        this.#rows[row] ??= [];
+        this.#rows[row].push(parent);
+      }
+      const children = childrenOf(node).filter((child) => !isAboveZoom || isWithin(scope.zoom, child));
+      const shown = [];
+      for (const child of children.sort((a, b) => sums[b] - sums[a])) {
+        if (sums[child] * scale >= NARROWEST_BOX || isWithin(this.#cursor, child))
+          shown.push({ node: child, x, parent });
+        x += sums[child] * scale;
+      }
+      for (const child of shown.reverse()) waiting.push(child);
+    }
+    this.#holder.style.height = `${this.#rows.length * ROW_HEIGHT}px`;
+  }
+
+  /** Of a run of library functions, only the first stays. @param {number} node */
+  #isFolded(node) {
+    if (!view.fold || node === scope.zoom || node === this.#cursor || this.#matches.has(node)) return false;
+    return frameOf(node).isLibrary && frameOf(nodes.parent[node]).isLibrary;
+  }
+
+  #drawRows() {
+    const { scrollTop, clientHeight } = this.#scroller;
+    const first = Math.max(0, Math.floor(scrollTop / ROW_HEIGHT) - SPARE_ROWS);
+    const last = Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT) + SPARE_ROWS;
     const boxes = document.createDocumentFragment();
-    for (const [row, node] of above.entries()) boxes.appendChild(this.#box(node, row, 0, width)).classList.add("above");
-    const rows = this.#drawTree(boxes, this.#focus, above.length, 0, width);
-    this.#holder.style.height = `${rows * ROW_HEIGHT}px`;
-    this.#holder.classList.toggle("searching", this.#matches !== null);
+    for (const box of this.#rows.slice(first, last).flat()) boxes.append(this.#element(box));
     this.#holder.replaceChildren(boxes);
-    byId("matches").textContent = this.#matches ? this.#describeMatches(this.#matches) : "";
   }
 
-  /** Returns the rows used. @type {(boxes: Node, node: number, row: number, x: number, width: number) => number} */
-  #drawTree(boxes, node, row, x, width) {
-    const { sums } = this.#metric;
-    boxes.appendChild(this.#box(node, row, x, width));
-    let rows = row + 1;
-    for (const child of this.#children[node].sort((a, b) => sums[b] - sums[a])) {
-      const childWidth = (width * sums[child]) / (sums[node] || 1);
-      if (childWidth < NARROWEST_BOX) break;
-      rows = Math.max(rows, this.#drawTree(boxes, child, row + 1, x, childWidth));
-      x += childWidth;
-    }
-    return rows;
-  }
-
-  /** @type {(node: number, row: number, x: number, width: number) => HTMLElement} */
-  #box(node, row, x, width) {
+  /** @param {Box} box */
+  #element({ node, row, x, width, isAboveZoom }) {
     const frame = frameOf(node);
-    const room = width / CHARACTER_WIDTH - 1;
-    const name = node === 0 ? "all" : frame.name;
-    const box = element("div", KINDS[frame.kind], room < 3 ? "" : name.length <= room ? name : shortName(name));
-    box.style.cssText = `left: ${x}px; top: ${row * ROW_HEIGHT}px; width: ${width}px`;
-    if (KINDS[frame.kind] === "function") box.style.setProperty("--colour", functionColour(name));
-    box.classList.toggle("match", this.#matches?.has(frame) ?? false);
-    box.onclick = () => this.zoom(node);
-    box.onmousemove = (event) => showTip(event, frame.name, this.#details(node));
-    return box;
-  }
-
-  /** @param {number} node */
-  #details(node) {
-    const rows = METRICS.filter(({ sums }) => sums[node] > 0).map(({ label, sums, format }) => [
-      label,
-      `${format(sums[node])} (${formatShare(sums[node], sums[0])})`,
-    ]);
-    if (node === 0) return rows;
-    rows.splice(1, 0, ["Of its own", formatCount(read(node, FIELD.instructions))]);
-    rows.push(["Calls", formatCount(read(node, FIELD.calls))]);
-    rows.push(["In", profile.programs[frameOf(node).program].label]);
-    return rows;
-  }
-
-  /** A match beneath a match is counted once. @param {Set<Frame>} matches */
-  #describeMatches(matches) {
-    if (matches.size === 0) return "no match";
-    const { sums, field } = this.#metric;
-    const inside = new Uint8Array(nodeCount);
-    let sum = 0;
-    for (let node = 1; node < nodeCount; node++) {
-      inside[node] = inside[read(node, FIELD.parent)] || Number(matches.has(frameOf(node)));
-      if (inside[node]) sum += read(node, field);
+    const made = element("div", frame.kind, this.#label(node, width / CHARACTER_WIDTH - 1));
+    made.style.cssText = `left: ${x}px; top: ${row * ROW_HEIGHT}px; width: ${width}px`;
+    if (scope.part.isCompared) {
+      made.className = "compared";
+      made.style.setProperty(
+        "--colour",
+        changeColour(scope.part.sums("before")[node], scope.part.sums("instructions")[node]),
+      );
+    } else if (isFunction(frame)) {
+      made.style.setProperty("--colour", functionColour(frame));
     }
-    return `${formatCount(matches.size)} ${matches.size === 1 ? "match" : "matches"}, ${formatShare(sum, sums[0])}`;
+    const isMatch = !isAboveZoom && this.#matches.has(node);
+    made.classList.toggle("match", isMatch);
+    made.classList.toggle("dimmed", isAboveZoom || (this.#matches.isSought && !isMatch));
+    made.classList.toggle("inlined", isInlined(node));
+    made.classList.toggle("cursor", node === this.#cursor);
+    made.onclick = () => zoomTo(node);
+    made.onpointermove = (event) => showTip(event, frame.name, nodeFigures(node));
+    return made;
+  }
+
+  /** @type {(node: number, room: number) => string} */
+  #label(node, room) {
+    if (room < 3) return "";
+    const name = node === 0 ? "all" : frameOf(node).name;
+    const ratio = scope.part.isCompared
+      ? formatRatio(scope.part.sums("before")[node], scope.part.sums("instructions")[node])
+      : "";
+    const suffix = ratio && `  ${ratio}`;
+    return (name.length + suffix.length <= Math.min(room, 80) ? name : shortName(name)) + suffix;
+  }
+
+  /** @param {KeyboardEvent} event */
+  #press(event) {
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    const box = this.#cursorBox();
+    const row = this.#rows[box.row];
+    /** @type {Record<string, Box | null | undefined>} */
+    const targets = {
+      ArrowUp: box.parent,
+      ArrowDown: this.#rows[box.row + 1]?.find((other) => other.parent === box),
+      ArrowLeft: row[row.indexOf(box) - 1],
+      ArrowRight: row[row.indexOf(box) + 1],
+    };
+    if (event.key === "Enter") zoomTo(box.node);
+    else if (!(event.key in targets)) return;
+    event.preventDefault();
+    const target = targets[event.key];
+    if (target?.isAboveZoom) zoomTo(target.node);
+    else if (target) this.#moveTo(target.node);
   }
 }

@@ -1,103 +1,115 @@
-// The profile's data, and what all parts of the page share. Names reach the page only as text nodes.
+// The profile as html.cpp writes it, and the shape of its tree. A position in a list is -1 where there is none.
 "use strict";
 
 /**
- * @typedef {{name: string, kind: number, program: number, self: number, total: number, calls: number, heap: number,
- *   stable: number}} Frame
+ * @typedef {object} Frame
+ * @property {string} name
+ * @property {"root" | "call" | "callback" | "function" | "system" | "pages"} kind
+ * @property {number} canister of a call.
+ * @property {number} line of a function.
+ * @property {boolean} isLibrary is set only in a module that has functions of the user's own.
+ * @property {number} instructions is its total, which is more than its nodes show where stacks were joined.
+ * @property {number} before is the same in the baseline.
+ *
+ * @typedef {"instructions" | "calls" | "heap" | "stable" | "accessed" | "written" | "before"} Amount
+ *
+ * @typedef {object} Execution
+ * @property {number} context is the same for the messages of one call.
+ * @property {number} node is that call's.
+ * @property {number} depth
+ * @property {string} entry
+ * @property {number} instructions
+ * @property {number} counter0
+ * @property {number} counter1
+ * @property {boolean} trapped
+ * @property {number} trap
+ * @property {number[]} stacks has a node, its calls and its instructions, in turn. It is empty if they were not kept.
+ *
+ * @typedef {{name: string, inlined: boolean, file: string, line: number}} TrapFrame
+ * @typedef {{node: number, message: number, entry: string, times: number, text: string, frames: TrapFrame[]}} Trap
+ * @typedef {{label: string, isOwn: boolean, text: string | null, whyNoText: string}} SourceFile
+ * @typedef {"source" | "fees" | "pages" | "unknown"} LineKind
+ * @typedef {{kind: LineKind, file: number, number: number, frame: number, self: number, total: number}} Line
  * @typedef {{label: string, functions: number, neverRan: string[]}} Program
- * @typedef {{context: number, node: number, depth: number, entry: string, instructions: number, counter0: number,
- *   counter1: number, trap: string}} Execution
+ *
+ * @typedef {object} Profile
+ * @property {number} messages
+ * @property {number} trappedMessages
+ * @property {number | null} cycles
+ * @property {boolean} isEstimate
+ * @property {string | null} baseline is the title of the profile that this one is compared with.
+ * @property {string[]} notes
+ * @property {string[]} warnings
+ * @property {string[]} canisters
+ * @property {Program[]} programs
+ * @property {Frame[]} frames
+ * @property {Record<"parent" | "frame" | Amount, number[]>} nodes are in depth-first order from the root. Their amounts
+ *   leave out the children's, and a list of zeros is empty.
+ * @property {Execution[]} events
+ * @property {Trap[]} traps
+ * @property {SourceFile[]} files
+ * @property {boolean} chargesOwnLines is whether a line's `self` covers the library code beneath it.
+ * @property {Line[]} lines
+ * @property {Record<"node" | "line" | "instructions", number[]>} nodeLines splits each node's own instructions by line.
+ *   It is empty if they were not kept.
  */
 
-/** @param {string} id */
-const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
-
-/**
- * `nodes` holds the numbers of FIELD for each node in turn. The root is the first, and parents precede children.
- * @type {{messages: number, cycles: number | null, isEstimate: boolean,
- *   programs: Program[], frames: Frame[], nodes: number[],
- *   events: Execution[]}}
- */
+/** @type {Profile} */
 const profile = JSON.parse(byId("profile").textContent ?? "");
+const { nodes } = profile;
+const nodeCount = nodes.parent.length;
+const hasLibraries = profile.frames.some((frame) => frame.isLibrary);
 
-const KINDS = ["root", "call", "callback", "function", "system", "pages"];
-const FIELD = { parent: 0, frame: 1, calls: 2, instructions: 3, heap: 4, stable: 5 };
-const FIELDS = Object.keys(FIELD).length;
-const nodeCount = profile.nodes.length / FIELDS;
-
-/** @type {(node: number, field: number) => number} */
-const read = (node, field) => profile.nodes[node * FIELDS + field];
 /** @param {number} node */
-const frameOf = (node) => profile.frames[read(node, FIELD.frame)];
+const frameOf = (node) => profile.frames[nodes.frame[node]];
+/** @param {Frame} frame */
+const isFunction = ({ kind }) => kind === "function";
+/** Whether it stands for a canister's work, rather than for the way in which that was entered. @param {Frame} frame */
+const isCode = (frame) => isFunction(frame) || frame.kind === "system" || frame.kind === "pages";
 
-/** For each node, the sum of a field over it and all beneath it. @param {number} field */
-function subtreeSums(field) {
-  const sums = new Float64Array(nodeCount);
-  for (let node = nodeCount - 1; node > 0; node--) {
-    sums[node] += read(node, field);
-    sums[read(node, FIELD.parent)] += sums[node];
-  }
-  return sums;
+/** The nodes beneath a node are those between it and its end. */
+const subtreeEnd = new Uint32Array(nodeCount);
+for (let node = nodeCount - 1; node >= 0; node--) {
+  subtreeEnd[node] ||= node + 1;
+  subtreeEnd[nodes.parent[node]] ||= subtreeEnd[node];
 }
 
-/** @param {number} count */
-const formatCount = (count) => count.toLocaleString("en-US");
-/** @param {number} count */
-const formatShort = (count) => count.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
-/** @param {number} bytes */
-const formatBytes = (bytes) =>
-  bytes < 2 ** 20 ? `${formatCount(bytes / 1024)} KiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`;
-/** @type {(part: number, whole: number) => string} */
-const formatShare = (part, whole) => `${(whole ? (100 * part) / whole : 0).toFixed(1)}%`;
+/** @type {(node: number, top: number) => boolean} */
+const isWithin = (node, top) => top <= node && node < subtreeEnd[top];
 
-/** @typedef {{label: string, field: number, sums: Float64Array, format: (amount: number) => string}} Metric */
-/** @type {Metric[]} */
-const METRICS = [
-  { label: "Instructions", field: FIELD.instructions, format: formatCount },
-  { label: "Heap growth", field: FIELD.heap, format: formatBytes },
-  { label: "Stable growth", field: FIELD.stable, format: formatBytes },
-]
-  .map((metric) => ({ ...metric, sums: subtreeSums(metric.field) }))
-  .filter((metric, position) => position === 0 || metric.sums[0] > 0);
-const allInstructions = METRICS[0].sums[0];
-
-/** @type {(tag: string, className: string, ...children: (Node | string)[]) => HTMLElement} */
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children);
-  return made;
+/** @param {number} node */
+function childrenOf(node) {
+  const children = [];
+  for (let child = node + 1; child < subtreeEnd[node]; child = subtreeEnd[child]) children.push(child);
+  return children;
 }
 
 /**
- * Fills a holder with buttons of which one is pressed, at first the first.
- * @template {{label: string}} Choice
- * @param {HTMLElement} holder @param {Choice[]} choices @param {(choice: Choice) => void} onChoice
+ * For each node, the nearest at or above it whose frame is wanted, or the root.
+ * @param {(frame: Frame) => boolean} isWanted
  */
-function makeTabs(holder, choices, onChoice) {
-  for (const choice of choices) {
-    const button = element("button", "", choice.label);
-    button.ariaPressed = String(choice === choices[0]);
-    button.onclick = () => {
-      for (const other of holder.children) other.ariaPressed = String(other === button);
-      onChoice(choice);
-    };
-    holder.append(button);
+function nearestNodes(isWanted) {
+  const wanted = profile.frames.map(isWanted);
+  const nearest = new Uint32Array(nodeCount);
+  for (let node = 1; node < nodeCount; node++) {
+    nearest[node] = wanted[nodes.frame[node]] ? node : nearest[nodes.parent[node]];
   }
+  return nearest;
 }
 
-/** @type {(event: MouseEvent, title: string, rows: string[][]) => void} */
-function showTip(event, title, rows) {
-  const tip = byId("tip");
-  const lines = rows.map(([label, value]) => element("div", "", element("span", "", label), value));
-  tip.replaceChildren(element("strong", "", title), ...lines);
-  tip.style.left = "0";
-  tip.hidden = false;
-  const fitsBelow = event.clientY + 18 + tip.offsetHeight < innerHeight;
-  tip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 20))}px`;
-  tip.style.top = `${fitsBelow ? event.clientY + 18 : event.clientY - tip.offsetHeight - 8}px`;
-}
+const callOf = nearestNodes((frame) => frame.kind === "call");
+const ownFunctionOf = nearestNodes((frame) => isFunction(frame) && !frame.isLibrary);
+/** @param {number} node */
+const canisterOf = (node) => frameOf(callOf[node]).canister;
 
-function hideTip() {
-  byId("tip").hidden = true;
+/** Each file's text, line by line. A line's end is what compilers count as one. */
+const sourceLines = profile.files.map(({ text }) => text?.replace(/\r?\n$/, "").split(/\r?\n/) ?? []);
+/** No two are the same, so the address can name a file by its label. */
+const fileLabels = profile.files.map(({ label }) => label);
+
+/** @param {number} line */
+function lineName(line) {
+  const { kind, file, number } = profile.lines[line];
+  if (kind === "source") return `${profile.files[file].label}:${number}`;
+  return { fees: "[System API fees]", pages: "[page charges]", unknown: "[no line]" }[kind];
 }

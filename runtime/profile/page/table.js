@@ -1,133 +1,211 @@
-// The sortable tables: functions, methods, and the functions that never ran.
+// A sortable table, of which the keyboard reaches every row.
 "use strict";
 
 const ROWS_AT_ONCE = 100;
 
 /**
- * @typedef {{name: string, canisters: string} & Partial<Frame>} Row
- * @typedef {{key: keyof Row, heading: string, cell: (value: any) => HTMLElement}} Column
- * @typedef {{label: string, note: string, columns: Column[], rows: Row[]}} Sheet
+ * A row is a number, which means what its sheet says: a frame, a line, a message.
+ * @typedef {object} Column
+ * @property {string} heading
+ * @property {(row: number) => number | string} value is what it is sorted by. Text is aligned to the left.
+ * @property {(row: number) => HTMLElement} cell
+ * @property {boolean} [isOptional] leaves it out if it says nothing in any row.
+ *
+ * @typedef {object} Contents
+ * @property {number[]} rows
+ * @property {Column[]} columns of which the first names the row.
+ * @property {string} order is the heading by which it is sorted at first.
+ * @property {string} note
+ * @property {(row: number) => void} [choose]
+ * @property {(row: number) => boolean} [isChosen]
  */
 
-/** @param {number} instructions */
-function shareCell(instructions) {
-  const share = formatShare(instructions, allInstructions);
-  const cell = element("td", "share", formatCount(instructions), element("small", "", share));
-  cell.style.setProperty("--share", share);
-  return cell;
-}
+/**
+ * The short name leads, and as much of the whole name follows as fits.
+ * @type {(name: string, detail: string) => HTMLElement[]}
+ */
+const nameParts = (name, detail) => [element("span", "", name), element("small", "", detail === name ? "" : detail)];
 
-/** @returns {Sheet[]} */
-function makeSheets() {
-  /** @param {number} bytes */
-  const growthCell = (bytes) => element("td", "", bytes ? formatBytes(bytes) : "");
-  /** @type {Column[]} */
-  const names = [
-    { key: "name", heading: "Name", cell: (name) => element("td", "text name", name) },
-    { key: "canisters", heading: "Canister", cell: (label) => element("td", "text", label) },
-  ];
-  /** @type {Column[]} */
-  const amounts = [
-    { key: "self", heading: "Self", cell: shareCell },
-    { key: "total", heading: "Total", cell: shareCell },
-    { key: "calls", heading: "Calls", cell: (calls) => element("td", "", formatCount(calls)) },
-    { key: "heap", heading: "Heap growth", cell: growthCell },
-    { key: "stable", heading: "Stable growth", cell: growthCell },
-  ];
-  /** @param {string[]} kinds */
-  const rowsOf = (...kinds) =>
-    profile.frames
-      .filter((frame) => kinds.includes(KINDS[frame.kind]))
-      .map((frame) => ({ ...frame, canisters: profile.programs[frame.program].label }));
-  const unused = profile.programs.flatMap(({ label, neverRan }) =>
-    neverRan.map((name) => ({ name, canisters: label })),
-  );
-  const defined = profile.programs.reduce((sum, program) => sum + program.functions, 0);
+/** @type {(name: string, detail: string) => HTMLElement} */
+const nameCell = (name, detail) =>
+  Object.assign(element("td", "name", ...nameParts(name, detail)), { title: detail || name });
 
-  return [
-    {
-      label: "Functions",
-      note: "Total includes the functions that it calls.",
-      columns: [...names, ...amounts],
-      rows: rowsOf("function", "system", "pages"),
-    },
-    {
-      label: "Methods",
-      note: "Self covers all messages of a call. Total includes the methods that it calls.",
-      columns: [names[0], ...amounts],
-      rows: rowsOf("call"),
-    },
-    {
-      label: "Never ran",
-      note: `${formatCount(unused.length)} of ${formatCount(defined)} functions.`,
-      columns: names,
-      rows: unused,
-    },
-  ];
-}
+/** @type {(heading: string, name: (row: number) => string) => Column} */
+const functionColumn = (heading, name) => ({
+  heading,
+  value: name,
+  cell: (row) => nameCell(shortName(name(row)), name(row)),
+});
+
+/**
+ * An exact figure, and the rounded one that takes its place where room is short.
+ * @type {(exact: string, rounded: string) => HTMLElement[]}
+ */
+const roundable = (exact, rounded) => [
+  element("span", "exact", exact),
+  Object.assign(element("span", "rounded", rounded), { title: exact }),
+];
+
+/** @type {(heading: string, value: (row: number) => string) => Column} */
+const textColumn = (heading, value) => ({
+  heading,
+  value,
+  cell: (row) => Object.assign(element("td", "text", value(row)), { title: value(row) }),
+  isOptional: true,
+});
+
+/** @type {(heading: string, value: (row: number) => number, format?: (amount: number) => string) => Column} */
+const countColumn = (heading, value, format = formatCount) => ({
+  heading,
+  value,
+  cell: (row) =>
+    element(
+      "td",
+      "count",
+      ...(value(row) ? roundable(format(value(row)), (format === formatCount ? formatShort : format)(value(row))) : []),
+    ),
+  isOptional: true,
+});
+
+/** @type {(heading: string, value: (row: number) => number, whole: number) => Column} */
+const shareColumn = (heading, value, whole) => ({
+  heading,
+  value,
+  cell: (row) => {
+    const share = formatShare(value(row), whole);
+    const cell = element(
+      "td",
+      "share",
+      ...roundable(formatCount(value(row)), formatShort(value(row))),
+      element("small", "", share),
+    );
+    cell.style.setProperty("--share", share);
+    return cell;
+  },
+});
+
+/**
+ * Sorted by its size, in either direction.
+ * @type {(heading: string, before: (row: number) => number, after: (row: number) => number) => Column}
+ */
+const changeColumn = (heading, before, after) => ({
+  heading,
+  value: (row) => Math.abs(after(row) - before(row)),
+  cell: (row) => {
+    const change = after(row) - before(row);
+    const parts = [
+      ...roundable(formatChange(change), signOf(change) + formatShort(Math.abs(change))),
+      element("small", "", formatRatio(before(row), after(row))),
+    ];
+    return element("td", `change ${["shrank", "", "grew"][Math.sign(change) + 1]}`, ...parts);
+  },
+});
 
 class Table {
-  #sheets = makeSheets();
-  #sheet = this.#sheets[0];
-  /** @type {keyof Row} */
-  #sortKey = "self";
-  #descending = true;
-  #limit = ROWS_AT_ONCE;
-  /** @type {(name: string) => boolean} */
-  #wanted = () => true;
-  #onChoice;
+  #table = /** @type {HTMLTableElement} */ (byId("table"));
+  /** @type {Contents} */
+  #contents = { rows: [], columns: [], order: "", note: "" };
+  /** Those of the rows that the search finds, in order. @type {number[]} */
+  #rows = [];
+  /** @type {Column[]} */
+  #columns = [];
+  #isStale = changeDetector();
+  #isUnsorted = changeDetector();
+  #showTab = makeTabs(byId("sheets"), SHEETS, ({ key }) => go({ sheet: key, sort: "" }));
 
-  /** @param {(name: string) => void} onChoice gets the name in a row that was clicked. */
-  constructor(onChoice) {
-    this.#onChoice = onChoice;
-    makeTabs(byId("tables"), this.#sheets, (sheet) => {
-      this.#sheet = sheet;
-      this.#sortKey = sheet.columns.some(({ key }) => key === "self") ? "self" : "name";
-      this.#descending = this.#sortKey === "self";
-      this.filter(this.#wanted);
-    });
-    byId("more").onclick = () => {
-      this.#limit *= 4;
-      this.#draw();
-    };
+  constructor() {
+    byId("more").onclick = () => this.#addRows(3 * this.#table.tBodies[0].rows.length);
+    this.#table.tBodies[0].onkeydown = (event) => this.#press(event);
   }
 
-  /** @param {(name: string) => boolean} wanted */
-  filter(wanted) {
-    this.#wanted = wanted;
-    this.#limit = ROWS_AT_ONCE;
-    this.#draw();
+  update() {
+    const sheet = SHEETS.find(({ key }) => key === view.sheet) ?? SHEETS[0];
+    this.#showTab(sheet);
+    if (this.#isStale(sheet, scope)) this.#contents = sheet.contents();
+    if (this.#isUnsorted(this.#contents, view.search, view.sort)) this.#draw();
+    this.#markChosen();
   }
 
   #draw() {
-    const { columns, note } = this.#sheet;
-    const rows = this.#sheet.rows.filter((row) => this.#wanted(row.name));
-    rows.sort((a, b) => {
-      const [first, second] = [a[this.#sortKey] ?? 0, b[this.#sortKey] ?? 0];
-      return (Number(first > second) - Number(first < second)) * (this.#descending ? -1 : 1);
+    const { rows, columns, order, note } = this.#contents;
+    this.#columns = columns.filter(({ isOptional, value }) => !isOptional || rows.some(value));
+    const sorted =
+      this.#columns.find(({ heading }) => heading === (view.sort.replace(/^-/, "") || order)) ?? columns[0];
+    const isReversed = view.sort.startsWith("-");
+    const keyed = rows
+      .filter((row) => matchesSearch(String(columns[0].value(row))))
+      .map((row) => ({ row, key: sorted.value(row) }));
+    const isDescending = this.#isText(sorted) === isReversed;
+    keyed.sort((a, b) => (Number(a.key > b.key) - Number(a.key < b.key)) * (isDescending ? -1 : 1));
+    this.#rows = keyed.map(({ row }) => row);
+
+    const hadFocus = this.#table.tHead?.contains(document.activeElement);
+    const headings = this.#columns.map((column) => {
+      const sort = column === sorted && !isReversed ? `-${column.heading}` : column.heading;
+      const cell = element(
+        "th",
+        this.#isText(column) ? "text" : "",
+        button("", () => go({ sort }, false), column.heading),
+      );
+      if (column === sorted) cell.ariaSort = isDescending ? "descending" : "ascending";
+      return cell;
     });
-    const table = /** @type {HTMLTableElement} */ (byId("table"));
-    table.tHead?.replaceChildren(element("tr", "", ...columns.map((column) => this.#heading(column))));
-    table.tBodies[0].replaceChildren();
-    for (const row of rows.slice(0, this.#limit)) {
-      const cells = columns.map(({ key, cell }) => cell(row[key]));
-      table.tBodies[0].appendChild(element("tr", "", ...cells)).onclick = () => this.#onChoice(row.name);
-    }
+    this.#table.tHead?.replaceChildren(element("tr", "", ...headings));
+    if (hadFocus) headings[this.#columns.indexOf(sorted)].querySelector("button")?.focus();
+    this.#table.tBodies[0].replaceChildren();
+    this.#addRows(ROWS_AT_ONCE);
+    byId("table-scroller").scrollTop = 0;
     byId("table-note").textContent = note;
-    byId("more").hidden = rows.length <= this.#limit;
-    byId("more").textContent = `Show more of ${formatCount(rows.length)}`;
+    byId("no-rows").hidden = this.#rows.length > 0;
   }
 
   /** @param {Column} column */
-  #heading({ key, heading }) {
-    const isText = key === "name" || key === "canisters";
-    const cell = element("th", isText ? "text" : "", element("button", "", heading));
-    if (key === this.#sortKey) cell.ariaSort = this.#descending ? "descending" : "ascending";
-    cell.onclick = () => {
-      this.#descending = key === this.#sortKey ? !this.#descending : !isText;
-      this.#sortKey = key;
-      this.#draw();
-    };
-    return cell;
+  #isText(column) {
+    return this.#contents.rows.length === 0 || typeof column.value(this.#contents.rows[0]) === "string";
+  }
+
+  /** @param {number} count */
+  #addRows(count) {
+    const body = this.#table.tBodies[0];
+    for (const row of this.#rows.slice(body.rows.length, body.rows.length + count)) {
+      const made = element("tr", "", ...this.#columns.map(({ cell }) => cell(row)));
+      for (const [position, { heading }] of this.#columns.entries())
+        made.children[position].setAttribute("data-heading", heading);
+      made.tabIndex = body.firstChild ? -1 : 0;
+      made.onclick = () => this.#contents.choose?.(row);
+      body.append(made);
+    }
+    byId("more").hidden = body.rows.length === this.#rows.length;
+    byId("more").textContent = `Show more of ${formatCount(this.#rows.length)}`;
+    this.#table.classList.toggle("choosable", this.#contents.choose !== undefined);
+    this.#markChosen();
+    this.fit();
+  }
+
+  /** If the columns do not fit, rounds their figures. If they still do not, gives each name a line of its own. */
+  fit() {
+    const isTooWide = () => this.#table.offsetWidth > byId("table-scroller").clientWidth + 1;
+    this.#table.classList.remove("compact", "stacked");
+    if (isTooWide()) this.#table.classList.add("compact");
+    if (isTooWide()) this.#table.classList.add("stacked");
+  }
+
+  #markChosen() {
+    for (const [position, made] of [...this.#table.tBodies[0].rows].entries()) {
+      made.ariaCurrent = this.#contents.isChosen?.(this.#rows[position]) ? "true" : null;
+    }
+  }
+
+  /** @param {KeyboardEvent} event */
+  #press(event) {
+    const row = /** @type {HTMLElement} */ (event.target);
+    if (event.key === "Enter") row.click();
+    if (event.key !== "ArrowUp" && event.key !== "ArrowDown") return;
+    event.preventDefault();
+    const next = event.key === "ArrowUp" ? row.previousElementSibling : row.nextElementSibling;
+    if (!(next instanceof HTMLElement)) return;
+    row.tabIndex = -1;
+    next.tabIndex = 0;
+    next.focus();
   }
 }

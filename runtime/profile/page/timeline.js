@@ -1,7 +1,8 @@
 // The messages in order, with both counters above them. A message's width grows with its instructions.
 "use strict";
 
-const PLOT = { left: 48, top: 8, height: 104, laneHeight: 18, lanes: 8 };
+const PLOT = { left: 48, top: 6, height: 56, laneHeight: 18, lanes: 8 };
+const SHORTEST_DRAG = 6;
 
 /** @type {(tag: string, attributes: Record<string, string | number>, text?: string) => SVGElement} */
 function shape(tag, attributes, text = "") {
@@ -11,88 +12,128 @@ function shape(tag, attributes, text = "") {
   return made;
 }
 
-/** @typedef {Execution & {left: number, right: number}} Placed */
+/** @param {number} number */
+const messageName = (number) => `Message ${formatCount(number)}: ${frameOf(profile.events[number - 1].node).name}`;
+
+/** @param {Execution} event @returns {Figures} */
+function messageFigures({ entry, instructions, counter0, counter1, trapped, trap }) {
+  /** @type {Figures} */
+  const figures = [
+    ["Entry", entry],
+    ["Instructions", formatCount(instructions)],
+    ["Counter 0", formatCount(counter0)],
+  ];
+  if (instructions !== counter0) {
+    figures.push(["Heap pages", `${formatCount(instructions - counter0)}, charged after the end, so not in counter 0`]);
+  }
+  const earlier =
+    counter1 === counter0 ? "" : `, with ${formatCount(counter1 - counter0)} of the call's earlier messages`;
+  figures.push(["Counter 1", formatCount(counter1) + earlier]);
+  if (trapped) figures.push(["Trap", profile.traps[trap]?.text ?? "one of too many to keep"]);
+  return figures;
+}
+
+/** @typedef {Execution & {number: number, left: number, right: number}} Placed */
 
 class Timeline {
   #svg = byId("timeline");
-  #shown = profile.events;
   /** @type {Placed[]} */
   #placed = [];
   #highest = 1;
-  #onChoice;
+  /** One message alone has no course to plot. */
+  #plotHeight = profile.events.length > 1 ? PLOT.height : 0;
+  #chosen = shape("rect", { class: "chosen", height: "100%" });
+  #hovered = shape("rect", { class: "hovered", height: "100%" });
+  #isStale = changeDetector();
+  /** Where the pointer went down, while it is down. @type {number | null} */
+  #dragStart = null;
+  #hasDragged = false;
+  /** What a double click goes back to, since its first click has chosen a message. */
+  #beforeClick = view;
 
-  /** @param {(node: number) => void} onChoice gets the call of a message that was clicked. */
-  constructor(onChoice) {
-    this.#onChoice = onChoice;
-    this.#svg.onmouseleave = hideTip;
-    this.#svg.onmousedown = (event) => this.#drag(event);
-    this.#svg.ondblclick = () => this.showAll();
+  constructor() {
+    this.#svg.onpointerdown = (event) => this.#beginDrag(event);
+    this.#svg.onpointermove = (event) => this.#move(event);
+    this.#svg.onpointerup = (event) => this.#endDrag(event);
+    this.#svg.onpointerleave = this.#svg.onpointercancel = () => this.#leave();
+    this.#svg.onclick = (event) => this.#click(event);
+    this.#svg.ondblclick = () => go({ ...this.#beforeClick, first: 0, last: 0 }, false);
+    this.#svg.onkeydown = (event) => this.#press(event);
+    byId("counter0-legend").hidden = this.#plotHeight === 0;
+    byId("counter1-legend").hidden = profile.events.every((event) => event.counter1 === event.counter0);
+    byId("trap-legend").hidden = !profile.events.some((event) => event.trapped);
+    byId("all-messages").onclick = () => go({ first: 0, last: 0 });
   }
 
-  showAll() {
-    this.#shown = profile.events;
-    this.draw();
+  update() {
+    if (this.#isStale(view.first, view.last, this.#svg.clientWidth)) this.#draw();
+    const chosen = this.#placed.find(({ number }) => number === view.message);
+    this.#cover(this.#chosen, chosen);
+    const event = profile.events[view.message - 1];
+    const figures = event ? [element("strong", "", messageName(view.message)), figureList(messageFigures(event))] : [];
+    byId("message-figures").replaceChildren(...figures);
   }
 
-  draw() {
-    const total = this.#shown.reduce((sum, event) => sum + event.instructions, 0);
+  #draw() {
+    const first = view.first || 1;
+    const shown = profile.events.slice(first - 1, view.last || undefined);
+    const total = shown.reduce((sum, event) => sum + event.instructions, 0);
     // Every message gets some room, so that a short callee still shows as a step in its caller's counter 1.
-    const least = total / this.#shown.length / 2 || 1;
-    const scale = (this.#svg.clientWidth - PLOT.left) / (total + least * this.#shown.length);
-    let x = PLOT.left;
-    const advance = (/** @type {Execution} */ event) => (x += (event.instructions + least) * scale);
-    this.#placed = this.#shown.map((event) => ({ ...event, left: x, right: advance(event) }));
-    this.#highest = Math.max(1, ...this.#shown.map((event) => event.counter1));
+    const least = total / shown.length / 2 || 1;
+    let right = this.#plotHeight ? PLOT.left : 0;
+    const scale = (this.#svg.clientWidth - right) / (total + least * shown.length);
+    this.#placed = shown.map((event, position) => {
+      const left = right;
+      right += (event.instructions + least) * scale;
+      return { ...event, number: first + position, left, right };
+    });
+    this.#highest = Math.max(1, ...shown.map((event) => event.counter1));
 
     /** @type {Map<number, Placed[]>} */
-    const calls = new Map();
-    for (const event of this.#placed) calls.set(event.context, [...(calls.get(event.context) ?? []), event]);
-    const lanes = Math.max(0, ...this.#shown.map((event) => Math.min(event.depth + 1, PLOT.lanes)));
-    const height = this.#laneTop(lanes);
-
-    this.#svg.style.height = `${height}px`;
+    const calls = new Map(this.#placed.map((event) => [event.context, []]));
+    for (const event of this.#placed) calls.get(event.context)?.push(event);
+    // The height is that of all messages, so that the timeline stays under the pointer when it zooms.
+    const lanes = Math.max(0, ...profile.events.map((event) => Math.min(event.depth + 1, PLOT.lanes)));
+    this.#svg.style.height = `${this.#laneTop(lanes)}px`;
     this.#svg.replaceChildren(
-      ...[0, 0.5, 1].flatMap((part) => this.#gridLine(Math.round(part * this.#highest))),
-      this.#sawtooth(),
+      ...(this.#plotHeight ? this.#plot() : []),
       ...[...calls.values()].flatMap((events) => this.#call(events)),
       ...this.#placed.flatMap((event) => this.#message(event)),
-      ...this.#placed.map((event) => this.#hoverArea(event, height)),
+      this.#chosen,
+      this.#hovered,
     );
     byId("timeline-note").textContent = this.#note();
+    byId("all-messages").hidden = view.first === 0;
   }
 
   #note() {
     const all = formatCount(profile.messages);
-    const shown = formatCount(this.#shown.length);
-    if (this.#shown !== profile.events) return `${shown} of ${all}; double-click to zoom out`;
-    return `${this.#shown.length < profile.messages ? `the first ${shown} of ${all}; ` : ""}drag to zoom in`;
+    if (view.first) return `${formatCount(view.first)} to ${formatCount(view.last)} of ${all}`;
+    if (profile.events.length < profile.messages) return `The first ${formatCount(profile.events.length)} of ${all}`;
+    return profile.messages > 1 ? "Click one for its stacks, or drag to zoom" : "";
   }
 
   /** @param {number} count */
   #y(count) {
-    return PLOT.top + PLOT.height * (1 - count / this.#highest);
+    return PLOT.top + this.#plotHeight * (1 - count / this.#highest);
   }
 
   /** @param {number} lane */
   #laneTop(lane) {
-    return PLOT.top + PLOT.height + 8 + lane * PLOT.laneHeight;
+    return (this.#plotHeight && PLOT.top + this.#plotHeight + 8) + lane * PLOT.laneHeight;
   }
 
-  /** @param {number} count */
-  #gridLine(count) {
-    const y = this.#y(count);
-    return [
-      shape("line", { class: "grid", x1: PLOT.left, x2: "100%", y1: y, y2: y }),
-      shape("text", { x: PLOT.left - 6, y: y + 4, "text-anchor": "end" }, formatShort(count)),
-    ];
-  }
-
-  #sawtooth() {
+  /** The grid, and counter 0 of each message. */
+  #plot() {
+    const grid = [0, this.#highest].flatMap((count) => [
+      shape("line", { class: "grid", x1: PLOT.left, x2: "100%", y1: this.#y(count), y2: this.#y(count) }),
+      shape("text", { x: PLOT.left - 6, y: this.#y(count) + 4, "text-anchor": "end" }, formatShort(count)),
+    ]);
     const floor = this.#y(0);
     const teeth = this.#placed.map(
-      (event) => `M${event.left},${floor}L${event.right},${this.#y(event.counter0)}V${floor}`,
+      ({ left, right, counter0 }) => `M${left},${floor}L${right},${this.#y(counter0)}V${floor}`,
     );
-    return shape("path", { class: "counter0", d: teeth.join("") });
+    return [...grid, shape("path", { class: "counter0", d: teeth.join("") })];
   }
 
   /** A call's span and, if it awaited, its counter 1, which rests while others run. @param {Placed[]} events */
@@ -110,7 +151,7 @@ class Timeline {
 
   /** @param {Placed} event */
   #message(event) {
-    const box = this.#laneBox(event.trap ? "trap" : "call", event.depth, event.left, event.right);
+    const box = this.#laneBox(event.trapped ? "trap" : "call", event.depth, event.left, event.right);
     const room = Math.floor((event.right - event.left) / CHARACTER_WIDTH) - 1;
     if (room < 5) return [box];
     const { name } = frameOf(event.node);
@@ -125,41 +166,77 @@ class Timeline {
     return shape("rect", { class: className, x: left, y, width, height: PLOT.laneHeight - 2, rx: 2 });
   }
 
-  /** @type {(event: Placed, height: number) => SVGElement} */
-  #hoverArea(event, height) {
-    const area = shape("rect", { class: "hover", x: event.left, width: event.right - event.left, height });
-    const rows = [
-      ["Entry", event.entry],
-      ["Instructions", formatCount(event.instructions)],
-      ["Counter 0", formatCount(event.counter0)],
-      ["Counter 1", formatCount(event.counter1)],
-      ...(event.trap ? [["Trap", event.trap]] : []),
-    ];
-    area.onmousemove = (mouse) => showTip(mouse, frameOf(event.node).name, rows);
-    area.onclick = () => this.#onChoice(event.node);
-    return area;
+  /** @type {(rectangle: SVGElement, span?: {left: number, right: number}) => void} */
+  #cover(rectangle, span) {
+    rectangle.setAttribute("x", String(span?.left ?? 0));
+    rectangle.setAttribute("width", String(span ? Math.max(span.right - span.left, 1) : 0));
   }
 
-  /** @param {MouseEvent} start */
-  #drag(start) {
-    const origin = this.#svg.getBoundingClientRect().left;
-    /** @param {MouseEvent} mouse */
-    const range = (mouse) => [start.clientX - origin, mouse.clientX - origin].sort((a, b) => a - b);
-    const selection = this.#svg.appendChild(shape("rect", { class: "selection", height: "100%" }));
-    selection.style.pointerEvents = "none";
-    window.onmousemove = (mouse) => {
-      const [left, right] = range(mouse);
-      selection.setAttribute("x", String(left));
-      selection.setAttribute("width", String(right - left));
-    };
-    window.onmouseup = (mouse) => {
-      window.onmousemove = window.onmouseup = null;
-      selection.remove();
-      const [left, right] = range(mouse);
-      const chosen = this.#placed.filter((event) => event.right > left && event.left < right);
-      if (right - left < 4 || chosen.length === 0) return;
-      this.#shown = chosen;
-      this.draw();
-    };
+  /** @param {MouseEvent} event */
+  #xOf(event) {
+    return event.clientX - this.#svg.getBoundingClientRect().left;
+  }
+
+  /** @param {MouseEvent} event */
+  #messageAt(event) {
+    const x = this.#xOf(event);
+    return this.#placed.find(({ left, right }) => left <= x && x < right);
+  }
+
+  /** What the pointer has been dragged over, if it has. @param {PointerEvent} event */
+  #dragged(event) {
+    const x = this.#xOf(event);
+    if (this.#dragStart === null || Math.abs(x - this.#dragStart) < SHORTEST_DRAG) return undefined;
+    return { left: Math.min(x, this.#dragStart), right: Math.max(x, this.#dragStart) };
+  }
+
+  /** @param {PointerEvent} event */
+  #beginDrag(event) {
+    if (event.button !== 0) return;
+    this.#dragStart = this.#xOf(event);
+    this.#svg.setPointerCapture(event.pointerId);
+  }
+
+  /** @param {PointerEvent} event */
+  #move(event) {
+    const dragged = this.#dragged(event);
+    const message = this.#messageAt(event);
+    this.#cover(this.#hovered, dragged ?? message);
+    if (message && !dragged) showTip(event, messageName(message.number), messageFigures(message));
+    else hideTip();
+  }
+
+  /** @param {PointerEvent} event */
+  #endDrag(event) {
+    const dragged = this.#dragged(event);
+    this.#leave();
+    this.#hasDragged = dragged !== undefined;
+    const chosen = this.#placed.filter(({ left, right }) => dragged && right > dragged.left && left < dragged.right);
+    if (chosen.length > 0) go({ first: chosen[0].number, last: chosen[chosen.length - 1].number });
+  }
+
+  #leave() {
+    this.#dragStart = null;
+    this.#cover(this.#hovered);
+    hideTip();
+  }
+
+  /** @param {MouseEvent} event */
+  #click(event) {
+    if (this.#hasDragged || event.detail > 1) return;
+    this.#beforeClick = view;
+    const number = this.#messageAt(event)?.number ?? 0;
+    chooseMessage(number === view.message ? 0 : number);
+  }
+
+  /** @param {KeyboardEvent} event */
+  #press(event) {
+    if (event.altKey || event.ctrlKey || event.metaKey || this.#placed.length === 0) return;
+    const [first, last] = [this.#placed[0].number, this.#placed[this.#placed.length - 1].number];
+    /** @type {Record<string, number>} */
+    const targets = { ArrowLeft: view.message - 1, ArrowRight: view.message + 1, Home: first, End: last };
+    if (!(event.key in targets)) return;
+    event.preventDefault();
+    chooseMessage(Math.max(first, Math.min(targets[event.key], last)), view.message === 0);
   }
 }

@@ -120,7 +120,7 @@ Runner::Outcome Runner::call(const Statement& statement) {
     if (session_.profile_scope() != ProfileScope::profiled_calls) session_.begin_profile(ProfileScope::profiled_calls);
     if (options_.json) session_.excerpt = session_.new_profile();
     outcome.response = session_.profile_call(call);
-    if (options_.json && session_.excerpt) more_json = ", " + functions_json(*session_.excerpt);
+    if (options_.json && session_.excerpt) more_json = ", " + profile_json(*session_.excerpt);
   } else if (statement.verb == Verb::bench && on_bench_) {
     on_bench_(expand_word(statement.words[0].text, variables_), [&] { return outcome.response = session_.call(call); });
   } else {

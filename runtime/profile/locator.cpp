@@ -1,0 +1,185 @@
+#include "runtime/profile/locator.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "runtime/code/program.hpp"
+#include "runtime/debug/source_map.hpp"
+#include "tally/text.hpp"
+#include "vm/metering/probes.hpp"
+
+namespace tally::profile {
+namespace {
+
+const runtime::Program& program_of(const Recording::Build& build) { return *build.module.value().program(); }
+
+bool is_in_function(const vm::Module& module, u32 function, u32 offset) {
+  const ByteView body = module.functions[function].body;
+  const std::ptrdiff_t start = body.data() - module.bytes.data();
+  return !body.empty() && offset >= start && offset < start + std::ssize(body);
+}
+
+/// Leaves one part for each place, and `instructions` in all. There are more only where an execution ran into its
+/// limit, which cut off its last charge. That was most likely where most was spent, so the largest parts give way.
+void settle(std::vector<Locator::Part>& parts, u64 instructions, u32 place_of_rest) {
+  std::ranges::sort(parts, {}, &Locator::Part::place);
+  std::vector<Locator::Part> merged;
+  u64 sum = 0;
+  for (const Locator::Part& part : parts) {
+    if (merged.empty() || merged.back().place != part.place) merged.push_back({part.place});
+    merged.back().instructions += part.instructions;
+    sum += part.instructions;
+  }
+  if (sum < instructions) merged.push_back({place_of_rest, instructions - sum});
+  while (sum > instructions) {
+    u64& largest = std::ranges::max_element(merged, {}, &Locator::Part::instructions)->instructions;
+    const u64 cut = std::min(largest, sum - instructions);
+    largest -= cut;
+    sum -= cut;
+  }
+  std::erase_if(merged, [](const Locator::Part& part) { return part.instructions == 0; });
+  parts = std::move(merged);
+}
+
+}  // namespace
+
+Locator::Locator(const Recording& recording, bool uses_lines)
+    : frames(recording.frames),
+      lines{{.kind = Line::Kind::fees}, {.kind = Line::Kind::pages}, {.kind = Line::Kind::unknown}},
+      recording_(recording),
+      uses_lines_(uses_lines) {
+  for (u32 frame = 0; frame < frames.size(); ++frame) {
+    if (frames[frame].kind == Frame::Kind::function)
+      frames_by_name_.try_emplace({frames[frame].program, frames[frame].name}, frame);
+  }
+}
+
+u32 Locator::frame_named(u32 program, const std::string& name) {
+  const auto [found, is_new] = frames_by_name_.try_emplace({program, name}, frames.size());
+  if (is_new) frames.push_back({.name = name, .kind = Frame::Kind::inlined, .program = program});
+  return found->second;
+}
+
+u32 Locator::file(const runtime::SourceFile& source) {
+  if (const auto known = files_by_source_.find(&source); known != files_by_source_.end()) return known->second;
+  const auto [found, is_new] = files_by_path_.try_emplace(source.path, files.size());
+  if (is_new) {
+    files.push_back({source.path, source.label, source.is_own, source.md5});
+    // Two modules can each have a src/lib.rs.
+    const auto [namesake, is_unique] = files_by_label_.try_emplace(source.label, found->second);
+    if (!is_unique) {
+      for (const u32 each : {namesake->second, found->second}) files[each].label = printable(files[each].path);
+    }
+  }
+  files_by_source_.emplace(&source, found->second);
+  return found->second;
+}
+
+u32 Locator::line(const runtime::SourceFile* source, u32 number, u32 frame) {
+  if (source == nullptr || number == 0) return Line::kUnknown;
+  const auto [found, is_new] = lines_by_file_and_number_.try_emplace({file(*source), number}, lines.size());
+  if (is_new) lines.push_back({.file = found->first.first, .number = number, .frame = frame});
+  if (frames[frame].line == kNone) frames[frame].line = found->second;
+  return found->second;
+}
+
+u32 Locator::place(u32 outer, u32 frame, u32 line) {
+  const auto [found, is_new] = places_by_content_.try_emplace({outer, frame, line}, places.size());
+  if (is_new) {
+    const bool is_own_line = lines[line].kind == Line::Kind::source && files[lines[line].file].is_own;
+    const u32 own_line_further_out = outer == kNone ? kNone : places[outer].own_line;
+    places.push_back({outer, frame, line, is_own_line ? line : own_line_further_out});
+  }
+  return found->second;
+}
+
+/// `frame` is that of the module's function which the offset lies in.
+u32 Locator::place_at(u32 build, u32 frame, u32 offset) {
+  const runtime::SourceMap* map = program_of(recording_.builds[build]).source_map();
+  if (map == nullptr) return place(kNone, frame, Line::kUnknown);
+  const u32 program = recording_.builds[build].program;
+  u32 innermost = kNone;
+  for (const runtime::SourceFrame& source : map->frames_at(offset)) {
+    if (innermost != kNone) {
+      const auto [found, is_new] = inlined_frames_.try_emplace({program, source.inlined_function});
+      if (is_new) found->second = frame_named(program, printable(source.inlined_function));
+      frame = found->second;
+    }
+    innermost = place(innermost, frame, line(source.file, source.line, frame));
+  }
+  return innermost;
+}
+
+const std::vector<Locator::Probe>& Locator::probes(u32 build, u32 function) {
+  const auto [found, is_new] = probes_by_build_and_function_.try_emplace({build, function});
+  if (!is_new) return found->second;
+  const runtime::Program& code = program_of(recording_.builds[build]);
+  const u32 program = recording_.builds[build].program;
+  u32 frame = recording_.programs[program].function_frames[function];
+  if (frame == 0) frame = frame_named(program, printable(code.frame_name(function)));
+  for (const vm::Probe& probe : vm::probes_of(code.module(), code.code->costs(), function)) {
+    Probe& located = found->second.emplace_back(Probe{probe.counts_length, {}});
+    for (const auto [offset, price] : probe.instructions) {
+      located.instructions.push_back({offset, price, place_at(build, frame, offset)});
+    }
+  }
+  return found->second;
+}
+
+std::vector<Locator::Part> Locator::parts(const Recording::Stack& stack, std::span<const Recording::Count> counts,
+                                          u64 instructions) {
+  std::vector<Part> parts;
+  if (uses_lines_ && !counts.empty()) {
+    const std::vector<Probe>& known = probes(stack.build, stack.function);
+    for (const auto [probe, count] : counts) {
+      for (const Probe::Instruction& instruction : known.at(probe).instructions) {
+        if (parts.empty() || parts.back().place != instruction.place) parts.push_back({instruction.place});
+        parts.back().instructions += count * instruction.price;
+      }
+    }
+  }
+  settle(parts, instructions, place_of(stack));
+  return parts;
+}
+
+u32 Locator::place_of(const Recording::Stack& stack) {
+  switch (frames[stack.frame].kind) {
+    case Frame::Kind::system_api: return place(kNone, stack.frame, Line::kFees);
+    case Frame::Kind::pages: return place(kNone, stack.frame, Line::kPages);
+    default: return place(kNone, stack.frame, Line::kUnknown);
+  }
+}
+
+u32 Locator::call_place(const Recording::Stack& stack) {
+  const Recording::Stack& caller = recording_.stacks[stack.parent];
+  // After a tail call, the offset is in a function that is no longer on the stack.
+  if (!uses_lines_ || stack.call_offset == 0 || frames[caller.frame].kind != Frame::Kind::function ||
+      !is_in_function(program_of(recording_.builds[caller.build]).module(), caller.function, stack.call_offset)) {
+    return place(kNone, caller.frame, Line::kUnknown);
+  }
+  const auto [found, is_new] = call_places_by_build_and_offset_.try_emplace({caller.build, stack.call_offset});
+  if (is_new) found->second = place_at(caller.build, caller.frame, stack.call_offset);
+  return found->second;
+}
+
+bool Locator::is_own(const Recording::Stack& stack) {
+  const u32 first = frames[stack.frame].line;
+  return first != kNone && files[lines[first].file].is_own;
+}
+
+std::vector<std::string> Locator::warnings() const {
+  std::vector<std::string> sentences;
+  for (const Recording::Build& build : recording_.builds) {
+    // A module whose debug information is too large may have been compiled without probes.
+    if (!build.module || !build.module->options().profile_lines) continue;
+    const runtime::SourceMap* map = program_of(build).source_map();
+    if (const std::optional<std::string> warning = map != nullptr ? map->warning() : std::nullopt) {
+      sentences.push_back(fmt::format("{}: {}; code without lines is profiled by function",
+                                      recording_.programs[build.program].label(), printable(*warning)));
+    }
+  }
+  return sentences;
+}
+
+}  // namespace tally::profile

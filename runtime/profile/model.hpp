@@ -1,0 +1,160 @@
+// What the reports of a profile are made of.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tally/record.hpp"
+#include "vm/support/integers.hpp"
+
+namespace tally::profile {
+
+/// In place of a position in a list.
+inline constexpr u32 kNone = ~0U;
+
+/// A file of source that some line is in.
+struct File {
+  /// As the module has it. It is any bytes at all, and need not lead to the source.
+  std::string path;
+  /// Short and safe to print.
+  std::string label;
+  /// Whether it is the user's own, and not a library's or the toolchain's.
+  bool is_own = false;
+  /// Of its contents when it was compiled, if the module says.
+  std::optional<std::array<u8, 16>> md5{};
+};
+
+/// A line of source, over all the modules that have it. Costs that belong to no line have rows too, so that `self` and
+/// `charged` each sum to the profile's total.
+struct Line {
+  enum class Kind : u8 { source, fees, pages, unknown };
+  /// The positions of the rows that are not of source.
+  static constexpr u32 kFees = 0;
+  static constexpr u32 kPages = 1;
+  static constexpr u32 kUnknown = 2;
+
+  Kind kind = Kind::source;
+  /// A position among the files and a number from 1, if the kind is `source`.
+  u32 file = kNone;
+  u32 number = 0;
+  /// The instructions whose innermost line this is.
+  u64 self = 0;
+  /// The instructions whose nearest line of the user's own this is, through inlined functions and calls. Library code
+  /// with no such line above it stays with its innermost line. Fees and page charges stay in their rows.
+  u64 charged = 0;
+  /// With everything that it called, fees and page charges too. Recursion counts each instruction once.
+  u64 total = 0;
+  /// The first function that was seen to have it.
+  u32 frame = kNone;
+};
+
+/// What a stack is made of. The page's script knows the kinds by number.
+struct Frame {
+  enum class Kind : u8 { root, call, callback, function, system_api, pages, inlined };
+
+  /// Safe to print. A function that is called in one place and inlined in another is one frame, of the kind `function`.
+  std::string name;
+  Kind kind = Kind::root;
+  /// A position among the programs. Canisters that run one module share its frames, but for those of calls.
+  u32 program = 0;
+  /// For a call, a position among the canisters.
+  u32 canister = kNone;
+  /// For a function, a position among the lines: the first of its lines that ran.
+  u32 line = kNone;
+
+  /// Whether it stands for a canister's work, rather than for the way in which that was entered.
+  [[nodiscard]] bool is_code() const { return kind >= Kind::function; }
+};
+
+/// A call's `self` covers its functions and callbacks, and its `total` its callees as well. They are exact even where
+/// stacks were joined, so a `total` can be more than the frame's nodes show.
+struct FrameTotals {
+  u64 self = 0;
+  u64 total = 0;
+  u64 calls = 0;
+  u64 heap_growth = 0;
+  u64 stable_growth = 0;
+  /// The page charges directly beneath it, or beneath a System API function that it called, and what they were for.
+  u64 page_instructions = 0;
+  u64 pages_accessed = 0;
+  u64 pages_written = 0;
+};
+
+/// Amounts leave out the children's. The root is the first node, and a parent precedes its children.
+struct Node {
+  u32 parent = 0;
+  u32 frame = 0;
+  /// Inlined code is not called, so it has none.
+  u64 calls = 0;
+  u64 instructions = 0;
+  u64 heap_growth = 0;
+  u64 stable_growth = 0;
+  /// A position among the canisters: that of the nearest call above. The root has none.
+  u32 canister = kNone;
+  /// Of a node of page charges: the pages that its messages first accessed there, and those that they first wrote.
+  u64 pages_accessed = 0;
+  u64 pages_written = 0;
+};
+
+/// The part of a node's own instructions that one line has. The parts of a node sum to its `instructions`.
+struct NodeLine {
+  u32 node = 0;
+  /// Positions among the lines: whose `self` the part is in, and whose `charged`.
+  u32 line = 0;
+  u32 charged_line = 0;
+  u64 instructions = 0;
+};
+
+/// A module that has run.
+struct Program {
+  std::optional<Module> module;
+  std::vector<std::string> canisters;
+  /// Each function's frame; 0 until it has run.
+  std::vector<u32> function_frames;
+
+  /// The first few canisters.
+  [[nodiscard]] std::string label() const;
+};
+
+/// Executions of one method that trapped in the same place with the same words.
+struct Trap {
+  /// The node of the first one's call context, and its position among all messages, which may be past the events.
+  u32 call = 0;
+  u64 message = 0;
+  Entry entry = Entry::update;
+  u64 times = 0;
+  /// Whole, and as the canister wrote it, so not yet safe to print.
+  TrapReport report;
+};
+
+/// One execution on the timeline.
+struct Event {
+  /// Its part of one node. Amounts leave out the children's.
+  struct Share {
+    u32 node = 0;
+    u64 calls = 0;
+    u64 instructions = 0;
+  };
+
+  u64 source = 0;
+  u64 call_context = 0;
+  /// The node of its call context.
+  u32 call = 0;
+  Entry entry = Entry::update;
+  u64 instructions = 0;
+  /// Both counters at its end. Counter 0 is less than `instructions` by `late_page_instructions`, and for no other
+  /// reason.
+  u64 counter_0 = 0;
+  u64 counter_1 = 0;
+  /// What ic-2025 charges for heap pages after the code has ended, where no counter can see it.
+  u64 late_page_instructions = 0;
+  bool trapped = false;
+  /// A position among the traps, unless they had no room for it.
+  u32 trap = kNone;
+  /// In the order of the nodes, and summing to `instructions`. Empty if there was no more room to keep them.
+  std::vector<Share> stacks{};
+};
+
+}  // namespace tally::profile

@@ -1,0 +1,351 @@
+#include "runtime/profile/recording.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "runtime/code/program.hpp"
+#include "runtime/profile/cycles.hpp"
+#include "runtime/profile/record_detail.hpp"
+#include "runtime/profile/tree.hpp"
+#include "tally/text.hpp"
+
+namespace tally::profile {
+namespace {
+
+using runtime::RecordDetail;
+
+constexpr std::size_t kLabelledCanisters = 3;
+
+bool continues_call(Entry entry) {
+  return entry == Entry::reply_callback || entry == Entry::reject_callback || entry == Entry::cleanup;
+}
+
+/// An embedder may have built or changed the call tree, which the detail then no longer describes.
+const RecordDetail* detail_of(const MessageRecord& record) {
+  return record.detail && record.detail->nodes.size() == record.call_tree.size() ? record.detail.get() : nullptr;
+}
+
+}  // namespace
+
+std::string Program::label() const {
+  std::string text;
+  for (std::size_t i = 0; i < std::min(canisters.size(), kLabelledCanisters); ++i) {
+    text += (i == 0 ? "" : ", ") + canisters[i];
+  }
+  return canisters.size() > kLabelledCanisters ? text + ", …" : text;
+}
+
+Recording::Recording(std::string_view title, u32 most_stacks) : frames{Frame{.name = printable(title)}}, most_stacks_(most_stacks) {}
+
+void Recording::name_canister(const Principal& canister, std::string_view name) {
+  canisters_by_id_[canister] = canister_named(printable(name));
+}
+
+void Recording::add_cycles(const CyclesBurnt& cycles) {
+  if (!burnt) burnt.emplace();
+  *burnt += cycles;
+}
+
+void Recording::add(const MessageRecord& record, u64 source) {
+  const u32 build = build_of(record);
+  const u32 program = builds[build].program;
+  const Context context = context_of(record, program, source);
+  u32 base = context.stack;
+  if (continues_call(record.entry)) {
+    base = child({base, frame(program, Frame::Kind::callback, fmt::format("[{}]", name_of(record.entry)))}, base);
+  }
+  ++stacks[base].calls;
+  add_tree(record, build, base);
+  chains_[context.chain].instructions += record.instructions;
+
+  const u32 trap = record.trap ? add_trap(record, build, context.stack) : kNone;
+  ++messages;
+  instructions += record.instructions;
+  const std::optional<Cycles> cycles = estimate_cycles(record);
+  estimate = estimate && cycles ? std::optional(*estimate + *cycles) : std::nullopt;
+  if (events.size() == kMaxEvents) return;
+  events.push_back({
+      .source = source,
+      .call_context = record.call_context,
+      .call = context.stack,
+      .entry = record.entry,
+      .instructions = record.instructions,
+      .counter_0 = record.instructions - record.heap_page_instructions,
+      .counter_1 = std::max(record.call_context_instructions, record.instructions) - record.heap_page_instructions,
+      .late_page_instructions = record.heap_page_instructions,
+      .trapped = record.trap.has_value(),
+      .trap = trap,
+  });
+  shares.push_back(shares_of(record, base));
+}
+
+u32 Recording::build_of(const MessageRecord& record) {
+  const auto hash = record.module ? record.module->hash() : std::array<u8, 32>{};
+  const auto [found, is_new] = programs_by_hash_.try_emplace(hash, programs.size());
+  const u32 program = found->second;
+  if (is_new) {
+    const u64 functions = record.module ? record.module->info().imports.size() + record.module->info().functions : 0;
+    programs.push_back({.module = record.module, .canisters = {}, .function_frames = std::vector<u32>(functions)});
+  }
+  std::vector<std::string>& names = programs[program].canisters;
+  const std::string& name = canisters[canister_of(record.canister)];
+  if (names.size() <= kLabelledCanisters && std::ranges::count(names, name) == 0) names.push_back(name);
+
+  const Costs costs = record.module ? record.module->options().costs : kDefaultCosts;
+  const auto [build, is_new_build] = builds_by_program_and_costs_.try_emplace({program, costs}, builds.size());
+  if (is_new_build) builds.push_back({.module = record.module, .program = program});
+  return build->second;
+}
+
+u32 Recording::canister_of(const Principal& canister) {
+  const auto [found, is_new] = canisters_by_id_.try_emplace(canister);
+  if (is_new) found->second = canister_named(canister.text());
+  return found->second;
+}
+
+u32 Recording::canister_named(std::string name) {
+  const auto [found, is_new] = canisters_by_name_.try_emplace(std::move(name), canisters.size());
+  if (is_new) canisters.push_back(found->first);
+  return found->second;
+}
+
+u32 Recording::frame(u32 program, Frame::Kind kind, std::string name) {
+  const auto [found, is_new] = frames_by_name_.try_emplace({program, kind, std::move(name)}, frames.size());
+  if (is_new) frames.push_back({.name = printable(std::get<2>(found->first)), .kind = kind, .program = program});
+  return found->second;
+}
+
+u32 Recording::function_frame(u32 program, u32 function) {
+  const std::vector<u32>& known = programs[program].function_frames;
+  return function < known.size() && known[function] != 0 ? known[function] : new_function_frame(program, function);
+}
+
+u32 Recording::new_function_frame(u32 program, u32 function) {
+  const Module& module = programs[program].module.value();
+  std::string name = module.program()->frame_name(function);
+  if (function == CallNode::kHeapPages || function == CallNode::kStablePages) {
+    return frame(program, Frame::Kind::pages, std::move(name));
+  }
+  const auto kind = function < module.info().imports.size() ? Frame::Kind::system_api : Frame::Kind::function;
+  u32& known = programs[program].function_frames.at(function);
+  known = frame(program, kind, std::move(name));
+  return known;
+}
+
+/// The slot that holds the stack with this key, or else the free one where it belongs.
+u32& Recording::slot_of(const Key& key) {
+  constexpr u64 kSpread = 0x9e37'79b9'7f4a'7c15;
+  const u64 code = u64{key.function} << 32 | (key.call_offset ^ key.frame);
+  const u64 hash = (code * kSpread + key.parent) * kSpread >> 32;
+  for (u64 position = hash;; ++position) {
+    u32& slot = slots_[position & (slots_.size() - 1)];
+    if (slot == 0 || key == stacks[slot]) return slot;
+  }
+}
+
+u32 Recording::child(Key key, u32 parent_when_full) {
+  u32* slot = &slot_of(key);
+  if (*slot == 0 && (stacks.size() >= most_stacks_ || counts_ >= kMaxCounts)) {
+    key.parent = parent_when_full;
+    key.call_offset = 0;
+    slot = &slot_of(key);
+  }
+  if (*slot != 0) return *slot;
+  *slot = stacks.size();
+  stacks.push_back({key});
+  if (2 * stacks.size() > slots_.size()) {
+    slots_.assign(2 * slots_.size(), 0);
+    for (u32 stack = 1; stack < stacks.size(); ++stack) slot_of(stacks[stack]) = stack;
+  }
+  return stacks.size() - 1;
+}
+
+Recording::Context Recording::context_of(const MessageRecord& record, u32 program, u64 source) {
+  std::vector<Context>& known = contexts_[source];
+  known.resize(std::max<u64>({known.size(), record.call_context + 1, record.parent_call_context + 1}));
+  if (continues_call(record.entry) && known[record.call_context].stack != 0) return known[record.call_context];
+
+  const u32 canister = canister_of(record.canister);
+  const u32 call = frame(program, Frame::Kind::call, canisters[canister] + '.' + record.method);
+  frames[call].canister = canister;
+  const Context caller = known[record.parent_call_context];
+  const Context context{nest_call(caller.stack, call), extend_chain(caller.chain, call)};
+  has_joined_calls |= stacks[context.stack].parent != caller.stack;
+  if (record.call_context != 0) known[record.call_context] = context;
+  return context;
+}
+
+u32 Recording::nest_call(u32 caller, u32 frame) {
+  u32 depth = 0;
+  u32 same_method = 0;
+  for (u32 stack = caller; stack != 0; stack = stacks[stack].parent) {
+    ++depth;
+    if (same_method == 0 && stacks[stack].frame == frame) same_method = stack;
+  }
+  if (depth < kMaxCallDepth) return child({caller, frame}, 0);
+  return same_method != 0 ? same_method : child({0, frame}, 0);
+}
+
+u32 Recording::extend_chain(u32 chain, u32 frame) {
+  for (u32 link = chain; link != kNone; link = chains_[link].parent) {
+    if (chains_[link].frame == frame) return chain;
+  }
+  const auto [found, is_new] = chains_by_parent_and_frame_.try_emplace({chain, frame}, chains_.size());
+  if (is_new) chains_.push_back({chain, frame});
+  return found->second;
+}
+
+void Recording::add_tree(const MessageRecord& record, u32 build, u32 base) {
+  if (record.call_tree.empty()) {
+    stacks[base].instructions += record.instructions;
+    stacks[base].heap_growth += record.heap_growth_bytes;
+    stacks[base].stable_growth += record.stable_growth_bytes;
+    return;
+  }
+  const RecordDetail* detail = detail_of(record);
+  const u32 program = builds[build].program;
+  bool is_joined = detail != nullptr && detail->has_joined_stacks;
+  u32 latest = base;
+  joined_.clear();
+  for (const CallNode& node : record.call_tree) {
+    const RecordDetail::Node extra = detail != nullptr ? detail->nodes[joined_.size()] : RecordDetail::Node();
+    const Key key{node.parent == CallNode::kNoParent ? base : joined_.at(node.parent),
+                  function_frame(program, node.function), build, node.function, extra.call_offset};
+    // Messages of one method mostly meet their stacks in the same order, which spares the table.
+    const bool is_next = latest + 1 < stacks.size() && key == stacks[latest + 1];
+    latest = is_next ? latest + 1 : child(key, base);
+    joined_.push_back(latest);
+    Stack& stack = stacks[latest];
+    is_joined |= stack.parent != key.parent;
+    stack.calls += node.calls;
+    stack.instructions += node.instructions;
+    stack.heap_growth += node.heap_growth_bytes;
+    stack.stable_growth += node.stable_growth_bytes;
+    stack.pages_accessed += extra.pages_accessed;
+    stack.pages_written += extra.pages_written;
+  }
+  if (is_joined) add_hidden_totals(record, program);
+  if (detail != nullptr && !detail->counts.empty()) {
+    builds[build].has_counts = true;
+    add_counts(record);
+  }
+}
+
+void Recording::add_counts(const MessageRecord& record) {
+  u32 node = kNone;
+  std::vector<Count>* counts = nullptr;
+  std::vector<Count>::iterator next;
+  for (const RecordDetail::Count& each : record.detail->counts) {
+    if (each.node != node) {
+      node = each.node;
+      counts = &stacks[joined_[node]].counts;
+      next = counts->begin();
+    }
+    if (next == counts->end() || next->probe != each.probe) {
+      next = std::ranges::lower_bound(*counts, each.probe, {}, &Count::probe);
+      if (next == counts->end() || next->probe != each.probe) {
+        next = counts->insert(next, {each.probe});
+        ++counts_;
+      }
+    }
+    next->count += each.count;
+    ++next;
+  }
+}
+
+/// A frame's true total in this message is what the message's own tree shows, plus what the VM says that tree hides.
+/// Where `child` had no room, the stacks show the tree with some branches cut off. The difference is hidden.
+void Recording::add_hidden_totals(const MessageRecord& record, u32 program) {
+  has_joined_stacks = true;
+  std::vector<u32> parents;
+  std::vector<u32> kept_parents;
+  std::vector<u32> keys;
+  std::vector<u64> amounts;
+  for (const CallNode& node : record.call_tree) {
+    const Stack& stack = stacks[joined_[parents.size()]];
+    const bool is_kept = node.parent != CallNode::kNoParent && stack.parent == joined_[node.parent];
+    parents.push_back(node.parent == CallNode::kNoParent ? kNone : node.parent);
+    kept_parents.push_back(is_kept ? node.parent : kNone);
+    keys.push_back(stack.frame);
+    amounts.push_back(node.instructions);
+  }
+  std::vector<u64> hidden_by_vm(frames.size());
+  if (const RecordDetail* detail = detail_of(record)) {
+    for (const auto [function, amount] : detail->hidden_totals) {
+      const u32 hidden = function_frame(program, function);
+      hidden_by_vm.resize(frames.size());
+      hidden_by_vm[hidden] += amount;
+    }
+  }
+  const OutermostSums in_tree = outermost_sums(parents, keys, amounts);
+  const OutermostSums shown = outermost_sums(kept_parents, keys, amounts);
+  hidden_totals_.resize(frames.size());
+  for (u32 each = 0; each < frames.size(); ++each) {
+    // The VM counts by function, so two of one name can both claim an instruction.
+    const u64 total = std::min(in_tree[each] + hidden_by_vm[each], std::max(record.instructions, in_tree[each]));
+    hidden_totals_[each] += total - shown[each];
+  }
+}
+
+std::vector<u64> Recording::hidden_totals() const {
+  std::vector<u64> hidden = hidden_totals_;
+  hidden.resize(frames.size());
+  if (!has_joined_calls) return hidden;
+  const auto sums_of = [](const auto& tree) {
+    std::vector<u32> parents;
+    std::vector<u32> keys;
+    std::vector<u64> amounts;
+    for (const auto& node : tree) {
+      parents.push_back(node.parent);
+      keys.push_back(node.frame);
+      amounts.push_back(node.instructions);
+    }
+    return outermost_sums(parents, keys, amounts);
+  };
+  const OutermostSums in_chains = sums_of(chains_);
+  const OutermostSums shown = sums_of(stacks);
+  for (u32 each = 0; each < frames.size(); ++each) {
+    if (frames[each].kind == Frame::Kind::call) hidden[each] = in_chains[each] - shown[each];
+  }
+  return hidden;
+}
+
+u32 Recording::add_trap(const MessageRecord& record, u32 build, u32 call) {
+  ++trapped_messages;
+  const TrapReport& report = record.trap.value();
+  std::string description = fmt::format("{} {}", stacks[call].frame, name_of(record.entry));
+  for (const TrapFrame& running : report.frames) {
+    if (running.inlined) continue;
+    description += fmt::format(" {}:{}", running.function, running.offset);
+    if (builds[build].has_counts) ++builds[build].interruptions[{running.function, running.offset}];
+  }
+  description += '\n' + report.message;
+
+  auto found = traps_by_description_.find(description);
+  if (found == traps_by_description_.end()) {
+    if (traps.size() == kMaxTraps) return kNone;
+    found = traps_by_description_.emplace(std::move(description), traps.size()).first;
+    traps.push_back({.call = call, .message = messages, .entry = record.entry, .report = report});
+  }
+  ++traps[found->second].times;
+  return found->second;
+}
+
+std::vector<Recording::Share> Recording::shares_of(const MessageRecord& record, u32 base) {
+  const RecordDetail* detail = detail_of(record);
+  const u64 entries = record.call_tree.size() + (detail != nullptr ? detail->counts.size() : 0);
+  if (event_entries_ + entries > kMaxEventEntries) return {};
+  event_entries_ += entries;
+
+  std::vector<Share> kept;
+  kept.reserve(record.call_tree.size() + 1);
+  for (const CallNode& node : record.call_tree) kept.push_back({joined_[kept.size()], node.calls, node.instructions});
+  kept.push_back({base, 1, record.call_tree.empty() ? record.instructions : 0});
+  if (detail != nullptr) {
+    for (const RecordDetail::Count& each : detail->counts) kept[each.node].counts.push_back({each.probe, each.count});
+  }
+  return kept;
+}
+
+}  // namespace tally::profile

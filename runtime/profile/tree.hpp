@@ -1,0 +1,69 @@
+// Sums over trees that are lists of parents, where a parent precedes its children and a root has kNone.
+#pragma once
+
+#include <vector>
+
+#include "runtime/profile/model.hpp"
+
+namespace tally::profile {
+
+/// Adds to each amount those of all beneath it.
+inline std::vector<u64> subtree_sums(const std::vector<u32>& parents, std::vector<u64> amounts) {
+  for (std::size_t node = parents.size(); node-- > 0;) {
+    if (parents[node] != kNone) amounts[parents[node]] += amounts[node];
+  }
+  return amounts;
+}
+
+/// Calls `enter` for a node, then visits its children, then calls `leave` for it.
+template <typename Enter, typename Leave>
+void walk(const std::vector<u32>& parents, Enter enter, Leave leave) {
+  std::vector<u32> first_child(parents.size(), kNone);
+  std::vector<u32> next_sibling(parents.size());
+  u32 node = kNone;
+  for (u32 child = parents.size(); child-- > 0;) {
+    u32& first = parents[child] == kNone ? node : first_child[parents[child]];
+    next_sibling[child] = first;
+    first = child;
+  }
+  while (node != kNone) {
+    enter(node);
+    u32 next = first_child[node];
+    for (; next == kNone && node != kNone; node = parents[node]) {
+      leave(node);
+      next = next_sibling[node];
+    }
+    node = next;
+  }
+}
+
+/// What was spent beneath each of some keys, such as frames, as a walk finds it. A key that is on a stack twice counts
+/// only where it is outermost.
+class OutermostSums {
+ public:
+  void enter(u32 key, u64 amount) {
+    if (key >= entries_.size()) entries_.resize(key + 1);
+    if (entries_[key].times_on_stack++ == 0) entries_[key].sum += amount;
+  }
+  void leave(u32 key) { --entries_[key].times_on_stack; }
+  [[nodiscard]] u64 operator[](u32 key) const { return key < entries_.size() ? entries_[key].sum : 0; }
+
+ private:
+  struct Entry {
+    u64 sum = 0;
+    u32 times_on_stack = 0;
+  };
+  std::vector<Entry> entries_;
+};
+
+/// For a tree whose nodes have one key each.
+inline OutermostSums outermost_sums(const std::vector<u32>& parents, const std::vector<u32>& keys,
+                                    const std::vector<u64>& amounts) {
+  const std::vector<u64> subtrees = subtree_sums(parents, amounts);
+  OutermostSums sums;
+  walk(
+      parents, [&](u32 node) { sums.enter(keys[node], subtrees[node]); }, [&](u32 node) { sums.leave(keys[node]); });
+  return sums;
+}
+
+}  // namespace tally::profile
