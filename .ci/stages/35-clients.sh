@@ -8,6 +8,7 @@ install_packages chromium
 command -v go >/dev/null || install_packages golang-go
 npm ci --prefix tests/clients --ignore-scripts --loglevel error
 examples/build.sh tests/clients/subject
+DEBUG=1 examples/build.sh examples/primes-c
 
 export POCKET_IC_BIN=$PWD/build/tally-server
 node --test tests/clients/*.test.mjs

@@ -110,8 +110,7 @@ def listed_workloads() -> list[Workload]:
 def build_canister(folder: Path, build: Build) -> Path:
     canister = WORKLOADS / f"{folder.name}-{build.slug}.wasm"
     if build in (Build.RUST_3, Build.RUST_Z):
-        sources = [*files_in(folder), *files_in(SOURCES / "support"), *CARGO_FILES]
-        return make(canister, sources, lambda: shutil.copy(_compile_rust(folder, build), canister))
+        return make(canister, _rust_sources(folder), lambda: shutil.copy(_compile_rust(folder, build), canister))
 
     def as_an_example() -> None:
         output_of(TOP / "examples/build.sh", folder)
@@ -121,14 +120,28 @@ def build_canister(folder: Path, build: Build) -> Path:
     return make(canister, [*files_in(folder), *tools], as_an_example)
 
 
-def _compile_rust(folder: Path, build: Build) -> Path:
+def build_with_dwarf(folder: Path) -> Path:
+    """The canister of Build.RUST_3, with debug information."""
+    canister = WORKLOADS / f"{folder.name}-dwarf.wasm"
+
+    def compile_it() -> None:
+        shutil.copy(_compile_rust(folder, Build.RUST_3, "--config=profile.release.debug=true"), canister)
+
+    return make(canister, _rust_sources(folder), compile_it)
+
+
+def _rust_sources(folder: Path) -> list[Path]:
+    return [*files_in(folder), *files_in(SOURCES / "support"), *CARGO_FILES]
+
+
+def _compile_rust(folder: Path, build: Build, *more_options: str) -> Path:
     # The level is no Cargo profile of its own, because each profile would compile the procedural macros again.
     # All the canisters are named together, so that the crates that they share get one set of features.
     level = "3" if build == Build.RUST_3 else '"z"'
     packages = [f"--package={manifest.parent.name}" for manifest in CANISTERS.glob("*/Cargo.toml")]
     target = "wasm32-unknown-unknown"
     options = ["--locked", "--release", f"--target={target}", f"--config=profile.release.opt-level={level}"]
-    output_of("cargo", "build", "--manifest-path", BENCHMARKS / "Cargo.toml", *options, *packages)
+    output_of("cargo", "build", "--manifest-path", BENCHMARKS / "Cargo.toml", *options, *more_options, *packages)
     return CARGO_TARGET / target / "release" / f"{folder.name}.wasm"
 
 

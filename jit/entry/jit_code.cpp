@@ -71,7 +71,10 @@ Status JitCode::resume(Execution& execution) const noexcept {
   context.stack_limit = top_of(execution) - vm::limits::kStackBytes;
   context.globals = execution.instance().globals();
   context.cursor = execution.profile() != nullptr ? &execution.profile()->cursor() : nullptr;
-  if (execution.profile() != nullptr) context.counts = execution.profile()->current().counts;
+  if (context.cursor != nullptr) {
+    context.counts = context.cursor->current->counts;
+    context.cursor->call_number = 0;
+  }
   context.counter_interface = &counter;
   refresh_table(execution);
   vm::Thread::current().innermost()->on_fault = on_fault;

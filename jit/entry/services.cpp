@@ -120,7 +120,8 @@ Trap compute(Execution& /*execution*/, SavedRegisters& saved) noexcept {
 
 Trap profile_child(Execution& execution, SavedRegisters& saved) noexcept {
   u64& scratch = saved.general[kScratch];
-  scratch = reinterpret_cast<u64>(execution.profile()->child(static_cast<u32>(scratch), scratch >> 32));
+  const auto function = static_cast<u32>(scratch);
+  scratch = reinterpret_cast<u64>(execution.profile()->child_of_call(function, scratch >> 32, saved.general[r13]));
   return Trap::none;
 }
 

@@ -27,7 +27,8 @@ enum class Service : u8 {
   compile_without_inlining,
   /// rax: an opcode of one operand, which is in the vector scratch register. Gives the result in rax.
   compute,
-  /// rax: a function. Gives its node under the current one in rax.
+  /// rax: a function and, in the high half, its probes. r13: its highest call number. Gives its node under the current
+  /// one in rax.
   profile_child,
 };
 inline constexpr u32 kServiceCount = static_cast<u32>(Service::profile_child) + 1;

@@ -46,7 +46,7 @@ void Compiler::probe(const Instr& instr) {
   switch (static_cast<vm::ProbeKind>(instr.lane)) {
     case vm::ProbeKind::segment: return probes_.count_segment(instr.index);
     case vm::ProbeKind::length: return probes_.count_length(instr.index, values_.place_of(values_.top()), instr.type);
-    case vm::ProbeKind::call_site: return probes_.note_call_site(instr.index);
+    case vm::ProbeKind::call_site: return probes_.note_call_site(instr.index, instr.value);
   }
 }
 

@@ -14,16 +14,64 @@ static_assert(sizeof(Cursor::Edge) == 1 << kEdgeShift);
 
 Arg edge_field(i64 field, u8 size) { return indexed(kCursor, kScratch, 0, offsetof(Cursor, edges) + field, size); }
 
+u32 highest_call_number(const vm::Body& body) {
+  u64 highest = 0;
+  for (const vm::Instr& instr : body.code) {
+    if (instr.op == vm::Op::probe && static_cast<vm::ProbeKind>(instr.lane) == vm::ProbeKind::call_site)
+      highest = std::max(highest, instr.value);
+  }
+  return highest;
+}
+
 }  // namespace
 
+/// Looks for the function's node in up to three places, each slower than the one before: the caller's callees, the
+/// cursor's edges, and the tree itself.
 void Probes::enter(const vm::Body& body) {
   if (!is_profiled_) return;
-  const Arg slot = reg(kScratch, 4);
-  const Arg site = reg(kOwnNode, 4);
-  const Label miss = code_.label();
+  const Label no_callee = code_.label();
+  const Label no_edge = code_.label();
   code_.move(reg(kCursor), TALLY_CONTEXT(cursor));
   code_.move(reg(kCallerNode), mem(kCursor, offsetof(Cursor, current)));
   code_.move(frame_.profile_slot(), reg(kCallerNode));
+  if (counts_segments_) {
+    find_callee(body.function, no_callee);
+  } else {
+    find_edge(body.function, no_edge);
+  }
+  const Label found = code_.here();
+  code_.emit(Inst::add, mem(kOwnNode, offsetof(Node, calls)), imm(1));
+  pass_control(kCallerNode, kOwnNode);
+
+  const Assembler::Cold cold(code_);
+  code_.bind(no_callee);
+  if (counts_segments_) {
+    find_edge(body.function, no_edge);
+    code_.jump(found);
+  }
+  code_.bind(no_edge);
+  code_.move(reg(kScratch), imm(static_cast<i64>(u64{body.probes} << 32 | body.function)));
+  code_.move(reg(kOwnNode), imm(highest_call_number(body)));
+  exits_.call_service(Service::profile_child);
+  code_.move(reg(kOwnNode), reg(kScratch));
+  code_.jump(found);
+}
+
+void Probes::find_callee(u32 function, Label unknown) {
+  code_.move(reg(kScratch), mem(kCallerNode, offsetof(Node, callees)));
+  code_.emit(Inst::test, reg(kScratch), reg(kScratch));
+  code_.jump(unknown, Cond::equal);
+  code_.move(reg(kOwnNode, 4), mem(kCursor, offsetof(Cursor, call_number), 4));
+  code_.move(reg(kOwnNode), indexed(kScratch, kOwnNode, 3, 0, 8));
+  code_.emit(Inst::test, reg(kOwnNode), reg(kOwnNode));
+  code_.jump(unknown, Cond::equal);
+  code_.emit(Inst::cmp, mem(kOwnNode, offsetof(Node, function), 4), imm(function));
+  code_.jump(unknown, Cond::not_equal);
+}
+
+void Probes::find_edge(u32 function, Label unknown) {
+  const Arg slot = reg(kScratch, 4);
+  const Arg site = reg(kOwnNode, 4);
   // Cursor::slot, times the size of an edge.
   code_.emit(Inst::rorx, slot, reg(kCallerNode, 4), imm(Cursor::kNodeShift - (counts_segments_ ? 0 : kEdgeShift)));
   if (counts_segments_) {
@@ -31,27 +79,17 @@ void Probes::enter(const vm::Body& body) {
     code_.emit(Inst::xor_, slot, site);
     code_.emit(Inst::shl, slot, imm(kEdgeShift));
   }
-  code_.emit(Inst::xor_, slot, imm(Cursor::salt(body.function) << kEdgeShift, 4));
+  code_.emit(Inst::xor_, slot, imm(Cursor::salt(function) << kEdgeShift, 4));
   code_.emit(Inst::and_, slot, imm((Cursor::kEdges - 1) << kEdgeShift));
   code_.emit(Inst::cmp, reg(kCallerNode), edge_field(offsetof(Cursor::Edge, from), 8));
-  code_.jump(miss, Cond::not_equal);
-  code_.emit(Inst::cmp, edge_field(offsetof(Cursor::Edge, function), 4), imm(body.function));
-  code_.jump(miss, Cond::not_equal);
+  code_.jump(unknown, Cond::not_equal);
+  code_.emit(Inst::cmp, edge_field(offsetof(Cursor::Edge, function), 4), imm(function));
+  code_.jump(unknown, Cond::not_equal);
   if (counts_segments_) {
     code_.emit(Inst::cmp, site, edge_field(offsetof(Cursor::Edge, site), 4));
-    code_.jump(miss, Cond::not_equal);
+    code_.jump(unknown, Cond::not_equal);
   }
   code_.move(reg(kOwnNode), edge_field(offsetof(Cursor::Edge, to), 8));
-  const Label found = code_.here();
-  code_.emit(Inst::add, mem(kOwnNode, offsetof(Node, calls)), imm(1));
-  pass_control(kCallerNode, kOwnNode);
-
-  const Assembler::Cold cold(code_);
-  code_.bind(miss);
-  code_.move(reg(kScratch), imm(static_cast<i64>(u64{body.probes} << 32 | body.function)));
-  exits_.call_service(Service::profile_child);
-  code_.move(reg(kOwnNode), reg(kScratch));
-  code_.jump(found);
 }
 
 void Probes::leave() {
@@ -71,9 +109,10 @@ void Probes::pass_control(Reg from, Reg to) {
   code_.move(TALLY_CONTEXT(counts), reg(kScratch));
 }
 
-void Probes::note_call_site(u32 offset) {
+void Probes::note_call_site(u32 offset, u32 number) {
   code_.move(reg(kScratch), TALLY_CONTEXT(cursor));
   code_.move(mem(kScratch, offsetof(Cursor, site), 4), imm(offset, 4));
+  code_.move(mem(kScratch, offsetof(Cursor, call_number), 4), imm(number, 4));
 }
 
 void Probes::count_segment(u32 probe) {

@@ -23,9 +23,11 @@ class Probes {
   /// One for each vm::ProbeKind. Their code changes only the scratch register and the flags.
   void count_segment(u32 probe);
   void count_length(u32 probe, const Arg& length, vm::ValType type);
-  void note_call_site(u32 offset);
+  void note_call_site(u32 offset, u32 number);
 
  private:
+  void find_callee(u32 function, Label unknown);
+  void find_edge(u32 function, Label unknown);
   void pass_control(Reg from, Reg to);
 
   Assembler& code_;

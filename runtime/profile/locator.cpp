@@ -20,26 +20,19 @@ bool is_in_function(const vm::Module& module, u32 function, u32 offset) {
   return !body.empty() && offset >= start && offset < start + std::ssize(body);
 }
 
-/// Leaves one part for each place, and `instructions` in all. There are more only where an execution ran into its
-/// limit, which cut off its last charge. That was most likely where most was spent, so the largest parts give way.
+/// Leaves `instructions` in all. There are more only where an execution ran into its limit, which cut off its last
+/// charge. That was most likely where most was spent, so the largest parts give way.
 void settle(std::vector<Locator::Part>& parts, u64 instructions, u32 place_of_rest) {
-  std::ranges::sort(parts, {}, &Locator::Part::place);
-  std::vector<Locator::Part> merged;
   u64 sum = 0;
-  for (const Locator::Part& part : parts) {
-    if (merged.empty() || merged.back().place != part.place) merged.push_back({part.place});
-    merged.back().instructions += part.instructions;
-    sum += part.instructions;
-  }
-  if (sum < instructions) merged.push_back({place_of_rest, instructions - sum});
+  for (const Locator::Part& part : parts) sum += part.instructions;
+  if (sum < instructions) parts.push_back({place_of_rest, instructions - sum});
   while (sum > instructions) {
-    u64& largest = std::ranges::max_element(merged, {}, &Locator::Part::instructions)->instructions;
+    u64& largest = std::ranges::max_element(parts, {}, &Locator::Part::instructions)->instructions;
     const u64 cut = std::min(largest, sum - instructions);
     largest -= cut;
     sum -= cut;
   }
-  std::erase_if(merged, [](const Locator::Part& part) { return part.instructions == 0; });
-  parts = std::move(merged);
+  std::erase_if(parts, [](const Locator::Part& part) { return part.instructions == 0; });
 }
 
 }  // namespace
@@ -134,10 +127,10 @@ std::vector<Locator::Part> Locator::parts(const Recording::Stack& stack, std::sp
     const std::vector<Probe>& known = probes(stack.build, stack.function);
     for (const auto [probe, count] : counts) {
       for (const Probe::Instruction& instruction : known.at(probe).instructions) {
-        if (parts.empty() || parts.back().place != instruction.place) parts.push_back({instruction.place});
-        parts.back().instructions += count * instruction.price;
+        sums_by_place_.add(instruction.place, count * instruction.price);
       }
     }
+    sums_by_place_.drain([&](u32 place, u64 sum) { parts.push_back({place, sum}); });
   }
   settle(parts, instructions, place_of(stack));
   return parts;

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "runtime/profile/recording.hpp"
+#include "runtime/profile/tree.hpp"
 
 namespace tally::runtime {
 struct SourceFile;
@@ -74,6 +75,8 @@ class Locator {
 
   const Recording& recording_;
   bool uses_lines_;
+  /// Room for `parts` to work in.
+  SparseSums sums_by_place_;
   HashMap<std::pair<u32, std::string>, u32> frames_by_name_;
   /// By the program and the name as the source map has it.
   HashMap<std::pair<u32, std::string_view>, u32> inlined_frames_;

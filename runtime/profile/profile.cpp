@@ -16,7 +16,7 @@ struct profile::State {
 
   /// Made when a report first needs them, and kept until the recording changes.
   const Stacks& stacks() {
-    if (!known_stacks) known_stacks.emplace(recording);
+    if (!known_stacks) known_stacks.emplace(recording, Stacks::Wanted{});
     return *known_stacks;
   }
   Recording& changed_recording() {
@@ -32,10 +32,17 @@ struct profile::State {
   template <typename Use>
   void compare(Use use) {
     if (compares_by_function()) {
-      use(Stacks(recording, false), Stacks(baseline->recording, false));
+      use(Stacks(recording, {.lines = false}), Stacks(baseline->recording, {.lines = false}));
     } else {
       use(stacks(), baseline->stacks());
     }
+  }
+
+  void write_page(std::ostream& out) {
+    const bool uses_lines = !compares_by_function();
+    std::optional<Stacks> before;
+    if (baseline) before.emplace(baseline->recording, Stacks::Wanted{.lines = uses_lines});
+    write_html(out, Stacks(recording, {.lines = uses_lines, .details = true}), options, before ? &*before : nullptr);
   }
 
   ProfileOptions options;
@@ -210,10 +217,7 @@ std::string Profile::table(std::size_t rows) const {
 
 void Profile::write(std::ostream& out, ProfileFormat format) const {
   switch (format) {
-    case ProfileFormat::html:
-      if (!state_->baseline) return profile::write_html(out, state_->stacks(), state_->options, nullptr);
-      return state_->compare(
-          [&](const Stacks& now, const Stacks& before) { profile::write_html(out, now, state_->options, &before); });
+    case ProfileFormat::html: return state_->write_page(out);
     case ProfileFormat::svg: return profile::write_svg(out, state_->stacks());
     case ProfileFormat::folded: return profile::write_folded(out, state_->stacks());
     case ProfileFormat::pprof: return profile::write_pprof(out, state_->recording);

@@ -36,7 +36,8 @@ std::string Program::label() const {
   return canisters.size() > kLabelledCanisters ? text + ", …" : text;
 }
 
-Recording::Recording(std::string_view title, u32 most_stacks) : frames{Frame{.name = printable(title)}}, most_stacks_(most_stacks) {}
+Recording::Recording(std::string_view title, u32 most_stacks)
+    : frames{Frame{.name = printable(title)}}, most_stacks_(most_stacks) {}
 
 void Recording::name_canister(const Principal& canister, std::string_view name) {
   canisters_by_id_[canister] = canister_named(printable(name));

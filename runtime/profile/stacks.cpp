@@ -15,29 +15,18 @@ namespace {
 constexpr std::size_t kMaxNodes = 1'000'000;
 constexpr std::size_t kMaxNodeLines = 1'000'000;
 
-/// Sorts by the key, and leaves one item for each.
-template <typename Item, typename Key, typename Add>
-void merge_by(std::vector<Item>& items, Key key, Add add) {
-  std::ranges::sort(items, {}, key);
-  std::vector<Item> merged;
-  for (const Item& item : items) {
-    if (!merged.empty() && key(merged.back()) == key(item)) {
-      add(merged.back(), item);
-    } else {
-      merged.push_back(item);
-    }
-  }
-  items = std::move(merged);
-}
-
 }  // namespace
 
 /// One walk over the recorded stacks makes the nodes and all the sums. The sums come from the walk itself and not from
 /// the nodes, so they stay exact when there is no room for more of those.
 class Stacks::Builder {
  public:
-  Builder(const Recording& recording, bool uses_lines, Stacks& out)
-      : recording_(recording), out_(out), locator_(recording, uses_lines), visits_(recording.stacks.size()) {}
+  Builder(const Recording& recording, Wanted wanted, Stacks& out)
+      : recording_(recording),
+        out_(out),
+        has_details_(wanted.details),
+        locator_(recording, wanted.lines),
+        visits_(recording.stacks.size()) {}
 
   void build() {
     std::vector<u32> parents;
@@ -69,6 +58,11 @@ class Stacks::Builder {
     u32 call_frame = 0;
   };
 
+  struct Descent {
+    u32 from = kNone;
+    u32 to = 0;
+  };
+
   FrameTotals& totals_of(u32 frame) {
     out_.frame_totals_.resize(locator_.frames.size());
     return out_.frame_totals_[frame];
@@ -86,18 +80,24 @@ class Stacks::Builder {
 
   /// The node of a place's innermost function, beneath the node of its outermost.
   u32 descend(u32 node, u32 place) {
+    // A function's places mostly come one after another, and share the outer parts of their way.
+    descents_.resize(locator_.places.size());
     inlined_.clear();
-    for (; locator_.places[place].outer != kNone; place = locator_.places[place].outer) {
-      inlined_.push_back(locator_.places[place].frame);
+    for (; locator_.places[place].outer != kNone && descents_[place].from != node;
+         place = locator_.places[place].outer) {
+      inlined_.push_back(place);
     }
+    u32 reached = descents_[place].from == node ? descents_[place].to : node;
     for (; !inlined_.empty(); inlined_.pop_back()) {
-      if (out_.nodes_.size() >= kMaxNodes && !children_.contains(u64{node} << 32 | inlined_.back())) {
+      const u32 frame = locator_.places[inlined_.back()].frame;
+      if (out_.nodes_.size() >= kMaxNodes && !children_.contains(u64{reached} << 32 | frame)) {
         lacks_inlined_nodes_ = true;
         break;
       }
-      node = child(node, inlined_.back());
+      reached = child(reached, frame);
+      descents_[inlined_.back()] = {node, reached};
     }
-    return node;
+    return reached;
   }
 
   void enter_place(u32 place, u64 instructions) {
@@ -160,8 +160,8 @@ class Stacks::Builder {
 
     const u32 node = descend(visit.node, part.place);
     out_.nodes_[node].instructions += part.instructions;
-    if (out_.node_lines_.size() <= kMaxNodeLines) {
-      out_.node_lines_.push_back({node, place.line, charged_line, part.instructions});
+    if (has_details_ && node_lines_.size() <= kMaxNodeLines) {
+      node_lines_[{node, place.line, charged_line}] += part.instructions;
     }
   }
 
@@ -170,21 +170,25 @@ class Stacks::Builder {
     for (std::size_t position = 0; position < out_.events_.size(); ++position) {
       Event& event = out_.events_[position];
       event.call = visits_[event.call].node;
-      for (const Recording::Share& share : recording_.shares[position]) {
-        const u32 node = visits_[share.stack].node;
-        event.stacks.push_back({node, share.calls, 0});
-        for (const auto [place, instructions] :
-             locator_.parts(recording_.stacks[share.stack], share.counts, share.instructions)) {
-          event.stacks.push_back({descend(node, place), 0, instructions});
-        }
-      }
-      merge_by(
-          event.stacks, [](const Event::Share& share) { return share.node; },
-          [](Event::Share& sum, const Event::Share& share) {
-            sum.calls += share.calls;
-            sum.instructions += share.instructions;
-          });
+      if (has_details_) event.stacks = stacks_of(recording_.shares[position]);
     }
+  }
+
+  std::vector<Event::Share> stacks_of(const std::vector<Recording::Share>& shares) {
+    std::map<u32, Event::Share> by_node;
+    for (const Recording::Share& share : shares) {
+      const u32 node = visits_[share.stack].node;
+      by_node[node].calls += share.calls;
+      for (const auto [place, instructions] :
+           locator_.parts(recording_.stacks[share.stack], share.counts, share.instructions)) {
+        sums_by_node_.add(descend(node, place), instructions);
+      }
+    }
+    sums_by_node_.drain([&](u32 node, u64 sum) { by_node[node].instructions = sum; });
+    std::vector<Event::Share> stacks;
+    stacks.reserve(by_node.size());
+    for (const auto& [node, share] : by_node) stacks.push_back({node, share.calls, share.instructions});
+    return stacks;
   }
 
   void finish_totals() {
@@ -217,10 +221,11 @@ class Stacks::Builder {
   }
 
   void finish_node_lines() {
-    if (out_.files_.empty() || out_.node_lines_.size() > kMaxNodeLines) out_.node_lines_ = {};
-    merge_by(
-        out_.node_lines_, [](const NodeLine& part) { return std::tuple(part.node, part.line, part.charged_line); },
-        [](NodeLine& sum, const NodeLine& part) { sum.instructions += part.instructions; });
+    if (out_.files_.empty() || node_lines_.size() > kMaxNodeLines) return;
+    for (const auto& [key, instructions] : node_lines_)
+      out_.node_lines_.push_back({key[0], key[1], key[2], instructions});
+    std::ranges::sort(out_.node_lines_, {},
+                      [](const NodeLine& part) { return std::tuple(part.node, part.line, part.charged_line); });
   }
 
   /// Whether functions without a name have a tenth or more of what the program's functions cost.
@@ -241,8 +246,7 @@ class Stacks::Builder {
     if (recording_.has_joined_stacks) {
       notes.emplace_back(
           "some stacks were too deep or too many to keep apart, so they were joined; each function's self and total "
-          "are "
-          "still exact");
+          "are still exact");
       if (!out_.files_.empty()) {
         notes.back() += ", but a line or an inlined function may lack what it called there";
       }
@@ -267,19 +271,25 @@ class Stacks::Builder {
 
   const Recording& recording_;
   Stacks& out_;
+  bool has_details_;
   Locator locator_;
   /// For each of the recording's stacks.
   std::vector<Visit> visits_;
   OutermostSums frame_sums_;
   OutermostSums line_sums_;
+  SparseSums sums_by_node_;
+  /// By node, line and charged line.
+  std::unordered_map<std::array<u32, 3>, u64, boost::hash<std::array<u32, 3>>> node_lines_;
   /// By parent and frame.
   std::unordered_map<u64, u32> children_;
+  /// By place, the latest answer of `descend`.
+  std::vector<Descent> descents_;
   /// Room for `descend` to work in.
   std::vector<u32> inlined_;
   bool lacks_inlined_nodes_ = false;
 };
 
-Stacks::Stacks(const Recording& recording, bool uses_lines)
+Stacks::Stacks(const Recording& recording, Wanted wanted)
     : programs_(recording.programs),
       events_(recording.events),
       canisters_(recording.canisters),
@@ -289,7 +299,7 @@ Stacks::Stacks(const Recording& recording, bool uses_lines)
       instructions_(recording.instructions),
       cycles_(recording.cycles()),
       burnt_(recording.burnt) {
-  Builder(recording, uses_lines, *this).build();
+  Builder(recording, wanted, *this).build();
 }
 
 u32 Stacks::call_depth(u32 call) const {

@@ -10,8 +10,14 @@ class Recording;
 
 class Stacks {
  public:
-  /// Without `uses_lines`, it is a profile by function whatever the recording holds.
-  explicit Stacks(const Recording& recording, bool uses_lines = true);
+  struct Wanted {
+    /// Without them, it is a profile by function whatever the recording holds.
+    bool lines = true;
+    /// `node_lines` and each event's `stacks`, which take long to make and which only the page shows.
+    bool details = false;
+  };
+
+  Stacks(const Recording& recording, Wanted wanted);
 
   /// The root's name.
   [[nodiscard]] const std::string& title() const { return frames_[0].name; }

@@ -1,6 +1,7 @@
 // Sums over trees that are lists of parents, where a parent precedes its children and a root has kNone.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "runtime/profile/model.hpp"
@@ -36,6 +37,27 @@ void walk(const std::vector<u32>& parents, Enter enter, Leave leave) {
     node = next;
   }
 }
+
+/// Adds up amounts by small keys, in time that follows the keys in use.
+class SparseSums {
+ public:
+  void add(u32 key, u64 amount) {
+    if (amount == 0) return;
+    if (key >= sums_.size()) sums_.resize(key + 1);
+    if (sums_[key] == 0) keys_.push_back(key);
+    sums_[key] += amount;
+  }
+  /// Calls `visit(key, sum)` in the order in which the keys first came, and starts afresh.
+  template <typename Visit>
+  void drain(Visit visit) {
+    for (const u32 key : keys_) visit(key, std::exchange(sums_[key], 0));
+    keys_.clear();
+  }
+
+ private:
+  std::vector<u64> sums_;
+  std::vector<u32> keys_;
+};
 
 /// What was spent beneath each of some keys, such as frames, as a walk finds it. A key that is on a stack twice counts
 /// only where it is outermost.

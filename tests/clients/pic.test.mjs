@@ -82,17 +82,35 @@ test("cycles stay exact, and status and topology can be read", async () => {
   await assert.rejects(pic.getPubKey(subnet.id), /signed certificates/);
 });
 
+/** The server reads TALLY_PROFILE as it starts, and has written the file when it has stopped. */
+async function restart(profile) {
+  await pic.tearDown();
+  await server.stop();
+  rmSync(profile, { force: true });
+  process.env.TALLY_PROFILE = profile;
+  server = await PocketIcServer.start();
+  pic = await PocketIc.create(server.getUrl());
+}
+
 test("the server restarts, and leaves a profile of what it ran", async () => {
   const profile = "build/suite-profile.html";
-  rmSync(profile, { force: true });
   for (const path of [profile, ""]) {
-    await pic.tearDown();
-    await server.stop();
-    process.env.TALLY_PROFILE = path;
-    server = await PocketIcServer.start();
-    pic = await PocketIc.create(server.getUrl());
+    await restart(path);
     assert.equal(await (await pic.setupCanister({ idlFactory, wasm })).actor.add(1n), 1n);
   }
   assert.match(readFileSync(profile, "utf8"), /-cai\.add"/);
   assert.match(readFileSync(profile, "utf8"), /"neverRan":\[.*add_later/);
+});
+
+test("a suite gets coverage of a canister that has debug information", async () => {
+  await restart("build/suite.lcov");
+  const primes = await pic.setupCanister({
+    idlFactory: ({ IDL }) => IDL.Service({ count: IDL.Func([IDL.Nat32], [IDL.Nat32], ["query"]) }),
+    wasm: new Uint8Array(readFileSync("build/canisters/primes-c-debug.wasm")),
+  });
+  assert.equal(await primes.actor.count(100), 25);
+  await restart("");
+  const coverage = readFileSync("build/suite.lcov", "utf8");
+  assert.match(coverage, /^FNDA:100,is_prime$/m);
+  assert.match(coverage, /^FNDA:0,mean_gap$/m);
 });

@@ -414,6 +414,13 @@ test("the source shows each line's cost, and is linked with the frames and the t
   assert.deepEqual(await texts(page, "#flame .match"), ["cool"]);
 });
 
+test("go tool pprof reads the lines", () => {
+  profile("pprof", "lines.wasm", "go", "-o", "lines.pb.gz");
+  const hot = lines.find(({ file, line }) => file === "main.c" && line === lineNumber("the hot line"));
+  const top = run("go", "tool", "pprof", "-top", "-lines", "lines.pb.gz");
+  assert.match(top, new RegExp(`^ *${hot.self} .* hot .*main\\.c:${hot.line}$`, "m"));
+});
+
 test("a backtrace leads to the line that trapped", async (t) => {
   profile("crash", "lines.wasm", "crash");
   const page = await open(t, "crash", { address: "#file=main.c&line=1" });

@@ -165,12 +165,13 @@ MessageRecord made_up_record() {
 TEST_CASE("totals stay exact once a profile has no room for more stacks") {
   profile::Recording recording("", /*most_stacks=*/4);
   MessageRecord record = made_up_record();
-  record.call_tree = {{CallNode::kNoParent, 0, 1, 1}, {0, 1, 1, 10}, {1, 2, 1, 100}, {2, 3, 1, 1000}, {3, 2, 1, 10'000}};
+  record.call_tree = {
+      {CallNode::kNoParent, 0, 1, 1}, {0, 1, 1, 10}, {1, 2, 1, 100}, {2, 3, 1, 1000}, {3, 2, 1, 10'000}};
   record.instructions = 11'111;
   recording.add(record, 0);
   recording.add(record, 0);
 
-  const profile::Stacks stacks(recording);
+  const profile::Stacks stacks(recording, {.details = true});
   std::map<std::string, u64> totals;
   for (u32 frame = 0; frame < stacks.frames().size(); ++frame) {
     totals[stacks.frames()[frame].name] = stacks.frame_totals()[frame].total;
@@ -194,7 +195,7 @@ TEST_CASE("a method's total stays exact when calls are nested too deep to keep")
     record.method = std::to_string(depth % 50);
     recording.add(record, 0);
   }
-  const profile::Stacks stacks(recording);
+  const profile::Stacks stacks(recording, {.details = true});
   REQUIRE(stacks.frames().size() == 51);
   // Every call from a method's first one on is beneath it.
   for (u64 method = 0; method < 50; ++method) CHECK(stacks.frame_totals()[method + 1].total == kDepth - method);
@@ -214,7 +215,7 @@ TEST_CASE("traps are kept whole past the end of the timeline, like ones together
     record.trap->message = std::to_string(other);
     recording.add(record, 0);
   }
-  const profile::Stacks stacks(recording);
+  const profile::Stacks stacks(recording, {.details = true});
   REQUIRE(stacks.traps().size() == Recording::kMaxTraps);
   CHECK(stacks.traps()[0].report.message == text);
   CHECK(stacks.traps()[0].times == 2);
@@ -232,7 +233,7 @@ TEST_CASE("each message keeps its own stacks, and each canister of one module it
     recording.add(record, 0);
     expected[record.canister.text()] += record.instructions;
   }
-  const profile::Stacks stacks(recording);
+  const profile::Stacks stacks(recording, {.details = true});
   std::map<std::string, u64> shares;
   for (const profile::Node& node : std::span(stacks.nodes()).subspan(1)) {
     shares[stacks.canisters().at(node.canister)] += node.instructions;
@@ -249,7 +250,8 @@ TEST_CASE("each message keeps its own stacks, and each canister of one module it
 
 TEST_CASE("a module without names is told how to keep them") {
   const auto table = [](const std::string& name) {
-    const std::string text = fmt::format(R"((module (func {} nop) (func (export "canister_update go") (call 0))))", name);
+    const std::string text =
+        fmt::format(R"((module (func {} nop) (func (export "canister_update go") (call 0))))", name);
     return checked_profile(vm::parse_wat(text), "go", "()", {}).table();
   };
   CHECK_HAS(table(""), "--keep-name-section");

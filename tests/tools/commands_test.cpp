@@ -131,11 +131,13 @@ TEST_CASE_FIXTURE(Workspace, "profile --against says which functions grew and sh
            R"( (func $go (export "canister_update go") (call $same) )" + calls + " (call $reply)))";
   };
   write("old.wat", module("(func $a nop) (func $b nop nop nop) (func $gone nop)", "(call $a) (call $b) (call $gone)"));
-  write("new.wat", module("(func $added nop) (func $b nop) (func $a nop nop nop nop)", "(call $a) (call $b) (call $added)"));
+  write("new.wat",
+        module("(func $added nop) (func $b nop) (func $a nop nop nop nop)", "(call $a) (call $b) (call $added)"));
   const nlohmann::json report = tally("profile new.wat go --against old.wat --json").json();
   CHECK(report["instructions_before"] == tally("call old.wat go --json").json()["instructions"]);
   std::map<std::string, int> changes;
-  for (const auto& row : report["changes"]) changes[row["name"]] = row["self"].get<int>() - row["self_before"].get<int>();
+  for (const auto& row : report["changes"])
+    changes[row["name"]] = row["self"].get<int>() - row["self_before"].get<int>();
   // Entering a function costs 1.
   CHECK(changes == std::map<std::string, int>{{"a", 3}, {"added", 2}, {"b", -2}, {"go", 0}, {"gone", -2}});
 

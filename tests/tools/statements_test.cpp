@@ -191,7 +191,9 @@ TEST_CASE_FIXTURE(CounterWorkspace, "only the profile statements are profiled, i
   CHECK(lines[2]["instructions"] == sum);
 }
 
-TEST_CASE_FIXTURE(CounterWorkspace, "without profile statements the table is of the whole script, and only --top puts it on standard output") {
+TEST_CASE_FIXTURE(
+    CounterWorkspace,
+    "without profile statements the table is of the whole script, and only --top puts it on standard output") {
   const Ran with_file = script(kBoth + "call c get", "--profile all.folded");
   CHECK(with_file.out == "(record { count = 0 : nat32 })\n");
   CHECK_HAS(with_file.err, "calls  function\n");

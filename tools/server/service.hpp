@@ -1,9 +1,9 @@
 // The server's routes, apart from HTTP itself.
 #pragma once
 
-#include <set>
 #include <atomic>
 #include <map>
+#include <set>
 
 #include "tally/profile.hpp"
 #include "tools/server/instance.hpp"

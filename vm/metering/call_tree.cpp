@@ -12,8 +12,8 @@ namespace {
 using Node = CallTree::Node;
 
 /// A tree with more than these is not kept for the next execution.
-constexpr std::size_t kNodesKept = 60'000;
-constexpr u64 kCountsKept = 2'000'000;
+constexpr std::size_t kNodesKept = 200'000;
+constexpr u64 kBytesKept = 64 << 20;
 
 bool is_on_stack(const Node* node, u32 function) {
   while (node != nullptr && node->function != function) node = node->parent;
@@ -36,7 +36,10 @@ std::size_t CallTree::CallHash::operator()(const Call& call) const noexcept {
   return reinterpret_cast<std::uintptr_t>(call.caller) ^ place ^ place >> 32;
 }
 
-CallTree::CallTree() { cursor_.current = &nodes_.emplace_back(); }
+CallTree::CallTree() {
+  cursor_.current = &nodes_.emplace_back();
+  spare_.is_temporary = true;
+}
 
 void CallTree::start(const Code& code) {
   const u64 counted_code = code.options().counts_segments ? code.serial() : 0;
@@ -63,16 +66,25 @@ void CallTree::clear() {
   cut_stacks_ = decltype(cut_stacks_)();
   nodes_.resize(1);
   nodes_.front() = Node{};
-  counts_.clear();
+  arena_.release();
+  arena_bytes_ = 0;
   probes_ = 0;
   has_old_nodes_ = false;
   are_joined_ = false;
   cursor_.current = &nodes_.front();
 }
 
+template <typename Item>
+Item* CallTree::zeros(u32 count) {
+  if (count == 0) return nullptr;
+  Item* const items = std::pmr::polymorphic_allocator<Item>(&arena_).allocate(count);
+  std::uninitialized_value_construct_n(items, count);
+  arena_bytes_ += count * sizeof(u64);
+  return items;
+}
+
 Node* CallTree::add(Node* parent, u32 function, u32 site, u32 probes) {
-  u64* counts = probes != 0 ? counts_.emplace_back(std::make_unique<u64[]>(probes)).get() : nullptr;
-  Node& node = nodes_.emplace_back(Node{.counts = counts,
+  Node& node = nodes_.emplace_back(Node{.counts = zeros<u64>(probes),
                                         .function = function,
                                         .site = site,
                                         .probes = probes,
@@ -98,6 +110,7 @@ void CallTree::drop_unused_nodes() {
   probes_ = 0;
   for_each_used_node(nodes_.front(), [this](Node& node) {
     std::erase_if(node.children, [](const Node* child) { return child->calls == 0; });
+    std::fill_n(node.callees, node.callee_count, nullptr);
     probes_ += node.probes;
   });
 }
@@ -122,16 +135,46 @@ Node* CallTree::find_or_add(Node* caller, u32 function, u32 site, u32 probes) {
   return node;
 }
 
-Node* CallTree::child(u32 function, u32 probes) noexcept try {
+Node* CallTree::child_without_edge(u32 function, u32 probes) noexcept try {
   Node* const caller = cursor_.current;
   if (caller == &spare_) return caller;
   Node* const node = caller->is_temporary ? nullptr : find_or_add(caller, function, cursor_.site, probes);
-  if (node == nullptr) return add_temporary(caller, function, probes);
-  cursor_.edges[Cursor::slot(caller, function, cursor_.site)] = {caller, node, function, cursor_.site};
-  return node;
+  return node != nullptr ? node : add_temporary(caller, function, probes);
 } catch (const std::bad_alloc&) {
   are_joined_ = true;
   return &spare_;
+}
+
+void CallTree::add_edge(Node* callee, u32 function) {
+  cursor_.edges[Cursor::slot(cursor_.current, function, cursor_.site)] = {cursor_.current, callee, function,
+                                                                          cursor_.site};
+}
+
+Node* CallTree::child(u32 function, u32 probes) noexcept {
+  Node* const node = child_without_edge(function, probes);
+  if (!node->is_temporary) add_edge(node, function);
+  return node;
+}
+
+Node* CallTree::child_of_call(u32 function, u32 probes, u32 calls) noexcept {
+  Node* const node = child_without_edge(function, probes);
+  if (node->is_temporary) return node;
+  Node** const callees = cursor_.current->callees;
+  assert(callees == nullptr || cursor_.call_number < cursor_.current->callee_count);
+  if (callees != nullptr && cursor_.call_number != 0 && callees[cursor_.call_number] == nullptr) {
+    callees[cursor_.call_number] = node;
+  } else {
+    add_edge(node, function);
+  }
+  // Callees only save time, so a node may go without them.
+  if (node->callees != nullptr || calls == 0 || arena_bytes_ > kBytesKept) return node;
+  try {
+    node->callees = zeros<Node*>(calls + 1);
+  } catch (const std::bad_alloc&) {
+    return node;
+  }
+  node->callee_count = calls + 1;
+  return node;
 }
 
 void CallTree::charge_pages(u32 frame, u64 instructions, u64 accessed, u64 written) noexcept {
@@ -262,7 +305,7 @@ ExecutionProfile CallTree::take(u64 page_charges, u64 limit) {
   cursor_.current = &root;
   cursor_.site = 0;
   has_old_nodes_ = true;
-  if (are_joined_ || nodes_.size() > kNodesKept || probes_ > kCountsKept) clear();
+  if (are_joined_ || nodes_.size() > kNodesKept || arena_bytes_ > kBytesKept) clear();
   return stacks;
 }
 

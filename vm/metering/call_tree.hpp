@@ -4,6 +4,7 @@
 #include <array>
 #include <deque>
 #include <memory>
+#include <memory_resource>
 #include <unordered_map>
 #include <vector>
 
@@ -79,17 +80,20 @@ class CallTree {
     u64 calls = 0;
     /// One for each probe of the function.
     u64* counts = nullptr;
-    u64 heap_growth = 0;
-    u64 stable_growth = 0;
-    u64 pages_accessed = 0;
-    u64 pages_written = 0;
-
+    /// By the number of each call in the function, the first node that it led to, or null. See `child_of_call`.
+    Node** callees = nullptr;
     u32 function = kRoot;
     u32 site = 0;
     u32 probes = 0;
     u32 depth = 0;
     Node* parent = nullptr;
+
+    u64 heap_growth = 0;
+    u64 stable_growth = 0;
+    u64 pages_accessed = 0;
+    u64 pages_written = 0;
     std::vector<Node*> children{};
+    u32 callee_count = 0;
     /// What was spent in the calls beneath it that have no node there.
     u64 cut_off = 0;
     bool are_children_sorted = true;
@@ -116,6 +120,8 @@ class CallTree {
     Node* current = nullptr;
     /// Of the latest call, in code that counts segments.
     u32 site = 0;
+    /// That call's number in its function, from 1. A tail call has 0, since it leads on from another function's node.
+    u32 call_number = 0;
     /// Recent answers of `child`.
     std::array<Edge, kEdges> edges{};
   };
@@ -145,6 +151,9 @@ class CallTree {
   }
   /// The node for a call from the current one, at the cursor's site.
   Node* child(u32 function, u32 probes) noexcept;
+  /// The same, for code that looks in Node::callees before the edges. Stacks that differ by site can far outnumber the
+  /// edges. `calls` is the highest call number in `function`.
+  Node* child_of_call(u32 function, u32 probes, u32 calls) noexcept;
 
   /// Moves so many instructions, which are being charged now, from the current node to a frame of page charges.
   void charge_pages(u32 frame, u64 instructions, u64 accessed, u64 written) noexcept;
@@ -173,6 +182,10 @@ class CallTree {
     std::size_t operator()(const Call& call) const noexcept;
   };
 
+  template <typename Item>
+  Item* zeros(u32 count);
+  Node* child_without_edge(u32 function, u32 probes) noexcept;
+  void add_edge(Node* callee, u32 function);
   Node* find_or_add(Node* caller, u32 function, u32 site, u32 probes);
   Node* add(Node* parent, u32 function, u32 site, u32 probes);
   [[nodiscard]] bool has_room(u32 probes);
@@ -189,7 +202,9 @@ class CallTree {
   Cursor cursor_;
   /// The root is the first.
   std::deque<Node> nodes_;
-  std::vector<std::unique_ptr<u64[]>> counts_;
+  /// Holds the nodes' counts and callees.
+  std::pmr::monotonic_buffer_resource arena_;
+  u64 arena_bytes_ = 0;
   std::unordered_map<Call, Node*, CallHash> calls_;
   /// Of the nodes that `calls_` has.
   u64 probes_ = 0;

@@ -31,6 +31,7 @@ Body with_probes(const Module& module, const CostModel& costs, const Body& plain
   Body body = plain;
   body.code.clear();
   body.offsets.clear();
+  u32 calls = 0;
   for (std::size_t at = 0; at < plain.code.size(); ++at) {
     const Instr& instr = plain.code[at];
     const auto emit = [&](const Instr& added) {
@@ -39,7 +40,11 @@ Body with_probes(const Module& module, const CostModel& costs, const Body& plain
     };
     if (const ValType length = charged_length_type(module, costs, instr); length != ValType::unknown)
       emit(probe(ProbeKind::length, body.probes++, length));
-    if (is_call(instr.op)) emit(probe(ProbeKind::call_site, plain.offsets[at]));
+    if (is_call(instr.op)) {
+      Instr site = probe(ProbeKind::call_site, plain.offsets[at]);
+      if (instr.op == Op::call || instr.op == Op::call_indirect) site.value = ++calls;
+      emit(site);
+    }
 
     const auto position = static_cast<u32>(body.code.size());
     if (instr.op == Op::block || instr.op == Op::loop || instr.op == Op::if_) body.blocks[instr.index].start = position;

@@ -16,7 +16,7 @@ namespace tally::vm {
 /// | op                            | index                  | value                      | type          |
 /// |-------------------------------|------------------------|----------------------------|---------------|
 /// | charge (`lane`: 1 if tested)  |                        | price                      |               |
-/// | probe (`lane`: its ProbeKind) | number, or call's site |                            | a length's    |
+/// | probe (`lane`: its ProbeKind) | number, or call's site | a call's number            | a length's    |
 /// | block, loop, if, else, end    | its block              |                            |               |
 /// | br, br_if, return             | the target block       |                            |               |
 /// | br_table                      | first of `targets`     | how many; the default last |               |

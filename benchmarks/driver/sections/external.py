@@ -13,10 +13,10 @@ from pathlib import Path
 
 from .. import fresh_instance
 from ..estimates import mean_of, median_of, ratios_of
-from ..process import BENCHMARKS, BUILD, output_of
+from ..process import BENCHMARKS, BUILD, WORKLOADS, output_of
 from ..report import Findings, Measure
 from ..timing import Plan
-from ..workloads import CANISTERS, Build, build_canister
+from ..workloads import CANISTERS, Build, build_canister, build_with_dwarf, listed_workloads
 
 # Those that benchmarks/support/measure.hpp names.
 REAL_CANISTERS = {"accounts": Build.RUST_3, "motoko": Build.MOTOKO_32, "quickjs": Build.AZLE}
@@ -55,6 +55,21 @@ def _runtime(command: list[object], plan: Plan) -> Findings:
     return Findings(_run(command, plan).measures + _beside_fresh_instances(plan))
 
 
+def _profile(command: list[object], plan: Plan) -> Findings:
+    """Hands over the real programs. A quick run does without the long build with DWARF, and so without lines."""
+    rows = []
+    for listed in listed_workloads():
+        if listed.build not in (Build.RUST_3, Build.MOTOKO_64, Build.AZLE):
+            continue
+        workload = listed.shrunk(50) if plan.quick else listed
+        has_dwarf = workload.build == Build.RUST_3 and not plan.quick
+        canister = build_with_dwarf(workload.source) if has_dwarf else workload.canister()
+        language = workload.build.value.split()[0]
+        rows.append(f"{language} {canister.stem} {workload.stem} {workload.size} {workload.rounds}\n")
+    (WORKLOADS / "profiled.txt").write_text("".join(rows))
+    return _run(command, plan)
+
+
 def _command_of(folder: Path) -> list[object] | None:
     if (folder / "benchmark.py").exists():
         return [sys.executable, folder / "benchmark.py"]
@@ -63,6 +78,5 @@ def _command_of(folder: Path) -> list[object] | None:
 
 def sections() -> dict[str, Callable[[Plan], Findings]]:
     commands = {folder.name: _command_of(folder) for folder in sorted(BENCHMARKS.iterdir())}
-    return {
-        name: partial(_runtime if name == "runtime" else _run, command) for name, command in commands.items() if command
-    }
+    runners = {"runtime": _runtime, "profile": _profile}
+    return {name: partial(runners.get(name, _run), command) for name, command in commands.items() if command}

@@ -2,9 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <unordered_map>
 
-#include "tally/text.hpp"
 #include "tools/cli/bench/baseline.hpp"
 #include "tools/cli/bench/canbench.hpp"
 #include "tools/cli/bench/comparison.hpp"
@@ -18,27 +16,22 @@ constexpr std::uint64_t kPageBytes = 65536;
 
 /// One call, across its awaits and callees.
 BenchResult measure(Session& session, const std::function<Response()>& call, bool measures_itself) {
-  // The results files name the module's own functions, with what was inlined into them, whatever a profile shows.
-  std::map<std::array<std::uint8_t, 32>, std::pair<Module, std::unordered_map<std::uint32_t, std::uint64_t>>> modules;
-  std::uint64_t instructions = 0;
+  Profile profile;
   std::uint64_t heap_bytes = 0;
   std::uint64_t stable_bytes = 0;
   session.observe = [&](const MessageRecord& record) {
-    instructions += record.instructions;
+    // The results files name the module's own functions, with what was inlined into them, whatever a profile shows.
+    MessageRecord by_function = record;
+    by_function.detail = nullptr;
+    profile.add(by_function);
     heap_bytes += record.heap_growth_bytes;
     stable_bytes += record.stable_growth_bytes;
-    if (!record.module) return;
-    auto& by_function = modules.insert({record.module->hash(), {*record.module, {}}}).first->second.second;
-    for (const CallNode& node : record.call_tree) by_function[node.function] += node.instructions;
   };
   const Response response = call();
   session.observe = nullptr;
-  BenchResult result{{1, instructions, heap_bytes / kPageBytes, stable_bytes / kPageBytes}};
+  BenchResult result{{1, profile.instructions(), heap_bytes / kPageBytes, stable_bytes / kPageBytes}};
   if (measures_itself && !response.reject) result = CanbenchProject::read_reply(response.reply);
-  for (const auto& [hash, used] : modules) {
-    const auto& [module, by_function] = used;
-    for (const auto& [function, self] : by_function) result.functions[printable(module.function_name(function))] += self;
-  }
+  for (const FunctionCost& function : profile.functions()) result.functions[function.name] += function.self;
   result.cycles = session.cycles();
   return result;
 }

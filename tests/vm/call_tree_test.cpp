@@ -1,0 +1,87 @@
+// A call tree at its limits.
+#include "vm/metering/call_tree.hpp"
+
+#include <algorithm>
+
+#include "tests/support/engines.hpp"
+
+namespace tally::test {
+namespace {
+
+using vm::CallTree;
+using vm::ExecutionProfile;
+
+/// `run(depth)` makes 2^(depth + 1) stacks, and then calls `report`, which spends nearly all in `format`. `other` makes
+/// as many stacks that `run` does not have.
+constexpr const char* kWide = R"((module
+  (func $left (param i32) (if (local.get 0) (then
+    (call $left (i32.sub (local.get 0) (i32.const 1))) (call $right (i32.sub (local.get 0) (i32.const 1))))))
+  (func $right (param i32) (if (local.get 0) (then
+    (call $left (i32.sub (local.get 0) (i32.const 1))) (call $right (i32.sub (local.get 0) (i32.const 1))))))
+  (func $format (local i32) (loop (br_if 0 (i32.lt_u (local.tee 0 (i32.add (local.get 0) (i32.const 1))) (i32.const 1000)))))
+  (func $report (call $format))
+  (func (export "run") (param i32) (call $left (local.get 0)) (call $report))
+  (func (export "other") (param i32) (call $right (local.get 0)))))";
+constexpr u32 kReport = 3;
+/// Two entries, a call, and 1,000 rounds of 8.
+constexpr u64 kReportTotal = 1 + 5 + 1 + 8'000;
+
+ExecutionProfile profile_of(TestInstance& instance, CallTree& tree, std::string_view name, u32 depth,
+                            u64 limit = vm::Meter::kUnlimited) {
+  vm::Meter meter = vm::Meter::with_limit(limit);
+  std::array values{vm::Value{depth}};
+  vm::Execution(instance, meter, {.profile = &tree}).call(instance.module().find_export(name)->index, values);
+  ExecutionProfile stacks = tree.take(0, limit);
+  u64 sum = 0;
+  for (const ExecutionProfile::Node& node : stacks.nodes) sum += node.self;
+  CHECK(sum == meter.used());
+  return stacks;
+}
+
+/// Of a function that is not recursive.
+u64 total_of(const ExecutionProfile& stacks, u32 function) {
+  u64 total = 0;
+  std::vector<bool> is_beneath;
+  for (const ExecutionProfile::Node& node : stacks.nodes) {
+    is_beneath.push_back(node.function == function || (!is_beneath.empty() && is_beneath[node.parent]));
+    if (is_beneath.back()) total += node.self;
+  }
+  const auto hidden = std::ranges::find(stacks.hidden_totals, function, &ExecutionProfile::HiddenTotal::function);
+  return total + (hidden != stacks.hidden_totals.end() ? hidden->instructions : 0);
+}
+
+TEST_CASE("a full call tree keeps each total, and fills at the same call whatever ran before") {
+  const vm::Thread thread;
+  on_each_engine([](Engine engine) {
+    for (const bool counts_segments : {false, true}) {
+      CAPTURE(counts_segments);
+      TestInstance instance(engine, kWide, {}, {.profile = true, .counts_segments = counts_segments});
+      const auto tree = std::make_unique<CallTree>();
+      const ExecutionProfile fresh = profile_of(instance, *tree, "run", 17);
+      CHECK(fresh.are_joined);
+      CHECK(total_of(fresh, kReport) == kReportTotal);
+
+      const ExecutionProfile small = profile_of(instance, *tree, "run", 10);
+      CHECK(!small.are_joined);
+      CHECK(total_of(small, kReport) == kReportTotal);
+      profile_of(instance, *tree, "other", 13);
+      CHECK((profile_of(instance, *tree, "run", 17).nodes == fresh.nodes));
+    }
+  });
+}
+
+TEST_CASE("a call tree is trimmed only to the limit that the execution ran into") {
+  const vm::Thread thread;
+  on_each_engine([](Engine engine) {
+    TestInstance instance(engine, kWide, {}, {.profile = true});
+    const auto tree = std::make_unique<CallTree>();
+    CHECK(total_of(profile_of(instance, *tree, "run", 0, 4'000), kReport) < 4'000);
+
+    // A tree that has counted too much must show it, or no test of its sum could fail.
+    tree->current().self += 1'000'000;
+    CHECK(tree->take(0, 2'000'000).nodes.at(0).self == 1'000'000);
+  });
+}
+
+}  // namespace
+}  // namespace tally::test
