@@ -105,7 +105,8 @@ void JitCode::walk_stack(const u8** slot, Visit visit) const {
   while (*slot != space.at(stubs.finish)) {
     const Translation::Place place = translation_.place_of(*slot);
     if (!visit(slot, place)) return;
-    slot += place.site->frame_bytes / sizeof *slot;
+    const std::size_t frame_slots = place.site->frame_bytes / sizeof *slot;
+    slot += frame_slots;
   }
 }
 

@@ -26,11 +26,8 @@ bool is_store(const Instr& instr) { return instr.op == Op::i32_store || instr.op
 bool gives_local(const Instr& instr) { return instr.op == Op::local_get || instr.op == Op::local_tee; }
 bool sets_local(const Instr& instr) { return instr.op == Op::local_set || instr.op == Op::local_tee; }
 
-/// Names such as `$k/19` and `@anon-func-38.53` change with edits elsewhere, so they are no good for an owner.
-bool is_anonymous(std::string_view name) {
-  const bool is_continuation = name.starts_with('$') && name.find('/') != std::string_view::npos;
-  return is_closure_name(name) || is_continuation || name.starts_with("@anon-func-");
-}
+/// Names such as `@anon-func-38.53` change with edits elsewhere, so they too are no good for an owner.
+bool is_anonymous(std::string_view name) { return !closure_stem(name).empty() || name.starts_with("@anon-func-"); }
 
 /// A place in a function's code that may lead to another function.
 struct Mention {
@@ -191,9 +188,10 @@ class ClosureFinder {
 
   void place(u32 function, u32 owner) {
     is_placed_[function] = true;
-    if (!is_closure_name(name_of(function))) return;
+    const std::string_view stem = closure_stem(name_of(function));
+    if (stem.empty()) return;
     const std::string_view owner_name = owner != ClosurePlace::kNoOwner ? name_of(owner) : "";
-    places_[function] = {owner, ++numbers_[{owner_name, name_of(function)}]};
+    places_[function] = {owner, ++numbers_[{owner_name, stem}]};
   }
 
   const vm::Module& module_;
@@ -214,7 +212,11 @@ class ClosureFinder {
 
 }  // namespace
 
-bool is_closure_name(std::string_view name) { return name == "$lambda" || name == "anon_async"; }
+std::string_view closure_stem(std::string_view name) {
+  if (name == "$lambda" || name == "anon_async") return name;
+  const std::size_t slash = name.find('/');
+  return name.starts_with('$') && slash != std::string_view::npos ? name.substr(0, slash) : "";
+}
 
 std::unordered_map<u32, ClosurePlace> place_closures(const vm::Module& module, const vm::CostModel& costs) {
   return ClosureFinder(module, costs).place_all();

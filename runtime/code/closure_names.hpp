@@ -9,8 +9,10 @@
 
 namespace tally::runtime {
 
-/// Whether the compiler gives this name to many functions: each method's body and continuations are `$lambda`.
-bool is_closure_name(std::string_view name);
+/// The compiler calls each method's body `$lambda` or `anon_async`. The code after an `await` has a name such as
+/// `$k/19`, whose number changes with edits elsewhere. This gives such a name without its number, and nothing for any
+/// other.
+std::string_view closure_stem(std::string_view name);
 
 struct ClosurePlace {
   static constexpr u32 kNoOwner = ~0U;

@@ -117,13 +117,14 @@ void Program::index_module() {
 
 std::string Program::frame_name(u32 function) const {
   std::string name = function_name(function);
-  if (!is_closure_name(name)) return name;
+  const std::string_view stem = closure_stem(name);
+  if (stem.empty()) return name;
   std::call_once(closures_placed_, [this] { closures_ = place_closures(module(), code->costs()); });
   const auto found = closures_.find(function);
   if (found == closures_.end()) return name;
   const auto [owner, number] = found->second;
-  if (owner == ClosurePlace::kNoOwner) return fmt::format("{}#{}", name, number);
-  return fmt::format("{}::{}{}", function_name(owner), name, number > 1 ? fmt::format("#{}", number) : "");
+  if (owner == ClosurePlace::kNoOwner) return fmt::format("{}#{}", stem, number);
+  return fmt::format("{}::{}{}", function_name(owner), stem, number > 1 ? fmt::format("#{}", number) : "");
 }
 
 std::string Program::function_name(u32 function) const {

@@ -56,8 +56,8 @@ LineTable::LineTable(const vm::Module& module, const Sections& sections, u64 off
   vm::Reader header(module, program_.bytes(read_offset(program_)));
   instruction_length_ = header.byte();
   if (version >= 4 && header.byte() != 1) header.fail("a line table has several operations to an instruction");
-  header.byte();  // default_is_stmt
-  line_base_ = header.fixed<std::int8_t>();
+  header.byte();                             // default_is_stmt
+  line_base_ = header.fixed<std::int8_t>();  // NOLINT(bugprone-signed-char-misuse): it is a number.
   line_range_ = header.byte();
   const u8 opcode_base = header.byte();
   if (line_range_ == 0 || opcode_base == 0) header.fail("a line table's line_range or opcode_base is 0");

@@ -51,11 +51,15 @@ bool is_home_or_above(const fs::path& folder) {
   });
 }
 
-/// Where the file may be now, likeliest first: where it was, and then each end of its path, put under the root. An end
-/// that is shorter than the label may well be another crate's src/lib.rs. It is tried only if the root has the name of
-/// the folder that was cut off, or if there is an MD5 to tell.
-std::vector<fs::path> candidates(const SourceFile& file, const fs::path& root) {
+/// Where the file may be now, likeliest first: where it was, and then each end of its path, put under the root.
+///
+/// Nearly every crate has a src/lib.rs, so an end needs a sign that the project has moved here. That is an MD5 to
+/// check, or a root that the user has named, or a root with the name of the folder that was cut off. The last is no
+/// sign while the file is still where it was.
+std::vector<fs::path> candidates(const SourceFile& file, const fs::path& root, bool is_root_named) {
   const fs::path path = file.path;
+  std::error_code ignored;
+  const bool is_still_there = fs::exists(root / path, ignored);
   std::vector<fs::path> parts(path.begin(), path.end());
   if (parts.size() > kMostParts) parts.erase(parts.begin(), parts.end() - kMostParts);
   std::vector<fs::path> found;
@@ -63,7 +67,10 @@ std::vector<fs::path> candidates(const SourceFile& file, const fs::path& root) {
   for (std::size_t index = parts.size(); index-- > 0 && parts[index] != ".." && parts[index] != "/";) {
     end = end.empty() ? parts[index] : parts[index] / end;
     const bool follows_root = index > 0 && parts[index - 1] == root.filename();
-    if (end.native().size() >= file.label.size() || follows_root || file.md5) found.push_back(root / end);
+    // An end that is shorter than the label may well be another crate's, unless the label is the whole path.
+    const bool has_label = end.native().size() >= file.label.size() || file.label == file.path;
+    const bool is_likely = is_root_named ? follows_root || has_label : follows_root && !is_still_there;
+    if (is_likely || file.md5) found.push_back(root / end);
   }
   found.push_back(root / path);
   std::ranges::reverse(found);
@@ -126,32 +133,31 @@ OwnSource read_below(const fs::path& root, const fs::path& path, const std::opti
 
 }  // namespace
 
-OwnSource read_own_source(const SourceFile& file, std::span<const std::string> roots) {
+OwnSource read_own_source(const SourceFile& file, const std::string& root) {
   if (!file.is_own) return refuse("it is a library's");
   if (!is_source(file.path)) return refuse("its extension is not that of a source file");
+  std::error_code error;
+  const fs::path folder = fs::canonical(root.empty() ? "." : root, error);
+  if (error) return refuse("the project's folder is not there");
 
   std::optional<OwnSource> first_refusal;
   bool is_outside = false;
-  for (const std::string& given : roots) {
-    std::error_code error;
-    const fs::path root = fs::canonical(given, error);
+  for (const fs::path& candidate : candidates(file, folder, !root.empty())) {
+    const fs::path path = fs::canonical(candidate, error);
     if (error) continue;
-    for (const fs::path& candidate : candidates(file, root)) {
-      const fs::path path = fs::canonical(candidate, error);
-      if (error) continue;
-      if (!is_within(path, root)) {
-        is_outside = true;
-        continue;
-      }
-      OwnSource source = !file.md5 && is_home_or_above(root)
-                             ? refuse("the home folder and those above it are too wide to count as a project's")
-                             : read_below(root, path, file.md5);
-      if (source.refusal.empty()) return source;
-      if (!first_refusal) first_refusal = std::move(source);
+    if (!is_within(path, folder)) {
+      is_outside = true;
+      continue;
     }
+    OwnSource source = !file.md5 && is_home_or_above(folder)
+                           ? refuse("the home folder and those above it are too wide to count as a project's")
+                           : read_below(folder, path, file.md5);
+    if (source.refusal.empty()) return source;
+    if (!first_refusal) first_refusal = std::move(source);
   }
   if (first_refusal) return *first_refusal;
-  return refuse(is_outside ? "it is outside the project's folder" : "it is not in the project's folder");
+  const std::string_view advice = root.empty() ? ", which --source-root names" : "";
+  return refuse(fmt::format("it is {} the project's folder{}", is_outside ? "outside" : "not in", advice));
 }
 
 }  // namespace tally::runtime

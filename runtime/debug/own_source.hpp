@@ -1,7 +1,6 @@
 // Finding the user's own files on this machine. A module's paths are not trusted.
 #pragma once
 
-#include <span>
 #include <string>
 
 #include "runtime/debug/source_map.hpp"
@@ -18,11 +17,11 @@ struct OwnSource {
   std::string text{};
 };
 
-/// Reads one of the user's own files, from below one of the `roots`: folders that the user chose, such as the project's
-/// or the working folder, and never ones that the module names. The project may have been moved since it was built.
+/// Reads one of the user's own files from below `root`, a folder that the user chose and never one that the module
+/// names. An empty `root` is the working folder, which may well be another project's.
 ///
 /// It reads only a regular file with the extension of a source file, with nothing hidden between it and the root, and
 /// with the module's MD5 if there is one. Without an MD5, the home folder and those above it do not count as roots.
-OwnSource read_own_source(const SourceFile& file, std::span<const std::string> roots);
+OwnSource read_own_source(const SourceFile& file, const std::string& root);
 
 }  // namespace tally::runtime

@@ -133,7 +133,7 @@ std::size_t one_part_earlier(std::string_view path, std::size_t start) {
 void SourceFiles::add_unit(std::string_view unit_folder, std::string_view main_file) {
   std::string folder = joined({unit_folder});
   if (!folder.empty() && !folder.ends_with('/')) folder += '/';
-  budget_.spend(2 * (sizeof folder + folder.size()));
+  budget_.spend(2 * (sizeof(std::string) + folder.size()));
   if (find_mark(marks_anywhere(), folder, parts_of(folder))) return;
   unit_folders_.insert(folder);
   // Cargo names a workspace's members by relative paths. It names any other crate by a path that starts with the
@@ -172,8 +172,8 @@ SourceFiles::Place SourceFiles::place_of(std::string_view path) const {
     return count;
   };
   const std::size_t in_project = shared_with(project_folders_);
-  if (const std::optional<std::size_t> label =
-          find_mark(marks_beyond_project(), path, Parts(parts).subspan(in_project)))
+  const std::size_t not_marks = project_folders_.empty() ? shared_with(unit_folders_) : in_project;
+  if (const std::optional<std::size_t> label = find_mark(marks_beyond_project(), path, Parts(parts).subspan(not_marks)))
     return {*label, false};
   // A build folder beside the sources, as CMake has, is no project folder, but shares its start with them.
   const std::size_t root = path.starts_with('/') ? 1 : 0;

@@ -155,7 +155,8 @@ SourceMap::SourceMap(const vm::Module& module, const DebugLimits& limits)
 SourceMap::~SourceMap() = default;
 
 bool SourceMap::has_lines(const vm::Module& module) {
-  return module.find_section(vm::SectionId::code) && !contents_of(module, ".debug_info").empty();
+  const bool has_dwarf = !contents_of(module, ".debug_info").empty() || !contents_of(module, ".debug_line").empty();
+  return has_dwarf && module.find_section(vm::SectionId::code);
 }
 
 std::vector<SourceFrame> SourceMap::frames_at(u32 offset) const { return reader_->frames_at(offset); }

@@ -17,7 +17,7 @@ constexpr std::array kTrapHelpers{"trap"sv,          "ic_trap"sv,          "rts_
 constexpr std::array kTrappingCrates{"ic0::"sv, "ic_cdk::"sv, "motoko_rts::"sv};
 constexpr std::array kStandardCrates{"core::"sv, "alloc::"sv, "std::"sv, "__rustc::"sv};
 /// In the standard crates, the functions that do nothing but start a panic or abort have these in their names.
-constexpr std::array kPanicWords{"panic"sv, "_fail"sv, "abort"sv};
+constexpr std::array kPanicWords{"panic"sv, "_fail"sv, "abort"sv, "handle_error"sv};
 
 /// A Rust path without generic arguments, and without the brackets around a method's type: the path of
 /// `<core::option::Option<T>>::unwrap` is `core::option::Option::unwrap`.
@@ -48,7 +48,7 @@ bool is_panicking(std::string_view path) {
   // These two run the user's code, in order to catch its panics.
   if (path.starts_with("std::panicking::try") || path.starts_with("std::panicking::catch_unwind")) return false;
   return path.starts_with("core::panicking::") || path.starts_with("std::panicking::") ||
-         path.ends_with("rust_begin_unwind");
+         path.ends_with("rust_begin_unwind") || path.starts_with("alloc::alloc::handle_alloc_error");
 }
 
 bool is_trap_helper(std::string_view path) {
@@ -61,14 +61,39 @@ bool is_trap_helper(std::string_view path) {
   return last == "unwrap" || last == "expect" || std::ranges::any_of(kPanicWords, is_in_path);
 }
 
+/// A compiler gives no line to an instruction that it has made up, or merged from several lines. A segment that starts
+/// with one is shown at the next line. For any other, a line nearby would mislead, so only its file is taken.
+std::vector<SourceFrame> source_frames(const Program& program, vm::BacktraceFrame frame, bool starts_segment) {
+  constexpr u32 kNearBytes = 512;
+  const SourceMap* map = program.source_map();
+  if (map == nullptr) return {SourceFrame{}};
+  std::vector<SourceFrame> parts = map->frames_at(frame.offset);
+  const ByteView body = program.module().functions[frame.function].body;
+  if (parts.back().file != nullptr || body.empty()) return parts;
+
+  const u32 start = program.module().offset_of(body.data());
+  for (u32 distance = 1; distance <= kNearBytes; ++distance) {
+    const u32 offset = starts_segment ? frame.offset + distance : frame.offset - distance;
+    if (offset < start || offset >= start + body.size()) break;
+    std::vector<SourceFrame> near = map->frames_at(offset);
+    if (starts_segment && near.back().file != nullptr) return near;
+    if (near.size() < parts.size()) continue;
+    const SourceFrame& same_depth = near[parts.size() - 1];
+    if (same_depth.file != nullptr && same_depth.inlined_function == parts.back().inlined_function) {
+      parts.back().file = same_depth.file;
+      break;
+    }
+  }
+  return parts;
+}
+
 }  // namespace
 
-std::vector<TrapFrame> trap_frames(const Program& program, std::span<const vm::BacktraceFrame> backtrace) {
-  const SourceMap* source_map = program.source_map();
+std::vector<TrapFrame> trap_frames(const Program& program, std::span<const vm::BacktraceFrame> backtrace,
+                                   bool is_at_limit) {
   std::vector<TrapFrame> frames;
   for (const auto& [function, offset] : backtrace) {
-    const std::vector<SourceFrame> parts =
-        source_map != nullptr ? source_map->frames_at(offset) : std::vector<SourceFrame>(1);
+    const std::vector<SourceFrame> parts = source_frames(program, {function, offset}, is_at_limit && frames.empty());
     for (std::size_t i = parts.size(); i-- != 0;) {
       const SourceFrame& part = parts[i];
       frames.push_back({.name = i != 0 ? std::string(part.inlined_function) : program.frame_name(function),

@@ -9,8 +9,10 @@
 
 namespace tally::runtime {
 
-/// With their lines, and with the functions that the canister's compiler inlined.
-std::vector<TrapFrame> trap_frames(const Program& program, std::span<const vm::BacktraceFrame> backtrace);
+/// With their lines, and with the functions that the canister's compiler inlined. `is_at_limit` says that the innermost
+/// frame was stopped as a segment began, and not by one of its instructions.
+std::vector<TrapFrame> trap_frames(const Program& program, std::span<const vm::BacktraceFrame> backtrace,
+                                   bool is_at_limit);
 
 /// For a trap that the code asked for: marks the innermost frames that only carried it out. One frame always stays.
 void mark_machinery(std::span<TrapFrame> frames);

@@ -210,7 +210,7 @@ void Run::describe(MessageRecord& message) {
     for (const vm::BacktraceFrame& frame : backtrace_) {
       message.trap->backtrace.push_back(program.function_name(frame.function));
     }
-    message.trap->frames = trap_frames(program, backtrace_);
+    message.trap->frames = trap_frames(program, backtrace_, record_.meter.exhausted());
     if (was_asked_for(*failure())) mark_machinery(message.trap->frames);
   }
   if (tree_ && stacks_.nodes.size() > 1) describe_stacks(message);

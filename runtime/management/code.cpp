@@ -57,8 +57,7 @@ Payload install_module(ManagementCall& call, Canister& canister, ModuleOf module
 
 const Canister& store_for(ManagementCall& call, const Canister& target) {
   const std::optional<Argument> named = call.argument().optional("store_canister");
-  if (!named) return target;
-  const Canister* store = call.subnet().find(named->principal());
+  const Canister* store = named ? call.subnet().find(named->principal()) : &target;
   if (store == nullptr || &store->home != &target.home) {
     refuse(ErrorCode::canister_not_found,
            "InstallChunkedCode Error: Store canister {} was not found on subnet {} of target canister {}",

@@ -208,7 +208,7 @@ std::string traps_json(const Stacks& stacks, const Tree& tree) {
 
 runtime::OwnSource source_of(const File& file, const ProfileOptions& options) {
   if (!options.embed_source) return {.refusal = "it was left out on request"};
-  return runtime::read_own_source({file.path, file.label, file.is_own, file.md5}, std::span(&options.source_root, 1));
+  return runtime::read_own_source({file.path, file.label, file.is_own, file.md5}, options.source_root);
 }
 
 std::string files_json(const Stacks& stacks, const ProfileOptions& options) {

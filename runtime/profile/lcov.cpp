@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <ostream>
 
+#include "runtime/debug/own_source.hpp"
 #include "runtime/profile/locator.hpp"
 #include "runtime/profile/writers.hpp"
 #include "tally/text.hpp"
@@ -16,7 +17,8 @@ namespace {
 /// place where it inlines a function, and for each set of types that a generic one is used with.
 class Coverage {
  public:
-  explicit Coverage(const Recording& recording) : recording_(recording), locator_(recording) {
+  Coverage(const Recording& recording, const std::string& source_root)
+      : recording_(recording), source_root_(source_root), locator_(recording) {
     for (const Recording::Stack& stack : recording.stacks) {
       if (stack.counts.empty()) continue;
       std::vector<u64>& sums = counts_[{stack.build, stack.function}];
@@ -71,11 +73,19 @@ class Coverage {
 
   [[nodiscard]] bool is_own(const Place& place) const { return place.own_line == place.line; }
 
+  /// A build in a container, or with remapped prefixes, names paths that do not exist here.
+  [[nodiscard]] std::string present_path(const File& file) const {
+    std::error_code ignored;
+    if (std::filesystem::exists(file.path, ignored)) return file.path;
+    const runtime::OwnSource found = runtime::read_own_source({file.path, file.label, true, file.md5}, source_root_);
+    return found.path.empty() ? file.path : found.path;
+  }
+
   CoveredFile& file_of(const Line& line) {
     const auto [found, is_new] = files_by_position_.try_emplace(line.file);
     if (is_new) {
       // The format has no escapes, so a line break in a path would begin a record of its own.
-      const std::filesystem::path path(printable(locator_.files[line.file].path));
+      const std::filesystem::path path(printable(present_path(locator_.files[line.file])));
       found->second = &files_[path.lexically_normal().string()];
     }
     return *found->second;
@@ -105,6 +115,8 @@ class Coverage {
     // By the place that it was inlined at, and its frame.
     std::map<std::pair<u32, u32>, Copy> copies;
     each_instruction(build, function, [&](u32 innermost, u64 runs) {
+      // The compiler gives no line to an instruction that it shares between lines, so its runs prove nothing.
+      if (locator_.places[innermost].line == Line::kUnknown) return;
       for (u32 position = innermost; position != kNone; position = locator_.places[position].outer) {
         const Place& place = locator_.places[position];
         if (!is_own(place)) continue;
@@ -154,6 +166,7 @@ class Coverage {
   }
 
   const Recording& recording_;
+  const std::string& source_root_;
   Locator locator_;
   /// By build and function, each probe's count over all stacks.
   std::map<std::pair<u32, u32>, std::vector<u64>> counts_;
@@ -164,6 +177,8 @@ class Coverage {
 
 }  // namespace
 
-void write_lcov(std::ostream& out, const Recording& recording) { Coverage(recording).write(out); }
+void write_lcov(std::ostream& out, const Recording& recording, const ProfileOptions& options) {
+  Coverage(recording, options.source_root).write(out);
+}
 
 }  // namespace tally::profile

@@ -24,9 +24,12 @@ struct profile::State {
     return recording;
   }
 
-  /// Inlined functions take their cost out of the functions around them. So a profile with lines and one without can
-  /// be compared only if both leave them out.
-  bool compares_by_function() { return baseline && stacks().files().empty() != baseline->stacks().files().empty(); }
+  /// Inlined functions take their cost out of the functions around them, so they are left out unless both sides have
+  /// them all. A module may have debug information for its standard library alone.
+  bool compares_by_function() {
+    if (!baseline || (stacks().files().empty() && baseline->stacks().files().empty())) return false;
+    return !stacks().has_own_lines() || !baseline->stacks().has_own_lines();
+  }
 
   /// Calls `use` with stacks of this profile and of its baseline that can be compared.
   template <typename Use>
@@ -88,7 +91,7 @@ std::vector<std::string> coverage_warnings(const profile::Recording& recording, 
     warnings.push_back(fmt::format("the coverage leaves out {}, whose module has no debug information (DWARF)",
                                    recording.programs[build.program].label()));
   }
-  if (std::ranges::none_of(stacks.files(), &profile::File::is_own)) {
+  if (!stacks.has_own_lines()) {
     warnings.emplace_back("the coverage is empty, as no code ran that has lines in files of your own");
   }
   return warnings;
@@ -196,7 +199,8 @@ std::vector<FunctionChange> Profile::changes() const {
 std::vector<std::string> Profile::notes() const {
   std::vector<std::string> notes = state_->stacks().notes();
   if (state_->compares_by_function()) {
-    notes.emplace_back("only one side of the comparison has debug information, so it leaves out inlined functions");
+    notes.emplace_back(
+        "the comparison leaves out inlined functions, since a side has no debug information for your code");
   }
   return notes;
 }
@@ -205,6 +209,9 @@ std::vector<std::string> Profile::warnings(std::optional<ProfileFormat> format) 
   std::vector<std::string> warnings = state_->stacks().warnings();
   if (format == ProfileFormat::lcov) {
     std::ranges::move(coverage_warnings(state_->recording, state_->stacks()), std::back_inserter(warnings));
+  }
+  if (state_->baseline && format && format != ProfileFormat::html) {
+    warnings.emplace_back("only a page (.html) shows a comparison; other files hold the new side alone");
   }
   return warnings;
 }
@@ -221,7 +228,7 @@ void Profile::write(std::ostream& out, ProfileFormat format) const {
     case ProfileFormat::svg: return profile::write_svg(out, state_->stacks());
     case ProfileFormat::folded: return profile::write_folded(out, state_->stacks());
     case ProfileFormat::pprof: return profile::write_pprof(out, state_->recording);
-    case ProfileFormat::lcov: return profile::write_lcov(out, state_->recording);
+    case ProfileFormat::lcov: return profile::write_lcov(out, state_->recording, state_->options);
   }
 }
 

@@ -257,6 +257,11 @@ class Stacks::Builder {
                       "were joined with earlier ones; each method's total is still exact",
                       Recording::kMaxCallDepth));
     }
+    if (!out_.files_.empty() && !out_.has_own_lines()) {
+      notes.emplace_back(
+          "only libraries have lines here. To get your own, build with debug information: -g, or `debug = true` in "
+          "Cargo's profile");
+    }
     if (lacks_inlined_nodes_) {
       notes.emplace_back("there are too many stacks for all of them to show inlined functions; the tables still do");
     }

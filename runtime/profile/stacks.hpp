@@ -1,6 +1,8 @@
 // A profile as its reports see it: the tree of all stacks, with inlined functions as frames, and the cost of each line.
 #pragma once
 
+#include <algorithm>
+
 #include "runtime/profile/model.hpp"
 #include "tally/cycles.hpp"
 
@@ -30,6 +32,7 @@ class Stacks {
   [[nodiscard]] const std::vector<std::string>& canisters() const { return canisters_; }
   /// Empty unless some module was profiled by line.
   [[nodiscard]] const std::vector<File>& files() const { return files_; }
+  [[nodiscard]] bool has_own_lines() const { return std::ranges::any_of(files_, &File::is_own); }
   /// The rows that are not of source are always there. Some lines never ran, and have a `total` of 0.
   [[nodiscard]] const std::vector<Line>& lines() const { return lines_; }
   /// In the order of the nodes. Empty if there are no files, or if there would be too many.

@@ -1,6 +1,7 @@
 """Lines, inlined functions and coverage, on Rust and C canisters with debug information."""
 
 import json
+import math
 import re
 import subprocess
 import tempfile
@@ -16,6 +17,27 @@ PRIMES = "build/canisters/primes-c-debug.wasm"
 GUESTBOOK = "build/canisters/guestbook-debug.wasm"
 PRIMES_SOURCE = TOP / "examples/primes-c/main.c"
 GUESTBOOK_SOURCE = TOP / "examples/guestbook/src/lib.rs"
+
+# Only the first arm runs. For size, the compiler shares some instructions between it and the last.
+ARMS = """use std::hint::black_box;
+enum Op { Add(u64), Multiply(u64), Negate, Text(String) }
+#[inline(never)]
+fn apply(x: u64, op: &Op) -> Result<u64, String> {
+    match op {
+        Op::Add(n) => Ok(x + n),
+        Op::Multiply(n) => Ok(x * n),
+        Op::Negate => Err("negative".to_string()),
+        Op::Text(text) => {
+            let n = text.parse::<u64>().map_err(|error| error.to_string())?;
+            Ok(n)
+        }
+    }
+}
+#[export_name = "canister_update go"]
+fn go() {
+    black_box((Op::Multiply(2), Op::Negate, Op::Text(String::new())));
+    for op in &black_box(vec![Op::Add(1)]) { black_box(apply(black_box(1), op).unwrap()); }
+}"""
 
 
 def setUpModule() -> None:
@@ -58,6 +80,12 @@ class InFolder(unittest.TestCase):
         output_of("clang-16", "--target=wasm32", "-g", "-nostdlib", "-Wl,--no-entry", source, "-o", f"{source}.wasm")
         return Path(f"{source}.wasm")
 
+    def compile_rust(self, name: str, text: str, *flags: str) -> Path:
+        source, module = self.folder / "lib.rs", self.folder / f"{name}.wasm"
+        source.write_text(text)
+        output_of("rustc", "--target=wasm32-unknown-unknown", "--crate-type=cdylib", *flags, source, "-o", module)
+        return module
+
 
 class Lines(InFolder):
     def test_lines_sum_to_the_unprofiled_count(self) -> None:
@@ -82,10 +110,18 @@ class Lines(InFolder):
                 self.assertEqual(reports[0]["lines"], reports[2]["lines"])
 
     def test_the_hot_line_of_c(self) -> None:
+        divisions = 0
+        for number in range(2000):
+            for divisor in range(2, math.isqrt(number) + 1):
+                divisions += 1
+                if number % divisor == 0:
+                    break
         for engine in ENGINES:
             report = tally("profile", PRIMES, "count", "(2000)", "--engine", engine)
-            hottest = [("main.c", line_of(PRIMES_SOURCE, text)) for text in ("divisor = 2;", "number % divisor")]
+            hottest = [("main.c", line_of(PRIMES_SOURCE, text)) for text in ("number % divisor", "divisor = 2;")]
             self.assertEqual(source_lines(report)[:2], hottest)
+            # The line is a remainder, which costs 10, and six instructions that cost 1.
+            self.assertEqual(report["lines"][0]["self"], 16 * divisions)
             inlined = {row["name"]: row["inlined"] for row in report["functions"]}
             self.assertEqual((inlined["divides"], inlined["is_prime"]), (True, False))
 
@@ -93,9 +129,9 @@ class Lines(InFolder):
         call = (GUESTBOOK, "invite", "(600)")
         for engine in ENGINES:
             own = source_lines(tally("profile", *call, "--engine", engine))
-            hottest = {("src/lib.rs", line_of(GUESTBOOK_SOURCE, text)) for text in ("guests.contains", "guests.insert")}
+            hottest = {("guestbook/src/lib.rs", line_of(GUESTBOOK_SOURCE, text)) for text in ("guests.contains", "guests.insert")}
             self.assertEqual(set(own[:2]), hottest)
-        self.assertNotEqual(source_lines(tally("profile", *call, "--innermost-lines"))[0][0], "src/lib.rs")
+        self.assertNotEqual(source_lines(tally("profile", *call, "--innermost-lines"))[0][0], "guestbook/src/lib.rs")
 
     def test_inlined_functions_leave_the_totals_of_the_others_alone(self) -> None:
         call = ("profile", PRIMES, "count", "(2000)")
@@ -113,6 +149,18 @@ class Lines(InFolder):
         output_of("examples/build.sh", "examples/primes-c")
         report = tally("profile", PRIMES, "count", "(200)", "--against", "build/canisters/primes-c.wasm")
         self.assertEqual((report["instructions_before"], report["changes"]), (report["instructions"], []))
+
+    def test_the_debug_information_of_the_standard_library_alone_does_not_spoil_a_comparison(self) -> None:
+        plain, debug = self.compile_rust("plain", ARMS, "-O"), self.compile_rust("debug", ARMS, "-O", "-g")
+        self.assertIn("only libraries have lines", tally("profile", plain, "go")["notes"][0])
+        report = tally("profile", debug, "go", "--against", plain)
+        self.assertIn("leaves out inlined functions", report["notes"][0])
+        self.assertEqual([row["name"] for row in report["changes"] if 0 in (row["self"], row["self_before"])], [])
+
+    def test_a_call_that_runs_into_its_limit_has_a_line(self) -> None:
+        for engine in ENGINES:
+            (message,) = tally("call", PRIMES, "count", "(90000)", "--limit", "3000000", "--engine", engine)["messages"]
+            self.assertTrue(all(frame["line"] for frame in message["frames"]), message["frames"])
 
     def test_benchmarks_keep_the_functions_of_the_module(self) -> None:
         script = self.folder / "bench.tally"
@@ -177,6 +225,17 @@ class Coverage(InFolder):
         self.assertIn(f"({sum(map(bool, file.lines.values()))} of {len(file.lines)} lines)", summary)
         self.assertIn(f"({sum(map(bool, file.calls.values()))} of {len(file.calls)} functions)", summary)
 
+    def test_an_arm_that_shares_code_with_one_that_ran(self) -> None:
+        module = self.compile_rust("arms", ARMS, "-g", "-Copt-level=s")
+        source = self.folder / "lib.rs"
+        lines = self.coverage("profile", module, "go")[str(source)].lines
+        self.assertEqual([lines[line_of(source, text)] for text in ("x + n", "x * n", "map_err")], [1, 0, 0])
+
+    def test_a_module_that_was_built_elsewhere(self) -> None:
+        module = self.compile_rust("moved", ARMS, "-g", f"--remap-path-prefix={self.folder}=/build")
+        files = self.coverage("profile", module, "go", "--source-root", self.folder)
+        self.assertEqual(list(files), [str(self.folder / "lib.rs")])
+
     def test_installations_traps_and_several_modules(self) -> None:
         text = """volatile int zero, sink;
             __attribute__((export_name("canister_init"))) void init(void) { sink = 1; }
@@ -192,7 +251,7 @@ class Coverage(InFolder):
         script = self.folder / "test.tally"
         script.write_text(
             f"install a {module}\ninstall b {module}\ninstall c {TOP / PRIMES}\n"
-            "profile a go\nexpect-reject\ncall b go\nexpect-reject\ncall c count (10)\n"
+            "profile a go\nexpect reject\ncall b go\nexpect reject\ncall c count (10)\n"
         )
         for engine in ENGINES:
             files = self.coverage("run", script, "--engine", engine)

@@ -17,8 +17,7 @@ void add_section(Bytes& module, std::string_view line) {
   Bytes section;
   while (!line.empty()) {
     u8 byte = 0;
-    const bool is_hex =
-        line.size() >= 2 && std::from_chars(line.data(), line.data() + 2, byte, 16).ptr == line.data() + 2;
+    const bool is_hex = line.size() >= 2 && std::from_chars(&line[0], &line[1] + 1, byte, 16).ptr == &line[1] + 1;
     section.push_back(is_hex ? byte : line[0]);
     line.remove_prefix(is_hex ? 2 : 1);
   }

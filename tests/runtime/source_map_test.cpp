@@ -134,7 +134,7 @@ TEST_CASE("source map: inlined calls are frames, with demangled names from any u
 }
 
 TEST_CASE("source map: what the linker dropped does not land on live code") {
-  for_each_format([](Writer dwarf, int) {
+  for_each_format([](const Writer& dwarf, int) {
     for (const Writer::Range dropped : {dwarf.dropped(40), Writer::Range{0, 40}}) {
       Writer copy = dwarf;
       copy.open_unit("/p", {"a.c"}, {{Writer::kFirst, {{0, 1, 7}}}, {dropped, {{0, 1, 90}, {10, 1, 91}}}});
@@ -350,6 +350,12 @@ TEST_CASE("source files: C and C++, built in a folder beside the sources") {
                {"wasisdk://v25.0/build", "../src/libc/malloc.c", "src/libc/malloc.c", false}});
 }
 
+TEST_CASE("source files: a project may lie in a folder that is named like a library's") {
+  const std::string build = "/vendor/shop-0.1.0/build";
+  check_files({{build, "/vendor/shop-0.1.0/src/main.c"}},
+              {{build, "../src/main.c", "src/main.c", true}, {build, "../third_party/zip.h", "zip.h", false}});
+}
+
 TEST_CASE("source files: a library that was built in its own folder does not rename the user's files") {
   check_files({{"/p/build", "/p/src/main.c"}, {"/opt/zip", "zip.c"}},
               {{"/p/build", "/p/src/main.c", "src/main.c", true}});
@@ -368,8 +374,7 @@ class Project {
 
   /// The text, or why there is none.
   [[nodiscard]] std::string read(const runtime::SourceFile& file, const std::string& root = "shop") const {
-    const std::array roots{scratch.path("missing"), (fs::path(scratch.path()) / root).string()};
-    const runtime::OwnSource source = runtime::read_own_source(file, roots);
+    const runtime::OwnSource source = runtime::read_own_source(file, fs::path(scratch.path()) / root);
     CHECK(source.path.empty() != source.refusal.empty());
     return source.refusal + source.text;
   }
@@ -401,6 +406,21 @@ TEST_CASE("own source: a file is found where it was built, or where the project 
   project.scratch.write("shop/src/lib.rs", "ab\xff");
   CHECK(project.read("src/lib.rs") == "ab\uFFFD");
   CHECK(project.read({"src/lib.rs", "src/lib.rs", true, md5_of_abc()}) == "it has changed since the module was built");
+}
+
+TEST_CASE("own source: the working folder is not taken for the project without a sign that it is") {
+  Project project;
+  const std::string other_checkout = project.scratch.write("old/shop/src/lib.rs", "old");
+  const fs::path working_folder = fs::current_path();
+  fs::current_path(project.scratch.path("shop"));
+  const auto text_of = [](const std::string& path) {
+    return runtime::read_own_source({path, "src/lib.rs", true}, "").text;
+  };
+  CHECK(text_of(project.scratch.path("shop/src/lib.rs")) == "abc");
+  CHECK(text_of("/container/shop/src/lib.rs") == "abc");
+  CHECK(text_of("/container/bank/src/lib.rs").empty());
+  CHECK(text_of(other_checkout).empty());
+  fs::current_path(working_folder);
 }
 
 TEST_CASE("own source: a module's paths lead to nothing but the project's source files") {

@@ -52,7 +52,7 @@ class Workspace : public Scratch {
 
 #define CHECK_EXIT(command, code, part)   \
   do {                                    \
-    const Ran ran_ = (command);           \
+    const Ran& ran_ = (command);          \
     INFO(ran_.out, ran_.err);             \
     CHECK(ran_.status == (code));         \
     CHECK_HAS(ran_.out + ran_.err, part); \

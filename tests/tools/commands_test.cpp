@@ -121,6 +121,7 @@ TEST_CASE_FIXTURE(Workspace, "Motoko's closures are named after their methods, a
 
     const Ran trapped = tally("call " + store + R"( put_then_trap '("a")' --json)");
     CHECK_HAS(trapped.err, "'refused'\n    at put_then_trap::$lambda\n    at put_then_trap\n");
+    CHECK_HAS(tally("call " + store + R"( put_await_trap '("a")')").err, "at put_await_trap::$k\n");
     CHECK_HAS(trapped.json()["messages"][0]["backtrace"].dump(), R"("$lambda","put_then_trap")");
   }
 }
@@ -145,6 +146,7 @@ TEST_CASE_FIXTURE(Workspace, "profile --against says which functions grew and sh
   CHECK_HAS(table.out, "grew\n  +3  +150.0%       2    5     +3  a\n");
   CHECK_HAS(table.out, "-2    gone       2    0     -2  gone\n");
 
+  CHECK_EXIT(tally("profile new.wat go --against old.wat -o a.svg"), 0, "only a page (.html) shows a comparison");
   write("trapping.wat", module("", "unreachable"));
   CHECK_EXIT(tally("profile new.wat go --against trapping.wat"), 0, "trapping.wat rejected the call");
   CHECK_EXIT(tally("profile new.wat go --against echo.wat"), 2, "--against echo.wat: ");
@@ -165,6 +167,7 @@ TEST_CASE_FIXTURE(Workspace, "without debug information the lines still add up, 
   CHECK_EXIT(tally("profile echo.wat untyped --by-function -o a.lcov"), 2, "coverage needs lines");
   CHECK_EXIT(tally("profile echo.wat untyped --no-source"), 0, "--no-source has no effect");
   CHECK_EXIT(tally("call echo.wat untyped --innermost-lines"), 0, "--innermost-lines has no effect");
+  CHECK_EXIT(script("install e echo.wat", "--by-function"), 0, "--by-function has no effect");
 }
 
 TEST_CASE_FIXTURE(Workspace, "unusable input exits with 2 and names its cause") {

@@ -101,6 +101,16 @@ TEST_CASE("the server saves its instances as it ends, and a killed one leaves it
   CHECK((read_text(next.path("log")).find("is incomplete") != std::string::npos) == is_killed);
 }
 
+TEST_CASE("the server goes on when it cannot write its profile") {
+  const Scratch scratch;
+  const Running server("--ttl 60", "TALLY_PROFILE=" + shell_quoted(scratch.path("missing/suite.lcov")));
+  server.client->Post("/instances", kOneSubnet, "application/json");
+  server.client->Delete("/instances/0");
+  REQUIRE(
+      eventually([&] { return read_text(server.path("log")).find("warning: TALLY_PROFILE") != std::string::npos; }));
+  CHECK(server.client->Post("/instances", kOneSubnet, "application/json"));
+}
+
 TEST_CASE("the server checks the flags of its profile, and says why its coverage is empty") {
   const Scratch scratch;
   const auto run = [&](const std::string& flags) {

@@ -40,7 +40,7 @@ Bytes with_body(const Bytes& body) {
 }
 
 template <typename Make>
-void check_limit(u64 most, Make make) {
+void check_limit(u64 most, const Make& make) {
   INFO("the limit of ", most);
   CHECK(verdict(make(most)) == "no error");
   CHECK_HAS(verdict(make(most + 1)), std::to_string(most));

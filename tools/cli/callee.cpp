@@ -27,7 +27,7 @@ void warn_if_rebuilt(const std::string& name, const NamedCanister& canister, con
   if (!fs::is_regular_file(canister.source.file, ignored)) return;
   try {
     if (Module::from_file(canister.source.file, options.code()).hash() == canister.artifact->module.hash()) return;
-  } catch (const Error&) {
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     // It is no module now, and so not the one that was installed.
   }
   warn(fmt::format("'{}' runs the code that is installed, and {} now holds other code. To use that, {}", name,

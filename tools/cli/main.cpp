@@ -118,7 +118,7 @@ class Command {
 
  private:
   template <typename Parse>
-  Command& parsed(const char* flag, const std::string& form, const char* help, Parse parse) {
+  Command& parsed(const char* flag, const std::string& form, const char* help, const Parse& parse) {
     app_.add_option_function<std::string>(
             flag,
             [flag, parse](const std::string& text) {
@@ -153,9 +153,12 @@ void check_profile_flags(const CLI::App& command, const Options& options) {
     const CLI::Option* option = command.get_option_no_throw(flag);
     if (option != nullptr && !option->empty()) warn(fmt::format("{} has no effect without {}", flag, missing));
   };
-  const auto is_page = [](const std::string& path) { return profile_format(path) == ProfileFormat::html; };
-  if (std::ranges::none_of(options.profile_files, is_page)) {
-    for (const char* flag : {"--no-source", "--source-root"}) warn_if_given(flag, "a profile that ends in .html");
+  const auto writes = [&](ProfileFormat format) {
+    return std::ranges::count(options.profile_files, format, profile_format) != 0;
+  };
+  if (!writes(ProfileFormat::html)) {
+    warn_if_given("--no-source", "a profile that ends in .html");
+    if (!writes(ProfileFormat::lcov)) warn_if_given("--source-root", "a profile that ends in .html or .lcov");
   }
   // A script can ask for a profile itself.
   if (!options.code().profile && command.get_name() != "run") {

@@ -93,6 +93,10 @@ void warn_of_unawaited_calls(const Names& names) {
 /// The table of the `profile` statements, or of the whole script if it has none and a flag asks for a profile.
 void print_profile(const Options& options, const Session& session, bool shows_each_statement) {
   const bool has_statements = session.profile_scope() == ProfileScope::profiled_calls;
+  if (!has_statements && !options.code().profile) {
+    if (options.by_function) warn("--by-function has no effect, since nothing was profiled");
+    if (options.profile_options.innermost_lines) warn("--innermost-lines has no effect, since nothing was profiled");
+  }
   if (has_statements ? shows_each_statement : !options.code().profile) return;
   if (!has_statements && !options.names_top) {
     // With --profile alone, standard output holds nothing but the replies.

@@ -69,9 +69,10 @@ struct HttpServer::State {
                                   "Host that is not loopback"));
     } else if (size > most) {
       send(response, Reply::error(413, fmt::format("the request has more than {} bytes", most)));
+    } else if (!is_whole) {
+      send(response, Reply::error(400, "the request's body cannot be read"));
     } else {
-      send(response, is_whole ? service.handle(request.method, request.path, std::move(body))
-                              : Reply::error(400, "the request's body cannot be read"));
+      send(response, service.handle(request.method, request.path, std::move(body)));
     }
     last_request = Clock::now();
     --active;
@@ -133,7 +134,7 @@ HttpServer::HttpServer(Service& service, int port) : state_(new State{service}) 
 /// Connections may outlive it on their own threads, so their state is left to the end of the process.
 HttpServer::~HttpServer() {
   state_->acceptor.detach();
-  static_cast<void>(state_.release());
+  std::ignore = state_.release();
 }
 
 int HttpServer::port() const { return state_->port; }

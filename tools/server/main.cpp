@@ -49,6 +49,13 @@ WantedProfile wanted_profile() {
   return wanted;
 }
 
+/// A suite that is still running must not lose its server over this. The save at the end tries again.
+void try_to_save_profile(Service& service, const std::string& path) try {
+  service.save_profile(path);
+} catch (const Error& error) {
+  std::fprintf(stderr, "warning: TALLY_PROFILE: %s\n", printable(error.what()).c_str());
+}
+
 std::uint32_t major_of(const std::string& version) {
   constexpr std::size_t kLongestVersion = 100;
   const std::regex form(R"((\d{1,9})\.\d+\.\d+([-+][-+.0-9A-Za-z]+)?)");
@@ -162,7 +169,7 @@ int serve(int argc, char** argv) {
          !(hard_ttl && seconds(Clock::now() - start) >= *hard_ttl)) {
     // The Rust client never stops its server, so the profile is also written once the instances are gone.
     const std::uint64_t deletions = service.deletions_if_empty();
-    if (!profile.path.empty() && deletions > saved_deletions) service.save_profile(profile.path);
+    if (!profile.path.empty() && deletions > saved_deletions) try_to_save_profile(service, profile.path);
     saved_deletions = std::max(saved_deletions, deletions);
   }
   // In this order, so that whoever waits for the port file to go finds the states saved and their folders unlocked.

@@ -14,7 +14,7 @@ inline void add_profile_flags(CLI::App& app, bool& by_function, ProfileOptions& 
   CLI::Option* no_source = app.add_flag_callback(
       "--no-source", [&options] { options.embed_source = false; }, "Put no source in the page");
   app.add_option("--source-root", options.source_root,
-                 "The page holds only source from here; by default the working folder")
+                 "The project's folder, where its source is; by default the working folder")
       ->check(CLI::ExistingDirectory)
       ->type_name("DIR")
       ->excludes(functions, no_source);

@@ -33,9 +33,10 @@ ProfileFormat profile_format(const std::string& path);
 struct ProfileOptions {
   /// Leaves library code with its own lines, where it is otherwise charged to the nearest line of the user's own.
   bool innermost_lines = false;
-  /// Whether the page holds the text of the user's own files. It reads none outside `source_root`.
+  /// Whether the page holds the text of the user's own files.
   bool embed_source = true;
-  std::string source_root = ".";
+  /// The project's folder, outside which no file is read. Empty for the working folder.
+  std::string source_root{};
 };
 
 /// The functions of one module that share a demangled name count as one. So do a System API's fees, and page charges.

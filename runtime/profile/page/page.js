@@ -28,7 +28,7 @@ function showNotes() {
   if (embedded.length > 0) {
     const more = embedded.length > 3 ? ` and ${formatCount(embedded.length - 3)} more` : "";
     notes.push(
-      `This page holds your source code: ${embedded.slice(0, 3).join(", ")}${more}. --no-source leaves it out.`,
+      `This page holds your source code: ${embedded.slice(0, 3).join(", ")}${more}. To leave it out, use --no-source.`,
     );
   }
   const items = [

@@ -12,7 +12,8 @@ function backtraceItem({ name, inlined, file: label, line }) {
     chooseLine(file, line);
     byId("source").scrollIntoView({ block: "nearest" });
   };
-  item.append(" at ", file < 0 ? `${label}:${line}` : button("link", show, `${label}:${line}`));
+  const place = line === 0 ? label : `${label}:${line}`;
+  item.append(" at ", file < 0 || line === 0 ? place : button("link", show, place));
   return item;
 }
 

@@ -27,7 +27,7 @@ constexpr std::string_view kSpectest = R"((module
   (memory (export "memory") 1 2)))";
 
 template <typename Action>
-std::string expect_error(const Command& command, Action action) {
+std::string expect_error(const Command& command, const Action& action) {
   try {
     action();
   } catch (const Error&) {

@@ -38,18 +38,27 @@ Comparison judged(Comparison row, double noise_percent) {
   return row;
 }
 
-/// Older files have all of Motoko's closures under the compiler's names, so `put::$lambda#2` is part of their
-/// `$lambda`.
-Functions named_like(const Functions& saved, const Functions& functions) {
-  Functions renamed;
-  for (const auto& [name, self] : functions) {
-    const std::size_t separator = name.rfind("::");
-    const std::string last = name.substr(separator != std::string::npos ? separator + 2 : 0);
-    const std::string closure = last.substr(0, last.find('#'));
-    const bool was_joined = (closure == "$lambda" || closure == "anon_async") && saved.contains(closure);
-    renamed[was_joined ? closure : name] += self;
-  }
-  return renamed;
+/// What Motoko's compiler calls a closure, such as `$lambda` for `put::$lambda#2`, and `$k` for `put::$k` or `$k/19`.
+/// Any other function keeps its name.
+std::string closure_kind(const std::string& name) {
+  const std::size_t separator = name.rfind("::");
+  const std::string last = name.substr(separator != std::string::npos ? separator + 2 : 0);
+  const std::string kind = last.substr(0, last.find_first_of("#/"));
+  return kind.starts_with('$') || kind == "anon_async" ? kind : name;
+}
+
+/// Older files have closures under the compiler's names, without the methods that they belong to.
+bool lacks_owners(const Functions& saved) {
+  return std::ranges::any_of(saved, [](const auto& function) {
+    const std::string& name = function.first;
+    return name == "$lambda" || name == "anon_async" || (name.starts_with('$') && name.find('/') != std::string::npos);
+  });
+}
+
+Functions with_closures_joined(const Functions& functions) {
+  Functions joined;
+  for (const auto& [name, self] : functions) joined[closure_kind(name)] += self;
+  return joined;
 }
 
 FunctionChanges largest_rises(const Functions& from, const Functions& to) {
@@ -166,6 +175,7 @@ std::string as_csv(const Rows& rows, const std::string& costs) {
 std::string as_json(const Rows& rows, const std::string& costs) {
   const auto object = [](const Measurement& measurement) {
     std::vector<std::string> members;
+    members.reserve(kMetrics.size());
     for (std::size_t i = 0; i < kMetrics.size(); ++i)
       members.push_back(fmt::format(R"("{}": {})", kMetrics[i], measurement[i]));
     return fmt::format("{{{}}}", fmt::join(members, ", "));
@@ -196,9 +206,11 @@ Rows compare(const Results& now, const Results& before, double noise_percent) {
         judged({name, "", result.total, old != nullptr ? std::optional(old->total) : std::nullopt}, noise_percent));
     total.cycles = result.cycles;
     if (old != nullptr && !old->functions.empty()) {
-      const Functions functions = named_like(old->functions, result.functions);
-      if (total.verdicts[kInstructions] == Verdict::regressed) total.grown = largest_rises(old->functions, functions);
-      if (total.verdicts[kInstructions] == Verdict::improved) total.shrunk = largest_rises(functions, old->functions);
+      const bool joins = lacks_owners(old->functions);
+      const Functions before = joins ? with_closures_joined(old->functions) : old->functions;
+      const Functions now = joins ? with_closures_joined(result.functions) : result.functions;
+      if (total.verdicts[kInstructions] == Verdict::regressed) total.grown = largest_rises(before, now);
+      if (total.verdicts[kInstructions] == Verdict::improved) total.shrunk = largest_rises(now, before);
     }
     for (const auto& [scope, measurement] : result.scopes) {
       const bool is_known = old != nullptr && old->scopes.contains(scope);

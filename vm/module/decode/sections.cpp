@@ -312,7 +312,7 @@ class SectionDecoder {
         module_.functions[function].name = part.name();
       }
     }
-  } catch (const Error&) {
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     // A damaged name section does not make a module invalid; the names before the damage still serve.
   }
 
