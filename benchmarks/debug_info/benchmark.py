@@ -116,8 +116,10 @@ def main() -> None:
             measure = f"{title}: {resource} that {MEGABYTES} MB of DWARF adds"
             print(json.dumps({"measure": measure, "value": value, "unit": unit, "at_most": limit}))
 
-    for title, output in {"Profile": (), "Coverage": ("-o", FOLDER / "run.lcov")}.items():
-        pairs = [(cost_of("profile", full, "run", *output), cost_of("profile", bare, "run")) for _ in turns]
+    coverage = ("--profile", FOLDER / "run.lcov")
+    ways = {"Profile": ("profile", ()), "Coverage": ("call", coverage), "Both at once": ("profile", coverage)}
+    for title, (command, flags) in ways.items():
+        pairs = [(cost_of(command, full, "run", *flags), cost_of(command, bare, "run")) for _ in turns]
         added(title, pairs, seconds=2, megabytes=500)
 
     calls = [[cost_of("call", module, "run") for module in (full, bare, inert)] for _ in range(3 * len(turns))]

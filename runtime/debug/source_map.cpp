@@ -16,6 +16,13 @@ ByteView contents_of(const vm::Module& module, std::string_view name) {
   return section ? section->contents : ByteView{};
 }
 
+/// The address of the item that follows `item`, or of the first if that is null.
+template <typename Item>
+u64 start_after(const std::vector<Item>& items, const Item* item) {
+  const std::size_t next = item ? item - items.data() + 1 : 0;
+  return next < items.size() ? items[next].address : ~u64{0};
+}
+
 }  // namespace
 
 /// The first question reads the list of units and their files. A unit's lines and inlined calls wait until an address
@@ -24,7 +31,8 @@ class SourceMap::Reader {
  public:
   Reader(const vm::Module& module, const DebugLimits& limits) : module_(module), budget_(limits) {}
 
-  std::vector<SourceFrame> frames_at(u32 offset) {
+  std::vector<SourceFrame> frames_at(u32 offset, u64& end) {
+    end = u64{offset} + 1;
     const std::lock_guard lock(mutex_);
     if (!std::exchange(has_listed_units_, true)) list_units();
     const u64 address = u64{offset} - code_offset_;
@@ -36,7 +44,10 @@ class SourceMap::Reader {
     const Inlining::Stretch* stretch = last_starting_by(unit.inlining.stretches, address);
     u32 call = stretch ? stretch->call : Inlining::kNone;
     std::vector<SourceFrame> frames(call == Inlining::kNone ? 1 : unit.inlining.calls[call].depth + 1);
-    if (const LineTable::Row* row = last_starting_by(unit.rows, address)) frames.back() = unit.at(row->file, row->line);
+    const LineTable::Row* row = last_starting_by(unit.rows, address);
+    if (row) frames.back() = unit.at(row->file, row->line);
+    end = code_offset_ + std::min<u64>({range->end, start_after(ranges_, range), start_after(unit.rows, row),
+                                        start_after(unit.inlining.stretches, stretch)});
     while (call != Inlining::kNone) {
       const Inlining::Call& inlined = unit.inlining.calls[call];
       frames[inlined.depth].inlined_function = inlined.function;
@@ -159,7 +170,11 @@ bool SourceMap::has_lines(const vm::Module& module) {
   return has_dwarf && module.find_section(vm::SectionId::code);
 }
 
-std::vector<SourceFrame> SourceMap::frames_at(u32 offset) const { return reader_->frames_at(offset); }
+std::vector<SourceFrame> SourceMap::frames_at(u32 offset, u64* end) const {
+  u64 unwanted = 0;
+  return reader_->frames_at(offset, end ? *end : unwanted);
+}
+
 std::optional<std::string> SourceMap::warning() const { return reader_->warning(); }
 
 }  // namespace tally::runtime

@@ -49,7 +49,8 @@ class SourceMap {
   static bool has_lines(const vm::Module& module);
 
   /// Outermost first, and never empty. The offset is in the module's bytes.
-  [[nodiscard]] std::vector<SourceFrame> frames_at(u32 offset) const;
+  /// The answer is the same for all offsets from there up to `*end`.
+  [[nodiscard]] std::vector<SourceFrame> frames_at(u32 offset, u64* end = nullptr) const;
   /// Why some or all of what has been asked for has no lines: the information is damaged, or too large.
   [[nodiscard]] std::optional<std::string> warning() const;
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <ostream>
+#include <sstream>
 
 #include "runtime/debug/own_source.hpp"
 #include "runtime/profile/locator.hpp"
@@ -30,6 +30,18 @@ class Coverage {
       const ModuleInfo& info = recording.builds[build].module.value().info();
       for (u32 defined = 0; defined < info.functions; ++defined) add_function(build, info.imports.size() + defined);
     }
+  }
+
+  [[nodiscard]] std::vector<std::string> warnings() const {
+    std::vector<std::string> warnings = locator_.warnings();
+    for (const Recording::Build& build : recording_.builds) {
+      if (build.has_counts) continue;
+      warnings.push_back(fmt::format("the coverage leaves out {}, whose module has no debug information (DWARF)",
+                                     recording_.programs[build.program].label()));
+    }
+    if (files_.empty())
+      warnings.emplace_back("the coverage is empty, as no code ran that has lines in files of your own");
+    return warnings;
   }
 
   void write(std::ostream& out) const {
@@ -111,17 +123,20 @@ class Coverage {
   }
 
   void add_function(u32 build, u32 function) {
-    std::map<u32, Runs> runs_by_place;
+    std::unordered_map<u32, Runs> runs_by_place;
     // By the place that it was inlined at, and its frame.
     std::map<std::pair<u32, u32>, Copy> copies;
     each_instruction(build, function, [&](u32 innermost, u64 runs) {
       // The compiler gives no line to an instruction that it shares between lines, so its runs prove nothing.
       if (locator_.places[innermost].line == Line::kUnknown) return;
       for (u32 position = innermost; position != kNone; position = locator_.places[position].outer) {
+        const auto [found, is_new] = runs_by_place.try_emplace(position);
+        u64& most = position == innermost ? found->second.direct : found->second.inlined;
+        // The places further out have then heard of as many runs already.
+        if (!is_new && runs <= most) break;
+        most = std::max(most, runs);
         const Place& place = locator_.places[position];
         if (!is_own(place)) continue;
-        u64& most = position == innermost ? runs_by_place[position].direct : runs_by_place[position].inlined;
-        most = std::max(most, runs);
         Copy& copy = copies.try_emplace({place.outer, place.frame}, Copy{position}).first->second;
         if (copy.calls == 0 && runs != 0) copy = {position, runs};
       }
@@ -129,6 +144,7 @@ class Coverage {
 
     // A loop inside an inlined function says nothing about its caller's line, if that has instructions of its own.
     for (const auto& [position, runs] : runs_by_place) {
+      if (!is_own(locator_.places[position])) continue;
       const Line& line = locator_.lines[locator_.places[position].line];
       file_of(line).lines[line.number] += runs.direct != 0 ? runs.direct : runs.inlined;
     }
@@ -177,8 +193,11 @@ class Coverage {
 
 }  // namespace
 
-void write_lcov(std::ostream& out, const Recording& recording, const ProfileOptions& options) {
-  Coverage(recording, options.source_root).write(out);
+Tracefile tracefile_of(const Recording& recording, const ProfileOptions& options) {
+  const Coverage coverage(recording, options.source_root);
+  std::ostringstream text;
+  coverage.write(text);
+  return {std::move(text).str(), coverage.warnings()};
 }
 
 }  // namespace tally::profile

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "runtime/code/program.hpp"
-#include "runtime/debug/source_map.hpp"
 #include "tally/text.hpp"
 #include "vm/metering/probes.hpp"
 
@@ -87,21 +86,31 @@ u32 Locator::place(u32 outer, u32 frame, u32 line) {
   return found->second;
 }
 
-/// `frame` is that of the module's function which the offset lies in.
-u32 Locator::place_at(u32 build, u32 frame, u32 offset) {
+/// `frame` is that of the module's function which the offset lies in. `end` is as for SourceMap::frames_at.
+u32 Locator::place_at(u32 build, u32 frame, u32 offset, u64* end) {
   const runtime::SourceMap* map = program_of(recording_.builds[build]).source_map();
   if (map == nullptr) return place(kNone, frame, Line::kUnknown);
   const u32 program = recording_.builds[build].program;
-  u32 innermost = kNone;
-  for (const runtime::SourceFrame& source : map->frames_at(offset)) {
-    if (innermost != kNone) {
+  const std::vector<runtime::SourceFrame> sources = map->frames_at(offset, end);
+
+  // Neighbouring instructions share most of their way, so only the rest of it is looked up.
+  const auto is_same = [](const runtime::SourceFrame& one, const runtime::SourceFrame& other) {
+    return one.file == other.file && one.line == other.line &&
+           one.inlined_function.data() == other.inlined_function.data();
+  };
+  if (!latest_way_.empty() && places[latest_way_[0].place].frame != frame) latest_way_.clear();
+  const auto differing = std::ranges::mismatch(latest_way_, sources, is_same, &Step::source);
+  latest_way_.erase(differing.in1, latest_way_.end());
+  for (const runtime::SourceFrame& source : std::span(differing.in2, sources.end())) {
+    const u32 outer = latest_way_.empty() ? kNone : latest_way_.back().place;
+    if (outer != kNone) {
       const auto [found, is_new] = inlined_frames_.try_emplace({program, source.inlined_function});
       if (is_new) found->second = frame_named(program, printable(source.inlined_function));
       frame = found->second;
     }
-    innermost = place(innermost, frame, line(source.file, source.line, frame));
+    latest_way_.push_back({source, place(outer, frame, line(source.file, source.line, frame))});
   }
-  return innermost;
+  return latest_way_.back().place;
 }
 
 const std::vector<Locator::Probe>& Locator::probes(u32 build, u32 function) {
@@ -113,8 +122,12 @@ const std::vector<Locator::Probe>& Locator::probes(u32 build, u32 function) {
   if (frame == 0) frame = frame_named(program, printable(code.frame_name(function)));
   for (const vm::Probe& probe : vm::probes_of(code.module(), code.code->costs(), function)) {
     Probe& located = found->second.emplace_back(Probe{probe.counts_length, {}});
+    located.instructions.reserve(probe.instructions.size());
+    u32 place = 0;
+    u64 end_of_place = 0;
     for (const auto [offset, price] : probe.instructions) {
-      located.instructions.push_back({offset, price, place_at(build, frame, offset)});
+      if (offset >= end_of_place) place = place_at(build, frame, offset, &end_of_place);
+      located.instructions.push_back({offset, price, place});
     }
   }
   return found->second;

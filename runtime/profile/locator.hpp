@@ -4,12 +4,9 @@
 #include <boost/container_hash/hash.hpp>
 #include <span>
 
+#include "runtime/debug/source_map.hpp"
 #include "runtime/profile/recording.hpp"
 #include "runtime/profile/tree.hpp"
-
-namespace tally::runtime {
-struct SourceFile;
-}
 
 namespace tally::profile {
 
@@ -71,10 +68,16 @@ class Locator {
   u32 file(const runtime::SourceFile& source);
   u32 line(const runtime::SourceFile* source, u32 number, u32 frame);
   u32 place(u32 outer, u32 frame, u32 line);
-  u32 place_at(u32 build, u32 frame, u32 offset);
+  u32 place_at(u32 build, u32 frame, u32 offset, u64* end = nullptr);
 
   const Recording& recording_;
   bool uses_lines_;
+  /// The way to the place that `place_at` found last, outermost first.
+  struct Step {
+    runtime::SourceFrame source;
+    u32 place;
+  };
+  std::vector<Step> latest_way_;
   /// Room for `parts` to work in.
   SparseSums sums_by_place_;
   HashMap<std::pair<u32, std::string>, u32> frames_by_name_;

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ostream>
 
 #include "runtime/profile/recording.hpp"
 #include "runtime/profile/writers.hpp"
@@ -14,13 +15,18 @@ namespace tally {
 struct profile::State {
   State(std::string_view title, ProfileOptions given) : options(std::move(given)), recording(title) {}
 
-  /// Made when a report first needs them, and kept until the recording changes.
+  /// These two are made when a report first needs them, and kept until the recording changes.
   const Stacks& stacks() {
     if (!known_stacks) known_stacks.emplace(recording, Stacks::Wanted{});
     return *known_stacks;
   }
+  const Tracefile& tracefile() {
+    if (!known_tracefile) known_tracefile = tracefile_of(recording, options);
+    return *known_tracefile;
+  }
   Recording& changed_recording() {
     known_stacks.reset();
+    known_tracefile.reset();
     return recording;
   }
 
@@ -51,6 +57,7 @@ struct profile::State {
   ProfileOptions options;
   Recording recording;
   std::optional<Stacks> known_stacks;
+  std::optional<Tracefile> known_tracefile;
   std::unique_ptr<State> baseline;
 };
 
@@ -82,19 +89,6 @@ std::string file_of(const Stacks& stacks, const Line& line) {
     case Line::Kind::unknown: break;
   }
   return "[no line]";
-}
-
-std::vector<std::string> coverage_warnings(const profile::Recording& recording, const Stacks& stacks) {
-  std::vector<std::string> warnings;
-  for (const profile::Recording::Build& build : recording.builds) {
-    if (build.has_counts) continue;
-    warnings.push_back(fmt::format("the coverage leaves out {}, whose module has no debug information (DWARF)",
-                                   recording.programs[build.program].label()));
-  }
-  if (!stacks.has_own_lines()) {
-    warnings.emplace_back("the coverage is empty, as no code ran that has lines in files of your own");
-  }
-  return warnings;
 }
 
 }  // namespace
@@ -206,10 +200,8 @@ std::vector<std::string> Profile::notes() const {
 }
 
 std::vector<std::string> Profile::warnings(std::optional<ProfileFormat> format) const {
-  std::vector<std::string> warnings = state_->stacks().warnings();
-  if (format == ProfileFormat::lcov) {
-    std::ranges::move(coverage_warnings(state_->recording, state_->stacks()), std::back_inserter(warnings));
-  }
+  std::vector<std::string> warnings =
+      format == ProfileFormat::lcov ? state_->tracefile().warnings : state_->stacks().warnings();
   if (state_->baseline && format && format != ProfileFormat::html) {
     warnings.emplace_back("only a page (.html) shows a comparison; other files hold the new side alone");
   }
@@ -228,7 +220,7 @@ void Profile::write(std::ostream& out, ProfileFormat format) const {
     case ProfileFormat::svg: return profile::write_svg(out, state_->stacks());
     case ProfileFormat::folded: return profile::write_folded(out, state_->stacks());
     case ProfileFormat::pprof: return profile::write_pprof(out, state_->recording);
-    case ProfileFormat::lcov: return profile::write_lcov(out, state_->recording, state_->options);
+    case ProfileFormat::lcov: out << state_->tracefile().text;
   }
 }
 

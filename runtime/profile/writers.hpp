@@ -12,7 +12,14 @@ void write_folded(std::ostream& out, const Stacks& stacks);
 void write_svg(std::ostream& out, const Stacks& stacks);
 /// These two need the place of each call, or the count of each segment, which only the recording has.
 void write_pprof(std::ostream& out, const Recording& recording);
-void write_lcov(std::ostream& out, const Recording& recording, const ProfileOptions& options);
+
+/// Coverage in lcov's format, and sentences about what it lacks.
+struct Tracefile {
+  std::string text;
+  std::vector<std::string> warnings;
+};
+Tracefile tracefile_of(const Recording& recording, const ProfileOptions& options);
+
 /// With a baseline, which may be null, the flame graph is differential.
 void write_html(std::ostream& out, const Stacks& stacks, const ProfileOptions& options, const Stacks* baseline);
 

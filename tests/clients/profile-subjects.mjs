@@ -57,13 +57,13 @@ static volatile int sink;
 static void claim(void);
 
 __attribute__((noinline)) static void hot(void) {
-  for (int i = 0; i < 1000; ++i) {
+  for (int i = 0; i < 30000; ++i) {
     sink = sink * 3 + sink / 7 + sink; // the hot line
   }
 }
 ${"\n".repeat(300)}
 __attribute__((noinline)) static void cool(void) {
-  for (int i = 0; i < 100; ++i) {
+  for (int i = 0; i < 10000; ++i) {
     sink = sink * 5 + sink / 9 + sink; // the cool line
   }
   if (sink != 0) {

@@ -197,7 +197,7 @@ test("a narrow window keeps names readable and cells within their card", async (
     const beyond = await page.evaluate(() =>
       [...document.querySelectorAll("section :is(td, th, button, input, select, dd, h2, #flame div)")]
         .filter((part) => part.getBoundingClientRect().right > part.closest("section").getBoundingClientRect().right)
-        .map((part) => part.textContent),
+        .map((part) => part.outerHTML),
     );
     assert.deepEqual(beyond, []);
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width);

@@ -129,7 +129,10 @@ class Lines(InFolder):
         call = (GUESTBOOK, "invite", "(600)")
         for engine in ENGINES:
             own = source_lines(tally("profile", *call, "--engine", engine))
-            hottest = {("guestbook/src/lib.rs", line_of(GUESTBOOK_SOURCE, text)) for text in ("guests.contains", "guests.insert")}
+            hottest = {
+                ("guestbook/src/lib.rs", line_of(GUESTBOOK_SOURCE, text))
+                for text in ("guests.contains", "guests.insert")
+            }
             self.assertEqual(set(own[:2]), hottest)
         self.assertNotEqual(source_lines(tally("profile", *call, "--innermost-lines"))[0][0], "guestbook/src/lib.rs")
 

@@ -42,7 +42,7 @@ SubnetOptions subnet_options(const Options& options) {
 
 Session::Session(const Options& options, SubnetOptions subnet_options, std::string_view title)
     : subnet(std::move(subnet_options)), title(title), profile(title, options.profile_options), options_(options) {
-  if (std::ranges::any_of(options.profile_files, is_coverage)) coverage_.emplace();
+  if (std::ranges::any_of(options.profile_files, is_coverage)) coverage_.emplace(title, options.profile_options);
   Hooks& hooks = subnet.hooks();
   hooks.on_print = [this](const Principal& canister, std::string_view text) {
     clear_progress();
@@ -265,7 +265,9 @@ Profile Session::new_profile() const {
 }
 
 void Session::save_profiles() const {
-  std::ranges::for_each(profile.warnings(), warn);
+  const bool is_coverage_alone =
+      coverage_ && !options_.profile && std::ranges::all_of(options_.profile_files, is_coverage);
+  if (!is_coverage_alone) std::ranges::for_each(profile.warnings(), warn);
   for (const std::string& path : options_.profile_files) {
     const Profile& source = coverage_ && is_coverage(path) ? *coverage_ : profile;
     source.save(path);
