@@ -9,6 +9,7 @@ namespace {
 
 /// The driver lists a language, a module, a method, a size and a number of rounds on each line.
 constexpr const char* kPrograms = "build/workloads/profiled.txt";
+constexpr const char* kFunctionTarget = R"("at_most": 1.5)";
 
 struct Slowdown {
   std::string program;
@@ -86,7 +87,7 @@ void measure(bool quick) {
   }
   if (all.empty()) throw Error(fmt::format("{} lists no program; benchmarks/run.sh writes it", kPrograms));
 
-  report_mean("By function: all real programs", all, R"("at_most": 1.5)");
+  report_mean("By function: all real programs", all, kFunctionTarget);
   for (const auto& [name, programs] : by_language) report_mean("By function: " + name, programs);
   report_worst("By function", all);
   if (!with_lines.empty()) {
@@ -95,7 +96,7 @@ void measure(bool quick) {
   }
   for (const RealProgram& program : kRealPrograms) {
     report_turns(fmt::format("By function: a short call of {}", program.method),
-                 slowdowns(program, {by_function}, quick ? 1 : 51));
+                 slowdowns(program, {by_function}, quick ? 1 : 51), "x", kFunctionTarget);
   }
 }
 

@@ -9,10 +9,8 @@ using Cursor = vm::CallTree::Cursor;
 constexpr Reg kCallerNode = rbp;
 constexpr Reg kCursor = r12;
 constexpr Reg kOwnNode = r13;
-constexpr u32 kEdgeShift = 5;
-static_assert(sizeof(Cursor::Edge) == 1 << kEdgeShift);
 
-Arg edge_field(i64 field, u8 size) { return indexed(kCursor, kScratch, 0, offsetof(Cursor, edges) + field, size); }
+Arg edge_field(i64 field, u8 size) { return mem(kScratch, field, size); }
 
 u32 highest_call_number(const vm::Body& body) {
   u64 highest = 0;
@@ -72,15 +70,18 @@ void Probes::find_callee(u32 function, Label unknown) {
 void Probes::find_edge(u32 function, Label unknown) {
   const Arg slot = reg(kScratch, 4);
   const Arg site = reg(kOwnNode, 4);
-  // Cursor::slot, times the size of an edge.
-  code_.emit(Inst::rorx, slot, reg(kCallerNode, 4), imm(Cursor::kNodeShift - (counts_segments_ ? 0 : kEdgeShift)));
+  // The address of the edge at Cursor::home.
+  code_.emit(Inst::imul, reg(kScratch), reg(kCallerNode), imm(Cursor::kSpread));
+  code_.emit(Inst::shr, reg(kScratch), imm(Cursor::kSpreadShift));
   if (counts_segments_) {
     code_.move(site, mem(kCursor, offsetof(Cursor, site), 4));
+    code_.emit(Inst::shl, site, imm(Cursor::kEdgeShift));
     code_.emit(Inst::xor_, slot, site);
-    code_.emit(Inst::shl, slot, imm(kEdgeShift));
+    code_.move(site, mem(kCursor, offsetof(Cursor, site), 4));
   }
-  code_.emit(Inst::xor_, slot, imm(Cursor::salt(function) << kEdgeShift, 4));
-  code_.emit(Inst::and_, slot, imm((Cursor::kEdges - 1) << kEdgeShift));
+  code_.emit(Inst::xor_, slot, imm(Cursor::salt(function), 4));
+  code_.emit(Inst::and_, slot, mem(kCursor, offsetof(Cursor, edge_mask), 4));
+  code_.emit(Inst::add, reg(kScratch), mem(kCursor, offsetof(Cursor, edges)));
   code_.emit(Inst::cmp, reg(kCallerNode), edge_field(offsetof(Cursor::Edge, from), 8));
   code_.jump(unknown, Cond::not_equal);
   code_.emit(Inst::cmp, edge_field(offsetof(Cursor::Edge, function), 4), imm(function));

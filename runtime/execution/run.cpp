@@ -191,7 +191,8 @@ void Run::finish() {
   page_charges_ = std::min(charged_at_accesses + late_page_charges_, total_);
   heap_growth_ = state_->heap_bytes() - heap_before_;
   stable_growth_ = state_->stable.size() - stable_before_;
-  if (tree_) stacks_ = tree_->take(late_page_charges_, record_.meter.limit);
+  const bool is_at_limit = total_ >= record_.meter.limit;
+  if (tree_) stacks_ = tree_->take(late_page_charges_, is_at_limit ? std::optional(total_) : std::nullopt);
 }
 
 void Run::describe(MessageRecord& message) {
@@ -230,8 +231,7 @@ void Run::describe_stacks(MessageRecord& message) const {
   detail->counts.reserve(stacks_.counts.size());
   for (const auto& [node, probe, count] : stacks_.counts) detail->counts.push_back({node - 1, probe, count});
   detail->has_joined_stacks = stacks_.are_joined;
-  for (const auto& [function, instructions] : stacks_.hidden_totals)
-    detail->hidden_totals.push_back({function, instructions});
+  detail->hidden_totals = stacks_.hidden_totals;
   message.detail = std::move(detail);
   static_assert(CallNode::kHeapPages == vm::CallTree::kPageCharges);
   static_assert(CallNode::kStablePages == vm::CallTree::kHostPageCharges);

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "vm/support/integers.hpp"
+#include "vm/metering/call_tree.hpp"
 
 namespace tally::runtime {
 
@@ -16,17 +16,8 @@ struct RecordDetail {
     u64 pages_accessed = 0;
     u64 pages_written = 0;
   };
-  /// Of the vm::Probe with this number in the node's function.
-  struct Count {
-    u32 node;
-    u32 probe;
-    u64 count;
-  };
-  /// Instructions that were spent beneath a function, in stacks that no longer show it.
-  struct HiddenTotal {
-    u32 function;
-    u64 instructions;
-  };
+  using Count = vm::ExecutionProfile::Count;
+  using HiddenTotal = vm::ExecutionProfile::HiddenTotal;
 
   /// One for each node of the call tree.
   std::vector<Node> nodes;

@@ -31,7 +31,7 @@ ExecutionProfile profile_of(TestInstance& instance, CallTree& tree, std::string_
   vm::Meter meter = vm::Meter::with_limit(limit);
   std::array values{vm::Value{depth}};
   vm::Execution(instance, meter, {.profile = &tree}).call(instance.module().find_export(name)->index, values);
-  ExecutionProfile stacks = tree.take(0, limit);
+  ExecutionProfile stacks = tree.take(0, meter.exhausted() ? std::optional(limit) : std::nullopt);
   u64 sum = 0;
   for (const ExecutionProfile::Node& node : stacks.nodes) sum += node.self;
   CHECK(sum == meter.used());
@@ -79,7 +79,7 @@ TEST_CASE("a call tree is trimmed only to the limit that the execution ran into"
 
     // A tree that has counted too much must show it, or no test of its sum could fail.
     tree->current().self += 1'000'000;
-    CHECK(tree->take(0, 2'000'000).nodes.at(0).self == 1'000'000);
+    CHECK(tree->take(0, std::nullopt).nodes.at(0).self == 1'000'000);
   });
 }
 

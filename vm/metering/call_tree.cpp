@@ -10,6 +10,12 @@ namespace tally::vm {
 namespace {
 
 using Node = CallTree::Node;
+using Edge = CallTree::Cursor::Edge;
+static_assert(sizeof(Edge) == 1 << CallTree::Cursor::kEdgeShift);
+
+/// Two busy edges with one home would keep displacing each other, so even a small tree gets many.
+constexpr std::size_t kFewestEdges = 16'384;
+constexpr std::size_t kRoomForEachEdge = 4;
 
 /// A tree with more than these is not kept for the next execution.
 constexpr std::size_t kNodesKept = 200'000;
@@ -29,16 +35,19 @@ void for_each_used_node(Node& node, const Visit& visit) {
   }
 }
 
-}  // namespace
-
-std::size_t CallTree::CallHash::operator()(const Call& call) const noexcept {
-  const u64 place = (u64{call.site} << 32 | call.function) * 0x9e37'79b9'7f4a'7c15;
-  return reinterpret_cast<std::uintptr_t>(call.caller) ^ place ^ place >> 32;
+/// What an execution gives must not depend on the order in which earlier ones added the nodes.
+void sort_children(Node& node) {
+  if (std::exchange(node.are_children_sorted, true)) return;
+  std::ranges::stable_sort(node.children, {},
+                           [](const Node* child) { return std::pair(child->function, child->site); });
 }
+
+}  // namespace
 
 CallTree::CallTree() {
   cursor_.current = &nodes_.emplace_back();
   spare_.is_temporary = true;
+  rebuild_edges(kFewestEdges, false);
 }
 
 void CallTree::start(const Code& code) {
@@ -57,12 +66,8 @@ void CallTree::start(const Code& code) {
 }
 
 void CallTree::clear() {
-  if (calls_.size() > Cursor::kEdges / 4) {
-    cursor_.edges.fill({});
-  } else {
-    for (const auto& [call, node] : calls_) cursor_.edges[Cursor::slot(call.caller, call.function, call.site)] = {};
-  }
-  calls_ = decltype(calls_)();
+  if (std::exchange(edge_count_, 0) != 0) std::ranges::fill(edges_, Edge{});
+  if (edges_.size() > kFewestEdges) rebuild_edges(kFewestEdges, false);
   cut_stacks_ = decltype(cut_stacks_)();
   nodes_.resize(1);
   nodes_.front() = Node{};
@@ -98,15 +103,14 @@ Node* CallTree::add(Node* parent, u32 function, u32 site, u32 probes) {
 
 /// The limits must be reached at the same call whatever ran before, so old nodes do not count towards them.
 bool CallTree::has_room(u32 probes) {
-  const auto fits = [&] { return calls_.size() < kMaxStacks && probes_ + probes <= kMaxCounts; };
+  const auto fits = [&] { return edge_count_ < kMaxStacks && probes_ + probes <= kMaxCounts; };
   if (!fits() && has_old_nodes_) drop_unused_nodes();
   return fits();
 }
 
 void CallTree::drop_unused_nodes() {
+  rebuild_edges(edges_.size(), false);
   has_old_nodes_ = false;
-  cursor_.edges.fill({});
-  std::erase_if(calls_, [](const auto& entry) { return entry.second->calls == 0; });
   probes_ = 0;
   for_each_used_node(nodes_.front(), [this](Node& node) {
     std::erase_if(node.children, [](const Node* child) { return child->calls == 0; });
@@ -115,11 +119,36 @@ void CallTree::drop_unused_nodes() {
   });
 }
 
+/// The edge of that call, or else the free one where it belongs.
+Edge& CallTree::find_edge(const Node* from, u32 function, u32 site) {
+  for (std::size_t position = cursor_.home(from, function, site);; ++position) {
+    Edge& edge = edges_[position & (edges_.size() - 1)];
+    if (edge.from == nullptr || (edge.from == from && edge.function == function && edge.site == site)) return edge;
+  }
+}
+
+void CallTree::rebuild_edges(std::size_t size, bool keeps_unused) {
+  const std::vector<Edge> old = std::exchange(edges_, std::vector<Edge>(size));
+  cursor_.edges = edges_.data();
+  cursor_.edge_mask = (size - 1) * sizeof(Edge);
+  edge_count_ = 0;
+  for (const Edge& edge : old) {
+    if (edge.from == nullptr || (!keeps_unused && edge.to->calls == 0)) continue;
+    find_edge(edge.from, edge.function, edge.site) = edge;
+    ++edge_count_;
+  }
+}
+
 /// Gives null if the tree has no room.
 Node* CallTree::find_or_add(Node* caller, u32 function, u32 site, u32 probes) {
-  const Call call{caller, function, site};
-  if (const auto known = calls_.find(call); known != calls_.end()) return known->second;
+  if (Edge& known = find_edge(caller, function, site); known.from != nullptr) {
+    // No free edge lies between the two, so a search still finds the one that is displaced.
+    Edge& home = edges_[cursor_.home(caller, function, site)];
+    std::swap(known, home);
+    return home.to;
+  }
   if (caller->depth >= kMaxDepth || !has_room(probes)) return nullptr;
+  if (edge_count_ * kRoomForEachEdge >= edges_.size()) rebuild_edges(2 * edges_.size(), true);
   Node* node = nullptr;
   if (caller->depth >= kRecursionDepth && is_on_stack(caller, function)) {
     are_joined_ = true;
@@ -131,11 +160,12 @@ Node* CallTree::find_or_add(Node* caller, u32 function, u32 site, u32 probes) {
   } else {
     node = add(caller, function, site, probes);
   }
-  calls_.emplace(call, node);
+  find_edge(caller, function, site) = {caller, node, function, site};
+  ++edge_count_;
   return node;
 }
 
-Node* CallTree::child_without_edge(u32 function, u32 probes) noexcept try {
+Node* CallTree::child(u32 function, u32 probes) noexcept try {
   Node* const caller = cursor_.current;
   if (caller == &spare_) return caller;
   Node* const node = caller->is_temporary ? nullptr : find_or_add(caller, function, cursor_.site, probes);
@@ -145,26 +175,13 @@ Node* CallTree::child_without_edge(u32 function, u32 probes) noexcept try {
   return &spare_;
 }
 
-void CallTree::add_edge(Node* callee, u32 function) {
-  cursor_.edges[Cursor::slot(cursor_.current, function, cursor_.site)] = {cursor_.current, callee, function,
-                                                                          cursor_.site};
-}
-
-Node* CallTree::child(u32 function, u32 probes) noexcept {
-  Node* const node = child_without_edge(function, probes);
-  if (!node->is_temporary) add_edge(node, function);
-  return node;
-}
-
 Node* CallTree::child_of_call(u32 function, u32 probes, u32 calls) noexcept {
-  Node* const node = child_without_edge(function, probes);
+  Node* const node = child(function, probes);
   if (node->is_temporary) return node;
   Node** const callees = cursor_.current->callees;
   assert(callees == nullptr || cursor_.call_number < cursor_.current->callee_count);
   if (callees != nullptr && cursor_.call_number != 0 && callees[cursor_.call_number] == nullptr) {
     callees[cursor_.call_number] = node;
-  } else {
-    add_edge(node, function);
   }
   // Callees only save time, so a node may go without them.
   if (node->callees != nullptr || calls == 0 || arena_bytes_ > kBytesKept) return node;
@@ -236,7 +253,10 @@ void CallTree::add_hidden_totals() {
 /// What was charged last is what the limit cut off. Untested charges can put that in several nodes.
 void CallTree::cut_to(u64 limit, Node* late_pages) {
   std::vector<Node*> nodes;
-  for_each_used_node(nodes_.front(), [&](Node& node) { nodes.push_back(&node); });
+  for_each_used_node(nodes_.front(), [&](Node& node) {
+    sort_children(node);
+    nodes.push_back(&node);
+  });
   for (Node& node : temporaries_) nodes.push_back(&node);
   u64 sum = spare_.self;
   for (const Node* node : nodes) sum += node->self;
@@ -265,12 +285,13 @@ void CallTree::move_out(Node& node, u32 parent, u64 limit, ExecutionProfile& sta
     if (node.counts[probe] != 0)
       stacks.counts.push_back({position, probe, std::min(std::exchange(node.counts[probe], 0), limit)});
   }
+  sort_children(node);
   for (Node* child : node.children) {
     if (child->calls != 0) move_out(*child, position, limit, stacks);
   }
 }
 
-ExecutionProfile CallTree::take(u64 page_charges, u64 limit) {
+ExecutionProfile CallTree::take(u64 page_charges, std::optional<u64> limit) {
   Node& root = nodes_.front();
   Node* late_pages = nullptr;
   if (page_charges != 0) {
@@ -279,15 +300,7 @@ ExecutionProfile CallTree::take(u64 page_charges, u64 limit) {
     late_pages->self += page_charges;
     ++late_pages->calls;
   }
-  u64 sum = spare_.self;
-  for (const Node& node : temporaries_) sum += node.self;
-  for_each_used_node(root, [&](Node& node) {
-    sum += node.self;
-    if (std::exchange(node.are_children_sorted, true)) return;
-    std::ranges::stable_sort(node.children, {},
-                             [](const Node* child) { return std::pair(child->function, child->site); });
-  });
-  if (sum > limit) cut_to(limit, late_pages);
+  if (limit) cut_to(*limit, late_pages);
   end_temporaries(nullptr);
   root.self += std::exchange(spare_.self, 0);
 
@@ -299,7 +312,7 @@ ExecutionProfile CallTree::take(u64 page_charges, u64 limit) {
   }
   std::ranges::sort(stacks.hidden_totals, {}, &ExecutionProfile::HiddenTotal::function);
   stacks.nodes.reserve(std::min<std::size_t>(nodes_.size(), last_size_));
-  move_out(root, 0, limit, stacks);
+  move_out(root, 0, limit.value_or(~u64{0}), stacks);
   last_size_ = stacks.nodes.size() + stacks.nodes.size() / 8;
 
   cursor_.current = &root;

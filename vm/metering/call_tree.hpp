@@ -1,10 +1,10 @@
 // Where one execution's instructions went: each belongs to exactly one stack.
 #pragma once
 
-#include <array>
 #include <deque>
 #include <memory>
 #include <memory_resource>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -110,11 +110,14 @@ class CallTree {
       u32 function = 0;
       u32 site = 0;
     };
-    static constexpr u32 kEdges = 16'384;
-    static constexpr u32 kNodeShift = 6;
-    static constexpr u32 salt(u32 function) { return function * 0x9e37'79b1U >> 12; }
-    static u32 slot(const Node* from, u32 function, u32 site) {
-      return (static_cast<u32>(reinterpret_cast<std::uintptr_t>(from) >> kNodeShift) ^ site ^ salt(function)) % kEdges;
+    static constexpr u32 kEdgeShift = 5;
+    static constexpr u32 kSpread = 0x61c8'8647;
+    static constexpr u32 kSpreadShift = 22;
+    static constexpr u32 salt(u32 function) { return function * 0x9e37'79b1U >> 7; }
+    /// Where the search for an edge begins.
+    [[nodiscard]] u32 home(const Node* from, u32 function, u32 at) const {
+      const u32 spread = reinterpret_cast<std::uintptr_t>(from) * kSpread >> kSpreadShift;
+      return ((spread ^ salt(function) ^ at << kEdgeShift) & edge_mask) >> kEdgeShift;
     }
 
     Node* current = nullptr;
@@ -122,8 +125,10 @@ class CallTree {
     u32 site = 0;
     /// That call's number in its function, from 1. A tail call has 0, since it leads on from another function's node.
     u32 call_number = 0;
-    /// Recent answers of `child`.
-    std::array<Edge, kEdges> edges{};
+    /// An open-addressed table of all calls. Compiled code looks only at an edge's home, so `child` moves it there.
+    Edge* edges = nullptr;
+    /// The offset of the last edge, in bytes.
+    u32 edge_mask = 0;
   };
 
   CallTree();
@@ -137,7 +142,7 @@ class CallTree {
   /// it calls on return and before a tail call, but not for frames that a trap unwinds. `probes` is the Body's.
   Node* enter(u32 function, u32 probes, i64 left) noexcept {
     Node* caller = cursor_.current;
-    const Cursor::Edge& edge = cursor_.edges[Cursor::slot(caller, function, cursor_.site)];
+    const Cursor::Edge& edge = cursor_.edges[cursor_.home(caller, function, cursor_.site)];
     const bool is_known = edge.from == caller && edge.function == function && edge.site == cursor_.site;
     Node* callee = is_known ? edge.to : child(function, probes);
     ++callee->calls;
@@ -151,8 +156,8 @@ class CallTree {
   }
   /// The node for a call from the current one, at the cursor's site.
   Node* child(u32 function, u32 probes) noexcept;
-  /// The same, for code that looks in Node::callees before the edges. Stacks that differ by site can far outnumber the
-  /// edges. `calls` is the highest call number in `function`.
+  /// The same, for code that looks in Node::callees before the edges. They lie beside the caller's counts, which are in
+  /// the processor's cache. `calls` is the highest call number in `function`.
   Node* child_of_call(u32 function, u32 probes, u32 calls) noexcept;
 
   /// Moves so many instructions, which are being charged now, from the current node to a frame of page charges.
@@ -167,25 +172,14 @@ class CallTree {
   [[nodiscard]] Cursor& cursor() { return cursor_; }
 
   /// Ends the execution, finished or not. `page_charges` are those made after the code ended, and go under the root.
-  /// If the nodes then sum to more than the execution's `limit`, what was charged last is taken off them.
-  [[nodiscard]] ExecutionProfile take(u64 page_charges, u64 limit);
+  /// If it has reached its `limit`, what was charged last is taken off the nodes until they sum to that.
+  [[nodiscard]] ExecutionProfile take(u64 page_charges, std::optional<u64> limit);
 
  private:
-  struct Call {
-    const Node* caller;
-    u32 function;
-    u32 site;
-
-    bool operator==(const Call&) const = default;
-  };
-  struct CallHash {
-    std::size_t operator()(const Call& call) const noexcept;
-  };
-
   template <typename Item>
   Item* zeros(u32 count);
-  Node* child_without_edge(u32 function, u32 probes) noexcept;
-  void add_edge(Node* callee, u32 function);
+  Cursor::Edge& find_edge(const Node* from, u32 function, u32 site);
+  void rebuild_edges(std::size_t size, bool keeps_unused);
   Node* find_or_add(Node* caller, u32 function, u32 site, u32 probes);
   Node* add(Node* parent, u32 function, u32 site, u32 probes);
   [[nodiscard]] bool has_room(u32 probes);
@@ -205,8 +199,9 @@ class CallTree {
   /// Holds the nodes' counts and callees.
   std::pmr::monotonic_buffer_resource arena_;
   u64 arena_bytes_ = 0;
-  std::unordered_map<Call, Node*, CallHash> calls_;
-  /// Of the nodes that `calls_` has.
+  std::vector<Cursor::Edge> edges_;
+  std::size_t edge_count_ = 0;
+  /// Of the nodes that the edges lead to.
   u64 probes_ = 0;
   /// Whether some nodes may be left from earlier executions.
   bool has_old_nodes_ = false;

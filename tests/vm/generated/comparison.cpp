@@ -111,7 +111,10 @@ std::string observe(vm::Instance& instance, u32 function, const Setting& setting
     mix(results, is_reference(type.results[i]) ? values[i].low != 0 : values[i].low);
     if (type.results[i] == vm::ValType::v128) mix(results, values[i].high);
   }
-  const u64 profile = setting.code.profile ? hash_of(tree.take(0, meter.limit), instance.code(), meter) : 0;
+  const u64 profile =
+      setting.code.profile
+          ? hash_of(tree.take(0, meter.exhausted() ? std::optional(meter.limit) : std::nullopt), instance.code(), meter)
+          : 0;
   const u64 changed = instance.memory().changed_small_pages();
   const u64 after = instance.hash();
   instance.roll_back();
