@@ -106,8 +106,8 @@ void Probes::pass_control(Reg from, Reg to) {
   code_.emit(Inst::add, mem(to, offsetof(Node, self)), reg(kCounter));
   code_.move(mem(kCursor, offsetof(Cursor, current)), reg(to));
   if (!counts_segments_) return;
-  code_.move(reg(kScratch), mem(to, offsetof(Node, counts)));
-  code_.move(TALLY_CONTEXT(counts), reg(kScratch));
+  code_.move(reg(from), mem(to, offsetof(Node, counts)));
+  code_.move(TALLY_CONTEXT(counts), reg(from));
 }
 
 void Probes::note_call_site(u32 offset, u32 number) {

@@ -15,8 +15,8 @@ class Probes {
         is_profiled_(options.profile),
         counts_segments_(options.counts_segments) {}
 
-  /// These two do what vm::CallTree's `enter` and `leave` do. Nothing may be pending. Their code changes the scratch
-  /// register, the flags and kKeptRegs, apart from kTableIndex.
+  /// These two do what vm::CallTree's `enter` and `leave` do. Nothing may be pending. Their code changes the flags and
+  /// kKeptRegs, apart from kTableIndex. Only `enter` changes the scratch register, where a tail call has its callee.
   void enter(const vm::Body& body);
   void leave();
 

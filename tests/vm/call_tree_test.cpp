@@ -70,6 +70,23 @@ TEST_CASE("a full call tree keeps each total, and fills at the same call whateve
   });
 }
 
+TEST_CASE("each kind of call reaches its callee in profiled code") {
+  constexpr const char* kCalls = R"((module (table funcref (elem $leaf))
+    (func $leaf nop)
+    (func $tail (return_call $leaf))
+    (func $indirect_tail (return_call_indirect (i32.const 0)))
+    (func (export "run") (param i32) (call $leaf) (call_indirect (i32.const 0)) (call $tail) (call $indirect_tail))))";
+  const vm::Thread thread;
+  on_each_engine([](Engine engine) {
+    for (const bool counts_segments : {false, true}) {
+      TestInstance instance(engine, kCalls, {}, {.profile = true, .counts_segments = counts_segments});
+      const auto tree = std::make_unique<CallTree>();
+      // The second execution finds the nodes of the first. Entering the leaf costs 1, and so does its `nop`.
+      for (int run = 0; run < 2; ++run) CHECK(total_of(profile_of(instance, *tree, "run", 0), 0) == 4 * 2);
+    }
+  });
+}
+
 TEST_CASE("a call tree is trimmed only to the limit that the execution ran into") {
   const vm::Thread thread;
   on_each_engine([](Engine engine) {
