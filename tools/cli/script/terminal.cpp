@@ -68,7 +68,8 @@ Terminal::Terminal()
   const auto prompt = [](EditLine* asking) { return of(asking).prompt_.data(); };
   el_set(editor, EL_PROMPT, +prompt);
   const auto tab = [](EditLine* asking, int /*key*/) { return of(asking).complete_word(); };
-  el_set(editor, EL_ADDFN, "complete", "Complete a word", +tab);
+  // The narrow form of this call leaks its copies of the two strings.
+  el_wset(editor, EL_ADDFN, L"complete", L"Complete a word", +tab);
   el_set(editor, EL_BIND, "^I", "complete", nullptr);
   el_set(editor, EL_BIND, "^R", "em-inc-search-prev", nullptr);
   el_source(editor, nullptr);
