@@ -1,6 +1,7 @@
 tally_room(runtime USES abi jit vm)
 include(profile/page/embed.cmake)
 target_link_libraries(tally_runtime PRIVATE OpenSSL::Crypto ZLIB::ZLIB PkgConfig::XXHASH ${IBERTY_LIBRARY} Threads::Threads)
+target_link_libraries(tally_runtime PRIVATE PkgConfig::GMP PkgConfig::CBOR ${SECP256K1_LIBRARY} ${SODIUM_LIBRARY})
 # Only libdw's headers are needed: debug/libdw.hpp loads it when it is first used.
 find_path(LIBDW_INCLUDE_DIR elfutils/libdw.h REQUIRED NO_SYSTEM_ENVIRONMENT_PATH)
 target_include_directories(tally_runtime SYSTEM PRIVATE ${LIBDW_INCLUDE_DIR})

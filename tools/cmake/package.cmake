@@ -17,9 +17,10 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_MAINTAINER "The tally project")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# It is loaded at run time, so the list of linked libraries lacks it.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libdw1 | libdw1t64")
+# These are loaded at run time, so the list of linked libraries lacks them.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4 | libcurl4t64, libdw1 | libdw1t64")
 # For programs that link the libraries.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-  "pkg-config, libasmjit-dev, libdeflate-dev, libfmt-dev, libgmp-dev, libiberty-dev, libssl-dev, libxxhash-dev, libzydis-dev, wabt, zlib1g-dev")
+  "pkg-config, libasmjit-dev, libcbor-dev, libdeflate-dev, libfmt-dev, libgmp-dev, libiberty-dev, \
+libsecp256k1-dev, libsodium-dev, libssl-dev, libxxhash-dev, libzydis-dev, wabt, zlib1g-dev")
 include(CPack)
