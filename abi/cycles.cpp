@@ -16,6 +16,7 @@ std::string_view name_of(CyclesCause cause) {
     case CyclesCause::outcalls: return "outcalls";
     case CyclesCause::burn: return "burn";
     case CyclesCause::loss: return "loss";
+    case CyclesCause::signatures: return "signatures";
   }
   return "unknown";
 }

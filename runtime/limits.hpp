@@ -31,6 +31,7 @@ inline constexpr u64 kSnapshots = 10;
 inline constexpr u64 kSnapshotSliceBytes = 2'000'000;
 inline constexpr u64 kRecentChanges = 20;
 inline constexpr u64 kFetchedLogBytes = 2'000'000;
+inline constexpr u64 kDerivationPathElements = 255;
 
 /// What all canisters of a subnet may allocate. Past `kUnreservedBytes`, an allocation reserves cycles for its rent:
 /// for `kLongestReservationSeconds` when the subnet is full.

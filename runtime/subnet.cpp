@@ -100,7 +100,9 @@ std::optional<CanisterInfo> Subnet::find_canister(const Principal& canister) con
                     {}};
   info.timer = found->timer;
   info.call_contexts = found->call_contexts.size();
+  info.created_at = found->history.creation_time();
   if (found->execution_state) {
+    info.installed_at = found->history.installation_time();
     info.module = Module(found->execution_state->program);
     info.heap_bytes = found->execution_state->heap_bytes();
     info.stable_bytes = found->execution_state->stable.size();
@@ -138,6 +140,15 @@ Bytes Subnet::stable_memory(const Principal& canister) const {
   Bytes contents(stable.size());
   stable.read(0, contents);
   return contents;
+}
+
+void Subnet::read_stable_memory(const Principal& canister, std::uint64_t offset, std::span<std::uint8_t> part) const {
+  const abi::StableMemory& stable = installed(*replica_, canister).stable;
+  if (offset > stable.size() || part.size() > stable.size() - offset) {
+    throw Error(fmt::format("the stable memory has {} bytes, so {} bytes from {} on are beyond its end", stable.size(),
+                            part.size(), offset));
+  }
+  stable.read(offset, part);
 }
 
 void Subnet::set_stable_memory(const Principal& canister, ByteView contents) {
@@ -238,6 +249,8 @@ void Subnet::run_due_timers() {
   const Replica::Driving driving(*replica_);
   replica_->rounds().run_due_timers();
 }
+
+std::optional<std::uint64_t> Subnet::next_due_time() const { return replica_->rounds().next_due_time(); }
 
 std::vector<HttpRequest> Subnet::pending_http_requests() const {
   std::vector<HttpRequest> requests;

@@ -1,9 +1,6 @@
 #include "runtime/code/program.hpp"
 
 #include <fmt/core.h>
-// OpenSSL 3's newer functions first read a configuration and load providers, which takes longer than a small call.
-#define OPENSSL_API_COMPAT 10101
-#include <openssl/sha.h>
 
 #include <algorithm>
 #include <chrono>
@@ -17,15 +14,6 @@
 #include "vm/module/source.hpp"
 
 namespace tally::runtime {
-
-Hash sha256(ByteView bytes) {
-  Hash hash{};
-  SHA256_CTX state;
-  SHA256_Init(&state);
-  SHA256_Update(&state, bytes.data(), bytes.size());
-  SHA256_Final(hash.data(), &state);
-  return hash;
-}
 
 Source Source::of(ByteView given, const Hash& hash) {
   if (vm::is_binary(given)) return {hash};

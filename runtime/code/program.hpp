@@ -9,15 +9,13 @@
 #include "abi/ic0/imports.hpp"
 #include "abi/limits.hpp"
 #include "runtime/code/closure_names.hpp"
+#include "runtime/crypto/hashes.hpp"
 #include "tally/module.hpp"
 #include "vm/exec/code.hpp"
 
 namespace tally::runtime {
 
 class SourceMap;
-
-using Hash = std::array<u8, 32>;
-Hash sha256(ByteView bytes);
 
 /// A module as it was given to tally.
 struct Source {

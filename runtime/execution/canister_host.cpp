@@ -1,6 +1,6 @@
 #include "runtime/execution/canister_host.hpp"
 
-#include "runtime/execution/certificate.hpp"
+#include "runtime/certification/certifier.hpp"
 #include "runtime/limits.hpp"
 
 namespace tally::runtime {
@@ -122,11 +122,12 @@ void CanisterHost::print(std::string_view text) {
       printed_bytes_ > limits::kPrintedBytes ? "(this message has printed 16 MiB; the rest is dropped)" : text);
 }
 
-ByteView CanisterHost::root_key() { return placeholder_root_key(); }
+ByteView CanisterHost::root_key() { return SubnetKey::root().public_key(); }
 
 ByteView CanisterHost::certificate() {
-  if (has_certificate_ && certificate_.empty())
-    certificate_ = unsigned_certificate(canister_->id, canister_->certified_data, time_);
+  if (!has_certificate_ || !certificate_.empty()) return certificate_;
+  const IdRange& home = *std::ranges::find(subnets_, canister_->home.id(), &IdRange::subnet);
+  certificate_ = Certifier(subnets_).data_certificate(home, canister_->id, canister_->certified_data, time_);
   return certificate_;
 }
 

@@ -25,6 +25,9 @@ struct Effects {
 
 class CanisterHost final : public Host, public abi::Funds {
  public:
+  /// The list outlasts it.
+  explicit CanisterHost(const std::vector<IdRange>& subnets) : subnets_(subnets) {}
+
   /// All of these outlast the execution.
   void begin(Canister& canister, const ExecutionState& state, CallContext& context, const Payload& input, Cycles refund,
              u64 time, bool has_certificate);
@@ -85,6 +88,7 @@ class CanisterHost final : public Host, public abi::Funds {
   /// The canister's account, once it is certain that the change can be undone.
   Account& account_to_change();
 
+  const std::vector<IdRange>& subnets_;
   Effects effects_;
   /// The account and the call context's cycles as they were, if the execution has changed them.
   std::optional<std::pair<Account, Purse>> cycles_before_;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "runtime/profile/cycles.hpp"
+
 namespace tally::runtime {
 
 Progress Executor::progress() const {
@@ -101,6 +103,7 @@ std::unique_ptr<MessageRecord> Executor::describe() {
     record->calls = effects().calls.size();
     record->call_bytes = effects().call_bytes;
   }
+  record->cycles = profile::estimate_cycles(*record, job_.canister->home.tariff).value_or(0);
   return record;
 }
 

@@ -53,7 +53,7 @@ class Executor {
   const SubnetState& subnet_;
   Job job_{};
   Run run_;
-  CanisterHost host_;
+  CanisterHost host_{world_.options.ranges};
   std::unique_ptr<Host> chosen_host_;
 };
 

@@ -46,6 +46,12 @@ Author ManagementCall::author() {
   throw Refusal{*failure_for(request_.origin, {ErrorCode::canister_contract_violation, message}).reject};
 }
 
+void ManagementCall::expect_attached(Cycles fee) const {
+  if (request_.cycles.amount() >= fee) return;
+  refuse(ErrorCode::canister_rejected_message, "{} request sent with {} cycles, but {} cycles are required.",
+         request_.method, cycles_text(request_.cycles.amount()), cycles_text(fee));
+}
+
 void ManagementCall::pay_for_work(Canister& canister, u64 instructions, u64 growth, std::string_view work) const {
   Footprint after = footprint(canister);
   after.usage += growth;

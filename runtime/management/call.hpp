@@ -25,6 +25,8 @@ class ManagementCall {
   [[nodiscard]] const Home& own_home() const;
   /// For the history. It checks `sender_canister_version`.
   Author author();
+  /// Checks that the caller has attached this fee.
+  void expect_attached(Cycles fee) const;
   /// Pays for work on a canister whose memory usage will then have grown by so many bytes.
   void pay_for_work(Canister& canister, u64 instructions, u64 growth, std::string_view work) const;
 
@@ -56,6 +58,8 @@ Method canister_status, canister_info, canister_metrics, canister_metadata, fetc
 Method list_canisters, subnet_info, node_metrics_history, raw_rand;
 // outcalls.cpp
 Method http_request, flexible_http_request;
+// threshold_keys.cpp
+Method ecdsa_public_key, sign_with_ecdsa, schnorr_public_key, sign_with_schnorr, vetkd_public_key, vetkd_derive_key;
 
 /// The words in which a replica turns away a caller who is no controller.
 [[noreturn]] void refuse_stranger(const Canister& canister, const Principal& caller,

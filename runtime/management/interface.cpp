@@ -63,6 +63,10 @@ type flexible_result = variant {
       report : record {
         raw_response_bytes : use; http_roundtrip_time_ms : use; transform_instructions : use;
         transformed_response_bytes : use; cycles : opt variant { used : nat; exceeded : reserved } } } } };
+type extended_key = record { public_key : blob; chain_code : blob };
+type signature = record { signature : blob };
+type vetkd_key = record { public_key : blob };
+type encrypted_key = record { encrypted_key : blob };
 type status = record {
   status : variant { running; stopping; stopped }; ready_for_migration : bool; version : nat64; module_hash : opt blob;
   cycles : nat; reserved_cycles : nat; idle_cycles_burned_per_day : nat; memory_size : nat;
@@ -96,6 +100,9 @@ type slice = record { offset : nat64; size : nat64 };
 type position = record { offset : nat64 };
 type http_method = variant { get; head; post; put; delete; patch };
 type transform = record { function : func (transform_argument) -> (http_response) query; context : blob };
+type ecdsa_key_id = record { curve : variant { secp256k1; secp256r1 }; name : text };
+type schnorr_key_id = record { algorithm : variant { bip340secp256k1; ed25519 }; name : text };
+type vetkd_key_id = record { curve : variant { bls12_381_g2 }; name : text };
 
 service : {
   create_canister : (record { settings : opt settings; sender_canister_version : opt nat64 }) -> (created);
@@ -161,6 +168,18 @@ service : {
     transform : opt transform;
     replication : opt record { total_requests : nat32; min_responses : nat32; max_responses : nat32 }
   }) -> (flexible_result);
+
+  ecdsa_public_key : (record {
+    canister_id : opt principal; derivation_path : vec blob; key_id : ecdsa_key_id }) -> (extended_key);
+  sign_with_ecdsa : (record { message_hash : blob; derivation_path : vec blob; key_id : ecdsa_key_id }) -> (signature);
+  schnorr_public_key : (record {
+    canister_id : opt principal; derivation_path : vec blob; key_id : schnorr_key_id }) -> (extended_key);
+  sign_with_schnorr : (record {
+    message : blob; derivation_path : vec blob; key_id : schnorr_key_id;
+    aux : opt variant { bip341 : record { merkle_root_hash : blob } } }) -> (signature);
+  vetkd_public_key : (record { canister_id : opt principal; context : blob; key_id : vetkd_key_id }) -> (vetkd_key);
+  vetkd_derive_key : (record {
+    input : blob; context : blob; transport_public_key : blob; key_id : vetkd_key_id }) -> (encrypted_key);
 }
 )";
 

@@ -75,6 +75,12 @@ constexpr std::array kMethods{
     ROW(raw_rand,                                kFromCanister,            kAnyone),
     ROW(http_request,                            kFromCanister,            kAnyone),
     ROW(flexible_http_request,                   kFromCanister,            kAnyone),
+    ROW(ecdsa_public_key,                        kFromCanister,            kAnyone),
+    ROW(sign_with_ecdsa,                         kFromCanister,            kAnyone),
+    ROW(schnorr_public_key,                      kFromCanister,            kAnyone),
+    ROW(sign_with_schnorr,                       kFromCanister,            kAnyone),
+    ROW(vetkd_public_key,                        kFromCanister,            kAnyone),
+    ROW(vetkd_derive_key,                        kFromCanister,            kAnyone),
 };
 // clang-format on
 #undef ROW

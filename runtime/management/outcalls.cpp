@@ -124,10 +124,7 @@ Outcome begin(ManagementCall& call, Outcall outcall) {
                          ? tariff.outcall_base(usage)
                          : tariff.outcall(usage.request_bytes, request.max_response_bytes.value_or(limits::kHttpBytes));
   Purse& attached = call.request().cycles;
-  if (attached.amount() < fee) {
-    refuse(kRejected, "{} request sent with {} cycles, but {} cycles are required.", call.request().method,
-           cycles_text(attached.amount()), cycles_text(fee));
-  }
+  call.expect_attached(fee);
 
   const u64 id = subnet.counters().outcalls++;
   request.id = id;

@@ -1,13 +1,14 @@
-// What an execution would cost in cycles, for a profile that no ledger has told.
+// What an execution costs in cycles, worked out from its record.
 #pragma once
 
 #include <optional>
 
+#include "abi/prices.hpp"
 #include "tally/record.hpp"
 
 namespace tally::profile {
 
-/// With the messages that it received and sent, on a 13-node application subnet. Empty under Costs::unit.
-std::optional<Cycles> estimate_cycles(const MessageRecord& record);
+/// With the messages that it received and sent. Empty under Costs::unit.
+std::optional<Cycles> estimate_cycles(const MessageRecord& record, const abi::Tariff& tariff = abi::kApplicationTariff);
 
 }  // namespace tally::profile

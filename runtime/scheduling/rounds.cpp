@@ -58,6 +58,23 @@ void Rounds::run_due_timers() {
   scheduler_.run_all();
 }
 
+std::optional<u64> Rounds::next_due_time() const {
+  if (!subnet_.queue().empty()) return subnet_.time();
+  std::optional<u64> earliest;
+  const auto note = [&](u64 time) { earliest = std::min(time, earliest.value_or(time)); };
+  for (const auto& [id, outcall] : subnet_.outcalls()) note(outcall.time + limits::kOutcallSeconds * kSecond + 1);
+  for (const auto& [id, canister] : subnet_.canisters()) {
+    if (canister->can_run(Entry::heartbeat)) note(subnet_.time());
+    if (canister->is_timer_due(~u64{0})) note(canister->timer);
+    for (const auto& [token, call] : canister->awaited_calls) {
+      // A deadline has passed once the next whole second has come.
+      if (call.deadline != 0) note(call.deadline + kSecond);
+    }
+    for (const StopRequest& request : canister->stop_requests) note(request.time + limits::kStopSeconds * kSecond);
+  }
+  return earliest;
+}
+
 /// A replica first serves the management canister, and then its canisters for as long as they call only each other.
 void Rounds::run_as_pocket_ic() {
   const u64 round = subnet_.counters().rounds;

@@ -14,6 +14,7 @@ class Rounds {
   void tick();
   void advance(u64 nanoseconds);
   void run_due_timers();
+  [[nodiscard]] std::optional<u64> next_due_time() const;
 
  private:
   void run_as_pocket_ic();

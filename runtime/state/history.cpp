@@ -18,6 +18,20 @@ u64 size_of(const Change& change) {
 
 }  // namespace
 
+std::optional<u64> History::creation_time() const {
+  if (recent_.empty() || !std::holds_alternative<Change::Creation>(recent_.front().details)) return std::nullopt;
+  return recent_.front().time;
+}
+
+std::optional<u64> History::installation_time() const {
+  for (auto latest = recent_.rbegin(); latest != recent_.rend(); ++latest) {
+    if (std::holds_alternative<Change::CodeDeployment>(latest->details) ||
+        std::holds_alternative<Change::LoadSnapshot>(latest->details))
+      return latest->time;
+  }
+  return std::nullopt;
+}
+
 void History::add(Change change) {
   if (recent_.size() == limits::kRecentChanges) {
     bytes_ -= size_of(recent_.front());

@@ -52,6 +52,9 @@ class History {
   [[nodiscard]] u64 total() const { return total_; }
   /// What the recent changes add to the canister's memory usage.
   [[nodiscard]] u64 bytes() const { return bytes_; }
+  /// When the canister was created, and when it last got a module, if that is among the recent changes.
+  [[nodiscard]] std::optional<u64> creation_time() const;
+  [[nodiscard]] std::optional<u64> installation_time() const;
 
   void add(Change change);
   void forget_recent();

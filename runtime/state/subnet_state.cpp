@@ -5,6 +5,16 @@
 #include "runtime/limits.hpp"
 
 namespace tally::runtime {
+namespace {
+
+/// The NNS subnet's canisters reach another subnet's management canister under that subnet's id. This is how the
+/// minting canister creates canisters there.
+void address_to_management(Message& request) {
+  request.origin.details = std::make_shared<UserDetails>(UserDetails{request.to, {}, {}});
+  request.to = Principal::management();
+}
+
+}  // namespace
 
 SubnetState::SubnetState(SubnetOptions& options) : options_(options), topology_(options) {
   common_.time = options.time;
@@ -87,8 +97,12 @@ void SubnetState::record_change(Canister& canister, const Author& author, Change
 /// A replica routes what leaves its canisters at the end of a round. It answers `raw_rand` one round later still.
 void SubnetState::delay_if_remote(Message& message) const {
   Origin& origin = message.origin;
-  if (message.kind == Message::Kind::request && origin.kind == Origin::Kind::canister)
-    origin.is_remote = message.is_for_management() || home_of(message.to) != home_of(origin.caller);
+  if (message.kind == Message::Kind::request && origin.kind == Origin::Kind::canister) {
+    const Home* from = home_of(origin.caller);
+    if (from != nullptr && from->range.kind == SubnetKind::nns && topology_.find(message.to) != nullptr)
+      address_to_management(message);
+    origin.is_remote = message.is_for_management() || home_of(message.to) != from;
+  }
   if (!origin.is_remote) return;
   const bool is_random = message.is_for_management() && message.method == "raw_rand";
   message.first_round = common_.counters.rounds + (is_random ? 2 : 1);

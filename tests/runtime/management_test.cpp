@@ -113,7 +113,7 @@ TEST_CASE_FIXTURE(Managed, "a canister creates another, deposits cycles, and dra
   subnet.restore(before);
   CHECK(forward({{}, "raw_rand"}).reply == first);
   CHECK_HAS(outcome({}, "raw_rand"), "via ingress");
-  CHECK_HAS(outcome_of(forward({{}, "sign_with_ecdsa"})), "no method 'sign_with_ecdsa'");
+  CHECK_HAS(outcome_of(forward({{}, "bitcoin_get_balance"})), "no method 'bitcoin_get_balance'");
   CHECK_HAS(outcome({}, "canister_status", candid_of("(5)")), "argument of canister_status");
 }
 

@@ -69,6 +69,12 @@ class Traders {
       next = Managed::request("deposit_cycles", "", {{"canister_id", Value::principal(some_canister())}});
     if (choice == 2)
       next = Managed::request("http_request", R"(url = ""; method = variant { get }; headers = vec {})", {});
+    if (choice == 3) {
+      next = Managed::request("sign_with_schnorr",
+                              R"(message = blob ""; derivation_path = vec {};
+                                 key_id = record { algorithm = variant { ed25519 }; name = "key_1" })",
+                              {});
+    }
     if (choice > 3 && depth != 0) next = trade(depth - 1);
     const u64 cycles = random_() % (random_() % 2 == 0 ? 100'000 : 2 * kTrillion);
     const auto timeout = static_cast<u32>(random_() % 2 * (1 + random_() % 20));

@@ -28,6 +28,8 @@ enum class CyclesCause : std::uint8_t {
   burn,
   /// What a canister held when it was deleted or could not pay its rent, and refunds that nobody was left to take.
   loss,
+  /// Threshold signatures and vetKeys.
+  signatures,
 };
 
 /// The enumerator's own name, such as "compute_allocation".
@@ -37,7 +39,7 @@ std::string_view name_of(CyclesCause cause);
 class CyclesBurnt {
  public:
   /// Later releases may have more causes.
-  static constexpr std::size_t kCauses = static_cast<std::size_t>(CyclesCause::loss) + 1;
+  static constexpr std::size_t kCauses = static_cast<std::size_t>(CyclesCause::signatures) + 1;
 
   [[nodiscard]] Cycles operator[](CyclesCause cause) const { return by_cause_[static_cast<std::size_t>(cause)]; }
   Cycles& operator[](CyclesCause cause) { return by_cause_[static_cast<std::size_t>(cause)]; }

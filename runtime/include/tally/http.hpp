@@ -1,4 +1,4 @@
-// HTTPS outcalls. They never reach the network: the embedder answers them.
+// HTTPS outcalls. The library opens no connection: the embedder answers them.
 #pragma once
 
 #include <cstdint>

@@ -112,6 +112,8 @@ struct MessageRecord {
   std::uint64_t page_instructions = 0;
   /// For Profile's own use. Null if `call_tree` is empty.
   std::shared_ptr<const runtime::RecordDetail> detail{};
+  /// The fees, on the canister's subnet, for this execution and for the messages that it received and sent.
+  Cycles cycles = 0;
 };
 
 }  // namespace tally

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -163,6 +164,9 @@ struct CanisterInfo {
   std::uint64_t timer = 0;
   /// The calls and system tasks that it has begun and not ended.
   std::uint64_t call_contexts = 0;
+  /// When it was created, and when it got its module. Each is empty once its history no longer has that change.
+  std::optional<std::uint64_t> created_at{};
+  std::optional<std::uint64_t> installed_at{};
 };
 
 struct LogRecord {
@@ -242,6 +246,8 @@ class Subnet {
   Cycles add_cycles(const Principal& canister, Cycles cycles);
   void set_environment(const Principal& canister, std::vector<EnvironmentVariable> environment);
   [[nodiscard]] Bytes stable_memory(const Principal& canister) const;
+  /// Fills `part` from that offset on. Throws Error if the stable memory ends sooner.
+  void read_stable_memory(const Principal& canister, std::uint64_t offset, std::span<std::uint8_t> part) const;
   /// Replaces all of it, padded with zeros to whole pages.
   void set_stable_memory(const Principal& canister, ByteView contents);
 
@@ -292,6 +298,9 @@ class Subnet {
   void advance(std::uint64_t nanoseconds);
   /// Runs each timer that is due, once, and then all messages. The clock stands still, and no heartbeat runs.
   void run_due_timers();
+  /// The earliest time at which a round has something to run or to time out, which may be in the past. It is empty if
+  /// the subnet has nothing to do until it is called.
+  [[nodiscard]] std::optional<std::uint64_t> next_due_time() const;
 
   // HTTPS outcalls.
 
