@@ -1,7 +1,9 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(yaml-cpp REQUIRED)
-pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
+# Only its headers are needed: server/live/libcurl.hpp loads it when it is first used.
+pkg_check_modules(CURL REQUIRED libcurl)
 
 # libedit and what it needs. Loading four more shared libraries would slow the start of every command, so archives are
 # preferred.
@@ -34,4 +36,9 @@ function(tally_tool name folder)
 endfunction()
 
 tally_tool(tally cli ${line_editor} tally_support OpenSSL::Crypto yaml-cpp)
-tally_tool(tally-server server tally_support PkgConfig::HTTPLIB OpenSSL::Crypto)
+tally_tool(tally-server server tally_support CLI11::CLI11 PkgConfig::MICROHTTPD PkgConfig::GMP OpenSSL::Crypto ZLIB::ZLIB ${CMAKE_DL_LIBS})
+target_include_directories(tally_server SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
+# The server makes and checks certificates, which no embedder needs to, so their headers are not public.
+foreach(target tally_server tally-server)
+  tally_sees(${target} runtime/certification runtime/crypto)
+endforeach()

@@ -86,6 +86,12 @@ class Client {
     send("/instances", fmt::format(R"({{"subnet_config_set": {}{}}})", subnets, more));
   }
 
+  /// A local network in place of a test instance. The request needs no subnets.
+  explicit Client(server::Role role, Json request = Json::object()) : service({}, 16) {
+    request["subnet_config_set"] = {{"application", {Json::object()}}};
+    created = service.create_instance(request, role);
+  }
+
   Json post(const std::string& operation, const Json& body = Json::object()) {
     return send("/instances/0/" + operation, body.dump());
   }
@@ -154,6 +160,8 @@ class Client {
   Json on(const char* kind) { return wrapped("SubnetId", subnet_with("subnet_kind", kind)); }
 
   server::Service service;
+  /// What the creation of a local network gave.
+  Json created;
 
  private:
   Json send(const std::string& path, const std::string& body) {

@@ -1,52 +1,18 @@
 // tally-server's life and its guards. tests/clients runs the real clients against it.
 #include <fmt/core.h>
-#include <httplib.h>
 
+#include <sys/stat.h>
+
+#include <deque>
 #include <filesystem>
-#include <thread>
 
-#include "tests/tools/command.hpp"
-#include "tools/server/service.hpp"
+#include "tests/tools/running_server.hpp"
+#include "tests/tools/server_client.hpp"
 
 namespace tally::test {
 namespace {
 
-using server::Json;
-
 constexpr const char* kOneSubnet = R"({"subnet_config_set": {"application": [{}]}})";
-
-template <typename Condition>
-bool eventually(Condition holds) {
-  for (int i = 0; i < 2000 && !holds(); ++i) std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  return holds();
-}
-
-class Running : public Scratch {
- public:
-  explicit Running(const std::string& flags = "--ttl 60", const std::string& environment = "") {
-    process = std::stoi(
-        run_shell(fmt::format("{} {} {} >{} 2>&1 & echo $!", environment, command(), flags, shell_quoted(path("log"))))
-            .output);
-    REQUIRE(eventually([&] { return has_port_file(); }));
-    client = std::make_unique<httplib::Client>("127.0.0.1", std::stoi(read_text(path("port"))));
-  }
-  Running(const Running&) = delete;
-  Running& operator=(const Running&) = delete;
-  ~Running() {
-    if (has_port_file()) stop();
-  }
-
-  [[nodiscard]] std::string command() const {
-    return shell_quoted(build_path("tally-server")) + " --port-file " + shell_quoted(path("port"));
-  }
-  [[nodiscard]] bool has_port_file() const { return std::filesystem::exists(path("port")); }
-  bool stop() {
-    return kill(process, SIGTERM) == 0 && eventually([&] { return !has_port_file(); });
-  }
-
-  pid_t process = 0;
-  std::unique_ptr<httplib::Client> client;
-};
 
 TEST_CASE("the port file goes with the server: on SIGTERM, when idle, and at the hard limit") {
   Running terminated("--unknown-flag 3");
@@ -171,6 +137,80 @@ TEST_CASE("what a web page could send, and what is too large or malformed, gets 
   CHECK(client.Get("/instances/0/read/get_time")->status == 404);
 }
 
+TEST_CASE("a body is unzipped within its limit, and one that is announced as huge is refused unread") {
+  const Running server;
+  server.client->set_compress(true);
+  CHECK(server.client->Post("/instances", kOneSubnet, "application/json")->status == 200);
+  CHECK_HAS(server.client->Post("/instances", std::string(33 << 20, ' '), "application/json")->body, "unzips to more");
+  CHECK(server.client->Get("/status", {{"Content-Length", "99999999999"}})->status == 413);
+}
+
+/// Starts a call of `go`, in a canister whose method has this body, on instance 0. Gives its message id.
+std::string submit(httplib::Client& client, std::string_view body) {
+  const auto post = [&](const std::string& operation, const std::string& request) {
+    return Json::parse(client.Post("/instances/0/update/" + operation, request, "application/json")->body)["Ok"].dump();
+  };
+  const auto call = [&](const Principal& canister, const std::string& method, std::string_view arg) {
+    return post("submit_ingress_message", Json{{"sender", "BA=="},
+                                               {"canister_id", server::base64(canister.bytes())},
+                                               {"method", method},
+                                               {"payload", server::base64(encoded(arg))}}
+                                              .dump());
+  };
+  const Principal canister = canister_id(IdRange{}.first);
+  const Bytes module = vm::parse_wat(fmt::format(R"((module (import "ic0" "debug_print" (func $print (param i32 i32)))
+    (import "ic0" "msg_reply" (func $reply)) (memory 1) (func (export "canister_update go") (local $i i32) {})))",
+                                                 body));
+  client.Post("/instances", kOneSubnet, "application/json");
+  post("await_ingress_message", call({}, "provisional_create_canister_with_cycles", "(record {})"));
+  post("await_ingress_message",
+       call({}, "install_code",
+            fmt::format(R"((record {{ mode = variant {{ install }}; arg = blob ""; wasm_module = {};
+                                               canister_id = principal "{}" }}))",
+                        blob_text(module), canister.text())));
+  return call(canister, "go", "()");
+}
+
+TEST_CASE("the server answers and ends whether its standard error is closed or never read") {
+  const Scratch scratch;
+  const std::string pipe = scratch.path("pipe");
+  REQUIRE(mkfifo(pipe.c_str(), 0600) == 0);
+  // Opened for reading too, the pipe has a reader that never reads.
+  for (const std::string& redirection : {std::string("2>&-"), "2<>" + shell_quoted(pipe)}) {
+    Running server(redirection);
+    server.client->set_read_timeout(60);
+    const std::string id = submit(*server.client, R"(
+      (loop $again (call $print (i32.const 0) (i32.const 10000))
+        (br_if $again (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const 20)))) (call $reply))");
+    CHECK(server.client->Post("/instances/0/update/await_ingress_message", id, "application/json")->body ==
+          R"({"Ok":""})");
+    CHECK(server.stop());
+  }
+}
+
+TEST_CASE("a runaway message does not keep the server once its client has left") {
+  const Running server("--ttl 2");
+  // Each division waits for the one before, so this takes minutes to reach the limit on instructions.
+  const std::string id = submit(
+      *server.client, "(loop $again (local.set $i (i32.const 1)) " +
+                          repeated("(local.set $i (i32.div_u (local.get $i) (local.get $i)))", 100) + "(br $again))");
+  server.client->set_read_timeout(std::chrono::milliseconds(100));
+  CHECK(!server.client->Post("/instances/0/update/await_ingress_message", id, "application/json"));
+  CHECK(eventually([&] { return !server.has_port_file(); }));
+}
+
+TEST_CASE("idle connections take no thread") {
+  const Running server;
+  std::deque<httplib::Client> clients;
+  for (int i = 0; i < 100; ++i) {
+    httplib::Client& client = clients.emplace_back("127.0.0.1", server.port);
+    client.set_keep_alive(true);
+    REQUIRE(client.Get("/status")->status == 200);
+  }
+  const std::filesystem::directory_iterator threads(fmt::format("/proc/{}/task", server.process));
+  CHECK(std::ranges::distance(threads) < 20);
+}
+
 TEST_CASE("a call that is refused at submission is logged") {
   const Running server;
   server.client->Post("/instances", kOneSubnet, "application/json");
@@ -190,8 +230,11 @@ TEST_CASE("bad requests name their cause, and what is not offered is refused by 
       {"/instances", R"({"subnet_config_set": {"nns": {"state_config": {"FromBlobStore": ""}}}})", "New and FromPath"},
       {"/instances", R"({"icp_features": {"ii": null, "icp_token": "DefaultConfig"}})",
        "system canisters (icp_features.icp_token)"},
-      {"/http_gateway", "{}", "HTTP gateway"},
-      {"/instances/0/read/pub_key", "{}", "signed certificates"},
+      {"/http_gateway", R"({"forward_to": {"Replica": "http://127.0.0.1:1"}})", "a gateway to a replica"},
+      {"/http_gateway", R"({"forward_to": {"PocketIcInstance": 0}, "https_config": {}})", "HTTPS on a gateway"},
+      {"/http_gateway", R"({"forward_to": {"PocketIcInstance": 0}, "ip_addr": "localhost"})", "not an IP address"},
+      {"/http_gateway", R"({"forward_to": {"PocketIcInstance": 0}, "domains": ["a/b"]})", "not a host name"},
+      {"/instances/0/read/pub_key", R"({"subnet_id": "BA=="})", "SubnetNotFound"},
       {"/instances/0/read/query", "[]", "lacks 'canister_id'"},
       {"/instances/0/read/get_cycles", R"({"canister_id": "%%%%"})", "base64"},
       {"/instances/0/read/get_cycles", R"({"canister_id": "BA=="})", "2vxsx-fae not found"},

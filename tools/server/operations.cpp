@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <cstdio>
-
 #include "tally/text.hpp"
+#include "tools/server/keys.hpp"
 #include "tools/server/outcalls.hpp"
 #include "tools/server/routing.hpp"
 #include "tools/server/snapshots.hpp"
@@ -16,15 +15,15 @@ namespace {
 
 /// PocketIC logs a refusal too, and suites that record its output expect the line.
 std::string refuse_submission(const Reject& reject) {
-  const std::string line = fmt::format("Failed to submit ingress message: UserError {{ code: {}, description: {} }}\n",
-                                       name_of(reject.error), printable(to_text(reject.message)));
-  std::fputs(line.c_str(), stderr);
+  write_log(fmt::format("Failed to submit ingress message: UserError {{ code: {}, description: {} }}\n",
+                        name_of(reject.error), printable(to_text(reject.message))));
   return to_text(to_json(reject, false));
 }
 
 std::string submit_ingress_message(Instance& instance, const Json& request) {
   RoutedCall routed = route(instance, request);
   if (routed.refusal) return refuse_submission(*routed.refusal);
+  instance.system.make_way_for(routed.call);
   const std::variant<Bytes, Reject> submitted = instance.calls.submit(std::move(routed.call));
   if (const Reject* refusal = std::get_if<Reject>(&submitted)) return refuse_submission(*refusal);
   return to_text({{"Ok",
@@ -71,13 +70,17 @@ std::string set_certified_time(Instance& instance, const Json& request) {
   return "null";
 }
 
-std::string auto_progress(Instance& /*instance*/, const Json& request) {
+std::string auto_progress(Instance& instance, const Json& request) {
   // Without a body, it asks whether the mode is on.
-  if (!request.is_null()) refuse_feature("live mode (auto_progress)");
-  return "false";
+  if (request.is_null()) return to_text(instance.live.is_on());
+  instance.live.start(artificial_delay(request));
+  return "null";
 }
 
-std::string stop_progress(Instance& /*instance*/, const Json& /*request*/) { return "null"; }
+std::string stop_progress(Instance& instance, const Json& /*request*/) {
+  instance.live.stop();
+  return "null";
+}
 
 // Canisters.
 
@@ -118,13 +121,32 @@ std::string get_controllers(Instance& instance, const Json& request) {
   return to_text(list);
 }
 
+/// It is encoded piece by piece into a text of the right size, since a whole copy may be gigabytes.
 std::string get_stable_memory(Instance& instance, const Json& request) {
-  return R"({"blob":")" + base64(instance.subnet.stable_memory(installed_canister(instance, request))) + "\"}";
+  constexpr std::uint64_t kMostBytes = std::uint64_t{4} << 30;
+  // Base64 pads no piece whose size is a multiple of three.
+  constexpr std::uint64_t kPieceBytes = 3 << 16;
+  constexpr std::string_view kOpening = R"({"blob":")";
+  constexpr std::string_view kClosing = R"("})";
+  const Principal canister = installed_canister(instance, request);
+  const std::uint64_t size = instance.subnet.find_canister(canister)->stable_bytes;
+  if (size > kMostBytes)
+    throw Error(fmt::format("the stable memory has {} bytes, and at most 4 GiB are copied out", size));
+  std::string text(kOpening);
+  text.reserve(kOpening.size() + (size + 2) / 3 * 4 + kClosing.size());
+  Bytes piece;
+  for (std::uint64_t offset = 0; offset < size; offset += kPieceBytes) {
+    piece.resize(std::min(kPieceBytes, size - offset));
+    instance.subnet.read_stable_memory(canister, offset, piece);
+    text += base64(piece);
+  }
+  text += kClosing;
+  return text;
 }
 
 std::string set_stable_memory(Instance& instance, const Json& request) {
   const Principal canister = installed_canister(instance, request);
-  instance.subnet.set_stable_memory(canister, bytes_of(*instance.blobs.find(bytes_member(request, "blob_id"))));
+  instance.subnet.set_stable_memory(canister, bytes_of(*instance.commons.blobs.find(bytes_member(request, "blob_id"))));
   return "null";
 }
 
@@ -165,6 +187,7 @@ constexpr std::pair<std::string_view, Operation> kOperations[] = {
     {"read/topology", topology},
     {"_/topology", topology},
     {"read/get_subnet", get_subnet},
+    {"read/pub_key", pub_key},
     {"update/delete_subnet", delete_subnet},
     {"read/get_canister_http", get_canister_http},
     {"update/mock_canister_http", mock_canister_http},
@@ -177,8 +200,6 @@ Operation find_operation(std::string_view name) {
   for (const auto& [known, operation] : kOperations) {
     if (known == name) return operation;
   }
-  if (name == "read/pub_key") refuse_feature("signed certificates, and so has no public key");
-  if (name.starts_with("api/")) refuse_feature("the agent's HTTP interface, which needs signed certificates");
   throw HttpError(404, fmt::format("tally-server has no operation '{:.200}'", valid_utf8(name)));
 }
 

@@ -13,8 +13,7 @@ bool is_provisional_creation(const Call& call) {
   return call.canister == Principal::management() && call.method == "provisional_create_canister_with_cycles";
 }
 
-/// The canister that a call is for, or about. The management canister stands for a new one that may have any id.
-/// Throws Error if the argument of a management call names none.
+/// As `find_subject`, but throws Error if there is none.
 Principal subject_of(const Call& call) {
   if (call.canister != Principal::management()) return call.canister;
   const candid::Values arguments = candid::decode(call.arg);
@@ -55,36 +54,43 @@ Principal subnet_for(Instance& instance, const Call& call, const Principal& effe
   return range_of_canister(subnet, effective_id)->subnet;
 }
 
-/// Null if the request leaves it to the server.
-const Json* effective_principal(const Json& request) {
+/// Empty if the request leaves it to the server.
+std::optional<EffectiveId> effective_id_in(const Json& request) {
   const Json* effective = optional_member(request, "effective_principal");
-  if (effective == nullptr || *effective == "None") return nullptr;
-  if (!effective->contains("SubnetId") && !effective->contains("CanisterId"))
-    mistyped("effective_principal", "None, a SubnetId or a CanisterId");
-  return effective;
+  if (effective == nullptr || *effective == "None") return std::nullopt;
+  if (effective->contains("SubnetId")) return EffectiveId{principal_member(*effective, "SubnetId"), true};
+  if (!effective->contains("CanisterId")) mistyped("effective_principal", "None, a SubnetId or a CanisterId");
+  return EffectiveId{principal_member(*effective, "CanisterId")};
 }
 
 }  // namespace
 
+std::optional<Principal> find_subject(const Call& call) try { return subject_of(call); } catch (const Error&) {
+  return std::nullopt;
+}
+
 RoutedCall route(Instance& instance, const Json& request) {
-  RoutedCall routed{read_call(request), {}, {}};
+  Call call = read_call(request);
+  return route(instance, std::move(call), effective_id_in(request));
+}
+
+RoutedCall route(Instance& instance, Call given, const std::optional<EffectiveId>& effective) {
+  RoutedCall routed{std::move(given), {}, {}};
   Call& call = routed.call;
-  const Json* effective = effective_principal(request);
   Principal subject;
   try {
     subject = subject_of(call);
   } catch (const Error& error) {
-    // With an effective principal, it is for the subnet to judge the argument.
-    if (effective == nullptr) unroutable(fmt::format("Error decoding candid: {}", error.what()));
+    // With an effective id, it is for the subnet to judge the argument.
+    if (!effective) unroutable(fmt::format("Error decoding candid: {}", error.what()));
   }
 
-  if (effective != nullptr && effective->contains("SubnetId")) {
-    routed.subnet = principal_member(*effective, "SubnetId");
+  if (effective && effective->is_subnet) {
+    routed.subnet = effective->id;
     if (range_of_subnet(instance.subnet, routed.subnet) == nullptr)
       unroutable(fmt::format("Subnet with ID {} not found", routed.subnet.text()));
   } else {
-    routed.subnet =
-        subnet_for(instance, call, effective != nullptr ? principal_member(*effective, "CanisterId") : subject);
+    routed.subnet = subnet_for(instance, call, effective ? effective->id : subject);
   }
   if (call.canister == Principal::management()) call.effective_id = routed.subnet;
 

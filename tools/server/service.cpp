@@ -5,65 +5,148 @@
 #include <charconv>
 
 #include "tally/text.hpp"
+#include "tools/server/agent/endpoints.hpp"
+#include "tools/server/keys.hpp"
 #include "tools/server/operations.hpp"
 
 namespace tally::server {
+namespace {
 
-Reply Reply::error(int status, std::string_view message) { return {status, to_text({{"message", message}})}; }
+constexpr std::string_view kInstances = "/instances";
+constexpr std::string_view kGateways = "/http_gateway";
 
-Service::Service(const CodeOptions& code, std::uint32_t version, const ProfileOptions& profile_options)
-    : code_(code), version_(version), profile_(fmt::format("Test suite ({})", name_of(code.costs)), profile_options) {}
+[[noreturn]] void no_route(std::string_view method, std::string_view path) {
+  throw HttpError(404, fmt::format("tally-server has no route {} {:.200}", method, valid_utf8(path)));
+}
 
-Json Service::create_instance(const Json& request) try {
-  const AttachedThread attached;
-  const auto instance = std::make_shared<Instance>(request, version_, code_, blobs_);
-  const Json topology = instance->topology.describe(instance->subnet);
-  const std::uint64_t id = add(instance);
+/// A path of the form PREFIX/ID or PREFIX/ID/REST.
+struct NumberedPath {
+  NumberedPath(std::string_view method, std::string_view path, std::string_view prefix) {
+    const std::string_view after = path.substr(prefix.size());
+    if (!after.starts_with('/')) no_route(method, path);
+    const auto [end, error] = std::from_chars(after.begin() + 1, after.end(), id);
+    if (error != std::errc{} || (end != after.end() && *end != '/')) no_route(method, path);
+    rest = {end == after.end() ? end : end + 1, after.end()};
+  }
+
+  std::uint64_t id = 0;
+  std::string_view rest;
+};
+
+}  // namespace
+
+Service::Service(const CodeOptions& code, std::uint32_t version, const ProfileOptions& profile_options,
+                 bool reaches_network)
+    : commons_{code, version, reaches_network} {
+  if (!code.profile) return;
+  commons_.profile =
+      std::make_unique<SuiteProfile>(fmt::format("Test suite ({})", name_of(code.costs)), profile_options);
+}
+
+Reply Service::handle(std::string_view method, std::string_view path, std::string body) try {
+  return route(method, path, std::move(body));
+} catch (const std::exception&) {
+  return json_error(current_failure());
+}
+
+Reply Service::route(std::string_view method, std::string_view path, std::string body) {
+  if (is_stopping_) throw Cancelled();
+  path.remove_suffix(path.ends_with('/') ? 1 : 0);
+  if (path == "/status") return json_reply("null");
+  if (path == "/blobstore" && method == "POST") return json_reply(commons_.blobs.add(std::move(body)));
+  if (path == "/verify_signature") return verify_signature(parse_json(body));
+  if (path == kInstances)
+    return method == "POST" ? answer_creation(parse_json(body)) : json_reply(to_text(list_instances()));
+  if (path.starts_with(kInstances)) return route_in_instance(method, path, body);
+  if (path.starts_with(kGateways)) return route_to_gateways(method, path, body);
+  no_route(method, path);
+}
+
+Reply Service::route_in_instance(std::string_view method, std::string_view path, const std::string& body) {
+  const NumberedPath parts(method, path, kInstances);
+  const std::shared_ptr<Instance> instance = find(parts.id);
+  if (parts.rest.empty() && method == "DELETE") {
+    delete_instance(parts.id, *instance);
+    return json_reply("null");
+  }
+  if (parts.rest.starts_with("api/")) return serve_agent(*instance, method, parts.rest, bytes_of(body));
+  if (method != "POST" && parts.rest.starts_with("update/")) throw HttpError(405, "an update takes POST");
+  const Operation operation = find_operation(parts.rest);
+  const Json request = parse_json(body);
+  std::string reply;
+  instance->perform([&] { reply = operation(*instance, request); });
+  return json_reply(std::move(reply));
+}
+
+Reply Service::route_to_gateways(std::string_view method, std::string_view path, const std::string& body) {
+  if (path != kGateways) {
+    const NumberedPath parts(method, path, kGateways);
+    if (parts.rest != "stop" || method != "POST") no_route(method, path);
+    gateways_.stop(parts.id);
+    return json_reply("null");
+  }
+  if (method != "POST") return json_reply(to_text(gateways_.list()));
   try {
-    instance->start();
+    const Json config = parse_json(body);
+    const Json& backend = member(config, "forward_to");
+    if (backend.contains("Replica")) refuse_feature("a gateway to a replica");
+    const auto id = static_cast<std::uint64_t>(number_member(backend, "PocketIcInstance"));
+    return json_reply(to_text({{"Created", gateways_.start(config, id, find(id))}}));
+  } catch (const Error& error) {
+    return json_reply(to_text({{"Error", {{"message", error.what()}}}}), 400);
+  }
+}
+
+Reply Service::answer_creation(const Json& request) try {
+  return json_reply(to_text({{"Created", create_instance(request, Role::test_instance)}}));
+} catch (const Error& error) {
+  // The clients read this form, whatever the status.
+  Json body{{"Error", {{"message", error.what()}}}};
+  // Other programs may look for the message at the top, where every other error has it. The Rust crate cannot parse a
+  // body that has both forms, so it is left out for a request with `bitcoind_addr`, which the crate always sends.
+  if (!request.contains("bitcoind_addr")) body["message"] = error.what();
+  return json_reply(to_text(body), 400);
+}
+
+Json Service::create_instance(const Json& request, Role role) {
+  const AttachedThread attached;
+  const auto instance = std::make_shared<Instance>(request, role, commons_);
+  const std::uint64_t id = add(instance);
+  Json created{{"instance_id", id}, {"http_gateway_info", nullptr}};
+  try {
+    // The gateway comes first, so that a port that is taken leaves the state folder as it was.
+    if (const Json* config = optional_member(request, "http_gateway_config"))
+      created["http_gateway_info"] = gateways_.start(*config, id, instance);
+    instance->start(id);
+    instance->perform([&] { created["topology"] = instance->topology.describe(instance->subnet); });
   } catch (...) {
     remove(id);
     throw;
   }
-  return {{"Created", {{"instance_id", id}, {"topology", topology}, {"http_gateway_info", nullptr}}}};
-} catch (const Error& error) {
-  // The clients read this form, whatever the status.
-  Json body{{"Error", {{"message", error.what()}}}};
-  // Other programs may look for the message where every other error has it. The crate cannot parse an object that has
-  // both, and is told by a member that it always sends.
-  if (!request.contains("bitcoind_addr")) body["message"] = error.what();
-  throw Reply{400, to_text(body)};
+  return created;
 }
 
 std::uint64_t Service::add(const std::shared_ptr<Instance>& instance) {
   const std::lock_guard lock(mutex_);
   if (is_stopping_) throw Error("the server is stopping");
-  const std::uint64_t id = instances_made_++;
-  Hooks& hooks = instance->subnet.hooks();
-  hooks.on_print = [](const Principal& canister, std::string_view text) {
-    fmt::print(stderr, "[Canister {}] {}\n", canister.text(), printable(text, "\n\t"));
-  };
-  if (code_.profile) {
-    hooks.on_message = [this, id](const MessageRecord& record) {
-      const std::lock_guard profiling(profile_mutex_);
-      profile_.add(record, id);
-    };
-    instance->on_cycles_burnt = [this](const CyclesBurnt& cycles) {
-      const std::lock_guard profiling(profile_mutex_);
-      profile_.add_cycles(cycles);
-    };
-  }
-  instances_[id] = instance;
-  return id;
+  instances_[instances_made_] = instance;
+  return instances_made_++;
+}
+
+std::shared_ptr<Instance> Service::find(std::uint64_t id) {
+  const std::lock_guard lock(mutex_);
+  const auto found = instances_.find(id);
+  if (found == instances_.end()) throw HttpError(404, fmt::format("there is no instance {}", id));
+  return found->second;
 }
 
 void Service::remove(std::uint64_t id) {
+  gateways_.stop_all_of(id);
   const std::lock_guard lock(mutex_);
   instances_.erase(id);
 }
 
 void Service::delete_instance(std::uint64_t id, Instance& instance) {
-  const AttachedThread attached;
   try {
     instance.close();
   } catch (const Error& error) {
@@ -81,51 +164,6 @@ Json Service::list_instances() {
   for (std::uint64_t id = 0; id < instances_made_; ++id)
     states.push_back(instances_.contains(id) ? "Available" : "Deleted");
   return states;
-}
-
-std::string Service::route(std::string_view method, std::string_view path, std::string body) {
-  constexpr std::string_view kInstances = "/instances/";
-  if (is_stopping_) throw Cancelled();
-  path.remove_suffix(path.ends_with('/') ? 1 : 0);
-  if (path == "/status") return "null";
-  if (path == "/blobstore" && method == "POST") return blobs_.add(std::move(body));
-  if (path == "/instances") return to_text(method == "POST" ? create_instance(parse_json(body)) : list_instances());
-  if (path.starts_with("/http_gateway")) refuse_feature("the HTTP gateway");
-  if (path == "/verify_signature") refuse_feature("signed certificates");
-
-  std::uint64_t id = 0;
-  const std::string_view rest = path.substr(std::min(kInstances.size(), path.size()));
-  const auto [end, error] = std::from_chars(rest.begin(), rest.end(), id);
-  if (!path.starts_with(kInstances) || error != std::errc{} || (end != rest.end() && *end != '/')) {
-    throw HttpError(404, fmt::format("tally-server has no route {} {:.200}", method, valid_utf8(path)));
-  }
-  std::unique_lock lock(mutex_);
-  if (!instances_.contains(id)) throw HttpError(404, fmt::format("there is no instance {}", id));
-  const std::shared_ptr<Instance> instance = instances_[id];
-  lock.unlock();
-  if (end == rest.end() && method == "DELETE") {
-    delete_instance(id, *instance);
-    return "null";
-  }
-  const std::string_view name(end == rest.end() ? end : end + 1, rest.end());
-  if (method != "POST" && name.starts_with("update/")) throw HttpError(405, "an update takes POST");
-  const Operation operation = find_operation(name);
-  const AttachedThread attached;
-  return instance->perform(operation, parse_json(body));
-}
-
-Reply Service::handle(std::string_view method, std::string_view path, std::string body) try {
-  return {200, route(method, path, std::move(body))};
-} catch (const Reply& reply) {
-  return reply;
-} catch (const HttpError& error) {
-  return Reply::error(error.status, error.what());
-} catch (const Cancelled&) {
-  return Reply::error(410, "the instance was deleted, or the server is stopping");
-} catch (const Error& error) {
-  return Reply::error(400, error.what());
-} catch (const std::bad_alloc&) {
-  return Reply::error(507, "the server is out of memory");
 }
 
 bool Service::stop() {
@@ -147,15 +185,6 @@ bool Service::stop() {
 std::uint64_t Service::deletions_if_empty() {
   const std::lock_guard lock(mutex_);
   return instances_.empty() ? instances_made_ : 0;
-}
-
-void Service::save_profile(const std::string& path) {
-  const std::lock_guard lock(profile_mutex_);
-  profile_.save(path);
-  for (const std::string& warning : profile_.warnings(profile_format(path))) {
-    // Nobody may be reading, and that must not end the server.
-    if (profile_warnings_.insert(warning).second) std::fprintf(stderr, "warning: %s\n", warning.c_str());
-  }
 }
 
 }  // namespace tally::server

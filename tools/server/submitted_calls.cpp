@@ -76,6 +76,14 @@ const SubmittedCalls::Submitted* SubmittedCalls::find(ByteView message_id) {
   return &call;
 }
 
+std::optional<Response> SubmittedCalls::take(ByteView message_id) {
+  const Submitted* call = find(message_id);
+  if (call == nullptr) throw Error("so many later calls have come that this one is forgotten");
+  std::optional<Response> response = call->response;
+  if (response) forget(ticket_of(message_id).value());
+  return response;
+}
+
 const Response& SubmittedCalls::await(ByteView message_id) {
   if (find(message_id) == nullptr) fail_as("BadIngressMessage", "This instance knows no call with that message_id.");
   for (int round = 0; round < kRoundsPerAwait; ++round) {
@@ -90,9 +98,8 @@ Response SubmittedCalls::update(Call call) {
   const std::variant<Bytes, Reject> submitted = submit(std::move(call));
   if (const Reject* refusal = std::get_if<Reject>(&submitted)) return {*refusal, {}};
   const Bytes& message_id = std::get<Bytes>(submitted);
-  Response response = await(message_id);
-  forget(ticket_of(message_id).value());
-  return response;
+  await(message_id);
+  return take(message_id).value();
 }
 
 Json SubmittedCalls::save() const {

@@ -22,6 +22,8 @@ class SubmittedCalls {
   std::variant<Bytes, Reject> submit(Call call);
   /// Null if it knows no such call.
   const Submitted* find(ByteView message_id);
+  /// Gives the response if there is one, and then forgets the call. Throws Error if it has forgotten it already.
+  std::optional<Response> take(ByteView message_id);
   /// Runs rounds until the call has its response. Throws Error if that takes too many.
   const Response& await(ByteView message_id);
   /// Submits and awaits a call of the server's own, and forgets it.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "tools/server/live/live_mode.hpp"
+
 namespace tally::server {
 namespace {
 
@@ -16,17 +18,15 @@ std::uint64_t first_fresh_id(std::uint32_t version) {
   return version >= kFirstWithLowerHalf ? 0x7fff'ffff'ffe0'0000 : 0xffff'ffff'ffe0'0000;
 }
 
-void refuse_missing_features(const Json& request) {
-  if (optional_member(request, "http_gateway_config") != nullptr) refuse_feature("the HTTP gateway");
-  if (const Json* features = optional_member(request, "icp_features")) {
-    for (const auto& feature : features->items()) {
-      if (!feature.value().is_null()) refuse_feature(fmt::format("system canisters (icp_features.{})", feature.key()));
-    }
+void refuse_icp_features(const Json& request) {
+  const Json* features = optional_member(request, "icp_features");
+  if (features == nullptr) return;
+  for (const auto& feature : features->items()) {
+    if (!feature.value().is_null()) refuse_system_canisters(fmt::format("icp_features.{}", feature.key()));
   }
 }
 
 std::uint64_t read_initial_time(const Json& time) {
-  if (time.contains("AutoProgress")) refuse_feature("live mode (AutoProgress)");
   const std::uint64_t earliest = SubnetOptions{}.time;
   const std::uint64_t given = number_member(member(time, "Timestamp"), "nanos_since_epoch");
   if (given < earliest) {
@@ -114,8 +114,14 @@ Json describe_subnet(const IdRange& range) {
 Topology::Topology(const Json& request, std::uint32_t version)
     : initial_{.echoed_prints = true, .ranges = {}, .pocket_ic_version = version},
       next_fresh_id_(first_fresh_id(version)) {
-  refuse_missing_features(request);
-  if (const Json* time = optional_member(request, "initial_time")) initial_.time = read_initial_time(*time);
+  refuse_icp_features(request);
+  const Json* time = optional_member(request, "initial_time");
+  if (time != nullptr && time->contains("AutoProgress")) {
+    live_delay_ = artificial_delay(member(*time, "AutoProgress"));
+    initial_.time = wall_time();
+  } else if (time != nullptr) {
+    initial_.time = read_initial_time(*time);
+  }
   if (const Json* config = optional_member(request, "icp_config")) read_icp_config(*config);
   read_subnets(request);
 }
@@ -127,14 +133,13 @@ void Topology::read_icp_config(const Json& config) {
 
 void Topology::read_subnets(const Json& request) {
   const Json& set = member(request, "subnet_config_set");
-  const Json* has_main_nns_id = optional_member(request, "mainnet_nns_subnet_id");
-  if (has_main_nns_id != nullptr && !has_main_nns_id->is_boolean()) mistyped("mainnet_nns_subnet_id", "true or false");
+  const bool has_main_nns_id = is_true(request, "mainnet_nns_subnet_id");
   for (const KindOfSubnet& kind : subnet_kinds()) {
     if (optional_member(set, kind.key) == nullptr) continue;
     for (const Json& config : kind.is_named() ? Json::array({set[kind.key]}) : list_member(set, kind.key)) {
       if (requested_.size() == kMostSubnets) throw Error(fmt::format("an instance may have {} subnets", kMostSubnets));
       IdRange range = range_of_kind(kind);
-      if (kind.kind == SubnetKind::nns && (has_main_nns_id == nullptr || *has_main_nns_id == false)) range.subnet = {};
+      if (kind.kind == SubnetKind::nns && !has_main_nns_id) range.subnet = {};
       read_subnet(config, range);
       // All of an instance's modules are loaded alike, so this holds for its other subnets too.
       if (range.limits) initial_.code.lift_method_limits = true;
@@ -199,6 +204,15 @@ void Topology::add(Subnet& subnet, const KindOfSubnet& kind) {
   subnet.add_range(std::move(range));
 }
 
+void Topology::add_subnets_of_a_network(Subnet& subnet) {
+  for (const SubnetKind kind : {SubnetKind::nns, SubnetKind::ii, SubnetKind::test_threshold_keys}) {
+    const auto is_there = [&](const IdRange& range) {
+      return range.kind == kind || range.subnet.text() == about(kind).subnet_id;
+    };
+    if (std::ranges::none_of(subnet.options().ranges, is_there)) add(subnet, about(kind));
+  }
+}
+
 void Topology::remove(Subnet& subnet, const Principal& id) const {
   const IdRange& range = existing_range(subnet, id);
   const KindOfSubnet& kind = about(range.kind);
@@ -210,6 +224,17 @@ void Topology::remove(Subnet& subnet, const Principal& id) const {
         403, fmt::format("Cannot delete subnet {} which contains the default effective canister ID.", id.text()));
   }
   subnet.remove_range(id);
+}
+
+std::chrono::milliseconds artificial_delay(const Json& config) {
+  constexpr std::uint64_t kLongest = 3'600'000;
+  if (optional_member(config, "artificial_delay_ms") == nullptr) return {};
+  return std::chrono::milliseconds(static_cast<std::int64_t>(number_member(config, "artificial_delay_ms", kLongest)));
+}
+
+void refuse_system_canisters(std::string_view setting) {
+  refuse_feature(fmt::format(
+      "system canisters ({}), whose Wasm it cannot ship. Install your own copy at the canister's id instead", setting));
 }
 
 SubnetSeed seed_of(const IdRange& range) {

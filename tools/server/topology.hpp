@@ -1,6 +1,8 @@
 // The subnets that a client asks for, those that come and go later, and their ranges of canister ids.
 #pragma once
 
+#include <chrono>
+
 #include "tools/server/subnet_kinds.hpp"
 #include "tools/server/wire.hpp"
 
@@ -21,6 +23,8 @@ class Topology {
 
   [[nodiscard]] const std::vector<RequestedSubnet>& requested() const { return requested_; }
   [[nodiscard]] std::uint64_t initial_time() const { return initial_.time; }
+  /// Set if the instance is live from its start.
+  [[nodiscard]] const std::optional<std::chrono::milliseconds>& live_delay() const { return live_delay_; }
   /// Without any range.
   [[nodiscard]] SubnetOptions options(const CodeOptions& code) const;
   /// All the requested subnets, new. Throws Error if there is none.
@@ -35,6 +39,8 @@ class Topology {
 
   /// Takes what `main_network_subnet` gives.
   void add(Subnet& subnet, const KindOfSubnet& kind);
+  /// Adds those that are missing of the subnets that hold the system canisters and the threshold keys.
+  void add_subnets_of_a_network(Subnet& subnet);
   /// Throws Error if PocketIC would keep it.
   void remove(Subnet& subnet, const Principal& id) const;
 
@@ -45,11 +51,17 @@ class Topology {
   IdRange with_fresh_ids(IdRange range, const std::vector<IdRange>& others);
 
   SubnetOptions initial_;
+  std::optional<std::chrono::milliseconds> live_delay_;
   std::vector<RequestedSubnet> requested_;
   std::uint64_t next_fresh_id_;
   Principal root_subnet_;
   Principal default_effective_id_;
 };
+
+/// The time between rounds that a request for live mode asks for.
+std::chrono::milliseconds artificial_delay(const Json& config);
+/// `setting` is the one that asked for them.
+[[noreturn]] void refuse_system_canisters(std::string_view setting);
 
 using SubnetSeed = std::array<std::uint8_t, 32>;
 SubnetSeed seed_of(const IdRange& range);

@@ -3,29 +3,24 @@
 #include <fmt/core.h>
 #include <openssl/evp.h>
 
-#include "tally/text.hpp"
-
 namespace tally::server {
+
+Reply json_reply(std::string json, int status) {
+  return {status, std::move(json), {{"Content-Type", "application/json; charset=utf-8"}}};
+}
+
+Reply json_error(const HttpError& error) { return json_reply(to_text({{"message", error.what()}}), error.status); }
 
 void refuse_feature(std::string_view feature) {
   throw HttpError(400, fmt::format("tally-server does not offer {}", feature));
 }
 
-void log(std::string_view level, std::string_view message) {
-  std::fputs(fmt::format("{}: {}\n", level, printable(message)).c_str(), stderr);
-}
-
 void fail_as(std::string_view name, std::string_view text) { throw Error(fmt::format("{}({})", name, to_text(text))); }
 
 Bytes bytes_member(const Json& object, const char* name) {
-  const std::string text = text_member(object, name);
-  const std::size_t padding = text.size() - (text.find_last_not_of('=') + 1);
-  Bytes bytes(text.size() / 4 * 3 + 3);
-  const int size =
-      text.size() % 4 == 0 ? EVP_DecodeBlock(bytes.data(), bytes_of(text).data(), static_cast<int>(text.size())) : -1;
-  if (size < 0 || padding > 2 || static_cast<std::size_t>(size) < padding) mistyped(name, "base64");
-  bytes.resize(size - padding);
-  return bytes;
+  std::optional<Bytes> bytes = from_base64(text_member(object, name));
+  if (!bytes) mistyped(name, "base64");
+  return std::move(*bytes);
 }
 
 Principal principal_member(const Json& object, const char* name) {
@@ -46,6 +41,22 @@ bool is_set_to(const Json& object, const char* name, const char* value, const ch
   if (found == nullptr || *found == by_default) return false;
   if (*found != value) mistyped(name, fmt::format("{} or {}", by_default, value));
   return true;
+}
+
+bool is_true(const Json& object, const char* name) {
+  const Json* found = optional_member(object, name);
+  if (found != nullptr && !found->is_boolean()) mistyped(name, "true or false");
+  return found != nullptr && *found == true;
+}
+
+std::optional<Bytes> from_base64(std::string_view text) {
+  const std::size_t padding = text.size() - (text.find_last_not_of('=') + 1);
+  Bytes bytes(text.size() / 4 * 3 + 3);
+  const int size =
+      text.size() % 4 == 0 ? EVP_DecodeBlock(bytes.data(), bytes_of(text).data(), static_cast<int>(text.size())) : -1;
+  if (size < 0 || padding > 2 || static_cast<std::size_t>(size) < padding) return std::nullopt;
+  bytes.resize(size - padding);
+  return bytes;
 }
 
 std::string base64(ByteView bytes) {

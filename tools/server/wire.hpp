@@ -2,6 +2,8 @@
 #pragma once
 
 #include "tally/subnet.hpp"
+#include "tools/server/http/message.hpp"
+#include "tools/server/log.hpp"
 #include "tools/support/json.hpp"
 
 namespace tally::server {
@@ -19,16 +21,10 @@ using support::to_text;
 /// The major version of PocketIC that the server follows unless it is told another.
 inline constexpr std::uint32_t kDefaultVersion = 13;
 
-/// Answered with this status and its message. Any other Error is a 400.
-class HttpError : public Error {
- public:
-  HttpError(int http_status, const std::string& message) : Error(message), status(http_status) {}
-  int status;
-};
+Reply json_reply(std::string json, int status = 200);
+Reply json_error(const HttpError& error);
 
 [[noreturn]] void refuse_feature(std::string_view feature);
-/// Writes a line on standard error. `level` is "warning" or "error".
-void log(std::string_view level, std::string_view message);
 /// Throws Error with PocketIC's name for it, in the form `Name("text")`.
 [[noreturn]] void fail_as(std::string_view name, std::string_view text);
 
@@ -38,8 +34,12 @@ Principal principal_member(const Json& object, const char* name);
 std::string path_member(const Json& object, const char* name);
 /// Whether a setting of two values has the one that is not its default. Throws Error for any other.
 bool is_set_to(const Json& object, const char* name, const char* value, const char* by_default);
+/// Whether a setting that is a boolean, or left out, is true. Throws Error for any other value.
+bool is_true(const Json& object, const char* name);
 
 std::string base64(ByteView bytes);
+/// Empty unless the text is base64 with its padding.
+std::optional<Bytes> from_base64(std::string_view text);
 /// An object with the principal as its one member.
 Json wrapped(const char* name, const Principal& principal);
 

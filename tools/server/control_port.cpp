@@ -1,0 +1,48 @@
+#include "tools/server/control_port.hpp"
+
+#include <fmt/core.h>
+
+#include "tally/file.hpp"
+
+namespace tally::server {
+namespace {
+
+constexpr std::size_t kLongestPath = 512;
+
+/// Both before and after unzipping.
+std::size_t body_limit(const Request& request) {
+  return request.path().starts_with("/blobstore") ? std::size_t{1} << 30 : std::size_t{32} << 20;
+}
+
+/// A browser sends one of the first two with a page's request, and the page's own host after DNS rebinding.
+bool may_be_from_a_page(const Request& request) {
+  return request.header("Origin") != nullptr || request.header("Sec-Fetch-Site") != nullptr ||
+         !is_loopback(request.host());
+}
+
+/// The crate zips the blobs that it uploads.
+void decode_body(Request& request) {
+  const std::string* encoding = request.header("Content-Encoding");
+  if (encoding == nullptr || *encoding == "identity") return;
+  if (*encoding != "gzip") throw HttpError(415, "the only Content-Encoding that tally-server reads is gzip");
+  request.body = text_of(gunzip(bytes_of(request.body), body_limit(request)));
+}
+
+}  // namespace
+
+std::size_t ControlPort::admit(const Request& head) const {
+  if (may_be_from_a_page(head)) {
+    throw HttpError(403,
+                    "tally-server takes no request that a web page could send: it has an Origin, or a Host that is not "
+                    "loopback");
+  }
+  if (head.path().size() > kLongestPath) throw HttpError(414, "the path is too long");
+  return body_limit(head);
+}
+
+Reply ControlPort::serve(Request request) {
+  decode_body(request);
+  return service_.handle(request.method, request.path(), std::move(request.body));
+}
+
+}  // namespace tally::server

@@ -1,0 +1,39 @@
+// A lock that threads get in the order in which they ask. With std::mutex, a live instance that always has another
+// round to run could keep every request waiting.
+#pragma once
+
+#include <condition_variable>
+#include <list>
+#include <mutex>
+
+namespace tally::server {
+
+class FairLock {
+ public:
+  void lock() {
+    std::unique_lock guard(mutex_);
+    const auto place = line_.emplace(line_.end());
+    place->wait(guard, [&] { return place == line_.begin(); });
+  }
+
+  bool try_lock_for(std::chrono::nanoseconds patience) {
+    std::unique_lock guard(mutex_);
+    const auto place = line_.emplace(line_.end());
+    if (place->wait_for(guard, patience, [&] { return place == line_.begin(); })) return true;
+    line_.erase(place);
+    return false;
+  }
+
+  void unlock() {
+    const std::lock_guard guard(mutex_);
+    line_.pop_front();
+    if (!line_.empty()) line_.front().notify_one();
+  }
+
+ private:
+  std::mutex mutex_;
+  /// The first has the lock.
+  std::list<std::condition_variable> line_;
+};
+
+}  // namespace tally::server

@@ -1,0 +1,249 @@
+#include "tools/server/gateway/canister_site.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "tally/candid.hpp"
+#include "tally/text.hpp"
+#include "tools/server/gateway/response_verification.hpp"
+
+namespace tally::server {
+namespace {
+
+using candid::Value;
+
+/// As on the network, whose gateways also pass on a longer stream than this without verifying it.
+constexpr int kMostChunks = 1000;
+constexpr int kVerifiedChunks = 4;
+constexpr std::size_t kBodyBytes = std::size_t{512} << 20;
+constexpr std::size_t kHeaderBytes = 64 << 10;
+constexpr std::chrono::seconds kPatienceForUpdate{300};
+constexpr std::chrono::seconds kBetweenLooksForStop{1};
+
+/// They are about one connection, and the gateway writes its own.
+constexpr std::string_view kConnectionHeaders[] = {"connection", "content-length", "keep-alive", "transfer-encoding",
+                                                   "upgrade"};
+
+Bytes encoded(const Request& request, bool is_query) {
+  static const candid::Types kRequest = candid::Interface().types(
+      "(record { method : text; url : text; headers : vec record { text; text }; body : blob; "
+      "certificate_version : opt nat16 })");
+  candid::Values headers;
+  for (const HttpHeader& header : request.headers) {
+    std::string value = header.value;
+    const std::string name = lower_case(header.name);
+    // The network's gateways add this, since version 1 can certify only one encoding.
+    if (name == "accept-encoding" && lower_case(value).find("identity") == std::string::npos) value += ", identity";
+    headers.push_back(Value::tuple({Value::text(name), Value::text(value)}));
+  }
+  const Value record =
+      Value::record({{"method", Value::text(request.method)},
+                     {"url", Value::text(request.target)},
+                     {"headers", Value::vec(std::move(headers))},
+                     {"body", Value::blob(bytes_of(request.body))},
+                     {"certificate_version", is_query ? Value::some(Value::nat16(2)) : Value::none()}});
+  return candid::encode({record}, kRequest);
+}
+
+Value first_value(const Response& response, std::string_view method) {
+  if (const std::optional<Reject>& reject = response.reject) {
+    const bool is_missing =
+        reject->code() == RejectCode::destination_invalid || reject->error == ErrorCode::canister_wasm_module_not_found;
+    const bool is_paused = reject->code() == RejectCode::sys_transient ||
+                           reject->error == ErrorCode::canister_stopped ||
+                           reject->error == ErrorCode::canister_stopping;
+    const int status = is_missing ? 404 : is_paused ? 503 : 502;
+    throw HttpError(status, fmt::format("The call of {:.200} was rejected: {}", method, reject->message));
+  }
+  candid::Values values = candid::decode(response.reply);
+  if (values.empty()) throw Error("the reply has no value");
+  return std::move(values.front());
+}
+
+/// An empty vector need not have the type of a blob.
+void append_body(Reply& reply, const Value& body) {
+  if (body.kind() == candid::Kind::vec && body.items().empty()) return;
+  reply.body += text_of(body.as_blob());
+  if (reply.body.size() > kBodyBytes) throw Error(fmt::format("the body has more than {} bytes", kBodyBytes));
+}
+
+Reply first_part_of(const Value& response) {
+  constexpr std::uint64_t kFirstFinalStatus = 200;
+  constexpr std::uint64_t kLastStatus = 999;
+  const std::uint64_t status = response.field("status_code").as_nat64();
+  if (status < kFirstFinalStatus || status > kLastStatus)
+    throw Error(fmt::format("{} is no status of a response", status));
+  Reply reply{static_cast<int>(status)};
+  std::size_t bytes = 0;
+  for (const Value& pair : response.field("headers").items()) {
+    const HttpHeader& header =
+        reply.headers.emplace_back(HttpHeader{pair.field(0U).as_text(), pair.field(1U).as_text()});
+    if (!is_well_formed(header))
+      throw Error(fmt::format("the header '{:.100}' has a character that HTTP forbids", printable(header.name)));
+    bytes += header.name.size() + header.value.size() + sizeof(": \r\n");
+    if (bytes > kHeaderBytes) throw Error(fmt::format("the headers have more than {} bytes", kHeaderBytes));
+  }
+  append_body(reply, response.field("body"));
+  return reply;
+}
+
+struct ContentRange {
+  /// Reads "bytes FIRST-LAST/TOTAL".
+  explicit ContentRange(const Reply& part) {
+    const std::string* header = find_header(part.headers, "Content-Range");
+    std::string_view rest = header != nullptr ? std::string_view(*header) : "";
+    const auto number_after = [&](std::string_view mark, std::uint64_t& number) {
+      if (!rest.starts_with(mark)) return false;
+      const auto [end, error] = std::from_chars(rest.data() + mark.size(), rest.data() + rest.size(), number);
+      rest.remove_prefix(end - rest.data());
+      return error == std::errc{};
+    };
+    std::uint64_t last = 0;
+    if (part.status != 206 || !number_after("bytes ", first) || !number_after("-", last) || !number_after("/", total) ||
+        part.body.empty() || last < first || last >= total || last - first + 1 != part.body.size())
+      throw Error("a part of the body lacks status 206, or a Content-Range that fits it");
+  }
+
+  std::uint64_t first = 0;
+  std::uint64_t total = 0;
+};
+
+/// Other requests may run between its calls, as on the network.
+class Visit {
+ public:
+  Visit(Instance& instance, const Destination& destination, std::stop_token stop)
+      : instance_(instance),
+        stop_(std::move(stop)),
+        is_raw_(destination.is_raw),
+        verifier_{destination.canister.value()} {}
+
+  Reply response_to(const Request& request) {
+    Value response = query("http_request", encoded(request, true));
+    const Value* upgrade = response.optional_field("upgrade");
+    const bool is_update = upgrade != nullptr && upgrade->as_bool();
+    if (is_update) response = update("http_request_update", encoded(request, false));
+    Reply reply = first_part_of(response);
+    const Value* strategy = response.optional_field("streaming_strategy");
+    const int chunks = strategy != nullptr ? append_stream(reply, strategy->field("Callback")) : 0;
+    if (!is_raw_ && !is_update && chunks <= kVerifiedChunks) verify(request, reply);
+    return reply;
+  }
+
+  /// A canister may answer for a large file with its first range. The client gets the whole.
+  void append_ranges(Request request, Reply& reply) {
+    const ContentRange whole(reply);
+    if (whole.first != 0 || whole.total > kBodyBytes)
+      throw Error("the first range does not begin the body, or the body is too large");
+    request.headers.push_back({"Range", ""});
+    for (int parts = 0; reply.body.size() < whole.total; ++parts) {
+      if (parts == kMostChunks) throw Error(fmt::format("the body has more than {} ranges", kMostChunks));
+      request.headers.back().value = fmt::format("bytes={}-", reply.body.size());
+      const Reply part = response_to(request);
+      const ContentRange range(part);
+      if (range.first != reply.body.size() || range.total != whole.total)
+        throw Error("a range is not the one that was asked for");
+      reply.body += part.body;
+    }
+    reply.status = 200;
+    std::erase_if(reply.headers,
+                  [](const HttpHeader& header) { return equals_ignoring_case(header.name, "Content-Range"); });
+  }
+
+ private:
+  Value query(const std::string& method, Bytes arg) {
+    Response response;
+    instance_.perform([&] {
+      response = instance_.subnet.query({verifier_.canister, method, std::move(arg)});
+      verifier_.time = instance_.subnet.time();
+      verifier_.needs_version_2 = declares_version_2();
+    });
+    return first_value(response, method);
+  }
+
+  Value update(const std::string& method, Bytes arg) {
+    std::variant<Bytes, Reject> submitted;
+    std::optional<Response> response;
+    const auto begin = [&] { submitted = instance_.calls.submit({verifier_.canister, method, std::move(arg)}); };
+    const auto has_ended = [&] {
+      if (const Reject* refusal = std::get_if<Reject>(&submitted)) response = Response{*refusal, {}};
+      if (!response) response = instance_.calls.take(std::get<Bytes>(submitted));
+      return response.has_value();
+    };
+    const auto deadline = std::chrono::steady_clock::now() + kPatienceForUpdate;
+    bool is_answered = instance_.await(begin, has_ended, kBetweenLooksForStop);
+    while (!is_answered) {
+      if (stop_.stop_requested()) throw HttpError(503, "This gateway is closing.");
+      if (std::chrono::steady_clock::now() >= deadline) throw HttpError(504, method + " was not answered in time");
+      is_answered = instance_.await([] {}, has_ended, kBetweenLooksForStop);
+    }
+    return first_value(*response, method);
+  }
+
+  [[nodiscard]] bool declares_version_2() const {
+    const std::optional<CanisterInfo> info = instance_.subnet.find_canister(verifier_.canister);
+    const Metadata* versions =
+        info && info->module ? info->module->find_metadata("supported_certificate_versions") : nullptr;
+    if (versions == nullptr) return false;
+    return std::ranges::any_of(split(text_of(versions->content), ','),
+                               [](std::string_view each) { return trimmed(each) == "2"; });
+  }
+
+  /// Gives the number of chunks.
+  int append_stream(Reply& reply, const Value& strategy) {
+    const Value& callback = strategy.field("callback");
+    if (callback.as_principal() != verifier_.canister) throw Error("the streaming callback is another canister's");
+    const std::string method(callback.method());
+    Bytes token = candid::encode({strategy.field("token")});
+    for (int chunks = 1; chunks <= kMostChunks; ++chunks) {
+      const Value answer = query(method, token);
+      // Some canisters wrap their answer in an `opt`.
+      const Value* chunk = answer.as_opt();
+      if (chunk == nullptr) return chunks;
+      append_body(reply, chunk->field("body"));
+      const Value* next = chunk->optional_field("token");
+      if (next == nullptr) return chunks;
+      token = candid::encode({*next});
+    }
+    throw Error(fmt::format("the stream has more than {} chunks", kMostChunks));
+  }
+
+  void verify(const Request& request, Reply& reply) const try {
+    verifier_.verify(request, reply);
+  } catch (const HttpError&) {
+    throw;
+  } catch (const Error& error) {
+    throw HttpError(500,
+                    fmt::format("Response verification failed: {}.\nThe network would refuse this response of {} too. "
+                                "The host {}.raw.localhost serves it unverified.",
+                                error.what(), verifier_.canister.text(), verifier_.canister.text()));
+  }
+
+  Instance& instance_;
+  std::stop_token stop_;
+  bool is_raw_;
+  Verifier verifier_;
+};
+
+}  // namespace
+
+Reply serve_from_canister(Instance& instance, const Destination& destination, Request request,
+                          const std::stop_token& stop) try {
+  Visit visit(instance, destination, stop);
+  Reply reply = visit.response_to(request);
+  const bool asks_for_range = request.header("Range") != nullptr || request.header("If-Range") != nullptr;
+  if (reply.status == 206 && !asks_for_range) visit.append_ranges(std::move(request), reply);
+  std::erase_if(reply.headers, [](const HttpHeader& header) {
+    return std::ranges::count(kConnectionHeaders, lower_case(header.name)) != 0;
+  });
+  return reply;
+} catch (const HttpError&) {
+  throw;
+} catch (const Cancelled&) {
+  throw;
+} catch (const Error& error) {
+  throw HttpError(502, fmt::format("The canister's response cannot be used: {}", error.what()));
+}
+
+}  // namespace tally::server

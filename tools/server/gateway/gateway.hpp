@@ -1,0 +1,34 @@
+// What a gateway's port serves: the agent's interface, canisters' sites, and a page of its own.
+#pragma once
+
+#include <stop_token>
+
+#include "tools/server/gateway/host_names.hpp"
+#include "tools/server/http/listener.hpp"
+#include "tools/server/instance.hpp"
+
+namespace tally::server {
+
+/// Browsers keep origins apart, so each canister has a host of its own, and no canister's content has the gateway's.
+class Gateway : public Site {
+ public:
+  Gateway(std::shared_ptr<Instance> instance, HostNames names);
+
+  [[nodiscard]] std::size_t admit(const Request& head) const override;
+  Reply serve(Request request) override;
+  [[nodiscard]] Reply refusal(const HttpError& error) const override { return Reply::text(error.status, error.what()); }
+  /// Requests that wait for an update give up within a second.
+  void stop_waiting() { stop_.request_stop(); }
+
+ private:
+  Reply serve_api(const Request& request);
+  [[nodiscard]] bool is_local_origin(std::string_view origin, const Request& request) const;
+  Reply serve_own_host(Request request);
+  Reply serve_page(const Request& request);
+
+  std::shared_ptr<Instance> instance_;
+  HostNames names_;
+  std::stop_source stop_;
+};
+
+}  // namespace tally::server

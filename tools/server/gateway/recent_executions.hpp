@@ -1,0 +1,47 @@
+// The latest executions of an instance, for the gateway's page.
+#pragma once
+
+#include <deque>
+
+#include "tally/record.hpp"
+
+namespace tally::server {
+
+struct Execution {
+  /// The subnet's.
+  std::uint64_t time;
+  Principal canister;
+  Principal caller;
+  Entry entry;
+  std::string method;
+  std::uint64_t call_context;
+  /// At its end.
+  std::uint64_t counter_0;
+  std::uint64_t counter_1;
+  Cycles cycles;
+  /// Empty unless it trapped.
+  std::string trap;
+};
+
+class RecentExecutions {
+ public:
+  static constexpr std::size_t kKept = 200;
+
+  void add(const MessageRecord& record, std::uint64_t time) {
+    constexpr std::size_t kTextBytes = 300;
+    if (latest_.size() == kKept) latest_.pop_back();
+    const std::uint64_t after_the_end = record.heap_page_instructions;
+    latest_.push_front({time, record.canister, record.caller, record.entry, record.method.substr(0, kTextBytes),
+                        record.call_context, record.instructions - after_the_end,
+                        record.call_context_instructions - after_the_end, record.cycles,
+                        record.trap ? record.trap->message.substr(0, kTextBytes) : ""});
+  }
+
+  /// Newest first.
+  [[nodiscard]] const std::deque<Execution>& latest() const { return latest_; }
+
+ private:
+  std::deque<Execution> latest_;
+};
+
+}  // namespace tally::server

@@ -1,0 +1,19 @@
+// Verifies a canister's response to `http_request` by its IC-Certificate header, in version 1 or 2.
+#pragma once
+
+#include "tools/server/http/message.hpp"
+
+namespace tally::server {
+
+struct Verifier {
+  Principal canister;
+  /// The subnet's.
+  std::uint64_t time = 0;
+  /// Whether the canister's metadata says that it supports version 2.
+  bool needs_version_2 = false;
+
+  /// Removes the headers that the network's gateways would not pass on. Throws Error with the cause.
+  void verify(const Request& request, Reply& response) const;
+};
+
+}  // namespace tally::server

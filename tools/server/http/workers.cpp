@@ -1,0 +1,74 @@
+#include "tools/server/http/workers.hpp"
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <system_error>
+#include <thread>
+
+namespace tally::server {
+namespace {
+
+constexpr std::size_t kMostRequests = 512;
+constexpr std::size_t kMostOutcalls = 64;
+constexpr std::chrono::seconds kIdleLife{10};
+
+class Workers {
+ public:
+  explicit Workers(std::size_t limit) : limit_(limit) {}
+
+  bool run(std::function<void()> job) {
+    std::unique_lock lock(mutex_);
+    if (jobs_.size() >= idle_ && workers_ < limit_) try_to_add_worker();
+    if (workers_ == 0) return false;
+    jobs_.push_back(std::move(job));
+    lock.unlock();
+    has_job_.notify_one();
+    return true;
+  }
+
+ private:
+  void try_to_add_worker() try {
+    std::thread([this] { work(); }).detach();
+    ++workers_;
+    ++idle_;
+  } catch (const std::system_error&) {
+    // The job then waits for one of the workers that there are.
+    return;
+  }
+
+  void work() {
+    std::unique_lock lock(mutex_);
+    while (has_job_.wait_for(lock, kIdleLife, [this] { return !jobs_.empty(); })) {
+      std::function<void()> job = std::move(jobs_.front());
+      jobs_.pop_front();
+      --idle_;
+      lock.unlock();
+      job();
+      // What it holds may take long to destroy.
+      job = nullptr;
+      lock.lock();
+      ++idle_;
+    }
+    --idle_;
+    --workers_;
+  }
+
+  const std::size_t limit_;
+  std::mutex mutex_;
+  std::condition_variable has_job_;
+  std::deque<std::function<void()>> jobs_;
+  std::size_t workers_ = 0;
+  std::size_t idle_ = 0;
+};
+
+}  // namespace
+
+bool run_on_worker(Pool pool, std::function<void()> job) {
+  // They are never destroyed, since their threads may outlive main().
+  static Workers& requests = *new Workers(kMostRequests);
+  static Workers& outcalls = *new Workers(kMostOutcalls);
+  return (pool == Pool::requests ? requests : outcalls).run(std::move(job));
+}
+
+}  // namespace tally::server

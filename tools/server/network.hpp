@@ -1,0 +1,30 @@
+// The local network: one live instance with a gateway, as `--live` and `icp` start it.
+#pragma once
+
+#include <filesystem>
+
+#include "tools/server/service.hpp"
+
+namespace tally::server {
+
+/// The PocketIC that it follows unless it is told another. It counts by today's prices.
+inline constexpr std::uint32_t kNetworkVersion = 16;
+
+struct NetworkOptions {
+  Address gateway{};
+  std::vector<std::string> domains{};
+  /// Of kinds as `icp` spells them, such as "verified-application". None means one application subnet.
+  std::vector<std::string> subnets{};
+  std::uint64_t artificial_delay_ms = 0;
+  /// Each is empty if there is none. `icp` and the network tell each other things through files in the second.
+  std::string state_folder{};
+  std::string status_folder{};
+};
+
+/// Gives what PocketIC's route would say of the new instance. Throws Error.
+Json start_network(Service& service, const NetworkOptions& options);
+std::uint16_t gateway_port(const Json& network);
+/// Tells `icp` that the network is ready. Throws Error.
+void write_status(const std::filesystem::path& folder, const Json& network, std::uint16_t control_port);
+
+}  // namespace tally::server
