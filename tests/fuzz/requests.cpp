@@ -11,6 +11,8 @@ void fuzz(tally::ByteView input) {
   for (std::string method, path, body; std::getline(lines >> method >> path, body);) {
     // These would read and write wherever the fuzzer says.
     if (path.find("canister_snapshot_") != std::string::npos) continue;
+    // A gateway would listen wherever it says.
+    if (path.find("http_gateway") != std::string::npos || body.find("http_gateway") != std::string::npos) continue;
     if (body.find("_dir") != std::string::npos || body.find("FromPath") != std::string::npos) continue;
     const tally::server::Reply reply = service.handle(method, path, body);
     expect(reply.status < 500, reply.body);
