@@ -3,17 +3,12 @@ import assert from "node:assert/strict";
 import { readFileSync, rmSync } from "node:fs";
 import { after, afterEach, before, beforeEach, test } from "node:test";
 import { PocketIc, PocketIcServer } from "@dfinity/pic";
+import { Actor, HttpAgent } from "@icp-sdk/core/agent";
+import { canisterModule, eventually } from "./network.mjs";
+import { subjectInterface } from "./subject.mjs";
 
-const wasm = new Uint8Array(readFileSync("build/canisters/subject.wasm"));
-const idlFactory = ({ IDL }) =>
-  IDL.Service({
-    get: IDL.Func([], [IDL.Nat64], ["query"]),
-    add: IDL.Func([IDL.Nat64], [IDL.Nat64], []),
-    add_to: IDL.Func([IDL.Principal, IDL.Nat64], [IDL.Nat64], []),
-    add_later: IDL.Func([IDL.Nat64], [], []),
-    fail: IDL.Func([], [], []),
-    fetch: IDL.Func([IDL.Text], [IDL.Text], []),
-  });
+const wasm = canisterModule("subject");
+const idlFactory = subjectInterface;
 
 let server;
 let pic;
@@ -79,7 +74,18 @@ test("cycles stay exact, and status and topology can be read", async () => {
   assert.deepEqual((await pic.canisterStatus({ canisterId })).status, { running: null });
   const [subnet] = await pic.getApplicationSubnets();
   assert.equal((await pic.getCanisterSubnetId(canisterId)).toText(), subnet.id.toText());
-  await assert.rejects(pic.getPubKey(subnet.id), /signed certificates/);
+  assert.equal((await pic.getPubKey(subnet.id)).length, 133);
+});
+
+test("makeLive lets an agent call, and timers run by themselves", async () => {
+  const port = await pic.makeLive();
+  const agent = await HttpAgent.create({ host: `http://127.0.0.1:${port}`, shouldFetchRootKey: true });
+  const live = Actor.createActor(idlFactory, { agent, canisterId });
+  assert.equal(await live.add(2n), 2n);
+  await live.add_later(0n);
+  await eventually(async () => (await live.get()) === 102n);
+  await pic.stopLive();
+  await assert.rejects(fetch(`http://127.0.0.1:${port}/api/v2/status`));
 });
 
 /** The server reads TALLY_PROFILE as it starts, and has written the file when it has stopped. */

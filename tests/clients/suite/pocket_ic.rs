@@ -1,11 +1,14 @@
 //! tally-server, through the unmodified `pocket-ic` crate. `.ci/run clients` runs this.
 
+mod threshold_keys;
+
 use candid::{Principal, decode_one, encode_one};
 use pocket_ic::common::rest::{CanisterHttpReply, CanisterHttpResponse, MockCanisterHttpResponse};
 use pocket_ic::{
     ErrorCode, PocketIc, PocketIcBuilder, PocketIcState, RejectCode, query_candid, update_candid,
 };
-use std::time::Duration;
+use std::net::TcpStream;
+use std::time::{Duration, SystemTime};
 
 const ANYONE: Principal = Principal::anonymous();
 
@@ -190,6 +193,29 @@ fn a_snapshot_moves_through_a_folder_to_a_subnet_that_is_then_deleted() {
     pic.delete_subnet(pic.get_subnet(copy).unwrap());
     assert!(!pic.canister_exists(copy));
     assert_eq!(pic.topology().get_app_subnets().len(), 1);
+}
+
+#[test]
+fn a_live_instance_has_the_time_of_day_a_gateway_and_keys() {
+    let builder = PocketIcBuilder::new().with_nns_subnet();
+    let mut pic = builder.with_application_subnet().build();
+    let canister = deploy(&pic);
+    let before = SystemTime::now();
+    let port = pic.make_live(None).port().unwrap();
+    assert!(pic.auto_progress_enabled());
+    assert!(pic.get_time() >= before.into());
+    TcpStream::connect(("127.0.0.1", port)).unwrap();
+
+    let call = pic.submit_call(canister, ANYONE, "add", encode_one(2u64).unwrap());
+    pic.await_call_no_ticks(call.unwrap()).unwrap();
+    assert_eq!(pic.root_key().unwrap().len(), 133);
+    let metrics = pic.get_subnet_metrics(pic.get_subnet(canister).unwrap());
+    assert_eq!(metrics.unwrap().num_canisters, 1);
+    assert!(metrics.unwrap().consumed_cycles_total > 0);
+
+    pic.stop_live();
+    assert!(!pic.auto_progress_enabled());
+    TcpStream::connect(("127.0.0.1", port)).unwrap_err();
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use candid::Principal;
 use ic_cdk::call::Call;
-use ic_cdk::{post_upgrade, pre_upgrade, query, stable, update};
+use ic_cdk::{api, post_upgrade, pre_upgrade, query, stable, update};
 use ic_cdk_management_canister::{HttpRequestArgs, http_request};
 use std::cell::Cell;
 use std::time::Duration;
@@ -59,6 +59,31 @@ async fn fetch(url: String) -> String {
         ),
         Err(error) => error.to_string(),
     }
+}
+
+#[query]
+fn whoami() -> Principal {
+    api::msg_caller()
+}
+
+#[update]
+fn certify(data: Vec<u8>) {
+    api::certified_data_set(data);
+}
+
+#[query]
+fn certificate() -> Vec<u8> {
+    api::data_certificate().expect("this is not a query")
+}
+
+/// Calls the management canister, and gives its reply or its reject's message.
+#[update]
+async fn manage(method: String, arg: Vec<u8>, cycles: u128) -> Result<Vec<u8>, String> {
+    let call = Call::unbounded_wait(Principal::management_canister(), &method);
+    let response = call.with_raw_args(&arg).with_cycles(cycles).await;
+    response
+        .map(|reply| reply.into_bytes())
+        .map_err(|error| error.to_string())
 }
 
 #[pre_upgrade]

@@ -1,0 +1,78 @@
+// tally-server as the network launcher of the unmodified `icp`. `.ci/run clients` runs this.
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { get } from "node:http";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { text } from "node:stream/consumers";
+import { after, test } from "node:test";
+
+const ICP = join(import.meta.dirname, "node_modules/@icp-sdk/icp-cli-linux-x64/bin/icp");
+const folder = mkdtempSync(join(tmpdir(), "tally-icp-"));
+const env = {
+  ...process.env,
+  // With these two it sends no telemetry and looks for no update.
+  DO_NOT_TRACK: "1",
+  ICP_CLI_DIST: "custom",
+  ICP_HOME: join(folder, "home"),
+  ICP_CLI_NETWORK_LAUNCHER_PATH: resolve("build/tally-server"),
+  TALLY_PROFILE: join(folder, "profile.folded"),
+};
+const attempt = (...words) => spawnSync(ICP, words, { cwd: folder, env, encoding: "utf8", timeout: 120_000 });
+
+function icp(...words) {
+  const { status, stdout, stderr, error } = attempt(...words);
+  assert.equal(status, 0, `icp ${words.join(" ")}: ${error ?? stderr}`);
+  return stdout.trim();
+}
+
+function writeProject(networkSettings = "") {
+  const canister = (name, module) => `  - { name: ${name}, build: { steps: [{ type: pre-built, path: ${module}.wasm }] } }`;
+  const network = `  - { name: local, mode: managed, gateway: { port: 0 }, ${networkSettings} }`;
+  const lines = ["canisters:", canister("counter", "subject"), canister("front", "site"), "networks:", network];
+  writeFileSync(join(folder, "icp.yaml"), lines.join("\n"));
+}
+
+for (const name of ["subject", "site"]) copyFileSync(`build/canisters/${name}.wasm`, join(folder, `${name}.wasm`));
+after(() => {
+  attempt("network", "stop");
+  rmSync(folder, { recursive: true });
+});
+
+test("icp starts the network, deploys, calls, upgrades, reads logs and status, and stops it", async () => {
+  writeProject();
+  icp("identity", "new", "alice", "--storage", "plaintext");
+  icp("identity", "default", "alice");
+  icp("network", "start", "--background");
+  icp("deploy");
+
+  assert.equal(icp("canister", "call", "counter", "add", "(7 : nat64)"), "(7 : nat64)");
+  icp("deploy", "counter", "--mode", "upgrade");
+  assert.equal(icp("canister", "call", "counter", "get", "()", "--query"), "(7 : nat64)");
+  assert.match(icp("canister", "logs", "counter"), /the count is 7/);
+  const status = () => JSON.parse(icp("canister", "status", "counter", "--json"));
+  assert.deepEqual(status().settings.controllers, [icp("identity", "principal")]);
+
+  const cycles = () => BigInt(status().cycles.replaceAll("_", ""));
+  const before = cycles();
+  icp("canister", "top-up", "counter", "--amount", "1t");
+  assert.ok(cycles() - before > 990_000_000_000n);
+  icp("token", "transfer", "1.5", "2vxsx-fae");
+  assert.match(icp("token", "balance"), /999998\.4999/);
+
+  icp("canister", "call", "front", "put", '("index.html", "text/plain", blob "by its name")');
+  const { port } = new URL(JSON.parse(icp("network", "status", "--json")).api_url);
+  const response = await new Promise((done) => get({ host: "127.0.0.1", port, headers: { host: "front.local.localhost" } }, done));
+  assert.equal(await text(response), "by its name");
+
+  icp("network", "stop");
+  assert.match(readFileSync(env.TALLY_PROFILE, "utf8"), /-cai\.add;/);
+});
+
+test("Internet Identity is refused, with advice", () => {
+  writeProject("ii: true");
+  const { status, stderr } = attempt("network", "start");
+  assert.notEqual(status, 0);
+  assert.match(stderr, /Install your own copy/);
+});
