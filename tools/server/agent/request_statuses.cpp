@@ -32,6 +32,7 @@ std::size_t size_of(const Response& response) {
 
 std::optional<Reject> RequestStatuses::submit(const RequestId& id, const Sent& sent, Call call) {
   assert(!is_known(id));
+  collect_responses();
   if (answered_.size() > kKeptResponses || answered_bytes_ > kKeptBytes) retire_oldest();
   const Ticket ticket = subnet_.submit(std::move(call));
   // Nothing has run it yet, so a response now is a refusal.
