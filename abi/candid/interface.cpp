@@ -12,12 +12,13 @@
 #include "abi/candid/type_parser.hpp"
 
 namespace tally::candid {
-namespace {
 
 struct Declaration {
   const TypeNode* service = nullptr;
   std::optional<TypeList> init;
 };
+
+namespace {
 
 Error unreadable(const std::string& path) {
   return Error{fmt::format("cannot read {}: {}", path, std::strerror(errno))};

@@ -11,6 +11,9 @@
 
 namespace tally::jit {
 
+inline constexpr Arg kWholeVectorScratch = reg(kVectorScratch, 16);
+inline constexpr auto kV128 = vm::ValType::v128;
+
 /// Where the code of one instruction of the plan begins.
 struct Note {
   Position position;

@@ -10,12 +10,10 @@ constexpr PendingNan nan_shape(ValType type) { return type == ValType::f32 ? Pen
 constexpr Inst pick(ValType type, Inst single, Inst wide) { return type == ValType::f32 ? single : wide; }
 constexpr u64 sign_of(ValType type) { return u64{1} << (8 * size_of(type) - 1); }
 
-constexpr Arg kOther = reg(kVectorScratch, 16);
-
 }  // namespace
 
-#define BOTH(name)     \
-  case Op::f32_##name: \
+#define BOTH_FLOATS(name) \
+  case Op::f32_##name:    \
   case Op::f64_##name
 #define TRUNCATIONS(from, sign)           \
   case Op::i32_trunc_##from##_##sign:     \
@@ -28,28 +26,28 @@ void Compiler::floating(const Instr& instr) {
   const Inst round = pick(type, Inst::vroundss, Inst::vroundsd);
   // clang-format off
   switch (instr.op) {
-    BOTH(eq): return float_compare(Cond::equal, false);
-    BOTH(ne): return float_compare(Cond::not_equal, false);
-    BOTH(lt): return float_compare(Cond::above, true);
-    BOTH(gt): return float_compare(Cond::above, false);
-    BOTH(le): return float_compare(Cond::above_equal, true);
-    BOTH(ge): return float_compare(Cond::above_equal, false);
-    BOTH(abs): return float_sign(Inst::vandps, type, true);
-    BOTH(neg): return float_sign(Inst::vxorps, type, false);
-    BOTH(nearest): return float_unary(round, type, imm(8));
-    BOTH(floor): return float_unary(round, type, imm(9));
-    BOTH(ceil): return float_unary(round, type, imm(10));
-    BOTH(trunc): return float_unary(round, type, imm(11));
-    BOTH(sqrt): return float_unary(pick(type, Inst::vsqrtss, Inst::vsqrtsd), type);
-    BOTH(add): return float_binary(pick(type, Inst::vaddss, Inst::vaddsd), type);
-    BOTH(sub): return float_binary(pick(type, Inst::vsubss, Inst::vsubsd), type);
-    BOTH(mul): return float_binary(pick(type, Inst::vmulss, Inst::vmulsd), type);
-    BOTH(div): return float_binary(pick(type, Inst::vdivss, Inst::vdivsd), type);
-    BOTH(min): return float_extreme(type, true);
-    BOTH(max): return float_extreme(type, false);
-    BOTH(copysign): return copysign(type);
-    BOTH(convert_i32_s): BOTH(convert_i64_s): return convert(type, true);
-    BOTH(convert_i32_u): BOTH(convert_i64_u): return convert(type, false);
+    BOTH_FLOATS(eq): return float_compare(Cond::equal, false);
+    BOTH_FLOATS(ne): return float_compare(Cond::not_equal, false);
+    BOTH_FLOATS(lt): return float_compare(Cond::above, true);
+    BOTH_FLOATS(gt): return float_compare(Cond::above, false);
+    BOTH_FLOATS(le): return float_compare(Cond::above_equal, true);
+    BOTH_FLOATS(ge): return float_compare(Cond::above_equal, false);
+    BOTH_FLOATS(abs): return float_sign(Inst::vandps, type, true);
+    BOTH_FLOATS(neg): return float_sign(Inst::vxorps, type, false);
+    BOTH_FLOATS(nearest): return float_unary(round, type, imm(8));
+    BOTH_FLOATS(floor): return float_unary(round, type, imm(9));
+    BOTH_FLOATS(ceil): return float_unary(round, type, imm(10));
+    BOTH_FLOATS(trunc): return float_unary(round, type, imm(11));
+    BOTH_FLOATS(sqrt): return float_unary(pick(type, Inst::vsqrtss, Inst::vsqrtsd), type);
+    BOTH_FLOATS(add): return float_binary(pick(type, Inst::vaddss, Inst::vaddsd), type);
+    BOTH_FLOATS(sub): return float_binary(pick(type, Inst::vsubss, Inst::vsubsd), type);
+    BOTH_FLOATS(mul): return float_binary(pick(type, Inst::vmulss, Inst::vmulsd), type);
+    BOTH_FLOATS(div): return float_binary(pick(type, Inst::vdivss, Inst::vdivsd), type);
+    BOTH_FLOATS(min): return float_extreme(type, true);
+    BOTH_FLOATS(max): return float_extreme(type, false);
+    BOTH_FLOATS(copysign): return copysign(type);
+    BOTH_FLOATS(convert_i32_s): BOTH_FLOATS(convert_i64_s): return convert(type, true);
+    BOTH_FLOATS(convert_i32_u): BOTH_FLOATS(convert_i64_u): return convert(type, false);
     TRUNCATIONS(f32, s): TRUNCATIONS(f64, s): return truncate(instr, true);
     TRUNCATIONS(f32, u): TRUNCATIONS(f64, u): return truncate(instr, false);
     case Op::f32_demote_f64: return float_unary(Inst::vcvtsd2ss, type);
@@ -81,9 +79,9 @@ void Compiler::copysign(ValType type) {
   const Arg b = values_.pop_reg();
   const Arg a = values_.pop_reg();
   const Arg result = values_.result(type, a, b);
-  code_.emit(Inst::vandps, kOther, b, code_.constant({sign_of(type)}));
+  code_.emit(Inst::vandps, kWholeVectorScratch, b, code_.constant({sign_of(type)}));
   code_.emit(Inst::vandps, result, a, code_.constant({sign_of(type) - 1}));
-  code_.emit(Inst::vorps, result, result, kOther);
+  code_.emit(Inst::vorps, result, result, kWholeVectorScratch);
 }
 
 void Compiler::float_extreme(ValType type, bool is_min) {
@@ -119,8 +117,8 @@ void Compiler::float_compare(Cond cond, bool swapped) {
     return use_test({pick(type, Inst::vucomiss, Inst::vucomisd), a, b, cond});
   // The flags would need two branches to tell equal from unordered.
   const Arg equal = values_.temporary(ValType::i32);
-  code_.emit(pick(type, Inst::vcmpss, Inst::vcmpsd), kOther, a, b, imm(0));
-  code_.emit(Inst::vmovd, equal, kOther);
+  code_.emit(pick(type, Inst::vcmpss, Inst::vcmpsd), kWholeVectorScratch, a, b, imm(0));
+  code_.emit(Inst::vmovd, equal, kWholeVectorScratch);
   use_test({Inst::test, equal, equal, !cond});
 }
 
@@ -143,7 +141,7 @@ void Compiler::truncate(const Instr& instr, bool is_signed) {
 
   const Assembler::Cold cold(code_);
   code_.bind(slow);
-  code_.move(kOther, a);
+  code_.move(kWholeVectorScratch, a);
   code_.move(reg(kScratch, 4), imm(static_cast<u16>(instr.op)));
   exits_.call_service(Service::compute);
   code_.move(result, reg(kScratch, result.size));

@@ -4,8 +4,8 @@
 
 namespace tally::jit {
 
-#define BOTH(name)     \
-  case Op::i32_##name: \
+#define BOTH_INTEGERS(name) \
+  case Op::i32_##name:      \
   case Op::i64_##name
 
 /// An instruction whose operands are all integer constants gives a constant, unless it would trap.
@@ -27,52 +27,52 @@ void Compiler::scalar(const Instr& instr) {
   const ValType type = instr.type;
   // clang-format off
   switch (instr.op) {
-    BOTH(eqz): {
+    BOTH_INTEGERS(eqz): {
       Test test = pop_condition();
       test.cond = Cond::equal;
       return use_test(test);
     }
-    BOTH(eq): return compare(Cond::equal);
-    BOTH(ne): return compare(Cond::not_equal);
-    BOTH(lt_s): return compare(Cond::less);
-    BOTH(lt_u): return compare(Cond::below);
-    BOTH(gt_s): return compare(Cond::greater);
-    BOTH(gt_u): return compare(Cond::above);
-    BOTH(le_s): return compare(Cond::less_equal);
-    BOTH(le_u): return compare(Cond::below_equal);
-    BOTH(ge_s): return compare(Cond::greater_equal);
-    BOTH(ge_u): return compare(Cond::above_equal);
-    BOTH(clz): return unary(Inst::lzcnt, type, size_of(type));
-    BOTH(ctz):
+    BOTH_INTEGERS(eq): return compare(Cond::equal);
+    BOTH_INTEGERS(ne): return compare(Cond::not_equal);
+    BOTH_INTEGERS(lt_s): return compare(Cond::less);
+    BOTH_INTEGERS(lt_u): return compare(Cond::below);
+    BOTH_INTEGERS(gt_s): return compare(Cond::greater);
+    BOTH_INTEGERS(gt_u): return compare(Cond::above);
+    BOTH_INTEGERS(le_s): return compare(Cond::less_equal);
+    BOTH_INTEGERS(le_u): return compare(Cond::below_equal);
+    BOTH_INTEGERS(ge_s): return compare(Cond::greater_equal);
+    BOTH_INTEGERS(ge_u): return compare(Cond::above_equal);
+    BOTH_INTEGERS(clz): return unary(Inst::lzcnt, type, size_of(type));
+    BOTH_INTEGERS(ctz):
       if (fuse_low_bit_test(type)) return;
       return unary(Inst::tzcnt, type, size_of(type));
-    BOTH(popcnt): return unary(Inst::popcnt, type, size_of(type));
-    BOTH(add): return add(type);
-    BOTH(sub):
+    BOTH_INTEGERS(popcnt): return unary(Inst::popcnt, type, size_of(type));
+    BOTH_INTEGERS(add): return add(type);
+    BOTH_INTEGERS(sub):
       if (Arg& b = values_.top().at; b.is_imm()) {
         b = imm(0 - b.bits(), b.size);
         return add(type);
       }
       return binary(Inst::sub, type);
-    BOTH(mul): return multiply(type);
-    BOTH(div_s): return divide(type, true, false);
-    BOTH(div_u): return divide(type, false, false);
-    BOTH(rem_s): return divide(type, true, true);
-    BOTH(rem_u): return divide(type, false, true);
-    BOTH(and):
+    BOTH_INTEGERS(mul): return multiply(type);
+    BOTH_INTEGERS(div_s): return divide(type, true, false);
+    BOTH_INTEGERS(div_u): return divide(type, false, false);
+    BOTH_INTEGERS(rem_s): return divide(type, true, true);
+    BOTH_INTEGERS(rem_u): return divide(type, false, true);
+    BOTH_INTEGERS(and):
       if (fuse_mask_test(type) || mask_low_half(type)) return;
       return binary(Inst::and_, type);
-    BOTH(or): return binary(Inst::or_, type);
-    BOTH(xor):
+    BOTH_INTEGERS(or): return binary(Inst::or_, type);
+    BOTH_INTEGERS(xor):
       if (fuse_and_not(type)) return;
       return binary(Inst::xor_, type);
-    BOTH(shl): return shift(type, Inst::shl, Inst::shlx);
-    BOTH(shr_s): return shift(type, Inst::sar, Inst::sarx);
-    BOTH(shr_u): return shift(type, Inst::shr, Inst::shrx);
-    BOTH(rotl): return rotate(type, true);
-    BOTH(rotr): return rotate(type, false);
-    BOTH(extend8_s): return unary(Inst::movsx, type, 1);
-    BOTH(extend16_s): return unary(Inst::movsx, type, 2);
+    BOTH_INTEGERS(shl): return shift(type, Inst::shl, Inst::shlx);
+    BOTH_INTEGERS(shr_s): return shift(type, Inst::sar, Inst::sarx);
+    BOTH_INTEGERS(shr_u): return shift(type, Inst::shr, Inst::shrx);
+    BOTH_INTEGERS(rotl): return rotate(type, true);
+    BOTH_INTEGERS(rotr): return rotate(type, false);
+    BOTH_INTEGERS(extend8_s): return unary(Inst::movsx, type, 1);
+    BOTH_INTEGERS(extend16_s): return unary(Inst::movsx, type, 2);
     case Op::i64_extend32_s:
     case Op::i64_extend_i32_s: return unary(Inst::movsxd, type, 4);
     case Op::i64_extend_i32_u:

@@ -82,9 +82,6 @@ constexpr std::array<Row, 0x100> kRows = [] {
   // clang-format on
 }();
 
-constexpr Arg kOther = reg(kVectorScratch, 16);
-constexpr auto kV128 = vm::ValType::v128;
-
 }  // namespace
 
 Arg Compiler::splat_constant(u64 lane, u32 lane_bytes) {
@@ -107,12 +104,14 @@ void Compiler::vector(const Instr& instr) {
   if (is_swapped) std::swap(a, b);
   switch (row.form) {
     case Form::unary: return code_.emit(row.id, result, a, immediate);
-    case Form::from_zero: code_.emit(Inst::vpxor, kOther, kOther, kOther); return code_.emit(row.id, result, kOther, a);
+    case Form::from_zero:
+      code_.emit(Inst::vpxor, kWholeVectorScratch, kWholeVectorScratch, kWholeVectorScratch);
+      return code_.emit(row.id, result, kWholeVectorScratch, a);
     case Form::high_half: code_.emit(Inst::vpunpckhqdq, result, a, a); return code_.emit(row.id, result, result);
     case Form::is_extreme:
     case Form::is_not_extreme:
-      code_.emit(row.id, kOther, a, b);
-      code_.emit(row.second, result, a, kOther);
+      code_.emit(row.id, kWholeVectorScratch, a, b);
+      code_.emit(row.second, result, a, kWholeVectorScratch);
       break;
     default: code_.emit(row.id, result, a, b, immediate);
   }
@@ -143,7 +142,7 @@ void Compiler::vector_sequence(const Instr& instr) {
   const Arg b = count > 1 ? values_.pop_reg() : Arg{};
   const Arg a = values_.pop_reg();
   const Arg d = values_.result(kV128);
-  const Arg& t = kOther;
+  const Arg& t = kWholeVectorScratch;
   const auto extend_and_multiply = [&](Op first, Inst with_sign, Inst with_zeros, Inst multiply) {
     const u32 variant = static_cast<u16>(instr.op) - static_cast<u16>(first);
     for (const auto& [to, from] : {std::pair(d, a), std::pair(t, b)}) {
@@ -216,7 +215,7 @@ void Compiler::vector_floats(const Instr& instr, u32 lane_bytes) {
   const Arg b = is_binary ? values_.pop_reg(shape) : Arg{};
   const Arg a = values_.pop_reg(shape);
   const Arg d = values_.result(kV128, {}, {}, shape);
-  const Arg& t = kOther;
+  const Arg& t = kWholeVectorScratch;
   const u64 sign = u64{1} << (8 * lane_bytes - 1);
   const auto doubles = [&](double value) { return splat_constant(std::bit_cast<u64>(value), 8); };
   const Arg equal = imm(0);

@@ -4,9 +4,6 @@
 namespace tally::jit {
 namespace {
 
-constexpr Arg kOther = reg(kVectorScratch, 16);
-constexpr auto kV128 = vm::ValType::v128;
-
 #define ON_LANES(shape)   \
   case Op::shape##_splat: \
   case Op::shape##_replace_lane:
@@ -102,8 +99,8 @@ bool Compiler::vector_lanes(const Instr& instr) {
       Arg a = values_.pop_reg();
       const Arg result = values_.result(ValType::i32);
       if (order == 1) {
-        code_.emit(Inst::vpacksswb, kOther, a, splat_constant(0, 1));
-        a = kOther;
+        code_.emit(Inst::vpacksswb, kWholeVectorScratch, a, splat_constant(0, 1));
+        a = kWholeVectorScratch;
       }
       code_.emit(std::array{Inst::vpmovmskb, Inst::vpmovmskb, Inst::vmovmskps, Inst::vmovmskpd}[order], result, a);
       break;
@@ -130,7 +127,7 @@ void Compiler::vector_shift(u32 order, Shift shift) {
     code_.move(reg(kScratch, 4), count);
     code_.emit(Inst::and_, reg(kScratch, 4), imm(mask));
     if (extra != 0) code_.emit(Inst::add, reg(kScratch, 4), imm(extra));
-    count = kOther;
+    count = kWholeVectorScratch;
     code_.emit(Inst::vmovd, count, reg(kScratch, 4));
   }
   const Inst id = is_left     ? std::array{Inst::vpsllw, Inst::vpsllw, Inst::vpslld, Inst::vpsllq}[order]
@@ -167,9 +164,9 @@ void Compiler::shuffle(const vm::Value& pattern) {
     const auto half = [&](u64 bytes) { return bytes | ((bytes ^ flip) & kFromSecond) << 3; };
     return code_.constant({half(pattern.low), half(pattern.high)});
   };
-  code_.emit(Inst::vpshufb, kOther, b, selecting(kFromSecond));
+  code_.emit(Inst::vpshufb, kWholeVectorScratch, b, selecting(kFromSecond));
   code_.emit(Inst::vpshufb, result, a, selecting(0));
-  code_.emit(Inst::vpor, result, result, kOther);
+  code_.emit(Inst::vpor, result, result, kWholeVectorScratch);
 }
 
 }  // namespace tally::jit

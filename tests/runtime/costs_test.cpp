@@ -7,8 +7,8 @@
 namespace tally::test {
 namespace {
 
-constexpr u64 kAccess = 80'000;
-constexpr u64 kWrite = 80'000;
+constexpr u64 kFirstAccess = 80'000;
+constexpr u64 kFirstWrite = 80'000;
 constexpr u64 kReading = 200;
 
 /// A method that runs `before`, and replies with what `step` is charged at run time. It is one segment, so the two
@@ -64,27 +64,28 @@ void check_probes(const std::vector<Probe>& probes, bool wasm64) {
 TEST_CASE("each execution pays for a page's first access and, unless it is a plain query, for its first write") {
   const std::string grow = "(drop (memory.grow (PTR.const 1)))";
   const std::vector<Probe> probes{
-      {"", load(65536), kAccess, kAccess, 0},
-      {"", store(131072), kAccess + kWrite, kAccess, 0},
-      {load(65536), store(70000), kWrite, 0, 0},
+      {"", load(65536), kFirstAccess, kFirstAccess, 0},
+      {"", store(131072), kFirstAccess + kFirstWrite, kFirstAccess, 0},
+      {load(65536), store(70000), kFirstWrite, 0, 0},
       {store(65536), load(70000) + store(131068), 0, 0, 0},
-      {"", load(131070), 2 * kAccess, 2 * kAccess, 0},
-      {"", store(131070), 2 * (kAccess + kWrite), 2 * kAccess, 0},
+      {"", load(131070), 2 * kFirstAccess, 2 * kFirstAccess, 0},
+      {"", store(131070), 2 * (kFirstAccess + kFirstWrite), 2 * kFirstAccess, 0},
       {"", grow, 0, 0, 0},
-      {grow, store(262144), kAccess + kWrite, kAccess, 0},
-      {"", "(memory.copy (PTR.const 65536) (PTR.const 131072) (PTR.const 4))", 4 + 2 * kAccess + kWrite,
-       4 + 2 * kAccess, 4},
+      {grow, store(262144), kFirstAccess + kFirstWrite, kFirstAccess, 0},
+      {"", "(memory.copy (PTR.const 65536) (PTR.const 131072) (PTR.const 4))", 4 + 2 * kFirstAccess + kFirstWrite,
+       4 + 2 * kFirstAccess, 4},
       {"", "(memory.fill (PTR.const 65536) (i32.const 1) (PTR.const 0))", 0, 0, 0},
-      {"", "(call $canister_self_copy (PTR.const 65536) (PTR.const 0) (PTR.const 4))", 504 + kAccess + kWrite,
-       504 + kAccess, 504},
-      {"", "(drop (call $is_controller (PTR.const 65536) (PTR.const 4)))", 1004 + kAccess, 1004 + kAccess, 1004},
-      {"", stable_write(0, 4), 24 + kAccess + kWrite, 24 + kAccess, 24 + 1000},
-      {"", stable_write(0, 4, 65536), 24 + 2 * kAccess + kWrite, 24 + 2 * kAccess, 24 + 1000},
+      {"", "(call $canister_self_copy (PTR.const 65536) (PTR.const 0) (PTR.const 4))", 504 + kFirstAccess + kFirstWrite,
+       504 + kFirstAccess, 504},
+      {"", "(drop (call $is_controller (PTR.const 65536) (PTR.const 4)))", 1004 + kFirstAccess, 1004 + kFirstAccess,
+       1004},
+      {"", stable_write(0, 4), 24 + kFirstAccess + kFirstWrite, 24 + kFirstAccess, 24 + 1000},
+      {"", stable_write(0, 4, 65536), 24 + 2 * kFirstAccess + kFirstWrite, 24 + 2 * kFirstAccess, 24 + 1000},
       // A stable read pays for its page only once it meets 4 KiB that this execution has used.
       {"", stable_read(0, 4), 24, 24, 24},
       {stable_read(0, 4), stable_read(4096, 4), 24, 24, 24},
-      {stable_read(0, 4), stable_read(4094, 4), 24 + kAccess, 24 + kAccess, 24},
-      {"", stable_read(0, 4, 65536), 24 + kAccess + kWrite, 24 + kAccess, 24},
+      {stable_read(0, 4), stable_read(4094, 4), 24 + kFirstAccess, 24 + kFirstAccess, 24},
+      {"", stable_read(0, 4, 65536), 24 + kFirstAccess + kFirstWrite, 24 + kFirstAccess, 24},
   };
   check_probes(probes, false);
   check_probes(probes, true);
@@ -112,10 +113,10 @@ TEST_CASE("under ic-2026 a query pays for its writes when a composite query call
   on_each_engine([&](Engine engine) {
     Network network({.code = {engine, Costs::ic_2026}});
     const Principal id = network.deploy(fields);
-    CHECK(network.number(id, "from_composite") == 24 + 2 * (kAccess + kWrite));
+    CHECK(network.number(id, "from_composite") == 24 + 2 * (kFirstAccess + kFirstWrite));
     CHECK(network.number(id, "stored") == 0);
-    CHECK(network.number(id, "go") == 24 + 2 * kAccess);
-    CHECK(network.number(id, "from_update") == 24 + 2 * kAccess);
+    CHECK(network.number(id, "go") == 24 + 2 * kFirstAccess);
+    CHECK(network.number(id, "from_update") == 24 + 2 * kFirstAccess);
 
     // Under ic-2025 the heap's charge would show only in the callee's total.
     Network older({.code = {engine, Costs::ic_2025}});
@@ -162,7 +163,7 @@ TEST_CASE("a model can change one opcode's price or one fee, and every engine fo
       (br_if 0 (i32.lt_u (local.tee $round (i32.add (local.get $round) (i32.const 1))) (i32.const 10))))
     (call $msg_reply_data_append (i32.const 0) (i32.const 3)) (call $msg_reply)))");
   // The entry, ten rounds with their fee, the reply with its two fees, and the page that it is read from.
-  constexpr u64 kUnchanged = 1 + 10 * (4 + 6 + 8 + 500) + 12 + (500 + 3 * 50) + 500 + kAccess;
+  constexpr u64 kUnchanged = 1 + 10 * (4 + 6 + 8 + 500) + 12 + (500 + 3 * 50) + 500 + kFirstAccess;
 
   on_each_engine([&](Engine engine) {
     const auto count = [&](const std::vector<vm::PriceOverride>& prices, const std::vector<vm::FeeOverride>& fees) {

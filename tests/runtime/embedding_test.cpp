@@ -10,7 +10,7 @@
 namespace tally::test {
 namespace {
 
-constexpr const char* kClock = R"((global $calls (mut i64) (i64.const 0))
+constexpr const char* kCountsAndTellsTime = R"((global $calls (mut i64) (i64.const 0))
   (func (export "canister_update now") (global.set $calls (i64.add (global.get $calls) (i64.const 1)))
     (call $reply64 (i64.add (call $time) (global.get $calls))))
   (func (export "canister_update count") (drop (call $time)) (call $reply64 (call $performance_counter (i32.const 0))))
@@ -19,7 +19,7 @@ constexpr const char* kClock = R"((global $calls (mut i64) (i64.const 0))
 TEST_CASE("the same code runs against a mock, a recorder, a fault and the real host") {
   on_each_engine([](Engine engine) {
     Network network({.code = {engine}, .time = 500});
-    const Module module(canister(kClock), {engine});
+    const Module module(canister(kCountsAndTellsTime), {engine});
     MockHost mock;
     mock.given.time = 40;
     Sandbox(module, mock).call("now", mock);
@@ -46,7 +46,7 @@ TEST_CASE("the same code runs against a mock, a recorder, a fault and the real h
 TEST_CASE("a host function enters the same code again, and each frame keeps its own counter") {
   on_each_engine([](Engine engine) {
     const AttachedThread attached;
-    const Module module(canister(kClock), {engine});
+    const Module module(canister(kCountsAndTellsTime), {engine});
     MockHost plain;
     Sandbox outer(module, plain);
     Sandbox inner(module, plain);
@@ -69,7 +69,7 @@ TEST_CASE("a host function enters the same code again, and each frame keeps its 
 }
 
 TEST_CASE("running unattached, detaching in mid-execution and driving a subnet from its hook are errors") {
-  const Module module(canister(kClock));
+  const Module module(canister(kCountsAndTellsTime));
   CHECK_REFUSED(Subnet().deploy(module), "not attached");
   Network network;
   MockHost mock;
@@ -93,7 +93,8 @@ TEST_CASE("a fault that is not the canister's goes to the embedder's handler") {
     const AttachedThread attached;
     MockHost mock;
     RecordingHost touching(mock, [](std::string_view) { *static_cast<volatile int*>(page) = 7; });
-    CHECK_HAS(Sandbox(Module(canister(kClock)), mock).call("fault", touching).trap->message, "heap out of bounds");
+    CHECK_HAS(Sandbox(Module(canister(kCountsAndTellsTime)), mock).call("fault", touching).trap->message,
+              "heap out of bounds");
     CHECK(*static_cast<int*>(page) == 7);
   }
   sigaction(SIGSEGV, &before, nullptr);
@@ -102,7 +103,7 @@ TEST_CASE("a fault that is not the canister's goes to the embedder's handler") {
 
 TEST_CASE("a snapshot holds messages in flight, and can be restored again and elsewhere") {
   Network network({.time = 0});
-  const Principal id = network.deploy(kClock);
+  const Principal id = network.deploy(kCountsAndTellsTime);
   const Ticket ticket = network.subnet.submit(Network::through(network.deploy_proxy(), {id, "now"}));
   const Snapshot snapshot = network.subnet.snapshot();
   const Response first = *network.subnet.await(ticket);
@@ -115,7 +116,7 @@ TEST_CASE("a snapshot holds messages in flight, and can be restored again and el
 }
 
 TEST_CASE("the cache tells options apart, and stays within its capacity") {
-  const std::string source = canister(kClock);
+  const std::string source = canister(kCountsAndTellsTime);
   CHECK(Module(source).program() == Module(source).program());
   CHECK(Module(source).program() != Module(source, {.costs = Costs::unit}).program());
   CHECK(Module(source).program() != Module(source, {.cache = false}).program());

@@ -50,13 +50,13 @@ int wrapped_unlinkat(int folder, const char* name, int flags) {
 
 namespace {
 
-enum class Kind : u8 { first, addition, compaction };
+enum class SaveKind : u8 { first, addition, compaction };
 
 /// A folder with an old state, or with none, and a subnet that has gone on from it.
 class Unsaved : public Filled {
  public:
-  explicit Unsaved(Kind kind) : Filled(3), folder(std::in_place, path, StateFolder::Access::write) {
-    for (u32 byte = 2; kind != Kind::first && byte < (kind == Kind::compaction ? 4 : 3); ++byte) {
+  explicit Unsaved(SaveKind kind) : Filled(3), folder(std::in_place, path, StateFolder::Access::write) {
+    for (u32 byte = 2; kind != SaveKind::first && byte < (kind == SaveKind::compaction ? 4 : 3); ++byte) {
       fill(3, byte);
       folder->save(subnet);
       old_hash = subnet.state_hash();
@@ -92,7 +92,7 @@ bool save_until_killed(Unsaved& unsaved, int calls) {
 }
 
 TEST_CASE("a save that is killed at any point leaves the old state or the new, and the next save tidies up") {
-  for (const Kind kind : {Kind::first, Kind::addition, Kind::compaction}) {
+  for (const SaveKind kind : {SaveKind::first, SaveKind::addition, SaveKind::compaction}) {
     std::array<int, 2> outcomes{};
     bool has_ended = false;
     for (int calls = 0; !has_ended; ++calls) {
@@ -103,7 +103,7 @@ TEST_CASE("a save that is killed at any point leaves the old state or the new, a
       const bool is_new = found == unsaved.subnet.state_hash();
       REQUIRE((is_new || (found == unsaved.old_hash && !has_ended)));
       ++outcomes.at(is_new ? 1 : 0);
-      if (has_ended) CHECK(unsaved.files().contains(kind == Kind::compaction ? "data-2" : "data-1"));
+      if (has_ended) CHECK(unsaved.files().contains(kind == SaveKind::compaction ? "data-2" : "data-1"));
 
       unsaved.folder.emplace(unsaved.path, StateFolder::Access::write);
       if (!found.empty()) unsaved.folder->load(unsaved.subnet);
@@ -118,7 +118,7 @@ TEST_CASE("a save that is killed at any point leaves the old state or the new, a
 }
 
 TEST_CASE("a save that finds the disk full at any point either succeeds, or says so and leaves every file as it was") {
-  for (const Kind kind : {Kind::first, Kind::addition, Kind::compaction}) {
+  for (const SaveKind kind : {SaveKind::first, SaveKind::addition, SaveKind::compaction}) {
     int failures = 0;
     calls_left = -1;
     for (int calls = 0; calls_left < 0; ++calls) {

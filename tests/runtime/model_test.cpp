@@ -40,7 +40,6 @@ constexpr const char* kFields =
     (call $msg_reply_data_append (PTR.const 256) (PTR.sub (PTR.shl (memory.size) (PTR.const 16)) (PTR.const 256)))
     (call $msg_reply)))";
 
-constexpr u64 kPage = 65536;
 constexpr u64 kDumpedFrom = 256;
 
 struct Step {
@@ -48,13 +47,13 @@ struct Step {
 };
 
 struct Model {
-  Bytes heap = Bytes(kPage);
-  Bytes stable = Bytes(kPage);
+  Bytes heap = Bytes(vm::kPageBytes);
+  Bytes stable = Bytes(vm::kPageBytes);
   u64 global = 0;
 
   /// Gives whether it took effect.
   bool take(const Step& step) {
-    const u64 growth = step.grows * kPage;
+    const u64 growth = step.grows * vm::kPageBytes;
     if (step.traps != 0 || step.heap_at + 8 > heap.size() + growth || step.stable_at + 8 > stable.size() + growth)
       return false;
     heap.resize(heap.size() + growth);
@@ -87,13 +86,13 @@ void check_history(Engine engine, u64 seed) {
   StateFolder folder(scratch.path("state"), StateFolder::Access::write);
   // Near the edges of chunks and pages, and sometimes past the end.
   const auto place = [&](u64 size) {
-    return (random() % 2 == 0 ? size / kPage + 1 : 1) * kPage - random() % 3 * kPage / 2 + 512 * (1 + random() % 16) -
-           random() % 9;
+    return (random() % 2 == 0 ? size / vm::kPageBytes + 1 : 1) * vm::kPageBytes - random() % 3 * vm::kPageBytes / 2 +
+           512 * (1 + random() % 16) - random() % 9;
   };
   const auto some_step = [&] {
     const auto edge = [&](u64 size) { return random() % 4 == 0 ? size - random() % 12 : place(size) % size; };
     return Step{std::max<u64>(edge(model.heap.size()), 512), edge(model.stable.size()), random(),
-                model.heap.size() < 6 * kPage && random() % 8 == 0, random() % 4 == 0};
+                model.heap.size() < 6 * vm::kPageBytes && random() % 8 == 0, random() % 4 == 0};
   };
 
   for (int event = 0; event < 80; ++event) {
@@ -123,7 +122,7 @@ void check_history(Engine engine, u64 seed) {
       }
       case 6: {
         const bool keeps_heap = random() % 2 == 0;
-        if (!keeps_heap) changed.heap = Bytes(kPage);
+        if (!keeps_heap) changed.heap = Bytes(vm::kPageBytes);
         const bool succeeds = changed.take(first);
         REQUIRE(
             !subnet.install(id, module, {.mode = InstallMode::upgrade, .arg = arg, .keep_heap = keeps_heap}).reject ==

@@ -10,12 +10,13 @@ namespace {
 
 using nlohmann::json;
 
-struct Model {
+struct CostsAndFile {
   Costs costs;
   std::string file;
 };
 /// Today's counts are those of a caller that names no model.
-const std::array<Model, 2> kModels{{{CodeOptions{}.costs, "expected-2026-07.json"}, {Costs::ic_2025, "expected.json"}}};
+const std::array<CostsAndFile, 2> kModels{
+    {{CodeOptions{}.costs, "expected-2026-07.json"}, {Costs::ic_2025, "expected.json"}}};
 
 json shared_json(std::string_view path) { return json::parse(read_text(shared_path(path))); }
 Principal deploy_shared(Network& network, const std::string& path) {

@@ -9,16 +9,15 @@
 namespace tally::test {
 namespace {
 
-constexpr u64 kPage = 65536;
 constexpr u64 kSmallPage = 4096;
-constexpr u64 kStableBytes = 20 * kPage;
+constexpr u64 kStableBytes = 20 * vm::kPageBytes;
 /// The heap is one page: the steps from 0, and from here the bytes that they move.
 constexpr u64 kBuffer = 32768;
 constexpr u64 kBufferBytes = 16384;
 
 /// It takes each step of its argument, which it overwrites with the instructions that the step took. The reply is the
 /// steps and the buffer.
-constexpr const char* kFields = R"((table funcref (elem $read64 $write64 $read32 $write32 $trap))
+constexpr const char* kStepper = R"((table funcref (elem $read64 $write64 $read32 $write32 $trap))
   (type $step (func (param i32 i32 i32)))
   (func $read64 (type $step)
     (call $stable64_read (i64.extend_i32_u (local.get 0)) (i64.extend_i32_u (local.get 1))
@@ -43,9 +42,9 @@ constexpr const char* kFields = R"((table funcref (elem $read64 $write64 $read32
       (local.set $at (i32.add (local.get $at) (i32.const 16)))
       (br_if $next (i32.load offset=12 (local.get $at))))))";
 
-enum Kind : u32 { kRead64, kWrite64, kRead32, kWrite32, kTrap };
+enum StepKind : u32 { kRead64, kWrite64, kRead32, kWrite32, kTrap };
 
-struct Step {
+struct StableStep {
   u32 kind, address, offset, size;
 };
 
@@ -54,16 +53,16 @@ class Charges {
  public:
   explicit Charges(Costs costs) : is_2026_(costs == Costs::ic_2026) {}
 
-  u64 of(const Step& step, bool is_write) {
+  u64 of(const StableStep& step, bool is_write) {
     const u64 small_pages = (step.offset + step.size - 1) / kSmallPage - step.offset / kSmallPage + 1;
     const bool is_all_new = add(accessed_, step, kSmallPage) == small_pages;
     if (!is_2026_) return is_write ? 1000 * add(written_, step, kSmallPage) : 0;
-    if (is_write) return 80'000 * (add(mapped_, step, kPage) + add(written_, step, kPage));
-    return is_all_new ? 0 : 80'000 * add(mapped_, step, kPage);
+    if (is_write) return 80'000 * (add(mapped_, step, vm::kPageBytes) + add(written_, step, vm::kPageBytes));
+    return is_all_new ? 0 : 80'000 * add(mapped_, step, vm::kPageBytes);
   }
 
  private:
-  static u64 add(std::set<u64>& units, const Step& step, u64 unit_bytes) {
+  static u64 add(std::set<u64>& units, const StableStep& step, u64 unit_bytes) {
     const std::size_t before = units.size();
     for (u64 unit = step.offset / unit_bytes; unit <= (step.offset + step.size - 1) / unit_bytes; ++unit)
       units.insert(unit);
@@ -74,7 +73,7 @@ class Charges {
   std::set<u64> accessed_, mapped_, written_;
 };
 
-Bytes argument_of(const std::vector<Step>& steps, ByteView buffer) {
+Bytes argument_of(const std::vector<StableStep>& steps, ByteView buffer) {
   Bytes argument(kBuffer + kBufferBytes);
   std::memcpy(argument.data(), steps.data(), std::span(steps).size_bytes());
   std::ranges::copy(buffer, &argument[kBuffer]);
@@ -83,12 +82,12 @@ Bytes argument_of(const std::vector<Step>& steps, ByteView buffer) {
 
 u64 instructions_of(const Response& response, std::size_t step) {
   u64 instructions = 0;
-  std::memcpy(&instructions, &response.reply.at(step * sizeof(Step)), sizeof instructions);
+  std::memcpy(&instructions, &response.reply.at(step * sizeof(StableStep)), sizeof instructions);
   return instructions;
 }
 
 /// Mostly short, and near the edges of chunks, small pages and pages. A wide message goes all over the memory.
-Step some_step(std::mt19937_64& random, bool is_wide) {
+StableStep some_step(std::mt19937_64& random, bool is_wide) {
   const u32 size = 1 + random() % std::array{8, 8, 40, 600, is_wide ? 8 : 9000}[random() % 5];
   const u64 small_page = is_wide ? random() % (kStableBytes / kSmallPage) : 14 + random() % 4 + random() % 2 * 16;
   const u64 near = small_page * kSmallPage + random() % 3 * 256 - random() % 12;
@@ -101,13 +100,13 @@ void check_history(Engine engine, Costs costs, u64 seed) {
   std::mt19937_64 random(seed);
   const AttachedThread attached;
   Subnet subnet({.code = {engine, costs}});
-  const Module module(canister(kFields));
+  const Module module(canister(kStepper));
   const Principal id = subnet.deploy(module);
 
   // An access that is made for the third time pays for no page.
   std::array<u64, kTrap> fixed_cost{};
   for (u32 kind = 0; kind < kTrap; ++kind) {
-    const std::vector<Step> steps(3, {kind, kBuffer, 0, 1});
+    const std::vector<StableStep> steps(3, {kind, kBuffer, 0, 1});
     fixed_cost[kind] = instructions_of(subnet.update({id, "run", argument_of(steps, {})}), 2) - 1;
   }
 
@@ -117,13 +116,14 @@ void check_history(Engine engine, Costs costs, u64 seed) {
     Bytes buffer(kBufferBytes);
     std::ranges::generate(buffer, std::ref(random));
     const bool is_wide = random() % 4 == 0;
-    std::vector<Step> steps(is_wide ? 2000 : 1 + random() % 60);
-    for (Step& step : steps) step = some_step(random, is_wide);
+    std::vector<StableStep> steps(is_wide ? 2000 : 1 + random() % 60);
+    for (StableStep& step : steps) step = some_step(random, is_wide);
     const bool fails = random() % 3 == 0;
     if (fails) {
-      const Step last = steps.back();
-      steps.push_back(std::array{Step{kTrap, 0, 0, 1}, Step{last.kind, kPage, last.offset, last.size},
-                                 Step{last.kind, kBuffer, kStableBytes - 1, 2}}[random() % 3]);
+      const StableStep last = steps.back();
+      steps.push_back(std::array{StableStep{kTrap, 0, 0, 1},
+                                 StableStep{last.kind, vm::kPageBytes, last.offset, last.size},
+                                 StableStep{last.kind, kBuffer, kStableBytes - 1, 2}}[random() % 3]);
     }
     const Bytes argument = argument_of(steps, buffer);
     const bool upgrades = random() % 5 == 0;
@@ -133,7 +133,7 @@ void check_history(Engine engine, Costs costs, u64 seed) {
 
     Charges charges(costs);
     for (std::size_t i = 0; !fails && i < steps.size(); ++i) {
-      const Step& step = steps[i];
+      const StableStep& step = steps[i];
       const bool is_write = step.kind == kWrite64 || step.kind == kWrite32;
       u8* heap = &buffer[step.address - kBuffer];
       u8* stable = &model[step.offset];

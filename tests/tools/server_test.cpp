@@ -12,7 +12,7 @@
 namespace tally::test {
 namespace {
 
-constexpr const char* kOneSubnet = R"({"subnet_config_set": {"application": [{}]}})";
+constexpr const char* kSmallestInstance = R"({"subnet_config_set": {"application": [{}]}})";
 
 TEST_CASE("the port file goes with the server: on SIGTERM, when idle, and at the hard limit") {
   Running terminated("--unknown-flag 3");
@@ -70,11 +70,11 @@ TEST_CASE("the server saves its instances as it ends, and a killed one leaves it
 TEST_CASE("the server goes on when it cannot write its profile") {
   const Scratch scratch;
   const Running server("--ttl 60", "TALLY_PROFILE=" + shell_quoted(scratch.path("missing/suite.lcov")));
-  server.client->Post("/instances", kOneSubnet, "application/json");
+  server.client->Post("/instances", kSmallestInstance, "application/json");
   server.client->Delete("/instances/0");
   REQUIRE(
       eventually([&] { return read_text(server.path("log")).find("warning: TALLY_PROFILE") != std::string::npos; }));
-  CHECK(server.client->Post("/instances", kOneSubnet, "application/json"));
+  CHECK(server.client->Post("/instances", kSmallestInstance, "application/json"));
 }
 
 TEST_CASE("the server checks the flags of its profile, and says why its coverage is empty") {
@@ -124,8 +124,9 @@ TEST_CASE("the server counts by the model of the version that it reports, unless
 TEST_CASE("what a web page could send, and what is too large or malformed, gets a 4xx and harms nothing") {
   const Running server;
   httplib::Client& client = *server.client;
-  CHECK(client.Post("/instances", kOneSubnet, "application/json")->status == 200);
-  CHECK(client.Post("/instances", {{"Origin", "https://example.test"}}, kOneSubnet, "text/plain")->status == 403);
+  CHECK(client.Post("/instances", kSmallestInstance, "application/json")->status == 200);
+  CHECK(client.Post("/instances", {{"Origin", "https://example.test"}}, kSmallestInstance, "text/plain")->status ==
+        403);
   CHECK(client.Get("/status", {{"Host", "localhost.example.test"}})->status == 403);
   CHECK(client.Post("/instances/0/read/query", std::string((32 << 20) + 1, ' '), "application/json")->status == 413);
   CHECK(client.Post("/instances/0/update/tick", std::string((32 << 20) - 2, ' ') + "{}", "application/json")->status ==
@@ -140,7 +141,7 @@ TEST_CASE("what a web page could send, and what is too large or malformed, gets 
 TEST_CASE("a body is unzipped within its limit, and one that is announced as huge is refused unread") {
   const Running server;
   server.client->set_compress(true);
-  CHECK(server.client->Post("/instances", kOneSubnet, "application/json")->status == 200);
+  CHECK(server.client->Post("/instances", kSmallestInstance, "application/json")->status == 200);
   CHECK_HAS(server.client->Post("/instances", std::string(33 << 20, ' '), "application/json")->body, "unzips to more");
   CHECK(server.client->Get("/status", {{"Content-Length", "99999999999"}})->status == 413);
 }
@@ -161,7 +162,7 @@ std::string submit(httplib::Client& client, std::string_view body) {
   const Bytes module = vm::parse_wat(fmt::format(R"((module (import "ic0" "debug_print" (func $print (param i32 i32)))
     (import "ic0" "msg_reply" (func $reply)) (memory 1) (func (export "canister_update go") (local $i i32) {})))",
                                                  body));
-  client.Post("/instances", kOneSubnet, "application/json");
+  client.Post("/instances", kSmallestInstance, "application/json");
   post("await_ingress_message", call({}, "provisional_create_canister_with_cycles", "(record {})"));
   post("await_ingress_message",
        call({}, "install_code",
@@ -213,7 +214,7 @@ TEST_CASE("idle connections take no thread") {
 
 TEST_CASE("a call that is refused at submission is logged") {
   const Running server;
-  server.client->Post("/instances", kOneSubnet, "application/json");
+  server.client->Post("/instances", kSmallestInstance, "application/json");
   const Json call{{"sender", "BA=="}, {"canister_id", "///////gAAABAQ=="}, {"method", "go"}, {"payload", ""}};
   CHECK_HAS(server.client->Post("/instances/0/update/submit_ingress_message", call.dump(), "application/json")->body,
             R"("certified":false)");
@@ -223,7 +224,7 @@ TEST_CASE("a call that is refused at submission is logged") {
 
 TEST_CASE("bad requests name their cause, and what is not offered is refused by name") {
   server::Service service({});
-  REQUIRE(service.handle("POST", "/instances", kOneSubnet).status == 200);
+  REQUIRE(service.handle("POST", "/instances", kSmallestInstance).status == 200);
   const std::vector<std::array<std::string, 3>> cases{
       {"/instances", R"({"subnet_config_set": {}})", "at least one subnet"},
       {"/instances", R"({"subnet_config_set": {}, "state_dir": "a\u0000b"})", "'state_dir' must be a path"},
@@ -259,7 +260,7 @@ TEST_CASE("bad requests name their cause, and what is not offered is refused by 
 
 TEST_CASE("integers of 64 and 128 bits stay exact") {
   server::Service service({});
-  service.handle("POST", "/instances", kOneSubnet);
+  service.handle("POST", "/instances", kSmallestInstance);
   const auto post = [&](const std::string& operation, const std::string& body) {
     return service.handle("POST", "/instances/0/" + operation, body).body;
   };

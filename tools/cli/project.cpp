@@ -42,7 +42,7 @@ Located locate(const std::string& name, const fs::path& folder) {
     if (std::optional<Located> place = in_project(name, folder, others)) return *place;
   }
   if (const fs::path manifest = file / "canister.yaml"; is_file(manifest)) {
-    const std::string declared = Entry::from_yaml(manifest)["name"].text();
+    const std::string declared = Element::from_yaml(manifest)["name"].text();
     if (std::optional<Located> place = in_project(declared, file, others)) return *place;
     plain.why_missing =
         fmt::format("no icp.yaml lists {}: add its folder to one, and run 'icp build {}'", manifest.string(), declared);

@@ -14,9 +14,9 @@ namespace {
 
 using layout::kChunkBytes;
 using layout::kChunkShift;
+using layout::kChunksPerPage;
 
 constexpr u64 kChunksPerSmallPage = kSmallPageBytes / kChunkBytes;
-constexpr u64 kChunksPerPage = kPageBytes / kChunkBytes;
 
 constexpr bool ends_page(u64 chunk) { return chunk % kChunksPerPage == kChunksPerPage - 1; }
 

@@ -1,6 +1,7 @@
 // What running code finds around a memory's base, and the test that a barrier makes there.
 #pragma once
 
+#include "vm/metering/cost_model.hpp"
 #include "vm/module/limits.hpp"
 #include "vm/module/value.hpp"
 
@@ -11,6 +12,7 @@ namespace tally::vm::layout {
 
 inline constexpr u32 kChunkShift = 8;
 inline constexpr u64 kChunkBytes = u64{1} << kChunkShift;
+inline constexpr u64 kChunksPerPage = kPageBytes / kChunkBytes;
 /// Any 32-bit address plus up to this many bytes lies in the reservation, and faults if it is out of bounds.
 /// So does a 64-bit address that is at most the size.
 inline constexpr u64 kGuardBytes = u64{32} << 20;

@@ -7,7 +7,8 @@
 namespace tally::vm {
 namespace {
 
-constexpr u64 kChunksPerPage = kPageBytes / layout::kChunkBytes;
+using layout::kChunksPerPage;
+
 constexpr u64 kPagesPerHugePage = Mapping::kHugePageBytes / kPageBytes;
 
 }  // namespace

@@ -104,7 +104,7 @@ std::optional<Amount> parse_amount(std::string_view text, const Notation& notati
 
 }  // namespace
 
-Amount read_amount(const Entry& entry, Measure measure) {
+Amount read_amount(const Element& entry, Measure measure) {
   const Notation notation = notation_of(measure);
   const std::optional<Amount> amount = parse_amount(entry.text(), notation);
   if (!amount) entry.fail(fmt::format("{} must be {}, not '{:.60}'", entry.key(), notation.example, entry.text()));

@@ -9,6 +9,6 @@ namespace tally::cli {
 enum class Measure : std::uint8_t { number, bytes, cycles, dfx_seconds, icp_seconds };
 
 /// A fraction of the smallest unit is dropped. Throws Error with the place.
-__uint128_t read_amount(const Entry& entry, Measure measure);
+__uint128_t read_amount(const Element& entry, Measure measure);
 
 }  // namespace tally::cli

@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr auto kAmounts = std::to_array<AmountKey>({
+constexpr auto kDfxAmounts = std::to_array<AmountKey>({
     {"compute_allocation", Measure::number},
     {"memory_allocation", Measure::bytes},
     {"freezing_threshold", Measure::dfx_seconds},
@@ -21,7 +21,7 @@ constexpr auto kAmounts = std::to_array<AmountKey>({
     {"wasm_memory_threshold", Measure::bytes},
 });
 
-[[noreturn]] void refuse_unbuilt(const Entry& canister, const fs::path& root) {
+[[noreturn]] void refuse_unbuilt(const Element& canister, const fs::path& root) {
   const std::string& name = canister.key();
   if (canister["type"].text() == "pull" || canister["remote"]["id"]["local"]) {
     throw Error(fmt::format("{}: the canister {} is pulled or remote, so dfx does not build it: name its module's file",
@@ -30,7 +30,7 @@ constexpr auto kAmounts = std::to_array<AmountKey>({
   throw Error(fmt::format("the canister {} is not built: run 'dfx build {}' in {}", name, name, root.string()));
 }
 
-Located find_files(const Entry& canister, const fs::path& root) {
+Located find_files(const Element& canister, const fs::path& root) {
   const std::string& name = canister.key();
   const fs::path built = root / ".dfx/local/canisters" / name;
   // With `gzip`, a plain module beside the zipped one is the compiler's output, before dfx has optimised it.
@@ -48,19 +48,19 @@ Located find_files(const Entry& canister, const fs::path& root) {
   return place;
 }
 
-std::optional<Principal> find_id(const Entry& project, const Entry& canister, const fs::path& root) {
+std::optional<Principal> find_id(const Element& project, const Element& canister, const fs::path& root) {
   const bool is_persistent = project["networks"]["local"]["type"].text() == "persistent";
   const fs::path ids = root / (is_persistent ? "canister_ids.json" : ".dfx/local/canister_ids.json");
-  const Entry deployed = is_file(ids) ? Entry::from_json(ids)[canister.key()]["local"] : Entry();
-  for (const Entry& id : {canister["remote"]["id"]["local"], deployed, canister["specified_id"]}) {
+  const Element deployed = is_file(ids) ? Element::from_json(ids)[canister.key()]["local"] : Element();
+  for (const Element& id : {canister["remote"]["id"]["local"], deployed, canister["specified_id"]}) {
     if (!id.text().empty()) return id.principal();
   }
   return std::nullopt;
 }
 
-std::optional<InitArgument> read_init(const Entry& canister, const fs::path& root) {
-  const Entry text = canister["init_arg"];
-  const Entry file = canister["init_arg_file"];
+std::optional<InitArgument> read_init(const Element& canister, const fs::path& root) {
+  const Element text = canister["init_arg"];
+  const Element file = canister["init_arg_file"];
   if (text && file) file.fail("a canister may have init_arg or init_arg_file, but not both");
   if (text) return InitArgument{.source = text.place() + ": init_arg", .text = text.text()};
   if (file) return InitArgument{.source = file.place() + ": init_arg_file", .path = root / file.text()};
@@ -68,27 +68,27 @@ std::optional<InitArgument> read_init(const Entry& canister, const fs::path& roo
 }
 
 /// `dfx deploy` does more than to install a module.
-void warn_of_deployment(const Entry& canister, Located& place) {
+void warn_of_deployment(const Element& canister, Located& place) {
   for (const std::string_view hook : {"pre_install", "post_install"}) {
     if (!canister[hook].is_empty())
       place.warnings.push_back(ignored(canister[hook], "tally runs none of a project's commands"));
   }
   if (canister["type"].text() == "assets" && !canister["source"].is_empty())
     place.warnings.push_back(ignored(canister["source"], "tally uploads no assets"));
-  if (const Entry dependencies = canister["dependencies"]; !dependencies.is_empty())
+  if (const Element dependencies = canister["dependencies"]; !dependencies.is_empty())
     place.warnings_if_alone.push_back(ignored(dependencies, kInstalledAlone));
 }
 
 /// A key of the project's local network wins over the same key in `defaults`.
-void warn_of_network(const Entry& project, Located& place) {
+void warn_of_network(const Element& project, Located& place) {
   const auto setting = [&](std::string_view group, std::string_view key) {
-    const Entry own = project["networks"]["local"][group][key];
+    const Element own = project["networks"]["local"][group][key];
     return own ? own : project["defaults"][group][key];
   };
-  if (const Entry type = setting("replica", "subnet_type"); type.text() == "system")
+  if (const Element type = setting("replica", "subnet_type"); type.text() == "system")
     place.warnings.push_back(ignored(type, kApplicationSubnet));
   for (const std::string_view chain : {"bitcoin", "dogecoin"}) {
-    if (const Entry enabled = setting(chain, "enabled"); enabled.text() == "true")
+    if (const Element enabled = setting(chain, "enabled"); enabled.text() == "true")
       place.warnings.push_back(fmt::format("{}: {}.enabled is ignored: {}", enabled.key_place(), chain, kNoServices));
   }
 }
@@ -97,16 +97,16 @@ void warn_of_network(const Entry& project, Located& place) {
 
 std::optional<Located> in_dfx_project(const std::string& name, const fs::path& root, std::vector<std::string>& others) {
   if (!is_file(root / "dfx.json")) return std::nullopt;
-  const Entry project = Entry::from_json(root / "dfx.json");
-  const Entry canister = project["canisters"][name];
+  const Element project = Element::from_json(root / "dfx.json");
+  const Element canister = project["canisters"][name];
   if (!canister) {
-    for (const Entry& other : project["canisters"].members()) others.push_back(other.key());
+    for (const Element& other : project["canisters"].members()) others.push_back(other.key());
     return std::nullopt;
   }
   Located place = find_files(canister, root);
   place.id = find_id(project, canister, root);
   place.init = read_init(canister, root);
-  read_settings(canister["initialization_values"], kAmounts, {}, place);
+  read_settings(canister["initialization_values"], kDfxAmounts, {}, place);
   // An extension's type of canister brings keys of its own, so one that we do not know is no mistake in itself.
   warn_of_unknown_keys(canister, {"init_arg", "init_arg_file", "initialization_values", "specified_id"}, place,
                        Unknown::misspelt);

@@ -22,52 +22,52 @@ void Document::fail(std::size_t offset, std::string_view cause) const {
   throw Error(fmt::format("{}: {}", place(offset), cause));
 }
 
-Entry::Entry(std::shared_ptr<const Document> document, const Document::Child& child)
+Element::Element(std::shared_ptr<const Document> document, const Document::Child& child)
     : document_(std::move(document)),
       node_(child.node),
       key_(child.key),
       key_offset_(child.offset),
       description_(child.key) {}
 
-Entry Entry::root_of(std::shared_ptr<const Document> document) {
+Element Element::root_of(std::shared_ptr<const Document> document) {
   const Document::Node* node = document->nodes.empty() ? nullptr : &document->nodes.front();
-  Entry root(std::move(document), {"", 0, node});
+  Element root(std::move(document), {"", 0, node});
   root.description_ = "the file";
   root.expect(Document::Kind::map);
   return root;
 }
 
-Entry Entry::from_json(const std::filesystem::path& path) {
+Element Element::from_json(const std::filesystem::path& path) {
   const auto document = std::make_shared<Document>(Document{path, read_text(path)});
   parse_json(*document);
   return root_of(document);
 }
 
-Entry Entry::from_yaml(const std::filesystem::path& path) {
+Element Element::from_yaml(const std::filesystem::path& path) {
   const auto document = std::make_shared<Document>(Document{path, read_text(path)});
   parse_yaml(*document);
   return root_of(document);
 }
 
-void Entry::fail(std::string_view cause) const { throw Error(fmt::format("{}: {}", place(), cause)); }
+void Element::fail(std::string_view cause) const { throw Error(fmt::format("{}: {}", place(), cause)); }
 
-void Entry::expect(Document::Kind wanted) const {
+void Element::expect(Document::Kind wanted) const {
   constexpr std::array kNames{"nothing", "a single value", "a list", "keys with values"};
   if (!*this || kind() == wanted) return;
   fail(fmt::format("{} must hold {}, not {}", description_, kNames.at(static_cast<std::size_t>(wanted)),
                    kNames.at(static_cast<std::size_t>(kind()))));
 }
 
-Entry Entry::operator[](std::string_view key) const {
+Element Element::operator[](std::string_view key) const {
   expect(Document::Kind::map);
   if (!*this) return {};
   const auto found = std::ranges::find(node_->children.rbegin(), node_->children.rend(), key, &Document::Child::key);
-  return found != node_->children.rend() ? Entry(document_, *found) : Entry();
+  return found != node_->children.rend() ? Element(document_, *found) : Element();
 }
 
-std::vector<Entry> Entry::children(Document::Kind wanted) const {
+std::vector<Element> Element::children(Document::Kind wanted) const {
   expect(wanted);
-  std::vector<Entry> entries;
+  std::vector<Element> entries;
   if (!*this) return entries;
   for (const Document::Child& child : node_->children) {
     entries.push_back({document_, child});
@@ -76,14 +76,14 @@ std::vector<Entry> Entry::children(Document::Kind wanted) const {
   return entries;
 }
 
-std::string Entry::text() const {
+std::string Element::text() const {
   expect(Document::Kind::scalar);
   if (!*this) return "";
   if (valid_utf8(node_->text) != node_->text) fail(description_ + " is not UTF-8; save the file as UTF-8");
   return node_->text;
 }
 
-Principal Entry::principal() const {
+Principal Element::principal() const {
   const std::string written = text();
   try {
     return Principal::from_text(written);

@@ -11,7 +11,7 @@
 
 namespace tally::cli {
 
-/// What the readers build. All else goes through Entry.
+/// What the readers build. All else goes through Element.
 struct Document {
   enum class Kind : std::uint8_t { null, scalar, list, map };
   struct Node;
@@ -41,12 +41,12 @@ struct Document {
 
 /// A value of a document, with the key that it stands under. An accessor throws Error, with the place, if the value is
 /// of another kind. A value that is missing or null is false, and serves as an empty text, list or map.
-class Entry {
+class Element {
  public:
-  Entry() = default;
+  Element() = default;
   /// These two read a file that holds a map, or nothing. They throw Error with the line and column.
-  static Entry from_json(const std::filesystem::path& path);
-  static Entry from_yaml(const std::filesystem::path& path);
+  static Element from_json(const std::filesystem::path& path);
+  static Element from_yaml(const std::filesystem::path& path);
 
   explicit operator bool() const { return kind() != Document::Kind::null; }
   [[nodiscard]] bool is_map() const { return kind() == Document::Kind::map; }
@@ -55,9 +55,9 @@ class Entry {
   [[nodiscard]] const std::string& key() const { return key_; }
 
   /// The last one, if a key is repeated.
-  Entry operator[](std::string_view key) const;
-  [[nodiscard]] std::vector<Entry> members() const { return children(Document::Kind::map); }
-  [[nodiscard]] std::vector<Entry> items() const { return children(Document::Kind::list); }
+  Element operator[](std::string_view key) const;
+  [[nodiscard]] std::vector<Element> members() const { return children(Document::Kind::map); }
+  [[nodiscard]] std::vector<Element> items() const { return children(Document::Kind::list); }
   [[nodiscard]] std::string text() const;
   [[nodiscard]] Principal principal() const;
 
@@ -67,12 +67,12 @@ class Entry {
   [[noreturn]] void fail(std::string_view cause) const;
 
  private:
-  Entry(std::shared_ptr<const Document> document, const Document::Child& child);
-  static Entry root_of(std::shared_ptr<const Document> document);
+  Element(std::shared_ptr<const Document> document, const Document::Child& child);
+  static Element root_of(std::shared_ptr<const Document> document);
 
   [[nodiscard]] Document::Kind kind() const { return node_ != nullptr ? node_->kind : Document::Kind::null; }
   void expect(Document::Kind wanted) const;
-  [[nodiscard]] std::vector<Entry> children(Document::Kind wanted) const;
+  [[nodiscard]] std::vector<Element> children(Document::Kind wanted) const;
 
   std::shared_ptr<const Document> document_;
   const Document::Node* node_ = nullptr;

@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr auto kAmounts = std::to_array<AmountKey>({
+constexpr auto kIcpAmounts = std::to_array<AmountKey>({
     {"compute_allocation", Measure::number},
     {"memory_allocation", Measure::bytes},
     {"freezing_threshold", Measure::icp_seconds},
@@ -42,11 +42,11 @@ fs::path artifact_path(const fs::path& workspace, const std::string& name) {
 }
 
 /// Whether a list of canisters' names takes this one in. Without the list, all are taken.
-bool selects(const Entry& list, const std::string& name) {
-  return !list || std::ranges::any_of(list.items(), [&](const Entry& item) { return item.text() == name; });
+bool selects(const Element& list, const std::string& name) {
+  return !list || std::ranges::any_of(list.items(), [&](const Element& item) { return item.text() == name; });
 }
 
-std::string read_variable(const Entry& variable, const fs::path& folder) {
+std::string read_variable(const Element& variable, const fs::path& folder) {
   if (!variable.is_map()) return variable.text();
   if (!variable["path"]) variable.fail(variable.key() + " must be text, or have the key path");
   const fs::path path = folder / variable["path"].text();
@@ -75,11 +75,11 @@ class CanisterReader {
     }
     const std::string ids =
         first_file(workspace_.folder, {".icp/cache/mappings/local.ids.json", ".icp/data/mappings/local.ids.json"});
-    if (!ids.empty()) ids_ = Entry::from_json(ids);
+    if (!ids.empty()) ids_ = Element::from_json(ids);
     if (ids_[full_name_]) place_.id = ids_[full_name_].principal();
-    if (const Entry init = overridden("init_args")) read_init(init);
-    const Entry settings = overridden("settings");
-    read_settings(settings, kAmounts, {"environment_variables", "controllers"}, place_);
+    if (const Element init = overridden("init_args")) read_init(init);
+    const Element settings = overridden("settings");
+    read_settings(settings, kIcpAmounts, {"environment_variables", "controllers"}, place_);
     read_controllers(settings["controllers"]);
     read_variables(settings["environment_variables"]);
     warn_of_keys();
@@ -93,19 +93,19 @@ class CanisterReader {
   }
 
   /// An environment's `settings` or `init_args` replace the canister's own as a whole.
-  [[nodiscard]] Entry overridden(std::string_view key) const {
-    if (Entry of_workspace = environment_[key][full_name_]) return of_workspace;
-    if (Entry of_project = project_.named("environments", "local")[key][canister_.name]) return of_project;
+  [[nodiscard]] Element overridden(std::string_view key) const {
+    if (Element of_workspace = environment_[key][full_name_]) return of_workspace;
+    if (Element of_project = project_.named("environments", "local")[key][canister_.name]) return of_project;
     return canister_.keys[key];
   }
 
-  void read_init(const Entry& given) {
+  void read_init(const Element& given) {
     InitArgument& init = place_.init.emplace(InitArgument{.source = given.place() + ": init_args", .is_untyped = true});
     if (!given.is_map()) {
       init.text = given.text();
       return;
     }
-    const Entry format = given["format"];
+    const Element format = given["format"];
     if (format.text() == "hex") {
       init.format = InitArgument::Format::hex;
     } else if (format.text() == "bin") {
@@ -131,11 +131,11 @@ class CanisterReader {
   }
 
   /// Each is a principal, or else the name of a canister.
-  void read_controllers(const Entry& list) {
+  void read_controllers(const Element& list) {
     candid::Values controllers;
-    for (const Entry& item : list.items()) {
+    for (const Element& item : list.items()) {
       const std::string name = item.text();
-      const Entry id =
+      const Element id =
           ids_[full_name_in(project_.folder, name)] ? ids_[full_name_in(project_.folder, name)] : ids_[name];
       try {
         controllers.push_back(candid::Value::principal((id ? id : item).principal()));
@@ -149,22 +149,23 @@ class CanisterReader {
   }
 
   /// The ids of a project's canisters, and of those that its dependencies expose, win over variables of the same name.
-  void read_variables(const Entry& given) {
+  void read_variables(const Element& given) {
     std::map<std::string, std::string> variables;
     // An id may outlast its canister's place in the manifest. It is passed on, but overrides nothing.
-    for (const Entry& id : ids_.members()) {
+    for (const Element& id : ids_.members()) {
       if (project_.folder == workspace_.folder && id.key().find(':') == std::string::npos)
         variables[kIdPrefix + id.key()] = id.text();
     }
-    for (const Entry& variable : given.members()) variables[variable.key()] = read_variable(variable, canister_.folder);
-    const auto bind = [&](const IcpManifest& project, const std::string& alias, const Entry& exposed) {
+    for (const Element& variable : given.members())
+      variables[variable.key()] = read_variable(variable, canister_.folder);
+    const auto bind = [&](const IcpManifest& project, const std::string& alias, const Element& exposed) {
       for (const IcpCanister& canister : project.canisters()) {
-        const Entry id = ids_[full_name_in(project.folder, canister.name)];
+        const Element id = ids_[full_name_in(project.folder, canister.name)];
         if (id && selects(exposed, canister.name)) variables[kIdPrefix + alias + canister.name] = id.text();
       }
     };
     bind(project_, "", {});
-    for (const Entry& dependency : project_.keys["dependencies"].items())
+    for (const Element& dependency : project_.keys["dependencies"].items())
       bind(IcpManifest(project_.folder_of(dependency)), dependency["name"].text() + ":", dependency["canisters"]);
     for (const auto& [name, value] : variables) place_.environment.push_back({name, value});
   }
@@ -173,15 +174,15 @@ class CanisterReader {
     warn_of_unknown_keys(project_.keys, {"canisters", "dependencies", "networks", "environments"}, place_);
     warn_of_unknown_keys(canister_.keys, {"name", "settings", "init_args", "recipe", "build", "sync"}, place_);
     warn_of_unknown_keys(environment_, {"name", "network", "canisters", "settings", "init_args"}, place_);
-    if (const Entry sync = canister_.keys["sync"]; !sync["steps"].is_empty())
+    if (const Element sync = canister_.keys["sync"]; !sync["steps"].is_empty())
       place_.warnings.push_back(ignored(sync, "tally runs no step after an installation"));
     for (const std::string_view uploader : {"@dfinity/asset-canister", "@dfinity/static-site"}) {
-      if (const Entry recipe = canister_.keys["recipe"]; recipe["type"].text().starts_with(uploader))
+      if (const Element recipe = canister_.keys["recipe"]; recipe["type"].text().starts_with(uploader))
         place_.warnings.push_back(fmt::format("{}: tally uploads none of this recipe's assets", recipe.key_place()));
     }
-    if (const Entry dependencies = project_.keys["dependencies"]; !dependencies.is_empty())
+    if (const Element dependencies = project_.keys["dependencies"]; !dependencies.is_empty())
       place_.warnings_if_alone.push_back(ignored(dependencies, kInstalledAlone));
-    if (const Entry list = environment_["canisters"]; !selects(list, full_name_))
+    if (const Element list = environment_["canisters"]; !selects(list, full_name_))
       place_.warnings.push_back(ignored(list, fmt::format("icp would not deploy {} locally", full_name_)));
     if (project_.folder == workspace_.folder) warn_of_stray_overrides();
   }
@@ -197,16 +198,16 @@ class CanisterReader {
   }
 
   void warn_of_network() {
-    const Entry network =
+    const Element network =
         workspace_.named("networks", environment_["network"] ? environment_["network"].text() : "local");
     // `ii` is left out: Internet Identity serves a browser, and a canister does not call it.
     for (const std::string_view key : {"nns", "bitcoind-addr", "dogecoind-addr"}) {
-      const Entry service = network[key];
+      const Element service = network[key];
       if (!service.is_empty() && (key != "nns" || service.text() == "true"))
         place_.warnings.push_back(ignored(service, kNoServices));
     }
-    const std::vector<Entry> subnets = network["subnets"].items();
-    if (std::ranges::any_of(subnets, [](const Entry& kind) { return kind.text() != "application"; }))
+    const std::vector<Element> subnets = network["subnets"].items();
+    if (std::ranges::any_of(subnets, [](const Element& kind) { return kind.text() != "application"; }))
       place_.warnings.push_back(ignored(network["subnets"], kApplicationSubnet));
   }
 
@@ -215,8 +216,8 @@ class CanisterReader {
   IcpCanister canister_;
   std::string full_name_;
   /// The workspace's.
-  Entry environment_;
-  Entry ids_;
+  Element environment_;
+  Element ids_;
   Located place_;
 };
 

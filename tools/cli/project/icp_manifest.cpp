@@ -51,7 +51,7 @@ std::set<fs::path> matching_folders(const fs::path& start, const fs::path& patte
   return folders;
 }
 
-IcpCanister declared(const Entry& keys, const fs::path& folder) {
+IcpCanister declared(const Element& keys, const fs::path& folder) {
   if (!keys["name"]) keys.fail("this canister has no name");
   return {keys["name"].text(), keys, folder};
 }
@@ -67,7 +67,7 @@ bool depends_on(const fs::path& project, const fs::path& member) try {
 }  // namespace
 
 IcpManifest::IcpManifest(const fs::path& project_folder)
-    : folder(project_folder), keys(Entry::from_yaml(project_folder / "icp.yaml")) {}
+    : folder(project_folder), keys(Element::from_yaml(project_folder / "icp.yaml")) {}
 
 std::vector<IcpCanister> IcpManifest::canisters() const {
   std::vector<IcpCanister> all;
@@ -77,14 +77,14 @@ std::vector<IcpCanister> IcpManifest::canisters() const {
       canister.keys["name"].fail(fmt::format("the project has two canisters named {}", canister.name));
     all.push_back(std::move(canister));
   };
-  for (const Entry& item : keys["canisters"].items()) {
+  for (const Element& item : keys["canisters"].items()) {
     if (item.is_map()) {
       add(declared(item, folder));
       continue;
     }
     for (const fs::path& match : matching_folders(folder, item.text())) {
       if (is_file(match / "canister.yaml")) {
-        add(declared(Entry::from_yaml(match / "canister.yaml"), match));
+        add(declared(Element::from_yaml(match / "canister.yaml"), match));
       } else if (!is_pattern(item.text())) {
         item.fail(fmt::format("there is no file {}", (match / "canister.yaml").string()));
       }
@@ -93,13 +93,13 @@ std::vector<IcpCanister> IcpManifest::canisters() const {
   return all;
 }
 
-Entry IcpManifest::named(std::string_view list, std::string_view name) const {
-  Entry found;
-  for (Entry item : keys[list].items()) {
+Element IcpManifest::named(std::string_view list, std::string_view name) const {
+  Element found;
+  for (Element item : keys[list].items()) {
     if (!item.is_map()) {
       const fs::path file = folder / item.text();
       if (!is_file(file)) item.fail(fmt::format("there is no file {}", file.string()));
-      item = Entry::from_yaml(file);
+      item = Element::from_yaml(file);
     }
     if (item["name"].text() != name) continue;
     if (found) item["name"].fail(fmt::format("the project has two {} named {}", list, name));
@@ -108,7 +108,7 @@ Entry IcpManifest::named(std::string_view list, std::string_view name) const {
   return found;
 }
 
-fs::path IcpManifest::folder_of(const Entry& dependency) const {
+fs::path IcpManifest::folder_of(const Element& dependency) const {
   if (!dependency["name"] || !dependency["path"]) dependency.fail("a dependency needs a name and a path");
   const fs::path file = folder / dependency["path"].text() / "icp.yaml";
   if (!is_file(file)) dependency["path"].fail(fmt::format("there is no file {}", file.string()));
@@ -119,7 +119,7 @@ std::vector<fs::path> IcpManifest::members() const {
   std::vector<fs::path> found{folder};
   for (std::size_t i = 0; i < found.size(); ++i) {
     const IcpManifest project = i == 0 ? *this : IcpManifest(found[i]);
-    for (const Entry& dependency : project.keys["dependencies"].items()) {
+    for (const Element& dependency : project.keys["dependencies"].items()) {
       const fs::path member = project.folder_of(dependency);
       if (std::ranges::find(found, member) == found.end()) found.push_back(member);
     }

@@ -10,7 +10,7 @@ namespace tally::cli {
 struct IcpCanister {
   std::string name;
   /// An item of `canisters`, or a whole canister.yaml.
-  Entry keys;
+  Element keys;
   /// Its paths are relative to this, even those that an environment gives it.
   std::filesystem::path folder;
 };
@@ -23,14 +23,14 @@ struct IcpManifest {
   /// Those that it lists inline, by path or by a pattern.
   [[nodiscard]] std::vector<IcpCanister> canisters() const;
   /// The item of `environments` or `networks` with that name, which may be in a file of its own.
-  [[nodiscard]] Entry named(std::string_view list, std::string_view name) const;
+  [[nodiscard]] Element named(std::string_view list, std::string_view name) const;
   /// The canonical folder of an item of `dependencies`.
-  [[nodiscard]] std::filesystem::path folder_of(const Entry& dependency) const;
+  [[nodiscard]] std::filesystem::path folder_of(const Element& dependency) const;
   /// The folders of the projects that it depends on, directly or not.
   [[nodiscard]] std::vector<std::filesystem::path> members() const;
 
   std::filesystem::path folder;
-  Entry keys;
+  Element keys;
 };
 
 /// The folder of the outermost project that depends on the one in `folder`, or else `folder`. It has the modules and

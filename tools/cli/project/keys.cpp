@@ -12,10 +12,10 @@ namespace {
 
 using candid::Value;
 
-Value read_visibility(const Entry& entry) {
+Value read_visibility(const Element& entry) {
   if (entry.is_map() && entry["allowed_viewers"]) {
     candid::Values viewers;
-    for (const Entry& viewer : entry["allowed_viewers"].items())
+    for (const Element& viewer : entry["allowed_viewers"].items())
       viewers.push_back(Value::principal(viewer.principal()));
     return Value::variant("allowed_viewers", Value::vec(std::move(viewers)));
   }
@@ -27,25 +27,26 @@ Value read_visibility(const Entry& entry) {
 
 }  // namespace
 
-void read_settings(const Entry& settings, std::span<const AmountKey> amounts, std::vector<std::string_view> others,
+void read_settings(const Element& settings, std::span<const AmountKey> amounts, std::vector<std::string_view> others,
                    Located& place) {
   for (const auto& [name, measure] : amounts) {
     others.push_back(name);
-    if (const Entry amount = settings[name])
+    if (const Element amount = settings[name])
       place.settings.push_back({amount.key(), Value::nat(read_amount(amount, measure)), amount.key_place()});
   }
   others.emplace_back("log_visibility");
-  if (const Entry visibility = settings[others.back()])
+  if (const Element visibility = settings[others.back()])
     place.settings.push_back({visibility.key(), read_visibility(visibility), visibility.key_place()});
   warn_of_unknown_keys(settings, others, place);
 }
 
-std::string ignored(const Entry& entry, std::string_view consequence) {
+std::string ignored(const Element& entry, std::string_view consequence) {
   return fmt::format("{}: {} is ignored: {}", entry.key_place(), entry.key(), consequence);
 }
 
-void warn_of_unknown_keys(const Entry& map, const std::vector<std::string_view>& known, Located& place, Unknown which) {
-  for (const Entry& member : map.members()) {
+void warn_of_unknown_keys(const Element& map, const std::vector<std::string_view>& known, Located& place,
+                          Unknown which) {
+  for (const Element& member : map.members()) {
     if (std::ranges::find(known, member.key()) != known.end()) continue;
     if (const std::optional<std::string_view> meant = nearest_name(member.key(), known)) {
       place.warnings.push_back(ignored(member, fmt::format("did you mean {}?", *meant)));

@@ -57,7 +57,7 @@ Value refunded(Invocation& call, std::string_view cause) {
 }
 
 /// It pays with its own cycles, and accepts the caller's only once the canister exists, so a failure refunds them all.
-Outcome create_canister(Invocation& call) {
+Outcome create_on_subnet(Invocation& call) {
   const Value arg = call.input();
   const std::optional<Principal> subnet = selected_subnet(call.subnets, arg.optional_field("subnet_selection"));
   if (!subnet) return refunded(call, "This network has no such subnet.");
@@ -67,7 +67,7 @@ Outcome create_canister(Invocation& call) {
   return std::nullopt;
 }
 
-Outcome after_creation(Invocation& callback) {
+Outcome after_creation_on_subnet(Invocation& callback) {
   if (callback.host.reject_code() != 0) return refunded(callback, callback.host.reject_message());
   callback.host.accept_cycles(callback.host.cycles_available());
   return ok(callback.input().field("canister_id"));
@@ -90,7 +90,7 @@ const BuiltIn& minting_canister() {
   static const BuiltIn kCanister{Principal::from_text("rkp4c-7iaaa-aaaaa-aaaca-cai"),
                                  "cycles minting canister",
                                  fmt::format("{}{}", kCreationTypes, kService),
-                                 {{"create_canister", Entry::update, create_canister, after_creation},
+                                 {{"create_canister", Entry::update, create_on_subnet, after_creation_on_subnet},
                                   {"get_default_subnets", Entry::query, get_default_subnets}}};
   return kCanister;
 }
