@@ -5,6 +5,7 @@ project(tally VERSION 0.1.0 LANGUAGES CXX
 option(TALLY_BUILD_TOOLS "Build the command line and the server" ${PROJECT_IS_TOP_LEVEL})
 option(TALLY_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TALLY_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(TALLY_UNITY_BUILD "Compile the sources of each folder together: a whole build is quicker, and a small change slower" ON)
 option(TALLY_WERROR "Treat warnings as errors" OFF)
 set(TALLY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 option(TALLY_FUZZ "Link the fuzz targets with libFuzzer; tests/fuzz/run.sh sets it" OFF)

@@ -14,5 +14,4 @@ set_property(SOURCE interpreter/dispatch.cpp APPEND PROPERTY COMPILE_OPTIONS
   "$<$<CXX_COMPILER_ID:Clang>:-mllvm;-disable-early-taildup>")
 if(TALLY_SANITIZE OR TALLY_FUZZ)
   set_property(SOURCE interpreter/dispatch.cpp PROPERTY COMPILE_DEFINITIONS TALLY_SANITIZED)
-  set_property(SOURCE interpreter/dispatch.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 endif()

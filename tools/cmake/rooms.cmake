@@ -36,13 +36,16 @@ function(tally_sees target)
   endforeach()
 endfunction()
 
-# The sanitized builds optimise little, and so would spend much of their time parsing the same headers. The ordinary
-# build stays without this, so that a missing include still fails it.
-function(tally_precompile target)
-  if(TALLY_SANITIZE)
-    target_precompile_headers(${target} PRIVATE <algorithm> <array> <deque> <filesystem> <functional> <map> <memory>
-      <mutex> <optional> <span> <string> <unordered_map> <variant> <vector> <fmt/format.h> ${ARGN})
-  endif()
+# Compiles the target's sources of each folder as one unit, since most of a source's time goes to the same headers and
+# templates as its neighbours'. CMake leaves out a source that has compiler options of its own.
+function(tally_unite target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${TALLY_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${group})
+  endforeach()
 endfunction()
 
 # Makes the library tally_ROOM of every source in the current folder. Its public headers are in include/tally.
@@ -54,7 +57,7 @@ function(tally_room room)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
     target_include_directories(tally_${room} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   endif()
-  tally_precompile(tally_${room})
+  tally_unite(tally_${room})
   tally_sees(tally_${room} ${room} ${ARG_USES})
   list(TRANSFORM ARG_USES PREPEND tally_)
   target_link_libraries(tally_${room} PUBLIC ${ARG_USES} PRIVATE fmt::fmt)
