@@ -36,7 +36,8 @@ function processorMilliseconds({ server }) {
   return threads.reduce((sum, id) => sum + nanoseconds(id), 0) / 1e6;
 }
 
-const megabytes = ({ server }) => (Number(readFileSync(`/proc/${server.pid}/statm`, "utf8").split(" ")[1]) * 4096) / 1e6;
+const megabytes = ({ server }) =>
+  (Number(readFileSync(`/proc/${server.pid}/statm`, "utf8").split(" ")[1]) * 4096) / 1e6;
 
 async function start() {
   const [ours, theirs] = [[], []];
@@ -99,7 +100,9 @@ async function manyCalls(network, canisterId, count) {
       const nonce = crypto.getRandomValues(new Uint8Array(16));
       const ingress_expiry = BigInt(Date.now() + 300_000) * 1_000_000n;
       const sent = request({ host: "127.0.0.1", port: network.url.port, method: "POST", path, agent });
-      sent.end(Cbor.encode({ content: { ...content, method_name: "add", arg: new Uint8Array(), nonce, ingress_expiry } }));
+      sent.end(
+        Cbor.encode({ content: { ...content, method_name: "add", arg: new Uint8Array(), nonce, ingress_expiry } }),
+      );
       const [response] = await once(sent, "response");
       const { certificate } = Cbor.decode(new Uint8Array(await buffer(response)));
       assert.ok(Buffer.from(certificate).includes("replied"));

@@ -39,7 +39,10 @@ const script = buildSync({ stdin, bundle: true, format: "esm", write: false }).o
 // The makers' library serves a file of over 2,000,000 bytes in ranges.
 const LARGE = "0123456789".repeat(205_000);
 const site = await deploySite({
-  "index.html": ["text/html", '<button disabled>Add</button><output></output><script type="module" src="/app.js"></script>'],
+  "index.html": [
+    "text/html",
+    '<button disabled>Add</button><output></output><script type="module" src="/app.js"></script>',
+  ],
   "app.js": ["text/javascript", script],
   "streamed.txt": ["text/plain", "in four parts"],
   "a@b/c.txt": ["text/plain", "encoded"],
@@ -116,7 +119,9 @@ test("the gateway's page shows calls with both counters and their cycles, and th
   const actor = await network.actor(subjectInterface, backend);
   await actor.add_to(backend, 1n);
   const page = await open(t, network.url.href);
-  const rows = await page.$$eval("#calls tr", (all) => all.map((row) => [...row.cells].map((cell) => cell.innerText)));
+  const rows = await page.$$eval("#calls tr", (all) =>
+    all.map((row) => [...row.cells].map((cell) => cell.textContent)),
+  );
   const [callback, , call] = rows.slice(1).map((cells) => ({
     what: cells.slice(2, 4).join(" "),
     numbers: cells.slice(6).map((text) => Number(text.replaceAll(",", ""))),
@@ -126,6 +131,6 @@ test("the gateway's page shows calls with both counters and their cycles, and th
   assert.ok(callback.numbers[2] > 5_000_000 + callback.numbers[0]);
 
   await page.click("text=the profile so far");
-  await page.waitForSelector("canvas");
+  await page.waitForSelector("#flame > *");
   assert.match(await page.content(), /-cai\.add_to/);
 });

@@ -28,7 +28,8 @@ function icp(...words) {
 }
 
 function writeProject(networkSettings = "") {
-  const canister = (name, module) => `  - { name: ${name}, build: { steps: [{ type: pre-built, path: ${module}.wasm }] } }`;
+  const canister = (name, module) =>
+    `  - { name: ${name}, build: { steps: [{ type: pre-built, path: ${module}.wasm }] } }`;
   const network = `  - { name: local, mode: managed, gateway: { port: 0 }, ${networkSettings} }`;
   const lines = ["canisters:", canister("counter", "subject"), canister("front", "site"), "networks:", network];
   writeFileSync(join(folder, "icp.yaml"), lines.join("\n"));
@@ -63,7 +64,9 @@ test("icp starts the network, deploys, calls, upgrades, reads logs and status, a
 
   icp("canister", "call", "front", "put", '("index.html", "text/plain", blob "by its name")');
   const { port } = new URL(JSON.parse(icp("network", "status", "--json")).api_url);
-  const response = await new Promise((done) => get({ host: "127.0.0.1", port, headers: { host: "front.local.localhost" } }, done));
+  const response = await new Promise((done) =>
+    get({ host: "127.0.0.1", port, headers: { host: "front.local.localhost" } }, done),
+  );
   assert.equal(await text(response), "by its name");
 
   icp("network", "stop");

@@ -71,7 +71,12 @@ export class Network {
     const at = (effectiveCanisterId) =>
       Actor.createActor(managementInterface, { agent, canisterId: "aaaaa-aa", effectiveCanisterId });
     const { canister_id } = await at(neighbour).provisional_create_canister_with_cycles({});
-    await at(canister_id).install_code({ mode: { install: null }, canister_id, wasm_module: module, arg: IDL.encode([], []) });
+    await at(canister_id).install_code({
+      mode: { install: null },
+      canister_id,
+      wasm_module: module,
+      arg: IDL.encode([], []),
+    });
     return canister_id;
   }
 }
