@@ -81,11 +81,11 @@ u64 growth_of(const vm::Module& module, const vm::Body& body) {
 
 class Planner {
  public:
-  Planner(const vm::Module& module, Summaries& summaries, Optimisations optimisations, bool is_profiled, Plan& plan)
+  Planner(const vm::Module& module, Summaries& summaries, Optimisations optimisations, bool has_probes, Plan& plan)
       : module_(module),
         summaries_(summaries),
         optimisations_(optimisations),
-        is_profiled_(is_profiled),
+        has_probes_(has_probes),
         plan_(plan),
         out_(plan.body) {}
 
@@ -140,7 +140,7 @@ class Planner {
   }
 
   [[nodiscard]] bool is_keeping(u32 function) const {
-    return optimisations_.has(Optimisation::kept_registers) && !is_profiled_ && summaries_.keeps_registers(function);
+    return optimisations_.has(Optimisation::kept_registers) && !has_probes_ && summaries_.keeps_registers(function);
   }
 
   // The copy, and which instruction made each operand.
@@ -259,7 +259,7 @@ class Planner {
   const Summaries::Small* choose_callee(const Source& source, u32 position) {
     const u32 function = source.body.code[position].index;
     const bool is_futile = rare_block_ != 0 || source.body.code[position + 1].op == Op::unreachable;
-    if (!optimisations_.has(Optimisation::inlining) || is_profiled_ || is_futile) return nullptr;
+    if (!optimisations_.has(Optimisation::inlining) || has_probes_ || is_futile) return nullptr;
     if (source.depth == Summaries::kDepth || is_active(function, source.activation)) return nullptr;
     Summaries::Small* callee = summaries_.find(function);
     if (callee == nullptr || !callee->is_inlinable) return nullptr;
@@ -451,7 +451,7 @@ class Planner {
   const vm::Module& module_;
   Summaries& summaries_;
   Optimisations optimisations_;
-  bool is_profiled_;
+  bool has_probes_;
   Plan& plan_;
   vm::Body& out_;
 
@@ -474,8 +474,8 @@ class Planner {
 }  // namespace
 
 void make_plan(const vm::Module& module, const vm::Body& body, Summaries& summaries, Optimisations optimisations,
-               bool is_profiled, Plan& plan) {
-  Planner(module, summaries, optimisations, is_profiled, plan).run(body);
+               bool has_probes, Plan& plan) {
+  Planner(module, summaries, optimisations, has_probes, plan).run(body);
 }
 
 }  // namespace tally::jit

@@ -78,8 +78,8 @@ struct Plan {
   bool keeps_registers = false;
 };
 
-/// Takes time and room in proportion to the body. Profiled code has no inlining, and its functions keep no registers.
+/// Takes time and room in proportion to the body. Code with probes has no inlining, and keeps no registers.
 void make_plan(const vm::Module& module, const vm::Body& body, Summaries& summaries, Optimisations optimisations,
-               bool is_profiled, Plan& plan);
+               bool has_probes, Plan& plan);
 
 }  // namespace tally::jit

@@ -42,7 +42,9 @@ struct Translation::Planning {
   void make(u32 function, Variant variant) {
     Optimisations optimisations(options.disabled_optimisations);
     if (!variant.inlines) optimisations = optimisations.without(Optimisation::inlining);
-    make_plan(module, decoder.decode(function), summaries, optimisations, options.profile, plan);
+    // The summaries are of bodies without probes, so an inlined call would report nothing.
+    const bool has_probes = options.profile || options.feedback;
+    make_plan(module, decoder.decode(function), summaries, optimisations, has_probes, plan);
   }
 
   const vm::Module& module;

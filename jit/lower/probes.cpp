@@ -121,6 +121,11 @@ void Probes::count_segment(u32 probe) {
   code_.emit(Inst::add, mem(kScratch, i64{sizeof(u64)} * probe), imm(1));
 }
 
+void Probes::count_visit(u8& visits) {
+  code_.move(reg(kScratch), imm(reinterpret_cast<i64>(&visits)));
+  code_.emit(Inst::add, mem(kScratch, 0, 1), imm(1, 1));
+}
+
 void Probes::count_length(u32 probe, const Arg& length, vm::ValType type) {
   // Every other register may hold a value, so one is put aside for the moment.
   constexpr Reg kCounts = rbp;

@@ -1,5 +1,5 @@
 // The code that tells a profile of each function's entry and exit, and of each probe. It is empty unless the module is
-// compiled to profile.
+// compiled to profile or to be fuzzed.
 #pragma once
 
 #include "jit/lower/exits.hpp"
@@ -20,10 +20,11 @@ class Probes {
   void enter(const vm::Body& body);
   void leave();
 
-  /// One for each vm::ProbeKind. Their code changes only the scratch register and the flags.
+  /// One for each vm::ProbeKind that the JIT reports. Their code changes only the scratch register and the flags.
   void count_segment(u32 probe);
   void count_length(u32 probe, const Arg& length, vm::ValType type);
   void note_call_site(u32 offset, u32 number);
+  void count_visit(u8& visits);
 
  private:
   void find_callee(u32 function, Label unknown);

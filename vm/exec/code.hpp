@@ -8,6 +8,7 @@
 
 #include "tally/basics.hpp"
 #include "vm/metering/cost_model.hpp"
+#include "vm/metering/feedback.hpp"
 #include "vm/module/body.hpp"
 #include "vm/state/tracking.hpp"
 
@@ -32,9 +33,12 @@ struct CompileOptions {
   /// With `profile`: whether each node of the CallTree gets the counts of its function's probes, and is for one call
   /// site.
   bool counts_segments = false;
+  /// For a fuzzer, and not with `profile`: what the code reports to.
+  std::shared_ptr<Feedback> feedback{};
 
   [[nodiscard]] BodyExtras body_extras(bool with_offsets) const {
     if (counts_segments) return BodyExtras::probes;
+    if (feedback) return feedback->kind == Feedback::Kind::visits ? BodyExtras::visits : BodyExtras::comparisons;
     return with_offsets ? BodyExtras::offsets : BodyExtras::none;
   }
   /// The accesses that the memory has to hear of.
@@ -78,6 +82,7 @@ class Code {
   Code(std::shared_ptr<const Module> module, const CompileOptions& options)
       : module_(std::move(module)), options_(options) {
     if (options.counts_segments && !options.profile) throw Error("only code that is profiled can count segments");
+    if (options.feedback && options.profile) throw Error("code that is profiled cannot report to a fuzzer");
   }
 
  private:

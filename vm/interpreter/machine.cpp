@@ -109,6 +109,7 @@ class Driver {
       case Kind::count_segment: ++execution_.profile()->current().counts[step->b]; break;
       case Kind::count_length: execution_.profile()->current().counts[step->b] += read<u64>(at_.slots + step->a); break;
       case Kind::note_call_site: execution_.profile()->cursor().site = step->b; break;
+      case Kind::count_visit: ++execution_.instance().code().options().feedback->visits[step->b]; break;
       default: return call();
     }
     ++at_.step;

@@ -20,6 +20,7 @@
   X(count_segment)     /* `b` is the probe. */ \
   X(count_length)      /* The same, and `a` is the length. */ \
   X(note_call_site)    /* `b` is the site. */ \
+  X(count_visit)       /* `b` is the slot. */ \
   X(return_none) \
   X(return_one) \
   X(return_acc) \

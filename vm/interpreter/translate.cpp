@@ -494,6 +494,9 @@ class Translator {
     switch (static_cast<ProbeKind>(instr.lane)) {
       case ProbeKind::segment: emit(Kind::count_segment, {.b = instr.index}); break;
       case ProbeKind::call_site: emit(Kind::note_call_site, {.b = instr.index}); break;
+      case ProbeKind::visit: emit(Kind::count_visit, {.b = instr.index}); break;
+      case ProbeKind::comparison:
+      case ProbeKind::strings: throw Error("only the reference engine reports comparisons");
       case ProbeKind::length: {
         const Operand length = pop();
         emit(Kind::count_length, {.a = length.slot, .b = instr.index});

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "vm/metering/feedback.hpp"
+
 namespace tally::vm {
 namespace {
 
@@ -9,6 +11,49 @@ bool is_call(Op op) { return op >= Op::call && op <= Op::return_call_indirect; }
 
 Instr probe(ProbeKind kind, u32 index, ValType type = ValType::unknown) {
   return {.op = Op::probe, .type = type, .lane = static_cast<u8>(kind), .index = index};
+}
+
+/// Copies a body. `add` hears of each position in it, and adds that instruction's probes through its second argument.
+/// They go before the instruction, but after a charge: the engines expect a function and a loop to begin with one.
+template <typename Add>
+Body with_additions(const Body& plain, const Add& add) {
+  Body body = plain;
+  body.code.clear();
+  body.offsets.clear();
+  for (std::size_t at = 0; at < plain.code.size(); ++at) {
+    const Instr& instr = plain.code[at];
+    const auto emit = [&](const Instr& added) {
+      body.code.push_back(added);
+      body.offsets.push_back(plain.offsets[at]);
+    };
+    if (instr.op != Op::charge) add(at, emit);
+    const auto position = static_cast<u32>(body.code.size());
+    if (instr.op == Op::block || instr.op == Op::loop || instr.op == Op::if_) body.blocks[instr.index].start = position;
+    if (instr.op == Op::else_) body.blocks[instr.index].else_at = position;
+    if (instr.op == Op::end) body.blocks[instr.index].end = position;
+    emit(instr);
+    if (instr.op == Op::charge) add(at, emit);
+  }
+  return body;
+}
+
+/// The type of the integers that the instruction may be comparing; otherwise ValType::unknown.
+ValType compared_type(const Instr& previous, Op op) {
+  if ((op >= Op::i32_eq && op <= Op::i32_ge_u) || op == Op::i32_sub || op == Op::i32_xor) return ValType::i32;
+  if ((op >= Op::i64_eq && op <= Op::i64_ge_u) || op == Op::i64_sub || op == Op::i64_xor) return ValType::i64;
+  // A test for a range begins by adding the negative of its start. Small constants mostly move pointers.
+  constexpr i32 kSmall = -16;
+  if (op == Op::i32_add && previous.op == Op::i32_const && static_cast<i32>(previous.value) < kSmall)
+    return ValType::i32;
+  if (op == Op::i64_add && previous.op == Op::i64_const && static_cast<i64>(previous.value) < kSmall)
+    return ValType::i64;
+  return ValType::unknown;
+}
+
+bool has_type_of_memcmp(const Module& module, u32 function) {
+  const FuncType& type = module.type_of(function);
+  return module.memory && type.params.size() == 3 && type.results.size() == 1 && type.results[0] == ValType::i32 &&
+         std::ranges::count(type.params, module.memory->index_type()) == 3;
 }
 
 }  // namespace
@@ -28,33 +73,39 @@ ValType charged_length_type(const Module& module, const CostModel& costs, const 
 }
 
 Body with_probes(const Module& module, const CostModel& costs, const Body& plain) {
-  Body body = plain;
-  body.code.clear();
-  body.offsets.clear();
+  u32 probes = 0;
   u32 calls = 0;
-  for (std::size_t at = 0; at < plain.code.size(); ++at) {
+  Body body = with_additions(plain, [&](std::size_t at, const auto& emit) {
     const Instr& instr = plain.code[at];
-    const auto emit = [&](const Instr& added) {
-      body.code.push_back(added);
-      body.offsets.push_back(plain.offsets[at]);
-    };
+    if (instr.op == Op::charge) emit(probe(ProbeKind::segment, probes++));
     if (const ValType length = charged_length_type(module, costs, instr); length != ValType::unknown)
-      emit(probe(ProbeKind::length, body.probes++, length));
+      emit(probe(ProbeKind::length, probes++, length));
     if (is_call(instr.op)) {
       Instr site = probe(ProbeKind::call_site, plain.offsets[at]);
       if (instr.op == Op::call || instr.op == Op::call_indirect) site.value = ++calls;
       emit(site);
     }
-
-    const auto position = static_cast<u32>(body.code.size());
-    if (instr.op == Op::block || instr.op == Op::loop || instr.op == Op::if_) body.blocks[instr.index].start = position;
-    if (instr.op == Op::else_) body.blocks[instr.index].else_at = position;
-    if (instr.op == Op::end) body.blocks[instr.index].end = position;
-    emit(instr);
-    // The engines expect a function and a loop to begin with their charge, so the probe comes second.
-    if (instr.op == Op::charge) emit(probe(ProbeKind::segment, body.probes++));
-  }
+  });
+  body.probes = probes;
   return body;
+}
+
+/// A function's slots lie side by side, so that its run touches few cache lines.
+Body with_visit_probes(const Body& plain) {
+  u32 slot = Feedback::slot_of(plain.function);
+  return with_additions(plain, [&](std::size_t at, const auto& emit) {
+    if (plain.code[at].op == Op::charge) emit(probe(ProbeKind::visit, slot++ % Feedback::kSlots));
+  });
+}
+
+Body with_comparison_probes(const Module& module, const Body& plain) {
+  return with_additions(plain, [&](std::size_t at, const auto& emit) {
+    if (at == 0) {
+      if (has_type_of_memcmp(module, plain.function)) emit(probe(ProbeKind::strings, 0, module.memory->index_type()));
+    } else if (const ValType type = compared_type(plain.code[at - 1], plain.code[at].op); type != ValType::unknown) {
+      emit(probe(ProbeKind::comparison, 0, type));
+    }
+  });
 }
 
 std::vector<Probe> probes_of(const Module& module, const CostModel& costs, u32 function) {

@@ -1,4 +1,4 @@
-// The places in a function that code compiled with CompileOptions::counts_segments keeps a count for.
+// The places in a function that report to a profile or to a fuzzer.
 #pragma once
 
 #include <vector>
@@ -27,6 +27,9 @@ std::vector<Probe> probes_of(const Module& module, const CostModel& costs, u32 f
 
 /// The body has offsets. Each segment, call and charged length gets an Op::probe.
 Body with_probes(const Module& module, const CostModel& costs, const Body& plain);
+/// The same for a fuzzer: one probe for each segment, or one for each comparison of integers.
+Body with_visit_probes(const Body& plain);
+Body with_comparison_probes(const Module& module, const Body& plain);
 
 /// The type of the instruction's last operand, if that is a length to charge for; otherwise ValType::unknown.
 ValType charged_length_type(const Module& module, const CostModel& costs, const Instr& instr);

@@ -41,7 +41,7 @@ struct Instr {
   u64 value = 0;
 };
 
-/// What an Op::probe tells the profile's CallTree.
+/// What an Op::probe tells the profile's CallTree or, for the last three, a fuzzer's Feedback.
 enum class ProbeKind : u8 {
   /// Adds one to a count of the current node.
   segment,
@@ -49,6 +49,12 @@ enum class ProbeKind : u8 {
   length,
   /// Says where the call that follows is in the module's bytes.
   call_site,
+  /// Adds one to the visits of a slot.
+  visit,
+  /// Notes the two operands of the instruction that follows, and leaves them.
+  comparison,
+  /// Notes the memory that the function's three parameters describe.
+  strings,
 };
 
 /// Block 0 is the function itself: it has no opening instruction and no parameters.
@@ -107,8 +113,8 @@ struct BodyRules {
   u64 max_instructions = ~u64{0};
 };
 
-/// What a Body has beyond its instructions and charges. One with probes has offsets too.
-enum class BodyExtras : u8 { none, offsets, probes };
+/// What a Body has beyond its instructions and charges. Each of the last three is a set of probes, with offsets.
+enum class BodyExtras : u8 { none, offsets, probes, visits, comparisons };
 
 class Validator;
 

@@ -139,12 +139,51 @@ class alignas(Value) Machine {
   }
 
   void probe(const Instr& instr) {
-    CallTree& tree = *execution_.profile();
+    CallTree* tree = execution_.profile();
     switch (static_cast<ProbeKind>(instr.lane)) {
-      case ProbeKind::segment: ++tree.current().counts[instr.index]; break;
-      case ProbeKind::length: tree.current().counts[instr.index] += top_[-1].low; break;
-      case ProbeKind::call_site: tree.cursor().site = instr.index; break;
+      case ProbeKind::segment: ++tree->current().counts[instr.index]; break;
+      case ProbeKind::length: tree->current().counts[instr.index] += top_[-1].low; break;
+      case ProbeKind::call_site: tree->cursor().site = instr.index; break;
+      case ProbeKind::visit: ++feedback().visits[instr.index]; break;
+      case ProbeKind::comparison: note_comparison(instr.type); break;
+      case ProbeKind::strings: note_strings(); break;
     }
+  }
+
+  [[nodiscard]] Feedback& feedback() const { return *instance_.code().options().feedback; }
+
+  /// Some languages compare all numbers, or all texts, in one function. Its callers tell those comparisons apart.
+  [[nodiscard]] u32 site() const {
+    constexpr std::ptrdiff_t kFrames = 4;
+    u32 hash = 0;
+    for (const Frame& frame : std::span(frame_, std::min(kFrames, no_frame_ - frame_)))
+      hash = hash * 0x0100'0193 + frame.body->offsets[frame.next - 1];
+    return hash;
+  }
+
+  void note_comparison(ValType type) {
+    const Op op = body().code[frame_->next].op;
+    const u64 mask = type == ValType::i32 ? ~u32{0} : ~u64{0};
+    const bool is_sum = op == Op::i32_add || op == Op::i64_add;
+    const u64 second = is_sum ? 0 - top_[-1].low : top_[-1].low;
+    feedback().note(feedback().comparisons, {.site = site(),
+                                             .bytes = static_cast<u8>(type == ValType::i32 ? 4 : 8),
+                                             .is_xor = op == Op::i32_xor || op == Op::i64_xor,
+                                             .a = top_[-2].low & mask,
+                                             .b = second & mask});
+  }
+
+  /// Reading may charge for a page early, or for one that the function leaves alone.
+  void note_strings() {
+    const u64 first = frame_->locals[0].low;
+    const u64 second = frame_->locals[1].low;
+    const u64 length = frame_->locals[2].low;
+    const u64 size = execution_.memory().size();
+    if (length == 0 || length > std::min(Feedback::kLongestString, size) || std::max(first, second) > size - length)
+      return;
+    std::string a(text_of(execution_.read(first, length)));
+    std::string b(text_of(execution_.read(second, length)));
+    if (a != b) feedback().note(feedback().strings, {site(), std::move(a), std::move(b)});
   }
 
   void branch(u32 target) {

@@ -539,8 +539,13 @@ BodyDecoder::~BodyDecoder() = default;
 
 const Body& BodyDecoder::decode(u32 function) {
   const Body& body = validator_->decode(function);
-  if (extras_ != BodyExtras::probes) return body;
-  probed_ = with_probes(module_, costs_, body);
+  switch (extras_) {
+    case BodyExtras::none:
+    case BodyExtras::offsets: return body;
+    case BodyExtras::probes: probed_ = with_probes(module_, costs_, body); break;
+    case BodyExtras::visits: probed_ = with_visit_probes(body); break;
+    case BodyExtras::comparisons: probed_ = with_comparison_probes(module_, body); break;
+  }
   return probed_;
 }
 
