@@ -37,10 +37,21 @@ void Rounds::tick() {
   collect_rent();
 }
 
-void Rounds::advance(u64 nanoseconds) {
+void Rounds::move_clock(u64 nanoseconds) {
   if (nanoseconds > ~u64{0} - subnet_.time()) throw Error("that would move the clock past the year 2554");
   subnet_.set_time(subnet_.time() + nanoseconds);
   time_out();
+}
+
+void Rounds::begin_advance(u64 nanoseconds) {
+  move_clock(nanoseconds);
+  for (const auto& [id, canister] : subnet_.canisters()) {
+    if (canister->can_run(Entry::heartbeat)) subnet_.queue().push(task(*canister, Entry::heartbeat));
+  }
+}
+
+void Rounds::advance(u64 nanoseconds) {
+  move_clock(nanoseconds);
   queue_tasks(true);
   scheduler_.run_all();
   for (u32 round = 1; round < limits::kTimerRoundsPerAdvance; ++round) {
@@ -127,15 +138,20 @@ void Rounds::time_out() {
 void Rounds::time_out_calls(Canister& canister) {
   // A replica keeps deadlines in whole seconds, and compares them with the time in whole seconds.
   const u64 now = subnet_.time() / kSecond * kSecond;
-  for (auto& [token, call] : canister.awaited_calls) {
-    if (call.deadline == 0 || call.deadline >= now) continue;
-    call.deadline = 0;
-    const auto context = canister.call_contexts.find(call.call_context);
-    subnet_.post(Message::response(
-        {.kind = Origin::Kind::canister, .caller = canister.id, .token = token},
-        Payload::rejected(ErrorCode::deadline_expired, "Call deadline has expired."), {},
-        context != canister.call_contexts.end() ? context->second.lineage.root : std::make_shared<RootTotals>()));
+  for (const auto& [token, call] : canister.awaited_calls) {
+    if (call.deadline != 0 && call.deadline < now) subnet_.post(expire(canister, token));
   }
+}
+
+Message Rounds::expire(Canister& canister, u64 token) {
+  AwaitedCall& call = canister.awaited_calls.at(token);
+  assert(call.deadline != 0);
+  call.deadline = 0;
+  const auto context = canister.call_contexts.find(call.call_context);
+  return Message::response(
+      {.kind = Origin::Kind::canister, .caller = canister.id, .token = token},
+      Payload::rejected(ErrorCode::deadline_expired, "Call deadline has expired."), {},
+      context != canister.call_contexts.end() ? context->second.lineage.root : std::make_shared<RootTotals>());
 }
 
 /// The canister goes on stopping.

@@ -16,7 +16,16 @@ class Rounds {
   void run_due_timers();
   [[nodiscard]] std::optional<u64> next_due_time() const;
 
+  // The parts of `advance`, for a policy that chooses the order of the messages itself.
+
+  /// Moves the clock, and queues the timeouts and the heartbeats.
+  void begin_advance(u64 nanoseconds);
+  void collect_rent();
+  /// Gives the response that ends the canister's wait for a call that has a deadline.
+  static Message expire(Canister& canister, u64 token);
+
  private:
+  void move_clock(u64 nanoseconds);
   void run_as_pocket_ic();
   /// Puts due timers and, if asked, heartbeats ahead of the queued messages. Gives whether there were any.
   bool queue_tasks(bool with_heartbeats);
@@ -24,7 +33,6 @@ class Rounds {
   void time_out();
   void time_out_calls(Canister& canister);
   void time_out_stops(Canister& canister);
-  void collect_rent();
 
   Driver& driver_;
   SubnetState& subnet_;

@@ -47,6 +47,14 @@ void Scheduler::step(std::size_t position) {
   run_chosen();
 }
 
+void Scheduler::step(Message&& message) {
+  assert(message.kind != Message::Kind::request);
+  driver_.world().throw_if_cancelled();
+  chosen_.clear();
+  chosen_.push_back(std::move(message));
+  run_chosen();
+}
+
 bool Scheduler::run_wave() {
   driver_.world().throw_if_cancelled();
   if (subnet_.queue().empty()) return false;

@@ -19,6 +19,8 @@ class Scheduler {
   [[nodiscard]] std::vector<std::size_t> runnable() const;
   /// Runs one of those.
   void step(std::size_t position);
+  /// Runs a task or a response that is not in the queue.
+  void step(Message&& message);
 
   // These two give false if they found nothing to run. What the messages send stays queued.
 

@@ -24,6 +24,12 @@ class IngressHistory {
   /// Voids the ticket, and gives the instructions that its call has caused.
   u64 abandon(u64 ticket);
 
+  [[nodiscard]] bool is_answered(u64 ticket) const { return calls_.at(ticket).answer.has_value(); }
+  /// Gives each ticket and its answer, if there is one, in the order of submission.
+  template <typename Visit>
+  void for_each_call(Visit visit) const {
+    for (const auto& [ticket, call] : calls_) visit(ticket, call.answer);
+  }
   template <typename Visit>
   void for_each_root(Visit visit) {
     for (auto& [ticket, call] : calls_) visit(call.root);

@@ -66,6 +66,7 @@ class SubnetState {
   /// Throws Error for a time in the past.
   void set_time(u64 time);
   Counters& counters() { return common_.counters; }
+  [[nodiscard]] const CommonState& common() const { return common_; }
 
   // Subnets.
 

@@ -22,6 +22,7 @@ namespace tally {
 
 namespace runtime {
 class Replica;
+class Stepper;
 struct Checkpoint;
 }  // namespace runtime
 
@@ -335,6 +336,7 @@ class Subnet {
 
  private:
   friend class StateFolder;
+  friend class runtime::Stepper;
   std::unique_ptr<runtime::Replica> replica_;
 };
 

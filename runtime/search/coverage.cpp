@@ -1,0 +1,61 @@
+#include "runtime/search/coverage.hpp"
+
+#include <emmintrin.h>
+
+#include <bit>
+
+#include "runtime/code/program.hpp"
+
+namespace tally::runtime {
+namespace {
+
+constexpr u32 kRanges = 8;
+
+/// The ranges begin at 1, 2, 3, 4, 8, 16, 32 and 128.
+u32 range_of(u8 visits) {
+  if (visits < 4) return visits - 1;
+  return visits < 64 ? std::bit_width(visits) : std::bit_width(visits) - 1;
+}
+
+}  // namespace
+
+Coverage::Coverage() : ranges_(vm::Feedback::kSlots) {}
+
+bool Coverage::has(Feature feature) const { return (ranges_[feature / kRanges] >> feature % kRanges & 1) != 0; }
+
+void Coverage::add(Feature feature) {
+  u8& ranges = ranges_[feature / kRanges];
+  if (ranges == 0) ++segments_;
+  ranges |= 1 << feature % kRanges;
+}
+
+Module with_feedback(const Module& module, Engine engine, std::shared_ptr<vm::Feedback> feedback) {
+  const vm::CompileOptions options{.costs = module.options().costs, .feedback = std::move(feedback)};
+  return Module(std::make_shared<const Program>(module.program()->source_bytes(), engine, options,
+                                                module.options().lift_method_limits));
+}
+
+CountingCode::CountingCode(const Module& module)
+    : feedback_(std::make_shared<vm::Feedback>()), module_(with_feedback(module, module.options().engine, feedback_)) {}
+
+/// This runs after every sequence of calls, and nearly all slots are zero. So it tests a cache line at a time.
+std::vector<Feature> CountingCode::take_new(const Coverage& known) {
+  constexpr u32 kLine = 64;
+  std::vector<Feature> features;
+  for (u32 first = 0; first < vm::Feedback::kSlots; first += kLine) {
+    u8* const line = &feedback_->visits[first];
+    u64 zeros = 0;
+    for (u32 at = 0; at < kLine; at += sizeof(__m128i)) {
+      const __m128i visits = _mm_load_si128(reinterpret_cast<const __m128i*>(line + at));
+      zeros |= static_cast<u64>(_mm_movemask_epi8(_mm_cmpeq_epi8(visits, _mm_setzero_si128()))) << at;
+    }
+    for (u64 visited = ~zeros; visited != 0; visited &= visited - 1) {
+      const u32 at = std::countr_zero(visited);
+      const Feature feature = (first + at) * kRanges + range_of(std::exchange(line[at], 0));
+      if (!known.has(feature)) features.push_back(feature);
+    }
+  }
+  return features;
+}
+
+}  // namespace tally::runtime

@@ -1,0 +1,51 @@
+// Which segments of a module a fuzzer has reached, and about how often in one run.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "tally/module.hpp"
+
+namespace tally::vm {
+struct Feedback;
+}
+
+namespace tally::runtime {
+
+/// A segment together with a range of counts, such as from 4 to 7.
+using Feature = std::uint32_t;
+
+class Coverage {
+ public:
+  Coverage();
+
+  [[nodiscard]] bool has(Feature feature) const;
+  void add(Feature feature);
+  /// A little too few in a large module, where some share a slot.
+  [[nodiscard]] std::uint32_t segments() const { return segments_; }
+
+ private:
+  /// For each slot, a bit for each range.
+  std::vector<std::uint8_t> ranges_;
+  std::uint32_t segments_ = 0;
+};
+
+/// A compilation of a module that counts its segments' runs. One thread at a time may run it.
+class CountingCode {
+ public:
+  explicit CountingCode(const Module& module);
+
+  [[nodiscard]] const Module& module() const { return module_; }
+  /// The features that are not known of all that has run since the last call, in order.
+  std::vector<Feature> take_new(const Coverage& known);
+
+ private:
+  std::shared_ptr<vm::Feedback> feedback_;
+  Module module_;
+};
+
+/// The same module, compiled afresh so that it reports to `feedback`. A subnet runs it as it is.
+Module with_feedback(const Module& module, Engine engine, std::shared_ptr<vm::Feedback> feedback);
+
+}  // namespace tally::runtime
