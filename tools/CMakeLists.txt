@@ -37,6 +37,8 @@ function(tally_tool name folder)
 endfunction()
 
 tally_tool(tally cli ${line_editor} tally_support OpenSSL::Crypto yaml-cpp)
+# `explore` and `fuzz` choose single messages and watch the code, which is no promise to embedders.
+tally_sees(tally_cli runtime/search)
 tally_tool(tally-server server tally_support CLI11::CLI11 PkgConfig::MICROHTTPD PkgConfig::GMP OpenSSL::Crypto ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_include_directories(tally_server SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 # The server makes and checks certificates, which no embedder needs to, so their headers are not public.

@@ -79,10 +79,9 @@ std::optional<candid::Types> find_init_types(const Module& module, const candid:
   return std::nullopt;
 }
 
-/// Compilers and libraries export methods of their own, such as `__motoko_async_helper` and `<ic-cdk internal> ...`.
-bool is_own_method(std::string_view name) { return name.find_first_of("_<@") != 0; }
-
 }  // namespace
+
+bool is_own_method(std::string_view name) { return name.find_first_of("_<@") != 0; }
 
 /// A build that fails may leave an empty file. A pipe cannot be read again to tell.
 candid::Interface load_interface(const std::string& path) {

@@ -17,6 +17,9 @@ using OnWarning = std::function<void(const candid::TextError&)>;
 /// A line to follow an error about an argument; empty without types.
 std::string expectation(const std::optional<candid::Types>& types);
 
+/// Compilers and libraries export methods of their own, such as `__motoko_async_helper` and `<ic-cdk internal> ...`.
+bool is_own_method(std::string_view name);
+
 /// Reads a .did file. Throws Error if it is empty, and warns if it has no service.
 candid::Interface load_interface(const std::string& path);
 

@@ -77,8 +77,7 @@ Profile baseline_profile(const Options& asked, const Callee& now, const Argument
   const Arguments arguments = old.artifact->interface.has_service() ? arguments_for(old, options) : now_arguments;
 
   Session session(options, fresh.subnet_options(), options.subject);
-  session.subnet.hooks().on_print = nullptr;
-  session.subnet.hooks().on_trap = nullptr;
+  session.silence();
   const Response response = make_call(session, fresh, old, arguments);
   if (response.reject && !session.names.canisters.at(old.name).artifact) throw Error(response.reject->message);
   if (response.reject) {

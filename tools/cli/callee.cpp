@@ -17,7 +17,11 @@ Located locate_subject(const Options& options) {
   return place;
 }
 
+/// What the subnet has come from.
+const std::string& origin_of(const Options& options) { return options.setup.empty() ? options.state : options.setup; }
+
 std::string how_to_upgrade(const std::string& name, const std::string& module, const Options& options) {
+  if (!options.setup.empty()) return fmt::format("let {} install {}", options.setup, module);
   return fmt::format("give 'tally run --state {}' the statement 'upgrade {} {}', or 'reinstall'", options.state, name,
                      module);
 }
@@ -52,11 +56,11 @@ std::optional<Callee> by_name_or_id(const Session& session, const Options& optio
 [[noreturn]] void refuse_unknown(const Session& session, const Options& options, const std::string& why_missing) {
   const std::string& word = options.subject;
   if (session.names.canisters.contains(word) || existing_canister(session.subnet, word))
-    throw Error(fmt::format("the canister '{}' in {} has no module", word, options.state));
+    throw Error(fmt::format("the canister '{}' in {} has no module", word, origin_of(options)));
   std::vector<std::string_view> names;
   names.reserve(session.names.canisters.size());
   for (const auto& [name, canister] : session.names.canisters) names.push_back(name);
-  throw Error(fmt::format("'{}' is neither a file nor a canister of the state in {}; {}{}{}", word, options.state,
+  throw Error(fmt::format("'{}' is neither a file nor a canister of the state in {}; {}{}{}", word, origin_of(options),
                           choices(word, std::move(names)), why_missing.empty() ? "" : "\n", why_missing));
 }
 
@@ -99,7 +103,7 @@ Callee by_module(const Session& session, const Options& options) {
   }
   if (found.empty()) return {place.name, given, std::nullopt, place};
   if (found.size() > 1) {
-    throw Error(fmt::format("{} is installed more than once in {}; name one of {}", options.subject, options.state,
+    throw Error(fmt::format("{} is installed more than once in {}; name one of {}", options.subject, origin_of(options),
                             fmt::join(names, ", ")));
   }
   Callee& callee = found[0];
@@ -107,11 +111,11 @@ Callee by_module(const Session& session, const Options& options) {
     throw Error(fmt::format(
         "{0} is not the code that '{1}' runs in {2}. To use it, {3}. To call the installed code, "
         "write {1} in place of the module",
-        options.subject, callee.name, options.state, how_to_upgrade(callee.name, options.subject, options)));
+        options.subject, callee.name, origin_of(options), how_to_upgrade(callee.name, options.subject, options)));
   }
   if (!place.snapshot.empty()) {
     warn(fmt::format("'{}' is in {} already, so the snapshot is not loaded again; a script's 'reinstall' does that",
-                     callee.name, options.state));
+                     callee.name, origin_of(options)));
   }
   if (given->interface.has_service()) callee.artifact = given;
   return callee;
@@ -122,9 +126,9 @@ void check_canister_id(const Session& session, const Options& options, const Cal
   const auto named = session.names.canisters.find(callee.name);
   const std::optional<Principal> id = named != session.names.canisters.end() ? named->second.id : callee.id;
   if (id && id != options.canister_id)
-    throw Error(fmt::format("--canister-id: '{}' has the id {} in {}", callee.name, id->text(), options.state));
+    throw Error(fmt::format("--canister-id: '{}' has the id {} in {}", callee.name, id->text(), origin_of(options)));
   if (!id && session.subnet.find_canister(*options.canister_id))
-    throw Error(fmt::format("--canister-id: another canister in {} has that id", options.state));
+    throw Error(fmt::format("--canister-id: another canister in {} has that id", origin_of(options)));
 }
 
 }  // namespace
@@ -141,7 +145,7 @@ Callee callee_in_state(Session& session, const Options& options) {
   if (!callee.id) return callee;
   if (options.init_arguments) {
     throw Error(fmt::format("--init-arg: '{}' is installed already in {}, so the flag would have no effect",
-                            callee.name, options.state));
+                            callee.name, origin_of(options)));
   }
   if (named && !options.candid.empty()) {
     Artifact retyped = *callee.artifact;

@@ -37,6 +37,8 @@ CtrlC::~CtrlC() {
   if (--nesting == 0) sigaction(SIGINT, &before_, nullptr);
 }
 
+bool CtrlC::is_waiting() { return is_pressed; }
+
 void CtrlC::throw_if_pressed() {
   if (is_pressed.exchange(false)) throw Cancelled();
 }

@@ -19,6 +19,8 @@ class CtrlC {
   CtrlC& operator=(const CtrlC&) = delete;
   ~CtrlC();
 
+  /// Whether a press has not been acted on. Any thread may ask.
+  static bool is_waiting();
   /// Throws Cancelled, once for each press.
   static void throw_if_pressed();
   /// A press during the action cancels the subnet's messages, and throws Cancelled. The subnet stays usable.

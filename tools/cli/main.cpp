@@ -81,16 +81,42 @@ class Command {
     return choice("--metering", options_.metering, {"register", "memory", "helper", "interface", "none"},
                   "Where the JIT keeps the counter");
   }
-  Command& subnet(const char* profile_flags) {
+  Command& search_time(const char* help) {
+    return parsed("--time", "DURATION", help,
+                  [&o = options_](const std::string& text) { o.search_seconds = parse_seconds(text); });
+  }
+  template <typename Number>
+  Command& number(const char* flag, const char* form, Number& value, std::uint64_t least, const char* help) {
+    return parsed(flag, form, help, [&value, least](const std::string& text) {
+      const __uint128_t number = parse_whole_number(text);
+      if (number < least || number > ~std::uint64_t{0})
+        throw Error(fmt::format("the number must be at least {}, and fit in 64 bits", least));
+      value = static_cast<std::uint64_t>(number);
+    });
+  }
+  Command& path(const char* flag, const char* form, std::string& value, const char* help) {
+    return parsed(flag, form, help, [&value](const std::string& text) {
+      if (text.empty()) throw Error("the name is empty");
+      value = text;
+    });
+  }
+  /// The flags that decide what a subnet's messages give.
+  Command& rules() {
     engine().limit();
     choice("--counter-1", options_.counter_1, {"call-context", "call-graph"}, "What counter 1 sums");
     app_.get_option("--counter-1")->each([&o = options_](const std::string&) { o.names_counter_1 = true; });
-    caller();
+    return caller();
+  }
+  Command& subnet(const char* profile_flags) {
+    rules();
     app_.add_flag("--trace", options_.trace, "Show the tree of messages with both counters, on standard error");
     app_.add_option("--threads", options_.threads, "Workers")->check(CLI::Range(1, 1024))->capture_default_str();
     app_.add_option("--slice", options_.slice, "Instructions that a message runs before others get a turn")
         ->check(CLI::Range(1.0, 1e18))
         ->capture_default_str();
+    return profiles(profile_flags);
+  }
+  Command& profiles(const char* profile_flags) {
     app_.add_option(profile_flags, options_.profile_files,
                     "Write a profile: .html, .svg, .folded, .pb.gz, or .lcov for coverage; may be repeated")
         ->type_name("FILE")
@@ -110,6 +136,9 @@ class Command {
     app_.add_option("METHOD", options_.target, "An update, query or composite query")->required();
     CLI::Option* text = app_.add_option("ARGS", options_.arguments, "Candid text")->capture_default_str();
     app_.add_option("--arg-hex", options_.argument_hex, "Raw bytes in place of ARGS")->type_name("HEX")->excludes(text);
+    return installation();
+  }
+  Command& installation() {
     app_.add_option("--init-arg", options_.init_arguments, "Candid text for canister_init")->type_name("ARGS");
     app_.add_option("--candid", options_.candid, "The canister's interface")->type_name("FILE");
     return parsed("--canister-id", "PRINCIPAL", "The id that the new canister gets",
@@ -146,6 +175,39 @@ class Command {
   CLI::App& app_;
   Options& options_;
 };
+
+void add_explore_flags(Command explore, Options& options) {
+  explore->add_option("SCRIPT", options.subject, "A file, or - for standard input")->required();
+  explore->add_flag("--faults", options.with_faults, "Also reject calls between canisters, and let them time out");
+  explore.search_time("How long to search at most; 30s by default")
+      .number("--memory", "MIB", options.memory_mebibytes, 1, "What the search may take at most; 2048 by default")
+      .state("Start from the subnet in this folder, and leave that as it is")
+      .rules();
+}
+
+void add_fuzz_flags(Command fuzz, Options& options) {
+  fuzz.module();
+  fuzz->add_option("--invariant", options.invariants, "A query that must never answer false or trap; may be repeated")
+      ->type_name("QUERY")
+      ->allow_extra_args(false);
+  fuzz->add_option("--allow", options.allowed_traps, "A trap that says this is intended; may be repeated")
+      ->type_name("TEXT")
+      ->allow_extra_args(false);
+  fuzz->add_flag("--upgrades", options.with_upgrades, "Also upgrade the canister to its own module");
+  fuzz.path("-o,--output", "FILE", options.output, "Write the first finding here as a script, and others beside it")
+      .search_time("How long to search; 30s by default, or without a limit under --runs")
+      .number("--runs", "N", options.runs, 1, "How many sequences of calls to try")
+      .number("--seed", "N", options.seed, 0, "With --runs, a seed always gives the same result; random by default")
+      .path("--setup", "SCRIPT", options.setup, "Start from where this script ends")
+      .state("Start from the subnet in this folder, and leave that as it is")
+      .path("--corpus", "DIR", options.corpus, "Keep the sequences that reach new code here, and start from them")
+      .installation()
+      .rules()
+      .profiles("--profile");
+  fuzz->add_option("--threads", options.threads, "Sequences that run at once")
+      ->check(CLI::Range(1, 1024))
+      ->capture_default_str();
+}
 
 void check_profile_flags(const CLI::App& command, const Options& options) {
   for (const std::string& path : options.profile_files) support::check_profile_flags(path, options.by_function);
@@ -192,6 +254,8 @@ int run(int argc, char** argv) {
                    "Functions and lines to list, of the profile statements or else of the whole script")
       ->capture_default_str()
       ->each([&](const std::string&) { options.names_top = true; });
+  script->add_option("--order", options.order, "Run the messages in an order that tally explore has found")
+      ->type_name("TOKEN");
   Command profile = command(call_command, "profile", "As call, then say where the instructions went",
                             "store.wasm fill '(1000)' -o fill.html");
   profile.method()
@@ -205,6 +269,13 @@ int run(int argc, char** argv) {
         if (module.empty()) throw Error("--against: the module's name is empty");
       });
   profile->preparse_callback([&](std::size_t) { options.profile = true; });
+
+  add_explore_flags(command(explore_command, "explore", "Run a script in every order that the network allows",
+                            "withdrawals.tally --faults"),
+                    options);
+  add_fuzz_flags(command(fuzz_command, "fuzz", "Look for calls that trap or break an invariant",
+                         "bank.wasm --invariant is_solvent -o bug.tally"),
+                 options);
 
   Command state = command(state_command, "state", "List what a state folder holds", ".tally --verify");
   state->add_option("DIR", options.state, "A folder that --state or the server has saved")->required();

@@ -12,6 +12,8 @@ namespace tally::cli {
 
 enum ExitStatus : int { kSuccess = 0, kFailure = 1, kBadInput = 2, kInterrupted = 130 };
 
+inline constexpr double kSearchSeconds = 30;
+
 struct Options {
   /// A module, a script, or a benchmark filter.
   std::string subject;
@@ -66,6 +68,23 @@ struct Options {
   double lab_seconds = 20;
   bool with_reference = false;
 
+  /// The token of `run --order`.
+  std::optional<std::string> order;
+  /// Of `explore` and `fuzz`.
+  std::optional<double> search_seconds;
+  bool with_faults = false;
+  std::uint64_t memory_mebibytes = 2048;
+
+  std::vector<std::string> invariants;
+  std::vector<std::string> allowed_traps;
+  bool with_upgrades = false;
+  std::optional<std::uint64_t> runs;
+  std::optional<std::uint64_t> seed;
+  std::string setup;
+  std::string corpus;
+  /// Where `fuzz` writes its first finding; empty if nowhere.
+  std::string output;
+
   [[nodiscard]] CodeOptions code() const {
     return {.engine = engine,
             .costs = costs,
@@ -78,6 +97,8 @@ struct Options {
 
 int call_command(const Options& options);
 int run_command(const Options& options);
+int explore_command(const Options& options);
+int fuzz_command(const Options& options);
 int state_command(const Options& options);
 int bench_command(const Options& options);
 int lab_command(const Options& options);

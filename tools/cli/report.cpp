@@ -147,6 +147,19 @@ std::string explain_trap(const MessageRecord& record, const Namer& name_of_canis
   return text + fmt::format("  hottest functions: {}\n", fmt::join(hottest, ", "));
 }
 
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", with_separators(count), noun, count == 1 ? "" : "s");
+}
+
+std::string on_one_line(std::string_view text) {
+  std::string line;
+  for (std::size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
+    line.append(text.substr(0, end)).push_back(' ');
+    text.remove_prefix(std::min(text.find_first_not_of(" \n", end), text.size()));
+  }
+  return line.append(text);
+}
+
 std::string cycles_text(const CyclesBurnt& cycles) {
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < CyclesBurnt::kCauses; ++i) {

@@ -18,6 +18,12 @@ std::string explain_trap(const MessageRecord& record, const Namer& name_of_canis
 /// A line for each frame, but only one round of a recursion.
 std::string backtrace_text(std::span<const std::string> frames);
 
+/// Such as "1 call" or "1,200 calls".
+std::string counted(std::uint64_t count, std::string_view noun);
+
+/// With one space for each line break and the indentation after it.
+std::string on_one_line(std::string_view text);
+
 /// The total, and then each cause that has any.
 std::string cycles_text(const CyclesBurnt& cycles);
 /// The members "cycles" and "cycles_by_cause", which are null without a figure.

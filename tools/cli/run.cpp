@@ -5,6 +5,7 @@
 
 #include "tally/file.hpp"
 #include "tally/text.hpp"
+#include "tools/cli/explore/order.hpp"
 #include "tools/cli/interrupt.hpp"
 #include "tools/cli/prompt.hpp"
 #include "tools/cli/report.hpp"
@@ -16,29 +17,32 @@
 namespace tally::cli {
 namespace {
 
-Script open_script(const std::string& path) {
-  if (path != "-") return {path, read_file(path)};
-  return {"<stdin>", [input = StandardInput()](bool /*continues*/) mutable { return input.read_line(); }};
-}
-
 /// One pass through a file, whose syntax is checked before anything runs, or through standard input.
 class ScriptRun {
  public:
   ScriptRun(const std::string& path, const Options& options, Session& session, const BenchHook& on_bench)
       : script_(open_script(path)),
-        statements_(path != "-" ? script_.rest() : std::vector<Statement>()),
-        runner_(script_, std::filesystem::path(path).parent_path(), options, session, on_bench) {
+        statements_(path != "-" || options.order ? script_.rest() : std::vector<Statement>()),
+        runner_(script_, std::filesystem::path(path).parent_path(), options, session, on_bench),
+        session_(session) {
+    if (options.order) order_ = Order::from_token(*options.order, statements_);
     if (has_verb(statements_, Verb::profile)) session.begin_profile(ProfileScope::profiled_calls);
   }
 
   Runner& runner() { return runner_; }
 
   ExitStatus to_end() try {
+    if (order_) {
+      Interleaving interleaving(statements_, runner_, session_);
+      follow(*order_, interleaving);
+      return kSuccess;
+    }
     for (const Statement& statement : statements_) runner_.run(statement);
     while (const std::optional<Statement> statement = script_.next()) runner_.run(*statement);
     runner_.check_last_reject();
     return kSuccess;
   } catch (const Failure& failure) {
+    session_.end_steps();
     fmt::print(stderr, "{}\n", printable(failure.message, "\n"));
     return kFailure;
   }
@@ -47,6 +51,8 @@ class ScriptRun {
   Script script_;
   std::vector<Statement> statements_;
   Runner runner_;
+  Session& session_;
+  std::optional<Order> order_;
 };
 
 /// Saves the work of the statements that came before an error, if there are any.
@@ -110,6 +116,11 @@ void print_profile(const Options& options, const Session& session, bool shows_ea
 
 }  // namespace
 
+Script open_script(const std::string& path) {
+  if (path != "-") return {path, read_file(path)};
+  return {"<stdin>", [input = StandardInput()](bool /*continues*/) mutable { return input.read_line(); }};
+}
+
 ExitStatus run_script(const std::string& path, const Options& options, Session& session, const BenchHook& on_bench) {
   return ScriptRun(path, options, session, on_bench).to_end();
 }
@@ -117,12 +128,13 @@ ExitStatus run_script(const std::string& path, const Options& options, Session& 
 int run_command(const Options& asked) {
   Options with_table = asked;
   with_table.profile = asked.names_top;
-  SavedState state(with_table, StateFolder::Access::write);
+  // An order belongs to the state that it was found in, so following it leaves that as it is.
+  SavedState state(with_table, asked.order ? StateFolder::Access::read : StateFolder::Access::write);
   const Options& options = state.options();
   Session session(options, state.subnet_options(), fmt::format("{} ({})", options.subject, name_of(options.costs)));
   state.load(session);
   session.begin_profile(ProfileScope::everything);
-  const bool is_prompt = options.subject == "-" && Terminal::is_present();
+  const bool is_prompt = options.subject == "-" && !options.order && Terminal::is_present();
   ExitStatus status = kSuccess;
   if (is_prompt) {
     run_prompt(options, session, [&] { state.save(session); });

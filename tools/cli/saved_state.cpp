@@ -34,6 +34,10 @@ void SavedState::refuse_notes(const Error& error) const {
   throw Error(fmt::format("{}: the notes of the state cannot be read: {}", options_.state, error.what()));
 }
 
+void SavedState::expect_to_exist() const {
+  if (folder_ && !exists_) throw Error("there is no state in " + options_.state);
+}
+
 SubnetOptions SavedState::subnet_options() const {
   const SubnetOptions flags = cli::subnet_options(options_);
   SubnetOptions options = lasting_;

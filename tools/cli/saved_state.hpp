@@ -18,6 +18,8 @@ class SavedState {
   [[nodiscard]] SubnetOptions subnet_options() const;
   /// Whether the folder held a state when it was opened.
   [[nodiscard]] bool exists() const { return exists_; }
+  /// Throws Error if --state names a folder that held none.
+  void expect_to_exist() const;
   [[nodiscard]] bool will_save() const { return will_save_; }
   /// Gives the bytes that it has checked. There must be a state.
   [[nodiscard]] std::uint64_t verify() const { return folder_.value().verify(); }

@@ -20,16 +20,16 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t kTrapsShown = 20;
 
+bool is_coverage(const std::string& path) { return profile_format(path) == ProfileFormat::lcov; }
+
+}  // namespace
+
 bool is_query(const Subnet& subnet, const Call& call) {
   if (call.canister == Principal::management()) return call.method == "fetch_canister_logs";
   const std::optional<CanisterInfo> info = subnet.find_canister(call.canister);
   const Method* method = info && info->module ? info->module->find_method(call.method) : nullptr;
   return method != nullptr && method->kind != Entry::update;
 }
-
-bool is_coverage(const std::string& path) { return profile_format(path) == ProfileFormat::lcov; }
-
-}  // namespace
 
 SubnetOptions subnet_options(const Options& options) {
   return {.code = options.code(),
@@ -48,7 +48,10 @@ Session::Session(const Options& options, SubnetOptions subnet_options, std::stri
     clear_progress();
     fmt::print(stderr, "[{}] {}\n", printable(name_of_canister(canister)), printable(text, "\n\t"));
   };
-  hooks.on_trap = [this](const MessageRecord& record) { show_trap(record); };
+  hooks.on_trap = [this](const MessageRecord& record) {
+    note_trap(record);
+    show_trap(record);
+  };
   hooks.skips_print_of_trap = true;
   if (isatty(STDERR_FILENO) != 0)
     hooks.on_slice = [this](const Progress& progress) {
@@ -56,6 +59,13 @@ Session::Session(const Options& options, SubnetOptions subnet_options, std::stri
       return true;
     };
   watch_messages();
+}
+
+void Session::silence() {
+  Hooks& hooks = subnet.hooks();
+  hooks.on_print = nullptr;
+  hooks.on_slice = nullptr;
+  hooks.on_trap = [this](const MessageRecord& record) { note_trap(record); };
 }
 
 void Session::watch_messages() {
@@ -105,6 +115,14 @@ Principal Session::first_caller() {
   return canister != names.canisters.end() ? canister->second.id : user(options_.caller_name);
 }
 
+void Session::note_trap(const MessageRecord& record) {
+  constexpr std::size_t kTrapsKept = 100;
+  if (record.entry == Entry::inspect_message) return;
+  std::string trap = fmt::format("{}.{}: {}", name_of_canister(record.canister), record.method, record.trap->message);
+  if (std::ranges::count(traps, trap) == 0) traps.push_back(std::move(trap));
+  if (traps.size() > kTrapsKept) traps.pop_front();
+}
+
 void Session::show_trap(const MessageRecord& record) {
   clear_progress();
   if (++traps_ > kTrapsShown) return;
@@ -135,7 +153,24 @@ void Session::clear_progress() {
 }
 
 void Session::drive(Work work, const std::function<void()>& action) {
-  records_.clear();
+  work_on(work, action);
+  if (std::exchange(has_steps_, false) || work != Work::setup) report_work();
+}
+
+void Session::step(const std::function<void()>& action, bool is_profiled_call) {
+  work_on(is_profiled_call ? Work::profiled_call : Work::call, action);
+  has_steps_ = true;
+}
+
+void Session::end_steps() {
+  if (std::exchange(has_steps_, false)) report_work();
+}
+
+void Session::work_on(Work work, const std::function<void()>& action) {
+  if (!has_steps_) {
+    records_.clear();
+    cycles_.reset();
+  }
   traps_ = 0;
   work_ = work;
   next_progress_ = Clock::now() + std::chrono::seconds(1);
@@ -145,10 +180,12 @@ void Session::drive(Work work, const std::function<void()>& action) {
   const CyclesBurnt before = counts_cycles ? subnet.cycles_burnt() : CyclesBurnt();
   const auto count_cycles = [&] {
     if (!counts_cycles) return;
-    cycles_ = subnet.cycles_burnt() - before;
+    const CyclesBurnt burnt = subnet.cycles_burnt() - before;
+    if (!cycles_) cycles_.emplace();
+    *cycles_ += burnt;
     if (!is_profiled()) return;
-    profile.add_cycles(*cycles_);
-    if (excerpt) excerpt->add_cycles(*cycles_);
+    profile.add_cycles(burnt);
+    if (excerpt) excerpt->add_cycles(burnt);
   };
   try {
     CtrlC::watch(subnet, action);
@@ -161,7 +198,10 @@ void Session::drive(Work work, const std::function<void()>& action) {
   clear_progress();
   count_cycles();
   if (traps_ > kTrapsShown) fmt::print(stderr, "and {} more traps\n", with_separators(traps_ - kTrapsShown));
-  if (!options_.trace || work == Work::setup) return;
+}
+
+void Session::report_work() {
+  if (!options_.trace) return;
   if (!records_.empty()) {
     fmt::print(stderr, "{}",
                trace_of(records_, options_.costs, [this](const Principal& id) { return name_of_canister(id); }));
@@ -172,6 +212,7 @@ void Session::drive(Work work, const std::function<void()>& action) {
 Response Session::install(const Principal& canister, const Module& module, const InstallOptions& how) {
   Response response;
   drive(Work::setup, [&] { response = subnet.install(canister, module, how); });
+  if (!response.reject) installations[canister] = how;
   return response;
 }
 
@@ -219,6 +260,7 @@ void Session::catch_up(const Call& next, bool as_update) {
 void Session::roll_back(const Savepoint& savepoint) {
   subnet.restore(savepoint.subnet);
   names.canisters = savepoint.canisters;
+  traps = savepoint.traps;
   std::erase_if(shown_names_, [this](const auto& shown) { return !names.canisters.contains(shown.second); });
   ++rollbacks_;
 }

@@ -12,6 +12,8 @@
 namespace tally::cli {
 
 SubnetOptions subnet_options(const Options& options);
+/// Whether Subnet::call would make it a query call.
+bool is_query(const Subnet& subnet, const Call& call);
 
 /// What counts in a session's profile.
 enum class ProfileScope : std::uint8_t {
@@ -30,6 +32,9 @@ class Session {
 
   /// For messages and profiles.
   void name(const Principal& canister, const std::string& name);
+  [[nodiscard]] std::string name_of_canister(const Principal& canister) const;
+  /// From now on it shows no print, trap or progress.
+  void silence();
 
   /// Makes the user, if the name is new.
   Principal user(const std::string& name);
@@ -49,14 +54,19 @@ class Session {
   /// On a network, a round passes between two commands. This runs the due timers and the queued messages, so that none
   /// of them counts in the call that is to follow. Before a query it runs nothing while a message is queued.
   void catch_up(const Call& next, bool as_update = false);
+  /// For a caller that runs single messages. What the action runs is reported with the next of those above, or else by
+  /// `end_steps`.
+  void step(const std::function<void()>& action, bool is_profiled_call = false);
+  void end_steps();
   /// What the last of those burnt, if the options ask for a report. Empty under Costs::unit, which has no prices.
   [[nodiscard]] const std::optional<CyclesBurnt>& cycles() const { return cycles_; }
 
   struct Savepoint {
     Snapshot subnet;
     std::map<std::string, NamedCanister> canisters;
+    std::deque<std::string> traps;
   };
-  [[nodiscard]] Savepoint savepoint() const { return {subnet.snapshot(), names.canisters}; }
+  [[nodiscard]] Savepoint savepoint() const { return {subnet.snapshot(), names.canisters, traps}; }
   void roll_back(const Savepoint& savepoint);
 
   /// The reply on standard output and a reject on standard error, or either as JSON. `artifact` may be null.
@@ -81,6 +91,11 @@ class Session {
   std::optional<Profile> excerpt;
   /// Sees each record, if the options ask for a profile.
   std::function<void(const MessageRecord&)> observe;
+  /// "CANISTER.METHOD: MESSAGE" of the latest different traps since this was last emptied. One in `inspect_message` is
+  /// a way to refuse a call, and does not count.
+  std::deque<std::string> traps;
+  /// How each canister was last installed.
+  std::map<Principal, InstallOptions> installations;
 
  private:
   enum class Work : std::uint8_t {
@@ -93,9 +108,11 @@ class Session {
   };
 
   void drive(Work work, const std::function<void()>& action);
+  void work_on(Work work, const std::function<void()>& action);
   void watch_messages();
   [[nodiscard]] bool is_profiled(bool has_trapped = false) const;
-  [[nodiscard]] std::string name_of_canister(const Principal& canister) const;
+  void report_work();
+  void note_trap(const MessageRecord& record);
   void show_trap(const MessageRecord& record);
   void show_progress(const Progress& progress);
   void clear_progress();
@@ -106,6 +123,8 @@ class Session {
   std::optional<Profile> coverage_;
   std::vector<MessageRecord> records_;
   std::optional<CyclesBurnt> cycles_;
+  /// Whether `records_` and `cycles_` are of steps that have not been reported.
+  bool has_steps_ = false;
   ProfileScope scope_ = ProfileScope::calls;
   Work work_ = Work::setup;
   /// The subnet numbers its calls again after a rollback, so to a profile it is then another source.

@@ -14,7 +14,7 @@
 
 namespace tally::cli {
 
-std::optional<Runner::Outcome> Runner::act(const Statement& statement) {
+std::optional<Outcome> Runner::act(const Statement& statement) {
   const std::vector<Word>& words = statement.words;
   switch (statement.verb) {
     case Verb::install: return install(statement, InstallMode::install);
@@ -27,13 +27,13 @@ std::optional<Runner::Outcome> Runner::act(const Statement& statement) {
     case Verb::await: return await(statement);
     case Verb::start: start(statement); break;
     case Verb::create: {
-      const std::string name = expand_word(words[0].text, variables_);
-      variables_.expect_not_kept(name);
-      create(name, words.size() > 1 ? Principal::from_text(text_of(words[1])) : locate(name, folder_).id);
+      const std::string name = expand_word(words[0].text, memory.variables);
+      memory.variables.expect_not_kept(name);
+      create(name, words.size() > 1 ? Principal::from_text(text_of(words[1])) : locate(name, memory.folder).id);
       break;
     }
     case Verb::advance: session_.advance(parse_duration(text_of(words[0]))); break;
-    case Verb::caller: caller_ = caller(words[0]); break;
+    case Verb::caller: memory.caller = caller(words[0]); break;
     case Verb::cycles: {
       const Principal id = find_or_create(words[0]);
       session_.subnet.add_cycles(id, parse_whole_number(text_of(words[1])));
@@ -42,12 +42,16 @@ std::optional<Runner::Outcome> Runner::act(const Statement& statement) {
     case Verb::env: set_variable(words); break;
     case Verb::stable: {
       const Principal id = target(words[0]).id;
-      session_.subnet.set_stable_memory(id, bytes_of(read_file(folder_ / text_of(words[1]), std::size_t{4} << 30)));
+      session_.subnet.set_stable_memory(id,
+                                        bytes_of(read_file(memory.folder / text_of(words[1]), std::size_t{4} << 30)));
       break;
     }
     case Verb::http: add_mock(words); break;
+    case Verb::folder: change_folder(words[0]); break;
     case Verb::expect:
     case Verb::expect_reject:
+    case Verb::expect_anything:
+    case Verb::expect_no_trap:
     case Verb::let:
     case Verb::repeat:
     case Verb::end: assert(false && "the statement does not act on the subnet");
@@ -56,30 +60,30 @@ std::optional<Runner::Outcome> Runner::act(const Statement& statement) {
 }
 
 Principal Runner::create(const std::string& name, const std::optional<Principal>& id) {
-  return create_canister(session_, name, {.id = id, .controllers = {caller_}}).id;
+  return create_canister(session_, name, {.id = id, .controllers = {memory.caller}}).id;
 }
 
 Principal Runner::find_or_create(const Word& word) {
   const std::string name = canister_name(word);
   const auto named = session_.names.canisters.find(name);
-  return named != session_.names.canisters.end() ? named->second.id : create(name, locate(name, folder_).id);
+  return named != session_.names.canisters.end() ? named->second.id : create(name, locate(name, memory.folder).id);
 }
 
-Runner::Outcome Runner::install(const Statement& statement, InstallMode mode) {
+Outcome Runner::install(const Statement& statement, InstallMode mode) {
   const std::string name = canister_name(statement.words[0]);
   const auto named = session_.names.canisters.find(name);
   const bool exists = named != session_.names.canisters.end();
   place_ = statement.offset;
   if (mode != InstallMode::install && !exists)
     throw Error(fmt::format("there is no canister '{}'; install it first", name));
-  ModuleSource source{text_of(statement.words.back()), folder_, ""};
+  ModuleSource source{text_of(statement.words.back()), memory.folder, ""};
   if (statement.words.size() == 1 && exists && !named->second.source.word.empty()) source = named->second.source;
   const Located place = locate(source.word, source.folder);
   source.file = place.path;
   if (statement.has_value) refuse_init_argument_if_snapshot(place);
   const auto artifact = std::make_shared<const Artifact>(place, session_.subnet.options().code);
 
-  InstallOptions how{.mode = mode, .sender = caller_};
+  InstallOptions how{.mode = mode, .sender = memory.caller};
   for (const Word& flag : statement.flags) {
     if (flag.text == "--skip-pre-upgrade") {
       how.skip_pre_upgrade = true;
@@ -98,7 +102,7 @@ Runner::Outcome Runner::install(const Statement& statement, InstallMode mode) {
 }
 
 Call Runner::call_in(const Statement& statement, const Target& callee) {
-  Call call{.canister = callee.id, .method = text_of(statement.words.back()), .sender = caller_};
+  Call call{.canister = callee.id, .method = text_of(statement.words.back()), .sender = memory.caller};
   if (callee.artifact) callee.artifact->expect_method(call.method);
   with_value(statement.value, [&](const Expansion& value) {
     call.arg = callee.artifact ? callee.artifact->encode_call(call.method, value.text, warnings_in(value))
@@ -108,26 +112,35 @@ Call Runner::call_in(const Statement& statement, const Target& callee) {
   return call;
 }
 
-Runner::Outcome Runner::call(const Statement& statement) {
+Outcome Runner::call(const Statement& statement) {
   const Target callee = target(std::span(statement.words).last(2)[0]);
   const Call call = call_in(statement, callee);
   const bool as_update = statement.verb == Verb::update;
   Outcome outcome{{}, callee.artifact, call.method};
   std::string more_json;
   session_.catch_up(call, as_update);
-  if (statement.verb == Verb::profile) {
-    // Standard input gives no warning that a `profile` is coming.
-    if (session_.profile_scope() != ProfileScope::profiled_calls) session_.begin_profile(ProfileScope::profiled_calls);
-    if (options_.json) session_.excerpt = session_.new_profile();
+  if (statement.verb == Verb::profile && !is_silent) {
+    begin_profiled_call();
     outcome.response = session_.profile_call(call);
-    if (options_.json && session_.excerpt) more_json = ", " + profile_json(*session_.excerpt);
+    more_json = profiled_call_json();
   } else if (statement.verb == Verb::bench && on_bench_) {
-    on_bench_(expand_word(statement.words[0].text, variables_), [&] { return outcome.response = session_.call(call); });
+    on_bench_(expand_word(statement.words[0].text, memory.variables),
+              [&] { return outcome.response = session_.call(call); });
   } else {
     outcome.response = session_.call(call, as_update);
   }
   print(outcome, more_json);
   return outcome;
+}
+
+void Runner::begin_profiled_call() {
+  // Standard input gives no warning that a `profile` is coming.
+  if (session_.profile_scope() != ProfileScope::profiled_calls) session_.begin_profile(ProfileScope::profiled_calls);
+  if (options_.json) session_.excerpt = session_.new_profile();
+}
+
+std::string Runner::profiled_call_json() const {
+  return options_.json && session_.excerpt ? ", " + profile_json(*session_.excerpt) : "";
 }
 
 void Runner::start(const Statement& statement) {
@@ -141,7 +154,7 @@ void Runner::start(const Statement& statement) {
   started[label] = {ticket, call.canister, call.method};
 }
 
-Runner::Outcome Runner::await(const Statement& statement) {
+Outcome Runner::await(const Statement& statement) {
   const std::string label = text_of(statement.words[0]);
   std::map<std::string, StartedCall>& started = session_.names.started;
   const auto found = started.find(label);
@@ -161,26 +174,33 @@ Runner::Outcome Runner::await(const Statement& statement) {
 }
 
 void Runner::print(const Outcome& outcome, std::string_view more_json) const {
-  if (!on_bench_ && (options_.json || !outcome.response.reject))
+  if (!on_bench_ && !is_silent && (options_.json || !outcome.response.reject))
     session_.print(outcome.response, outcome.artifact.get(), outcome.method, more_json);
 }
 
 void Runner::set_variable(const std::vector<Word>& words) {
   const Principal id = find_or_create(words[0]);
   const std::optional<Principal> principal = principal_variable(words[2]);
-  const std::string value = principal ? principal->text() : expand_word(words[2].text, variables_);
-  cli::set_variable(session_.subnet, id, {expand_word(words[1].text, variables_), value}, true);
+  const std::string value = principal ? principal->text() : expand_word(words[2].text, memory.variables);
+  cli::set_variable(session_.subnet, id, {expand_word(words[1].text, memory.variables), value}, true);
+}
+
+void Runner::change_folder(const Word& word) {
+  const std::filesystem::path folder = memory.folder / text_of(word);
+  std::error_code ignored;
+  if (!std::filesystem::is_directory(folder, ignored)) throw Error(folder.string() + " is not a folder");
+  memory.folder = folder;
 }
 
 void Runner::add_mock(const std::vector<Word>& words) {
   const std::string url = text_of(words[0]);
   std::string body = words.size() > 2 ? text_of(words[2]) : "";
   // These two tests look at the words as they are written, so that a kept value is never taken for a file's name.
-  if (words[1].text == "fail") return mocks_.add(url, HttpFailure{.message = body});
-  if (words.size() > 2 && words[2].text.starts_with('@')) body = read_file(folder_ / body.substr(1));
+  if (words[1].text == "fail") return memory.mocks.add(url, HttpFailure{.message = body});
+  if (words.size() > 2 && words[2].text.starts_with('@')) body = read_file(memory.folder / body.substr(1));
   const auto status = parse_whole_number(text_of(words[1]));
   if (status < 100 || status > 599) throw Error("an HTTP status is from 100 to 599");
-  mocks_.add(url, HttpResponse{static_cast<std::uint32_t>(status), {}, {body.begin(), body.end()}});
+  memory.mocks.add(url, HttpResponse{static_cast<std::uint32_t>(status), {}, {body.begin(), body.end()}});
 }
 
 }  // namespace tally::cli

@@ -63,7 +63,7 @@ Words candidates(const Words& before, const std::string& start, const Names& nam
   if (role == "METHOD") return methods_of(before.back(), names);
   if (role == "[MODULE]" || role == "FILE") return files_at(start);
   if (form->verb == Verb::await) return keys_of(names.started);
-  if (form->verb == Verb::expect) return {"reject"};
+  if (form->verb == Verb::expect) return {"reject", "anything", "no trap"};
   if (form->verb != Verb::caller) return {};
   Words callers = keys_of(names.users);
   callers.emplace_back("anonymous");

@@ -11,14 +11,12 @@ namespace tally::cli {
 
 Runner::Runner(const Script& script, std::filesystem::path folder, const Options& options, Session& session,
                BenchHook on_bench)
-    : script_(script),
-      folder_(std::move(folder)),
+    : memory{std::move(folder), session.first_caller(), Variables(session.names)},
+      script_(script),
       options_(options),
       session_(session),
-      on_bench_(std::move(on_bench)),
-      caller_(session.first_caller()),
-      variables_(session.names) {
-  session.subnet.hooks().on_http_request = [this](const HttpRequest& request) { return mocks_.answer(request); };
+      on_bench_(std::move(on_bench)) {
+  session.subnet.hooks().on_http_request = [this](const HttpRequest& request) { return memory.mocks.answer(request); };
 }
 
 Runner::~Runner() { session_.subnet.hooks().on_http_request = nullptr; }
@@ -26,33 +24,32 @@ Runner::~Runner() { session_.subnet.hooks().on_http_request = nullptr; }
 void Runner::run(const Statement& statement) {
   CtrlC::throw_if_pressed();
   if (statement.verb == Verb::repeat) return repeat(statement);
-  if (statement.verb == Verb::expect_reject) unexpected_reject_.reset();
+  if (forgives_reject(statement.verb)) memory.unexpected_reject.reset();
   check_last_reject();
+  at(statement, [&] { run_one(statement); });
+  ++statements_run_;
+}
+
+void Runner::at(const Statement& statement, const std::function<void()>& action) {
   place_ = statement.offset;
   try {
-    run_one(statement);
+    action();
   } catch (const Cancelled&) {
     throw;
   } catch (const Error& error) {
     throw Error(placed(place_, error.what()));
   }
-  ++statements_run_;
 }
 
 void Runner::check_last_reject() {
-  if (std::optional<Failure> failure = std::exchange(unexpected_reject_, std::nullopt)) throw std::move(*failure);
+  if (std::optional<Failure> failure = std::exchange(memory.unexpected_reject, std::nullopt)) throw std::move(*failure);
 }
 
 void Runner::repeat(const Statement& statement) {
-  std::uint64_t count = 0;
-  try {
-    count = repeat_count(text_of(statement.words[0]));
-  } catch (const Error& error) {
-    throw Error(placed(place_, error.what()));
-  }
+  const std::uint64_t count = count_of(statement);
   if (statement.body.empty()) return;
-  std::vector<Variables::Counter>& counters = variables_.counters;
-  counters.push_back({statement.words.size() > 1 ? statement.words[1].text : "i"});
+  std::vector<Variables::Counter>& counters = memory.variables.counters;
+  counters.push_back({counter_name(statement)});
   try {
     for (; counters.back().value < count; ++counters.back().value) {
       for (const Statement& inner : statement.body) run(inner);
@@ -67,6 +64,8 @@ void Runner::repeat(const Statement& statement) {
 void Runner::run_one(const Statement& statement) {
   if (statement.verb == Verb::expect) return expect(statement);
   if (statement.verb == Verb::expect_reject) return expect_reject(statement);
+  if (statement.verb == Verb::expect_anything) return expect_anything();
+  if (statement.verb == Verb::expect_no_trap) return expect_no_trap(statement);
   if (statement.verb == Verb::let) return let(statement);
 
   const std::optional<Session::Savepoint> before = rolls_back ? std::optional(session_.savepoint()) : std::nullopt;
@@ -77,17 +76,21 @@ void Runner::run_one(const Statement& statement) {
     if (before) session_.roll_back(*before);
     throw;
   }
-  follows_call_ = outcome.has_value();
+  remember(statement, std::move(outcome));
+}
+
+void Runner::remember(const Statement& statement, std::optional<Outcome> outcome) {
+  memory.follows_call = outcome.has_value();
   if (!outcome) return;
   if (const std::optional<Reject>& reject = outcome->response.reject)
-    unexpected_reject_ = Failure{placed(statement.offset, "rejected: " + session_.reject_text(*reject))};
-  last_ = std::move(outcome);
+    memory.unexpected_reject = Failure{placed(statement.offset, "rejected: " + session_.reject_text(*reject))};
+  memory.last = std::move(outcome);
 }
 
 std::string Runner::placed(std::size_t offset, std::string_view cause) const {
   std::vector<std::string> rounds;
-  rounds.reserve(variables_.counters.size());
-  for (const Variables::Counter& counter : variables_.counters)
+  rounds.reserve(memory.variables.counters.size());
+  for (const Variables::Counter& counter : memory.variables.counters)
     rounds.push_back(fmt::format("${} = {}", counter.name, counter.value));
   if (rounds.empty()) return script_.at(offset, cause);
   return script_.at(offset, fmt::format("with {}: {}", fmt::join(rounds, ", "), cause));
@@ -98,19 +101,19 @@ void Runner::fail(const Statement& statement, std::string_view cause) const {
 }
 
 candid::Values Runner::last_reply(const Statement& statement) const {
-  if (!last_) throw Error("there is no reply yet");
-  const Response& response = last_->response;
+  if (!memory.last) throw Error("there is no reply yet");
+  const Response& response = memory.last->response;
   if (response.reject) fail(statement, "there is no reply, but a reject: " + session_.reject_text(*response.reject));
   try {
-    return last_->artifact ? last_->artifact->decode_reply(last_->method, response.reply)
-                           : candid::decode(response.reply);
+    return memory.last->artifact ? memory.last->artifact->decode_reply(memory.last->method, response.reply)
+                                 : candid::decode(response.reply);
   } catch (const Error& error) {
     fail(statement, fmt::format("the reply is not Candid: {}", error.what()));
   }
 }
 
 void Runner::expect(const Statement& statement) {
-  if (!follows_call_) throw Error("an expect must follow a call");
+  if (!memory.follows_call) throw Error("an expect must follow a call");
   const candid::Values reply = last_reply(statement);
   with_value(statement.value, [&](const Expansion& expansion) {
     if (candid::matches(expansion.text, reply)) return;
@@ -121,12 +124,24 @@ void Runner::expect(const Statement& statement) {
 }
 
 void Runner::expect_reject(const Statement& statement) {
-  if (!follows_call_ || !last_) throw Error("an expect must follow a call");
-  const std::optional<Reject>& reject = last_->response.reject;
+  if (!memory.follows_call || !memory.last) throw Error("an expect must follow a call");
+  const std::optional<Reject>& reject = memory.last->response.reject;
   if (!reject) fail(statement, "expected a reject, and it succeeded");
   const std::string part = statement.words.empty() ? "" : text_of(statement.words[0]);
   if (reject->message.find(part) == std::string::npos)
     fail(statement, fmt::format("expected a reject that says '{}', and got: {}", part, session_.reject_text(*reject)));
+  session_.traps.clear();
+}
+
+void Runner::expect_anything() const {
+  if (!memory.follows_call || !memory.last) throw Error("an expect must follow a call");
+}
+
+void Runner::expect_no_trap(const Statement& statement) {
+  const std::string part = statement.words.empty() ? "" : text_of(statement.words[0]);
+  for (const std::string& trap : session_.traps) {
+    if (trap.find(part) != std::string::npos) fail(statement, "expected no trap, and there was one in " + trap);
+  }
 }
 
 void Runner::let(const Statement& statement) {
@@ -140,7 +155,7 @@ void Runner::let(const Statement& statement) {
     fail(statement, error.what());
   }
   place_ = statement.words[0].offset;
-  variables_.keep(statement.words[0].text, *part);
+  memory.variables.keep(statement.words[0].text, *part);
 }
 
 }  // namespace tally::cli

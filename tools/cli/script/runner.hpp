@@ -15,6 +15,27 @@ struct Failure {
   std::string message;
 };
 
+/// What a call or an installation gave.
+struct Outcome {
+  Response response;
+  std::shared_ptr<const Artifact> artifact{};
+  std::string method{};
+};
+
+/// All that a script remembers from one statement to the next, apart from its session.
+struct ScriptMemory {
+  /// What paths are relative to.
+  std::filesystem::path folder;
+  Principal caller;
+  Variables variables;
+  HttpMocks mocks{};
+  /// Of the last call or installation.
+  std::optional<Outcome> last{};
+  /// Whether only `expect` and `let` have run since then.
+  bool follows_call = false;
+  std::optional<Failure> unexpected_reject{};
+};
+
 class Runner {
  public:
   /// Paths are relative to `folder`. With a hook, replies are not printed.
@@ -29,10 +50,28 @@ class Runner {
   /// A reject is a failure only once it is clear that no `expect reject` follows. This says so, and throws Failure.
   void check_last_reject();
 
-  [[nodiscard]] const Variables& variables() const { return variables_; }
+  [[nodiscard]] const Variables& variables() const { return memory.variables; }
   /// Those that took effect, not counting `repeat` itself.
   [[nodiscard]] std::uint64_t statements_run() const { return statements_run_; }
 
+  // halves.cpp: for a caller that runs the messages itself, between the beginning of a statement and its end. Each
+  // throws as `run` does.
+
+  /// Of a `repeat`. This one does not yet hold a reject against the script.
+  std::uint64_t count_of(const Statement& statement);
+  /// Of an `advance`, which then counts as run.
+  std::uint64_t begin_advance(const Statement& statement);
+  /// Submits an update. It makes a query whole, and then gives nothing.
+  std::optional<StartedCall> begin_call(const Statement& statement);
+  void end_call(const Statement& statement, const StartedCall& call);
+  /// Null if an `await` names no call.
+  const StartedCall* awaited_by(const Statement& statement);
+  /// Throws Error with the statement's place in place of any that the action throws.
+  void at(const Statement& statement, const std::function<void()>& action);
+
+  ScriptMemory memory;
+  /// Whether it prints no reply, and takes `profile` for `call`.
+  bool is_silent = false;
   /// Whether a statement that throws Error or Cancelled is rolled back, for a subnet that will be used again.
   bool rolls_back = false;
 
@@ -42,20 +81,18 @@ class Runner {
     /// Null if the types come from the text.
     std::shared_ptr<const Artifact> artifact{};
   };
-  struct Outcome {
-    Response response;
-    std::shared_ptr<const Artifact> artifact{};
-    std::string method{};
-  };
 
   // runner.cpp: the order of statements, and those that only look at replies.
   void repeat(const Statement& statement);
   void run_one(const Statement& statement);
+  void remember(const Statement& statement, std::optional<Outcome> outcome);
   [[nodiscard]] std::string placed(std::size_t offset, std::string_view cause) const;
   [[noreturn]] void fail(const Statement& statement, std::string_view cause) const;
   [[nodiscard]] candid::Values last_reply(const Statement& statement) const;
   void expect(const Statement& statement);
   void expect_reject(const Statement& statement);
+  void expect_anything() const;
+  void expect_no_trap(const Statement& statement);
   void let(const Statement& statement);
 
   // words.cpp: what a statement's words and value mean. An error after each points at the word.
@@ -74,26 +111,20 @@ class Runner {
   Outcome install(const Statement& statement, InstallMode mode);
   Call call_in(const Statement& statement, const Target& callee);
   Outcome call(const Statement& statement);
+  void begin_profiled_call();
+  [[nodiscard]] std::string profiled_call_json() const;
   void start(const Statement& statement);
   Outcome await(const Statement& statement);
   void print(const Outcome& outcome, std::string_view more_json) const;
   void set_variable(const std::vector<Word>& words);
   void add_mock(const std::vector<Word>& words);
+  void change_folder(const Word& word);
 
   const Script& script_;
-  std::filesystem::path folder_;
   const Options& options_;
   Session& session_;
   BenchHook on_bench_;
 
-  Principal caller_;
-  Variables variables_;
-  HttpMocks mocks_;
-  /// Of the last call or installation.
-  std::optional<Outcome> last_;
-  /// Whether only `expect` and `let` have run since then.
-  bool follows_call_ = false;
-  std::optional<Failure> unexpected_reject_;
   std::uint64_t statements_run_ = 0;
   /// The offset that an error points at.
   std::size_t place_ = 0;

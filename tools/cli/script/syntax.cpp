@@ -18,7 +18,7 @@ namespace {
 /// It bounds the recursion of everything that walks statements.
 constexpr std::size_t kDeepestRepeat = 64;
 
-constexpr std::array<Form, 20> kForms{{
+constexpr std::array<Form, 21> kForms{{
     {Verb::create, "create", "NAME [ID]", 1, 2},
     {Verb::install, "install", "NAME [MODULE] [(ARGS)]", 1, 2, true},
     {Verb::reinstall, "reinstall", "NAME [MODULE] [(ARGS)]", 1, 2, true},
@@ -30,7 +30,7 @@ constexpr std::array<Form, 20> kForms{{
     {Verb::profile, "profile", "CANISTER METHOD [(ARGS)]", 2, 2, true},
     {Verb::start, "start", "LABEL CANISTER METHOD [(ARGS)]", 3, 3, true},
     {Verb::await, "await", "LABEL", 1, 1},
-    {Verb::expect, "expect", "(VALUES), or expect reject [TEXT]", 0, 1},
+    {Verb::expect, "expect", "(VALUES), expect reject [TEXT], expect anything, or expect no trap [TEXT]", 0, 1},
     {Verb::let, "let", "NAME [PATH]", 1, 2},
     {Verb::repeat, "repeat", "COUNT [COUNTER]", 1, 2},
     {Verb::end, "end", "", 0, 0},
@@ -40,6 +40,7 @@ constexpr std::array<Form, 20> kForms{{
     {Verb::env, "env", "NAME VARIABLE VALUE", 3, 3},
     {Verb::stable, "stable", "NAME FILE", 2, 2},
     {Verb::http, "http", "URL STATUS [BODY | @FILE], or http URL fail MESSAGE", 2, 3},
+    {Verb::folder, "folder", "DIR", 1, 1},
 }};
 
 }  // namespace
@@ -146,6 +147,14 @@ std::string Script::at(std::size_t offset, std::string_view cause) const {
   return candid::TextError(name_, text_, std::min(offset, text_.size()), cause).what();
 }
 
+std::size_t Script::line_number(std::size_t offset) const {
+  return std::ranges::count(std::string_view(text_).substr(0, offset), '\n') + 1;
+}
+
+std::string_view Script::line_from(std::size_t offset) const {
+  return trimmed(std::string_view(text_).substr(offset, text_.find('\n', offset) - offset));
+}
+
 /// Gives whether the line has more.
 bool Script::skip_blanks() {
   at_ = std::min(text_.find_first_not_of(" \t", at_), text_.size());
@@ -206,6 +215,18 @@ Word Script::value() {
   return value;
 }
 
+/// Reads the words after `expect` that say what kind it is. It gives nothing if they are wrong.
+std::optional<Verb> Script::kind_of_expect() {
+  if (!skip_blanks()) return std::nullopt;
+  const std::string_view rest = line_from(at_);
+  if (!rest.starts_with("reject") && !rest.starts_with("anything") && !rest.starts_with("no ")) return Verb::expect;
+  const std::string kind = word().text;
+  if (kind == "reject") return Verb::expect_reject;
+  if (kind == "anything" && !skip_blanks()) return Verb::expect_anything;
+  if (kind == "no" && skip_blanks() && word().text == "trap") return Verb::expect_no_trap;
+  return std::nullopt;
+}
+
 Statement Script::statement() {
   const Word first = word();
   const auto* form = std::ranges::find(kForms, first.text, &Form::name);
@@ -221,14 +242,14 @@ Statement Script::statement() {
   };
   Statement statement{.verb = form->verb, .offset = first.offset, .value = {"()", first.offset}};
   if (form->verb == Verb::expect) {
-    if (!skip_blanks()) misused(first.offset);
-    if (text_.compare(at_, 6, "reject") != 0) {
+    const std::optional<Verb> kind = kind_of_expect();
+    if (!kind) misused(first.offset);
+    statement.verb = *kind;
+    if (statement.verb == Verb::expect) {
       statement.value = value();
       statement.has_value = true;
       return statement;
     }
-    if (word().text != "reject") misused(first.offset);
-    statement.verb = Verb::expect_reject;
   }
   while (skip_blanks()) {
     if (text_[at_] == '(' && form->takes_value) {

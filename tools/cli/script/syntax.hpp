@@ -20,8 +20,8 @@ struct Word {
 
 // clang-format off
 enum class Verb : std::uint8_t {
-  create, install, reinstall, upgrade, call, update, bench, profile, start, await, expect, expect_reject, let, repeat, end,
-  advance, caller, cycles, env, stable, http,
+  create, install, reinstall, upgrade, call, update, bench, profile, start, await, expect, expect_reject, expect_anything,
+  expect_no_trap, let, repeat, end, advance, caller, cycles, env, stable, http, folder,
 };
 // clang-format on
 
@@ -52,6 +52,14 @@ struct Statement {
 /// Whether any statement, at any depth, has the verb.
 bool has_verb(std::span<const Statement> statements, Verb verb);
 
+/// Whether a reject just before it is no failure by itself.
+constexpr bool forgives_reject(Verb verb) { return verb == Verb::expect_reject || verb == Verb::expect_anything; }
+
+/// Of a `repeat`.
+inline std::string counter_name(const Statement& statement) {
+  return statement.words.size() > 1 ? statement.words[1].text : "i";
+}
+
 /// Throws Error.
 std::uint64_t repeat_count(std::string_view text);
 
@@ -72,6 +80,12 @@ class Script {
 
   /// "NAME:LINE:COLUMN: CAUSE"
   [[nodiscard]] std::string at(std::size_t offset, std::string_view cause) const;
+  /// All that has been read.
+  [[nodiscard]] const std::string& text() const { return text_; }
+  /// From 1.
+  [[nodiscard]] std::size_t line_number(std::size_t offset) const;
+  /// From the offset to the end of its line.
+  [[nodiscard]] std::string_view line_from(std::size_t offset) const;
   [[noreturn]] void fail(std::size_t offset, std::string_view cause) const { throw Error(at(offset, cause)); }
 
   /// If it is set, it hears of a faulty line inside a `repeat`, which is then left out, and the block stays open.
@@ -82,6 +96,7 @@ class Script {
   bool skip_blanks();
   std::optional<Statement> next_at(std::size_t depth);
   Statement statement();
+  std::optional<Verb> kind_of_expect();
   void check_words(const Statement& statement) const;
   void read_body(Statement& repeat, std::size_t depth);
   Word word();

@@ -16,7 +16,7 @@ struct Variable {
 /// runs.
 class Variables {
  public:
-  explicit Variables(const Names& names) : names_(names) {}
+  explicit Variables(const Names& names) : names_(&names) {}
 
   [[nodiscard]] std::optional<Variable> find(const std::string& name) const;
   [[nodiscard]] std::vector<std::string> all_names() const;
@@ -34,7 +34,7 @@ class Variables {
   std::vector<Counter> counters;
 
  private:
-  const Names& names_;
+  const Names* names_;
   std::map<std::string, std::shared_ptr<const candid::Value>> kept_;
 };
 

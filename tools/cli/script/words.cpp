@@ -10,12 +10,12 @@ namespace tally::cli {
 
 std::string Runner::text_of(const Word& word) {
   place_ = word.offset;
-  return expand_word(word.text, variables_);
+  return expand_word(word.text, memory.variables);
 }
 
 void Runner::with_value(const Word& value, const std::function<void(const Expansion&)>& use) {
   place_ = value.offset;
-  const Expansion expansion(value, variables_);
+  const Expansion expansion(value, memory.variables);
   try {
     use(expansion);
   } catch (const candid::TextError& error) {
@@ -36,7 +36,7 @@ OnWarning Runner::warnings_in(const Expansion& value) const {
 /// The principal, if the whole word is a variable that holds one.
 std::optional<Principal> Runner::principal_variable(const Word& word) const {
   const std::optional<Variable> variable =
-      word.text.starts_with('$') ? variables_.find(word.text.substr(1)) : std::nullopt;
+      word.text.starts_with('$') ? memory.variables.find(word.text.substr(1)) : std::nullopt;
   const candid::Kind kind = variable ? variable->value->kind() : candid::Kind::null;
   if (!variable || (kind != candid::Kind::principal && kind != candid::Kind::service)) return std::nullopt;
   return variable->value->as_principal();
@@ -70,7 +70,7 @@ std::string Runner::canister_name(const Word& word) {
   if (id && !session_.subnet.find_canister(*id)) throw Error(fmt::format("there is no canister {}", id->text()));
   if (!id) id = existing_canister(session_.subnet, name);
   if (!id) {
-    variables_.expect_not_kept(name);
+    memory.variables.expect_not_kept(name);
     return name;
   }
   if (const std::string* known = session_.names.name_of(*id)) return *known;
@@ -90,7 +90,7 @@ Principal Runner::caller(const Word& word) {
       throw Error(fmt::format("{}. A user's name is letters, digits and underscores, such as alice", error.what()));
     }
   }
-  variables_.expect_not_kept(name);
+  memory.variables.expect_not_kept(name);
   return session_.user(name);
 }
 

@@ -1,0 +1,216 @@
+// The search follows one order to its end, always taking the first choice, and notes the others as branches. Branches
+// that leave the usual order least often go first, since most bugs need only one or two surprises.
+//
+// Two things keep it small. A state that has been seen is not followed again. And while the script waits for one
+// canister, only that canister's group takes steps: the others' can as well come later. The groups are learnt on the
+// way, so if two turn out to be one after the search has relied on them, it starts again.
+#include "tools/cli/explore/explorer.hpp"
+
+#include <unistd.h>
+
+#include <deque>
+#include <fstream>
+#include <unordered_set>
+
+#include "tools/cli/explore/groups.hpp"
+
+namespace tally::cli {
+namespace {
+
+/// After a failure, so many more states are searched for a shorter one.
+constexpr std::uint64_t kStatesForShortening = 2'000;
+/// A state is saved if it takes longer than this to reach it again from the last one that was.
+constexpr double kSecondsWorthSaving = 0.0003;
+
+std::uint64_t resident_bytes() {
+  std::uint64_t mapped = 0;
+  std::uint64_t resident = 0;
+  std::ifstream("/proc/self/statm") >> mapped >> resident;
+  return resident * sysconf(_SC_PAGESIZE);
+}
+
+class Explorer {
+ public:
+  Explorer(Interleaving& interleaving, const ExplorerOptions& options) : run_(interleaving), options_(options) {}
+
+  Exploration explore() {
+    try {
+      run_.begin();
+    } catch (const Failure&) {
+      return {.failing_order = Order()};
+    }
+    resident_at_start_ = resident_bytes();
+    start_ = save();
+    start_over();
+    for (std::optional<Branch> branch = next_branch(); branch && !must_stop(); branch = next_branch()) {
+      try {
+        follow_branch(*branch);
+      } catch (const Failure&) {
+        note_failure();
+      } catch (const Cancelled&) {
+        if (!options_.deadline.has_passed()) throw;
+        found_.end = Exploration::End::out_of_time;
+      } catch (const Error&) {
+        note_failure();
+      }
+    }
+    if (found_.failing_order) found_.end = Exploration::End::finished;
+    found_.states = seen_.size();
+    return found_;
+  }
+
+ private:
+  static constexpr std::uint64_t kNoTurn = ~std::uint64_t{0};
+
+  /// A choice that is not the first. Orders that begin alike share their earlier turns.
+  struct Turn {
+    std::uint64_t earlier;
+    std::uint64_t position;
+    std::size_t choice;
+  };
+  struct Base {
+    Interleaving::Saved saved;
+    /// Its owners count the bases.
+    std::shared_ptr<const bool> counted;
+  };
+  /// An order whose last turn has not been tried, and a state on the way there.
+  struct Branch {
+    std::uint64_t turn;
+    std::shared_ptr<const Base> base;
+  };
+  struct FirstWord {
+    std::size_t operator()(const runtime::Fingerprint& fingerprint) const noexcept { return fingerprint[0]; }
+  };
+
+  std::shared_ptr<const Base> save() { return std::make_shared<const Base>(Base{run_.save(), bases_}); }
+
+  void start_over() {
+    seen_.clear();
+    turns_.clear();
+    branches_ = {{kNoTurn, start_}};
+    later_branches_.clear();
+    has_relied_on_groups_ = false;
+  }
+
+  std::optional<Branch> next_branch() {
+    if (branches_.empty()) branches_.swap(later_branches_);
+    if (branches_.empty()) return std::nullopt;
+    Branch branch = std::move(branches_.front());
+    branches_.pop_front();
+    return branch;
+  }
+
+  bool must_stop() {
+    if (options_.deadline.has_passed()) found_.end = Exploration::End::out_of_time;
+    return found_.end != Exploration::End::finished || seen_.size() >= last_state_;
+  }
+
+  /// Saved states only save time, so they get half of the memory.
+  void check_memory() {
+    const std::uint64_t resident = resident_bytes();
+    const std::uint64_t growth = resident - std::min(resident, resident_at_start_);
+    if (growth > options_.memory_bytes / 2) most_bases_ = std::min(most_bases_, bases_.use_count());
+    if (growth > options_.memory_bytes) found_.end = Exploration::End::out_of_memory;
+  }
+
+  [[nodiscard]] Order order_to(std::uint64_t turn) const {
+    Order order;
+    for (; turn != kNoTurn; turn = turns_[turn].earlier) order.choices[turns_[turn].position] = turns_[turn].choice;
+    return order;
+  }
+
+  std::uint64_t add_turn(std::size_t choice) {
+    turns_.push_back({turn_, run_.position(), choice});
+    return turns_.size() - 1;
+  }
+
+  void note_failure() {
+    if (run_.position() >= shortest_failure_) return;
+    shortest_failure_ = run_.position();
+    found_.failing_order = order_to(turn_);
+    last_state_ = std::min(last_state_, seen_.size() + kStatesForShortening);
+  }
+
+  /// Learns from the traffic, and gives whether the search so far may have missed a failure.
+  bool refutes_groups(const runtime::Traffic& traffic) {
+    const bool has_joined = groups_.learn(traffic);
+    return has_joined && has_relied_on_groups_ && !found_.failing_order;
+  }
+
+  std::vector<std::size_t> worthwhile_choices() {
+    const std::vector<Interleaving::Choice>& choices = run_.choices();
+    std::vector<std::size_t> all;
+    std::vector<std::size_t> of_group;
+    for (std::size_t i = 0; i < choices.size(); ++i) {
+      if (choices[i] && choices[i]->is_fault() && !options_.with_faults) continue;
+      all.push_back(i);
+      if (run_.awaited() && groups_.are_together(choices[i]->canister, *run_.awaited())) of_group.push_back(i);
+    }
+    if (of_group.empty() || choices[of_group[0]]->is_fault()) return all;
+    has_relied_on_groups_ |= of_group.size() < all.size();
+    return of_group;
+  }
+
+  void follow_branch(const Branch& branch) {
+    turn_ = branch.turn;
+    std::shared_ptr<const Base> base = branch.base;
+    if (turn_ != kNoTurn && turns_[turn_].position + 1 >= shortest_failure_) return;
+    run_.restore(base->saved);
+    Deadline worth_saving(kSecondsWorthSaving);
+    const Order order = order_to(turn_);
+    while (turn_ != kNoTurn && run_.position() <= turns_[turn_].position) run_.take(order.choice_at(run_.position()));
+
+    while (!run_.choices().empty()) {
+      if (must_stop() || run_.position() + 1 >= shortest_failure_) return;
+      if (refutes_groups(run_.stepper().traffic())) return start_over();
+      const std::vector<std::size_t> choices = worthwhile_choices();
+      if (choices.size() > 1) {
+        if (!seen_.insert(run_.fingerprint()).second) return;
+        const bool saves = worth_saving.has_passed() && bases_.use_count() < most_bases_;
+        if (saves) {
+          base = save();
+          worth_saving = Deadline(kSecondsWorthSaving);
+        }
+        for (const std::size_t other : std::span(choices).subspan(1))
+          later_branches_.push_back({add_turn(other), base});
+        if (saves || seen_.size() % 64 == 0) check_memory();
+        if (options_.on_progress) options_.on_progress(seen_.size());
+      }
+      if (choices[0] != 0) turn_ = add_turn(choices[0]);
+      run_.take(choices[0]);
+    }
+    // Steps that were put off until after the end have not shown whom they would call.
+    if (!run_.stepper().steps().empty() && refutes_groups({.calls = {}, .reaches_all = true})) return start_over();
+    if (options_.on_end) options_.on_end();
+  }
+
+  Interleaving& run_;
+  const ExplorerOptions& options_;
+  Exploration found_;
+  Groups groups_;
+  bool has_relied_on_groups_ = false;
+
+  std::unordered_set<runtime::Fingerprint, FirstWord> seen_;
+  std::deque<Turn> turns_;
+  /// The last turn of the order that is running.
+  std::uint64_t turn_ = kNoTurn;
+  /// Those of the second list leave the usual order once more than those of the first.
+  std::deque<Branch> branches_;
+  std::deque<Branch> later_branches_;
+
+  std::shared_ptr<const bool> bases_ = std::make_shared<const bool>();
+  long most_bases_ = std::numeric_limits<long>::max();
+  std::shared_ptr<const Base> start_;
+  std::uint64_t resident_at_start_ = 0;
+
+  std::uint64_t shortest_failure_ = ~std::uint64_t{0};
+  std::uint64_t last_state_ = ~std::uint64_t{0};
+};
+
+}  // namespace
+
+Exploration explore(Interleaving& interleaving, const ExplorerOptions& options) {
+  return Explorer(interleaving, options).explore();
+}
+
+}  // namespace tally::cli

@@ -1,0 +1,37 @@
+// The search through all orders of a script.
+#pragma once
+
+#include "tools/cli/deadline.hpp"
+#include "tools/cli/explore/order.hpp"
+
+namespace tally::cli {
+
+struct Exploration {
+  enum class End : std::uint8_t {
+    /// No order is left, or one has failed.
+    finished,
+    out_of_time,
+    out_of_memory,
+  };
+
+  End end = End::finished;
+  /// The points that had more than one choice, each counted once.
+  std::uint64_t states = 0;
+  /// The shortest that was found. It ends in a Failure, or in an Error.
+  std::optional<Order> failing_order;
+};
+
+struct ExplorerOptions {
+  bool with_faults = false;
+  Deadline deadline{};
+  /// By how much the process may grow.
+  std::uint64_t memory_bytes = ~std::uint64_t{0};
+  /// Called whenever an order has run to the end of the script, and now and then with the number of states.
+  std::function<void()> on_end{};
+  std::function<void(std::uint64_t)> on_progress{};
+};
+
+/// The script has not begun. Throws Cancelled, and Error for a statement that fails so before the first choice.
+Exploration explore(Interleaving& interleaving, const ExplorerOptions& options);
+
+}  // namespace tally::cli

@@ -1,0 +1,87 @@
+// The search for flaws: rounds of runs, each followed by learning from those that did something new.
+#pragma once
+
+#include <atomic>
+
+#include "tools/cli/deadline.hpp"
+#include "tools/cli/fuzz/corpus.hpp"
+#include "tools/cli/fuzz/findings.hpp"
+#include "tools/cli/fuzz/leads.hpp"
+#include "tools/cli/fuzz/mutation.hpp"
+
+namespace tally::cli {
+
+/// Within a round, the runs only read what is known, and each has its own random numbers. What they show is then taken
+/// in the order of their numbers. So the result does not depend on the threads.
+class Campaign {
+ public:
+  struct Totals {
+    std::uint64_t runs = 0;
+    std::uint64_t calls = 0;
+    std::uint64_t instructions = 0;
+    /// Those that were given up, or ran out of instructions.
+    std::uint64_t slow_runs = 0;
+  };
+  struct CostliestCall {
+    std::uint64_t instructions = 0;
+    /// Null if the method has never answered.
+    std::shared_ptr<const EncodedArguments> arguments{};
+    /// How many calls came before it in its sequence.
+    std::uint64_t earlier_calls = 0;
+    /// What it cost when one was last added to the corpus for its cost.
+    std::uint64_t kept_instructions = 0;
+  };
+
+  Campaign(const Subject& subject, std::uint64_t seed, std::function<void(const Finding&)> on_finding);
+
+  /// Until the subject's number of runs, or the deadline. It calls `on_progress` often, on this thread. Throws
+  /// Cancelled, after which the results so far are good.
+  void search(const Deadline& deadline, const std::function<void()>& on_progress);
+
+  [[nodiscard]] const Totals& totals() const { return totals_; }
+  [[nodiscard]] std::uint32_t segments() const { return coverage_.segments(); }
+  [[nodiscard]] const Corpus& corpus() const { return corpus_; }
+  [[nodiscard]] const Findings& findings() const { return findings_; }
+  /// For each method that is fuzzed.
+  [[nodiscard]] const std::vector<CostliestCall>& costliest() const { return costliest_; }
+
+ private:
+  struct Worker {
+    Worker(const Subject& subject, const Patience& patience)
+        : code(subject.artifact->module), player(subject, code.module(), &patience, subject.subnet_options.code) {}
+
+    runtime::CountingCode code;
+    Player player;
+  };
+  struct Run {
+    /// A lead's, beforehand. Afterwards, only one that is worth a closer look.
+    std::optional<Sequence> sequence{};
+    Totals totals{};
+    bool has_new_flaw = false;
+  };
+
+  void run_round(std::vector<Run>& runs, const std::function<void()>& on_progress);
+  void try_run(Run& run, std::uint64_t number, Worker& worker) const;
+  [[nodiscard]] bool is_costliest(const Move& move) const;
+  [[nodiscard]] Caution caution() const;
+  void learn_from(const Sequence& sequence);
+  bool note_costs(const Playback& playback);
+  void keep(Sequence sequence);
+
+  const Subject& subject_;
+  std::uint64_t seed_;
+  Findings findings_;
+  Corpus corpus_;
+  Leads leads_;
+  runtime::Coverage coverage_;
+  std::vector<CostliestCall> costliest_;
+  /// The first is this thread's.
+  std::deque<Worker> workers_;
+  Deadline deadline_;
+  std::uint64_t round_ = 0;
+  Totals totals_;
+  /// Whether a sequence that is kept is also stored: those that come from the folder are there already.
+  bool stores_ = false;
+};
+
+}  // namespace tally::cli

@@ -1,0 +1,196 @@
+// tally fuzz.
+#include <fmt/format.h>
+
+#include <random>
+
+#include "tally/file.hpp"
+#include "tally/text.hpp"
+#include "tools/cli/fuzz/campaign.hpp"
+#include "tools/cli/interrupt.hpp"
+#include "tools/cli/replay_command.hpp"
+#include "tools/cli/report.hpp"
+#include "tools/cli/status_line.hpp"
+#include "tools/cli/warning.hpp"
+
+namespace tally::cli {
+namespace {
+
+/// Of the finding with this number, from 1. It is empty without -o.
+std::string finding_path(const Options& options, std::size_t number) {
+  if (number == 1 || options.output.empty()) return options.output;
+  std::filesystem::path path = options.output;
+  return path.replace_filename(fmt::format("{}-{}{}", path.stem().string(), number, path.extension().string()));
+}
+
+/// A long search must not end in a file that cannot be written.
+void check_outputs(const Options& options) {
+  std::vector<std::string> paths = options.profile_files;
+  if (!options.output.empty()) paths.push_back(options.output);
+  for (const std::string& path : paths) {
+    const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
+    if (std::filesystem::is_directory(path)) throw Error(fmt::format("cannot write {}: it is a folder", path));
+    if (access(folder.c_str(), W_OK | X_OK) != 0)
+      throw Error(fmt::format("cannot write {}: {}", path, std::generic_category().message(errno)));
+  }
+  constexpr std::size_t kFindingsChecked = 1'000;
+  std::error_code missing;
+  for (std::size_t number = 1; number <= kFindingsChecked && !options.output.empty(); ++number) {
+    for (const std::string& input : {options.setup, options.subject}) {
+      if (std::filesystem::equivalent(finding_path(options, number), input, missing))
+        throw Error("-o would replace " + input);
+    }
+  }
+}
+
+std::string headline(const Finding& finding) {
+  return printable(fmt::format("{:.400}", on_one_line(finding.flaw.message)));
+}
+
+std::string script_of(const Subject& subject, const Finding& finding, const std::string& path) {
+  Options flags = subject.options;
+  flags.caller = Principal::anonymous();
+  return fmt::format("# {}\n# {}\n{}{}{}", headline(finding), replay_command(path.empty() ? "FILE" : path, flags),
+                     flags.state.empty() ? "" : "# That changes the state, so give it a copy of the folder.\n",
+                     subject.preamble, finding.statements);
+}
+
+void announce(const Subject& subject, const Finding& finding, std::size_t number, bool is_json) {
+  const std::string path = finding_path(subject.options, number);
+  const std::string script = script_of(subject, finding, path);
+  if (!path.empty()) write_file(path, script);
+  if (is_json) return;
+  fmt::print("Finding {}: {}\n\n", number, headline(finding));
+  std::istringstream lines(path.empty() ? subject.preamble + finding.statements : finding.statements);
+  for (std::string line; std::getline(lines, line);) fmt::print("    {}\n", printable(line, "\t"));
+  fmt::print("\n");
+  if (!path.empty()) fmt::print("The whole script is in {}.\n\n", printable(path));
+  std::fflush(stdout);
+}
+
+std::string progress_text(const Campaign& campaign, double seconds) {
+  const auto rate = static_cast<std::uint64_t>(static_cast<double>(campaign.totals().calls) / seconds);
+  return fmt::format("{:.0f} s: {} calls a second, {} covered, {}", seconds, with_separators(rate),
+                     counted(campaign.segments(), "segment"), counted(campaign.findings().all().size(), "finding"));
+}
+
+std::string arguments_text(const Campaign::CostliestCall& call) {
+  return on_one_line(candid::to_text(call.arguments->values));
+}
+
+/// The methods that have answered, the costliest first.
+std::vector<std::size_t> methods_by_cost(const Campaign& campaign) {
+  const std::vector<Campaign::CostliestCall>& calls = campaign.costliest();
+  std::vector<std::size_t> methods;
+  for (std::size_t method = 0; method < calls.size(); ++method) {
+    if (calls[method].arguments) methods.push_back(method);
+  }
+  std::ranges::stable_sort(methods, std::greater(), [&](std::size_t method) { return calls[method].instructions; });
+  return methods;
+}
+
+void print_summary(const Subject& subject, const Campaign& campaign, std::uint64_t seed) {
+  fmt::print("{:>15}  the costliest call of each method\n", "instructions");
+  for (const std::size_t method : methods_by_cost(campaign)) {
+    const Campaign::CostliestCall& call = campaign.costliest()[method];
+    const std::string arguments = arguments_text(call);
+    constexpr std::size_t kLongestShown = 60;
+    fmt::print("{:>15}  {} {}{}{}\n", with_separators(call.instructions), printable(subject.methods[method].name),
+               printable(fmt::format("{:.{}}", arguments, kLongestShown)),
+               arguments.size() > kLongestShown ? "..." : "",
+               call.earlier_calls == 0 ? "" : ", after " + counted(call.earlier_calls, "call"));
+  }
+  const Campaign::Totals& totals = campaign.totals();
+  fmt::print("\n{} in {} with {}, which covered {} (--seed {}).\n",
+             counted(campaign.findings().all().size(), "finding"), counted(totals.runs, "run"),
+             counted(totals.calls, "call"), counted(campaign.segments(), "segment"), seed);
+}
+
+void print_json(const Subject& subject, const Campaign& campaign, std::uint64_t seed) {
+  std::size_t number = 0;
+  const std::string findings = json_list(campaign.findings().all(), [&](const Finding& finding) {
+    const Flaw& flaw = finding.flaw;
+    const std::string path = finding_path(subject.options, ++number);
+    const char* kind = flaw.kind == Flaw::Kind::invariant ? "invariant"
+                       : flaw.kind == Flaw::Kind::trap    ? "trap"
+                                                          : "out_of_instructions";
+    return fmt::format(R"({{"kind": "{}", "method": {}, "message": {}, "script": {}, "file": {}}})", kind,
+                       json_string(flaw.method), json_string(flaw.message),
+                       json_string(script_of(subject, finding, path)), path.empty() ? "null" : json_string(path));
+  });
+  const std::string costliest = json_list(methods_by_cost(campaign), [&](std::size_t method) {
+    const Campaign::CostliestCall& call = campaign.costliest()[method];
+    return fmt::format(R"({{"method": {}, "instructions": {}, "arguments": {}, "earlier_calls": {}}})",
+                       json_string(subject.methods[method].name), call.instructions, json_string(arguments_text(call)),
+                       call.earlier_calls);
+  });
+  fmt::print(R"({{"seed": {}, "runs": {}, "calls": {}, "segments": {}, "findings": {}, "costliest": {}}})"
+             "\n",
+             seed, campaign.totals().runs, campaign.totals().calls, campaign.segments(), findings, costliest);
+}
+
+/// The corpus reaches all that the search has reached.
+void save_coverage(const Subject& subject, const Campaign& campaign, const Options& asked) {
+  if (asked.profile_files.empty()) return;
+  CodeOptions code = subject.subnet_options.code;
+  code.profile = true;
+  Player player(subject, std::nullopt, &campaign.findings().patience(), code);
+  Profile profile(fmt::format("tally fuzz {} ({})", subject.name, name_of(code.costs)), asked.profile_options);
+  for (const auto& [name, canister] : subject.names.canisters) profile.name_canister(canister.id, name);
+  std::uint64_t source = 0;
+  player.subnet().hooks().on_message = [&](const MessageRecord& record) { profile.add(record, source); };
+  const auto play = [&](const Sequence& sequence) {
+    ++source;
+    player.play_whole(sequence);
+  };
+  for (const Corpus::Entry& entry : campaign.corpus().entries()) play(entry.sequence);
+  for (const Finding& finding : campaign.findings().all()) play(finding.sequence);
+  for (const std::string& path : asked.profile_files) {
+    profile.save(path);
+    std::ranges::for_each(profile.warnings(profile_format(path)), warn);
+  }
+}
+
+void warn_of_slow_runs(const Campaign& campaign) {
+  if (campaign.totals().slow_runs == 0) return;
+  warn(fmt::format("gave up on {} that took too many instructions or messages, in {}",
+                   counted(campaign.totals().slow_runs, "run"), fmt::join(campaign.findings().slow_methods(), ", ")));
+}
+
+}  // namespace
+
+int fuzz_command(const Options& asked) {
+  check_outputs(asked);
+  if (std::ranges::count(asked.allowed_traps, "") != 0)
+    throw Error("--allow: the text is empty, which every trap would match");
+  const CtrlC ctrl_c;
+  Subject subject(asked);
+  subject.options.threads = asked.threads;
+  const std::uint64_t seed = asked.seed ? *asked.seed : std::random_device()();
+  StatusLine status;
+  std::size_t findings = 0;
+  Campaign campaign(subject, seed, [&](const Finding& finding) {
+    status.clear();
+    announce(subject, finding, ++findings, asked.json);
+  });
+
+  const Deadline deadline(asked.runs || asked.search_seconds ? asked.search_seconds : kSearchSeconds);
+  bool is_interrupted = false;
+  try {
+    campaign.search(deadline,
+                    [&] { status.update([&] { return progress_text(campaign, deadline.elapsed_seconds()); }); });
+  } catch (const Cancelled&) {
+    is_interrupted = true;
+  }
+  status.clear();
+  warn_of_slow_runs(campaign);
+  if (asked.json) {
+    print_json(subject, campaign, seed);
+  } else {
+    print_summary(subject, campaign, seed);
+  }
+  save_coverage(subject, campaign, asked);
+  if (findings != 0) return kFailure;
+  return is_interrupted ? kInterrupted : kSuccess;
+}
+
+}  // namespace tally::cli

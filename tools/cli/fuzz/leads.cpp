@@ -1,0 +1,116 @@
+#include "tools/cli/fuzz/leads.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+namespace tally::cli {
+
+std::vector<Sequence> Leads::take(std::size_t most, std::uint64_t instructions_so_far, const Deadline& deadline,
+                                  runtime::Random& random) {
+  constexpr std::uint64_t kShare = 160;
+  constexpr std::uint64_t kAtFirst = 400'000'000;
+  allowed_instructions_ = kAtFirst + instructions_so_far / kShare;
+  deadline_ = deadline;
+  for (std::deque<const Sequence*>& sources : sources_) {
+    while (leads_.size() < most && !sources.empty() && watched_instructions_ < allowed_instructions_) {
+      const Sequence& source = *sources.front();
+      sources.pop_front();
+      watch(source, random);
+      if (&sources == sources_.data()) watch_variants(source, random);
+    }
+  }
+
+  std::vector<Sequence> sequences;
+  for (; sequences.size() < most && !leads_.empty(); leads_.pop_front()) {
+    const Lead& lead = leads_.front();
+    Sequence sequence = *lead.source;
+    Action& action = sequence[lead.action];
+    candid::Values values = action.arguments->values;
+    for (const runtime::Hint& hint : lead.hints) values = hint.applied_to(std::move(values));
+    action.arguments = subject_.encode(action.method, std::move(values));
+    if (action.arguments) sequences.push_back(std::move(sequence));
+  }
+  return sequences;
+}
+
+/// Making a value distinct may lead the code elsewhere. So it is tried for all calls, for the last alone, and for each
+/// of that one's first values.
+void Leads::watch_variants(const Sequence& source, runtime::Random& random) {
+  constexpr std::uint32_t kSingleValues = 4;
+  constexpr std::uint64_t kOverdraft = 100'000'000;
+  const auto last_call = std::find_if(source.rbegin(), source.rend(), std::mem_fn(&Action::sends_call));
+  if (last_call == source.rend()) return;
+  const std::size_t last = source.rend() - last_call - 1;
+  const std::uint64_t seed = random.next();
+  std::set<Bytes> watched;
+  const auto watch_variant = [&](std::size_t first, std::optional<std::uint32_t> only) {
+    Sequence variant = source;
+    Bytes changed;
+    for (Action& action : std::span(variant).subspan(first)) {
+      if (!action.sends_call()) continue;
+      auto distinct =
+          subject_.encode(action.method, runtime::with_distinct_values(action.arguments->values, seed, only));
+      if (!distinct || distinct->bytes == action.arguments->bytes) continue;
+      changed.insert(changed.end(), distinct->bytes.begin(), distinct->bytes.end());
+      action.arguments = std::move(distinct);
+    }
+    if (!changed.empty() && watched.insert(changed).second &&
+        watched_instructions_ < allowed_instructions_ + kOverdraft)
+      watch(variant, random);
+  };
+  watch_variant(last, std::nullopt);
+  watch_variant(0, std::nullopt);
+  for (std::uint32_t only = 0; only < kSingleValues; ++only) watch_variant(last, only);
+}
+
+/// A compiler may test two conditions with one branch, which neither hint alone gets past. Hence the pairs.
+void Leads::watch(const Sequence& sequence, runtime::Random& random) {
+  constexpr std::size_t kPairsTried = 256;
+  if (deadline_.has_passed()) return;
+  if (!code_) {
+    code_.emplace(subject_.artifact->module);
+    player_.emplace(subject_, code_->module(), &patience_, subject_.subnet_options.code);
+    player_->set_deadline(deadline_);
+  }
+  code_->forget();
+  watched_instructions_ += player_->play(sequence).instructions;
+
+  const auto source = std::make_shared<const Sequence>(sequence);
+  for (std::size_t action = sequence.size(); action-- != 0;) {
+    if (!sequence[action].sends_call()) continue;
+    const std::vector<runtime::Hint> hints = fresh_hints(sequence[action], random);
+    for (const runtime::Hint& hint : hints) leads_.push_back({source, action, {hint}});
+    for (std::size_t pair = 0; pair < std::min(kPairsTried, 2 * hints.size() * hints.size()); ++pair) {
+      const runtime::Hint& one = random.pick(hints);
+      const runtime::Hint& other = random.pick(hints);
+      if (one.part != other.part) leads_.push_back({source, action, {one, other}});
+    }
+  }
+}
+
+/// Most comparisons are those of decoders and allocators, and are the same in every run. So each gets only a few tries.
+std::vector<runtime::Hint> Leads::fresh_hints(const Action& action, runtime::Random& random) {
+  constexpr std::uint32_t kTriesOfSite = 64;
+  constexpr std::uint32_t kTriesOfValue = 4;
+  constexpr std::size_t kMostHints = 512;
+  constexpr std::size_t kMostRemembered = 200'000;
+  if (tries_.size() > kMostRemembered) tries_.clear();
+  std::vector<runtime::Hint> all = code_->hints(action.arguments->values);
+  for (std::size_t left = all.size(); left > 1; --left) std::swap(all[left - 1], all[random.below(left)]);
+
+  std::vector<runtime::Hint> fresh;
+  std::set<std::string> taken;
+  for (runtime::Hint& hint : all) {
+    const std::uint64_t site = std::uint64_t{hint.site} << 32 | action.method << 8 | hint.part;
+    if (tries_[site] == kTriesOfSite) continue;
+    const std::string change = fmt::format("{} {}", hint.part, candid::to_text(hint.value));
+    if (++tries_[site ^ runtime::fingerprint_of(change)[0]] > kTriesOfValue || !taken.insert(change).second) continue;
+    ++tries_[site];
+    fresh.push_back(std::move(hint));
+    if (fresh.size() == kMostHints) break;
+  }
+  return fresh;
+}
+
+}  // namespace tally::cli

@@ -1,0 +1,49 @@
+// Sequences that the comparisons of earlier ones suggest.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "runtime/search/hints.hpp"
+#include "tools/cli/fuzz/player.hpp"
+
+namespace tally::cli {
+
+class Leads {
+ public:
+  explicit Leads(const Subject& subject) : subject_(subject) {}
+
+  /// The sequence outlasts this. A novel one is looked at before the others.
+  void add_source(const Sequence& sequence, bool is_novel) { sources_[is_novel ? 0 : 1].push_back(&sequence); }
+  /// Up to so many. Watching comparisons is slow, so it may take only a small share of the instructions so far.
+  std::vector<Sequence> take(std::size_t most, std::uint64_t instructions_so_far, const Deadline& deadline,
+                             runtime::Random& random);
+
+ private:
+  struct Lead {
+    std::shared_ptr<const Sequence> source;
+    std::size_t action;
+    std::vector<runtime::Hint> hints;
+  };
+
+  void watch_variants(const Sequence& source, runtime::Random& random);
+  void watch(const Sequence& sequence, runtime::Random& random);
+  std::vector<runtime::Hint> fresh_hints(const Action& action, runtime::Random& random);
+
+  const Subject& subject_;
+  /// It stays empty, since the code is too slow for more.
+  Patience patience_;
+  Deadline deadline_;
+  std::uint64_t allowed_instructions_ = 0;
+  /// Made when they are first needed.
+  std::optional<runtime::ComparingCode> code_;
+  std::optional<Player> player_;
+  std::uint64_t watched_instructions_ = 0;
+
+  std::array<std::deque<const Sequence*>, 2> sources_;
+  std::deque<Lead> leads_;
+  /// How often a comparison has suggested something for one part of a method's arguments; and the same for each value.
+  std::unordered_map<std::uint64_t, std::uint32_t> tries_;
+};
+
+}  // namespace tally::cli

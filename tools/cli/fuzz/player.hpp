@@ -1,0 +1,110 @@
+// Runs sequences from the subject's start, each action just as its statement runs in a script.
+#pragma once
+
+#include "runtime/search/stepper.hpp"
+#include "tools/cli/deadline.hpp"
+#include "tools/cli/fuzz/subject.hpp"
+
+namespace tally::cli {
+
+/// An action as it was carried out. A check of an invariant is a call.
+struct Move {
+  Action action;
+  /// Of a `start` and of its `await`, from 1.
+  std::uint32_t label = 0;
+  std::optional<Response> response{};
+
+  /// Empty unless it is a call, or an `await`, that was replied to as the interface says.
+  [[nodiscard]] candid::Values reply(const Subject& subject) const;
+};
+
+struct Flaw {
+  enum class Kind : std::uint8_t {
+    invariant,
+    trap,
+    out_of_instructions,
+    /// An execution ran for longer than the player would wait, so the sequence was given up.
+    long_execution,
+    /// The same for a call that caused too many messages.
+    many_messages,
+  };
+
+  [[nodiscard]] bool is_slow() const { return kind != Kind::invariant && kind != Kind::trap; }
+
+  Kind kind;
+  /// The same for two flaws that are one finding.
+  std::string key;
+  std::string method;
+  std::string message;
+  /// The move that showed it.
+  std::size_t move = 0;
+  /// Of a trap, in the replica's words.
+  std::string trap{};
+  /// A second key: one helper that traps with one text is one finding, whoever calls it.
+  std::string alias{};
+};
+
+struct Playback {
+  [[nodiscard]] const Flaw* find(std::string_view key) const;
+
+  std::vector<Move> moves;
+  std::vector<Flaw> flaws;
+  bool was_given_up = false;
+  /// Without the checks of invariants.
+  std::uint64_t calls = 0;
+  std::uint64_t instructions = 0;
+};
+
+/// By method, the instructions that an execution may take before it is given up. Any other gets one slice.
+using Patience = std::map<std::string, std::uint64_t, std::less<>>;
+
+class Player {
+ public:
+  /// `code` is a compilation of the subject's module to run in its place. Without `patience`, an execution may run to
+  /// its limit.
+  Player(const Subject& subject, const std::optional<Module>& code, const Patience* patience,
+         const CodeOptions& options);
+  Player(const Player&) = delete;
+  Player& operator=(const Player&) = delete;
+
+  /// The result lasts until the next call. The second gives up once the time is over, or Ctrl-C has been pressed.
+  const Playback& play_whole(const Sequence& sequence);
+  const Playback& play(const Sequence& sequence);
+  void set_deadline(const Deadline& deadline) { deadline_ = deadline; }
+  Subnet& subnet() { return subnet_; }
+
+ private:
+  struct OpenCall {
+    Ticket ticket;
+    Move start;
+  };
+
+  const Playback& play(const Sequence& sequence, bool may_stop);
+  bool must_stop();
+  void perform(const Action& action);
+  [[nodiscard]] Call call_of(const Action& action) const;
+  void call(const Action& action);
+  void await(std::size_t position);
+  void await_all();
+  void upgrade(const Action& action);
+  void check_invariants();
+  void note_trap(const MessageRecord& record);
+  void add_trap(const MessageRecord& record);
+  void add_flaw(Flaw flaw);
+
+  const Subject& subject_;
+  Module code_;
+  Subnet subnet_;
+  runtime::Stepper stepper_{subnet_};
+  Snapshot start_;
+  std::shared_ptr<const EncodedArguments> no_arguments_;
+
+  Playback playback_;
+  std::vector<OpenCall> open_;
+  std::uint32_t labels_ = 0;
+  bool is_checking_ = false;
+  Deadline deadline_;
+  bool may_stop_ = false;
+};
+
+}  // namespace tally::cli

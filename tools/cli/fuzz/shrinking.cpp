@@ -1,0 +1,143 @@
+#include "tools/cli/fuzz/shrinking.hpp"
+
+namespace tally::cli {
+namespace {
+
+class Shrinker {
+ public:
+  Shrinker(Sequence start, Player& player, const Criterion& holds, std::uint64_t instructions)
+      : best(std::move(start)), player_(player), holds_(holds), instructions_left_(instructions) {}
+
+  /// Two actions that undo each other can go only together, so it also tries runs of them.
+  void leave_out(std::size_t run) {
+    for (std::size_t end = best.size(); end >= run; --end) {
+      if (end > best.size()) continue;
+      Sequence shorter = best;
+      const auto last = shorter.begin() + static_cast<std::ptrdiff_t>(end);
+      shorter.erase(last - static_cast<std::ptrdiff_t>(run), last);
+      adopt(std::move(shorter));
+    }
+  }
+
+  /// If a call that makes something is left out, the next of its kind probably gets its id, and so on. Later calls
+  /// then have to name those ids.
+  void leave_out_makers(const Subject& subject) {
+    std::vector<candid::Values> replies = replies_of_best(subject);
+    for (std::size_t at = best.size(); at-- != 0;) {
+      if (replies[at].empty()) continue;
+      Sequence shorter = best;
+      std::size_t previous = at;
+      for (std::size_t next = at + 1; next < best.size(); ++next) {
+        if (replies[next].empty() || best[next].method != best[at].method) continue;
+        replace_ids(std::span(shorter).subspan(next + 1), replies[next], replies[previous], subject);
+        previous = next;
+      }
+      shorter.erase(shorter.begin() + static_cast<std::ptrdiff_t>(at));
+      if (previous != at && adopt(std::move(shorter))) replies = replies_of_best(subject);
+    }
+  }
+
+  void simplify(const Subject& subject) {
+    use_one_caller();
+    for (std::size_t at = 0; at < best.size(); ++at) {
+      const Action::Kind kind = best[at].kind;
+      if (kind == Action::Kind::start) change(at, [](Action& action) { action.kind = Action::Kind::call; });
+      if (best[at].caller != 0) change(at, [](Action& action) { action.caller = 0; });
+      for (const std::uint32_t seconds : {0, 1, 60, 3'600, 86'400}) {
+        if (kind == Action::Kind::advance && seconds < best[at].number)
+          change(at, [&](Action& action) { action.number = seconds; });
+      }
+      while (best[at].sends_call() && simplify_arguments(at, subject)) continue;
+    }
+  }
+
+  Sequence best;
+  std::uint64_t improvements = 0;
+
+ private:
+  bool adopt(Sequence candidate) {
+    if (runs_left_ == 0 || instructions_left_ == 0) return false;
+    --runs_left_;
+    const Playback& playback = player_.play(candidate);
+    instructions_left_ -= std::min(instructions_left_, playback.instructions);
+    if (!holds_(playback)) return false;
+    best = std::move(candidate);
+    ++improvements;
+    return true;
+  }
+
+  /// One for each action, and empty for all but plain calls.
+  std::vector<candid::Values> replies_of_best(const Subject& subject) {
+    std::vector<candid::Values> replies(best.size());
+    const std::vector<Move>& moves = player_.play(best).moves;
+    auto move = moves.begin();
+    for (std::size_t at = 0; at < best.size(); ++at) {
+      if (best[at].kind != Action::Kind::call) continue;
+      move = std::find_if(move, moves.end(), [&](const Move& each) {
+        return each.action.kind == Action::Kind::call && each.action.arguments == best[at].arguments;
+      });
+      if (move == moves.end()) break;
+      replies[at] = move->reply(subject);
+      ++move;
+    }
+    return replies;
+  }
+
+  static void replace_ids(std::span<Action> actions, const candid::Values& old_reply, const candid::Values& new_reply,
+                          const Subject& subject) {
+    for (Action& action : actions) {
+      if (!action.sends_call()) continue;
+      auto arguments =
+          subject.encode(action.method, runtime::with_ids_replaced(action.arguments->values, old_reply, new_reply));
+      if (arguments) action.arguments = std::move(arguments);
+    }
+  }
+
+  bool change(std::size_t at, const std::function<void(Action&)>& edit) {
+    Sequence candidate = best;
+    edit(candidate[at]);
+    return adopt(std::move(candidate));
+  }
+
+  void use_one_caller() {
+    if (std::ranges::count(best, 0U, &Action::caller) == std::ssize(best)) return;
+    Sequence candidate = best;
+    for (Action& action : candidate) action.caller = 0;
+    adopt(std::move(candidate));
+  }
+
+  bool simplify_arguments(std::size_t at, const Subject& subject) {
+    const std::uint32_t method = best[at].method;
+    for (candid::Values& values : subject.methods[method].parameters.simpler(best[at].arguments->values)) {
+      const auto arguments = subject.encode(method, std::move(values));
+      if (arguments && change(at, [&](Action& action) { action.arguments = arguments; })) return true;
+    }
+    return false;
+  }
+
+  Player& player_;
+  const Criterion& holds_;
+  std::uint64_t instructions_left_;
+  std::uint64_t runs_left_ = 5'000;
+};
+
+}  // namespace
+
+Sequence trimmed_sequence(Sequence sequence, Player& player, const Criterion& holds) {
+  Shrinker shrinker(std::move(sequence), player, holds, 1'000'000'000);
+  shrinker.leave_out(1);
+  return std::move(shrinker.best);
+}
+
+Sequence shrunk_sequence(Sequence sequence, const Subject& subject, Player& player, const Criterion& holds) {
+  Shrinker shrinker(std::move(sequence), player, holds, 8'000'000'000);
+  for (std::uint64_t before = ~std::uint64_t{0}; before != shrinker.improvements;) {
+    before = shrinker.improvements;
+    for (const std::size_t run : {1, 2, 3}) shrinker.leave_out(run);
+    shrinker.leave_out_makers(subject);
+    shrinker.simplify(subject);
+  }
+  return std::move(shrinker.best);
+}
+
+}  // namespace tally::cli

@@ -1,0 +1,20 @@
+// Making a sequence as short and plain as it can be while it still does something.
+#pragma once
+
+#include <functional>
+
+#include "tools/cli/fuzz/player.hpp"
+
+namespace tally::cli {
+
+/// Whether a playback still does it.
+using Criterion = std::function<bool(const Playback&)>;
+
+// Each stops after a fixed amount of work, so that the result does not depend on the machine.
+
+/// Only leaves actions out, in one pass.
+Sequence trimmed_sequence(Sequence sequence, Player& player, const Criterion& holds);
+/// Also makes calls plain, and values and times small, until nothing more can be.
+Sequence shrunk_sequence(Sequence sequence, const Subject& subject, Player& player, const Criterion& holds);
+
+}  // namespace tally::cli

@@ -1,0 +1,55 @@
+// The statements that wait for messages, cut in two, so that `explore` can choose the messages in between.
+#include "tools/cli/duration.hpp"
+#include "tools/cli/script/runner.hpp"
+
+namespace tally::cli {
+
+std::uint64_t Runner::count_of(const Statement& statement) {
+  std::uint64_t count = 0;
+  at(statement, [&] { count = repeat_count(text_of(statement.words[0])); });
+  return count;
+}
+
+std::uint64_t Runner::begin_advance(const Statement& statement) {
+  std::uint64_t nanoseconds = 0;
+  at(statement, [&] { nanoseconds = parse_duration(text_of(statement.words[0])); });
+  remember(statement, std::nullopt);
+  return nanoseconds;
+}
+
+std::optional<StartedCall> Runner::begin_call(const Statement& statement) {
+  std::optional<StartedCall> started;
+  at(statement, [&] {
+    const Target callee = target(std::span(statement.words).last(2)[0]);
+    const Call call = call_in(statement, callee);
+    const bool is_profiled = statement.verb == Verb::profile && !is_silent;
+    if (is_profiled) begin_profiled_call();
+    if (statement.verb == Verb::update || !is_query(session_.subnet, call)) {
+      started = {session_.start(call), call.canister, call.method};
+      return;
+    }
+    session_.end_steps();
+    Outcome outcome{is_profiled ? session_.profile_call(call) : session_.call(call), callee.artifact, call.method};
+    print(outcome, is_profiled ? profiled_call_json() : "");
+    remember(statement, std::move(outcome));
+  });
+  return started;
+}
+
+void Runner::end_call(const Statement& statement, const StartedCall& call) {
+  at(statement, [&] {
+    const std::optional<Response> response = session_.await(call.ticket);
+    if (!response) fail(statement, "no message is left to run, and the call still waits");
+    Outcome outcome{*response, target(std::span(statement.words).last(2)[0]).artifact, call.method};
+    print(outcome, statement.verb == Verb::profile ? profiled_call_json() : "");
+    remember(statement, std::move(outcome));
+  });
+}
+
+const StartedCall* Runner::awaited_by(const Statement& statement) {
+  const std::map<std::string, StartedCall>& started = session_.names.started;
+  const auto found = started.find(text_of(statement.words[0]));
+  return found != started.end() ? &found->second : nullptr;
+}
+
+}  // namespace tally::cli
