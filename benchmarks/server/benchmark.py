@@ -34,6 +34,10 @@ def seconds_of(action: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def resident_megabytes(process: int) -> float:
+    return int(Path(f"/proc/{process}/statm").read_text().split()[1]) * 4096 / 1e6
+
+
 @contextmanager
 def server() -> Iterator[tuple[int, float]]:
     """Gives its process id, and how long its port file took to appear."""
@@ -81,21 +85,17 @@ def call_of(canister: bytes, method: str, payload: bytes) -> bytes:
     return json.dumps({"method": method} | {key: base64.b64encode(fields[key]).decode() for key in fields}).encode()
 
 
-def installation() -> bytes:
-    """The call of install_code. A canister that replies with its argument has `tally call` encode it."""
-    module = subprocess.check_output(["wat2wasm", "benchmarks/runtime/messages.wat", "--output=-"])
-    escaped = "".join(f"\\{byte:02x}" for byte in module)
-    argument = f"""(record {{ mode = variant {{ install }}; arg = blob ""; wasm_module = blob "{escaped}";
-        canister_id = principal "lxzze-o7777-77777-aaaaa-cai" }})"""
-    command: list[str | Path] = [
-        BUILD / "tally",
-        "call",
-        Path(__file__).with_name("echo.wat"),
-        "echo",
-        argument,
-        "--json",
-    ]
-    return call_of(b"", "install_code", bytes.fromhex(json.loads(subprocess.check_output(command))["reply_hex"]))
+def installation(module: bytes, argument: bytes = b"") -> bytes:
+    """The call of install_code. A canister that replies with its argument has tally encode it."""
+
+    def blob(contents: bytes) -> str:
+        return 'blob "' + "".join(f"\\{byte:02x}" for byte in contents) + '"'
+
+    script = f"""install echo benchmarks/server/echo.wat
+        call echo echo (record {{ mode = variant {{ install }}; arg = {blob(argument)}; wasm_module = {blob(module)};
+            canister_id = principal "lxzze-o7777-77777-aaaaa-cai" }})"""
+    reply = json.loads(subprocess.check_output([BUILD / "tally", "run", "-", "--json"], input=script.encode()))
+    return call_of(b"", "install_code", bytes.fromhex(reply["reply_hex"]))
 
 
 def startup() -> None:
@@ -109,7 +109,8 @@ def startup() -> None:
 
 
 def updates_and_memory() -> None:
-    install, add = installation(), call_of(FIRST_CANISTER, "add", b"")
+    install = installation(subprocess.check_output(["wat2wasm", "benchmarks/runtime/messages.wat", "--output=-"]))
+    add = call_of(FIRST_CANISTER, "add", b"")
     with server() as (process, _):
         client = Client()
         instance = client.instance_with_canister(install)
@@ -124,7 +125,7 @@ def updates_and_memory() -> None:
         for count in (100, 10 if QUICK else 1000):
             for _ in range(count):
                 client.send("DELETE", client.instance_with_canister(install))
-            megabytes.append(int(Path(f"/proc/{process}/statm").read_text().split()[1]) * 4096 / 1e6)
+            megabytes.append(resident_megabytes(process))
         report("Memory gained over 1,000 instances made and deleted", megabytes[1] - megabytes[0], "MB", at_most=1)
 
 

@@ -72,7 +72,7 @@ def _profile(command: list[object], plan: Plan) -> Findings:
 
 def _command_of(folder: Path) -> list[object] | None:
     if (folder / "benchmark.py").exists():
-        return [sys.executable, folder / "benchmark.py"]
+        return [sys.executable, "-m", f"benchmarks.{folder.name}.benchmark"]
     return [BUILD / f"benchmarks/{folder.name}_benchmark"] if any(folder.glob("*.cpp")) else None
 
 
