@@ -1,7 +1,9 @@
 // tally fuzz.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <random>
+#include <sstream>
 
 #include "tally/file.hpp"
 #include "tally/text.hpp"

@@ -1,5 +1,7 @@
 #include "tools/cli/fuzz/shrinking.hpp"
 
+#include <algorithm>
+
 namespace tally::cli {
 namespace {
 
