@@ -5,6 +5,7 @@
 
 #include <deque>
 #include <filesystem>
+#include <future>
 
 #include "tests/tools/running_server.hpp"
 #include "tests/tools/server_client.hpp"
@@ -211,6 +212,23 @@ TEST_CASE("idle connections take no thread") {
   const std::filesystem::directory_iterator threads(fmt::format("/proc/{}/task", server.process));
   CHECK(std::ranges::distance(threads) < 20);
 }
+
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+// The sanitizers need more address space than this cap leaves.
+TEST_CASE("under a cap on memory, requests wait for a thread and the server lives") {
+  const Running server("--ttl 60", "ulimit -v 500000;");
+  std::vector<std::future<int>> statuses(200);
+  for (std::future<int>& status : statuses) {
+    status = std::async(std::launch::async, [&] {
+      httplib::Client client("127.0.0.1", server.port);
+      client.set_read_timeout(60);
+      const httplib::Result result = client.Post("/instances", kSmallestInstance, "application/json");
+      return result ? result->status : 0;
+    });
+  }
+  for (std::future<int>& status : statuses) CHECK(status.get() == 200);
+}
+#endif
 
 TEST_CASE("a call that is refused at submission is logged") {
   const Running server;

@@ -28,6 +28,8 @@ struct Exchange {
   std::size_t body_limit = 0;
   std::size_t body_bytes = 0;
   std::optional<Reply> reply{};
+  /// Whether there was no memory even for a refusal.
+  bool is_lost = false;
 };
 
 MHD_Result add_header(void* headers, MHD_ValueKind /*kind*/, const char* name, const char* value) {
@@ -109,6 +111,7 @@ class Listener::Daemon {
     if (*context == nullptr) return MHD_NO;
     Daemon& daemon = *static_cast<Daemon*>(self);
     Exchange& exchange = *static_cast<Exchange*>(*context);
+    if (exchange.is_lost) return MHD_NO;
     if (exchange.socket < 0) return daemon.begin(connection, exchange, method);
     if (*piece_size != 0) return daemon.receive(exchange, {piece, std::exchange(*piece_size, 0)});
     if (exchange.reply) return send(connection, std::move(*exchange.reply));
@@ -155,7 +158,7 @@ class Listener::Daemon {
     };
     if (!suspend(connection)) return send(connection, site_.refusal({503, "this port is closing"}));
     if (run_on_worker(Pool::requests, std::move(job))) return MHD_YES;
-    exchange.reply = site_.refusal({503, "the system will not give the server a thread for this request"});
+    refuse(exchange, [] { return HttpError(503, "the system will not give the server a thread for this request"); });
     resume(connection);
     return MHD_YES;
   }
@@ -163,7 +166,13 @@ class Listener::Daemon {
   void serve(Exchange& exchange) try {
     exchange.reply = site_.serve(std::move(exchange.request));
   } catch (const std::exception&) {
-    exchange.reply = site_.refusal(current_failure());
+    refuse(exchange, current_failure);
+  }
+
+  void refuse(Exchange& exchange, HttpError (*cause)()) try {
+    exchange.reply = site_.refusal(cause());
+  } catch (const std::bad_alloc&) {
+    exchange.is_lost = true;
   }
 
   bool suspend(MHD_Connection* connection) {

@@ -1,5 +1,7 @@
 #include "tools/server/http/workers.hpp"
 
+#include <sys/mman.h>
+
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -13,18 +15,27 @@ constexpr std::size_t kMostRequests = 512;
 constexpr std::size_t kMostOutcalls = 64;
 constexpr std::chrono::seconds kIdleLife{10};
 
+/// Under a limit on memory, threads' stacks could take all of it and leave none for their requests.
+bool has_spare_memory() {
+  constexpr std::size_t kSpareBytes = 192 << 20;
+  void* spare = mmap(nullptr, kSpareBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return spare != MAP_FAILED && munmap(spare, kSpareBytes) == 0;
+}
+
 class Workers {
  public:
   explicit Workers(std::size_t limit) : limit_(limit) {}
 
-  bool run(std::function<void()> job) {
+  bool run(std::function<void()> job) try {
     std::unique_lock lock(mutex_);
-    if (jobs_.size() >= idle_ && workers_ < limit_) try_to_add_worker();
+    if (jobs_.size() >= idle_ && workers_ < limit_ && (workers_ == 0 || has_spare_memory())) try_to_add_worker();
     if (workers_ == 0) return false;
     jobs_.push_back(std::move(job));
     lock.unlock();
     has_job_.notify_one();
     return true;
+  } catch (const std::bad_alloc&) {
+    return false;
   }
 
  private:
