@@ -3,25 +3,22 @@
 
 #include <fmt/core.h>
 
-#include <boost/algorithm/hex.hpp>
-#include <boost/locale/utf.hpp>
+#include <charconv>
+
+#include "vm/support/utf8.hpp"
 
 namespace tally {
 namespace {
 
-constexpr char32_t kNotUtf8 = 0xffff'ffff;
+using vm::kInvalidChar;
 
-/// Calls `visit` with each character and its bytes. A byte that begins no character comes alone, as kNotUtf8.
+/// Calls `visit` with each character and its bytes. A byte that begins no character comes alone, as kInvalidChar.
 template <typename Visit>
 void for_each_character(std::string_view text, Visit visit) {
-  namespace utf = boost::locale::utf;
   while (!text.empty()) {
-    const char* end = text.data();
-    const utf::code_point code = utf::utf_traits<char>::decode(end, text.data() + text.size());
-    const bool valid = code != utf::illegal && code != utf::incomplete;
-    const std::size_t length = valid ? end - text.data() : 1;
-    visit(valid ? code : kNotUtf8, text.substr(0, length));
-    text.remove_prefix(length);
+    const std::string_view before = text;
+    const char32_t code = vm::take_char(text);
+    visit(code, before.substr(0, before.size() - text.size()));
   }
 }
 
@@ -35,7 +32,7 @@ bool is_control(char32_t code) {
 std::string printable(std::string_view text, std::string_view keep) {
   std::string out;
   for_each_character(text, [&](char32_t code, std::string_view bytes) {
-    if ((code != kNotUtf8 && !is_control(code)) || keep.find(bytes) != std::string_view::npos) {
+    if ((code != kInvalidChar && !is_control(code)) || keep.find(bytes) != std::string_view::npos) {
       out += bytes;
       return;
     }
@@ -45,15 +42,17 @@ std::string printable(std::string_view text, std::string_view keep) {
 }
 
 std::string valid_utf8(std::string_view text) {
+  if (vm::is_utf8(text)) return std::string(text);
   std::string out;
-  for_each_character(text, [&](char32_t code, std::string_view bytes) { out += code == kNotUtf8 ? "\ufffd" : bytes; });
+  for_each_character(text,
+                     [&](char32_t code, std::string_view bytes) { out += code == kInvalidChar ? "\ufffd" : bytes; });
   return out;
 }
 
 std::string json_string(std::string_view text) {
   std::string out = "\"";
   for_each_character(text, [&](char32_t code, std::string_view bytes) {
-    if (code == kNotUtf8) {
+    if (code == kInvalidChar) {
       out += "\\ufffd";
     } else if (code == '"' || code == '\\') {
       out += {'\\', bytes[0]};
@@ -67,18 +66,26 @@ std::string json_string(std::string_view text) {
 }
 
 std::string to_hex(ByteView bytes) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
   std::string text;
-  boost::algorithm::hex_lower(bytes.begin(), bytes.end(), std::back_inserter(text));
+  text.reserve(2 * bytes.size());
+  for (const std::uint8_t byte : bytes) {
+    text += kDigits[byte / 16];
+    text += kDigits[byte % 16];
+  }
   return text;
 }
 
-Bytes from_hex(std::string_view text) try {
+Bytes from_hex(std::string_view text) {
   text.remove_prefix(text.starts_with("0x") ? 2 : 0);
-  Bytes bytes;
-  boost::algorithm::unhex(text.begin(), text.end(), std::back_inserter(bytes));
+  Bytes bytes(text.size() / 2);
+  bool is_valid = text.size() % 2 == 0;
+  for (std::size_t i = 0; i < bytes.size() && is_valid; ++i) {
+    const char* pair = text.data() + 2 * i;
+    is_valid = std::from_chars(pair, pair + 2, bytes[i], 16).ptr == pair + 2;
+  }
+  if (!is_valid) throw Error(fmt::format("'{:.60}' is not an even number of hexadecimal digits", printable(text)));
   return bytes;
-} catch (const boost::algorithm::hex_decode_error&) {
-  throw Error(fmt::format("'{:.60}' is not an even number of hexadecimal digits", printable(text)));
 }
 
 __uint128_t parse_whole_number(std::string_view text) {

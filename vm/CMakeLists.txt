@@ -1,5 +1,6 @@
 tally_room(vm)
 target_link_libraries(tally_vm PRIVATE ZLIB::ZLIB PkgConfig::DEFLATE wabt::wabt PkgConfig::XXHASH Threads::Threads)
+target_link_libraries(tally_vm PRIVATE ${UTF8PROC_LIBRARY})
 
 # GCC's advice for computed gotos; merging the handlers' tails would also leave them one shared, ill-predicted jump.
 # It also takes the address of a label for that of a local variable.

@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "abi/candid/spelling.hpp"
-#include "abi/candid/unicode.hpp"
 #include "vm/support/utf8.hpp"
 
 namespace tally::candid {
@@ -147,7 +146,7 @@ Token Lexer::scan() {
     offset_ += token.text.size();
   } else {
     std::string_view rest = source_.text.substr(offset_);
-    take_char(rest);
+    vm::take_char(rest);
     const std::string_view character = source_.text.substr(offset_, source_.text.size() - offset_ - rest.size());
     source_.fail(offset_, fmt::format("the character {} means nothing in Candid", quoted(character, Layout::compact)));
   }
@@ -236,10 +235,10 @@ void Lexer::scan_escape(std::string& bytes) {
     offset_ += 2;
     std::string digits;
     scan_digits(digits, true);
-    const char32_t c = small_number(digits, 16).value_or(kInvalidChar);
-    if (at() != '}' || !is_char(c)) source_.fail(start, "\\u{...} must hold a Unicode character's number in hex");
+    const char32_t c = small_number(digits, 16).value_or(vm::kInvalidChar);
+    if (at() != '}' || !vm::is_char(c)) source_.fail(start, "\\u{...} must hold a Unicode character's number in hex");
     ++offset_;
-    append_char(bytes, c);
+    vm::append_char(bytes, c);
   } else if (const std::size_t index = kEscapes.find(at()); index != std::string_view::npos) {
     bytes += kMeanings[index];
     ++offset_;

@@ -8,6 +8,7 @@
 #include "abi/candid/kinds.hpp"
 #include "abi/candid/limits.hpp"
 #include "abi/candid/unicode.hpp"
+#include "vm/support/utf8.hpp"
 
 namespace tally::candid {
 
@@ -20,7 +21,7 @@ std::string quoted(std::string_view text, Layout layout) {
   std::string out = "\"";
   while (!text.empty()) {
     const bool first = out.size() == 1;
-    const char32_t c = take_char(text);
+    const char32_t c = vm::take_char(text);
     if (c == '\t') {
       out += "\\t";
     } else if (c == '\n') {
@@ -31,12 +32,12 @@ std::string quoted(std::string_view text, Layout layout) {
       out += {'\\', static_cast<char>(c)};
     } else if (c == 0 && (text.empty() || !is_hex_digit(text.front()))) {
       out += "\\0";  // Before a hex digit this would read back as another byte.
-    } else if (c == kInvalidChar) {
+    } else if (c == vm::kInvalidChar) {
       out += "\\u{fffd}";
     } else if (is_invisible(c) || ((first || layout == Layout::compact) && is_combining(c))) {
       out += fmt::format("\\u{{{:x}}}", static_cast<u32>(c));
     } else {
-      append_char(out, c);
+      vm::append_char(out, c);
     }
   }
   return out += '"';

@@ -1,10 +1,9 @@
-// UTF-8, and what Candid's printer needs to know about characters.
 #include "abi/candid/unicode.hpp"
 
 #include <algorithm>
 #include <span>
 
-#include "vm/support/integers.hpp"
+#include "vm/support/utf8.hpp"
 
 namespace tally::candid {
 namespace {
@@ -34,37 +33,7 @@ bool within(std::span<const Range> ranges, char32_t c) {
   return next != ranges.end() && c >= next->first;
 }
 
-std::size_t encoded_length(char32_t c) { return c < 0x80 ? 1 : c < 0x800 ? 2 : c < 0x10000 ? 3 : 4; }
-
 }  // namespace
-
-bool is_char(char32_t c) { return c < 0xd800 || (c > 0xdfff && c <= 0x10ffff); }
-
-char32_t take_char(std::string_view& text) {
-  const std::string_view start = text;
-  const auto lead = static_cast<u8>(text.front());
-  text.remove_prefix(1);
-  if (lead < 0x80) return lead;
-
-  const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc0 || lead > 0xf4 || start.size() < length) return kInvalidChar;
-  char32_t c = lead & (0x7f >> length);
-  for (const char next : start.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) return kInvalidChar;
-    c = c << 6 | (next & 0x3f);
-  }
-  if (!is_char(c) || encoded_length(c) != length) return kInvalidChar;
-  text.remove_prefix(length - 1);
-  return c;
-}
-
-void append_char(std::string& text, char32_t c) {
-  const std::size_t length = encoded_length(c);
-  const u32 lead_mark = length == 1 ? 0 : 0xf00 >> length;
-  text += static_cast<char>(lead_mark | c >> (6 * (length - 1)));
-  for (std::size_t left = length - 1; left > 0; --left)
-    text += static_cast<char>(0x80 | (c >> (6 * (left - 1)) & 0x3f));
-}
 
 bool is_invisible(char32_t c) { return within(kInvisible, c); }
 bool is_combining(char32_t c) { return within(kCombining, c); }
@@ -72,7 +41,7 @@ bool is_combining(char32_t c) { return within(kCombining, c); }
 std::size_t display_width(std::string_view text) {
   std::size_t width = 0;
   while (!text.empty()) {
-    const char32_t c = take_char(text);
+    const char32_t c = vm::take_char(text);
     width += is_combining(c) ? 0 : within(kWide, c) ? 2 : 1;
   }
   return width;

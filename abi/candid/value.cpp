@@ -8,8 +8,7 @@
 #include "abi/candid/numbers.hpp"
 #include "abi/candid/parts.hpp"
 #include "abi/candid/spelling.hpp"
-#include "abi/candid/unicode.hpp"
-#include "vm/support/utf8.hpp"
+#include "tally/text.hpp"
 
 namespace tally::candid {
 namespace {
@@ -26,16 +25,6 @@ void require(bool holds, std::string_view wanted, const Value& found) {
 
 void require_fit(bool holds, std::string_view type, const Value& number) {
   if (!holds) throw Error(fmt::format("{} does not fit in {}", clipped(digits_of(number)), type));
-}
-
-std::string repaired(std::string_view text) {
-  if (vm::is_utf8(text)) return std::string(text);
-  std::string result;
-  while (!text.empty()) {
-    const char32_t c = take_char(text);
-    append_char(result, c == kInvalidChar ? U'\ufffd' : c);
-  }
-  return result;
 }
 
 bool is_empty_sequence(const Value& value) {
@@ -61,7 +50,7 @@ Value Value::int32(i32 value) { return signed_whole(Kind::int32, value); }
 Value Value::int64(i64 value) { return signed_whole(Kind::int64, value); }
 Value Value::float32(float value) { return Parts::make(Kind::float32, u64{std::bit_cast<u32>(value)}); }
 Value Value::float64(double value) { return Parts::make(Kind::float64, std::bit_cast<u64>(value)); }
-Value Value::text(std::string_view value) { return Parts::make(Kind::text, repaired(value)); }
+Value Value::text(std::string_view value) { return Parts::make(Kind::text, valid_utf8(value)); }
 Value Value::blob(ByteView bytes) { return Parts::make(Kind::blob, std::string(as_chars(bytes))); }
 Value Value::principal(const Principal& id) { return Parts::make(Kind::principal, std::string(as_chars(id.bytes()))); }
 Value Value::service(const Principal& id) { return Parts::make(Kind::service, std::string(as_chars(id.bytes()))); }
@@ -69,7 +58,7 @@ Value Value::none() { return Parts::make(Kind::opt, Values{}); }
 
 Value Value::func(const Principal& id, std::string_view method) {
   std::string bytes(1, static_cast<char>(id.bytes().size()));
-  bytes.append(as_chars(id.bytes())).append(repaired(method));
+  bytes.append(as_chars(id.bytes())).append(valid_utf8(method));
   return Parts::make(Kind::func, std::move(bytes));
 }
 

@@ -1,10 +1,10 @@
 // From a recording's counts and offsets to places in the source. All reading of debug information happens here.
 #pragma once
 
-#include <boost/container_hash/hash.hpp>
 #include <span>
 
 #include "runtime/debug/source_map.hpp"
+#include "runtime/profile/hash_map.hpp"
 #include "runtime/profile/recording.hpp"
 #include "runtime/profile/tree.hpp"
 
@@ -61,9 +61,6 @@ class Locator {
   std::vector<Place> places;
 
  private:
-  template <typename Key, typename Value>
-  using HashMap = std::unordered_map<Key, Value, boost::hash<Key>>;
-
   u32 frame_named(u32 program, const std::string& name);
   u32 file(const runtime::SourceFile& source);
   u32 line(const runtime::SourceFile* source, u32 number, u32 frame);

@@ -284,7 +284,7 @@ class Stacks::Builder {
   OutermostSums line_sums_;
   SparseSums sums_by_node_;
   /// By node, line and charged line.
-  std::unordered_map<std::array<u32, 3>, u64, boost::hash<std::array<u32, 3>>> node_lines_;
+  HashMap<std::array<u32, 3>, u64> node_lines_;
   /// By parent and frame.
   std::unordered_map<u64, u32> children_;
   /// By place, the latest answer of `descend`.

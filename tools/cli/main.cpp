@@ -1,5 +1,5 @@
 // The command line's grammar.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <charconv>
@@ -164,7 +164,7 @@ class Command {
   /// The names are in the order of the enumerators.
   template <typename Enum>
   Command& choice(const char* flag, Enum& value, const std::vector<std::string>& names, const char* help) {
-    const std::string form = CLI::detail::join(names, "|");
+    const std::string form = fmt::format("{}", fmt::join(names, "|"));
     return parsed(flag, form, help, [&value, names, form](const std::string& name) {
       const auto found = std::ranges::find(names, name);
       if (found == names.end()) throw Error(fmt::format("'{}' is not one of {}", name, form));

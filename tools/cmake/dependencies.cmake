@@ -16,6 +16,7 @@ pkg_check_modules(CBOR REQUIRED QUIET IMPORTED_TARGET libcbor)
 # Each shared library slows the start of every command, so archives are preferred.
 find_library(SECP256K1_LIBRARY NAMES libsecp256k1.a secp256k1 REQUIRED)
 find_library(SODIUM_LIBRARY NAMES libsodium.a sodium REQUIRED)
+find_library(UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 if(tally_searched_path STREQUAL "")

@@ -22,5 +22,5 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4 | libcurl4t64, libdw1 | libdw1t64")
 # For programs that link the libraries.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
   "pkg-config, libasmjit-dev, libcbor-dev, libdeflate-dev, libfmt-dev, libgmp-dev, libiberty-dev, \
-libsecp256k1-dev, libsodium-dev, libssl-dev, libxxhash-dev, libzydis-dev, wabt, zlib1g-dev")
+libsecp256k1-dev, libsodium-dev, libssl-dev, libutf8proc-dev, libxxhash-dev, libzydis-dev, wabt, zlib1g-dev")
 include(CPack)

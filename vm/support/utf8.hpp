@@ -1,11 +1,19 @@
-// Telling UTF-8 from other bytes.
+// Reading and writing UTF-8.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace tally::vm {
 
-/// Refuses overlong forms, surrogates and anything above U+10FFFF.
+inline constexpr char32_t kInvalidChar = 0xffff'ffff;
+
+/// Whether it is a Unicode scalar value: no surrogate, and at most U+10FFFF.
+[[nodiscard]] bool is_char(char32_t c);
+/// Takes the first character off `text`, which is not empty. If no character begins there, or only an overlong form of
+/// one, it takes one byte and gives kInvalidChar.
+char32_t take_char(std::string_view& text);
+void append_char(std::string& text, char32_t c);
 [[nodiscard]] bool is_utf8(std::string_view text);
 
 }  // namespace tally::vm
