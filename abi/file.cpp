@@ -24,15 +24,19 @@ namespace fs = std::filesystem;
 }  // namespace
 
 std::string read_file(const std::string& path, std::size_t max_bytes) {
+  const auto expect_to_fit = [&](std::size_t size) {
+    if (size > max_bytes) throw Error(fmt::format("{} has more than {} bytes", path, max_bytes));
+  };
   std::string contents;
   std::error_code not_regular;
-  if (const std::size_t size = fs::file_size(path, not_regular); !not_regular && size <= max_bytes)
+  if (const std::size_t size = fs::file_size(path, not_regular); !not_regular) {
+    expect_to_fit(size);
     contents.reserve(size);
+  }
   std::ifstream file(path, std::ios::binary);
   std::array<char, 1 << 16> buffer;
   while (file.read(buffer.data(), buffer.size()).gcount() > 0) {
-    if (contents.size() + file.gcount() > max_bytes)
-      throw Error(fmt::format("{} has more than {} bytes", path, max_bytes));
+    expect_to_fit(contents.size() + file.gcount());
     contents.append(buffer.data(), file.gcount());
   }
   if (!file.eof()) fail("read", path);

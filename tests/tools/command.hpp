@@ -18,6 +18,15 @@ struct Ran {
   [[nodiscard]] nlohmann::json json() const { return nlohmann::json::parse(out); }
 };
 
+/// A prefix for Workspace::tally. It is empty under the sanitizers, which need more than any such limit leaves.
+inline std::string with_data_limit([[maybe_unused]] int kibibytes) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  return "";
+#else
+  return "ulimit -d " + std::to_string(kibibytes) + " && ";
+#endif
+}
+
 /// A folder with `echo.wat` and its interface, whose methods reply with their argument.
 class Workspace : public Scratch {
  public:

@@ -125,7 +125,8 @@ int call_command(const Options& asked) {
   if (!options.against.empty()) baseline = baseline_profile(options, callee, arguments);
 
   session.title = fmt::format("{}.{} ({})", callee.name, options.target, name_of(options.costs));
-  const Response response = make_call(session, state, callee, arguments);
+  Response response;
+  session.profile_until_interrupted([&] { response = make_call(session, state, callee, arguments); });
   std::optional<std::uint64_t> instructions_before;
   if (baseline) {
     instructions_before = baseline->instructions();

@@ -8,6 +8,9 @@ namespace {
 std::atomic<bool> is_pressed = false;
 std::atomic<Subnet*> watched = nullptr;
 int nesting = 0;
+std::atomic<int> held_signal = 0;
+
+void hold(int signal) { held_signal = signal; }
 
 void note_press(int /*signal*/) {
   is_pressed = true;
@@ -53,6 +56,18 @@ void CtrlC::watch(Subnet& subnet, const std::function<void()>& action) {
     throw;
   }
   throw_if_pressed_during(subnet);
+}
+
+HeldSignals::HeldSignals() {
+  struct sigaction action {};
+  action.sa_handler = hold;
+  action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
+  for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &action, &before_[i]);
+}
+
+HeldSignals::~HeldSignals() {
+  for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &before_[i], nullptr);
+  if (const int signal = held_signal.exchange(0)) std::raise(signal);
 }
 
 }  // namespace tally::cli

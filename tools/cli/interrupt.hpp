@@ -1,6 +1,7 @@
-// Ctrl-C, as the exception Cancelled.
+// Ctrl-C, as the exception Cancelled; and work that no signal should cut short.
 #pragma once
 
+#include <array>
 #include <csignal>
 #include <functional>
 
@@ -28,6 +29,21 @@ class CtrlC {
 
  private:
   struct sigaction before_ {};
+};
+
+/// While one lives, a signal that would end the process waits, so that files are written whole and in step. A second
+/// signal of the same kind does not wait. They do not nest.
+class HeldSignals {
+ public:
+  HeldSignals();
+  HeldSignals(const HeldSignals&) = delete;
+  HeldSignals& operator=(const HeldSignals&) = delete;
+  ~HeldSignals();
+
+ private:
+  static constexpr std::array kSignals{SIGINT, SIGTERM, SIGHUP};
+
+  std::array<struct sigaction, kSignals.size()> before_{};
 };
 
 }  // namespace tally::cli

@@ -9,6 +9,7 @@
 #include "tally/text.hpp"
 #include "tools/cli/duration.hpp"
 #include "tools/cli/options.hpp"
+#include "tools/cli/output.hpp"
 #include "tools/cli/users.hpp"
 #include "tools/cli/warning.hpp"
 #include "tools/support/profile_flags.hpp"
@@ -210,7 +211,10 @@ void add_fuzz_flags(Command fuzz, Options& options) {
 }
 
 void check_profile_flags(const CLI::App& command, const Options& options) {
-  for (const std::string& path : options.profile_files) support::check_profile_flags(path, options.by_function);
+  for (const std::string& path : options.profile_files) {
+    support::check_profile_flags(path, options.by_function);
+    expect_writable(path);
+  }
   const auto warn_if_given = [&](const char* flag, const char* missing) {
     const CLI::Option* option = command.get_option_no_throw(flag);
     if (option != nullptr && !option->empty()) warn(fmt::format("{} has no effect without {}", flag, missing));
@@ -325,7 +329,9 @@ int run(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& success) {
-    return app.exit(success);
+    const int status = app.exit(success);
+    expect_output_written();
+    return status;
   } catch (const CLI::ParseError& error) {
     throw Error(fmt::format("{}\nTry 'tally {}--help'.", error.what(),
                             app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " "));
@@ -340,7 +346,7 @@ int run(int argc, char** argv) {
   }
   const AttachedThread attached;
   const int status = chosen(options);
-  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw Error("cannot write to standard output");
+  expect_output_written();
   return status;
 }
 

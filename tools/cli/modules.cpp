@@ -4,7 +4,9 @@
 #include "tally/file.hpp"
 #include "tally/text.hpp"
 #include "tally/workbench.hpp"
+#include "tools/cli/interrupt.hpp"
 #include "tools/cli/options.hpp"
+#include "tools/cli/output.hpp"
 #include "tools/cli/project.hpp"
 #include "tools/cli/report.hpp"
 #include "tools/cli/snapshot.hpp"
@@ -63,7 +65,7 @@ int invoke_command(const Options& options) {
                invoked.instructions, name_of(options.costs), invoked.compile_seconds, invoked.run_seconds);
   } else {
     for (const std::string& result : invoked.results) fmt::print("{}\n", result);
-    std::fflush(stdout);
+    flush_output();
     if (options.metering != Metering::none)
       fmt::print(stderr, "{} instructions ({})\n", with_separators(invoked.instructions), name_of(options.costs));
   }
@@ -114,6 +116,7 @@ int disasm_command(const Options& options) {
 int instrument_command(const Options& options) {
   const Bytes module = with_source(
       options, [](ByteView source, const workbench::Options& how) { return workbench::instrument(source, how.costs); });
+  const HeldSignals held;
   write_file(options.target, text_of(module));
   return kSuccess;
 }

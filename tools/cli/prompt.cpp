@@ -4,6 +4,7 @@
 
 #include "tally/text.hpp"
 #include "tools/cli/interrupt.hpp"
+#include "tools/cli/output.hpp"
 #include "tools/cli/report.hpp"
 #include "tools/cli/script/runner.hpp"
 #include "tools/cli/script/terminal.hpp"
@@ -49,7 +50,7 @@ void run_prompt(const Options& options, Session& session, const std::function<vo
     if (session.excerpt && shows_table && session.excerpt->messages() != 0)
       fmt::print("{}", profile_text(*session.excerpt, options.costs, options.top));
     session.excerpt.reset();
-    std::fflush(stdout);
+    flush_output();
     if (runner.statements_run() != before) survive(keep);
   }
 }

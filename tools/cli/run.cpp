@@ -3,10 +3,11 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
+
 #include "tally/file.hpp"
 #include "tally/text.hpp"
 #include "tools/cli/explore/order.hpp"
-#include "tools/cli/interrupt.hpp"
 #include "tools/cli/prompt.hpp"
 #include "tools/cli/report.hpp"
 #include "tools/cli/saved_state.hpp"
@@ -69,7 +70,6 @@ void keep_work(SavedState& state, const Session& session, std::uint64_t statemen
 
 /// Each statement is all or nothing, so that however the script ends, the folder has the state between two of them.
 ExitStatus run_and_save(SavedState& state, Session& session) {
-  const CtrlC ctrl_c;
   // A reader that stops early, such as `head`, must not cost the work.
   std::signal(SIGPIPE, SIG_IGN);
   ScriptRun run(state.options().subject, state.options(), session, {});
@@ -79,7 +79,6 @@ ExitStatus run_and_save(SavedState& state, Session& session) {
     status = run.to_end();
   } catch (const Cancelled&) {
     keep_work(state, session, run.runner().statements_run());
-    session.save_profiles();
     throw;
   } catch (const Error&) {
     keep_work(state, session, run.runner().statements_run());
@@ -140,7 +139,9 @@ int run_command(const Options& asked) {
     run_prompt(options, session, [&] { state.save(session); });
     state.save(session);
   } else {
-    status = state.will_save() ? run_and_save(state, session) : run_script(options.subject, options, session);
+    session.profile_until_interrupted([&] {
+      status = state.will_save() ? run_and_save(state, session) : run_script(options.subject, options, session);
+    });
   }
   if (status == kSuccess && !state.will_save()) warn_of_unawaited_calls(session.names);
   print_profile(options, session, is_prompt || options.json);

@@ -1,6 +1,6 @@
 #include "tools/cli/session.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +8,7 @@
 
 #include "tally/text.hpp"
 #include "tools/cli/interrupt.hpp"
+#include "tools/cli/output.hpp"
 #include "tools/cli/report.hpp"
 #include "tools/cli/snapshot.hpp"
 #include "tools/cli/users.hpp"
@@ -192,7 +193,6 @@ void Session::work_on(Work work, const std::function<void()>& action) {
   } catch (const Cancelled&) {
     clear_progress();
     count_cycles();
-    save_profiles();
     throw;
   }
   clear_progress();
@@ -283,7 +283,7 @@ void Session::print(const Response& response, const Artifact* artifact, std::str
   } else {
     fmt::print("{}\n", reply ? *reply : "0x" + to_hex(response.reply));
   }
-  std::fflush(stdout);
+  flush_output();
 }
 
 void Session::begin_profile(ProfileScope scope) {
@@ -310,10 +310,29 @@ void Session::save_profiles() const {
   const bool is_coverage_alone =
       coverage_ && !options_.profile && std::ranges::all_of(options_.profile_files, is_coverage);
   if (!is_coverage_alone) std::ranges::for_each(profile.warnings(), warn);
+  // One file that fails must not cost the others.
+  std::vector<std::string> failures;
   for (const std::string& path : options_.profile_files) {
     const Profile& source = coverage_ && is_coverage(path) ? *coverage_ : profile;
-    source.save(path);
+    try {
+      const HeldSignals held;
+      source.save(path);
+    } catch (const Error& error) {
+      failures.emplace_back(error.what());
+    }
     std::ranges::for_each(source.warnings(profile_format(path)), warn);
+  }
+  if (!failures.empty()) throw Error(fmt::format("{}", fmt::join(failures, "\n")));
+}
+
+void Session::profile_until_interrupted(const std::function<void()>& work) const {
+  const CtrlC ctrl_c;
+  try {
+    work();
+    CtrlC::throw_if_pressed();
+  } catch (const Cancelled&) {
+    save_profiles();
+    throw;
   }
 }
 

@@ -82,6 +82,8 @@ class Session {
   [[nodiscard]] Profile new_profile() const;
   /// Also warns of what the profile lacks, whether or not there is a file to save.
   void save_profiles() const;
+  /// If Ctrl-C comes at any point of the work, saves the profiles as far as they got, and throws Cancelled.
+  void profile_until_interrupted(const std::function<void()>& work) const;
 
   Subnet subnet;
   Names names;

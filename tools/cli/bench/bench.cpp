@@ -6,6 +6,7 @@
 #include "tools/cli/bench/baseline.hpp"
 #include "tools/cli/bench/canbench.hpp"
 #include "tools/cli/bench/comparison.hpp"
+#include "tools/cli/output.hpp"
 
 namespace tally::cli {
 namespace {
@@ -56,6 +57,7 @@ int bench_command(const Options& asked) {
   }
   const std::string path =
       project ? project->results_path : fs::path(options.script).replace_extension().string() + "_results.yml";
+  if (options.persist) expect_writable(path);
   Baseline baseline = load_baseline(path, options);
   Results& saved = baseline.results;
   options.costs = baseline.costs;
@@ -72,8 +74,11 @@ int bench_command(const Options& asked) {
       now.benches[name] = measure(session, call, project.has_value());
     }
   };
-  const ExitStatus status =
-      project ? project->run(options, session, on_bench) : run_script(options.script, options, session, on_bench);
+  ExitStatus status = kSuccess;
+  session.profile_until_interrupted([&] {
+    status =
+        project ? project->run(options, session, on_bench) : run_script(options.script, options, session, on_bench);
+  });
   session.save_profiles();
   if (status != kSuccess) return status;
   if (now.benches.empty())

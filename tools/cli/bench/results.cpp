@@ -7,6 +7,7 @@
 #include "tally/file.hpp"
 #include "tally/text.hpp"
 #include "tools/cli/files.hpp"
+#include "tools/cli/interrupt.hpp"
 
 namespace tally::cli {
 namespace {
@@ -89,6 +90,7 @@ void Results::save(const std::string& path) const {
   }
   out << YAML::EndMap << "version" << version << "cost_model" << costs << YAML::EndMap;
   functions << YAML::EndMap;
+  const HeldSignals held;
   write_file(functions_path(path), std::string(functions.c_str()) + "\n");
   write_file(path, std::string(out.c_str()) + "\n");
 }

@@ -9,6 +9,7 @@
 #include "tally/text.hpp"
 #include "tools/cli/fuzz/campaign.hpp"
 #include "tools/cli/interrupt.hpp"
+#include "tools/cli/output.hpp"
 #include "tools/cli/replay_command.hpp"
 #include "tools/cli/report.hpp"
 #include "tools/cli/status_line.hpp"
@@ -24,16 +25,8 @@ std::string finding_path(const Options& options, std::size_t number) {
   return path.replace_filename(fmt::format("{}-{}{}", path.stem().string(), number, path.extension().string()));
 }
 
-/// A long search must not end in a file that cannot be written.
 void check_outputs(const Options& options) {
-  std::vector<std::string> paths = options.profile_files;
-  if (!options.output.empty()) paths.push_back(options.output);
-  for (const std::string& path : paths) {
-    const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
-    if (std::filesystem::is_directory(path)) throw Error(fmt::format("cannot write {}: it is a folder", path));
-    if (access(folder.c_str(), W_OK | X_OK) != 0)
-      throw Error(fmt::format("cannot write {}: {}", path, std::generic_category().message(errno)));
-  }
+  if (!options.output.empty()) expect_writable(options.output);
   constexpr std::size_t kFindingsChecked = 1'000;
   std::error_code missing;
   for (std::size_t number = 1; number <= kFindingsChecked && !options.output.empty(); ++number) {
@@ -59,14 +52,17 @@ std::string script_of(const Subject& subject, const Finding& finding, const std:
 void announce(const Subject& subject, const Finding& finding, std::size_t number, bool is_json) {
   const std::string path = finding_path(subject.options, number);
   const std::string script = script_of(subject, finding, path);
-  if (!path.empty()) write_file(path, script);
+  if (!path.empty()) {
+    const HeldSignals held;
+    write_file(path, script);
+  }
   if (is_json) return;
   fmt::print("Finding {}: {}\n\n", number, headline(finding));
   std::istringstream lines(path.empty() ? subject.preamble + finding.statements : finding.statements);
   for (std::string line; std::getline(lines, line);) fmt::print("    {}\n", printable(line, "\t"));
   fmt::print("\n");
   if (!path.empty()) fmt::print("The whole script is in {}.\n\n", printable(path));
-  std::fflush(stdout);
+  flush_output();
 }
 
 std::string progress_text(const Campaign& campaign, double seconds) {
@@ -147,6 +143,7 @@ void save_coverage(const Subject& subject, const Campaign& campaign, const Optio
   for (const Corpus::Entry& entry : campaign.corpus().entries()) play(entry.sequence);
   for (const Finding& finding : campaign.findings().all()) play(finding.sequence);
   for (const std::string& path : asked.profile_files) {
+    const HeldSignals held;
     profile.save(path);
     std::ranges::for_each(profile.warnings(profile_format(path)), warn);
   }

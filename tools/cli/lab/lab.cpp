@@ -12,6 +12,7 @@
 
 #include "tally/text.hpp"
 #include "tools/cli/lab/table.hpp"
+#include "tools/cli/output.hpp"
 
 namespace tally::cli {
 namespace {
@@ -80,8 +81,11 @@ int report(const Findings& findings, const Options& options, std::string_view ti
   if (has_trial) {
     fmt::print("{}", options.json ? json_of(findings, options.costs) + "\n" : table_of(findings, title, options.costs));
   }
-  if (std::fflush(stdout) != 0) {
-    fmt::print(stderr, "error: cannot write to standard output\n");
+  // The caller may end the process at once, so it cannot be left to main() to look.
+  try {
+    expect_output_written();
+  } catch (const Error& error) {
+    fmt::print(stderr, "error: {}\n", error.what());
     return kBadInput;
   }
   if (has_trial && findings.like_calls) {

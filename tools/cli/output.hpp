@@ -1,0 +1,16 @@
+// Standard output and the files that a command writes: no failure to write goes unreported.
+#pragma once
+
+#include <string>
+
+namespace tally::cli {
+
+/// A failure is only noted, since the command may still have work to save.
+void flush_output();
+/// Throws Error, with the cause, if anything could not be written to standard output.
+void expect_output_written();
+
+/// Throws the Error that writing the file would, so that a long run does not end in it.
+void expect_writable(const std::string& path);
+
+}  // namespace tally::cli
