@@ -69,5 +69,36 @@ TEST_CASE_FIXTURE(Workspace, "a file that is too large is refused unread") {
   CHECK_EXIT(tally("run test.tally", with_data_limit(500'000)), 2, "large.bin has more than 4294967296 bytes");
 }
 
+TEST_CASE_FIXTURE(Workspace, "a trace and the JSON have every message of a long call, within a little memory") {
+  // The call makes 60,000 more, one after another, and each has a callback.
+  write("chain.wat", R"((module
+    (import "ic0" "canister_self_size" (func $size (result i32)))
+    (import "ic0" "canister_self_copy" (func $self (param i32 i32 i32)))
+    (import "ic0" "call_new" (func $new (param i32 i32 i32 i32 i32 i32 i32 i32)))
+    (import "ic0" "call_perform" (func $perform (result i32))) (import "ic0" "msg_reply" (func $reply))
+    (memory 1) (data (i32.const 0) "leaf") (table funcref (elem $next)) (global $left (mut i32) (i32.const 60000))
+    (func (export "canister_update leaf") (call $reply))
+    (func $next (param i32)
+      (if (i32.eqz (global.get $left)) (then (return (call $reply))))
+      (global.set $left (i32.sub (global.get $left) (i32.const 1)))
+      (call $self (i32.const 8) (i32.const 0) (call $size))
+      (call $new (i32.const 8) (call $size) (i32.const 0) (i32.const 4) (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 0))
+      (drop (call $perform)))
+    (func (export "canister_update go") (call $next (i32.const 0)))))");
+  const auto occurrences = [](std::string_view text, std::string_view part) {
+    std::size_t count = 0;
+    for (std::size_t at = text.find(part); at != std::string_view::npos; at = text.find(part, at + 1)) ++count;
+    return count;
+  };
+  const Ran ran = tally("call chain.wat go --json --trace", with_data_limit(100'000));
+  REQUIRE(ran.status == 0);
+  CHECK(nlohmann::json::accept(ran.out));
+  CHECK(occurrences(ran.out, R"("method": "leaf")") == 60'000);
+  CHECK(occurrences(ran.out, R"("entry": "reply_callback")") == 60'000);
+  CHECK(occurrences(ran.err, "update chain.leaf\n") == 60'000);
+  CHECK(occurrences(ran.err, " instructions in 120,001 messages") == 1);
+  CHECK_EXIT(tally("call chain.wat go --json", "TMPDIR=missing "), 2, "cannot keep the messages for --json in missing");
+}
+
 }  // namespace
 }  // namespace tally::test

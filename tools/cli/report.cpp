@@ -54,6 +54,8 @@ Cycle cycle_at_start(std::span<const std::string> frames) {
   return best;
 }
 
+}  // namespace
+
 std::string message_json(const MessageRecord& record) {
   return fmt::format(R"({{"canister": "{}", "entry": "{}", "method": {}, "call_context": {}, "instructions": {}, )"
                      R"("call_context_instructions": {}, "page_instructions": {}, "trap": {}, {}"prints": {}}})",
@@ -63,17 +65,13 @@ std::string message_json(const MessageRecord& record) {
                      record.trap ? backtrace_json(*record.trap) : "", json_list(record.prints, json_string));
 }
 
-}  // namespace
-
 std::string trace_of(std::span<const MessageRecord> records, Costs costs, const Namer& name_of_canister) {
   constexpr std::size_t kDeepestIndent = 24;
   // By the execution that made the call, and then by call context. Callers that are not among the records count as
   // none.
   std::map<std::uint64_t, std::map<std::uint64_t, std::vector<const MessageRecord*>>> callees;
-  std::uint64_t total = 0;
   for (const MessageRecord& record : records) {
     callees[record.parent >= records[0].id ? record.parent : 0][record.call_context].push_back(&record);
-    total += record.instructions;
   }
 
   // Under ic-2025 the heap's pages are charged once the counters have stopped. Otherwise the counters include pages.
@@ -104,8 +102,7 @@ std::string trace_of(std::span<const MessageRecord> records, Costs costs, const 
                         record->trap ? "  (trapped)" : "");
     push_callees(record->id, depth + 1);
   }
-  return text + fmt::format("{} instructions in {} message{} ({})\n", with_separators(total),
-                            with_separators(records.size()), records.size() == 1 ? "" : "s", name_of(costs));
+  return text;
 }
 
 std::string backtrace_text(std::span<const std::string> frames) {
@@ -212,21 +209,13 @@ std::string comparison_json(const Profile& profile, std::uint64_t instructions_b
   return fmt::format(R"("instructions_before": {}, "changes": {})", instructions_before, changes);
 }
 
-std::string call_json(const Response& response, const std::optional<std::string>& reply,
-                      std::span<const MessageRecord> records, const std::optional<CyclesBurnt>& cycles,
-                      const Subnet& subnet, std::string_view more) {
-  const std::optional<Reject>& reject = response.reject;
-  const std::string outcome =
-      reject
-          ? fmt::format(R"("rejected", "reject_code": {}, "reject_message": {}, "error_code": "IC{:04}")",
-                        static_cast<int>(reject->code()), json_string(reject->message), static_cast<int>(reject->error))
-          : fmt::format(R"("replied", "reply": {}, "reply_hex": "{}")", reply ? json_string(*reply) : "null",
-                        to_hex(response.reply));
-  std::uint64_t instructions = 0;
-  for (const MessageRecord& record : records) instructions += record.instructions;
-  return fmt::format(R"({{"status": {}, "instructions": {}, {}, "costs": "{}", "messages": {}, "state_hash": "{}"{}}})",
-                     outcome, instructions, cycles_json(cycles), name_of(subnet.options().code.costs),
-                     json_list(records, message_json), subnet.state_hash(), more);
+std::string outcome_json(const Response& response, const std::optional<std::string>& reply) {
+  if (const std::optional<Reject>& reject = response.reject) {
+    return fmt::format(R"("status": "rejected", "reject_code": {}, "reject_message": {}, "error_code": "IC{:04}")",
+                       static_cast<int>(reject->code()), json_string(reject->message), static_cast<int>(reject->error));
+  }
+  return fmt::format(R"("status": "replied", "reply": {}, "reply_hex": "{}")", reply ? json_string(*reply) : "null",
+                     to_hex(response.reply));
 }
 
 }  // namespace tally::cli

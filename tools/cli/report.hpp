@@ -43,9 +43,8 @@ std::string json_list(const Items& items, Format format) {
   return text += "]";
 }
 
-/// `reply` is the Candid text, if the reply is Candid. `more` is further members, each after a comma.
-std::string call_json(const Response& response, const std::optional<std::string>& reply,
-                      std::span<const MessageRecord> records, const std::optional<CyclesBurnt>& cycles,
-                      const Subnet& subnet, std::string_view more);
+std::string message_json(const MessageRecord& record);
+/// The member "status", and those of the reply or the reject. `reply` is the Candid text, if the reply is Candid.
+std::string outcome_json(const Response& response, const std::optional<std::string>& reply);
 
 }  // namespace tally::cli

@@ -42,7 +42,11 @@ SubnetOptions subnet_options(const Options& options) {
 }
 
 Session::Session(const Options& options, SubnetOptions subnet_options, std::string_view title)
-    : subnet(std::move(subnet_options)), title(title), profile(title, options.profile_options), options_(options) {
+    : subnet(std::move(subnet_options)),
+      title(title),
+      profile(title, options.profile_options),
+      options_(options),
+      messages_(options, [this](const Principal& id) { return name_of_canister(id); }) {
   if (std::ranges::any_of(options.profile_files, is_coverage)) coverage_.emplace(title, options.profile_options);
   Hooks& hooks = subnet.hooks();
   hooks.on_print = [this](const Principal& canister, std::string_view text) {
@@ -79,11 +83,7 @@ void Session::watch_messages() {
     }
     if (coverage_) coverage_->add(record, rollbacks_);
     if (observe) observe(record);
-    if (work_ != Work::setup && (options_.json || options_.trace)) {
-      MessageRecord& kept = records_.emplace_back(record);
-      kept.call_tree = std::vector<CallNode>();
-      kept.detail.reset();
-    }
+    if (work_ != Work::setup) messages_.add(record);
   };
 }
 
@@ -169,7 +169,7 @@ void Session::end_steps() {
 
 void Session::work_on(Work work, const std::function<void()>& action) {
   if (!has_steps_) {
-    records_.clear();
+    messages_.clear();
     cycles_.reset();
   }
   traps_ = 0;
@@ -202,10 +202,7 @@ void Session::work_on(Work work, const std::function<void()>& action) {
 
 void Session::report_work() {
   if (!options_.trace) return;
-  if (!records_.empty()) {
-    fmt::print(stderr, "{}",
-               trace_of(records_, options_.costs, [this](const Principal& id) { return name_of_canister(id); }));
-  }
+  messages_.finish_trace();
   if (cycles_ && cycles_->total() != 0) fmt::print(stderr, "{}\n", cycles_text(*cycles_));
 }
 
@@ -276,7 +273,13 @@ void Session::print(const Response& response, const Artifact* artifact, std::str
     if (!response.reply.empty()) fmt::print(stderr, "warning: the reply is not Candid: {}\n", printable(error.what()));
   }
   if (options_.json) {
-    fmt::print("{}\n", call_json(response, reply, records_, cycles_, subnet, more_json));
+    const std::string state_hash = subnet.state_hash();
+    fmt::print(R"({{{}, "instructions": {}, {}, "costs": "{}", "messages": )", outcome_json(response, reply),
+               messages_.instructions(), cycles_json(cycles_), name_of(subnet.options().code.costs));
+    messages_.print_json();
+    fmt::print(R"(, "state_hash": "{}"{}}})"
+               "\n",
+               state_hash, more_json);
   } else if (response.reject) {
     fmt::print(stderr, "rejected with code {} ({}): {}\n", static_cast<int>(response.reject->code()),
                name_of(response.reject->error), printable(reject_text(*response.reject), "\n"));

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "tally/profile.hpp"
+#include "tools/cli/message_log.hpp"
 #include "tools/cli/names.hpp"
 #include "tools/cli/options.hpp"
 
@@ -123,9 +124,9 @@ class Session {
   std::map<Principal, std::string> shown_names_;
   /// Only if a file is to hold it. It gets every message, whatever the scope of the profile.
   std::optional<Profile> coverage_;
-  std::vector<MessageRecord> records_;
+  MessageLog messages_;
   std::optional<CyclesBurnt> cycles_;
-  /// Whether `records_` and `cycles_` are of steps that have not been reported.
+  /// Whether `messages_` and `cycles_` are of steps that have not been reported.
   bool has_steps_ = false;
   ProfileScope scope_ = ProfileScope::calls;
   Work work_ = Work::setup;
