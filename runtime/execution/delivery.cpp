@@ -136,6 +136,7 @@ bool Delivery::open(Launch launch) {
     const auto outer =
         canister == job_.canister->id ? job_.canister->call_contexts.find(context) : job_.canister->call_contexts.end();
     if (outer == job_.canister->call_contexts.end()) continue;
+    job_.canister->counts.settle(job_.canister->call_contexts, context);
     fresh_.outer = context;
     fresh_.instructions = outer->second.instructions;
   }
@@ -170,6 +171,7 @@ bool Delivery::start_response() {
     settle(0);
     return true;
   }
+  canister.counts.settle(canister.call_contexts, call->first);
   job_.context = &call->second;
   --job_.context->awaiting;
   cleanup_ = awaited.on_cleanup;
@@ -203,20 +205,11 @@ bool Delivery::conclude() {
     }
   }
   settle(trapped_instructions_ + instructions);
-  add_to_counter_1(trapped_instructions_ + instructions);
+  job_.canister->counts.add(job_.canister->call_contexts, *job_.context, trapped_instructions_ + instructions);
   if (const auto& record = parcel_->reports.back().record)
     record->call_context_instructions = job_.context->instructions;
   close();
   return true;
-}
-
-void Delivery::add_to_counter_1(u64 instructions) {
-  std::map<u64, CallContext>& calls = job_.canister->call_contexts;
-  for (CallContext* call = job_.context; call != nullptr;) {
-    call->instructions += instructions;
-    const auto outer = call->outer != 0 ? calls.find(call->outer) : calls.end();
-    call = outer != calls.end() ? &outer->second : nullptr;
-  }
 }
 
 [[gnu::flatten]] void Delivery::send(PerformedCall& performed) {

@@ -41,7 +41,6 @@ class Delivery {
   bool open(Launch launch);
   bool execute(const Launch& launch) { return executor_.start(job_, launch) && conclude(); }
   bool conclude();
-  void add_to_counter_1(u64 instructions);
   void send(PerformedCall& performed);
   void answer(Payload answer);
   [[nodiscard]] Payload missing_answer() const;

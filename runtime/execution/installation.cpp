@@ -172,6 +172,7 @@ void install(Driver& driver, InstallationBill& bill, std::shared_ptr<const Progr
 }
 
 void uninstall(SubnetState& subnet, Canister& canister, const std::optional<Author>& author) {
+  canister.counts.settle(canister.call_contexts);
   for (auto& [id, context] : std::exchange(canister.call_contexts, {})) {
     if (context.answered) continue;
     subnet.post(

@@ -99,7 +99,10 @@ Fingerprint Stepper::fingerprint(std::string_view more) const {
 
   encoder(std::string(more), messages, common.time, common.counters.random_draws, common.outcalls, common.homes);
   common.ingress.for_each_call([&](u64 /*ticket*/, const std::optional<Payload>& answer) { encoder(answer); });
-  for (const auto& [id, canister] : state.canisters()) encoder(*canister);
+  for (const auto& [id, canister] : state.canisters()) {
+    canister->counts.settle(canister->call_contexts);
+    encoder(*canister);
+  }
   return encoder.take_fingerprint();
 }
 

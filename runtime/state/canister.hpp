@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/state/call_context.hpp"
+#include "runtime/state/call_graph_counts.hpp"
 #include "runtime/state/canister_snapshot.hpp"
 #include "runtime/state/history.hpp"
 #include "runtime/state/log.hpp"
@@ -88,6 +89,8 @@ struct Canister : CanisterState {
   const Home& home;
   /// Null while it is empty.
   std::unique_ptr<ExecutionState> execution_state;
+  /// It must be settled before the call contexts are copied or dropped.
+  CallGraphCounts counts;
   /// The workers': its latest parcel in the batch, plus one.
   std::size_t last_parcel = 0;
 };

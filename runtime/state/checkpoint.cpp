@@ -52,6 +52,7 @@ std::shared_ptr<const Checkpoint> SubnetState::save() const {
   RootCopier copier;
   copier.separate(saved->common);
   for (const auto& [id, canister] : canisters_) {
+    canister->counts.settle(canister->call_contexts);
     auto& [copy, image] = saved->canisters.emplace_back(*canister, std::nullopt);
     copier.separate(copy);
     if (canister->execution_state) image = canister->execution_state->save();
