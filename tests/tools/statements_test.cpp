@@ -208,5 +208,24 @@ call $made get)"),
              0, "canister_id = principal");
 }
 
+TEST_CASE_FIXTURE(Workspace, "under a limit on data, small canisters take little of it, and their heaps can grow") {
+  write("grow.wat", R"((module (import "ic0" "msg_reply" (func $reply)) (memory 0)
+    (func (export "canister_update grow") (drop (memory.grow (i32.const 16)))
+      (i64.store (i32.sub (i32.mul (memory.size) (i32.const 65536)) (i32.const 8)) (i64.const 1)) (call $reply))
+    (func (export "canister_update stray") (i32.store (i32.const -4) (i32.const 1)))))");
+  write("test.tally", R"(repeat 200
+    install e$i echo.wat
+    call e$i untyped (1)
+  end
+  install g grow.wat
+  repeat 40
+    call g grow
+  end
+  call g stray
+  expect reject "out of bounds")");
+  for (const std::string engine : {"jit", "interpreter", "reference"})
+    CHECK_EXIT(tally("run test.tally --engine " + engine, with_data_limit(400'000)), 0, "(1");
+}
+
 }  // namespace
 }  // namespace tally::test

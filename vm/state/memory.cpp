@@ -4,6 +4,7 @@
 #include "vm/state/memory.hpp"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <cassert>
@@ -32,6 +33,13 @@ u64 reserved_bytes_of(const Limits& limits) {
   return layout::kHeaderBytes + (limits.is64 ? max_bytes_of(limits) : limits::kMemoryBytes32) + layout::kGuardBytes;
 }
 
+constexpr u64 whole_host_pages(u64 bytes) { return (bytes + Mapping::kHostPageBytes - 1) & -Mapping::kHostPageBytes; }
+
+bool is_data_limited() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_DATA, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
 }  // namespace
 
 Memory::Memory(const Limits& limits, bool has_undo_log, bool hears_of_loads)
@@ -44,10 +52,32 @@ Memory::Memory(const Limits& limits, bool has_undo_log, bool hears_of_loads)
       committed_size_(limits.minimum * kPageBytes),
       protection_(reservation_, layout::kHeaderBytes),
       baseline_(base_) {
-  reservation_.protect(0, layout::kHeaderBytes, Mapping::Access::read_write);
+  open_header();
   // Such a memory may never hear of a write, so it cannot choose where huge pages are worth their room.
   if (!has_undo_log) reservation_.prefer_huge_pages(layout::kHeaderBytes, max_bytes_);
   resize(committed_size_);
+}
+
+/// A limit on the process's data counts each writable page, even one that is never touched, and nearly all of the
+/// header is states that stay zero. So under such a limit they are read-only until the memory grows to them. Otherwise
+/// the header is left in one piece, since a process may have only so many mappings.
+void Memory::open_header() {
+  constexpr u64 kTailBytes = whole_host_pages(-layout::kEngineScratch);
+  constexpr u64 kStatesBytes = layout::kHeaderBytes - kTailBytes;
+  if (!is_data_limited()) {
+    reservation_.protect(0, layout::kHeaderBytes, Mapping::Access::read_write);
+    writable_states_end_ = kStatesBytes;
+    return;
+  }
+  reservation_.protect(0, kStatesBytes, Mapping::Access::read);
+  reservation_.protect(kStatesBytes, kTailBytes, Mapping::Access::read_write);
+}
+
+void Memory::open_states(u64 pages) {
+  const u64 end = whole_host_pages(layout::kHeaderBytes + layout::kChunkStates + pages * kChunksPerPage);
+  if (end <= writable_states_end_) return;
+  reservation_.protect(writable_states_end_, end - writable_states_end_, Mapping::Access::read_write);
+  writable_states_end_ = end;
 }
 
 void Memory::expect_to_fit(u64 bytes, u64 max_bytes) {
@@ -68,6 +98,7 @@ void Memory::resize(u64 bytes) {
   const u64 old_pages = size() / kPageBytes;
   const u64 pages = bytes / kPageBytes;
   if (pages == old_pages) return;
+  open_states(pages);
   try {
     baseline_.resize(pages);
     pages_.resize(pages);

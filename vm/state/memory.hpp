@@ -129,6 +129,8 @@ class Memory {
   [[nodiscard]] bool may_access(u64 address, u64 bytes, bool is_write) const;
   static void expect_to_fit(u64 bytes, u64 max_bytes);
   void resize(u64 bytes);
+  void open_header();
+  void open_states(u64 pages);
 
   void mark_accessed(u64 page);
   void mark_written(u64 page, u64 write_end);
@@ -157,6 +159,8 @@ class Memory {
   Mapping reservation_;
   u8* base_;
   u64 committed_size_ = 0;
+  /// An offset in the reservation.
+  u64 writable_states_end_ = 0;
 
   std::vector<Page> pages_;
   std::vector<u32> accessed_pages_;
