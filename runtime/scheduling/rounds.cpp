@@ -45,7 +45,7 @@ void Rounds::move_clock(u64 nanoseconds) {
 
 void Rounds::begin_advance(u64 nanoseconds) {
   move_clock(nanoseconds);
-  for (const auto& [id, canister] : subnet_.canisters()) {
+  for (const auto& [id, canister] : subnet_.awake()) {
     if (canister->can_run(Entry::heartbeat)) subnet_.queue().push(task(*canister, Entry::heartbeat));
   }
 }
@@ -74,7 +74,7 @@ std::optional<u64> Rounds::next_due_time() const {
   std::optional<u64> earliest;
   const auto note = [&](u64 time) { earliest = std::min(time, earliest.value_or(time)); };
   for (const auto& [id, outcall] : subnet_.outcalls()) note(outcall.time + limits::kOutcallSeconds * kSecond + 1);
-  for (const auto& [id, canister] : subnet_.canisters()) {
+  for (const auto& [id, canister] : subnet_.awake()) {
     if (canister->can_run(Entry::heartbeat)) note(subnet_.time());
     if (canister->is_timer_due(~u64{0})) note(canister->timer);
     for (const auto& [token, call] : canister->awaited_calls) {
@@ -96,8 +96,9 @@ void Rounds::run_as_pocket_ic() {
 }
 
 bool Rounds::queue_tasks(bool with_heartbeats) {
+  subnet_.let_idle_sleep();
   std::vector<Message> tasks;
-  for (const auto& [id, canister] : subnet_.canisters()) {
+  for (const auto& [id, canister] : subnet_.awake()) {
     if (with_heartbeats && canister->can_run(Entry::heartbeat)) tasks.push_back(task(*canister, Entry::heartbeat));
     if (canister->is_timer_due(subnet_.time())) tasks.push_back(task(*canister, Entry::global_timer));
   }
@@ -114,7 +115,7 @@ void Rounds::queue_tasks_in_turn() {
       receivers.insert(message.to);
   }
   std::vector<Message> tasks;
-  for (const auto& [id, canister] : subnet_.canisters()) {
+  for (const auto& [id, canister] : subnet_.awake()) {
     const bool has_timer = canister->is_timer_due(subnet_.time());
     const bool has_heartbeat = canister->can_run(Entry::heartbeat);
     if (!has_timer && !has_heartbeat) continue;
@@ -128,8 +129,9 @@ void Rounds::queue_tasks_in_turn() {
 }
 
 void Rounds::time_out() {
+  subnet_.let_idle_sleep();
   time_out_outcalls(subnet_);
-  for (const auto& [id, canister] : subnet_.canisters()) {
+  for (const auto& [id, canister] : subnet_.awake()) {
     time_out_calls(*canister);
     time_out_stops(*canister);
   }
@@ -165,9 +167,14 @@ void Rounds::time_out_stops(Canister& canister) {
 }
 
 void Rounds::collect_rent() {
+  const u64 now = subnet_.time();
+  if (now - subnet_.all_rent_paid_until() < limits::kSecondsBetweenRents * kSecond) return;
+  u64 paid_until = now;
   for (const auto& [id, canister] : subnet_.canisters()) {
-    if (!pay_rent(*canister, subnet_.time())) uninstall(subnet_, *canister, std::nullopt);
+    if (!pay_rent(*canister, now)) uninstall(subnet_, *canister, std::nullopt);
+    paid_until = std::min(paid_until, canister->rent_paid_until);
   }
+  subnet_.all_rent_paid_until() = paid_until;
 }
 
 }  // namespace tally::runtime

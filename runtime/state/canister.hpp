@@ -73,6 +73,11 @@ struct Canister : CanisterState {
     return timer != 0 && timer <= time && can_run(Entry::global_timer);
   }
 
+  /// Whether time alone may give it something to do, other than to pay rent.
+  [[nodiscard]] bool waits_for_clock() const {
+    return timer != 0 || can_run(Entry::heartbeat) || !awaited_calls.empty() || !stop_requests.empty();
+  }
+
   /// Whether the message has to wait for the low-memory hook.
   [[nodiscard]] bool must_defer(const Message& message) const {
     return is_hook_queued && message.kind != Message::Kind::response && !message.is_low_memory_hook();
@@ -91,6 +96,8 @@ struct Canister : CanisterState {
   std::unique_ptr<ExecutionState> execution_state;
   /// It must be settled before the call contexts are copied or dropped.
   CallGraphCounts counts;
+  /// Whether SubnetState::awake has it.
+  bool is_awake = false;
   /// The workers': its latest parcel in the batch, plus one.
   std::size_t last_parcel = 0;
 };

@@ -75,6 +75,7 @@ void SubnetState::restore(const Checkpoint& saved, const std::shared_ptr<const P
   CommonState common = saved.common;
   copier.separate(common);
   Canisters canisters;
+  Awake awake;
   std::vector<Reuse> reused;
   for (const auto& [kept, image] : saved.canisters) {
     auto canister = std::make_unique<Canister>(kept, *topology_.find(kept.subnet));
@@ -91,6 +92,8 @@ void SubnetState::restore(const Checkpoint& saved, const std::shared_ptr<const P
         canister->execution_state = std::make_unique<ExecutionState>(program, *image);
       }
     }
+    awake.emplace_hint(awake.end(), kept.id, canister.get());
+    canister->is_awake = true;
     canisters.emplace_hint(canisters.end(), kept.id, std::move(canister));
   }
   for (const Reuse& reuse : reused) reuse.from->execution_state->restore(*reuse.image);
@@ -98,6 +101,8 @@ void SubnetState::restore(const Checkpoint& saved, const std::shared_ptr<const P
   common_ = std::move(common);
   last_found_ = nullptr;
   canisters_ = std::move(canisters);
+  awake_ = std::move(awake);
+  all_rent_paid_until_ = 0;
 }
 
 std::string SubnetState::hash() const {

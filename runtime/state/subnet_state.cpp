@@ -42,6 +42,14 @@ const Home* SubnetState::home_of(const Principal& canister) const {
   return found != nullptr ? &found->home : topology_.route(canister);
 }
 
+void SubnetState::let_idle_sleep() {
+  for (auto entry = awake_.begin(); entry != awake_.end();) {
+    Canister& canister = *entry->second;
+    canister.is_awake = &canister == last_found_ || canister.waits_for_clock();
+    entry = canister.is_awake ? std::next(entry) : awake_.erase(entry);
+  }
+}
+
 std::unique_ptr<Canister> SubnetState::draft(const Home& home, const std::optional<Principal>& id) const {
   if (canisters_.size() >= limits::kCanisters)
     refuse(ErrorCode::max_number_of_canisters_reached, "The subnet has reached its limit of {} canisters",
@@ -69,6 +77,7 @@ Canister& SubnetState::add(std::unique_ptr<Canister> canister, const Author& aut
   std::unique_ptr<Canister>& place = canisters_[canister->id];
   assert(place == nullptr);
   place = std::move(canister);
+  wake(*place);
   // An id is never given out twice, even if its canister is deleted.
   while (next_id <= place->home.range.last && find(canister_id(next_id)) != nullptr) ++next_id;
   return *place;
@@ -82,6 +91,7 @@ void SubnetState::remove(Canister& canister) {
   }
   common_.closed_accounts.absorb(canister.account);
   last_found_ = nullptr;
+  awake_.erase(canister.id);
   canisters_.erase(Principal(canister.id));
 }
 

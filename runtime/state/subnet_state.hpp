@@ -58,6 +58,7 @@ struct Checkpoint {
 class SubnetState {
  public:
   using Canisters = std::map<Principal, std::unique_ptr<Canister>>;
+  using Awake = std::map<Principal, Canister*>;
 
   /// The options outlast it.
   explicit SubnetState(SubnetOptions& options);
@@ -88,8 +89,14 @@ class SubnetState {
     if (last_found_ != nullptr && last_found_->id == id) return last_found_;
     const auto found = canisters_.find(id);
     last_found_ = found != canisters_.end() ? found->second.get() : nullptr;
+    if (last_found_ != nullptr) wake(*last_found_);
     return last_found_;
   }
+  /// Includes every canister that waits for the clock, so that a round need not look at the idle ones. Only a canister
+  /// that has been found can begin to wait, and so `find` wakes it.
+  [[nodiscard]] const Awake& awake() const { return awake_; }
+  /// Drops from those the ones that do not wait. Nobody may hold a canister across this call, and change it after.
+  void let_idle_sleep();
   /// An empty canister that has no cycles, and is not among the others yet. Without an id it has the subnet's next free
   /// one. Throws Refusal.
   [[nodiscard]] std::unique_ptr<Canister> draft(const Home& home, const std::optional<Principal>& id) const;
@@ -127,6 +134,8 @@ class SubnetState {
   /// The canister's account or, if it is gone, the one that has taken over its totals.
   Account& account_of(const Principal& canister);
   [[nodiscard]] Audit audit() const;
+  /// No canister's rent is paid only until an earlier time than this.
+  u64& all_rent_paid_until() { return all_rent_paid_until_; }
 
   // The whole, in checkpoint.cpp.
 
@@ -137,12 +146,19 @@ class SubnetState {
 
  private:
   void delay_if_remote(Message& message) const;
+  void wake(Canister& canister) const {
+    if (canister.is_awake) return;
+    awake_.emplace(canister.id, &canister);
+    canister.is_awake = true;
+  }
 
   const SubnetOptions& options_;
   Topology topology_;
   CommonState common_;
   Canisters canisters_;
-  /// Most messages are for the same canister as the one before.
+  u64 all_rent_paid_until_ = 0;
+  mutable Awake awake_;
+  /// Most messages are for the same canister as the one before. It is awake.
   mutable Canister* last_found_ = nullptr;
 };
 
