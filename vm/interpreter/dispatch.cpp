@@ -42,8 +42,13 @@ TALLY_STEPS
 TALLY_PAIRS(X)
 #undef X
 
-// Each handler ends in a jump of its own, which the processor predicts apart from the others.
-#define NEXT() goto* r.step->handler
+// The compiler copies the one computed goto to the end of each handler, so the processor predicts each apart from the
+// others. Writing one for each handler gives the same code, but GCC 14's parser then takes cubic time in their number.
+#define NEXT()                 \
+  {                            \
+    handler = r.step->handler; \
+    goto to_handler;           \
+  }
 #define PERFORM(name)                      \
   outcome = Performer<Kind::name>::run(r); \
   if (outcome == Outcome::jumped) NEXT();  \
@@ -75,7 +80,9 @@ TALLY_LOOP_ATTRIBUTES Outcome run(Machine* machine, Handlers* listing) noexcept 
               machine->execution.memory().base(),
               machine};
   Outcome outcome{};
-  NEXT();
+  const void* handler = r.step->handler;
+to_handler:
+  goto* handler;
 
   // clang-format off
 #define TALLY_STEP(name, ...) name: if constexpr (Performer<Kind::name>::kIsUsed) { PERFORM(name) NEXT(); }
