@@ -68,6 +68,23 @@ TEST_CASE_FIXTURE(PocketClock,
   }
 }
 
+TEST_CASE_FIXTURE(Clock, "a canister that has been idle while others ran still gets its timer, also after a restore") {
+  const Principal other = deploy(kClock);
+  const auto turn_to_other = [&] {
+    outcome(other, "events");
+    subnet.advance(1);
+  };
+  turn_to_other();
+  outcome(id, "arm");
+  const Snapshot armed = subnet.snapshot();
+  turn_to_other();
+  CHECK(events() == 1);
+  turn_to_other();
+  subnet.restore(armed);
+  turn_to_other();
+  CHECK(events() == 1);
+}
+
 TEST_CASE_FIXTURE(Clock, "due timers can run without the clock moving") {
   outcome(id, "arm");
   CHECK(events() == 0);
