@@ -111,6 +111,7 @@ void Memory::resize(u64 bytes) {
     protection_.resize(old_pages);
     throw;
   }
+  size_ = bytes;
   *reinterpret_cast<u64*>(base_ + layout::kSize) = bytes;
 }
 

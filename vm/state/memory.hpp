@@ -49,7 +49,7 @@ class Memory {
   explicit Memory(const Limits& limits, bool has_undo_log = true, bool hears_of_loads = false);
 
   [[nodiscard]] u8* base() const { return base_; }
-  [[nodiscard]] u64 size() const { return *reinterpret_cast<const u64*>(base_ + layout::kSize); }
+  [[nodiscard]] u64 size() const { return size_; }
   [[nodiscard]] const Limits& limits() const { return limits_; }
   [[nodiscard]] u64 max_bytes() const { return max_bytes_; }
   [[nodiscard]] bool contains(u64 address, u64 bytes) const { return bytes <= size() && address <= size() - bytes; }
@@ -158,6 +158,9 @@ class Memory {
   bool hears_of_loads_;
   Mapping reservation_;
   u8* base_;
+  /// Running code reads a copy in the header. That of each memory has the same place in the processor's caches, so a
+  /// loop over many memories would miss on every one.
+  u64 size_ = 0;
   u64 committed_size_ = 0;
   /// An offset in the reservation.
   u64 writable_states_end_ = 0;
