@@ -64,7 +64,7 @@ class Listing {
     Address listed = placement_.starts[static_cast<u8>(section)];
     const Address end = placement_.ends[static_cast<u8>(section)];
     if (listed != end) text += heading;
-    const std::vector<Note>& notes = annotated.notes;
+    const std::vector<ListingNote>& notes = annotated.notes;
     for (std::size_t i = 0; i < notes.size(); ++i) {
       if (notes[i].position.section != section) continue;
       const Address start = placement_.address_of(notes[i].position);

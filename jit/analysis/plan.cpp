@@ -37,7 +37,7 @@ constexpr u64 kGroupWindow = vm::layout::kChunkBytes - sizeof(vm::Value);
 constexpr u64 kFurthestGrouped = 1 << 22;
 
 /// What is known of an operand.
-struct Origin {
+struct OperandFacts {
   /// The position of the constant or `local.get` that made it, if one did.
   u32 maker = kUnknown;
   /// If it is a local plus a constant: that local, the position at which it was read, and the constant.
@@ -358,7 +358,7 @@ class Planner {
     if (instr.op == Op::local_get) return emit_simple_operand(read);
     assert(read.op == Op::local_get);
     instr.index = read.index;
-    Origin value = operands_.back();
+    OperandFacts value = operands_.back();
     operands_.pop_back();
     const auto position = static_cast<u32>(out_.code.size());
     emit(instr);
@@ -370,12 +370,12 @@ class Planner {
   }
 
   /// Whether the operand comes of a local that still has the same value.
-  [[nodiscard]] bool is_current(const Origin& operand) const {
+  [[nodiscard]] bool is_current(const OperandFacts& operand) const {
     return operand.local != kUnknown && last_write_[operand.local] <= operand.read_at;
   }
 
   void copy_addition(const Instr& instr) {
-    const Origin base = operands_[operands_.size() - 2];
+    const OperandFacts base = operands_[operands_.size() - 2];
     const u32 maker = operands_.back().maker;
     const u64 constant =
         maker != kUnknown && out_.code[maker].op != Op::local_get ? out_.code[maker].value : kFurthestGrouped;
@@ -389,7 +389,7 @@ class Planner {
 
   void copy_access(const Instr& instr) {
     const vm::OpInfo& op = info(instr.op);
-    const Origin address = operands_[operands_.size() - op.operand_count];
+    const OperandFacts address = operands_[operands_.size() - op.operand_count];
     replace_operands(op.operand_count, op.result != 0 ? 1 : 0);
     emit(instr);
     if (!is_current(address) || instr.value >= kFurthestGrouped) return;
@@ -460,7 +460,7 @@ class Planner {
   Provenance provenance_;
   u64 growth_left_ = 0;
   /// By height.
-  std::vector<Origin> operands_;
+  std::vector<OperandFacts> operands_;
   /// By local: the position of its latest write.
   std::vector<u32> last_write_;
   std::map<std::pair<i32, ValType>, u32> inlined_locals_;

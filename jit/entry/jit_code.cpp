@@ -12,13 +12,13 @@ using vm::Execution;
 using vm::Status;
 
 /// Kept at the bottom of the execution's stack, beneath the slack.
-struct Progress {
+struct RunState {
   /// Null while the code runs or is calling the host.
   SavedRegisters* paused;
   u32 function;
 };
 
-Progress& progress_of(const Execution& execution) { return *reinterpret_cast<Progress*>(execution.stack()); }
+RunState& run_state_of(const Execution& execution) { return *reinterpret_cast<RunState*>(execution.stack()); }
 u8* top_of(const Execution& execution) { return execution.stack() + Execution::kStackBytes; }
 
 /// In the error code of a page fault.
@@ -56,12 +56,12 @@ Status JitCode::start(Execution& execution, u32 function) const noexcept {
     return Status::trapped;
   }
   pass_values(module().type_of(function).params, execution.values(), *saved, execution.memory().base());
-  progress_of(execution) = {saved, function};
+  run_state_of(execution) = {saved, function};
   return resume(execution);
 }
 
 Status JitCode::resume(Execution& execution) const noexcept {
-  Progress& progress = progress_of(execution);
+  RunState& state = run_state_of(execution);
   Context& context = Context::of(execution);
   // An execution further out may be using the same memory.
   const Context outer = context;
@@ -79,13 +79,12 @@ Status JitCode::resume(Execution& execution) const noexcept {
   refresh_table(execution);
   vm::Thread::current().innermost()->on_fault = on_fault;
 
-  const Exit exit = enter(std::exchange(progress.paused, nullptr), execution.memory().base());
+  const Exit exit = enter(std::exchange(state.paused, nullptr), execution.memory().base());
   context = outer;
   if (exit.trap != vm::Trap::none && exit.trap != kPause) return unwind(execution, exit);
-  progress.paused = reinterpret_cast<SavedRegisters*>(exit.stack);
+  state.paused = reinterpret_cast<SavedRegisters*>(exit.stack);
   if (exit.trap == kPause) return Status::paused;
-  take_values(module().type_of(progress.function).results, execution.values(), *progress.paused,
-              execution.memory().base());
+  take_values(module().type_of(state.function).results, execution.values(), *state.paused, execution.memory().base());
   return Status::finished;
 }
 
@@ -125,7 +124,7 @@ Status JitCode::unwind(Execution& execution, const Exit& exit) const noexcept {
 }
 
 void JitCode::change_tracking(Execution& execution) const {
-  SavedRegisters* paused = progress_of(execution).paused;
+  SavedRegisters* paused = run_state_of(execution).paused;
   const u8** innermost = paused != nullptr ? &paused->return_address : Context::of(execution).return_address;
   walk_stack(innermost, [&](const u8** slot, const Translation::Place& place) {
     *slot = translation_.address_under(execution.tracking(), place);
@@ -134,7 +133,7 @@ void JitCode::change_tracking(Execution& execution) const {
 }
 
 u64 JitCode::stack_in_use(const Execution& execution) const {
-  const SavedRegisters* paused = progress_of(execution).paused;
+  const SavedRegisters* paused = run_state_of(execution).paused;
   assert(paused != nullptr);
   return top_of(execution) - reinterpret_cast<const u8*>(&paused->return_address);
 }

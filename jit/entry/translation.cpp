@@ -86,7 +86,7 @@ Translation::Translation(const vm::Module& module, const vm::CompileOptions& opt
 
 Translation::~Translation() = default;
 
-CompiledFunction Translation::compile(u32 function, Variant variant, std::vector<Note>* notes) {
+CompiledFunction Translation::compile(u32 function, Variant variant, std::vector<ListingNote>* notes) {
   if (!workshop_) workshop_ = std::make_unique<Workshop>(module_, options_, space_, stubs_);
   Workshop& workshop = *workshop_;
   if (function < module_.imported_functions) return workshop.compiler.compile_import(function, variant);
@@ -175,22 +175,22 @@ const u8* Translation::address_under(vm::Tracking tracking, const Place& place) 
 }
 
 /// Compiling keeps no offsets. A function's plan is always the same, so its first backtrace makes it again with them.
-const Translation::Origins& Translation::origins_of(const CompiledFunction& function) {
+const Translation::BacktraceTables& Translation::backtrace_tables_of(const CompiledFunction& function) {
   const u64 key = key_of(function.function, {.inlines = function.variant.inlines});
   const std::lock_guard lock(mutex_);
-  if (const auto found = origins_.find(key); found != origins_.end()) return found->second;
+  if (const auto found = backtrace_tables_.find(key); found != backtrace_tables_.end()) return found->second;
   Planning planning(module_, options_, true);
   planning.make(function.function, function.variant);
-  Origins origins{std::move(planning.plan.activations), std::move(planning.plan.provenances)};
-  return origins_.emplace(key, std::move(origins)).first->second;
+  BacktraceTables tables{std::move(planning.plan.activations), std::move(planning.plan.provenances)};
+  return backtrace_tables_.emplace(key, std::move(tables)).first->second;
 }
 
 bool Translation::add_frames(const Place& place, vm::Execution& execution) {
   if (place.function->function < module_.imported_functions) return true;
-  const Origins& origins = origins_of(*place.function);
-  assert(place.site->instruction < origins.provenances.size());
-  for (Provenance at = origins.provenances[place.site->instruction];;) {
-    const Activation& activation = origins.activations[at.activation];
+  const BacktraceTables& tables = backtrace_tables_of(*place.function);
+  assert(place.site->instruction < tables.provenances.size());
+  for (Provenance at = tables.provenances[place.site->instruction];;) {
+    const Activation& activation = tables.activations[at.activation];
     if (!execution.add_frame({activation.function, at.offset})) return false;
     if (at.activation == 0) return true;
     at = {activation.caller, activation.call_offset};
@@ -199,7 +199,7 @@ bool Translation::add_frames(const Place& place, vm::Execution& execution) {
 
 Translation::Annotated Translation::annotate(u32 function, Variant variant) {
   const std::lock_guard lock(mutex_);
-  std::vector<Note> notes;
+  std::vector<ListingNote> notes;
   CompiledFunction compiled = compile(function, variant, &notes);
   return {std::move(compiled), &workshop_->planning.plan, std::move(notes), workshop_->compiler.direct_calls()};
 }

@@ -23,7 +23,7 @@ class Translation {
   struct Annotated {
     CompiledFunction function;
     const Plan* plan;
-    std::vector<Note> notes;
+    std::vector<ListingNote> notes;
     std::vector<DirectCall> calls;
   };
 
@@ -57,14 +57,14 @@ class Translation {
   struct Planning;
   struct Workshop;
   /// What a backtrace needs of a plan.
-  struct Origins {
+  struct BacktraceTables {
     std::vector<Activation> activations;
     std::vector<Provenance> provenances;
   };
 
-  const Origins& origins_of(const CompiledFunction& function);
+  const BacktraceTables& backtrace_tables_of(const CompiledFunction& function);
   const CompiledFunction& find_or_compile(u32 function, Variant variant);
-  CompiledFunction compile(u32 function, Variant variant, std::vector<Note>* notes);
+  CompiledFunction compile(u32 function, Variant variant, std::vector<ListingNote>* notes);
   void link_calls(const CompiledFunction& function);
 
   const vm::Module& module_;
@@ -82,7 +82,7 @@ class Translation {
   std::unordered_map<u64, const CompiledFunction*> compiled_;
   std::unordered_map<u64, std::vector<Address>> waiting_calls_;
   /// By the function and whether it inlines. Only those that have been in a backtrace are here.
-  std::unordered_map<u64, Origins> origins_;
+  std::unordered_map<u64, BacktraceTables> backtrace_tables_;
   std::size_t table_bytes_ = 0;
   double compile_seconds_ = 0;
 };

@@ -5,7 +5,7 @@ namespace tally::jit {
 
 using Arm = BlockPlan::Arm;
 
-Compiler::Join& Compiler::open(u32 block) {
+Compiler::Join& Compiler::open_join(u32 block) {
   const u32 params = body_->blocks[block].type->params.size();
   values_.spill_operands(0, params);
   join_of_[block] = joins_.size();
@@ -14,13 +14,13 @@ Compiler::Join& Compiler::open(u32 block) {
 }
 
 void Compiler::open_block(u32 block) {
-  if (body_->blocks[block].is_target) open(block);
+  if (body_->blocks[block].is_target) open_join(block);
   if (const u32 activation = plan_->blocks[block].activation; activation != 0) frame_.enter(activation);
 }
 
 void Compiler::open_loop(u32 block) {
   if (!body_->blocks[block].is_target) return;
-  Join& loop = open(block);
+  Join& loop = open_join(block);
   values_.canonicalise_all();
   loop.state = values_.plan_loop(block);
   loop_ = join_of_[block];
@@ -45,7 +45,7 @@ void Compiler::open_loop(u32 block) {
 }
 
 void Compiler::open_if(u32 block, Test test) {
-  Join& join = open(block);
+  Join& join = open_join(block);
   const Arm rare = plan_->blocks[block].rare;
   if (body_->blocks[block].else_at == 0 && rare != Arm::first) {
     test.cond = !test.cond;
@@ -105,7 +105,7 @@ void Compiler::else_arm() {
 }
 
 /// Ends a block or an `if`: the last edges come in, and the code goes on at the label.
-void Compiler::close(Join& join) {
+void Compiler::close_join(Join& join) {
   const std::span<const ValType> results = body_->blocks[join.block].type->results;
   if (join.label == Label::none && join.late_edges.empty()) return;
   if (reachable_) fall_into(join);
@@ -144,7 +144,7 @@ void Compiler::end(u32 block) {
       end_rare_arm(join);
       if (body_->blocks[block].else_at == 0) start_second_arm(join);
     }
-    close(join);
+    close_join(join);
   }
   joins_.pop_back();
 }

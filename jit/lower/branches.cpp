@@ -7,7 +7,7 @@ namespace tally::jit {
 /// Decides, at the first edge to a label, where everything is there. The cheapest choice for this edge is the present
 /// state, and if no other edge comes that is the best one. Otherwise the label keeps only the locals that are read
 /// soon, since every other edge would have to load the rest.
-void Compiler::fix_label(Join& join, bool is_conditional) {
+void Compiler::choose_label_state(Join& join, bool is_conditional) {
   const vm::Block& block = body_->blocks[join.block];
   const BlockFacts& facts = liveness_.blocks[join.block];
   const Instr& last = body_->code[block.end - 1];
@@ -54,7 +54,7 @@ void Compiler::plan_values(const Join& join) {
 /// Leaves the edge's moves in `moves_`. Floats are canonical by now.
 void Compiler::plan_edge(Join& join, bool is_conditional) {
   assert(moves_.empty());
-  if (join.label == Label::none) fix_label(join, is_conditional);
+  if (join.label == Label::none) choose_label_state(join, is_conditional);
   if (join.debits.are_open) join.pending = counter_.close_loop(join.debits);
   if (body_->blocks[join.block].op != Op::loop) join.state.proven.meet(values_.proven());
   values_.plan_edge(join.state, liveness_.blocks[join.block].at_label.live, moves_);

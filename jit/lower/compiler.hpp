@@ -15,7 +15,7 @@ inline constexpr Arg kWholeVectorScratch = reg(kVectorScratch, 16);
 inline constexpr auto kV128 = vm::ValType::v128;
 
 /// Where the code of one instruction of the plan begins.
-struct Note {
+struct ListingNote {
   Position position;
   u32 instruction;
 };
@@ -34,7 +34,7 @@ class Compiler {
            const Stubs& stubs);
 
   /// Each adds a function to the space. `notes` may be null.
-  CompiledFunction compile(const Plan& plan, Variant variant, std::vector<Note>* notes);
+  CompiledFunction compile(const Plan& plan, Variant variant, std::vector<ListingNote>* notes);
   CompiledFunction compile_import(u32 function, Variant variant);
   /// Of the function that was compiled last.
   [[nodiscard]] const std::vector<DirectCall>& direct_calls() const { return direct_calls_; }
@@ -46,7 +46,7 @@ class Compiler {
 
   /// A comparison that is not emitted until its user has made ready, since that may change the flags.
   struct Test {
-    Inst id;
+    Inst inst;
     Arg a;
     Arg b;
     Cond cond;
@@ -94,13 +94,13 @@ class Compiler {
   void prologue();
   void leave_frame();
   void probe(const Instr& instr);
-  void variable(const Instr& instr);
+  void access_global(const Instr& instr);
   [[nodiscard]] const Instr& ahead(u32 distance = 1) const { return body_->code[position_ + distance]; }
   const Instr& take_next();
   [[nodiscard]] Label record_of(u32 function);
 
   // blocks.cpp
-  Join& open(u32 block);
+  Join& open_join(u32 block);
   void open_block(u32 block);
   void open_loop(u32 block);
   void open_if(u32 block, Test test);
@@ -108,11 +108,11 @@ class Compiler {
   void start_second_arm(Join& join);
   void end_rare_arm(Join& join);
   void end(u32 block);
-  void close(Join& join);
+  void close_join(Join& join);
   void go_on_with(const Join& join, const RegisterState& state, std::span<const ValType> types, i32 pending);
 
   // branches.cpp
-  void fix_label(Join& join, bool is_conditional);
+  void choose_label_state(Join& join, bool is_conditional);
   void plan_edge(Join& join, bool is_conditional);
   void plan_values(const Join& join);
   void fall_into(Join& join);
@@ -122,12 +122,12 @@ class Compiler {
   void branch_if(u32 block, Test test);
   void branch_table(const Instr& instr);
 
-  // tests.cpp
+  // comparisons.cpp
   Test pop_condition();
   Test test_of(Arg value, ValType type);
   [[nodiscard]] bool is_tested_next() const;
   void use_test(Test test);
-  void emit_test(const Test& test) { code_.emit(test.id, test.a, test.b); }
+  void emit_test(const Test& test) { code_.emit(test.inst, test.a, test.b); }
   void select(ValType type, Test test);
   void compare(Cond cond);
   bool fuse_mask_test(ValType type);
@@ -158,13 +158,13 @@ class Compiler {
   bool fold(const Instr& instr);
   bool fuse_and_not(ValType type);
   bool mask_low_half(ValType type);
-  void binary(Inst id, ValType type);
+  void binary(Inst inst, ValType type);
   void add(ValType type);
   void multiply(ValType type);
   void shift(ValType type, Inst by_constant, Inst by_register);
   bool fuse_scaled_add(ValType type, u8 shift);
   void rotate(ValType type, bool is_left);
-  void unary(Inst id, ValType type, u8 from_bytes);
+  void unary(Inst inst, ValType type, u8 from_bytes);
   void resize_integer(ValType type);
 
   // division.cpp
@@ -173,9 +173,9 @@ class Compiler {
 
   // floats.cpp
   void floating(const Instr& instr);
-  void float_binary(Inst id, ValType type);
-  void float_unary(Inst id, ValType type, const Arg& mode = {});
-  void float_sign(Inst id, ValType type, bool of_magnitude);
+  void float_binary(Inst inst, ValType type);
+  void float_unary(Inst inst, ValType type, const Arg& mode = {});
+  void float_sign(Inst inst, ValType type, bool of_magnitude);
   void float_extreme(ValType type, bool is_min);
   void float_compare(Cond cond, bool swapped);
   void copysign(ValType type);

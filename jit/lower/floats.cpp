@@ -59,20 +59,20 @@ void Compiler::floating(const Instr& instr) {
   // clang-format on
 }
 
-void Compiler::float_binary(Inst id, ValType type) {
+void Compiler::float_binary(Inst inst, ValType type) {
   const Arg b = values_.pop(nan_shape(type));
   const Arg a = values_.pop_reg(nan_shape(type));
-  code_.emit(id, values_.result(type, a, b, nan_shape(type)), a, b);
+  code_.emit(inst, values_.result(type, a, b, nan_shape(type)), a, b);
 }
 
-void Compiler::float_unary(Inst id, ValType type, const Arg& mode) {
+void Compiler::float_unary(Inst inst, ValType type, const Arg& mode) {
   const Arg a = values_.pop_reg(nan_shape(values_.top().type));
-  code_.emit(id, values_.result(type, a, {}, nan_shape(type)), a, a, mode);
+  code_.emit(inst, values_.result(type, a, {}, nan_shape(type)), a, a, mode);
 }
 
-void Compiler::float_sign(Inst id, ValType type, bool of_magnitude) {
+void Compiler::float_sign(Inst inst, ValType type, bool of_magnitude) {
   const Arg a = values_.pop_reg();
-  code_.emit(id, values_.result(type, a), a, code_.constant({sign_of(type) - (of_magnitude ? 1 : 0)}));
+  code_.emit(inst, values_.result(type, a), a, code_.constant({sign_of(type) - (of_magnitude ? 1 : 0)}));
 }
 
 void Compiler::copysign(ValType type) {
@@ -151,14 +151,14 @@ void Compiler::truncate(const Instr& instr, bool is_signed) {
 void Compiler::convert(ValType type, bool is_signed) {
   const Arg a = values_.pop_reg();
   const Arg result = values_.result(type);
-  const Inst id = pick(type, Inst::vcvtsi2ss, Inst::vcvtsi2sd);
+  const Inst inst = pick(type, Inst::vcvtsi2ss, Inst::vcvtsi2sd);
   code_.emit(Inst::vxorps, result, result, result);
-  if (is_signed || a.size == 4) return code_.emit(id, result, result, is_signed ? a : a.sized(8));
+  if (is_signed || a.size == 4) return code_.emit(inst, result, result, is_signed ? a : a.sized(8));
 
   const Label large = code_.label();
   code_.emit(Inst::test, a, a);
   code_.jump(large, Cond::sign);
-  code_.emit(id, result, result, a);
+  code_.emit(inst, result, result, a);
   const Label done = code_.here();
 
   // Halves it, keeping the lowest bit for the rounding, and doubles the result.
@@ -170,7 +170,7 @@ void Compiler::convert(ValType type, bool is_signed) {
   code_.jump(even, Cond::above_equal);
   code_.emit(Inst::or_, reg(kScratch), imm(1));
   code_.bind(even);
-  code_.emit(id, result, result, reg(kScratch));
+  code_.emit(inst, result, result, reg(kScratch));
   code_.emit(pick(type, Inst::vaddss, Inst::vaddsd), result, result, result);
   code_.jump(done);
 }

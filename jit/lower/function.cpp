@@ -27,7 +27,7 @@ CompiledFunction Compiler::compile_import(u32 function, Variant variant) {
   return {function, variant, placement, {{address, 0, import_frame_bytes(type), 0, 0, false}}, {address}};
 }
 
-void Compiler::variable(const Instr& instr) {
+void Compiler::access_global(const Instr& instr) {
   const u8 size = size_of(instr.type);
   const bool is_get = instr.op == Op::global_get;
   Arg value = is_get ? values_.result(instr.type) : values_.pop();
@@ -77,7 +77,7 @@ void Compiler::lower(const Instr& instr) {
     case Op::local_get: return values_.get_local(instr.index);
     case Op::local_set: return values_.set_local(instr.index);
     case Op::local_tee: return values_.tee_local(instr.index);
-    case Op::global_get: case Op::global_set: return variable(instr);
+    case Op::global_get: case Op::global_set: return access_global(instr);
     case Op::i32_const: return values_.push(ValType::i32, imm(instr.value, 4));
     case Op::i64_const: return values_.push(ValType::i64, imm(instr.value));
     case Op::f32_const: case Op::f64_const:
@@ -94,7 +94,7 @@ void Compiler::lower(const Instr& instr) {
   // clang-format on
 }
 
-CompiledFunction Compiler::compile(const Plan& plan, Variant variant, std::vector<Note>* notes) {
+CompiledFunction Compiler::compile(const Plan& plan, Variant variant, std::vector<ListingNote>* notes) {
   plan_ = &plan;
   body_ = &plan.body;
   variant_ = variant;

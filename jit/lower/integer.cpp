@@ -109,19 +109,19 @@ bool Compiler::mask_low_half(ValType type) {
   return true;
 }
 
-void Compiler::binary(Inst id, ValType type) {
+void Compiler::binary(Inst inst, ValType type) {
   Arg b = values_.pop_operand();
   Arg a = values_.pop_operand();
-  const bool commutes = id != Inst::sub;
+  const bool commutes = inst != Inst::sub;
   if (commutes && a.is_imm()) std::swap(a, b);
   const bool is_low_mask = b.is_imm(0xff) || b.is_imm(0xffff);
-  if (id == Inst::and_ && is_low_mask && !a.is_imm() && has(Optimisation::strength_reduction)) {
+  if (inst == Inst::and_ && is_low_mask && !a.is_imm() && has(Optimisation::strength_reduction)) {
     return code_.emit(Inst::movzx, values_.result(type, a).sized(4), a.sized(b.value == 0xff ? 1 : 2));
   }
   const Arg result = values_.result(type, a, commutes ? b : Arg{});
   if (commutes && b.is(result.reg)) std::swap(a, b);
   code_.move(result, a);
-  code_.emit(id, result, b);
+  code_.emit(inst, result, b);
 }
 
 void Compiler::add(ValType type) {
@@ -222,9 +222,9 @@ void Compiler::rotate(ValType type, bool is_left) {
   code_.emit(Inst::or_, result, other);
 }
 
-void Compiler::unary(Inst id, ValType type, u8 from_bytes) {
+void Compiler::unary(Inst inst, ValType type, u8 from_bytes) {
   const Arg a = values_.top().at.is_imm() ? values_.pop_reg() : values_.pop();
-  code_.emit(id, values_.result(type, a), a.sized(from_bytes));
+  code_.emit(inst, values_.result(type, a), a.sized(from_bytes));
 }
 
 void Compiler::resize_integer(ValType type) {

@@ -44,13 +44,13 @@ Arg Compiler::address(const Instr& instr) {
 /// A whole integer that goes straight into arithmetic is that instruction's memory operand.
 bool Compiler::fuse_load(const Instr& instr, const Arg& from) {
   if (!has(Optimisation::fused_arithmetic) || (instr.op != Op::i32_load && instr.op != Op::i64_load)) return false;
-  Inst id = Inst::none;
+  Inst inst = Inst::none;
   // clang-format off
   switch (ahead().op) {
-    case Op::i32_add: case Op::i64_add: id = Inst::add; break;
-    case Op::i32_sub: case Op::i64_sub: id = Inst::sub; break;
-    case Op::i32_or: case Op::i64_or: id = Inst::or_; break;
-    case Op::i32_xor: case Op::i64_xor: id = Inst::xor_; break;
+    case Op::i32_add: case Op::i64_add: inst = Inst::add; break;
+    case Op::i32_sub: case Op::i64_sub: inst = Inst::sub; break;
+    case Op::i32_or: case Op::i64_or: inst = Inst::or_; break;
+    case Op::i32_xor: case Op::i64_xor: inst = Inst::xor_; break;
     default: return false;
   }
   // clang-format on
@@ -60,7 +60,7 @@ bool Compiler::fuse_load(const Instr& instr, const Arg& from) {
   const Arg result = values_.result(instr.type, a);
   code_.move(result, a);
   barriers_.before_access(access, from, false, values_.proven());
-  code_.emit(id, result, from);
+  code_.emit(inst, result, from);
   return true;
 }
 

@@ -23,7 +23,7 @@ enum class Form : u8 {
 
 struct Row {
   Form form = Form::none;
-  Inst id = Inst::none;
+  Inst inst = Inst::none;
   /// The comparison for equality, where the form has one.
   Inst second = Inst::none;
   /// The shape of float that it takes with a pending NaN, and of what it gives with one.
@@ -54,8 +54,8 @@ constexpr std::array<Row, 0x100> kRows = [] {
 #define EXTEND(S, from, x) \
   ROW(S##_extend_low_##from##_s, unary, Inst::vpmovsx##x) ROW(S##_extend_high_##from##_s, high_half, Inst::vpmovsx##x) \
   ROW(S##_extend_low_##from##_u, unary, Inst::vpmovzx##x) ROW(S##_extend_high_##from##_u, high_half, Inst::vpmovzx##x)
-#define COMPUTES(S, name, form, id, immediate) ROW(S##_##name, form, id, Inst::none, PendingNan::S, PendingNan::S, immediate)
-#define COMPARES(S, name, form, id, predicate) ROW(S##_##name, form, id, Inst::none, PendingNan::S, PendingNan::no, predicate)
+#define COMPUTES(S, name, form, inst, immediate) ROW(S##_##name, form, inst, Inst::none, PendingNan::S, PendingNan::S, immediate)
+#define COMPARES(S, name, form, inst, predicate) ROW(S##_##name, form, inst, Inst::none, PendingNan::S, PendingNan::no, predicate)
 #define FLOATS(S, x) \
   COMPUTES(S, add, binary, Inst::vadd##x, -1)     COMPUTES(S, sub, binary, Inst::vsub##x, -1) \
   COMPUTES(S, mul, binary, Inst::vmul##x, -1)     COMPUTES(S, div, binary, Inst::vdiv##x, -1) \
@@ -103,17 +103,17 @@ void Compiler::vector(const Instr& instr) {
   const Arg immediate = row.immediate < 0 ? Arg{} : imm(row.immediate);
   if (is_swapped) std::swap(a, b);
   switch (row.form) {
-    case Form::unary: return code_.emit(row.id, result, a, immediate);
+    case Form::unary: return code_.emit(row.inst, result, a, immediate);
     case Form::from_zero:
       code_.emit(Inst::vpxor, kWholeVectorScratch, kWholeVectorScratch, kWholeVectorScratch);
-      return code_.emit(row.id, result, kWholeVectorScratch, a);
-    case Form::high_half: code_.emit(Inst::vpunpckhqdq, result, a, a); return code_.emit(row.id, result, result);
+      return code_.emit(row.inst, result, kWholeVectorScratch, a);
+    case Form::high_half: code_.emit(Inst::vpunpckhqdq, result, a, a); return code_.emit(row.inst, result, result);
     case Form::is_extreme:
     case Form::is_not_extreme:
-      code_.emit(row.id, kWholeVectorScratch, a, b);
+      code_.emit(row.inst, kWholeVectorScratch, a, b);
       code_.emit(row.second, result, a, kWholeVectorScratch);
       break;
-    default: code_.emit(row.id, result, a, b, immediate);
+    default: code_.emit(row.inst, result, a, b, immediate);
   }
   if (row.form == Form::inverted || row.form == Form::swapped_inverted || row.form == Form::is_not_extreme) {
     code_.emit(Inst::vpxor, result, result, splat_constant(0xff, 1));

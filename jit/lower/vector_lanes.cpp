@@ -130,18 +130,18 @@ void Compiler::vector_shift(u32 order, Shift shift) {
     count = kWholeVectorScratch;
     code_.emit(Inst::vmovd, count, reg(kScratch, 4));
   }
-  const Inst id = is_left     ? std::array{Inst::vpsllw, Inst::vpsllw, Inst::vpslld, Inst::vpsllq}[order]
-                  : is_signed ? std::array{Inst::vpsraw, Inst::vpsraw, Inst::vpsrad, Inst::vpsrlq}[order]
-                              : std::array{Inst::vpsrlw, Inst::vpsrlw, Inst::vpsrld, Inst::vpsrlq}[order];
+  const Inst inst = is_left     ? std::array{Inst::vpsllw, Inst::vpsllw, Inst::vpslld, Inst::vpsllq}[order]
+                    : is_signed ? std::array{Inst::vpsraw, Inst::vpsraw, Inst::vpsrad, Inst::vpsrlq}[order]
+                                : std::array{Inst::vpsrlw, Inst::vpsrlw, Inst::vpsrld, Inst::vpsrlq}[order];
   if (order == 0) {
     for (const auto& [half, unpack] : {std::pair(d, Inst::vpunpcklbw), std::pair(t, Inst::vpunpckhbw)}) {
       code_.emit(unpack, half, a, a);
-      code_.emit(id, half, half, count);
+      code_.emit(inst, half, half, count);
       if (is_left) code_.emit(Inst::vpand, half, half, splat_constant(0xff, 2));
     }
     return code_.emit(is_signed ? Inst::vpacksswb : Inst::vpackuswb, d, d, t);
   }
-  code_.emit(id, d, a, count);
+  code_.emit(inst, d, a, count);
   if (order != 3 || !is_signed) return;
   // Extends the sign from where the shift has put it.
   code_.move(t, splat_constant(u64{1} << 63, 8));

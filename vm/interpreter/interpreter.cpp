@@ -8,23 +8,23 @@ namespace {
 class InterpretedCode final : public Code {
  public:
   InterpretedCode(std::shared_ptr<const Module> source, const CompileOptions& options)
-      : Code(std::move(source), options), program_(interpreter::translate(module(), options)) {}
+      : Code(std::move(source), options), threaded_(interpreter::translate(module(), options)) {}
 
   [[nodiscard]] std::size_t size_in_bytes() const override {
-    return program_.steps.size() * (sizeof(interpreter::Step) + sizeof(interpreter::Note));
+    return threaded_.steps.size() * (sizeof(interpreter::Step) + sizeof(interpreter::StepFacts));
   }
   [[nodiscard]] const void* entry(u32 function) const override {
     const u32 imports = module().imported_functions;
-    return function < imports ? nullptr : &program_.steps[program_.starts[function - imports]];
+    return function < imports ? nullptr : &threaded_.steps[threaded_.starts[function - imports]];
   }
 
  private:
   Status start(Execution& execution, u32 function) const noexcept override {
-    return interpreter::start(execution, program_, function);
+    return interpreter::start(execution, threaded_, function);
   }
   Status resume(Execution& execution) const noexcept override { return interpreter::resume(execution); }
 
-  interpreter::Program program_;
+  interpreter::ThreadedCode threaded_;
 };
 
 }  // namespace

@@ -33,7 +33,7 @@ class Driver {
         case Outcome::slow_load: outcome = prepare_access(at_.step->b, false); break;
         case Outcome::slow_store: outcome = prepare_access(at_.step->to, true); break;
         case Outcome::slow_step:
-          if (note().kind == Kind::finish) return finish();
+          if (facts().kind == Kind::finish) return finish();
           outcome = slow_step();
           break;
         case Outcome::exhausted:
@@ -41,25 +41,27 @@ class Driver {
           outcome = Outcome::next;
           break;
         case Outcome::trapped:
-          at_.left -= note().pending;
+          at_.left -= facts().pending;
           return unwind(after_failed_tail_call_ != nullptr ? after_failed_tail_call_ : at_.step + 1);
       }
     }
   }
 
   Outcome call_function(u32 function, u8* arguments, const Step* resume_at) {
-    const Program& program = machine_.program;
+    const ThreadedCode& threaded = machine_.threaded;
     const u32 defined = function - execution_.instance().module().imported_functions;
-    const Step* callee = &program.steps[program.starts[defined]];
+    const Step* callee = &threaded.steps[threaded.starts[defined]];
     const i64 left_at_call = at_.left;
     const Outcome outcome = enter(at_, machine_, {callee, function, arguments, resume_at});
     if (CallTree* profile = execution_.profile(); profile != nullptr && outcome != Outcome::trapped)
-      at_.frame->profiled_caller = profile->enter(function, program.probes[defined], left_at_call);
+      at_.frame->profiled_caller = profile->enter(function, threaded.probes[defined], left_at_call);
     return outcome;
   }
 
  private:
-  [[nodiscard]] const Note& note() const { return machine_.program.notes[at_.step - machine_.program.steps.data()]; }
+  [[nodiscard]] const StepFacts& facts() const {
+    return machine_.threaded.facts[at_.step - machine_.threaded.steps.data()];
+  }
 
   Outcome fail(Trap trap) {
     machine_.trap = trap;
@@ -80,7 +82,7 @@ class Driver {
   /// Tells the memory, which charges for new pages, and then has the step run again. Such a charge is not tested, so
   /// what is pending can stay so.
   Outcome prepare_access(u64 offset, bool is_store) {
-    const u64 bytes = note().access_bytes;
+    const u64 bytes = facts().access_bytes;
     const u64 address = read<u64>(at_.slots + at_.step->a) + offset;
     if (address < offset || !execution_.memory().contains(address, bytes)) return fail(Trap::memory_out_of_bounds);
     return with_meter(at_.step, [&] {
@@ -100,7 +102,7 @@ class Driver {
   Outcome slow_step() {
     const Step* step = at_.step;
     at_.left -= step->charge;
-    switch (note().kind) {
+    switch (facts().kind) {
       case Kind::bulk:
         return with_meter(step + 2, [&] {
           return run_bulk(execution_, data_of<Instr>(step), reinterpret_cast<Value*>(at_.slots + step->a));
@@ -118,7 +120,7 @@ class Driver {
 
   Outcome call() {
     const Step* step = at_.step;
-    assert(note().kind == Kind::call_slowly || note().kind == Kind::call_indirect);
+    assert(facts().kind == Kind::call_slowly || facts().kind == Kind::call_indirect);
     Instance& instance = execution_.instance();
     const auto instr = data_of<Instr>(step);
     Callee target{&instance, instr.index};
@@ -157,7 +159,7 @@ class Driver {
   [[nodiscard]] bool ends_slice() const {
     if (execution_.instance().code().options().metering == Metering::none) return false;
     // A price too large for a branch or a call to carry is still to be debited, and tested then.
-    const Note* here = &note();
+    const StepFacts* here = &facts();
     return here[0].kind != Kind::debit || here[1].kind != Kind::test;
   }
 
@@ -190,9 +192,9 @@ class Driver {
 
   [[nodiscard]] u32 offset_of(u32 function, const Step* step) const {
     const Code& code = execution_.instance().code();
-    const Program& program = machine_.program;
-    const Step* head = &program.steps[program.starts[function - code.module().imported_functions]];
-    return program.offsets->find(code.module(), code.options(), function, step - head);
+    const ThreadedCode& threaded = machine_.threaded;
+    const Step* head = &threaded.steps[threaded.starts[function - code.module().imported_functions]];
+    return threaded.offsets->find(code.module(), code.options(), function, step - head);
   }
 
   Machine& machine_;
@@ -204,15 +206,15 @@ class Driver {
 
 }  // namespace
 
-Status start(Execution& execution, const Program& program, u32 function) noexcept {
+Status start(Execution& execution, const ThreadedCode& threaded, u32 function) noexcept {
   Instance& instance = execution.instance();
   const FuncType& type = instance.module().type_of(function);
   const bool has_own_table = !instance.module().tables.empty() && instance.table(0).owner() == &instance;
   Machine& machine = *new (execution.stack()) Machine{
-      execution, program, instance.globals(), has_own_table ? &instance.table(0) : nullptr, type.results.size()};
+      execution, threaded, instance.globals(), has_own_table ? &instance.table(0) : nullptr, type.results.size()};
   std::copy_n(execution.values(), type.params.size(), first_slot(machine));
   Position& at = machine.position;
-  at = {program.steps.data(), reinterpret_cast<u8*>(first_slot(machine)), no_frame(execution)};
+  at = {threaded.steps.data(), reinterpret_cast<u8*>(first_slot(machine)), no_frame(execution)};
   *at.frame = {};
   Driver driver(machine);
   return driver.run(driver.call_function(function, at.slots, at.step));

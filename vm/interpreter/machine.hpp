@@ -52,7 +52,7 @@ enum class Outcome : u8 {
 /// Lives at the start of the execution's stack, so it outlasts a pause. The slots follow it.
 struct alignas(kSlotBytes) Machine {
   Execution& execution;
-  const Program& program;
+  const ThreadedCode& threaded;
   Value* const* globals;
   /// Table 0, if the instance has one of its own.
   const Table* table;
@@ -64,7 +64,7 @@ struct alignas(kSlotBytes) Machine {
 /// Runs steps until one has another outcome than `next` or `jumped`.
 Outcome dispatch(Machine& machine) noexcept;
 
-Status start(Execution& execution, const Program& program, u32 function) noexcept;
+Status start(Execution& execution, const ThreadedCode& threaded, u32 function) noexcept;
 Status resume(Execution& execution) noexcept;
 
 template <typename Data>

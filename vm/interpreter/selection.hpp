@@ -58,7 +58,7 @@ constexpr Op mirrored(Op op) {
 }
 
 /// The instruction whose steps serve for this one.
-constexpr Op shared(Op op) {
+constexpr Op stand_in(Op op) {
   switch (op) {
     case Op::i32_and: return Op::i64_and;
     case Op::i32_or: return Op::i64_or;
@@ -104,7 +104,7 @@ constexpr bool has_steps(Op op) {
 
 /// These two say whether the translator ever picks that form. The others get no handler, which saves compile time.
 constexpr bool has_form(Op op, Form form) {
-  if (!has_steps(op) || shared(op) != op || changes_no_bit(op) || tests_for_zero(op)) return false;
+  if (!has_steps(op) || stand_in(op) != op || changes_no_bit(op) || tests_for_zero(op)) return false;
   if (info(op).operand_count == 1) return form >= slot_imm;
   if (form == slot_acc) return mirrored(op) == Op::nop;
   return form < slot_imm || info(op).operands[1] != 'v';

@@ -69,7 +69,7 @@ const void* handler_of(Kind kind, Kind next);
 inline constexpr u64 kMostOffset = 1 << 24;
 
 /// What only the slow paths need to know of a step.
-struct Note {
+struct StepFacts {
   /// What is charged by then and not debited yet; a trap settles it.
   i32 pending = 0;
   Kind kind = Kind::data;
@@ -90,10 +90,10 @@ class StepOffsets {
 
 /// The first step is where the outermost function returns to. A function starts with a step that is not run: `to` is
 /// its frame's nominal size and `charge` its first segment's price.
-struct Program {
+struct ThreadedCode {
   std::vector<Step> steps;
   /// One for each step.
-  std::vector<Note> notes;
+  std::vector<StepFacts> facts;
   /// Of each function that the module defines.
   std::vector<u32> starts;
   /// Body::probes of each, if the code is profiled.
@@ -101,6 +101,6 @@ struct Program {
   std::unique_ptr<StepOffsets> offsets = std::make_unique<StepOffsets>();
 };
 
-Program translate(const Module& module, const CompileOptions& options);
+ThreadedCode translate(const Module& module, const CompileOptions& options);
 
 }  // namespace tally::vm::interpreter

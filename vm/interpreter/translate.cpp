@@ -32,8 +32,8 @@ class Translator {
     reachable_ = true;
     pending_ = 0;
     forget_accumulators();
-    program_.starts.push_back(program_.steps.size());
-    if (is_profiled_) program_.probes.push_back(body.probes);
+    threaded_.starts.push_back(threaded_.steps.size());
+    if (is_profiled_) threaded_.probes.push_back(body.probes);
     const u64 price = is_metered_ ? body.code[0].value : 0;
     const bool is_carried = price <= kMostPending;
     emit(Kind::data, {.to = static_cast<i32>(body.frame_bytes()), .charge = static_cast<i32>(is_carried ? price : 0)});
@@ -48,21 +48,21 @@ class Translator {
     }
   }
 
-  [[nodiscard]] std::size_t steps() const { return program_.steps.size(); }
+  [[nodiscard]] std::size_t steps() const { return threaded_.steps.size(); }
   /// For each step so far, if the bodies had offsets.
   [[nodiscard]] const std::vector<u32>& offsets() const { return offsets_; }
 
-  Program finish() {
+  ThreadedCode finish() {
     for (const u32 at : calls_) {
-      Step& call = program_.steps[at];
-      call.to = distance(at, program_.starts[call.b - module_.imported_functions]);
+      Step& call = threaded_.steps[at];
+      call.to = distance(at, threaded_.starts[call.b - module_.imported_functions]);
     }
-    for (std::size_t at = 0; at < program_.steps.size(); ++at) {
-      const Kind kind = program_.notes[at].kind;
-      const Kind next = at + 1 < program_.steps.size() ? program_.notes[at + 1].kind : Kind::data;
-      if (kind != Kind::data) program_.steps[at].handler = handler_of(kind, next);
+    for (std::size_t at = 0; at < threaded_.steps.size(); ++at) {
+      const Kind kind = threaded_.facts[at].kind;
+      const Kind next = at + 1 < threaded_.steps.size() ? threaded_.facts[at + 1].kind : Kind::data;
+      if (kind != Kind::data) threaded_.steps[at].handler = handler_of(kind, next);
     }
-    return std::move(program_);
+    return std::move(threaded_);
   }
 
  private:
@@ -92,17 +92,17 @@ class Translator {
   [[nodiscard]] u32 slot_of(u32 local) const { return kSlotBytes * locals_.places[local]; }
 
   u32 emit(Kind kind, const Step& step = {}) {
-    if (program_.steps.size() >= (1U << 31) / sizeof(Step))
+    if (threaded_.steps.size() >= (1U << 31) / sizeof(Step))
       throw Error("the module's threaded code would take more than 2 GiB");
-    program_.steps.push_back(step);
-    program_.notes.push_back({pending_, kind});
-    return program_.steps.size() - 1;
+    threaded_.steps.push_back(step);
+    threaded_.facts.push_back({pending_, kind});
+    return threaded_.steps.size() - 1;
   }
   template <typename Data>
   void emit_data(const Data& data, const void* handler = nullptr) {
     static_assert(sizeof data == sizeof(Step) - sizeof handler);
     const u32 at = emit(Kind::data, {handler});
-    std::memcpy(reinterpret_cast<u8*>(&program_.steps[at]) + sizeof handler, &data, sizeof data);
+    std::memcpy(reinterpret_cast<u8*>(&threaded_.steps[at]) + sizeof handler, &data, sizeof data);
   }
   void emit_wide(Kind kind, Step step, u64 value) {
     step.set_wide(value);
@@ -111,7 +111,7 @@ class Translator {
 
   /// The latest steps are those of the instruction at this position.
   void note_offsets(u32 position) {
-    if (!body_->offsets.empty()) offsets_.resize(program_.steps.size(), body_->offsets[position]);
+    if (!body_->offsets.empty()) offsets_.resize(threaded_.steps.size(), body_->offsets[position]);
   }
 
   void clear_locals() {
@@ -143,7 +143,7 @@ class Translator {
     return is_accumulated(b, bank_of(info(op).operands[1])) ? slot_acc : slot_slot;
   }
   /// Of two ways to say the same, picks the one that more steps have in common.
-  [[nodiscard]] Operation usual(const Operation& operation) const {
+  [[nodiscard]] Operation normalised(const Operation& operation) const {
     if (form_of(operation) != slot_acc || mirrored(operation.op) == Op::nop) return operation;
     return {mirrored(operation.op), operation.b, operation.a};
   }
@@ -220,7 +220,7 @@ class Translator {
 
   // Control.
 
-  void settle() {
+  void debit_pending() {
     if (pending_ != 0) emit_wide(Kind::debit, {}, std::exchange(pending_, 0));
   }
   void charge(const Instr& instr) {
@@ -236,22 +236,22 @@ class Translator {
   /// Emits the branch with the pending charge, and no distance yet. Without a test it is always taken.
   u32 emit_branch(const Operation* test) {
     if (test == nullptr) return emit(Kind::jump, {.charge = pending_});
-    const auto [op, a, b] = usual(*test);
+    const auto [op, a, b] = normalised(*test);
     // A branch extends the sign of its immediate, so a large i32 can be compared only as one.
-    const Op used = fits_branch(b.constant) || b.slot != kNoSlot ? shared(op) : op;
+    const Op used = fits_branch(b.constant) || b.slot != kNoSlot ? stand_in(op) : op;
     return emit(in_form(branch_kind_of(used), form_of({op, a, b})),
                 {.a = a.slot, .b = b.slot != kNoSlot ? b.slot : static_cast<u32>(b.constant), .charge = pending_});
   }
   void aim(u32 branch, u32 block) {
     Label& label = labels_[block];
     if (body_->blocks[block].op != Op::loop) return label.branches.push_back(branch);
-    program_.steps[branch].to = distance(branch, label.head);
-    program_.steps[branch].charge += label.price;
+    threaded_.steps[branch].to = distance(branch, label.head);
+    threaded_.steps[branch].charge += label.price;
   }
   /// Makes the next step the branch's target. What is pending there, the branch does not debit.
   void land(u32 branch) {
-    program_.steps[branch].to = distance(branch, program_.steps.size());
-    program_.steps[branch].charge -= pending_;
+    threaded_.steps[branch].to = distance(branch, threaded_.steps.size());
+    threaded_.steps[branch].charge -= pending_;
     forget_accumulators();
   }
 
@@ -306,12 +306,12 @@ class Translator {
   void open_loop(u32 block) {
     settle_operands();
     if (ahead().value > kMostPending) {
-      settle();
-      labels_[block].head = program_.steps.size();
+      debit_pending();
+      labels_[block].head = threaded_.steps.size();
     } else {
       labels_[block].price = is_metered_ ? static_cast<i32>(ahead().value) : 0;
       charge(body_->code[++position_]);
-      labels_[block].head = program_.steps.size();
+      labels_[block].head = threaded_.steps.size();
     }
     forget_accumulators();
   }
@@ -389,12 +389,12 @@ class Translator {
     return true;
   }
   void emit_operation(const Operation& given, i32 to) {
-    const Operation operation = usual(given);
+    const Operation operation = normalised(given);
     const auto& [op, a, b] = operation;
-    assert(has_form(shared(op), form_of(operation)));
-    emit_wide(in_form(kind_of(shared(op)), form_of(operation)), {.a = a.slot, .to = to},
+    assert(has_form(stand_in(op), form_of(operation)));
+    emit_wide(in_form(kind_of(stand_in(op)), form_of(operation)), {.a = a.slot, .to = to},
               b.slot != kNoSlot ? b.slot : b.constant);
-    program_.notes.back().access_bytes = info(op).access_bytes();
+    threaded_.facts.back().access_bytes = info(op).access_bytes();
     if (info(op).result != 0) accumulate(bank_of(info(op).result), to);
   }
   void compute(const Instr& instr) {
@@ -548,7 +548,7 @@ class Translator {
   const Module& module_;
   bool is_metered_;
   bool is_profiled_;
-  Program program_;
+  ThreadedCode threaded_;
   std::vector<u32> calls_;
   std::vector<u32> offsets_;
 
@@ -581,7 +581,7 @@ u32 StepOffsets::find(const Module& module, const CompileOptions& options, u32 f
   return offsets[step];
 }
 
-Program translate(const Module& module, const CompileOptions& options) {
+ThreadedCode translate(const Module& module, const CompileOptions& options) {
   Translator translator(module, options);
   BodyDecoder decoder(module, *options.costs, options.rules, options.body_extras(false));
   for (u32 function = module.imported_functions; function < module.functions.size(); ++function) {

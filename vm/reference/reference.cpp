@@ -24,9 +24,9 @@ struct Frame {
 static_assert(sizeof(Frame) <= 2 * 16 && sizeof(Value) <= 2 * 8, "a frame may take twice its nominal size");
 
 /// Lives at the start of the execution's stack, so it outlasts a pause.
-class alignas(Value) Machine {
+class alignas(Value) Evaluator {
  public:
-  Machine(Execution& execution, std::span<const Body> bodies)
+  Evaluator(Execution& execution, std::span<const Body> bodies)
       : execution_(execution),
         instance_(execution.instance()),
         module_(instance_.module()),
@@ -322,10 +322,10 @@ class ReferenceCode final : public Code {
 
  private:
   Status start(Execution& execution, u32 function) const noexcept override {
-    return (new (execution.stack()) Machine(execution, bodies_))->start(function);
+    return (new (execution.stack()) Evaluator(execution, bodies_))->start(function);
   }
   Status resume(Execution& execution) const noexcept override {
-    return std::launder(reinterpret_cast<Machine*>(execution.stack()))->run();
+    return std::launder(reinterpret_cast<Evaluator*>(execution.stack()))->run();
   }
 
   /// Owns the types of the bodies' blocks.

@@ -164,7 +164,7 @@ bool Memory::is_logged(u64 chunk) const {
 
 /// Adds those of these chunks of one page that the undo log lacks, in runs that are as long as they can be. Gives the
 /// bytes that it has copied.
-u64 Memory::log(u64 page, u64 first_chunk, u64 end_chunk) {
+u64 Memory::log_chunks(u64 page, u64 first_chunk, u64 end_chunk) {
   Page& facts = pages_[page];
   assert(facts.is_written);
   u64 copied = 0;
@@ -237,7 +237,7 @@ Memory::FirstUses Memory::before_write(u64 address, u64 bytes) {
       if (!pages_[page].was_unused) ++uses.overwritten;
     }
     uses.bytes_logged +=
-        log(page, std::max(first, page * kChunksPerPage), std::min(last + 1, (page + 1) * kChunksPerPage));
+        log_chunks(page, std::max(first, page * kChunksPerPage), std::min(last + 1, (page + 1) * kChunksPerPage));
   }
   std::fill(states() + first, states() + last, layout::kWritable);
   return uses;

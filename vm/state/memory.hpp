@@ -135,7 +135,7 @@ class Memory {
   void mark_accessed(u64 page);
   void mark_written(u64 page, u64 write_end);
   [[nodiscard]] bool is_logged(u64 chunk) const;
-  u64 log(u64 page, u64 first_chunk, u64 end_chunk);
+  u64 log_chunks(u64 page, u64 first_chunk, u64 end_chunk);
   void forget_changes();
 
   [[nodiscard]] Level allowed_level(const Page& page) const;

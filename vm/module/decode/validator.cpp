@@ -108,7 +108,7 @@ inline void Validator::start_segment(u64 price, bool tested) {
   emit({.op = Op::charge, .lane = static_cast<u8>(tested), .value = price});
 }
 
-inline void Validator::typed_by_table(Instr instr) {
+inline void Validator::apply_signature(Instr instr) {
   const Facts& facts = facts_[static_cast<u16>(instr.op)];
   for (u32 i = facts.operand_count; i != 0; --i) pop(facts.operands[i - 1]);
   instr.type = facts.result;
@@ -149,12 +149,12 @@ inline void Validator::access(Op op) {
   if (alignment >= 32 || (1U << alignment) > width) fail("the alignment is larger than the access");
   Instr instr{.op = op, .value = module_.memory->is64 ? in_.leb<u64>() : in_.leb<u32>()};
   if (info(op).accesses_lane()) instr.lane = lane_index(sizeof(Value) / width);
-  typed_by_table(instr);
+  apply_signature(instr);
 }
 
 inline void Validator::instruction(Op op) {
   switch (op) {
-    case Op::unreachable: emit({op}); return stop();
+    case Op::unreachable: emit({op}); return mark_unreachable();
     case Op::nop: return;
     case Op::block:
     case Op::loop:
@@ -166,7 +166,7 @@ inline void Validator::instruction(Op op) {
       const Frame& target = op == Op::br ? label() : frames_.front();
       pop(target.label_types());
       emit({.op = op, .index = branch_to(target)});
-      return stop();
+      return mark_unreachable();
     }
     case Op::br_if: {
       const Frame& target = label();
@@ -192,9 +192,9 @@ inline void Validator::instruction(Op op) {
     case Op::i32_const:
       push(ValType::i32);
       return emit({.op = op, .type = ValType::i32, .value = static_cast<u32>(in_.leb<i32>())});
-    case Op::i64_const: return typed_by_table({.op = op, .value = static_cast<u64>(in_.leb<i64>())});
-    case Op::f32_const: return typed_by_table({.op = op, .value = in_.fixed<u32>()});
-    case Op::f64_const: return typed_by_table({.op = op, .value = in_.fixed<u64>()});
+    case Op::i64_const: return apply_signature({.op = op, .value = static_cast<u64>(in_.leb<i64>())});
+    case Op::f32_const: return apply_signature({.op = op, .value = in_.fixed<u32>()});
+    case Op::f64_const: return apply_signature({.op = op, .value = in_.fixed<u64>()});
     case Op::ref_null: push(in_.reference_type()); return emit({.op = op, .type = operands_.back()});
     case Op::ref_is_null:
       if (const ValType type = pop(); type != ValType::unknown && !is_reference(type))
@@ -204,7 +204,7 @@ inline void Validator::instruction(Op op) {
       // clang-format off
     TALLY_BULK_OPS(TALLY_CASE) return bulk(op);
     TALLY_LOAD_OPS(TALLY_CASE) TALLY_STORE_OPS(TALLY_CASE) return access(op);
-    TALLY_SCALAR_OPS(TALLY_CASE) return typed_by_table({op});
+    TALLY_SCALAR_OPS(TALLY_CASE) return apply_signature({op});
     TALLY_VECTOR_OPS(TALLY_CASE) case Op::v128_const: return vector(op);
     case Op::charge: case Op::probe: break;
       // clang-format on
@@ -385,7 +385,7 @@ void Validator::branch_table() {
     if (reachable_) body_.targets.push_back(branch_to(target));
   }
   emit({.op = Op::br_table, .index = first, .value = count});
-  stop();
+  mark_unreachable();
 }
 
 void Validator::call(Op op) {
@@ -407,11 +407,11 @@ void Validator::call(Op op) {
   emit(instr);
   if (op == Op::call || op == Op::call_indirect) return;
   if (type->results != function_block_.results) fail("type mismatch: a tail call returns other values than its caller");
-  stop();
+  mark_unreachable();
 }
 
 /// After an instruction that never falls through.
-void Validator::stop() {
+void Validator::mark_unreachable() {
   operands_.resize(floor_);
   frames_.back().polymorphic = true;
   reachable_ = false;
@@ -477,7 +477,7 @@ void Validator::bulk(Op op) {
     case Immediate::two_memories: memory_index(); [[fallthrough]];
     default: memory_index();
   }
-  if (table == nullptr) return typed_by_table(instr);
+  if (table == nullptr) return apply_signature(instr);
   for (u32 i = info(op).operand_count; i != 0; --i) pop(type_of_letter(info(op).operands[i - 1], {}, *table));
   instr.type = type_of_letter(info(op).result, {}, *table);
   if (instr.type != ValType::unknown) push(instr.type);
@@ -496,7 +496,7 @@ void Validator::vector(Op op) {
   } else if (immediate != Immediate::none) {
     instr.lane = lane_index(2U << (static_cast<u32>(immediate) - static_cast<u32>(Immediate::lane2)));
   }
-  typed_by_table(instr);
+  apply_signature(instr);
 }
 
 void Validator::require_memory() const {

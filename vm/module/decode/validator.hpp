@@ -61,14 +61,14 @@ class Validator {
   u32 branch_to(const Frame& target);
   void branch_table();
   void call(Op op);
-  void stop();
+  void mark_unreachable();
 
   void select(Op op);
   void variable(Op op);
   void access(Op op);
   void bulk(Op op);
   void vector(Op op);
-  void typed_by_table(Instr instr);
+  void apply_signature(Instr instr);
 
   const FuncType& block_type();
   void require_memory() const;
