@@ -5,8 +5,6 @@
 
 #include "vm/module/limits.hpp"
 
-#include "vm/metering/probes.hpp"
-
 namespace tally::vm {
 namespace {
 
@@ -527,26 +525,6 @@ void Validator::count_moves(u64 values) {
 
 [[gnu::noinline]] void Validator::fail_mismatch(ValType expected, ValType found) const {
   fail(fmt::format("type mismatch: {} expects {}, and finds {}", info(op_).text, name_of(expected), name_of(found)));
-}
-
-BodyDecoder::BodyDecoder(const Module& module, const CostModel& costs, const BodyRules* rules, BodyExtras extras)
-    : validator_(std::make_unique<Validator>(module, costs, rules, extras != BodyExtras::none)),
-      module_(module),
-      costs_(costs),
-      extras_(extras) {}
-
-BodyDecoder::~BodyDecoder() = default;
-
-const Body& BodyDecoder::decode(u32 function) {
-  const Body& body = validator_->decode(function);
-  switch (extras_) {
-    case BodyExtras::none:
-    case BodyExtras::offsets: return body;
-    case BodyExtras::probes: probed_ = with_probes(module_, costs_, body); break;
-    case BodyExtras::visits: probed_ = with_visit_probes(body); break;
-    case BodyExtras::comparisons: probed_ = with_comparison_probes(module_, body); break;
-  }
-  return probed_;
 }
 
 }  // namespace tally::vm
