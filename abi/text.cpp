@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 
 #include "vm/support/utf8.hpp"
@@ -50,8 +51,13 @@ std::string valid_utf8(std::string_view text) {
 }
 
 std::string json_string(std::string_view text) {
+  // Base64 and hexadecimal texts can come to megabytes, and need no escape at all.
+  const auto needs_no_escape = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '<'; };
+  const std::size_t plain_bytes = std::ranges::find_if_not(text, needs_no_escape) - text.begin();
   std::string out = "\"";
-  for_each_character(text, [&](char32_t code, std::string_view bytes) {
+  out.reserve(text.size() + 2);
+  out += text.substr(0, plain_bytes);
+  for_each_character(text.substr(plain_bytes), [&](char32_t code, std::string_view bytes) {
     if (code == kInvalidChar) {
       out += "\\ufffd";
     } else if (code == '"' || code == '\\') {
@@ -62,7 +68,8 @@ std::string json_string(std::string_view text) {
       out += bytes;
     }
   });
-  return out += '"';
+  out += '"';
+  return out;
 }
 
 std::string to_hex(ByteView bytes) {

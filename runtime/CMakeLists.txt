@@ -6,6 +6,9 @@ target_link_libraries(tally_runtime PRIVATE PkgConfig::GMP PkgConfig::CBOR ${SEC
 find_path(LIBDW_INCLUDE_DIR elfutils/libdw.h REQUIRED NO_SYSTEM_ENVIRONMENT_PATH)
 target_include_directories(tally_runtime SYSTEM PRIVATE ${LIBDW_INCLUDE_DIR})
 target_link_libraries(tally_runtime PRIVATE ${CMAKE_DL_LIBS})
+# It is all headers, so a program that links tally does not need it.
+find_package(nlohmann_json REQUIRED)
+target_include_directories(tally_runtime SYSTEM PRIVATE $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
 add_library(tally::tally ALIAS tally_runtime)
 
 # A small message's time is spread over many small moves and constructors, which only this level inlines.

@@ -17,10 +17,10 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(tally_support STATIC ${support_sources})
 target_link_libraries(tally_support PUBLIC tally_runtime fmt::fmt nlohmann_json::nlohmann_json PRIVATE OpenSSL::Crypto)
 tally_unite(tally_support)
-tally_sees(tally_support tools)
+tally_sees(tally_support tools runtime/json)
 
 # Makes a program of a folder. All but its main() is the library tally_FOLDER, for the tests and fuzzers.
-# It sees no folder but tools, so it can use only the public API.
+# It sees no folder but tools and the JSON writer, so it runs canisters only through the public API.
 function(tally_tool name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX /main.cpp$)
@@ -31,8 +31,8 @@ function(tally_tool name folder)
   target_link_libraries(${name} PRIVATE tally_${folder} CLI11::CLI11)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   tally_unite(tally_${folder})
-  tally_sees(tally_${folder} tools)
-  tally_sees(${name} tools)
+  tally_sees(tally_${folder} tools runtime/json)
+  tally_sees(${name} tools runtime/json)
   install(TARGETS ${name})
 endfunction()
 

@@ -1,6 +1,4 @@
 // The interactive page: the files in page/, with the profile as JSON inside. page/profile.js describes that JSON.
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <functional>
@@ -9,6 +7,7 @@
 #include <span>
 
 #include "runtime/debug/own_source.hpp"
+#include "runtime/json/writer.hpp"
 #include "runtime/profile/totals.hpp"
 #include "runtime/profile/writers.hpp"
 #include "tally/text.hpp"
@@ -101,25 +100,13 @@ void Tree::number_nodes() {
   }
 }
 
-template <typename Items, typename Format>
-std::string list(const Items& items, Format format) {
-  std::string text = "[";
-  for (const auto& item : items) {
-    if (text.size() > 1) text += ',';
-    text += format(item);
-  }
-  return text += ']';
-}
+/// The page takes -1 for none.
+json::Value position(u32 in_list) { return in_list == kNone ? json::Value(-1) : json::Value(in_list); }
 
-std::string string_list(const std::vector<std::string>& texts) { return list(texts, json_string); }
-
-std::string position(u32 in_list) { return in_list == kNone ? "-1" : std::to_string(in_list); }
-
-std::string programs_json(const Stacks& stacks) {
-  return list(stacks.programs(), [](const Program& program) {
-    return fmt::format(R"({{"label":{},"functions":{},"neverRan":{}}})", json_string(program.label()),
-                       program.module ? program.module->info().functions : 0, string_list(never_ran(program)));
-  });
+json::Value program_json(const Program& program) {
+  return {{"label", program.label()},
+          {"functions", program.module ? program.module->info().functions : 0},
+          {"neverRan", never_ran(program)}};
 }
 
 std::string_view kind_name(Frame::Kind kind) {
@@ -135,7 +122,7 @@ std::string_view kind_name(Frame::Kind kind) {
   return "";
 }
 
-std::string frames_json(const Stacks& stacks, const Tree& tree) {
+void write_frames(json::Writer& out, const Stacks& stacks, const Tree& tree) {
   const auto is_own = [&](const Frame& frame) {
     const u32 file = frame.line == kNone ? kNone : stacks.lines()[frame.line].file;
     return file != kNone && stacks.files()[file].is_own;
@@ -144,24 +131,29 @@ std::string frames_json(const Stacks& stacks, const Tree& tree) {
   for (const Frame& frame : stacks.frames()) {
     if (is_own(frame)) has_own_code[frame.program] = true;
   }
-  return list(tree.frames, [&](const Frame& frame) {
+  out.list_member("frames", tree.frames, [&](const Frame& frame) {
     const std::size_t index = &frame - tree.frames.data();
     const bool is_library =
         kind_name(frame.kind) == "function" && frame.program != kNone && has_own_code[frame.program] && !is_own(frame);
-    return fmt::format(
-        R"({{"name":{},"kind":"{}","canister":{},"line":{},"isLibrary":{},"instructions":{},"before":{}}})",
-        json_string(frame.name), kind_name(frame.kind), position(frame.canister), position(frame.line), is_library,
-        tree.totals[index], tree.totals_before[index]);
+    return json::Value{{"name", frame.name},
+                       {"kind", kind_name(frame.kind)},
+                       {"canister", position(frame.canister)},
+                       {"line", position(frame.line)},
+                       {"isLibrary", is_library},
+                       {"instructions", tree.totals[index]},
+                       {"before", tree.totals_before[index]}};
   });
 }
 
-void write_nodes(std::ostream& out, const Tree& tree) {
-  out << R"({"parent":)" << list(tree.order, [&](u32 node) { return position(tree.numbers[tree.nodes[node].parent]); });
-  out << R"(,"frame":)" << list(tree.order, [&](u32 node) { return position(tree.nodes[node].frame); });
+void write_nodes(json::Writer& out, const Tree& tree) {
+  out.key("nodes");
+  out.open_object();
+  out.list_member("parent", tree.order, [&](u32 node) { return position(tree.numbers[tree.nodes[node].parent]); });
+  out.list_member("frame", tree.order, [&](u32 node) { return position(tree.nodes[node].frame); });
+  // The page reads an empty list as all zeros.
   const auto write_amounts = [&](std::string_view name, const std::function<u64(u32)>& amount) {
-    const bool is_empty = std::ranges::all_of(tree.order, [&](u32 node) { return amount(node) == 0; });
-    out << ",\"" << name << "\":";
-    out << (is_empty ? "[]" : list(tree.order, [&](u32 node) { return std::to_string(amount(node)); }));
+    const bool is_all_zero = std::ranges::all_of(tree.order, [&](u32 node) { return amount(node) == 0; });
+    out.list_member(name, is_all_zero ? std::span<const u32>() : tree.order, amount);
   };
   write_amounts("instructions", [&](u32 node) { return tree.nodes[node].instructions; });
   write_amounts("calls", [&](u32 node) { return tree.nodes[node].calls; });
@@ -170,40 +162,46 @@ void write_nodes(std::ostream& out, const Tree& tree) {
   write_amounts("accessed", [&](u32 node) { return tree.nodes[node].pages_accessed; });
   write_amounts("written", [&](u32 node) { return tree.nodes[node].pages_written; });
   write_amounts("before", [&](u32 node) { return tree.before[node]; });
-  out << '}';
+  out.close();
 }
 
-std::string events_json(const Stacks& stacks, const Tree& tree) {
+void write_events(json::Writer& out, const Stacks& stacks, const Tree& tree) {
   std::map<std::pair<u64, u64>, std::size_t> first_events;
-  return list(stacks.events(), [&](const Event& event) {
+  out.list_member("events", stacks.events(), [&](const Event& event) {
     const std::size_t index = &event - stacks.events().data();
     const std::size_t context = event.call_context == 0
                                     ? index
                                     : first_events.try_emplace({event.source, event.call_context}, index).first->second;
-    const std::string own_stacks = list(event.stacks, [&](const Event::Share& share) {
-      return fmt::format("{},{},{}", tree.numbers[share.node], share.calls, share.instructions);
-    });
-    return fmt::format(R"({{"context":{},"node":{},"depth":{},"entry":"{}","instructions":{},"counter0":{},)"
-                       R"("counter1":{},"trapped":{},"trap":{},"stacks":{}}})",
-                       context, tree.numbers[event.call], stacks.call_depth(event.call), name_of(event.entry),
-                       event.instructions, event.counter_0, event.counter_1, event.trapped, position(event.trap),
-                       own_stacks);
+    std::vector<u64> own_stacks;
+    for (const Event::Share& share : event.stacks)
+      own_stacks.insert(own_stacks.end(), {tree.numbers[share.node], share.calls, share.instructions});
+    return json::Value{{"context", context},
+                       {"node", tree.numbers[event.call]},
+                       {"depth", stacks.call_depth(event.call)},
+                       {"entry", name_of(event.entry)},
+                       {"instructions", event.instructions},
+                       {"counter0", event.counter_0},
+                       {"counter1", event.counter_1},
+                       {"trapped", event.trapped},
+                       {"trap", position(event.trap)},
+                       {"stacks", own_stacks}};
   });
 }
 
-std::string backtrace_json(const TrapReport& report) {
-  return list(report.frames, [](const TrapFrame& frame) {
-    return fmt::format(R"({{"name":{},"inlined":{},"file":{},"line":{}}})", json_string(printable(frame.name)),
-                       frame.inlined, json_string(printable(frame.file)), frame.line);
-  });
+json::Value trap_frame_json(const TrapFrame& frame) {
+  return {{"name", printable(frame.name)},
+          {"inlined", frame.inlined},
+          {"file", printable(frame.file)},
+          {"line", frame.line}};
 }
 
-std::string traps_json(const Stacks& stacks, const Tree& tree) {
-  return list(stacks.traps(), [&](const Trap& trap) {
-    return fmt::format(R"({{"node":{},"message":{},"entry":"{}","times":{},"text":{},"frames":{}}})",
-                       tree.numbers[trap.call], trap.message + 1, name_of(trap.entry), trap.times,
-                       json_string(printable(trap.report.message, "\n\t")), backtrace_json(trap.report));
-  });
+json::Value trap_json(const Trap& trap, const Tree& tree) {
+  return {{"node", tree.numbers[trap.call]},
+          {"message", trap.message + 1},
+          {"entry", name_of(trap.entry)},
+          {"times", trap.times},
+          {"text", printable(trap.report.message, "\n\t")},
+          {"frames", json::list_of(trap.report.frames, trap_frame_json)}};
 }
 
 runtime::OwnSource source_of(const File& file, const ProfileOptions& options) {
@@ -211,12 +209,12 @@ runtime::OwnSource source_of(const File& file, const ProfileOptions& options) {
   return runtime::read_own_source({file.path, file.label, file.is_own, file.md5}, options.source_root);
 }
 
-std::string files_json(const Stacks& stacks, const ProfileOptions& options) {
-  return list(stacks.files(), [&](const File& file) {
-    const runtime::OwnSource source = source_of(file, options);
-    return fmt::format(R"({{"label":{},"isOwn":{},"text":{},"whyNoText":{}}})", json_string(file.label), file.is_own,
-                       source.refusal.empty() ? json_string(source.text) : "null", json_string(source.refusal));
-  });
+json::Value file_json(const File& file, const ProfileOptions& options) {
+  const runtime::OwnSource source = source_of(file, options);
+  return {{"label", file.label},
+          {"isOwn", file.is_own},
+          {"text", source.refusal.empty() ? json::Value(source.text) : json::Value()},
+          {"whyNoText", source.refusal}};
 }
 
 std::string_view kind_name(Line::Kind kind) {
@@ -229,43 +227,63 @@ std::string_view kind_name(Line::Kind kind) {
   return "";
 }
 
-std::string lines_json(const Stacks& stacks, const ProfileOptions& options) {
-  return list(stacks.lines(), [&](const Line& line) {
-    return fmt::format(R"({{"kind":"{}","file":{},"number":{},"frame":{},"self":{},"total":{}}})", kind_name(line.kind),
-                       position(line.file), line.number, position(line.frame),
-                       options.innermost_lines ? line.self : line.charged, line.total);
-  });
+/// A module can have a million lines, so their members are written directly, with no Value for each line.
+void write_lines(json::Writer& out, const Stacks& stacks, const ProfileOptions& options) {
+  out.key("lines");
+  out.open_list();
+  for (const Line& line : stacks.lines()) {
+    out.open_object();
+    out.member("kind", kind_name(line.kind));
+    out.member("file", position(line.file));
+    out.member("number", line.number);
+    out.member("frame", position(line.frame));
+    out.member("self", options.innermost_lines ? line.self : line.charged);
+    out.member("total", line.total);
+    out.close();
+  }
+  out.close();
 }
 
-void write_node_lines(std::ostream& out, const Stacks& stacks, const Tree& tree, const ProfileOptions& options) {
+void write_node_lines(json::Writer& out, const Stacks& stacks, const Tree& tree, const ProfileOptions& options) {
   const std::vector<NodeLine>& parts = stacks.node_lines();
   const auto line = options.innermost_lines ? &NodeLine::line : &NodeLine::charged_line;
-  out << R"({"node":)" << list(parts, [&](const NodeLine& part) { return position(tree.numbers[part.node]); });
-  out << R"(,"line":)" << list(parts, [&](const NodeLine& part) { return position(part.*line); });
-  out << R"(,"instructions":)" << list(parts, [](const NodeLine& part) { return std::to_string(part.instructions); });
-  out << '}';
+  out.key("nodeLines");
+  out.open_object();
+  out.list_member("node", parts, [&](const NodeLine& part) { return position(tree.numbers[part.node]); });
+  out.list_member("line", parts, [&](const NodeLine& part) { return position(part.*line); });
+  out.list_member("instructions", parts, [](const NodeLine& part) { return part.instructions; });
+  out.close();
 }
 
-/// Every text goes through json_string, which escapes '<', so none can end the element that holds the JSON.
-void write_json(std::ostream& out, const Stacks& stacks, const ProfileOptions& options, const Stacks* baseline) {
+/// The writer escapes '<', so no text can end the element that holds the JSON.
+void write_profile(std::ostream& page, const Stacks& stacks, const ProfileOptions& options, const Stacks* baseline) {
   const Tree tree(stacks, baseline);
-  out << fmt::format(R"({{"messages":{},"trappedMessages":{},"cycles":{},"isEstimate":{},"chargesOwnLines":{})",
-                     stacks.messages(), stacks.trapped_messages(),
-                     stacks.cycles() ? fmt::format("{}", *stacks.cycles()) : "null", !stacks.burnt(),
-                     !options.innermost_lines);
-  out << R"(,"baseline":)" << (baseline != nullptr ? json_string(baseline->title()) : "null");
-  out << R"(,"notes":)" << string_list(stacks.notes());
-  out << R"(,"warnings":)" << string_list(stacks.warnings());
-  out << R"(,"canisters":)" << string_list(stacks.canisters());
-  out << R"(,"programs":)" << programs_json(stacks);
-  out << R"(,"frames":)" << frames_json(stacks, tree);
-  write_nodes(out << R"(,"nodes":)", tree);
-  out << R"(,"events":)" << events_json(stacks, tree);
-  out << R"(,"traps":)" << traps_json(stacks, tree);
-  out << R"(,"files":)" << files_json(stacks, options);
-  out << R"(,"lines":)" << lines_json(stacks, options);
-  write_node_lines(out << R"(,"nodeLines":)", stacks, tree, options);
-  out << '}';
+  json::Writer out(json::Layout::compact);
+  out.open_object();
+  out.member("messages", stacks.messages());
+  out.member("trappedMessages", stacks.trapped_messages());
+  out.member("cycles", stacks.cycles() ? json::wide_number(*stacks.cycles()) : json::Value());
+  out.member("isEstimate", !stacks.burnt());
+  out.member("chargesOwnLines", !options.innermost_lines);
+  out.member("baseline", baseline != nullptr ? json::Value(baseline->title()) : json::Value());
+  out.member("notes", stacks.notes());
+  out.member("warnings", stacks.warnings());
+  out.member("canisters", stacks.canisters());
+  out.list_member("programs", stacks.programs(), program_json);
+  // The text goes to the page after each long part, so that it is never all held at once.
+  write_frames(out, stacks, tree);
+  page << out.take();
+  write_nodes(out, tree);
+  page << out.take();
+  write_events(out, stacks, tree);
+  out.list_member("traps", stacks.traps(), [&](const Trap& trap) { return trap_json(trap, tree); });
+  out.list_member("files", stacks.files(), [&](const File& file) { return file_json(file, options); });
+  page << out.take();
+  write_lines(out, stacks, options);
+  page << out.take();
+  write_node_lines(out, stacks, tree, options);
+  out.close();
+  page << out.take();
 }
 
 }  // namespace
@@ -280,7 +298,7 @@ void write_html(std::ostream& out, const Stacks& stacks, const ProfileOptions& o
   write_up_to("/*style*/");
   out << kPageFiles[1];
   write_up_to("/*profile*/");
-  write_json(out, stacks, options, baseline);
+  write_profile(out, stacks, options, baseline);
   write_up_to("/*scripts*/");
   for (const std::string_view script : std::span(kPageFiles).subspan(2)) out << script;
   out << rest;

@@ -6,6 +6,7 @@
 #include "tally/text.hpp"
 #include "tools/cli/callee.hpp"
 #include "tools/cli/canisters.hpp"
+#include "tools/cli/json_report.hpp"
 #include "tools/cli/report.hpp"
 #include "tools/cli/request.hpp"
 #include "tools/cli/saved_state.hpp"
@@ -94,9 +95,9 @@ Profile baseline_profile(const Options& asked, const Callee& now, const Argument
 
 void print_outcome(const Session& session, const Options& options, const Callee& callee, const Response& response,
                    std::optional<std::uint64_t> instructions_before) {
-  std::string more_json;
-  if (options.profile && options.json) more_json = ", " + profile_json(session.profile);
-  if (instructions_before && options.json) more_json += ", " + comparison_json(session.profile, *instructions_before);
+  json::Value more_json = json::Value::object();
+  if (options.profile && options.json) more_json = profile_json(session.profile);
+  if (instructions_before && options.json) more_json.update(comparison_json(session.profile, *instructions_before));
   session.print(response, callee.artifact.get(), options.target, more_json);
   if (!options.profile || options.json) return;
   fmt::print("{}", profile_text(session.profile, options.costs, options.top));

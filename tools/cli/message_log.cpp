@@ -44,14 +44,14 @@ void MessageLog::clear() {
   instructions_ = 0;
   untraced_.clear();
   spilled_.reset();
-  json_.clear();
+  json_ = json::Writer(kJsonLayout);
+  json_.open_list();
 }
 
 void MessageLog::add(const MessageRecord& record) {
   if (options_.json) {
-    if (json_.size() >= kJsonBytesInMemory) spill_json();
-    if (messages_ != 0) json_ += ", ";
-    json_ += message_json(record);
+    if (json_.text().size() >= kJsonBytesInMemory) spill_json();
+    json_.value(message_json(record));
   }
   if (options_.trace) {
     if (untraced_.size() == kMessagesInTracePart) print_trace_part();
@@ -78,13 +78,12 @@ void MessageLog::finish_trace() {
 
 void MessageLog::spill_json() {
   if (!spilled_) spilled_.reset(open_temporary_file());
-  if (std::fwrite(json_.data(), 1, json_.size(), spilled_.get()) != json_.size() || std::fflush(spilled_.get()) != 0)
-    fail_to_spill();
-  json_.clear();
+  const std::string text = json_.take();
+  if (std::fwrite(text.data(), 1, text.size(), spilled_.get()) != text.size()) fail_to_spill();
+  if (std::fflush(spilled_.get()) != 0) fail_to_spill();
 }
 
 void MessageLog::print_json() const {
-  fmt::print("[");
   if (std::FILE* file = spilled_.get()) {
     if (std::fseek(file, 0, SEEK_SET) != 0) fail_to_spill();
     std::array<char, 1 << 16> buffer;
@@ -94,7 +93,9 @@ void MessageLog::print_json() const {
       fmt::print("{}", std::string_view(buffer.data(), size));
     }
   }
-  fmt::print("{}]", json_);
+  json::Writer rest = json_;
+  rest.close();
+  fmt::print("{}", rest.text());
 }
 
 }  // namespace tally::cli

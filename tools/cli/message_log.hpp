@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <memory>
 
+#include "tools/cli/json_report.hpp"
 #include "tools/cli/options.hpp"
 #include "tools/cli/report.hpp"
 
@@ -12,7 +13,9 @@ namespace tally::cli {
 class MessageLog {
  public:
   MessageLog(const Options& options, Namer name_of_canister)
-      : options_(options), name_of_canister_(std::move(name_of_canister)) {}
+      : options_(options), name_of_canister_(std::move(name_of_canister)) {
+    clear();
+  }
 
   void clear();
   /// A trace that has grown long is printed in parts, and this may print one.
@@ -38,9 +41,9 @@ class MessageLog {
   std::uint64_t instructions_ = 0;
   /// Those that the trace has not shown yet.
   std::vector<MessageRecord> untraced_;
-  /// The list's items are those in the temporary file, if there is one, and then those in `json_`.
+  /// The open list begins in the temporary file, if there is one, and goes on in `json_`.
   std::unique_ptr<std::FILE, Close> spilled_;
-  std::string json_;
+  json::Writer json_{kJsonLayout};
 };
 
 }  // namespace tally::cli

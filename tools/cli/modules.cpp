@@ -5,6 +5,7 @@
 #include "tally/text.hpp"
 #include "tally/workbench.hpp"
 #include "tools/cli/interrupt.hpp"
+#include "tools/cli/json_report.hpp"
 #include "tools/cli/options.hpp"
 #include "tools/cli/output.hpp"
 #include "tools/cli/project.hpp"
@@ -27,27 +28,27 @@ auto with_source(const Options& options, Use use) {
   }
 }
 
-void print_inspection_json(const Module& module, const Located& place) {
+json::Value inspection_json(const Module& module, const Located& place) {
   const ModuleInfo& info = module.info();
-  fmt::print(
-      R"({{"sha256": "{}", "wasm64": {}, "module_bytes": {}, "code_section_bytes": {}, "initial_memory_bytes": {}, "functions": {}, )"
-      R"("compile_s": {}, "methods": {}, "system_entries": {}, "imports": {}, "metadata": {}, "warnings": {}, )"
-      R"("snapshot": {}}})"
-      "\n",
-      to_hex(module.hash()), info.wasm64, info.module_bytes, info.code_section_bytes, info.initial_memory_bytes,
-      info.functions, info.compile_seconds,
-      json_list(info.methods,
-                [](const Method& m) {
-                  return fmt::format(R"({{"name": {}, "kind": "{}"}})", json_string(m.name), name_of(m.kind));
-                }),
-      json_list(info.system_entries, [](Entry entry) { return json_string(name_of(entry)); }),
-      json_list(info.imports, json_string),
-      json_list(info.metadata,
-                [](const Metadata& m) {
-                  return fmt::format(R"({{"name": {}, "public": {}, "bytes": {}}})", json_string(m.name), m.is_public,
-                                     m.content.size());
-                }),
-      json_list(info.warnings, json_string), place.snapshot.empty() ? "null" : snapshot_json(place.snapshot));
+  const auto method_json = [](const Method& method) {
+    return json::Value{{"name", method.name}, {"kind", name_of(method.kind)}};
+  };
+  const auto section_json = [](const Metadata& section) {
+    return json::Value{{"name", section.name}, {"public", section.is_public}, {"bytes", section.content.size()}};
+  };
+  return {{"sha256", to_hex(module.hash())},
+          {"wasm64", info.wasm64},
+          {"module_bytes", info.module_bytes},
+          {"code_section_bytes", info.code_section_bytes},
+          {"initial_memory_bytes", info.initial_memory_bytes},
+          {"functions", info.functions},
+          {"compile_s", info.compile_seconds},
+          {"methods", json::list_of(info.methods, method_json)},
+          {"system_entries", json::list_of(info.system_entries, [](Entry entry) { return name_of(entry); })},
+          {"imports", info.imports},
+          {"metadata", json::list_of(info.metadata, section_json)},
+          {"warnings", info.warnings},
+          {"snapshot", place.snapshot.empty() ? json::Value() : snapshot_json(place.snapshot)}};
 }
 
 }  // namespace
@@ -58,11 +59,12 @@ int invoke_command(const Options& options) {
   });
   if (invoked.trap) fmt::print(stderr, "trap: {}\n{}", *invoked.trap, backtrace_text(invoked.backtrace));
   if (options.json) {
-    fmt::print(R"({{"{}": {}, "instructions": {}, "costs": "{}", "compile_s": {}, "run_s": {}}})"
-               "\n",
-               invoked.trap ? "trap" : "results",
-               invoked.trap ? json_string(*invoked.trap) : json_list(invoked.results, json_string),
-               invoked.instructions, name_of(options.costs), invoked.compile_seconds, invoked.run_seconds);
+    print_json(
+        {{invoked.trap ? "trap" : "results", invoked.trap ? json::Value(*invoked.trap) : json::Value(invoked.results)},
+         {"instructions", invoked.instructions},
+         {"costs", name_of(options.costs)},
+         {"compile_s", invoked.compile_seconds},
+         {"run_s", invoked.run_seconds}});
   } else {
     for (const std::string& result : invoked.results) fmt::print("{}\n", result);
     flush_output();
@@ -80,7 +82,7 @@ int inspect_command(const Options& options) {
   const ModuleInfo& info = module.info();
   for (const std::string& warning : info.warnings) fmt::print(stderr, "warning: {}\n", printable(warning));
   if (options.json) {
-    print_inspection_json(module, place);
+    print_json(inspection_json(module, place));
     return kSuccess;
   }
   fmt::print(

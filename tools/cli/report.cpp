@@ -14,23 +14,6 @@ bool continues_call(Entry entry) {
   return entry == Entry::reply_callback || entry == Entry::reject_callback || entry == Entry::cleanup;
 }
 
-/// Without the machinery of a panic.
-std::span<const TrapFrame> shown_frames(const TrapReport& trap) {
-  return {std::ranges::find(trap.frames, false, &TrapFrame::machinery), trap.frames.end()};
-}
-
-std::string frame_json(const TrapFrame& frame) {
-  return fmt::format(R"({{"name": {}, "function": {}, "offset": {}, "inlined": {}, "file": {}, "line": {}}})",
-                     json_string(frame.name), frame.function, frame.offset, frame.inlined,
-                     frame.file.empty() ? "null" : json_string(frame.file),
-                     frame.line == 0 ? "null" : std::to_string(frame.line));
-}
-
-std::string backtrace_json(const TrapReport& trap) {
-  return fmt::format(R"("backtrace": {}, "frames": {}, )", json_list(trap.backtrace, json_string),
-                     json_list(shown_frames(trap), frame_json));
-}
-
 std::string frame_text(const TrapFrame& frame) {
   if (frame.file.empty()) return frame.name;
   if (frame.line == 0) return fmt::format("{} ({})", frame.name, frame.file);
@@ -55,15 +38,6 @@ Cycle cycle_at_start(std::span<const std::string> frames) {
 }
 
 }  // namespace
-
-std::string message_json(const MessageRecord& record) {
-  return fmt::format(R"({{"canister": "{}", "entry": "{}", "method": {}, "call_context": {}, "instructions": {}, )"
-                     R"("call_context_instructions": {}, "page_instructions": {}, "trap": {}, {}"prints": {}}})",
-                     record.canister.text(), name_of(record.entry), json_string(record.method), record.call_context,
-                     record.instructions, record.call_context_instructions, record.page_instructions,
-                     record.trap ? json_string(record.trap->message) : "null",
-                     record.trap ? backtrace_json(*record.trap) : "", json_list(record.prints, json_string));
-}
 
 std::string trace_of(std::span<const MessageRecord> records, Costs costs, const Namer& name_of_canister) {
   constexpr std::size_t kDeepestIndent = 24;
@@ -103,6 +77,10 @@ std::string trace_of(std::span<const MessageRecord> records, Costs costs, const 
     push_callees(record->id, depth + 1);
   }
   return text;
+}
+
+std::span<const TrapFrame> shown_frames(const TrapReport& trap) {
+  return {std::ranges::find(trap.frames, false, &TrapFrame::machinery), trap.frames.end()};
 }
 
 std::string backtrace_text(std::span<const std::string> frames) {
@@ -167,55 +145,8 @@ std::string cycles_text(const CyclesBurnt& cycles) {
   return fmt::format("{} cycles: {}", with_separators(cycles.total()), fmt::join(parts, "; "));
 }
 
-std::string cycles_json(const std::optional<CyclesBurnt>& cycles) {
-  if (!cycles) return R"("cycles": null, "cycles_by_cause": null)";
-  std::vector<std::string> members;
-  for (std::size_t i = 0; i < CyclesBurnt::kCauses; ++i) {
-    const auto cause = static_cast<CyclesCause>(i);
-    members.push_back(fmt::format(R"("{}": {})", name_of(cause), (*cycles)[cause]));
-  }
-  return fmt::format(R"("cycles": {}, "cycles_by_cause": {{{}}})", cycles->total(), fmt::join(members, ", "));
-}
-
 std::string profile_text(const Profile& profile, Costs costs, std::size_t top) {
   return fmt::format("\n{}: {}", name_of(costs), profile.table(top));
-}
-
-std::string profile_json(const Profile& profile) {
-  const std::string functions = json_list(profile.functions(), [](const FunctionCost& function) {
-    return fmt::format(R"({{"name": {}, "self": {}, "total": {}, "calls": {}, "heap_growth_bytes": {}, )"
-                       R"("stable_growth_bytes": {}, "inlined": {}}})",
-                       json_string(function.name), function.self, function.total, function.calls,
-                       function.heap_growth_bytes, function.stable_growth_bytes, function.inlined);
-  });
-  const std::string lines = json_list(profile.lines(), [](const LineCost& line) {
-    return fmt::format(R"({{"file": {}, "line": {}, "self": {}, "total": {}, "function": {}}})", json_string(line.file),
-                       line.line, line.self, line.total, json_string(line.function));
-  });
-  const std::string pages = json_list(profile.pages(), [](const PageCost& user) {
-    return fmt::format(R"({{"function": {}, "memory": "{}", "accessed": {}, "written": {}, "instructions": {}}})",
-                       json_string(user.function), user.stable ? "stable" : "heap", user.accessed, user.written,
-                       user.instructions);
-  });
-  return fmt::format(R"("functions": {}, "lines": {}, "pages": {}, "notes": {}, "warnings": {})", functions, lines,
-                     pages, json_list(profile.notes(), json_string), json_list(profile.warnings(), json_string));
-}
-
-std::string comparison_json(const Profile& profile, std::uint64_t instructions_before) {
-  const std::string changes = json_list(profile.changes(), [](const FunctionChange& change) {
-    return fmt::format(R"({{"name": {}, "self_before": {}, "self": {}, "total_before": {}, "total": {}}})",
-                       json_string(change.name), change.self_before, change.self, change.total_before, change.total);
-  });
-  return fmt::format(R"("instructions_before": {}, "changes": {})", instructions_before, changes);
-}
-
-std::string outcome_json(const Response& response, const std::optional<std::string>& reply) {
-  if (const std::optional<Reject>& reject = response.reject) {
-    return fmt::format(R"("status": "rejected", "reject_code": {}, "reject_message": {}, "error_code": "IC{:04}")",
-                       static_cast<int>(reject->code()), json_string(reject->message), static_cast<int>(reject->error));
-  }
-  return fmt::format(R"("status": "replied", "reply": {}, "reply_hex": "{}")", reply ? json_string(*reply) : "null",
-                     to_hex(response.reply));
 }
 
 }  // namespace tally::cli

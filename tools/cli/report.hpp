@@ -1,4 +1,4 @@
-// Messages as text for a terminal, and as JSON.
+// Messages as text for a terminal.
 #pragma once
 
 #include <functional>
@@ -15,6 +15,8 @@ using Namer = std::function<std::string(const Principal&)>;
 std::string trace_of(std::span<const MessageRecord> records, Costs costs, const Namer& name_of_canister);
 /// The message, the backtrace and the chain of calls; with a call tree, the hottest functions of a limit too.
 std::string explain_trap(const MessageRecord& record, const Namer& name_of_canister);
+/// The frames of the trap, without the machinery of a panic.
+std::span<const TrapFrame> shown_frames(const TrapReport& trap);
 /// A line for each frame, but only one round of a recursion.
 std::string backtrace_text(std::span<const std::string> frames);
 
@@ -26,25 +28,8 @@ std::string on_one_line(std::string_view text);
 
 /// The total, and then each cause that has any.
 std::string cycles_text(const CyclesBurnt& cycles);
-/// The members "cycles" and "cycles_by_cause", which are null without a figure.
-std::string cycles_json(const std::optional<CyclesBurnt>& cycles);
 
 /// The table of the `top` functions, after an empty line.
 std::string profile_text(const Profile& profile, Costs costs, std::size_t top);
-/// The members "functions", "lines", "pages", "notes" and "warnings".
-std::string profile_json(const Profile& profile);
-/// More members, for a profile that has a baseline.
-std::string comparison_json(const Profile& profile, std::uint64_t instructions_before);
-
-template <typename Items, typename Format>
-std::string json_list(const Items& items, Format format) {
-  std::string text = "[";
-  for (const auto& item : items) (text += text.size() == 1 ? "" : ", ") += format(item);
-  return text += "]";
-}
-
-std::string message_json(const MessageRecord& record);
-/// The member "status", and those of the reply or the reject. `reply` is the Candid text, if the reply is Candid.
-std::string outcome_json(const Response& response, const std::optional<std::string>& reply);
 
 }  // namespace tally::cli

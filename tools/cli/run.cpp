@@ -8,6 +8,7 @@
 #include "tally/file.hpp"
 #include "tally/text.hpp"
 #include "tools/cli/explore/order.hpp"
+#include "tools/cli/json_report.hpp"
 #include "tools/cli/prompt.hpp"
 #include "tools/cli/report.hpp"
 #include "tools/cli/saved_state.hpp"
@@ -107,7 +108,7 @@ void print_profile(const Options& options, const Session& session, bool shows_ea
     // With --profile alone, standard output holds nothing but the replies.
     fmt::print(stderr, "{}", profile_text(session.profile, options.costs, options.top));
   } else if (options.json) {
-    fmt::print("{{{}}}\n", profile_json(session.profile));
+    print_json(profile_json(session.profile));
   } else {
     fmt::print("{}", profile_text(session.profile, options.costs, options.top));
   }

@@ -262,8 +262,27 @@ void Session::roll_back(const Savepoint& savepoint) {
   ++rollbacks_;
 }
 
+void Session::print_as_json(const json::Value& outcome, const json::Value& more) const {
+  // This can fail on a damaged state folder, so it comes before anything is printed.
+  const std::string state_hash = subnet.state_hash();
+  json::Writer out(kJsonLayout);
+  out.open_object();
+  out.members(outcome);
+  out.member("instructions", messages_.instructions());
+  out.members(cycles_json(cycles_));
+  out.member("costs", name_of(subnet.options().code.costs));
+  out.key("messages");
+  out.leave_out_value();
+  fmt::print("{}", out.take());
+  messages_.print_json();
+  out.member("state_hash", state_hash);
+  out.members(more);
+  out.close();
+  fmt::print("{}\n", out.take());
+}
+
 void Session::print(const Response& response, const Artifact* artifact, std::string_view method,
-                    std::string_view more_json) const {
+                    const json::Value& more_json) const {
   std::optional<std::string> reply;
   try {
     if (!response.reject)
@@ -273,13 +292,7 @@ void Session::print(const Response& response, const Artifact* artifact, std::str
     if (!response.reply.empty()) fmt::print(stderr, "warning: the reply is not Candid: {}\n", printable(error.what()));
   }
   if (options_.json) {
-    const std::string state_hash = subnet.state_hash();
-    fmt::print(R"({{{}, "instructions": {}, {}, "costs": "{}", "messages": )", outcome_json(response, reply),
-               messages_.instructions(), cycles_json(cycles_), name_of(subnet.options().code.costs));
-    messages_.print_json();
-    fmt::print(R"(, "state_hash": "{}"{}}})"
-               "\n",
-               state_hash, more_json);
+    print_as_json(outcome_json(response, reply), more_json);
   } else if (response.reject) {
     fmt::print(stderr, "rejected with code {} ({}): {}\n", static_cast<int>(response.reject->code()),
                name_of(response.reject->error), printable(reject_text(*response.reject), "\n"));

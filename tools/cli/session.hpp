@@ -71,8 +71,9 @@ class Session {
   void roll_back(const Savepoint& savepoint);
 
   /// The reply on standard output and a reject on standard error, or either as JSON. `artifact` may be null.
+  /// The JSON also gets the members of `more_json`.
   void print(const Response& response, const Artifact* artifact, std::string_view method,
-             std::string_view more_json = "") const;
+             const json::Value& more_json) const;
   /// For standard error: the reject's message, without that of a trap which has been shown there.
   [[nodiscard]] std::string reject_text(const Reject& reject) const;
 
@@ -115,6 +116,7 @@ class Session {
   void watch_messages();
   [[nodiscard]] bool is_profiled(bool has_trapped = false) const;
   void report_work();
+  void print_as_json(const json::Value& outcome, const json::Value& more) const;
   void note_trap(const MessageRecord& record);
   void show_trap(const MessageRecord& record);
   void show_progress(const Progress& progress);

@@ -148,13 +148,15 @@ std::string snapshot_text(const fs::path& folder) {
       timer_of(metadata) != 0 ? time_text(timer_of(metadata)) : "not set");
 }
 
-std::string snapshot_json(const fs::path& folder) {
+json::Value snapshot_json(const fs::path& folder) {
   const SnapshotMetadata metadata = SnapshotFolder(folder).metadata();
-  return fmt::format(
-      R"({{"taken_at": {}, "heap_bytes": {}, "stable_bytes": {}, "certified_data_hex": "{}", "globals": {}, )"
-      R"("chunks": {}, "timer": {}}})",
-      metadata.taken_at, metadata.heap_bytes, metadata.stable_bytes, to_hex(metadata.certified_data),
-      metadata.globals.size(), metadata.chunk_hashes.size(), timer_of(metadata));
+  return {{"taken_at", metadata.taken_at},
+          {"heap_bytes", metadata.heap_bytes},
+          {"stable_bytes", metadata.stable_bytes},
+          {"certified_data_hex", to_hex(metadata.certified_data)},
+          {"globals", metadata.globals.size()},
+          {"chunks", metadata.chunk_hashes.size()},
+          {"timer", timer_of(metadata)}};
 }
 
 }  // namespace tally::cli

@@ -1,6 +1,7 @@
 // A downloaded canister snapshot in the place of a module.
 #pragma once
 
+#include "runtime/json/writer.hpp"
 #include "tally/subnet.hpp"
 #include "tools/cli/project.hpp"
 
@@ -20,6 +21,6 @@ void load_snapshot(Subnet& subnet, const Principal& canister, const Module& modu
 
 /// What `tally inspect` adds about a snapshot: lines of text, or a JSON object.
 std::string snapshot_text(const std::filesystem::path& folder);
-std::string snapshot_json(const std::filesystem::path& folder);
+json::Value snapshot_json(const std::filesystem::path& folder);
 
 }  // namespace tally::cli

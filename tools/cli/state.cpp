@@ -4,7 +4,7 @@
 #include <ctime>
 
 #include "tally/text.hpp"
-#include "tools/cli/report.hpp"
+#include "tools/cli/json_report.hpp"
 #include "tools/cli/saved_state.hpp"
 
 namespace tally::cli {
@@ -75,34 +75,41 @@ std::string state_text(const Session& session) {
   return text;
 }
 
-std::string canister_json(const Row& row, const Names& names) {
+json::Value canister_json(const Row& row, const Names& names) {
   const CanisterInfo& info = row.info;
   const std::string file = row.name != nullptr ? names.canisters.at(*row.name).source.file : "";
-  return fmt::format(
-      R"({{"name": {}, "id": "{}", "status": "{}", "module_hash": {}, "module_path": {}, "heap_bytes": {}, )"
-      R"("stable_bytes": {}, "cycles": {}, "timer": {}, "call_contexts": {}}})",
-      row.name != nullptr ? json_string(*row.name) : "null", row.id.text(), status_name(info.status),
-      info.module ? json_string(to_hex(info.module->hash())) : "null", file.empty() ? "null" : json_string(file),
-      info.heap_bytes, info.stable_bytes, info.cycles, info.timer != 0 ? std::to_string(info.timer) : "null",
-      info.call_contexts);
+  return {{"name", row.name != nullptr ? json::Value(*row.name) : json::Value()},
+          {"id", row.id.text()},
+          {"status", status_name(info.status)},
+          {"module_hash", info.module ? json::Value(to_hex(info.module->hash())) : json::Value()},
+          {"module_path", json::text_or_null(file)},
+          {"heap_bytes", info.heap_bytes},
+          {"stable_bytes", info.stable_bytes},
+          {"cycles", json::wide_number(info.cycles)},
+          {"timer", info.timer != 0 ? json::Value(info.timer) : json::Value()},
+          {"call_contexts", info.call_contexts}};
 }
 
-std::string state_json(const Session& session, std::optional<std::uint64_t> verified) {
+json::Value state_json(const Session& session, std::optional<std::uint64_t> verified) {
   const Subnet& subnet = session.subnet;
   const auto canister = [&](const Row& row) { return canister_json(row, session.names); };
   const auto user = [](const auto& entry) {
-    return fmt::format(R"({{"name": {}, "principal": "{}"}})", json_string(entry.first), entry.second.text());
+    const auto& [name, principal] = entry;
+    return json::Value{{"name", name}, {"principal", principal.text()}};
   };
   const auto started = [](const auto& entry) {
-    return fmt::format(R"({{"label": {}, "canister": "{}", "method": {}}})", json_string(entry.first),
-                       entry.second.canister.text(), json_string(entry.second.method));
+    const auto& [label, call] = entry;
+    return json::Value{{"label", label}, {"canister", call.canister.text()}, {"method", call.method}};
   };
-  return fmt::format(R"({{"costs": "{}", "time": {}, "queued_messages": {}, "pending_outcalls": {}, "canisters": {}, )"
-                     R"("users": {}, "started": {}, "state_hash": "{}", "verified_bytes": {}}})",
-                     name_of(subnet.options().code.costs), subnet.time(), subnet.queued_messages(),
-                     subnet.pending_http_requests().size(), json_list(rows_of(session), canister),
-                     json_list(session.names.users, user), json_list(session.names.started, started),
-                     subnet.state_hash(), verified ? std::to_string(*verified) : "null");
+  return {{"costs", name_of(subnet.options().code.costs)},
+          {"time", subnet.time()},
+          {"queued_messages", subnet.queued_messages()},
+          {"pending_outcalls", subnet.pending_http_requests().size()},
+          {"canisters", json::list_of(rows_of(session), canister)},
+          {"users", json::list_of(session.names.users, user)},
+          {"started", json::list_of(session.names.started, started)},
+          {"state_hash", subnet.state_hash()},
+          {"verified_bytes", json::or_null(verified)}};
 }
 
 }  // namespace
@@ -114,7 +121,7 @@ int state_command(const Options& options) {
   Session session(state.options(), state.subnet_options(), "");
   state.load(session);
   if (options.json) {
-    fmt::print("{}\n", state_json(session, verified));
+    print_json(state_json(session, verified));
     return kSuccess;
   }
   fmt::print("{}", state_text(session));

@@ -16,7 +16,7 @@ namespace {
 /// PocketIC logs a refusal too, and suites that record its output expect the line.
 std::string refuse_submission(const Reject& reject) {
   write_log(fmt::format("Failed to submit ingress message: UserError {{ code: {}, description: {} }}\n",
-                        name_of(reject.error), printable(to_text(reject.message))));
+                        name_of(reject.error), rust_quoted(reject.message)));
   return to_text(to_json(reject, false));
 }
 

@@ -1,4 +1,5 @@
 #include "tools/server/wire.hpp"
+#include "tally/text.hpp"
 
 #include <fmt/core.h>
 #include <openssl/evp.h>
@@ -15,7 +16,18 @@ void refuse_feature(std::string_view feature) {
   throw HttpError(400, fmt::format("tally-server does not offer {}", feature));
 }
 
-void fail_as(std::string_view name, std::string_view text) { throw Error(fmt::format("{}({})", name, to_text(text))); }
+std::string rust_quoted(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char c : valid_utf8(text)) {
+    if (c == '"' || c == '\\' || c == '\n') quoted += '\\';
+    quoted += c == '\n' ? 'n' : c;
+  }
+  return printable(quoted + '"');
+}
+
+void fail_as(std::string_view name, std::string_view text) {
+  throw Error(fmt::format("{}({})", name, rust_quoted(text)));
+}
 
 Bytes bytes_member(const Json& object, const char* name) {
   std::optional<Bytes> bytes = from_base64(text_member(object, name));

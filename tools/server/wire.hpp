@@ -25,6 +25,8 @@ Reply json_reply(std::string json, int status = 200);
 Reply json_error(const HttpError& error);
 
 [[noreturn]] void refuse_feature(std::string_view feature);
+/// In quotes and on one line, as a text stands in PocketIC's messages, which Rust's `Debug` writes.
+std::string rust_quoted(std::string_view text);
 /// Throws Error with PocketIC's name for it, in the form `Name("text")`.
 [[noreturn]] void fail_as(std::string_view name, std::string_view text);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "runtime/json/writer.hpp"
 #include "tally/text.hpp"
 
 namespace tally::support {
@@ -70,7 +71,7 @@ Json parse_json(std::string_view text) {
   return json;
 }
 
-std::string to_text(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+std::string to_text(const Json& json) { return json::to_text(json, json::Layout::compact); }
 
 void mistyped(std::string_view name, std::string_view kind) { throw Error(fmt::format("'{}' must be {}", name, kind)); }
 

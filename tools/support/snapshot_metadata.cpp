@@ -5,35 +5,35 @@
 #include <charconv>
 #include <cmath>
 
+#include "runtime/json/writer.hpp"
 #include "tools/support/json.hpp"
 
 namespace tally::support {
 namespace {
 
 using candid::Value;
-using OrderedJson = nlohmann::ordered_json;
 
 constexpr std::size_t kHashBytes = 32;
 
 const std::string& case_name(const Value& variant) { return *variant.fields().front().label.name(); }
 
-OrderedJson write_bytes(const Value& blob) { return Bytes(blob.as_blob().begin(), blob.as_blob().end()); }
+json::Value write_bytes(const Value& blob) { return Bytes(blob.as_blob().begin(), blob.as_blob().end()); }
 
 /// JSON has no number for an infinity or a NaN, so those are written as text.
-OrderedJson write_float(double value) {
-  return std::isfinite(value) ? OrderedJson(value) : OrderedJson(fmt::format("{}", value));
+json::Value write_float(double value) {
+  return std::isfinite(value) ? json::Value(value) : json::Value(fmt::format("{}", value));
 }
 
-OrderedJson write_global(const Value& global) {
+json::Value write_global(const Value& global) {
   const std::string& type = case_name(global);
   const Value& value = global.field(type);
-  if (type == "v128") return {{type, fmt::format("{}", value.as_nat128())}};
+  if (type == "v128") return {{type, json::wide_number(value.as_nat128())}};
   if (type.starts_with('f')) return {{type, write_float(value.as_float())}};
   return {{type, value.as_int64()}};
 }
 
 /// A case without a value is its name, and any other is an object of one member.
-OrderedJson write_variant(const Value* variant) {
+json::Value write_variant(const Value* variant) {
   if (variant == nullptr) return nullptr;
   const std::string& name = case_name(*variant);
   const Value& value = variant->field(name);
@@ -109,31 +109,23 @@ Value read_hook_status(const Json& metadata) {
 }  // namespace
 
 std::string metadata_to_json(const Value& metadata) {
-  OrderedJson json;
+  json::Value json;
   const auto write_number = [&](const char* name) { json[name] = metadata.field(name).as_nat64(); };
   json["source"] = write_variant(metadata.optional_field("source"));
   write_number("taken_at_timestamp");
   write_number("wasm_module_size");
-  json["globals"] = OrderedJson::array();
+  json["globals"] = json::Value::array();
   for (const Value& global : metadata.field("globals").items()) json["globals"].push_back(write_global(global));
   write_number("wasm_memory_size");
   write_number("stable_memory_size");
-  json["wasm_chunk_store"] = OrderedJson::array();
+  json["wasm_chunk_store"] = json::Value::array();
   for (const Value& chunk : metadata.field("wasm_chunk_store").items())
     json["wasm_chunk_store"].push_back({{"hash", write_bytes(chunk.field("hash"))}});
   write_number("canister_version");
   json["certified_data"] = write_bytes(metadata.field("certified_data"));
   for (const char* name : {"global_timer", "on_low_wasm_memory_hook_status"})
     json[name] = write_variant(metadata.optional_field(name));
-  // The JSON library has no integers of 128 bits, so it was given their digits as text.
-  constexpr std::string_view kKey = R"("v128": ")";
-  std::string text = json.dump(2);
-  for (std::size_t at = text.find(kKey); at != std::string::npos; at = text.find(kKey, at)) {
-    at += kKey.size() - 1;
-    text.erase(at, 1);
-    text.erase(text.find('"', at), 1);
-  }
-  return text;
+  return json::to_text(json, json::Layout::indented);
 }
 
 SnapshotMetadata metadata_from_json(std::string_view text) {

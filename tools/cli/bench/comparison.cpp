@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "tally/text.hpp"
+#include "tools/cli/json_report.hpp"
 #include "tools/cli/report.hpp"
 
 namespace tally::cli {
@@ -172,25 +173,30 @@ std::string as_csv(const Rows& rows, const std::string& costs) {
   return text;
 }
 
-std::string as_json(const Rows& rows, const std::string& costs) {
-  const auto object = [](const Measurement& measurement) {
-    std::vector<std::string> members;
-    members.reserve(kMetrics.size());
-    for (std::size_t i = 0; i < kMetrics.size(); ++i)
-      members.push_back(fmt::format(R"("{}": {})", kMetrics[i], measurement[i]));
-    return fmt::format("{{{}}}", fmt::join(members, ", "));
-  };
+json::Value measurement_json(const Measurement& measurement) {
+  json::Value metrics;
+  for (std::size_t i = 0; i < kMetrics.size(); ++i) metrics[std::string(kMetrics[i])] = measurement[i];
+  return metrics;
+}
+
+json::Value result_json(const Comparison& row) {
   const auto change = [](const FunctionChanges::value_type& each) {
-    return fmt::format(R"({{"function": {}, "instructions": {}}})", json_string(each.first), each.second);
+    return json::Value{{"function", each.first}, {"instructions", each.second}};
   };
-  const auto result = [&](const Comparison& row) {
-    return fmt::format(
-        R"({{"name": {}, "scope": {}, "status": "{}", "now": {}, "before": {}, "grown": {}, "shrunk": {}, {}}})",
-        json_string(row.bench), row.scope.empty() ? "null" : json_string(row.scope), name_of(row.verdict()),
-        object(row.now), row.before ? object(*row.before) : "null", json_list(row.grown, change),
-        json_list(row.shrunk, change), cycles_json(row.cycles));
-  };
-  return fmt::format(R"({{"costs": "{}", "results": {}}})", costs, json_list(rows, result)) + "\n";
+  json::Value result = {{"name", row.bench},
+                        {"scope", json::text_or_null(row.scope)},
+                        {"status", name_of(row.verdict())},
+                        {"now", measurement_json(row.now)},
+                        {"before", row.before ? measurement_json(*row.before) : json::Value()},
+                        {"grown", json::list_of(row.grown, change)},
+                        {"shrunk", json::list_of(row.shrunk, change)}};
+  result.update(cycles_json(row.cycles));
+  return result;
+}
+
+std::string as_json(const Rows& rows, const std::string& costs) {
+  const json::Value report = {{"costs", costs}, {"results", json::list_of(rows, result_json)}};
+  return json::to_text(report, kJsonLayout) + "\n";
 }
 
 }  // namespace

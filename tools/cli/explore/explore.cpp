@@ -5,6 +5,7 @@
 #include "tools/cli/explore/explorer.hpp"
 #include "tools/cli/explore/story.hpp"
 #include "tools/cli/interrupt.hpp"
+#include "tools/cli/json_report.hpp"
 #include "tools/cli/replay_command.hpp"
 #include "tools/cli/report.hpp"
 #include "tools/cli/run.hpp"
@@ -51,9 +52,9 @@ void print_pass(const Exploration& found, const Options& options) {
   const bool is_whole = found.end == Exploration::End::finished;
   const char* const bound = found.end == Exploration::End::out_of_time ? "time" : "memory";
   if (options.json) {
-    fmt::print(R"({{"result": "{}", "states": {}, "bound": {}}})"
-               "\n",
-               is_whole ? "passed" : "partial", found.states, is_whole ? "null" : json_string(bound));
+    print_json({{"result", is_whole ? "passed" : "partial"},
+                {"states", found.states},
+                {"bound", json::text_or_null(is_whole ? "" : bound)}});
   } else if (is_whole) {
     const std::string states = found.states == 0 ? "" : fmt::format(" ({})", counted(found.states, "state"));
     fmt::print("The script passes in all orders{}{}.\n", options.with_faults ? ", with faults" : "", states);
@@ -65,9 +66,11 @@ void print_pass(const Exploration& found, const Options& options) {
 
 void print_story(const Story& story, const Exploration& found, const std::string& token, const Options& options) {
   if (options.json) {
-    fmt::print(R"({{"result": "failed", "states": {}, "failure": {}, "order": "{}", "steps": {}}})"
-               "\n",
-               found.states, json_string(story.failure), token, json_list(story.lines, json_string));
+    print_json({{"result", "failed"},
+                {"states", found.states},
+                {"failure", story.failure},
+                {"order", token},
+                {"steps", story.lines}});
     return;
   }
   constexpr std::size_t kLinesShown = 200;

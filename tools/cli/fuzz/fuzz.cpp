@@ -9,6 +9,7 @@
 #include "tally/text.hpp"
 #include "tools/cli/fuzz/campaign.hpp"
 #include "tools/cli/interrupt.hpp"
+#include "tools/cli/json_report.hpp"
 #include "tools/cli/output.hpp"
 #include "tools/cli/replay_command.hpp"
 #include "tools/cli/report.hpp"
@@ -103,27 +104,34 @@ void print_summary(const Subject& subject, const Campaign& campaign, std::uint64
              counted(totals.calls, "call"), counted(campaign.segments(), "segment"), seed);
 }
 
-void print_json(const Subject& subject, const Campaign& campaign, std::uint64_t seed) {
-  std::size_t number = 0;
-  const std::string findings = json_list(campaign.findings().all(), [&](const Finding& finding) {
-    const Flaw& flaw = finding.flaw;
-    const std::string path = finding_path(subject.options, ++number);
-    const char* kind = flaw.kind == Flaw::Kind::invariant ? "invariant"
-                       : flaw.kind == Flaw::Kind::trap    ? "trap"
-                                                          : "out_of_instructions";
-    return fmt::format(R"({{"kind": "{}", "method": {}, "message": {}, "script": {}, "file": {}}})", kind,
-                       json_string(flaw.method), json_string(flaw.message),
-                       json_string(script_of(subject, finding, path)), path.empty() ? "null" : json_string(path));
-  });
-  const std::string costliest = json_list(methods_by_cost(campaign), [&](std::size_t method) {
+std::string_view kind_name(Flaw::Kind kind) {
+  if (kind == Flaw::Kind::invariant) return "invariant";
+  return kind == Flaw::Kind::trap ? "trap" : "out_of_instructions";
+}
+
+json::Value summary_json(const Subject& subject, const Campaign& campaign, std::uint64_t seed) {
+  json::Value findings = json::Value::array();
+  for (const Finding& finding : campaign.findings().all()) {
+    const std::string path = finding_path(subject.options, findings.size() + 1);
+    findings.push_back({{"kind", kind_name(finding.flaw.kind)},
+                        {"method", finding.flaw.method},
+                        {"message", finding.flaw.message},
+                        {"script", script_of(subject, finding, path)},
+                        {"file", json::text_or_null(path)}});
+  }
+  const auto costliest_json = [&](std::size_t method) {
     const Campaign::CostliestCall& call = campaign.costliest()[method];
-    return fmt::format(R"({{"method": {}, "instructions": {}, "arguments": {}, "earlier_calls": {}}})",
-                       json_string(subject.methods[method].name), call.instructions, json_string(arguments_text(call)),
-                       call.earlier_calls);
-  });
-  fmt::print(R"({{"seed": {}, "runs": {}, "calls": {}, "segments": {}, "findings": {}, "costliest": {}}})"
-             "\n",
-             seed, campaign.totals().runs, campaign.totals().calls, campaign.segments(), findings, costliest);
+    return json::Value{{"method", subject.methods[method].name},
+                       {"instructions", call.instructions},
+                       {"arguments", arguments_text(call)},
+                       {"earlier_calls", call.earlier_calls}};
+  };
+  return {{"seed", seed},
+          {"runs", campaign.totals().runs},
+          {"calls", campaign.totals().calls},
+          {"segments", campaign.segments()},
+          {"findings", std::move(findings)},
+          {"costliest", json::list_of(methods_by_cost(campaign), costliest_json)}};
 }
 
 /// The corpus reaches all that the search has reached.
@@ -183,7 +191,7 @@ int fuzz_command(const Options& asked) {
   status.clear();
   warn_of_slow_runs(campaign);
   if (asked.json) {
-    print_json(subject, campaign, seed);
+    print_json(summary_json(subject, campaign, seed));
   } else {
     print_summary(subject, campaign, seed);
   }

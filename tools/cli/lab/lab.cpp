@@ -11,6 +11,7 @@
 #include <mutex>
 
 #include "tally/text.hpp"
+#include "tools/cli/json_report.hpp"
 #include "tools/cli/lab/table.hpp"
 #include "tools/cli/output.hpp"
 
@@ -78,9 +79,8 @@ bool watch(const std::future<void>& experiment, Noticeboard& board, const lab::S
 
 int report(const Findings& findings, const Options& options, std::string_view title) {
   const bool has_trial = !findings.baseline_seconds.empty();
-  if (has_trial) {
-    fmt::print("{}", options.json ? json_of(findings, options.costs) + "\n" : table_of(findings, title, options.costs));
-  }
+  if (has_trial && options.json) print_json(json_of(findings, options.costs));
+  if (has_trial && !options.json) fmt::print("{}", table_of(findings, title, options.costs));
   // The caller may end the process at once, so it cannot be left to main() to look.
   try {
     expect_output_written();

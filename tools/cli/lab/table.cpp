@@ -32,17 +32,20 @@ std::string row_text(const Findings& findings, const Row& row) {
   return fmt::format("{} {:>20} {:>7}\n", start, interval, row.ratios.size());
 }
 
-std::string row_json(const Findings& findings, const Row& row) {
-  std::string measured = R"("seconds": null, "ratio": null, "low": null, "high": null, "instructions": null)";
-  if (!row.ratios.empty()) {
-    const Estimate ratio = estimate_ratio(row.ratios);
-    const std::string interval =
-        ratio.interval ? fmt::format(R"("low": {}, "high": {})", ratio.interval->low, ratio.interval->high)
-                       : R"("low": null, "high": null)";
-    measured = fmt::format(R"("seconds": {}, "ratio": {}, {}, "instructions": {})", seconds_of(findings, ratio),
-                           ratio.value, interval, row.mode.counts() ? findings.instructions : 0);
+json::Value row_json(const Findings& findings, const Row& row) {
+  json::Value json = {
+      {"name", row.mode.name}, {"seconds", nullptr},      {"ratio", nullptr},           {"low", nullptr},
+      {"high", nullptr},       {"instructions", nullptr}, {"trials", row.ratios.size()}};
+  if (row.ratios.empty()) return json;
+  const Estimate ratio = estimate_ratio(row.ratios);
+  json["seconds"] = seconds_of(findings, ratio);
+  json["ratio"] = ratio.value;
+  json["instructions"] = row.mode.counts() ? findings.instructions : 0;
+  if (ratio.interval) {
+    json["low"] = ratio.interval->low;
+    json["high"] = ratio.interval->high;
   }
-  return fmt::format(R"({{"name": "{}", {}, "trials": {}}})", row.mode.name, measured, row.ratios.size());
+  return json;
 }
 
 }  // namespace
@@ -55,9 +58,10 @@ std::string table_of(const Findings& findings, std::string_view title, Costs cos
   return text;
 }
 
-std::string json_of(const Findings& findings, Costs costs) {
-  return fmt::format(R"({{"instructions": {}, "costs": "{}", "rows": {}}})", findings.instructions, name_of(costs),
-                     json_list(findings.rows, [&](const Row& row) { return row_json(findings, row); }));
+json::Value json_of(const Findings& findings, Costs costs) {
+  return {{"instructions", findings.instructions},
+          {"costs", name_of(costs)},
+          {"rows", json::list_of(findings.rows, [&](const Row& row) { return row_json(findings, row); })}};
 }
 
 }  // namespace tally::cli::lab

@@ -7,6 +7,7 @@
 #include "tally/text.hpp"
 #include "tools/cli/canisters.hpp"
 #include "tools/cli/duration.hpp"
+#include "tools/cli/json_report.hpp"
 #include "tools/cli/project/deployment.hpp"
 #include "tools/cli/report.hpp"
 #include "tools/cli/script/runner.hpp"
@@ -117,7 +118,7 @@ Outcome Runner::call(const Statement& statement) {
   const Call call = call_in(statement, callee);
   const bool as_update = statement.verb == Verb::update;
   Outcome outcome{{}, callee.artifact, call.method};
-  std::string more_json;
+  json::Value more_json = json::Value::object();
   session_.catch_up(call, as_update);
   if (statement.verb == Verb::profile && !is_silent) {
     begin_profiled_call();
@@ -139,8 +140,8 @@ void Runner::begin_profiled_call() {
   if (options_.json) session_.excerpt = session_.new_profile();
 }
 
-std::string Runner::profiled_call_json() const {
-  return options_.json && session_.excerpt ? ", " + profile_json(*session_.excerpt) : "";
+json::Value Runner::profiled_call_json() const {
+  return options_.json && session_.excerpt ? profile_json(*session_.excerpt) : json::Value::object();
 }
 
 void Runner::start(const Statement& statement) {
@@ -169,11 +170,11 @@ Outcome Runner::await(const Statement& statement) {
   }
   Outcome outcome{*response, artifact_of(session_, call.canister), call.method};
   started.erase(found);
-  print(outcome, fmt::format(R"(, "label": {}, "call_instructions": {})", json_string(label), response->instructions));
+  print(outcome, {{"label", label}, {"call_instructions", response->instructions}});
   return outcome;
 }
 
-void Runner::print(const Outcome& outcome, std::string_view more_json) const {
+void Runner::print(const Outcome& outcome, const json::Value& more_json) const {
   if (!on_bench_ && !is_silent && (options_.json || !outcome.response.reject))
     session_.print(outcome.response, outcome.artifact.get(), outcome.method, more_json);
 }

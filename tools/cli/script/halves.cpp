@@ -30,7 +30,7 @@ std::optional<StartedCall> Runner::begin_call(const Statement& statement) {
     }
     session_.end_steps();
     Outcome outcome{is_profiled ? session_.profile_call(call) : session_.call(call), callee.artifact, call.method};
-    print(outcome, is_profiled ? profiled_call_json() : "");
+    print(outcome, is_profiled ? profiled_call_json() : json::Value::object());
     remember(statement, std::move(outcome));
   });
   return started;
@@ -41,7 +41,7 @@ void Runner::end_call(const Statement& statement, const StartedCall& call) {
     const std::optional<Response> response = session_.await(call.ticket);
     if (!response) fail(statement, "no message is left to run, and the call still waits");
     Outcome outcome{*response, target(std::span(statement.words).last(2)[0]).artifact, call.method};
-    print(outcome, statement.verb == Verb::profile ? profiled_call_json() : "");
+    print(outcome, statement.verb == Verb::profile ? profiled_call_json() : json::Value::object());
     remember(statement, std::move(outcome));
   });
 }

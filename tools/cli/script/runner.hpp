@@ -112,10 +112,10 @@ class Runner {
   Call call_in(const Statement& statement, const Target& callee);
   Outcome call(const Statement& statement);
   void begin_profiled_call();
-  [[nodiscard]] std::string profiled_call_json() const;
+  [[nodiscard]] json::Value profiled_call_json() const;
   void start(const Statement& statement);
   Outcome await(const Statement& statement);
-  void print(const Outcome& outcome, std::string_view more_json) const;
+  void print(const Outcome& outcome, const json::Value& more_json) const;
   void set_variable(const std::vector<Word>& words);
   void add_mock(const std::vector<Word>& words);
   void change_folder(const Word& word);
