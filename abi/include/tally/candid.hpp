@@ -36,7 +36,7 @@ class Label {
   explicit Label(std::uint32_t id) : id_(id) {}
 
   [[nodiscard]] std::uint32_t id() const { return id_; }
-  /// Null where only the hash is known.
+  /// The name, or null where only its hash is known.
   [[nodiscard]] const std::string* name() const { return name_.get(); }
 
  private:
@@ -51,7 +51,7 @@ using Values = std::vector<Value>;
 /// One value. Each accessor throws Error, naming what it found, if the value is of another kind.
 class Value {
  public:
-  /// `null`
+  /// Makes Candid's `null`.
   Value() = default;
   static Value reserved();
   static Value boolean(bool value);
@@ -73,6 +73,7 @@ class Value {
   static Value principal(const Principal& id);
   static Value service(const Principal& id);
   static Value func(const Principal& id, std::string_view method);
+  /// `none` and `some` make an `opt` that is empty, and one that holds the value.
   static Value none();
   static Value some(Value value);
   static Value vec(Values items);
@@ -81,23 +82,24 @@ class Value {
   /// A record with the fields 0, 1, 2 and so on.
   static Value tuple(Values items);
   static Value variant(Label label, Value value);
-  /// A case that carries `null`.
+  /// A variant whose case carries `null`.
   static Value variant(Label label);
 
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] bool as_bool() const;
-  /// These three take a whole number of any type, and throw Error if it does not fit.
+  /// `as_nat128`, `as_nat64` and `as_int64` take a whole number of any type, and throw Error if it does not fit.
   [[nodiscard]] __uint128_t as_nat128() const;
   [[nodiscard]] std::uint64_t as_nat64() const;
   [[nodiscard]] std::int64_t as_int64() const;
   [[nodiscard]] double as_float() const;
   [[nodiscard]] const std::string& as_text() const;
   [[nodiscard]] ByteView as_blob() const;
-  /// Of a `principal`, a `service` or a `func`.
+  /// The principal in a `principal`, a `service` or a `func`.
   [[nodiscard]] Principal as_principal() const;
   /// The method that a `func` names.
   [[nodiscard]] std::string_view method() const;
-  /// What an `opt` holds; null for `null` and `reserved`. Any other value is its own content, as in Candid's coercion.
+  /// What an `opt` holds. It is null for an empty `opt`, for `null` and for `reserved`. A value of any other kind gives
+  /// itself, as in Candid's coercion to an `opt`.
   [[nodiscard]] const Value* as_opt() const;
   /// The items of a `vec`.
   [[nodiscard]] std::span<const Value> items() const;
@@ -146,7 +148,7 @@ class TextError : public Error {
  public:
   TextError(std::string_view name, std::string_view text, std::size_t offset, std::string_view reason);
 
-  /// In bytes from the start of the text.
+  /// Where the fault is, in bytes from the start of the text.
   [[nodiscard]] std::size_t offset() const { return offset_; }
   [[nodiscard]] std::string_view reason() const { return what() + reason_start_; }
 
@@ -158,7 +160,7 @@ class TextError : public Error {
 /// The contents of a .did file: named types and, usually, a service.
 class Interface {
  public:
-  /// No types and no methods.
+  /// Makes an interface with no types and no methods.
   Interface();
   /// `name` appears in errors. Imports are refused: the text may come from a module, which must not read files.
   static Interface parse(std::string_view text, std::string_view name = "");
@@ -168,7 +170,7 @@ class Interface {
   /// False for a text that has only types, or nothing at all.
   [[nodiscard]] bool has_service() const;
   [[nodiscard]] std::optional<Signature> method(std::string_view name) const;
-  /// What the service takes when it is installed, if it says.
+  /// The types of the arguments that the service takes when it is installed, if the text declares them.
   [[nodiscard]] std::optional<Types> init_arguments() const;
   /// Reads a list such as `(nat, opt Account)`, which may use this interface's names and follow definitions of its own.
   [[nodiscard]] Types types(std::string_view text) const;
@@ -194,15 +196,16 @@ bool matches(std::string_view text, const Values& values);
 /// Text as dfx prints it, broken into lines at 80 columns.
 std::string to_text(const Values& values);
 std::string to_text(const Value& value);
-/// On one line, with named types by their names.
+/// Writes a list of types on one line, with named types by their names.
 std::string to_text(const Types& types);
 
-/// Without types, the message gets the narrowest that fit the values. With them, whole numbers of any type are
-/// converted where they fit and optional fields may be left out. Throws Error.
+/// Makes a binary message. Without types, it gets the narrowest types that fit the values. With them, whole numbers of
+/// any type are converted where they fit, and optional fields may be left out. Throws Error.
 Bytes encode(const Values& values);
 Bytes encode(Values values, const Types& types);
 
-/// With types, applies Candid's subtyping and restores the names of fields. Throws Error with the byte offset.
+/// Reads a binary message. With types, it applies Candid's subtyping and restores the names of fields. Throws Error
+/// with the byte offset of the fault.
 Values decode(ByteView message);
 Values decode(ByteView message, const Types& types);
 

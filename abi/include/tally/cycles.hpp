@@ -24,7 +24,7 @@ enum class CyclesCause : std::uint8_t {
   compute_allocation,
   creation,
   outcalls,
-  /// `ic0.cycles_burn128`
+  /// What canisters destroyed with `ic0.cycles_burn128`.
   burn,
   /// What a canister held when it was deleted or could not pay its rent, and refunds that nobody was left to take.
   loss,

@@ -11,6 +11,7 @@
 
 namespace tally {
 
+/// Throws Error if the file cannot be read, or has more than `max_bytes`.
 std::string read_file(const std::string& path, std::size_t max_bytes = std::size_t{256} << 20);
 
 /// Replaces the file in one step, keeping its permissions and any symbolic link to it. A failure leaves the old one.

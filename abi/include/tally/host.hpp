@@ -88,9 +88,10 @@ class Host {
   virtual ByteView caller_info_data() = 0;
   virtual ByteView caller_info_signer() = 0;
   virtual std::string_view method_name() = 0;
-  /// Zero, unless the message is a reject.
+  /// A RejectCode if the message is a reject, and otherwise zero.
   virtual std::uint32_t reject_code() = 0;
   virtual std::string_view reject_message() = 0;
+  /// When the caller of a bounded-wait call stops waiting, in nanoseconds since 1970. Zero for any other call.
   virtual std::uint64_t deadline() = 0;
 
   // Answering and calling.
@@ -100,7 +101,7 @@ class Host {
   /// Takes the call's cycles from the balance. Returns false if the call cannot be queued.
   virtual bool call(const OutgoingCall& call) = 0;
 
-  // Cycles. The last two return the amount that they moved.
+  // Cycles. `accept_cycles` and `burn_cycles` move as many as there are, up to `most`, and return that amount.
   virtual Cycles balance() = 0;
   virtual Cycles cycles_available() = 0;
   virtual Cycles cycles_refunded() = 0;
@@ -114,7 +115,7 @@ class Host {
   virtual bool is_controller(const Principal& principal) = 0;
   virtual std::span<const EnvironmentVariable> environment() = 0;
   virtual void set_certified_data(ByteView data) = 0;
-  /// Returns the time that the timer was set to before.
+  /// Sets the global timer, which zero turns off. Returns the time that it was set to before.
   virtual std::uint64_t set_timer(std::uint64_t time) = 0;
   /// Whether stable memory may grow to this many 64 KiB pages.
   virtual bool allow_stable_pages(std::uint64_t pages) = 0;
@@ -123,8 +124,9 @@ class Host {
   // The network.
   virtual ByteView subnet() = 0;
   virtual ByteView root_key() = 0;
-  /// Empty if there is none.
+  /// The certificate for the canister's certified data. Empty if this execution has none.
   virtual ByteView certificate() = 0;
+  /// In nanoseconds since 1970.
   virtual std::uint64_t time() = 0;
 };
 

@@ -37,7 +37,7 @@ class Principal {
   /// Reads the dashed form, in either case. Throws Error if the characters, the grouping or the checksum are wrong.
   static Principal from_text(std::string_view text);
 
-  /// Valid for as long as this object is.
+  /// A view that lasts as long as this object does.
   [[nodiscard]] constexpr ByteView bytes() const { return {bytes_.data(), size_}; }
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::size_t hash() const {

@@ -13,20 +13,20 @@ namespace tally {
 /// Writes control characters and bytes that are not UTF-8 as `\xNN`, but for the ASCII characters in `keep`.
 std::string printable(std::string_view text, std::string_view keep = "");
 
-/// Bytes that are not UTF-8 become U+FFFD.
+/// The same text, with U+FFFD in place of each byte that is not UTF-8.
 std::string valid_utf8(std::string_view text);
 
-/// In quotes, and safe inside an HTML script element too. Bytes that are not UTF-8 become U+FFFD.
+/// A JSON string with its quotes, safe inside an HTML script element too. Bytes that are not UTF-8 become U+FFFD.
 std::string json_string(std::string_view text);
 
 std::string to_hex(ByteView bytes);
-/// Allows a leading "0x". Throws Error.
+/// Reads pairs of hexadecimal digits, with or without a leading "0x". Throws Error.
 Bytes from_hex(std::string_view text);
 
 /// Reads decimal digits, which underscores may group. Throws Error.
 __uint128_t parse_whole_number(std::string_view text);
 
-/// Such as "1,234,567".
+/// The number with commas between its thousands, such as "1,234,567".
 std::string with_separators(__uint128_t number);
 
 /// The name that `word` is most likely a misspelling or the beginning of, if any is near enough.

@@ -18,7 +18,9 @@ struct HttpHeader {
   std::string value;
 };
 
+/// An outcall that a canister has made.
 struct HttpRequest {
+  /// What Subnet::answer_http_request takes.
   std::uint64_t id = 0;
   Principal canister;
   /// In capitals, such as "GET".
@@ -32,12 +34,14 @@ struct HttpRequest {
   /// go to the caller.
   enum class Replication : std::uint8_t { full, none, flexible };
   Replication replication = Replication::full;
+  /// The subnet that the canister lives on.
   Principal subnet = {};
-  /// Those of the subnet; for a flexible outcall, those that make the request.
+  /// How many nodes that subnet has; for a flexible outcall, how many of them make the request.
   std::uint32_t nodes = 13;
-  /// The answers that a flexible outcall asks for.
+  /// The fewest and the most answers that a flexible outcall asks for.
   std::uint32_t min_responses = 0;
   std::uint32_t max_responses = 0;
+  /// Whether the canister pays for the response that comes, rather than in advance for the largest that may.
   bool is_pay_as_you_go = false;
 };
 
@@ -47,6 +51,7 @@ struct HttpResponse {
   Bytes body;
 };
 
+/// An outcall that got no response, as when the connection failed. The canister sees it as a reject.
 struct HttpFailure {
   RejectCode code = RejectCode::sys_transient;
   std::string message;

@@ -21,6 +21,7 @@ class Program;
 /// The engine that runs in place of `wanted` on this processor: the interpreter, where the JIT cannot.
 Engine usable_engine(Engine wanted);
 
+/// How a module is compiled.
 struct CodeOptions {
   Engine engine = Engine::jit;
   Costs costs = kDefaultCosts;
@@ -59,18 +60,18 @@ struct ModuleInfo {
   std::vector<std::string> imports;
   std::vector<Metadata> metadata;
   bool wasm64 = false;
-  /// Defined in the module, so without the imports.
+  /// How many functions the module defines. Imports are not among them.
   std::uint32_t functions = 0;
   std::uint64_t module_bytes = 0;
   std::uint64_t code_section_bytes = 0;
   std::uint64_t initial_memory_bytes = 0;
   /// The time that decoding, validating and compiling took, without unzipping.
   double compile_seconds = 0;
-  /// A sentence for each place where it passes a limit that the network may have, and that tally does not enforce.
+  /// A sentence for each place where the module exceeds a limit that the network may have, and tally does not enforce.
   std::vector<std::string> warnings{};
 };
 
-/// Immutable, cheap to copy, and shared freely between subnets and threads.
+/// A compiled module. It is immutable and cheap to copy, and subnets and threads may share it.
 class Module {
  public:
   /// Takes the binary format, gzipped or not, or the text format. Throws Error for what a replica would refuse.
@@ -80,12 +81,12 @@ class Module {
   static Module from_file(const std::string& path, const CodeOptions& options = {});
 
   [[nodiscard]] const ModuleInfo& info() const;
-  /// As asked for, except that `engine` is the interpreter if this processor cannot run the JIT's code.
+  /// The options that were asked for, but `engine` is the interpreter if this processor cannot run the JIT's code.
   [[nodiscard]] const CodeOptions& options() const;
   /// Null if there is no such method or section.
   [[nodiscard]] const Method* find_method(std::string_view name) const;
   [[nodiscard]] const Metadata* find_metadata(std::string_view name) const;
-  /// Demangled. Without a name section it is the name of an import or export, or else "func[N]".
+  /// The function's demangled name. Without a name section it is that of an import or export, or else "func[N]".
   [[nodiscard]] std::string function_name(std::uint32_t function) const;
   /// SHA-256 of the source, as `canister_status` reports it.
   [[nodiscard]] const std::array<std::uint8_t, 32>& hash() const;
@@ -104,7 +105,7 @@ struct CodeCacheStatistics {
   std::uint64_t bytes = 0;
 };
 
-/// The cache drops the least recently used modules to stay within `bytes`, 512 MiB at first.
+/// The process's cache of compiled code drops the least recently used modules to stay within `bytes`, 512 MiB at first.
 void set_code_cache_capacity(std::uint64_t bytes);
 CodeCacheStatistics code_cache_statistics();
 

@@ -27,7 +27,7 @@ struct State;
 
 enum class ProfileFormat : std::uint8_t { html, svg, folded, pprof, lcov };
 
-/// By the extension: .html, .svg, .folded, .pb.gz or .lcov. Throws Error for any other.
+/// The format that a path's extension names: .html, .svg, .folded, .pb.gz or .lcov. Throws Error for any other.
 ProfileFormat profile_format(const std::string& path);
 
 struct ProfileOptions {
@@ -39,14 +39,16 @@ struct ProfileOptions {
   std::string source_root{};
 };
 
-/// The functions of one module that share a demangled name count as one. So do a System API's fees, and page charges.
+/// What one function cost. The functions of a module that share a demangled name count as one. Each System API function
+/// has a row for its fees, and each memory one for its page charges.
 struct FunctionCost {
   /// Safe to print.
   std::string name;
   /// The canisters that ran its module.
   std::string canisters;
+  /// The instructions of its own code.
   std::uint64_t self = 0;
-  /// With the functions that it called; a recursive function counts each instruction once.
+  /// `self` and the instructions of all that it called. A recursive function counts each instruction once.
   std::uint64_t total = 0;
   std::uint64_t calls = 0;
   std::uint64_t heap_growth_bytes = 0;
@@ -61,15 +63,15 @@ struct LineCost {
   std::string file;
   std::uint32_t line = 0;
   std::string function;
-  /// With the library code that it led to, unless ProfileOptions::innermost_lines is set.
+  /// The line's own instructions and, unless ProfileOptions::innermost_lines is set, those of library code beneath it.
   std::uint64_t self = 0;
-  /// With everything that it called.
+  /// The line's own instructions, and those of all that it called.
   std::uint64_t total = 0;
 };
 
 /// The pages of one memory that a function was the first in its message to access, and the first to write.
 struct PageCost {
-  /// The call or callback itself, for what ic-2025 charges after the code has ended.
+  /// The function's name. What ic-2025 charges after the code has ended is under the name of the call or callback.
   std::string function;
   std::string canisters;
   bool stable = false;
@@ -87,8 +89,8 @@ struct FunctionChange {
   std::uint64_t total = 0;
 };
 
-/// Exact: every instruction belongs to one stack. Its size follows the distinct stacks, plus eight bytes for each call.
-/// One thread at a time may use it.
+/// A profile is exact: every instruction belongs to one stack. Its memory grows with the number of distinct stacks, and
+/// by eight bytes for each call context. One thread at a time may use it.
 class Profile {
  public:
   explicit Profile(std::string_view title = "Profile");
@@ -97,7 +99,7 @@ class Profile {
   Profile(Profile&& other) noexcept;
   Profile& operator=(Profile&& other) noexcept;
 
-  /// Shown in place of the id, for the records that follow.
+  /// Shows this name in place of the canister's id, in the records that are added from now on.
   void name_canister(const Principal& canister, std::string_view name);
   /// Takes a subnet's records in the order that it gives them. Records of several subnets need a `source` for each.
   /// A record without a call tree counts for its method as a whole.
@@ -109,14 +111,14 @@ class Profile {
 
   [[nodiscard]] std::uint64_t messages() const;
   [[nodiscard]] std::uint64_t instructions() const;
-  /// The cycles that were added. If none were, what the executions and their messages would cost on a 13-node subnet.
-  /// Empty under Costs::unit.
+  /// The sum of what `add_cycles` was given. If it was never called, an estimate: what the executions and their
+  /// messages would cost on a 13-node subnet. Empty under Costs::unit.
   [[nodiscard]] std::optional<Cycles> cycles() const;
-  /// Most `self` first.
+  /// The functions that ran, the largest `self` first.
   [[nodiscard]] std::vector<FunctionCost> functions() const;
-  /// Most `self` first. They sum to `instructions`, with or without debug information.
+  /// The lines that ran, the largest `self` first. Those sum to `instructions`, with or without debug information.
   [[nodiscard]] std::vector<LineCost> lines() const;
-  /// Most `instructions` first.
+  /// The page charges by function and memory, the largest first.
   [[nodiscard]] std::vector<PageCost> pages() const;
   /// The functions that differ from the baseline's, the largest change of `self` first.
   [[nodiscard]] std::vector<FunctionChange> changes() const;

@@ -24,14 +24,14 @@ struct CallStep {
 
 /// One function that was running at a trap, and where.
 struct TrapFrame {
-  /// Demangled, and as a profile has it.
+  /// The function's demangled name, as a profile has it.
   std::string name;
   /// The module's function, and the offset in the module's bytes of the instruction that trapped or made the call.
   std::uint32_t function = 0;
   std::uint32_t offset = 0;
   /// Whether the canister's compiler inlined it into the next frame, whose `function` and `offset` it then shares.
   bool inlined = false;
-  /// From the module's DWARF, such as "src/lib.rs". Empty and 0 if unknown.
+  /// The file, such as "src/lib.rs", and the line, from the module's DWARF. They are empty and 0 if unknown.
   std::string file;
   std::uint32_t line = 0;
   /// Whether it only carries out a panic or a call to trap, so that a reader can do without it. Never the last frame.
@@ -44,9 +44,9 @@ struct TrapReport {
   std::string message;
   /// Demangled function names, innermost first.
   std::vector<std::string> backtrace;
-  /// Outermost first; the last is the call that trapped. Of a very long chain only the end is kept.
+  /// The calls that led here, outermost first, and last the one that trapped. A very long chain keeps only its end.
   std::vector<CallStep> call_chain;
-  /// Innermost first. Those that are not `inlined` are the functions of `backtrace`.
+  /// The stack with offsets and lines, innermost first. The frames that are not `inlined` are those of `backtrace`.
   std::vector<TrapFrame> frames{};
 };
 
@@ -57,11 +57,12 @@ struct CallNode {
   static constexpr std::uint32_t kHeapPages = 0xffff'fffe;
   static constexpr std::uint32_t kStablePages = 0xffff'fffd;
 
+  /// The caller's position in MessageRecord::call_tree.
   std::uint32_t parent = kNoParent;
-  /// For Module::function_name, which names the page charges too. An import's frame holds its System API fees.
+  /// An index for Module::function_name, which names the page charges too. An import's frame holds its System API fees.
   std::uint32_t function = 0;
   std::uint64_t calls = 0;
-  /// These three leave out the children's. Over all nodes they sum to the record's.
+  /// The instructions and the growth leave out those of the node's children. Over all nodes they sum to the record's.
   std::uint64_t instructions = 0;
   std::uint64_t heap_growth_bytes = 0;
   std::uint64_t stable_growth_bytes = 0;
@@ -88,7 +89,7 @@ struct MessageRecord {
   std::uint64_t instructions = 0;
   /// The call context's sum with that total added: what counter 1 starts from in the next callback.
   std::uint64_t call_context_instructions = 0;
-  /// The part of `instructions` that was charged for heap pages after the code had ended: only ic-2025 does.
+  /// The part of `instructions` that was charged for heap pages after the code had ended. Only ic-2025 charges then.
   std::uint64_t heap_page_instructions = 0;
 
   /// Whether it ran as an update does, which costs cycles, rather than as a query call.
@@ -98,14 +99,14 @@ struct MessageRecord {
   /// The calls that it sent, and the size of their method names and arguments.
   std::uint64_t calls = 0;
   std::uint64_t call_bytes = 0;
-  /// Growth counts even if it was then undone.
+  /// How much each memory grew, even if that was then undone.
   std::uint64_t heap_growth_bytes = 0;
   std::uint64_t stable_growth_bytes = 0;
 
   std::optional<TrapReport> trap;
-  /// As the canister wrote them: not necessarily UTF-8, nor safe for a terminal.
+  /// What it passed to `ic0.debug_print`, unchanged: not necessarily UTF-8, nor safe for a terminal.
   std::vector<std::string> prints;
-  /// Empty unless CodeOptions::profile is set.
+  /// The stacks that its instructions were spent in. Empty unless CodeOptions::profile is set.
   std::vector<CallNode> call_tree;
 
   /// The part of `instructions` that was charged for pages of either memory, at an access or after the end.

@@ -12,19 +12,22 @@
 
 namespace tally {
 
+/// One execution for a Sandbox to run.
 struct Invocation {
   Entry entry = Entry::update;
-  /// For an update, query, composite query or transform.
+  /// The method to run, for an update, query, composite query or transform.
   std::string_view method = {};
-  /// For a callback or a cleanup.
+  /// The function to run, for a callback or a cleanup.
   Callback callback = {};
   /// What counter 1 starts from.
   std::uint64_t call_context_instructions = 0;
+  /// The execution traps past this many instructions.
   std::uint64_t limit = 40'000'000'000;
 };
 
-/// A heap, globals and stable memory, with no subnet around them. A trap or a query leaves them as they were.
-/// A host function may run another sandbox, of the same module too. Needs an attached thread.
+/// A heap, globals and stable memory, with no subnet around them. A trap or a query leaves them as they were; a
+/// composite query keeps its changes, for its callbacks to see. A host function may run another sandbox, of the same
+/// module too. Needs an attached thread.
 class Sandbox {
  public:
   /// Runs the start function and `canister_init`. Throws Error if either traps.

@@ -30,15 +30,15 @@ class StateFolder {
 
   [[nodiscard]] bool has_state() const;
   /// The options of the subnet that was saved, to make one like it. Those that change no result, such as the engine
-  /// and the workers, have their defaults. Throws Error if there is no state, as the next three do.
+  /// and the workers, have their defaults. Throws Error if there is no state, as `notes`, `load` and `verify` do.
   [[nodiscard]] SubnetOptions options() const;
-  /// What the program that saved the state kept with it.
+  /// The text that was given to `save` with this state.
   [[nodiscard]] std::string notes() const;
   /// As Subnet::restore, so the subnet needs the saved ranges and cost model. Tickets stay valid. A page of memory is
   /// read and checked when it is first used, even after this object is gone; if it is damaged, the function of the
   /// subnet that needed it throws Error, and the state can no longer be saved.
   void load(Subnet& subnet);
-  /// Reads and checks every page, and gives the bytes that it has checked.
+  /// Reads and checks every page and record, and gives the number of bytes that it has checked.
   std::uint64_t verify() const;
 
   /// Writes what differs from the last `load` or `save`. It is all or nothing, even if the process is killed.

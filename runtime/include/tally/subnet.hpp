@@ -30,24 +30,26 @@ struct Checkpoint;
 /// contexts on one chain of calls.
 enum class Counter1 : std::uint8_t { call_context, call_graph };
 
+/// An execution traps once it has used more instructions than its limit.
 struct InstructionLimits {
-  /// Also for callbacks and system tasks.
+  /// The limit of an update, a callback or a system task.
   std::uint64_t update = 40'000'000'000;
-  /// For a composite query, all of its executions together.
+  /// The limit of a query. All the executions of a composite query share it.
   std::uint64_t query = 5'000'000'000;
   std::uint64_t inspect_message = 200'000'000;
-  /// For all the steps of an installation or upgrade together.
+  /// The limit that all the steps of an installation or upgrade share.
   std::uint64_t install = 300'000'000'000;
 
   static constexpr InstructionLimits all(std::uint64_t limit) { return {limit, limit, limit, limit}; }
-  /// PocketIC's, for a subnet that is configured for benchmarking.
+  /// The limits that PocketIC gives a subnet that is configured for benchmarking.
   static constexpr InstructionLimits benchmarking() { return all(99'999'999'999'999); }
 };
 
-/// Eight big-endian bytes, and then 01 01.
+/// The id of the canister with this number: the number in eight big-endian bytes, and then 01 01.
 Principal canister_id(std::uint64_t number);
 
-/// It decides a subnet's size, and so its fees; whether it charges any; and which threshold keys it holds.
+/// A subnet's kind decides how many nodes it has, which scales its fees; whether it charges any; and which threshold
+/// keys it holds.
 enum class SubnetKind : std::uint8_t {
   application,
   verified_application,
@@ -70,9 +72,10 @@ struct IdRange {
   SubnetKind kind = SubnetKind::application;
   /// The free cost schedule: the subnet charges no fees.
   bool is_free = false;
-  /// They may create, start, stop, uninstall and delete its canisters, and read their status.
+  /// The principals that may create, start, stop, uninstall and delete the subnet's canisters, and read their status.
   std::vector<Principal> admins = {};
-  /// The first and last ids of further ranges, in which it hosts only canisters that ask for their id.
+  /// The first and last ids of further ranges. The subnet gives none of these out, but hosts a canister that is created
+  /// with such an id.
   std::vector<std::pair<std::uint64_t, std::uint64_t>> more_ids = {};
   /// Left empty, a system subnet has the network's limits for one, and any other has SubnetOptions::limits.
   std::optional<InstructionLimits> limits = {};
@@ -86,17 +89,18 @@ struct SubnetOptions {
   bool echoed_prints = false;
   /// Several ranges stand for several subnets that share one clock and one queue.
   std::vector<IdRange> ranges{IdRange{}};
-  /// Nanoseconds since 1970.
+  /// What the clock starts at, in nanoseconds since 1970.
   std::uint64_t time = 1'620'328'630'000'000'000;
   /// Seeds `raw_rand`.
   std::uint64_t seed = 0;
   /// The messages that one call, timer or heartbeat may cause. Later ones trap, with an explanation.
   std::uint64_t messages_per_call = 12'000'000;
-  /// The submitted calls that may wait to begin.
+  /// How many submitted calls may wait to begin.
   std::uint32_t ingress_capacity = 1024;
 
-  /// These two change no result. The thread that drives the subnet is one of the workers.
+  /// How many threads run canisters, the one that drives the subnet included. It changes no result.
   std::uint32_t workers = 1;
+  /// An execution pauses after about this many, to give others a turn and to allow cancelling. It changes no result.
   std::uint64_t slice_instructions = 20'000'000;
 
   /// Follows the PocketIC of this major version: its prices, error codes, keys and rules for ids, and its rounds (see
@@ -131,11 +135,11 @@ struct Response {
 enum class Ticket : std::uint64_t {};
 
 struct CanisterOptions {
-  /// Otherwise the next free id of the first range. It may lie outside all ranges.
+  /// The canister's id, which may lie outside all ranges. Left empty, it is the next free id of the first range.
   std::optional<Principal> id = {};
   std::vector<Principal> controllers{Principal::anonymous()};
-  /// A canister that starts with at least this default is topped up: if it runs short after it has paid 1 T or more in
-  /// fees, it gets them back. So a long run does not starve it.
+  /// The first balance. A canister that starts with this default or more is topped up, so that a long run does not
+  /// starve it: if it runs short after it has paid a trillion cycles or more in fees, it gets those fees back.
   Cycles cycles = 100'000'000'000'000;
   std::vector<EnvironmentVariable> environment = {};
 };
@@ -147,7 +151,7 @@ struct InstallOptions {
   Bytes arg = {};
   /// Who the canister sees as its caller. Need not be a controller.
   Principal sender = Principal::anonymous();
-  /// For an upgrade. Left empty, the heap is kept if the metadata of both modules ask for that.
+  /// Whether an upgrade keeps the heap. Left empty, it does if the metadata of both modules ask for that.
   std::optional<bool> keep_heap = {};
   bool skip_pre_upgrade = false;
 };
@@ -181,27 +185,30 @@ struct Progress {
   Principal canister;
   Entry entry = Entry::update;
   std::string_view method;
-  /// Counter 0.
+  /// What counter 0 has reached.
   std::uint64_t instructions = 0;
 };
 
-/// Any may be left empty. None may call a function of the subnet that runs messages or changes a canister.
+/// The embedder's functions that a subnet calls as it runs. Any may be left empty. None may call a function of the
+/// subnet that runs messages or changes a canister.
 struct Hooks {
-  /// These four run on the driving thread, in an order that does not depend on workers or slices.
-  /// `on_message` sees every execution, those of an installation too; `on_trap` only the ones that trapped.
+  /// `on_message`, `on_trap`, `on_print` and `on_http_request` run on the driving thread, in an order that does not
+  /// depend on workers or slices. `on_message` sees every execution, those of an installation too; `on_trap` only the
+  /// ones that trapped.
   std::function<void(const MessageRecord&)> on_message;
   std::function<void(const MessageRecord&)> on_trap;
   std::function<void(const Principal& canister, std::string_view text)> on_print;
   /// Answers an outcall at once; without an answer it stays among the pending ones.
   std::function<std::optional<HttpAnswer>(const HttpRequest&)> on_http_request;
 
-  /// At the end of each slice, on any worker but never on two at once. False cancels that execution: it traps.
+  /// Runs whenever an execution pauses, on any worker but never on two at once. Returning false makes it trap.
   std::function<bool(const Progress&)> on_slice;
-  /// Before each execution, on any worker and maybe on several at once. The execution runs against the host that this
-  /// returns, which may wrap `real`; null means `real` itself.
+  /// Runs before each execution, on any worker and maybe on several at once. The execution runs against the host that
+  /// this returns, which may wrap `real`; null means `real` itself.
   std::function<std::unique_ptr<Host>(Host& real, const Progress&)> choose_host;
 
-  /// Whether `on_print` is spared a last print that the execution's trap repeats, as that of a Rust panic does.
+  /// A Rust panic prints its message, and then traps with the same text. If this is set, `on_print` does not get such a
+  /// last print.
   bool skips_print_of_trap = false;
 };
 
@@ -249,17 +256,18 @@ class Subnet {
   [[nodiscard]] Bytes stable_memory(const Principal& canister) const;
   /// Fills `part` from that offset on. Throws Error if the stable memory ends sooner.
   void read_stable_memory(const Principal& canister, std::uint64_t offset, std::span<std::uint8_t> part) const;
-  /// Replaces all of it, padded with zeros to whole pages.
+  /// Replaces the whole stable memory with these contents, padded with zeros to whole pages.
   void set_stable_memory(const Principal& canister, ByteView contents);
 
-  /// All that the canisters have paid so far, deleted ones included. Its time grows with their number.
+  /// All that the canisters have paid so far, deleted ones included. It takes longer the more canisters there are.
   [[nodiscard]] CyclesBurnt cycles_burnt() const;
 
-  // Subnets. Both throw Error.
+  // Subnets.
 
-  /// Its ids may not overlap another's.
+  /// Adds a subnet. Throws Error if another has its id, or some of its canister ids.
   void add_range(IdRange range);
-  /// Deletes the subnet of that id with its canisters, and rejects the calls that they have not answered.
+  /// Deletes the subnet of that id with its canisters, and rejects the calls that they have not answered. Throws Error
+  /// if it is unknown, or the only one.
   void remove_range(const Principal& subnet);
 
   // One call at a time. No timer or heartbeat runs.
@@ -268,7 +276,8 @@ class Subnet {
   Response update(Call call);
   /// A query call: it keeps no change.
   Response query(const Call& call);
-  /// `query` if the method is exported as a query or a composite query, otherwise `update`.
+  /// Does as `query` if the method is a query, a composite query or the management canister's `fetch_canister_logs`,
+  /// and otherwise as `update`.
   Response call(Call call);
 
   // Many calls at once.
@@ -283,13 +292,13 @@ class Subnet {
   std::optional<Response> await(Ticket ticket);
   /// Runs messages until none is left.
   void run();
-  /// The calls, responses and system tasks that wait to run.
+  /// How many calls, responses and system tasks wait to run.
   [[nodiscard]] std::uint64_t queued_messages() const;
 
   // Time, in nanoseconds since 1970.
 
   [[nodiscard]] std::uint64_t time() const;
-  /// Runs nothing. Throws Error for a time in the past.
+  /// Moves the clock, and runs nothing. Throws Error for a time in the past.
   void set_time(std::uint64_t time);
   /// One round: expired deadlines, heartbeats and due timers, then the queued messages and what they cause, up to
   /// 1,000 hops deep, and then rent. With `pocket_ic_version`, a message to or from the management canister or another
@@ -312,13 +321,13 @@ class Subnet {
   /// them agree on, or a reject. A flexible outcall stays pending if these are too few to decide it.
   void answer_http_request_by_node(std::uint64_t id, const std::vector<HttpAnswer>& answers);
 
-  // The whole.
+  // The whole state.
 
   /// Sixteen bytes in hexadecimal that fingerprint every canister's memories and globals.
   [[nodiscard]] std::string state_hash() const;
   [[nodiscard]] Snapshot snapshot() const;
-  /// Takes a snapshot of any subnet that has the same ranges and code options. Only `profile` may differ: a subnet that
-  /// profiles compiles the modules again.
+  /// Replaces the state with the snapshot's, which may be of any subnet that has the same ranges and code options. Only
+  /// `profile` may differ: a subnet that profiles compiles the modules again.
   void restore(const Snapshot& snapshot);
   /// The same, but canisters whose module has the hash of `code` run that compilation of it from then on.
   void restore(const Snapshot& snapshot, const Module& code);
@@ -327,11 +336,12 @@ class Subnet {
     std::uint64_t messages = 0;
     std::uint64_t instructions = 0;
   };
-  /// Of the executions that have ended.
+  /// How many executions have ended on this subnet, and their instructions.
   [[nodiscard]] Totals totals() const;
 
-  /// Safe in a signal handler. Executions trap at the end of their slice and are rolled back, and the function that is
-  /// running messages, or else the next one to, throws Cancelled. Queued messages stay queued.
+  /// Makes the running executions trap at the end of their slice, which rolls them back. The function that is running
+  /// messages then throws Cancelled; if none is, the next such function does. Queued messages stay queued. It is safe
+  /// in a signal handler.
   void cancel() noexcept;
 
  private:

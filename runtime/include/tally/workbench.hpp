@@ -17,16 +17,16 @@ struct Options {
   Engine engine = Engine::jit;
   Costs costs = kDefaultCosts;
   Metering metering = Metering::in_register;
-  /// Without it there is no undo log, to measure what that costs. Page charges stay.
+  /// Whether stores keep an undo log. Turn it off to measure what that costs; pages are charged either way.
   bool rollback = true;
   std::uint64_t limit = ~std::uint64_t{0};
 };
 
 struct Invoked {
-  /// Integers in signed decimal.
+  /// The function's results as text, with integers in signed decimal.
   std::vector<std::string> results;
   std::optional<std::string> trap;
-  /// Innermost first.
+  /// The names of the functions that were running at the trap, innermost first.
   std::vector<std::string> backtrace;
   std::uint64_t instructions = 0;
   double compile_seconds = 0;
@@ -44,8 +44,9 @@ std::string disassemble(ByteView source, const std::string& function, const Opti
 /// down from 2^62.
 Bytes instrument(ByteView source, Costs costs = kDefaultCosts);
 
-/// How the JIT's code finds out which pages a message uses. Ordinary code moves from the first to the second in a long
-/// message, at a test of the counter. Modes that are to be compared must keep to one, since `none` has no such test.
+/// How the JIT's code finds out which pages a message uses: by tests beside its accesses, or by the faults of protected
+/// pages. Ordinary code begins with barriers, and a long message changes to protection when it tests its counter. Code
+/// under Metering::none has no such test, so a fair comparison of metering modes keeps each to one way.
 enum class PageTracking : std::uint8_t { barriers, protection };
 
 /// A canister's module compiled afresh, outside the cache. A subnet runs it as it is, whatever its own options.
