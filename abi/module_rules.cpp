@@ -125,7 +125,7 @@ void check_state(const vm::Module& module) {
   }
 }
 
-/// Parameters are not among them.
+/// How many locals a function declares, without its parameters.
 u64 declared_locals(const vm::Module& module, u32 function) {
   vm::Reader in(module, module.functions[function].body, function);
   u64 locals = 0;
@@ -136,6 +136,8 @@ u64 declared_locals(const vm::Module& module, u32 function) {
   return locals;
 }
 
+/// A replica limits a function's complexity, which is the sum of a weight for each instruction. A later line here
+/// overrides an earlier one.
 vm::BodyRules make_body_rules() {
   using vm::Op;
   vm::BodyRules rules{.max_complexity = limits::kFunctionComplexity, .max_instructions = limits::kFunctionInstructions};

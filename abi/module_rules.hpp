@@ -19,7 +19,7 @@ struct EntryPoint {
   std::string_view method;
 };
 
-/// Nothing for a name that is not an entry point's.
+/// Reads an export's name, such as "canister_update inc". Gives nothing if it is not an entry point's.
 std::optional<EntryPoint> parse_entry_point(std::string_view export_name);
 
 /// "canister_init" and so on. For a kind of method it is what comes before the space; callbacks have none.
@@ -30,7 +30,7 @@ struct MetadataName {
   bool is_public;
 };
 
-/// Nothing for a custom section that is not metadata.
+/// Reads a custom section's name, such as "icp:public candid:service". Gives nothing if it is not metadata.
 std::optional<MetadataName> parse_metadata_name(std::string_view section_name);
 
 /// Checks all but the function bodies. Throws Error in the replica's words.
@@ -39,7 +39,7 @@ void check_module(const vm::Module& module, const limits::Methods& most);
 /// Where a valid module passes a limit that the network may have, and that tally does not enforce.
 std::vector<std::string> module_warnings(const vm::Module& module);
 
-/// For the bodies, which are checked as they are compiled.
+/// The rules for function bodies, which the validator applies.
 const vm::BodyRules& body_rules();
 
 }  // namespace tally::abi

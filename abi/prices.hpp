@@ -10,7 +10,7 @@
 
 namespace tally::abi {
 
-/// Today's, on a subnet of `kReferenceNodes`.
+/// The prices of the current release, on a subnet of `kReferenceNodes`.
 struct Prices {
   Cycles execution = 5'000'000;
   Cycles instruction32 = 1;
@@ -21,7 +21,7 @@ struct Prices {
   Cycles call_byte = 1'000;
   Cycles creation = 500'000'000'000;
   Cycles signature = 10'000'000'000;
-  /// These three are for a second.
+  /// Rent for one second: for a percent of compute allocation, for a GiB of memory, and for a canister that has any.
   Cycles compute_percent = 10'000'000;
   Cycles gibibyte = 317'500;
   Cycles canister = 10'000;
@@ -38,7 +38,7 @@ inline constexpr u64 kPrepaidForInstallation = 300'000'000'000;
 namespace work {
 inline constexpr u64 kCompilationBase = 20'000'000;
 inline constexpr u64 kCompiledInstruction = 6'000;
-/// For a module that the subnet has compiled before.
+/// Takes the place of kCompiledInstruction for a module that the subnet has compiled before.
 inline constexpr u64 kRecompiledInstruction = 60;
 inline constexpr u64 kChunkUpload = 200'000'000;
 inline constexpr u64 kSnapshot = 2'000'000'000;
@@ -56,7 +56,7 @@ struct OutcallUsage {
   u64 transformed_response_bytes = 0;
   u64 transform_instructions = 0;
   Kind kind = Kind::replicated;
-  /// Of a flexible one.
+  /// For a flexible outcall: how many nodes make the request, and the fewest and most answers that it wants.
   u32 total_requests = 0;
   u32 min_responses = 0;
   u32 max_responses = 0;
@@ -71,7 +71,7 @@ struct Tariff {
   bool is_free = false;
   /// For each of `kKeyNames`, the size of the subnet that holds the key; 0 if none does.
   std::array<u32, kKeyNames.size()> key_nodes{34, kReferenceNodes, kReferenceNodes};
-  /// secp256k1, and in newer replicas secp256r1.
+  /// How many curves threshold ECDSA has: secp256k1, and in newer replicas secp256r1.
   u32 ecdsa_curves = 2;
 
   [[nodiscard]] Cycles scaled(Cycles fee) const {
@@ -79,7 +79,7 @@ struct Tariff {
     return nodes == kReferenceNodes ? fee : fee * nodes / kReferenceNodes;
   }
 
-  /// Without the base fee.
+  /// The fee for so many instructions, without the execution's base fee.
   [[nodiscard]] Cycles instructions(u64 count, bool wasm64) const { return scaled(unscaled(count, wasm64)); }
   [[nodiscard]] Cycles prepayment(u64 count, bool wasm64) const {
     return scaled(prices.execution + unscaled(count, wasm64));
@@ -98,12 +98,13 @@ struct Tariff {
   /// All that `ic0.call_perform` takes: the request, the largest response and the longest callback.
   [[nodiscard]] Cycles call(u64 bytes, bool wasm64) const;
   [[nodiscard]] Cycles creation() const { return scaled(prices.creation); }
-  /// Empty if no subnet holds a key of that name.
+  /// The fee for one use of a threshold key. Empty if no subnet holds a key of that name.
   [[nodiscard]] std::optional<Cycles> signature(std::string_view key) const;
 
+  /// The fee for an outcall that is paid in advance, and for one that is paid as it goes.
   [[nodiscard]] Cycles outcall(u64 request_bytes, u64 max_response_bytes) const;
   [[nodiscard]] Cycles outcall(const OutcallUsage& usage) const;
-  /// The part of that which does not depend on the responses.
+  /// The part of a pay-as-you-go fee that does not depend on the responses.
   [[nodiscard]] Cycles outcall_base(const OutcallUsage& usage) const;
 
   [[nodiscard]] Cycles storage(u64 bytes, u64 seconds) const { return scaled(prices.gibibyte * seconds * bytes >> 30); }

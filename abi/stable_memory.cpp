@@ -116,7 +116,8 @@ void StableMemory::read(u64 offset, std::span<u8> out) const {
   });
 }
 
-/// The range lies in one small page.
+/// Saves what a write to this range, which lies in one small page, is about to overwrite. The class's comment says when
+/// that is the whole small page, and when only its chunks.
 void StableMemory::make_undoable(Page& page, u64 offset, u64 bytes) {
   std::shared_ptr<SmallPage>& small = page.small_pages[small_page_in_page(offset)];
   u16& undoable = page.marks.undoable[small_page_in_page(offset)];
@@ -155,7 +156,7 @@ void StableMemory::note_writes() {
   for (const u64 page : marked_pages_) note_change(page, find(page)->marks.written);
 }
 
-/// It also empties the undo log.
+/// Starts afresh for the next message: clears the marks, drops the pages that hold nothing, and empties the undo log.
 void StableMemory::forget_marks() {
   for (const u64 index : marked_pages_) {
     std::unique_ptr<Page>& page = (*tables_[index / kPagesPerTable])[index % kPagesPerTable];
@@ -206,6 +207,7 @@ void StableMemory::exchange(Patch& patch) {
   undo_.pages = pages_;
 }
 
+/// Puts into the map each small page that is marked as changed and really differs. The map then shares it.
 const vm::PageMap& StableMemory::save() {
   note_writes();
   std::ranges::sort(changed_pages_);

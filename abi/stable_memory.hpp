@@ -25,7 +25,8 @@ class StableMemory {
     std::array<u8, kChunkBytes> contents;
   };
 
-  /// The other side of a reversible commit. No chunk lies in one of its small pages.
+  /// What `swap` exchanges with the memory to undo a commit, or to redo it: a size, whole small pages, and chunks of
+  /// other small pages.
   struct Patch {
     u64 pages = 0;
     std::vector<std::pair<u64, std::shared_ptr<SmallPage>>> small_pages{};
@@ -90,10 +91,12 @@ class StableMemory {
   static constexpr u64 kSmallPagesPerPage = vm::kSmallPagesPerPage;
   static constexpr u64 kPagesPerTable = 1024;
 
+  /// What has been done to one page since the last commit or roll-back.
   struct Marks {
-    /// These two have a bit for each small page.
+    /// `accessed` and `written` have a bit for each small page.
     u16 accessed = 0;
     u16 written = 0;
+    /// Whether the page has been counted in FirstUses::pages_mapped.
     bool mapped = false;
     /// By small page, a bit for each chunk whose committed contents `undo_` has.
     std::array<u16, kSmallPagesPerPage> undoable{};

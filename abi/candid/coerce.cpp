@@ -160,6 +160,8 @@ bool Coercion::to_vec(Value& value, const TypeNode& type, u32 depth) {
   return true;
 }
 
+/// First makes the fields those of the type, by walking both lists in the order of their ids: a field that the type
+/// lacks is dropped, and an optional one that the value lacks becomes `null`. Then each is converted.
 bool Coercion::to_record(Value& value, const TypeNode& type, u32 depth) {
   spend(type.members.size(), value);
   std::vector<Field>& fields = Parts::fields(value);

@@ -10,7 +10,8 @@
 
 namespace tally::candid {
 
-/// Whoever reads the input catches this, and turns the offset into a place that its user knows.
+/// A value that cannot be read, or does not fit its type. Whoever reads the input catches this, and turns the offset
+/// into a place that its user knows.
 struct Mismatch {
   std::size_t offset;
   std::string reason;
@@ -21,11 +22,12 @@ using ReferenceTypes = std::unordered_map<u32, const TypeNode*>;
 
 class Coercion {
  public:
-  /// The specification's rules: whatever does not fit an `opt` becomes `null`, and spare arguments are dropped.
+  /// For a binary message, by the specification's rules: whatever does not fit an `opt` becomes `null`, and spare
+  /// arguments are dropped.
   static Coercion of_message(std::size_t size, const ReferenceTypes& references);
-  /// Text is a person's, so those two are errors.
+  /// For text. A person wrote it, so a value that does not fit its `opt`, or a spare argument, is an error.
   static Coercion of_text(std::size_t size);
-  /// As for text, and a whole number takes any type that it fits.
+  /// For values that were made in C++. As for text, and a whole number takes any type that it fits.
   static Coercion of_program();
 
   /// These throw Mismatch. A missing argument is reported at `end`.
@@ -39,6 +41,7 @@ class Coercion {
   enum class Source : u8 { message, text, program };
   Coercion(Source source, std::size_t size, u64 max_steps) : source_(source), size_(size), max_steps_(max_steps) {}
 
+  /// These give false if the value does not fit and an `opt` around it will become `null`. Otherwise a misfit throws.
   bool coerce(Value& value, const TypeNode& type, u32 depth);
   bool to_number(Value& value, const TypeNode& type);
   bool to_opt(Value& value, const TypeNode& type, u32 depth);

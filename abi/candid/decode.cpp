@@ -13,7 +13,7 @@
 namespace tally::candid {
 namespace {
 
-/// Its faults are thrown as Mismatch.
+/// A position in a message's bytes. It throws Mismatch for what it cannot read.
 class Reader {
  public:
   explicit Reader(ByteView bytes) : bytes_(bytes) {}
@@ -168,7 +168,7 @@ class HeaderReader {
   Reader& in_;
   TypeStore& store_;
   std::vector<TypeNode*> table_;
-  /// Checked once the whole table is there.
+  /// The type of each service's method, with its offset. Whether it is a function shows only once the table is whole.
   std::vector<std::pair<const TypeNode*, std::size_t>> methods_;
 };
 

@@ -33,7 +33,8 @@ class Encoder {
     }
   }
 
-  /// Depth first, each type before its parts. The stack holds where each open type has got to.
+  /// Lists the table's types depth first, each before its parts. Types may nest too deeply for recursion, so `open`
+  /// holds the types that are being listed, each with the index of its next part.
   std::vector<const TypeNode*> number_types(TypeList roots) {
     std::vector<const TypeNode*> table;
     const TypeNode root{.kind = Kind::func, .arguments = roots};

@@ -49,6 +49,7 @@ class Shape {
   }
 
  private:
+  /// Whether a value of this kind says more about the type than the earlier values did, and so replaces their kind.
   [[nodiscard]] bool yields_to(Kind kind, bool literal) const {
     if (kind_ == Kind::empty) return true;
     if (kind_ == Kind::null) return kind == Kind::opt;

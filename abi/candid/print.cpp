@@ -105,6 +105,8 @@ class Printer {
     }
   }
 
+  /// Writes the whole group on one line, inner groups included. If that is too wide, it takes the text back and writes
+  /// an item a line, where each inner group makes its own attempt. `write_item` takes an index, and `trailing` for it.
   template <typename WriteItem>
   void group(const Brackets& brackets, std::size_t count, std::size_t trailing, const WriteItem& write_item) {
     put(brackets.open);

@@ -97,7 +97,7 @@ const TypeNode* TypeParser::composite(Kind kind) {
   }
 }
 
-/// `Kind::empty` requires nothing.
+/// Reads the name of a type that must turn out to be of the `required` kind. With `Kind::empty`, any will do.
 const TypeNode* TypeParser::named(Kind required) {
   if (in_.peek().kind != Token::Kind::word || is_keyword(in_.peek().text)) {
     in_.unexpected(required == Kind::func ? "a signature such as `(nat) -> (text)`" : "a type");

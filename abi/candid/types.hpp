@@ -27,10 +27,10 @@ using TypeList = std::span<const TypeNode* const>;
 struct TypeNode {
   Kind kind = Kind::empty;
   Mode mode = Mode::update;
-  /// From a later Candid: its values are skipped, and read as `reserved`.
+  /// Whether it is a type from a later version of Candid. Its values are skipped, and read as `reserved`.
   bool future = false;
   std::string_view name{};
-  /// Of an `opt` or a `vec`.
+  /// What an `opt` or a `vec` holds.
   const TypeNode* element = nullptr;
   /// Fields and cases in the order of their ids; methods in the order of their names.
   std::span<const Member> members{};
@@ -38,7 +38,7 @@ struct TypeNode {
   TypeList results{};
 
   [[nodiscard]] bool is_blob() const { return kind == Kind::vec && element->kind == Kind::nat8; }
-  /// Of a service; null if it has none of that name.
+  /// The type of a service's method; null if it has none of that name.
   [[nodiscard]] const TypeNode* method(std::string_view wanted) const;
 };
 

@@ -65,9 +65,11 @@ constexpr Mode mode_of(Entry entry, bool replicated) {
 struct Fee {
   u32 base = 0;
   u32 per_byte = 0;
-  /// Whether the bytes also go into the log, and whether they cost more on a replica that echoes prints.
+  /// Whether the bytes also go into the canister's log, which has its own price.
   bool logs = false;
+  /// Whether each byte costs one more on a replica that echoes prints.
   bool echoes = false;
+  /// Whether a call with no bytes is spared even the base.
   bool free_when_empty = false;
 };
 
@@ -96,18 +98,19 @@ class Funds {
  public:
   /// The part of the balance that the canister may not spend.
   virtual Cycles freezing_limit() = 0;
-  /// The canister is about to part with this much, so one that is topped up may first be.
+  /// Says that the canister is about to spend this much, so that the subnet can top it up first.
   virtual void prepare_to_spend(Cycles amount) = 0;
   /// One of the memories has grown. Throws HostTrap if the balance, less `promised`, cannot carry that.
   virtual void check_growth(u64 bytes, Cycles promised) = 0;
-  /// Empty if this canister may not mint.
+  /// Adds up to `most` new cycles to the balance, and gives how many. Empty if this canister may not mint.
   virtual std::optional<Cycles> mint(Cycles most) = 0;
 
  protected:
   ~Funds() = default;
 };
 
-/// Serves one execution after another, so that its buffers are allocated once.
+/// The state of the running execution, as the System API sees it. The call context that lasts across awaits is
+/// runtime::CallContext. One record serves one execution after another, so that its buffers are allocated once.
 struct CallContextRecord {
   vm::Meter meter;
   /// The sum over the call context's earlier executions.
@@ -119,7 +122,7 @@ struct CallContextRecord {
   const Tariff* tariff = nullptr;
   StableMemory* stable = nullptr;
   Mode mode = kUpdate;
-  /// By the function's row in the table.
+  /// Each System API function's fee, by its row in the table.
   const Fee* fees = nullptr;
   /// The longest method name that a call may have.
   u64 method_name_bytes = 0;

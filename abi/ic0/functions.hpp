@@ -215,7 +215,7 @@ class Functions : public Guest {
     return total - std::min(total, context().funds != nullptr ? context().funds->freezing_limit() : 0);
   }
 
-  /// As much of that as the freezing limit allows.
+  /// How much of `most` the canister can spend without falling below its freezing limit.
   Cycles spendable(Cycles most) {
     const Cycles promised = context().promised_cycles();
     if (context().funds != nullptr) context().funds->prepare_to_spend(promised + std::min(most, ~promised));

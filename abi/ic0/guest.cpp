@@ -61,6 +61,8 @@ u64 stable_access_limit(Mode mode) {
 
 }  // namespace
 
+/// Every byte is charged for being stored. Those that fit in what is still free of the log are also charged for being
+/// sent. The oldest records then make room for the new one.
 u64 LogAccount::add(u64 bytes) {
   constexpr u64 kPerStoredByte = 2;
   constexpr u64 kPerSentByte = 50;
@@ -171,6 +173,8 @@ void Guest::read_stable_slowly(u64 destination, u64 offset, u64 size) const {
   context_.stable->read(offset, execution_.write(destination, size));
 }
 
+/// The order of the charges and checks decides which trap a bad call gets, and its count. Only the charge for small
+/// pages is followed by a test of the counter.
 void Guest::write_stable_slowly(u64 offset, u64 source, u64 size) const {
   if (size == 0) return;
   check_stable(offset, size);

@@ -37,7 +37,7 @@ struct Transfer {
   u64 size;
 };
 
-/// For vm::ExecutionOptions::on_growth.
+/// Traps if the canister cannot afford the rent for a heap that has just grown. For vm::ExecutionOptions::on_growth.
 vm::Trap check_heap_growth(vm::Execution& execution, u64 bytes);
 
 /// What a canister's log says of a failure: the message or the kind of a trap, and nothing for any other.
@@ -45,7 +45,7 @@ std::optional<std::string_view> trap_text(const Reject& failure);
 /// The failure for a trap of this kind, such as "unreachable".
 Reject trapped(std::string_view kind);
 
-/// Lives for one System API call. Whatever refuses throws HostTrap.
+/// One is made for each System API call. Its checks throw HostTrap, which the trampoline turns into a trap with `fail`.
 class Guest {
  public:
   Guest(vm::Execution& execution, const char* function)
@@ -80,6 +80,7 @@ class Guest {
   [[nodiscard]] std::string_view utf8(ByteView bytes) const;
   /// At most `most` bytes of a print or a trap message. It never traps.
   [[nodiscard]] std::string_view message(Range range, u64 most) const;
+  /// The amount for a function that returns 64 bits. It traps if there are more.
   [[nodiscard]] static u64 narrow(Cycles cycles);
 
   /// The call under construction.
@@ -96,7 +97,8 @@ class Guest {
   }
   /// Returns the old size in pages, or all ones.
   u64 grow_stable(u64 pages, u64 most_bytes) const;
-  /// Most accesses are short, and go where the message has been before. They need no charge and no check but these.
+  /// Most stable accesses are short, and go where the message has been before. Those cost no page charge, and need only
+  /// the checks here. Any other access, and any that is to trap, takes the slow path.
   [[gnu::always_inline]] void read_stable(u64 destination, u64 offset, u64 size) const {
     const u8* known = context_.stable->readable(offset, size);
     if (known == nullptr || !passes_stable_checks(destination, size)) [[unlikely]]
@@ -115,7 +117,7 @@ class Guest {
   [[noreturn]] void refuse_size(std::string_view what, u64 size, u64 most) const;
   [[noreturn]] void refuse_cycles() const;
   [[noreturn]] void trap_explicitly(Range range) const;
-  /// Turns a refusal in flight into a trap. Any other exception goes on.
+  /// For a catch block: turns the exception that a check has thrown into a trap. It throws any other again.
   [[nodiscard]] vm::Trap fail() const;
 
  private:

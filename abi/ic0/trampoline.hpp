@@ -93,7 +93,7 @@ struct Name {
   char text[kSize]{};
 };
 
-/// False past the limit. A call that costs nothing does not test the counter either.
+/// Charges a fee, and gives false if the counter is then past the limit. A fee of zero does not test the counter.
 inline bool debit(CallContextRecord& context, u64 fee) { return fee == 0 || context.meter.charge(fee); }
 
 /// All trampolines share one copy, which keeps them small enough for their functions' bodies to be inlined.

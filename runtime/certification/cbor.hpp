@@ -29,7 +29,7 @@ class Cbor {
   static Cbor decode(ByteView encoded);
   /// The same for a COSE key, whose labels and negative numbers become text in decimal.
   static Cbor decode_cose(ByteView encoded);
-  /// With the self-describing tag in front.
+  /// The value's bytes, with the self-describing tag in front.
   [[nodiscard]] Bytes encode() const;
 
   /// The representation-independent hash. A member that is null counts as left out.
@@ -59,7 +59,7 @@ class Cbor {
   Bytes bytes_;
   /// An array's items, or a map's members.
   Items items_;
-  /// Of a map's member.
+  /// The value's key, if it is a member of a map.
   std::string name_;
 };
 

@@ -187,7 +187,7 @@ class Cbor::Reader {
   ByteView input_;
   bool is_cose_;
   std::size_t position_ = 0;
-  /// Of the latest token.
+  /// Where the latest token begins, for errors.
   std::size_t start_ = 0;
   std::size_t tokens_ = 0;
 };

@@ -10,12 +10,12 @@ namespace tally::runtime {
 class SubnetKey {
  public:
   static SubnetKey root();
-  /// Of any subnet but the root.
+  /// The key of any subnet but the root.
   static SubnetKey of(const Principal& subnet);
 
   /// In DER, which has 133 bytes. It lasts as long as the process.
   [[nodiscard]] const Bytes& public_key() const;
-  /// 48 bytes. A message has only one signature, so this serves for checking one too.
+  /// Gives a signature of 48 bytes. A message has only one, so making it again serves for checking one too.
   [[nodiscard]] Bytes sign(ByteView message) const;
 
  private:

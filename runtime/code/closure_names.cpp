@@ -104,6 +104,8 @@ class ClosureFinder {
     return Mention{Mention::Kind::object_in_data, *field, *tag};
   }
 
+  /// Finds the compiler's patterns by looking at three instructions at a time. Code makes an object by storing a
+  /// constant tag through a local, and later a constant first field. Any other constant may point to a static object.
   void read_mentions(const vm::Body& body) {
     std::vector<Mention>& mentions = mentions_[body.function];
     // By local: the tag of the new object that it points to, until the first field is stored.
@@ -196,16 +198,16 @@ class ClosureFinder {
 
   const vm::Module& module_;
   const u64 word_;
-  /// By address, and by index.
+  /// The data segments by address, and the table's functions by index.
   std::map<u64, ByteView> data_;
   std::unordered_map<u64, u32> table_;
-  /// By function, and by the number of the static variable whose value the code makes.
+  /// The mentions in each function, and in the code that makes the value of each static variable, by its number.
   std::vector<std::vector<Mention>> mentions_;
   std::unordered_map<u64, std::vector<Mention>> static_variables_;
   u64 closure_tag_ = 0;
 
   std::vector<bool> is_placed_;
-  /// The latest, by the owner's name and the closure's.
+  /// The latest ClosurePlace::number, by the owner's name and the closure's stem.
   std::map<std::pair<std::string_view, std::string_view>, u32> numbers_;
   std::unordered_map<u32, ClosurePlace> places_;
 };

@@ -19,11 +19,12 @@ struct ClosurePlace {
 
   /// The function of the source that it is part of.
   u32 owner = kNoOwner;
-  /// From 1, among those that have its name and an owner of the same name. An edit elsewhere does not change it.
+  /// Its number, from 1, among the closures with the same stem and the same owner's name. An edit elsewhere in the
+  /// source does not change it.
   u32 number = 0;
 };
 
-/// For each function that has such a name. It decodes all of the module's functions.
+/// The place of each function whose name has a `closure_stem`. It is slow, since it decodes every function.
 std::unordered_map<u32, ClosurePlace> place_closures(const vm::Module& module, const vm::CostModel& costs);
 
 }  // namespace tally::runtime

@@ -20,7 +20,7 @@ class SourceMap;
 /// A module as it was given to tally.
 struct Source {
   Hash hash{};
-  /// Null if they are the binary itself, rather than gzip or text.
+  /// The gzip or the text that was given. Null if that was the binary, which the vm::Module keeps.
   std::shared_ptr<const Bytes> bytes{};
 
   static Source of(ByteView given, const Hash& hash);
@@ -63,12 +63,12 @@ class Program {
   Source source;
   abi::SystemApi api;
   std::shared_ptr<const vm::Code> code;
-  /// Of the functions of `api`, under the code's cost model.
+  /// The fee of each function of `api`, under the code's cost model.
   std::vector<abi::Fee> fees;
   ModuleInfo info;
   bool is_experiment = false;
   bool has_composite_query = false;
-  /// In all of its functions. Compiling is paid for by these.
+  /// How many instructions its functions have in all, which sets the fee for compiling it.
   u64 instructions = 0;
   /// The globals that a replica saves, in the order of a snapshot: the exported ones, then the other mutable ones.
   std::vector<u32> saved_globals;
@@ -80,18 +80,18 @@ class Program {
   void index_module();
   void list_saved_globals();
 
-  /// Found when the first closure's name is asked for.
+  /// Motoko's closures are placed when the first one's name is asked for.
   mutable std::once_flag closures_placed_;
   mutable std::unordered_map<u32, ClosurePlace> closures_;
   std::map<std::string_view, Export> methods_;
   std::array<std::optional<u32>, static_cast<u8>(Entry::transform) + 1> system_entries_{};
-  /// For functions that the name section leaves out.
+  /// By function, the name of an export. It stands in where the name section has none.
   std::map<u32, std::string_view> export_names_;
   mutable std::once_flag source_map_made_;
   mutable std::shared_ptr<const SourceMap> source_map_;
 };
 
-/// Through the process's cache, if the options allow.
+/// Compiles a module that is binary, gzipped or text, or finds it in the process's cache if the options allow.
 std::shared_ptr<const Program> load_program(ByteView source, const CodeOptions& options);
 /// The same for the binary format within its limit, without a copy.
 std::shared_ptr<const Program> load_binary(Bytes binary, const CodeOptions& options);

@@ -15,7 +15,7 @@ using Pieces = std::initializer_list<ByteView>;
 
 Bytes joined(Pieces pieces);
 
-/// There are as many bytes as a Hash has.
+/// Copies exactly 32 bytes into a Hash. It hashes nothing.
 Hash hash_in(ByteView bytes);
 
 Bytes sha224(ByteView bytes);

@@ -12,7 +12,7 @@ const Number& order();
 /// Compressed, in 33 bytes.
 Bytes public_key(const Number& secret);
 
-/// Its s is the lower of the two.
+/// Of the two valid values of s, the signature has the lower.
 Bytes sign_ecdsa(const Number& secret, const Hash& digest);
 /// Either s is valid, since the specification asks senders for neither.
 bool verify_ecdsa(ByteView key, const Hash& digest, ByteView signature);

@@ -22,7 +22,7 @@ struct DebugUnit {
   std::string_view folder{};
   /// An offset in .debug_line.
   std::optional<u64> line_table{};
-  /// Without what the linker dropped.
+  /// The addresses of its code, without the functions that the linker dropped.
   std::vector<AddressRange> code{};
 };
 
@@ -38,7 +38,7 @@ struct Inlining {
     u32 line;
     /// The inlined call that this one is within. It comes earlier in `calls`.
     u32 caller;
-    /// 1 if there is none.
+    /// How many inlined calls deep it is: 1 if it has no `caller`.
     u32 depth;
   };
   /// The innermost call from this address up to the next stretch's.
@@ -61,7 +61,7 @@ class DebugInfo {
   DebugInfo(const vm::Module& module, Budget& budget);
   ~DebugInfo();
 
-  /// Nothing after the last. After an error it goes on with the next unit, if there is a way to find it.
+  /// Gives each unit in turn, and then nothing. After an error it goes on with the next, if there is a way to find it.
   std::optional<DebugUnit> next_unit();
   /// Call it only once `next_unit` has given nothing, without having exhausted the budget. An entry may refer to any
   /// unit, and it is `next_unit` that pays for them.

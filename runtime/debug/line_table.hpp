@@ -57,7 +57,7 @@ class LineTable {
   u8 instruction_length_ = 1;
   int line_base_ = 0;
   u8 line_range_ = 1;
-  /// For each standard opcode from 1 on. Special opcodes follow them.
+  /// How many operands each standard opcode has, from opcode 1 on. The opcodes after these are the special ones.
   ByteView operand_counts_;
   std::vector<File> files_;
 };

@@ -48,7 +48,7 @@ class SourceMap {
   /// Whether the module has DWARF at all.
   static bool has_lines(const vm::Module& module);
 
-  /// Outermost first, and never empty. The offset is in the module's bytes.
+  /// The frames at an offset in the module's bytes, outermost first. There is always at least one.
   /// The answer is the same for all offsets from there up to `*end`.
   [[nodiscard]] std::vector<SourceFrame> frames_at(u32 offset, u64* end = nullptr) const;
   /// Why some or all of what has been asked for has no lines: the information is damaged, or too large.

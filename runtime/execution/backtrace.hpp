@@ -9,7 +9,7 @@
 
 namespace tally::runtime {
 
-/// With their lines, and with the functions that the canister's compiler inlined. `is_at_limit` says that the innermost
+/// Adds names, lines, and the functions that the canister's compiler inlined. `is_at_limit` says that the innermost
 /// frame was stopped as a segment began, and not by one of its instructions.
 std::vector<TrapFrame> trap_frames(const Program& program, std::span<const vm::BacktraceFrame> backtrace,
                                    bool is_at_limit);

@@ -16,7 +16,7 @@ struct PerformedCall {
 /// What an execution leaves for the world outside its canister.
 struct Effects {
   std::optional<Payload> answer;
-  /// By `inspect_message`.
+  /// Whether `inspect_message` accepted the call.
   bool accepted = false;
   std::vector<PerformedCall> calls;
   u64 call_bytes = 0;
@@ -25,10 +25,10 @@ struct Effects {
 
 class CanisterHost final : public Host, public abi::Funds {
  public:
-  /// The list outlasts it.
+  /// The list of subnets must outlast the host.
   explicit CanisterHost(const std::vector<IdRange>& subnets) : subnets_(subnets) {}
 
-  /// All of these outlast the execution.
+  /// Makes the host ready for an execution. What it is given by reference must outlast that.
   void begin(Canister& canister, const ExecutionState& state, CallContext& context, const Payload& input, Cycles refund,
              u64 time, bool has_certificate);
   /// Keeps or undoes the execution's changes to the cycles, the timer and the certified data.
@@ -82,10 +82,10 @@ class CanisterHost final : public Host, public abi::Funds {
   std::optional<Cycles> mint(Cycles most) override;
 
  private:
-  /// With what the execution has grown and sent so far.
+  /// The canister's footprint, with what this execution has grown and sent so far.
   [[nodiscard]] Footprint footprint() const;
   [[nodiscard]] bool has_room_for(const OutgoingCall& call, u64 bytes);
-  /// The canister's account, once it is certain that the change can be undone.
+  /// The canister's account. The first use in an execution keeps a copy, which `end` puts back after a trap.
   Account& account_to_change();
 
   const std::vector<IdRange>& subnets_;
@@ -104,7 +104,7 @@ class CanisterHost final : public Host, public abi::Funds {
   Bytes certificate_;
   u64 printed_bytes_ = 0;
   u64 message_memory_ = 0;
-  /// Of the first `counted_` calls.
+  /// How many of this execution's first `counted_` calls go to each callee. They are counted only near the limit.
   std::map<Principal, u64> calls_by_callee_;
   std::size_t counted_ = 0;
 };

@@ -120,6 +120,7 @@ bool Delivery::start_task() {
       {.entry = entry, .function = *job_.state->program->system_entry(entry), .limit = canister.home.limits.update});
 }
 
+/// Opens a call context for a request or a task, and runs its first execution.
 bool Delivery::open(Launch launch) {
   Message& message = *parcel_->message;
   // Field by field, since building a whole one and moving it here shows in a small message's time.
@@ -144,6 +145,7 @@ bool Delivery::open(Launch launch) {
   return execute(launch);
 }
 
+/// Takes the refund, ends the wait for the call and pays for the response, and then runs the callback.
 bool Delivery::start_response() {
   Message& response = *parcel_->message;
   Canister& canister = *job_.canister;
@@ -183,6 +185,7 @@ bool Delivery::start_response() {
                   .earlier_instructions = job_.context->instructions});
 }
 
+/// Follows each execution that has ended. After a callback's trap it starts the cleanup, and so comes here once more.
 bool Delivery::conclude() {
   parcel_->reports.push_back(executor_.finish());
   const u64 instructions = parcel_->reports.back().instructions;
@@ -242,7 +245,7 @@ bool Delivery::conclude() {
   if (!job_.context->answered) parcel_->sent.push_back(job_.context->respond(std::move(answer)));
 }
 
-/// For a call context that ends without an answer of its own.
+/// The reject that the caller gets from a call context which ends without having answered.
 Payload Delivery::missing_answer() const {
   const Origin& origin = job_.context->origin;
   if (failure_) return failure_for(origin, job_.canister->blame(*failure_));
@@ -252,6 +255,7 @@ Payload Delivery::missing_answer() const {
                                : fmt::format("Canister {} did not reply to the call", job_.canister->id.text()));
 }
 
+/// A call context that still awaits responses stays with the canister. Any other ends here.
 [[gnu::flatten]] void Delivery::close() {
   Canister& canister = *job_.canister;
   if (job_.context->awaiting != 0) {

@@ -5,27 +5,31 @@
 
 namespace tally::runtime {
 
+/// A message on its way to its canister, with room for what delivering it produces.
 struct Parcel {
-  /// The scheduler owns it. Moving it here would show in a small message's time.
+  /// The scheduler owns the message. Moving it here would make a small message measurably slower.
   Message* message = nullptr;
   Canister* canister = nullptr;
-  /// For the call context that it may open.
+  /// The id for the call context that the message may open.
   u64 call_context = 0;
-  /// The next parcel for the same canister, plus one.
+  /// The number in the batch, counting from 1, of the next parcel for the same canister; 0 if this is the last.
   std::size_t next = 0;
 
   /// Whether it was left as it came, because the canister's low-memory hook must run first.
   bool is_deferred = false;
   std::vector<Message> sent{};
-  /// A callback and its cleanup make two.
+  /// One for each execution: none if the message was turned away, and two if a callback's cleanup ran.
   std::vector<Report> reports{};
 };
 
+/// Does all that surrounds a message's execution: it prepays, opens or finds the call context, and afterwards pays,
+/// sends the calls and the answer, and closes the call context. It serves one parcel after another.
 class Delivery {
  public:
   Delivery(World& world, const SubnetState& subnet) : world_(world), subnet_(subnet), executor_(world, subnet) {}
 
-  /// These two give whether it is over, rather than paused.
+  /// `start` and `resume` give true once the delivery is over, and false if its execution has paused. So does each
+  /// private function that gives a bool.
   bool start(Parcel& parcel);
   bool resume() { return executor_.resume() && conclude(); }
 
@@ -33,7 +37,7 @@ class Delivery {
   bool start_request();
   bool start_task();
   bool start_response();
-  /// Gives the cycles that are missing, and then takes none.
+  /// Prepays so many instructions and gives 0. If the canister cannot, it takes nothing and gives what is missing.
   Cycles prepay(u64 instructions);
   void settle(u64 instructions);
   /// Answers the request without running it.
@@ -53,12 +57,13 @@ class Delivery {
   Job job_{};
   /// A new call context lives here, and moves to the canister only if it outlasts its first execution.
   CallContext fresh_;
-  /// For the execution and its cleanup.
+  /// What was prepaid for the execution and its cleanup together.
   Purse prepaid_;
   u64 prepaid_instructions_ = 0;
   std::optional<Callback> cleanup_;
-  /// Of a callback whose cleanup is running.
+  /// While a cleanup runs, the instructions of the callback that trapped.
   u64 trapped_instructions_ = 0;
+  /// Why the message's execution trapped, with why its cleanup did if that trapped too.
   std::optional<Reject> failure_;
 };
 

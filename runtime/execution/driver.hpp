@@ -14,9 +14,10 @@ class Driver {
   [[nodiscard]] const SubnetOptions& options() const { return world_.options; }
   [[nodiscard]] SubnetState& subnet() const { return subnet_; }
 
-  /// Runs an execution to its end, and leaves it for `finish`. The executor knows how it went.
+  /// Runs an execution to its end, and gives the executor, which has its failure or its effects. The caller must then
+  /// call `finish`, here or on the executor.
   Executor& run(const Job& job, const Launch& launch);
-  /// Finishes and announces it, and gives its instructions.
+  /// Finishes and announces the execution that `run` has run, and gives its instructions.
   u64 finish(RootTotals& root);
   /// Numbers an execution, and tells the hooks.
   void announce(Report& report, RootTotals& root);

@@ -1,5 +1,9 @@
 // The one path by which a subnet starts and finishes an execution: an update, callback, task, query, inspection,
 // transform or step of an installation.
+//
+// From the outside in: a Delivery, a query or an installation decides what to run. It gives the Executor a Job, which
+// says where, and a Launch, which says what. The Executor adds the subnet's host and hooks, and starts a Run. That
+// knows no subnet, and drives the engine's vm::Execution.
 #pragma once
 
 #include "runtime/execution/canister_host.hpp"
@@ -12,14 +16,14 @@ namespace tally::runtime {
 /// An execution that has ended, for the driving thread to number and announce.
 struct Report {
   u64 instructions = 0;
-  /// Null unless a hook wants it.
+  /// Null unless a hook wants the record, which takes time to make.
   std::unique_ptr<MessageRecord> record{};
 };
 
-/// Where an execution runs. All of it outlasts the execution.
+/// Where an execution runs, and on what. All that it points to must outlast the execution.
 struct Job {
   Canister* canister;
-  /// The canister's, or the one that an installation is preparing.
+  /// The canister's own state, or the one that an installation is preparing.
   ExecutionState* state;
   CallContext* context;
   const Payload* input;
@@ -31,14 +35,14 @@ class Executor {
  public:
   Executor(World& world, const SubnetState& subnet) : world_(world), subnet_(subnet) {}
 
-  /// These two run one slice, and give whether the execution has ended.
+  /// `start` and `resume` run one slice, and give whether the execution has ended.
   bool start(const Job& job, Launch launch);
   bool resume();
   /// Keeps or undoes what the execution did to its canister, and writes the log. Its answer and its calls are then the
   /// caller's to send. With `undo`, the changes to the memories can be taken back later.
   Report finish(std::optional<ExecutionState::Patch>* undo = nullptr);
 
-  // Of the execution that has ended.
+  // What came of the execution that has ended.
 
   [[nodiscard]] const std::optional<Reject>& failure() const { return run_.failure(); }
   [[nodiscard]] Effects& effects() { return host_.effects(); }

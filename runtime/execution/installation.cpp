@@ -41,7 +41,8 @@ class Installation {
     canister_.execution_state = std::move(next_);
   }
 
-  /// Leaves the old execution state as it was before `run`.
+  /// Leaves the old execution state as it was before `run`, by taking the steps back from last to first: the new code's
+  /// changes to a heap that it borrowed, then the loan, then `pre_upgrade`.
   void undo() {
     // The host may have failed before a hook's changes were settled.
     if (old_ != nullptr) (next_ && lent_heap_bytes_ ? *next_ : *old_).roll_back();
@@ -102,9 +103,10 @@ class Installation {
   Canister& canister_;
   const InstallOptions& options_;
   const Lineage& lineage_;
-  /// Null unless it is an upgrade.
+  /// The state that is being upgraded; null in the other modes.
   ExecutionState* old_;
   std::unique_ptr<ExecutionState> next_;
+  /// What undoes `pre_upgrade`.
   std::optional<ExecutionState::Patch> before_upgrade_;
   /// Set once the old state has lent its heap to the next.
   std::optional<u64> lent_heap_bytes_;
@@ -157,7 +159,7 @@ void install(Driver& driver, InstallationBill& bill, std::shared_ptr<const Progr
   Canister& canister = bill.canister();
   check_mode(canister, options.mode);
   program = with_options(std::move(program), driver.options().code);
-  // All of it is kept, so that no field which a step changes can be forgotten.
+  // The whole state is copied, so that no field which a step changes can be forgotten after a failure.
   CanisterState before = canister;
   Installation installation(driver, bill, options, lineage);
   try {

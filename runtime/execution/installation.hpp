@@ -5,7 +5,7 @@
 
 namespace tally::runtime {
 
-/// The payment for one installation or one loading of a snapshot. It is settled when it goes, however the work ended.
+/// The payment for one installation or one loading of a snapshot. The destructor settles it, however the work ended.
 class InstallationBill {
  public:
   /// Prepays so many instructions. Throws Refusal if the canister cannot.
@@ -35,11 +35,13 @@ class InstallationBill {
 /// Throws Refusal if a canister in this state cannot be installed in that mode.
 void check_mode(const Canister& canister, InstallMode mode);
 
-/// Throws Refusal, and then leaves the canister as it was, but for its log and the bill.
+/// Installs the program on the bill's canister. If that fails it throws Refusal, and leaves the canister as it was but
+/// for its log and the bill.
 void install(Driver& driver, InstallationBill& bill, std::shared_ptr<const Program> program,
              const InstallOptions& options, const Author& author, const Lineage& lineage);
 
-/// Without an author, it is for lack of cycles: the canister then also loses its allocations, history and snapshots.
+/// Removes the canister's code and memories, and rejects its open calls. No author means that the subnet does it, as
+/// for lack of cycles: the canister then also loses its allocations, history, snapshots and cycles.
 void uninstall(SubnetState& subnet, Canister& canister, const std::optional<Author>& author);
 
 }  // namespace tally::runtime

@@ -27,6 +27,7 @@ class QueryGraph {
     std::optional<Reject> failure{};
   };
 
+  /// Runs one call with all that it causes, and gives its answer. `caller` is null for the user's call.
   Payload ask(Message& request, Node* caller) {
     if (request.is_for_management()) return ask_management_(request);
     Node node{
@@ -66,6 +67,7 @@ class QueryGraph {
                               request.to.text())};
   }
 
+  /// Under Counter1::call_graph, the nearest call further out in the same canister, which counts this one's work too.
   [[nodiscard]] Node* outer_of(const Node& node) const {
     if (driver_.options().counter_1 != Counter1::call_graph) return nullptr;
     Node* outer = node.caller;
@@ -92,7 +94,7 @@ class QueryGraph {
     return report.instructions;
   }
 
-  /// One execution, and all that it calls.
+  /// Runs one execution, and then each call that it made followed by that call's callback, until the node has answered.
   void proceed(Node& node, const Launch& launch, const Payload& input, const std::optional<Callback>& cleanup) {
     u64 instructions = execute(node, launch, input);
     const u64 execution = subnet_.counters().executions;
@@ -122,6 +124,7 @@ class QueryGraph {
     }
   }
 
+  /// Takes the fee for one more call out of the instructions that are left. Past a limit it ends the whole graph.
   bool may_call(const Node& node) {
     // Each call nests on the native stack, so their number stays bounded under a raised limit too.
     constexpr u32 kMostCalls = 1'000;
@@ -143,7 +146,7 @@ class QueryGraph {
   Executor* last_ = nullptr;
   u64 left_ = 0;
   u32 calls_ = 0;
-  /// Ends the whole graph.
+  /// Once it is set nothing more runs, and it is the answer to the user.
   std::optional<Reject> fatal_;
 };
 

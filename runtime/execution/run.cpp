@@ -19,7 +19,7 @@ std::string_view in_replicas_words(vm::Trap trap) {
   }
 }
 
-/// As opposed to a fault or a limit, where even a panic's own code may be the place to look.
+/// Whether the code trapped on purpose. After a fault or at a limit, even a panic's own frames may be to blame.
 bool was_asked_for(const Reject& failure) {
   return failure.error == ErrorCode::canister_called_trap ||
          abi::trap_text(failure) == in_replicas_words(vm::Trap::unreachable);
@@ -178,6 +178,8 @@ std::optional<std::string> Run::trap_log_record() const {
   return text;
 }
 
+/// Works out the totals while the changes are still neither kept nor undone. A cost model may charge for the changed
+/// pages at this point, but never past the limit.
 void Run::finish() {
   if (execution_ && failure()) backtrace_.assign(execution_->backtrace().begin(), execution_->backtrace().end());
   const u64 charged_at_accesses = execution_ ? execution_->page_charges() : 0;

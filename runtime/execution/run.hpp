@@ -12,13 +12,15 @@
 
 namespace tally::runtime {
 
+/// What an execution is to run, and within which limits.
 struct Launch {
   Entry entry = Entry::update;
   bool replicated = true;
-  /// Unless it is a callback or a cleanup.
+  /// The function to call. A callback or a cleanup finds it through `callback` instead.
   u32 function = 0;
   Callback callback{};
   u64 limit = 0;
+  /// What counter 1 starts from.
   u64 earlier_instructions = 0;
   bool responded = false;
   bool echoes_prints = false;
@@ -37,23 +39,25 @@ std::string host_failure();
 /// Serves one execution after another. Whatever a host or the allocator throws ends the execution as a trap.
 class Run {
  public:
-  /// These two give whether the execution has ended. Its changes are then the caller's to settle.
+  /// `start` and `resume` run one slice, and give whether the execution has ended. The caller must then call
+  /// `commit_or_roll_back`.
   bool start(ExecutionState& state, Host& host, const Launch& launch, u64 slice);
   bool resume(u64 slice);
-  /// Ends an execution that is paused, or stands for one that may not start.
+  /// Ends with this failure an execution that is paused, or that is only prepared.
   void abort(ErrorCode error, std::string message);
+  /// Sets an execution up without running it, so that it can be aborted instead. `start` does this itself.
   void prepare(ExecutionState& state, const Launch& launch);
 
   [[nodiscard]] const Launch& launch() const { return launch_; }
   [[nodiscard]] u64 counter_0() const { return record_.counter_0(); }
-  /// Once it has ended.
+  /// The execution's total, once it has ended.
   [[nodiscard]] u64 instructions() const { return total_; }
   [[nodiscard]] const std::optional<Reject>& failure() const { return record_.failure; }
   /// What the canister's log is to say of the failure, if anything.
   [[nodiscard]] std::optional<std::string> trap_log_record() const;
   /// Whether the execution trapped, or is of a kind whose changes no later execution sees.
   [[nodiscard]] bool discards_changes() const { return failure() || (record_.mode & abi::kDiscarding) != 0; }
-  /// Commits the changes to the memories and globals, or else rolls them back. A commit can leave what takes it back.
+  /// Keeps or undoes the changes to the memories and globals. With `undo`, a commit leaves there what takes it back.
   void settle(bool commits, std::optional<ExecutionState::Patch>* undo = nullptr) {
     if (!commits) {
       state_->roll_back();
@@ -63,7 +67,8 @@ class Run {
       state_->commit();
     }
   }
-  /// Null unless the execution has ended for want of a page. That is no fault of the canister's, so the user must hear.
+  /// The exception, if the execution ended because a page could not be read from a state folder. That is no fault of
+  /// the canister's, so it must reach the user.
   [[nodiscard]] std::exception_ptr take_unreadable_page() { return std::exchange(unreadable_page_, nullptr); }
   /// Fills in what the execution knows; who called, and why, is for the caller to add.
   void describe(MessageRecord& message);
@@ -91,7 +96,7 @@ class Run {
   u64 stable_growth_ = 0;
   u64 total_ = 0;
   u64 page_charges_ = 0;
-  /// The part of those that came after the code had ended.
+  /// The part of `page_charges_` that was charged after the code had ended.
   u64 late_page_charges_ = 0;
   std::vector<vm::BacktraceFrame> backtrace_;
   vm::ExecutionProfile stacks_;

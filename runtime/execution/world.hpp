@@ -24,6 +24,7 @@ struct World {
     unreadable_page = std::move(cause);
     cancelled = true;
   }
+  /// Throws once for each cancellation. It is called for every message, so a plain load comes before the exchange.
   void throw_if_cancelled() {
     if (!cancelled.load(std::memory_order_relaxed) || !cancelled.exchange(false)) return;
     const std::lock_guard lock(slice_hook_mutex);

@@ -23,7 +23,7 @@ class ManagementCall {
   Canister& canister(std::string_view field = "canister_id");
   /// The subnet of the canister that calls, or the one that a user has addressed.
   [[nodiscard]] const Home& own_home() const;
-  /// For the history. It checks `sender_canister_version`.
+  /// The caller, as a canister's history records it. It checks `sender_canister_version`.
   Author author();
   /// Checks that the caller has attached this fee.
   void expect_attached(Cycles fee) const;

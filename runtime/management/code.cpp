@@ -15,7 +15,7 @@ namespace {
   refuse(ErrorCode::canister_contract_violation, "Error from Wasm chunk store: {}.", cause);
 }
 
-/// `keep_heap` stays empty if an upgrade does not say.
+/// Reads the mode and the argument of an installation. `keep_heap` stays empty if an upgrade does not say.
 InstallOptions read_options(ManagementCall& call) {
   const Argument mode = call.argument()["mode"];
   InstallOptions options{.arg = call.argument()["arg"].bytes(), .sender = call.caller()};

@@ -8,7 +8,7 @@ namespace tally::runtime::management {
 
 // These throw Refusal.
 
-/// A module that is not valid is paid for by its size.
+/// Loads a module that a call has brought. If it is not valid, the bill gets a charge for its size.
 std::shared_ptr<const Program> compile(ManagementCall& call, InstallationBill& bill, ByteView source);
 
 const Bytes& find_chunk(const ChunkStore& store, ByteView hash);

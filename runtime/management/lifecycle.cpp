@@ -37,7 +37,8 @@ const Home& home_for(ManagementCall& call, const Principal& id) {
   return home;
 }
 
-/// The draft has its cycles, against which its settings are checked.
+/// Gives a draft its settings and adds it to the subnet. It must have its cycles already, since those decide which
+/// settings it can afford.
 Payload complete(ManagementCall& call, std::unique_ptr<Canister> draft) {
   const Author author = call.author();
   draft->settings.controllers = {call.caller()};

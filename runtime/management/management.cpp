@@ -11,10 +11,12 @@ namespace {
 
 using management::ManagementCall;
 
+/// How a method may be called, as bits of a set.
 enum Way : u8 { kFromCanister = 1, kFromUser = 2, kAsQuery = 4, kUpdate = kFromCanister | kFromUser };
 
+/// Who may call a method.
 enum Who : u8 {
-  /// The call names no canister, or is nobody's to pay for or to permit.
+  /// No permission is checked, and no canister pays for a user's call.
   kAnyone,
   kControllers,
   kControllersOrItself,
@@ -22,7 +24,7 @@ enum Who : u8 {
   kStatusViewers,
   kLogViewers,
   kSnapshotViewers,
-  /// Of the users, only the subnet's admins.
+  /// Any canister, and of the users only the subnet's admins.
   kCanistersOrAdmins,
   kAdmins,
 };
@@ -108,7 +110,8 @@ void check_admin(const Row& row, ManagementCall& call) {
   refuse(ErrorCode::canister_rejected_message, "Only canisters can call ic00 method {}", row.name);
 }
 
-/// A replica has shorter words for some callers whom it turns away at submission.
+/// Throws Refusal unless the caller may use the method. `is_submission` changes only the wording, which a replica has
+/// shorter for some users whom it turns away before queueing their call.
 void check_caller(const Row& row, ManagementCall& call, bool is_submission) {
   if (row.who == kAnyone) return;
   if (!row.names_canister()) return check_admin(row, call);

@@ -5,7 +5,8 @@
 
 namespace tally::runtime {
 
-/// Why the subnet does not take a user's call. If it does, the canister that the call names has paid for it.
+/// Decides whether the subnet takes a user's call, and gives the reject if not. The canister that the call names, if
+/// any, pays the fee.
 std::optional<Reject> admit_to_management(Driver& driver, Message& request);
 
 /// Runs a call, and posts its response now or later. What a hook throws, other than Error, comes out after that.

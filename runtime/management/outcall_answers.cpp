@@ -21,7 +21,7 @@ Value to_value(const HttpResponse& response) {
                         {"headers", vec_of(response.headers, header_value)}});
 }
 
-/// Only the hundreds of an error code reach a canister.
+/// A reject with this code. A canister sees only the hundreds of an error code, so any error in that hundred will do.
 Payload rejected(RejectCode code, std::string message) {
   return Payload::rejected(static_cast<ErrorCode>(100 * static_cast<u16>(code) + 1), std::move(message));
 }
@@ -41,7 +41,7 @@ class Decision {
 
   [[nodiscard]] const HttpRequest& request() const { return outcall_.request; }
 
-  /// What a node makes of its answer.
+  /// A node's share is what it proposes as the response: its answer after the checks of size and the transform.
   Payload share_of(const HttpAnswer& answer) {
     if (const auto* failure = std::get_if<HttpFailure>(&answer)) return rejected(failure->code, failure->message);
     const auto& response = std::get<HttpResponse>(answer);
@@ -152,7 +152,7 @@ class Decision {
     return typed_reply("flexible_result", Value::variant("ok", Value::vec(std::move(replies))));
   }
 
-  /// A transform may reply with anything.
+  /// Whether a share is an `http_response`. A transform may reply with anything.
   static bool is_response(const Payload& share) try {
     const candid::Values values = candid::decode(share.bytes);
     return !values.empty() && !typed_reply("http_response", values[0]).reject;
@@ -160,7 +160,7 @@ class Decision {
     return false;
   }
 
-  /// Gives false if the attached cycles did not cover it.
+  /// Charges a pay-as-you-go outcall for what it has used. Gives false if the attached cycles did not cover that.
   bool pay_for_usage() {
     const Home* home = driver_.subnet().topology().find(request().subnet);
     const Cycles fee = home != nullptr ? home->tariff.outcall(usage_) - home->tariff.outcall_base(usage_) : 0;

@@ -65,7 +65,7 @@ std::string read_method(const Argument& method) {
   method.fail("the HTTP method is unknown");
 }
 
-/// The part that both methods have.
+/// Reads and checks the fields that `http_request` and `flexible_http_request` have in common.
 Outcall read_outcall(ManagementCall& call) {
   const Argument given = call.argument();
   Outcall outcall{.time = call.subnet().time()};
@@ -110,6 +110,7 @@ void read_replication(const std::optional<Argument>& given, HttpRequest& request
   request.max_responses = most;
 }
 
+/// Takes the fee and makes the outcall pending. If the embedder's hook has an answer, it ends the outcall at once.
 Outcome begin(ManagementCall& call, Outcall outcall) {
   SubnetState& subnet = call.subnet();
   HttpRequest& request = outcall.request;

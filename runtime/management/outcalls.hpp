@@ -16,7 +16,7 @@ void time_out_outcalls(SubnetState& subnet);
 /// Why these headers and this body are too many or too large, if they are.
 std::optional<std::string> broken_limit(std::span<const HttpHeader> headers, ByteView body);
 u64 size_of(std::span<const HttpHeader> headers, ByteView body);
-/// What the request alone tells of it.
+/// The part of an outcall's usage that its request decides. The fields for the response are zero.
 abi::OutcallUsage usage_of(const Outcall& outcall);
 
 }  // namespace tally::runtime

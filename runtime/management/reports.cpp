@@ -156,7 +156,7 @@ Outcome canister_metadata(ManagementCall& call) {
   return typed_reply("metadata", Value::record({{"value", Value::blob(section->content)}}));
 }
 
-/// If they are too many for one reply, the newest are given.
+/// If the records are too many for one reply, it gives the newest.
 Outcome fetch_canister_logs(ManagementCall& call) {
   const LogFilter filter(call.argument().optional("filter"));
   const std::deque<LogRecord>& log = call.canister().log.records();
@@ -199,7 +199,7 @@ Outcome subnet_info(ManagementCall& call) {
                      Value::record({{"replica_version", Value::text("tally")}, {"registry_version", Value::nat64(1)}}));
 }
 
-/// No node has made a block.
+/// The history is always empty, since there are no nodes to make blocks.
 Outcome node_metrics_history(ManagementCall& call) {
   expect_subnet(call);
   return typed_reply("node_history", Value::vec({}));

@@ -109,8 +109,8 @@ Taken taken_by_others(const SubnetState& subnet, const Canister& canister) {
   return taken;
 }
 
-/// For filling a subnet up to so many bytes. Each byte reserves its rent for longer than the one before, so this is the
-/// area of a triangle.
+/// The cycles that are reserved in filling a subnet up to so many bytes. Each byte reserves its rent for longer than
+/// the one before, so this is the area of a triangle.
 Cycles total_reservation(const abi::Tariff& tariff, u64 bytes) {
   const u64 above = bytes - std::min(bytes, limits::kUnreservedBytes);
   const Cycles seconds =
@@ -118,7 +118,8 @@ Cycles total_reservation(const abi::Tariff& tariff, u64 bytes) {
   return tariff.storage(above, static_cast<u64>(seconds)) / 2;
 }
 
-/// The canister has its new settings already. Gives the cycles that it has to reserve.
+/// Throws Refusal unless the subnet has room for the allocations that have grown, and the canister can afford them.
+/// Gives the cycles that it has to reserve. The canister has its new settings already.
 Cycles check_allocations(const SubnetState& subnet, Canister& canister, const Settings& before) {
   const Settings& settings = canister.settings;
   const bool has_more_compute = settings.compute_allocation > before.compute_allocation;

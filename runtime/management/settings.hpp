@@ -10,7 +10,7 @@ std::vector<EnvironmentVariable> checked_environment(std::vector<EnvironmentVari
 /// The specification's hash of a map from their names to their values.
 Hash hash_of(std::span<const EnvironmentVariable> environment);
 
-/// Throws Refusal, and then changes nothing.
+/// Applies a `settings` record to the canister. If it cannot, it throws Refusal and changes nothing.
 void change_settings(management::ManagementCall& call, Canister& canister, const Argument& changes);
 candid::Value to_value(const Settings& settings);
 

@@ -26,7 +26,7 @@ struct Algorithm {
   std::string_view name;
   /// How a replica's rejects write it.
   std::string_view label;
-  /// vetKD has its own keys.
+  /// Empty for vetKD, whose keys are derived in another way.
   std::optional<Curve> curve;
 };
 
@@ -102,7 +102,7 @@ VetKdKey derived_vetkd_key(ManagementCall& call, const KeyId& key, Use use) {
   return VetKdKey(key.name).derive(canister.bytes(), call.argument()["context"].blob());
 }
 
-/// It comes after every check, since a request that is refused gets all of its cycles back.
+/// Takes the fee for using the key. Call it after every check, since a refused request gets all of its cycles back.
 void pay_for(ManagementCall& call, const KeyId& key) {
   const Home& home = call.own_home();
   if (home.range.kind == SubnetKind::nns) return;

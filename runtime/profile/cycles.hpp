@@ -8,7 +8,7 @@
 
 namespace tally::profile {
 
-/// With the messages that it received and sent. Empty under Costs::unit.
+/// The fees for the execution, and for the messages that it received and sent. Empty under Costs::unit.
 std::optional<Cycles> estimate_cycles(const MessageRecord& record, const abi::Tariff& tariff = abi::kApplicationTariff);
 
 }  // namespace tally::profile

@@ -122,6 +122,8 @@ class Coverage {
     }
   }
 
+  /// Adds one of the module's functions, with all that was inlined into it. Each instruction reports its runs to its
+  /// own place and to the places that it was inlined at. A place then counts as often as its most frequent instruction.
   void add_function(u32 build, u32 function) {
     std::unordered_map<u32, Runs> runs_by_place;
     // By the place that it was inlined at, and its frame.

@@ -20,7 +20,7 @@ struct Place {
   u32 own_line = kNone;
 };
 
-/// Its lists grow as it is asked. It lasts no longer than the recording.
+/// Adds to `frames`, `files`, `lines` and `places` as it is asked. The recording must outlast it.
 class Locator {
  public:
   /// A vm::Probe with the places of its instructions.
@@ -41,7 +41,7 @@ class Locator {
   /// Without `uses_lines`, `parts` and `call_place` know no lines and no inlined functions.
   explicit Locator(const Recording& recording, bool uses_lines = true);
 
-  /// Of a function that a build with counts defines. The result lasts as long as the locator.
+  /// The probes of a function that a build with counts defines. The result lasts as long as the locator.
   const std::vector<Probe>& probes(u32 build, u32 function);
   /// Where the instructions of a stack went, or of a message's share of it. They sum to `instructions`.
   std::vector<Part> parts(const Recording::Stack& stack, std::span<const Recording::Count> counts, u64 instructions);

@@ -50,7 +50,7 @@ struct Line {
   u32 frame = kNone;
 };
 
-/// What a stack is made of. The page's script knows the kinds by number.
+/// What a stack is made of.
 struct Frame {
   enum class Kind : u8 { root, call, callback, function, system_api, pages, inlined };
 
@@ -107,14 +107,14 @@ struct NodeLine {
   u64 instructions = 0;
 };
 
-/// A module that has run.
+/// A module that has run, as a profile knows it. Its compiled code is a runtime::Program.
 struct Program {
   std::optional<Module> module;
   std::vector<std::string> canisters;
   /// Each function's frame; 0 until it has run.
   std::vector<u32> function_frames;
 
-  /// The first few canisters.
+  /// The names of the first few canisters that ran it.
   [[nodiscard]] std::string label() const;
 };
 

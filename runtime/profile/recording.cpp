@@ -145,6 +145,8 @@ u32& Recording::slot_of(const Key& key) {
   }
 }
 
+/// The stack with this key, which is added if it is new. Once the recording is full, a new one goes beneath
+/// `parent_when_full` instead.
 u32 Recording::child(Key key, u32 parent_when_full) {
   u32* slot = &slot_of(key);
   if (*slot == 0 && (stacks.size() >= most_stacks_ || counts_ >= kMaxCounts)) {
@@ -233,6 +235,8 @@ void Recording::add_tree(const MessageRecord& record, u32 build, u32 base) {
   }
 }
 
+/// Merges the record's counts into those of its stacks. Both are in the order of the probes, and a stack mostly has the
+/// record's probes already, so the next entry is tried before a search.
 void Recording::add_counts(const MessageRecord& record) {
   u32 node = kNone;
   std::vector<Count>* counts = nullptr;

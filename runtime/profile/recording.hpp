@@ -1,5 +1,5 @@
-// What a profile gathers as messages end: their call trees, joined under their call contexts. This is on the clock, so
-// it only adds up counts. Turning them into lines is left to the reports.
+// What a profile gathers as messages end: their call trees, joined under their call contexts. Every message waits for
+// this, so it only adds up counts. Turning them into lines is left to the reports.
 #pragma once
 
 #include <map>
@@ -14,7 +14,7 @@ class Recording {
  public:
   /// A call nested deeper joins the nearest call of the same method above it, or else the outermost calls.
   static constexpr u32 kMaxCallDepth = 32;
-  /// Past either, a new stack begins again directly beneath its method.
+  /// Past either of these limits, a new stack begins again directly beneath its method.
   static constexpr u32 kMaxStacks = 1'000'000;
   static constexpr u64 kMaxCounts = 10'000'000;
   static constexpr u32 kMaxEvents = 2'000;
@@ -80,7 +80,7 @@ class Recording {
   /// For each frame, the instructions that were spent beneath it in stacks that no longer show it.
   [[nodiscard]] std::vector<u64> hidden_totals() const;
 
-  /// None is inlined yet, and none has a line.
+  /// The frames that have run. The Locator adds the inlined ones, and their lines.
   std::vector<Frame> frames;
   std::vector<Program> programs;
   std::vector<Build> builds;
@@ -89,7 +89,7 @@ class Recording {
   /// The `call` of an event or a trap is a position among the stacks.
   std::vector<Event> events;
   std::vector<Trap> traps;
-  /// For each event. Empty where there was no room.
+  /// The shares of each event. Empty where there was no room.
   std::vector<std::vector<Share>> shares;
 
   u64 messages = 0;

@@ -28,7 +28,7 @@ class Stacks {
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
   [[nodiscard]] const std::vector<Program>& programs() const { return programs_; }
   [[nodiscard]] const std::vector<Event>& events() const { return events_; }
-  /// Their names, safe to print.
+  /// The canisters' names, safe to print.
   [[nodiscard]] const std::vector<std::string>& canisters() const { return canisters_; }
   /// Empty unless some module was profiled by line.
   [[nodiscard]] const std::vector<File>& files() const { return files_; }

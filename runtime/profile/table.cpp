@@ -22,7 +22,7 @@ class Table {
 
   Table(const std::vector<Row>& rows, std::size_t most) : rows_(rows), lines_(std::min(rows.size(), most) + 1) {}
 
-  /// One without a cell that says anything is left out.
+  /// Adds a column, unless all of its cells are empty.
   void column(const std::string& heading, const Cell& cell) {
     std::vector<std::string> cells{heading};
     for (std::size_t row = 1; row < lines_.size(); ++row) cells.push_back(cell(rows_[row - 1]));

@@ -10,7 +10,7 @@ namespace tally::profile {
 
 void write_folded(std::ostream& out, const Stacks& stacks);
 void write_svg(std::ostream& out, const Stacks& stacks);
-/// These two need the place of each call, or the count of each segment, which only the recording has.
+/// pprof needs the place of each call, and lcov the count of each segment, which only the recording has.
 void write_pprof(std::ostream& out, const Recording& recording);
 
 /// Coverage in lcov's format, and sentences about what it lacks.

@@ -62,8 +62,10 @@ bool Scheduler::run_wave() {
   return run_chosen();
 }
 
+/// A call to the management canister may touch any canister, so it runs alone on this thread. The messages between two
+/// such calls go to the workers as a batch. If anything throws, those that have not begun go back to the queue.
 bool Scheduler::run_chosen() {
-  // It bounds the records that wait to be announced.
+  // A batch's records are announced only at its end, so this bounds their memory.
   constexpr std::size_t kLargestBatch = 4096;
   std::size_t next = 0;
   try {

@@ -17,12 +17,12 @@ class Scheduler {
   /// to another must keep their order, and a low-memory hook goes before its canister's other calls. The first message
   /// is always among them.
   [[nodiscard]] std::vector<std::size_t> runnable() const;
-  /// Runs one of those.
+  /// Runs the message at one of the places that `runnable` gives.
   void step(std::size_t position);
   /// Runs a task or a response that is not in the queue.
   void step(Message&& message);
 
-  // These two give false if they found nothing to run. What the messages send stays queued.
+  // `run_wave` and `run_wave_of` give false if they found nothing to run. What the messages send stays queued.
 
   /// Runs a wave: all that is queued, oldest first.
   bool run_wave();
@@ -47,7 +47,7 @@ class Scheduler {
   Driver& driver_;
   SubnetState& subnet_;
   std::vector<Message> chosen_;
-  /// The chosen ones that a low-memory hook has overtaken.
+  /// The chosen messages that must wait for their canister's low-memory hook, and so go back to the queue.
   std::vector<Message> deferred_;
   std::vector<Parcel> parcels_;
   Workers workers_;

@@ -67,6 +67,8 @@ void Workers::serve() {
   }
 }
 
+/// Links each canister's parcels into a lane, and then works on the lanes beside the other threads. A lone parcel, the
+/// common case, needs neither the lock nor the others.
 void Workers::deliver(std::span<Parcel> parcels) {
   parcels_ = parcels;
   if (parcels.size() == 1) {

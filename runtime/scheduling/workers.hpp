@@ -22,13 +22,16 @@ class Workers {
  private:
   /// One canister's parcels. A lane that pauses goes to the back, so that the others get their turn.
   struct Lane {
-    /// Plus one.
+    /// The number in the batch, counting from 1, of the parcel that is being delivered or comes next; 0 after the last.
     std::size_t parcel;
+    /// The delivery of that parcel, while it is paused. It goes with the lane, so that any worker can resume it.
     std::unique_ptr<Delivery> paused{};
   };
 
-  /// Gives whether the lane is done.
+  /// Delivers the lane's parcels until one pauses, and gives whether the lane is done. `own` is this worker's delivery,
+  /// which it gives up to a lane that pauses.
   bool drive(Lane& lane, std::unique_ptr<Delivery>& own);
+  /// Drives the first waiting lane. The lock is held before and after, but not meanwhile.
   void take_lane(std::unique_lock<std::mutex>& lock, std::unique_ptr<Delivery>& own);
   void serve();
   void stop();

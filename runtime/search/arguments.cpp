@@ -25,7 +25,7 @@ void list_parts(Value& value, const TypeNode& type, std::vector<TypedPart>& part
   }
 }
 
-/// Each comes before what it holds.
+/// Every value and part of a value, with its type. Each comes before what it holds.
 std::vector<TypedPart> parts_of(Values& values, const candid::Types& types) {
   assert(values.size() == types.size());
   std::vector<TypedPart> parts;
@@ -33,7 +33,7 @@ std::vector<TypedPart> parts_of(Values& values, const candid::Types& types) {
   return parts;
 }
 
-/// Those that lie between the value and the smallest of its type.
+/// Some values that lie between this one and the smallest of its type.
 Values smaller_than(const Value& value) {
   const Kind kind = value.kind();
   Values smaller;

@@ -30,7 +30,7 @@ struct Sources {
   bool is_focused = false;
 };
 
-/// Such as would keep a loop going for long.
+/// Whether any number among the values is large enough to keep a loop going for long.
 bool has_large_number(const candid::Values& values);
 
 /// Two replies of one type are compared part by part. Wherever `values` has a number or a string that the first has and
@@ -47,7 +47,7 @@ class Parameters {
   [[nodiscard]] bool has_values() const;
 
   [[nodiscard]] candid::Values make(const Sources& sources) const;
-  /// With one part changed.
+  /// The same values, with one part changed.
   [[nodiscard]] candid::Values mutate(candid::Values values, const Sources& sources) const;
   /// Lists of arguments that each have one part smaller or plainer, the boldest changes first.
   [[nodiscard]] std::vector<candid::Values> simpler(const candid::Values& values) const;

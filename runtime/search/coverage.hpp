@@ -22,7 +22,7 @@ class Coverage {
 
   [[nodiscard]] bool has(Feature feature) const;
   void add(Feature feature);
-  /// A little too few in a large module, where some share a slot.
+  /// How many segments have been reached. In a large module some share a slot, so this is a little too low.
   [[nodiscard]] std::uint32_t segments() const { return segments_; }
 
  private:
@@ -37,7 +37,7 @@ class CountingCode {
   explicit CountingCode(const Module& module);
 
   [[nodiscard]] const Module& module() const { return module_; }
-  /// The features that are not known of all that has run since the last call, in order.
+  /// The features that have been reached since the last call and are not in `known`, in order. It resets the counts.
   std::vector<Feature> take_new(const Coverage& known);
 
  private:

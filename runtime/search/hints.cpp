@@ -37,13 +37,13 @@ Bits magnitude_of(const candid::Value& number) {
   return candid::Parts::negative(number) ? -bits_of(number) : bits_of(number);
 }
 
-/// Small, or next to a power of two.
+/// Whether a number is small, or within one of a power of two. Operands often have such values by chance.
 bool is_plain(Bits magnitude) {
   const auto has_one_bit = [](Bits bits) { return (bits & (bits - 1)) == 0; };
   return magnitude < 0x100 || has_one_bit(magnitude - 1) || has_one_bit(magnitude) || has_one_bit(magnitude + 1);
 }
 
-/// Few things in a canister are of these lengths.
+/// Lengths that few things in a canister have, so that an operand with one is likely to be an argument's length.
 constexpr std::array<u64, 4> kDistinctLengths{47, 53, 59, 61};
 
 /// The bits of a number that an operand may hold, and where in the operand.
@@ -68,6 +68,9 @@ std::vector<Window> windows_of(Bits number, u32 width, u32 operand_bits) {
   return windows;
 }
 
+/// Where one operand equals a window of the number's bits, this suggests the number with the other operand in that
+/// window. Code may join the differences of several digits before it branches, so it also suggests all of them at once.
+///
 /// `number` is the value or, for code that keeps the sign apart, its magnitude. `make` turns that back into a value.
 template <typename Make>
 void suggest_bits(const Feedback& feedback, Bits number, candid::Kind kind, const Make& make, const Suggest& suggest) {

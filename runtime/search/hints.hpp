@@ -10,7 +10,7 @@
 namespace tally::runtime {
 
 struct Hint {
-  /// Of the comparison that suggested it.
+  /// The site of the comparison that suggested it.
   std::uint32_t site;
   /// Which part of the arguments it replaces.
   std::uint32_t part;
@@ -32,7 +32,7 @@ class ComparingCode {
 
   [[nodiscard]] const Module& module() const { return module_; }
   void forget();
-  /// For arguments that the code has been given since it last forgot.
+  /// The hints from the comparisons since the last `forget`, for arguments that the code was given meanwhile.
   [[nodiscard]] std::vector<Hint> hints(const candid::Values& arguments) const;
 
  private:

@@ -10,7 +10,7 @@ namespace tally::runtime {
 /// A whole number of any Candid type, in two's complement.
 using Bits = __uint128_t;
 
-/// Of a larger number, the low 128.
+/// A number in two's complement. Of a larger one it gives the low 128 bits.
 inline Bits bits_of(const candid::Value& number) {
   Bits magnitude = 0;
   if (candid::Parts::has_bits(number)) {
@@ -25,7 +25,7 @@ inline Bits bits_of(const candid::Value& number) {
 /// The bits that a fuzzer uses of a kind of number. `nat` and `int` have no limit, but canisters rarely take more.
 inline u32 width_of(candid::Kind kind) { return info(kind).width != 0 ? 8 * info(kind).width : 128; }
 
-/// Drops the bits that do not fit.
+/// A number of this kind, without the bits that do not fit it.
 inline candid::Value number_of(candid::Kind kind, Bits bits) {
   const u32 spare = 128 - width_of(kind);
   if (is_signed(kind)) return candid::signed_whole(kind, static_cast<__int128_t>(bits << spare) >> spare);

@@ -38,7 +38,7 @@ struct StepDetails {
   enum class Message : std::uint8_t { call, task, reply, reject };
 
   Message message = Message::call;
-  /// Of the call or task; for a response, of the call context that awaits it.
+  /// The method of the call or task; for a response, that of the call context that awaits it.
   std::string method{};
   /// The canister that made the call, or that the response is from.
   std::optional<Principal> peer{};
@@ -60,7 +60,7 @@ class Stepper {
  public:
   explicit Stepper(Subnet& subnet) : subnet_(subnet) {}
 
-  /// Deliveries, oldest first, then due timers, then faults.
+  /// All that may happen next: deliveries, oldest first, then due timers, then faults.
   [[nodiscard]] std::vector<Step> steps() const;
   void take(const Step& step);
   [[nodiscard]] StepDetails describe(const Step& step) const;
@@ -78,7 +78,8 @@ class Stepper {
   [[nodiscard]] bool may_admission_change() const;
   [[nodiscard]] Traffic traffic() const;
 
-  /// Of `more`, and of all in the subnet that can affect a result. How things are numbered and queued does not count.
+  /// A hash of `more`, and of all in the subnet that can affect a result. How things are numbered and queued does not
+  /// count.
   [[nodiscard]] Fingerprint fingerprint(std::string_view more) const;
 
  private:

@@ -7,18 +7,20 @@ namespace tally::runtime {
 
 /// A call or system task that has begun and is not over. It lasts across the awaits.
 struct CallContext {
-  /// As in MessageRecord.
+  /// The number that MessageRecord::call_context reports.
   u64 id = 0;
   Origin origin{};
   std::string method{};
   Lineage lineage{};
-  /// Attached and not accepted; they go back with the answer.
+  /// The cycles that the caller attached and the canister has not accepted. They go back with the answer.
   Purse cycles{};
   /// What counter 1 starts from.
   u64 instructions = 0;
   /// Under Counter1::call_graph, the call context that this one adds its work to; or 0.
   u64 outer = 0;
+  /// How many of its own calls have no response yet.
   u32 awaiting = 0;
+  /// Whether the caller has its answer. A system task needs none, and so starts as answered.
   bool answered = false;
 
   [[nodiscard]] Message respond(Payload answer) {
@@ -39,7 +41,7 @@ struct CallContext {
 struct CallPrepayment {
   Purse for_response{};
   Purse for_callback{};
-  /// It counts towards the caller's rent.
+  /// The bytes that the call holds in the queues, on which the caller pays rent.
   u64 message_memory = 0;
 };
 
@@ -47,8 +49,9 @@ struct CallPrepayment {
 struct AwaitedCall {
   u64 call_context;
   Principal callee;
+  /// The size of the method's name and the argument.
   u64 bytes;
-  /// Zero once it has passed, or if there is none.
+  /// When the canister stops waiting. Zero if it waits for ever, and once the deadline has passed.
   u64 deadline;
   Callback on_reply;
   Callback on_reject;

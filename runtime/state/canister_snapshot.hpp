@@ -9,7 +9,7 @@ namespace tally::runtime {
 
 using ChunkStore = std::map<Hash, std::shared_ptr<const Bytes>>;
 
-/// Named as in the specification.
+/// The status of `canister_on_low_wasm_memory`, in the specification's words.
 enum class LowMemoryHook : u8 { condition_not_satisfied, ready, executed };
 
 /// What a saved global adds to a canister's memory usage.

@@ -31,14 +31,15 @@ class RootCopier {
   std::map<const RootTotals*, std::shared_ptr<RootTotals>> copies_;
 };
 
-/// An execution state that passes to the canister which replaces its own.
+/// An execution state that is restored in place, and moves from a present canister to the restored one of the same id.
 struct Reuse {
   Canister* from;
   Canister* to;
   const ExecutionState::Image* image;
 };
 
-/// Not if that may fail, since other canisters would have been restored by then.
+/// Restoring in place spares a new instance. It must be certain to succeed, since by the time of a failure other
+/// canisters would have been changed.
 bool can_restore_in_place(const Canister& canister, const Program& program, const ExecutionState::Image& image) {
   const ExecutionState* state = canister.execution_state.get();
   return state != nullptr && state->program.get() == &program &&
@@ -51,7 +52,7 @@ std::shared_ptr<const Checkpoint> SubnetState::save() const {
   auto saved = std::make_shared<Checkpoint>(Checkpoint{options_.code.costs, common_, {}});
   RootCopier copier;
   copier.separate(saved->common);
-  for (const auto& [id, canister] : canisters_) {
+  for (const auto& [id, canister] : canisters()) {
     canister->counts.settle(canister->call_contexts);
     auto& [copy, image] = saved->canisters.emplace_back(*canister, std::nullopt);
     copier.separate(copy);
@@ -102,7 +103,7 @@ void SubnetState::restore(const Checkpoint& saved, const std::shared_ptr<const P
   last_found_ = nullptr;
   canisters_ = std::move(canisters);
   awake_ = std::move(awake);
-  all_rent_paid_until_ = 0;
+  rent_roll_ = {};
 }
 
 std::string SubnetState::hash() const {

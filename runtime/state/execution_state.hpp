@@ -31,7 +31,7 @@ class ExecutionState {
   /// For an upgrade that keeps the heap: a state of other code, with this one's heap grown to its minimum. So that
   /// nothing is copied, the two may share the memory. This one is therefore unusable until `take_heap_back`.
   [[nodiscard]] std::unique_ptr<ExecutionState> lend_heap(std::shared_ptr<const Program> code);
-  /// After the borrower's changes have been undone. `heap_bytes` is the size that the heap had when it was lent.
+  /// Ends a loan, once the borrower's changes have been undone. `heap_bytes` is the heap's size when it was lent.
   void take_heap_back(u64 heap_bytes);
 
   [[nodiscard]] vm::Instance& instance() const { return *instance_; }
@@ -42,7 +42,7 @@ class ExecutionState {
   [[nodiscard]] Patch commit_reversibly() { return {instance_->commit_reversibly(), stable.commit_reversibly()}; }
   void swap(Patch& patch);
   [[nodiscard]] Image save() { return {program, instance_->save(), stable.save()}; }
-  /// The image is of the same module.
+  /// The image must be of the same module.
   void restore(const Image& image);
 
   std::shared_ptr<const Program> program;
@@ -53,7 +53,7 @@ class ExecutionState {
   ExecutionState(std::shared_ptr<const Program> code, std::shared_ptr<vm::Memory> memory);
 
   std::shared_ptr<vm::Memory> memory_;
-  /// For a module that imports it from `env`.
+  /// The table, if the module imports it from `env`.
   std::unique_ptr<vm::Table> table_;
   std::unique_ptr<vm::Instance> instance_;
 };

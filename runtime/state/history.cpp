@@ -5,7 +5,7 @@
 namespace tally::runtime {
 namespace {
 
-/// A replica counts the sizes of its own structures.
+/// What a change adds to a canister's memory usage. The numbers are the sizes of a replica's own structures.
 u64 size_of(const Change& change) {
   constexpr u64 kChangeBytes = 192;
   constexpr u64 kControllerBytes = 30;

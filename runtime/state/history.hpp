@@ -8,6 +8,7 @@
 
 namespace tally::runtime {
 
+/// Who made a change.
 struct Author {
   Principal id;
   bool is_canister = false;
@@ -33,13 +34,13 @@ struct Change {
     u64 version;
     u64 taken_at;
     bool is_uploaded;
-    /// If the snapshot is another canister's.
+    /// The canister that has the snapshot, if that is another one.
     std::optional<Principal> owner;
   };
   using Details = std::variant<Creation, CodeDeployment, CodeUninstall, ControllersChange, LoadSnapshot>;
 
   u64 time;
-  /// The canister's, after the change.
+  /// The canister's version after the change.
   u64 version;
   Author author;
   Details details;
@@ -47,7 +48,7 @@ struct Change {
 
 class History {
  public:
-  /// Oldest first.
+  /// The latest limits::kRecentChanges changes, oldest first.
   [[nodiscard]] std::span<const Change> recent() const { return recent_; }
   [[nodiscard]] u64 total() const { return total_; }
   /// What the recent changes add to the canister's memory usage.

@@ -15,9 +15,9 @@ class IngressHistory {
   /// Takes the other's calls, and still issues no ticket that either has issued.
   IngressHistory& operator=(IngressHistory&& other) noexcept;
 
-  /// Gives the call's ticket.
+  /// Begins to track a call, and gives its ticket.
   u64 open(std::shared_ptr<RootTotals> root);
-  /// Does nothing if the ticket is void.
+  /// Keeps the answer until it is collected, unless the ticket is void.
   void answer(u64 ticket, Payload&& answer);
   /// Voids the ticket if there is a response. Throws Error if it is void already.
   std::optional<Response> collect(u64 ticket);

@@ -52,13 +52,13 @@ class Account {
   [[nodiscard]] Cycles minted() const { return minted_; }
   [[nodiscard]] const CyclesBurnt& burnt() const { return burnt_; }
 
-  // Moving cycles. These that return an amount give what they moved, which a full balance limits.
+  // Moving cycles. `mint` and `accept` give what they moved, which is less than asked if the balance would overflow.
 
   Cycles mint(Cycles most);
   Cycles accept(Purse& from, Cycles most);
   /// Empties the purse. What does not fit is lost.
   void deposit(Purse& from);
-  /// For a call to take along, or as a prepayment.
+  /// Takes cycles out of the balance, to attach them to a call or to prepay with them.
   [[nodiscard]] Purse withdraw(Cycles most) { return Purse(take(most)); }
   void reserve(Cycles most) { reserved_ += take(most); }
 
@@ -76,7 +76,7 @@ class Account {
     deposit(prepaid);
     charge(fee, cause);
   }
-  /// From the reserved cycles first. Gives false, and takes nothing, if there are too few.
+  /// Pays from the reserved cycles first, and then the balance. Gives false, and takes nothing, if there are too few.
   [[nodiscard]] bool pay_rent(Cycles fee, CyclesCause cause);
 
   // Destroying cycles.

@@ -26,27 +26,29 @@ struct Payload {
   }
 };
 
-/// What one call from a user, or one system task, has caused so far. Only the driving thread touches it.
+/// A root is a call from a user, or a system task. This is what one has caused so far, and all of its messages share
+/// it. Only the driving thread touches it.
 struct RootTotals {
   u64 instructions = 0;
   u64 messages = 0;
 };
 
-/// The calls that led somewhere, innermost first.
+/// The calls that led to a message, as a list from the innermost. It becomes TrapReport::call_chain.
 struct Chain {
   CallStep step;
   std::shared_ptr<const Chain> outer;
   u32 length = 1;
 
-  /// Forgets the far end of a long chain.
+  /// Adds an innermost call. A chain that has grown long loses its outermost calls.
   static std::shared_ptr<const Chain> extend(std::shared_ptr<const Chain> outer, CallStep step);
-  /// Outermost first.
+  /// The chain's calls, outermost first.
   static std::vector<CallStep> steps(const Chain* innermost);
 };
 
+/// Where a message comes from, for counting and for reports.
 struct Lineage {
   std::shared_ptr<RootTotals> root{};
-  /// As in MessageRecord.
+  /// What MessageRecord's fields of the same names report.
   u64 parent = 0;
   u64 parent_call_context = 0;
   std::shared_ptr<const Chain> chain{};
@@ -54,6 +56,7 @@ struct Lineage {
   std::vector<std::pair<Principal, u64>> contexts{};
 };
 
+/// The fields of tally::Call that few calls have, kept apart so that an Origin stays small.
 struct UserDetails {
   std::optional<Principal> effective_id;
   Bytes sender_info;
@@ -71,7 +74,7 @@ struct Origin {
   /// The user's ticket, or the caller's number for its call.
   u64 token = 0;
   u64 deadline = 0;
-  /// Of a canister, when it made the call.
+  /// If the caller is a canister, its version when it made the call.
   u64 caller_version = 0;
   std::shared_ptr<const UserDetails> details{};
 };
@@ -85,11 +88,11 @@ struct Message {
   enum class Kind : u8 { request, response, task };
 
   Kind kind = Kind::request;
-  /// Of a task.
+  /// The entry point that a task runs.
   Entry entry = Entry::update;
   /// Whether its root has caused more messages than it may.
   bool is_runaway = false;
-  /// For a response, `origin.caller`.
+  /// The receiver. That of a response is `origin.caller`.
   Principal to{};
   Origin origin{};
   std::string method{};
@@ -97,7 +100,7 @@ struct Message {
   Lineage lineage{};
   /// Attached to a request, or refunded with a response.
   Purse cycles{};
-  /// PocketIC's rounds leave it queued until this one.
+  /// Under PocketIC's rounds, the number of the first round that may deliver it.
   u64 first_round = 0;
 
   static Message response(const Origin& origin, Payload payload, Purse refund, std::shared_ptr<RootTotals> root) {

@@ -23,7 +23,7 @@ class Queue {
   /// Puts messages ahead of the others, in their order, and behind the hooks.
   void push_front(std::span<Message> messages);
 
-  /// These three replace the contents of `taken`.
+  /// `take_all`, `take_if` and `take_one` move messages out of the queue, into `taken`, which they empty first.
   void take_all(std::vector<Message>& taken) {
     taken.clear();
     taken.swap(messages_);

@@ -22,7 +22,7 @@ struct Settings {
   Visibility log_visibility;
   Visibility snapshot_visibility;
   Visibility status_visibility;
-  /// Zero is no limit.
+  /// A limit of zero means that there is none.
   Cycles wasm_memory_limit = Cycles{3} << 30;
   Cycles wasm_memory_threshold = 0;
   Cycles log_memory_limit = abi::limits::kLogBytes;

@@ -41,7 +41,7 @@ Nature nature_of(SubnetKind kind) {
   return {13, false};
 }
 
-/// Goes back from today's, one change at a time.
+/// Starts from the current release, and takes back each change that came after this version of PocketIC.
 Release release_of(std::optional<u32> pocket_ic_version) {
   const u32 version = pocket_ic_version.value_or(~u32{0});
   Release release;

@@ -6,7 +6,7 @@
 
 namespace tally::runtime {
 
-/// Where replicas of different ages differ. The defaults are today's.
+/// Where replicas of different ages differ. The defaults are those of the current release.
 struct Release {
   abi::Prices prices{};
   u64 compilation_base = abi::work::kCompilationBase;
@@ -28,18 +28,20 @@ struct Home {
   InstructionLimits limits{};
 
   [[nodiscard]] const Principal& id() const { return range.subnet; }
+  /// Whether the id is in the range that new canisters get theirs from.
   [[nodiscard]] bool gives_out(const Principal& canister) const;
+  /// Whether the id is in that range, or in one of IdRange::more_ids.
   [[nodiscard]] bool hosts(const Principal& canister) const;
   [[nodiscard]] bool is_admin(const Principal& who) const;
 };
 
 class Topology {
  public:
-  /// It fills in the ids of the options' subnets, and keeps their list up to date. They outlast it.
+  /// Fills in the subnets' ids in `options.ranges`, and keeps that list up to date. The options must outlast it.
   explicit Topology(SubnetOptions& options);
 
   [[nodiscard]] const Home& first() const { return *homes_.front(); }
-  /// These two give null if there is none.
+  /// The subnet that has this id, and the one that hosts this canister id. Each is null if there is none.
   [[nodiscard]] const Home* find(const Principal& subnet) const;
   [[nodiscard]] const Home* route(const Principal& canister) const;
 

@@ -105,7 +105,7 @@ class Appender : public BlobStore {
     return {{add(encoded), checksum_of(encoded), bytes}, node.hash};
   }
 
-  /// Gives their offset in the file.
+  /// Appends the bytes, and gives their offset in the file.
   u64 add(ByteView bytes) {
     if (buffer_.size() >= kBufferBytes) flush();
     const u64 offset = flushed_ + buffer_.size();

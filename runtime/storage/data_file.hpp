@@ -14,9 +14,9 @@ namespace tally::runtime {
 /// on its place in the memory too. The functions that read throw vm::UnreadablePage.
 class DataFile : public vm::PageStorage, public std::enable_shared_from_this<DataFile> {
  public:
-  /// It comes first, so that nothing is at offset 0.
+  /// The file begins with this, so that no node is at offset 0, which stands for none.
   static constexpr std::string_view kMagic = "tally data\n";
-  /// As the file has it.
+  /// An inner node of a page map, laid out as in the file.
   using Branch = std::array<Link, vm::PageNode::kFanOut>;
   static_assert(sizeof(Branch) == 512);
 
@@ -28,9 +28,9 @@ class DataFile : public vm::PageStorage, public std::enable_shared_from_this<Dat
 
   [[nodiscard]] Bytes read_blob(const vm::PageNode::Place& place) const;
   [[nodiscard]] Branch read_links(const vm::PageNode::Place& place) const;
-  /// It reads nothing yet.
+  /// A page map whose nodes stay in the file until they are asked for.
   [[nodiscard]] vm::PageMap memory(const Head::Memory& stored) const;
-  /// Reads and checks all that the head names, and gives its bytes.
+  /// Reads and checks all that the head names, or only its pages, and gives the number of bytes checked.
   u64 verify(const Head& head) const;
   u64 verify_pages(const Head& head) const;
 

@@ -38,7 +38,7 @@ struct Stored {
     all_fields(a, x, x.code, x.counter_1, x.limits, x.echoed_prints, x.ranges, x.time, x.seed, x.messages_per_call,
                x.ingress_capacity, x.workers, x.slice_instructions, x.pocket_ic_version, x.beta_features);
   }
-  /// The others change no result.
+  /// The other code options change no result, and are not stored.
   static void fields(auto& a, CodeOptions& x) { a(x.costs, x.lift_method_limits); }
   static void fields(auto& a, InstructionLimits& x) {
     all_fields(a, x, x.update, x.query, x.inspect_message, x.install);

@@ -15,7 +15,7 @@ namespace tally::runtime {
 /// Its functions throw Error.
 class File {
  public:
-  /// These two give nothing if it does not exist. The flags are those of `open`.
+  /// `open_folder` and `open` give nothing if there is no such entry. The flags are those of the system call.
   static std::optional<File> open_folder(const std::filesystem::path& path);
   [[nodiscard]] std::optional<File> open(const std::string& name, int flags) const;
   /// An empty file in this folder, in place of any that has the name.
@@ -35,13 +35,13 @@ class File {
   /// Waits until the disk has what was written.
   void sync() const;
 
-  // Of a folder.
+  // What only a folder can do.
 
   /// Gives false if somebody else has the lock. It ends when this file is closed, or its process dies.
   [[nodiscard]] bool try_lock() const;
   [[nodiscard]] std::vector<std::string> names() const;
   void rename(const std::string& from, const std::string& to) const;
-  /// It does nothing if that fails.
+  /// Removes a file if it can, and ignores a failure.
   void remove(const std::string& name) const noexcept;
 
  private:

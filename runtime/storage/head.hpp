@@ -31,7 +31,7 @@ struct Head {
   u64 generation = 0;
   /// The data file's bytes past these are left over from a save that did not finish.
   u64 data_bytes = 0;
-  /// By their SHA-256, which is how the other fields and the records name them.
+  /// Where each blob is, by its SHA-256. That hash is how the other fields and the records name it.
   std::map<Hash, vm::PageNode::Place> blobs;
   Hash options{};
   Hash notes{};
@@ -46,7 +46,7 @@ struct Head {
 Bytes encode(const Head& head);
 /// The version of the format; nothing if these are not the bytes of a head.
 std::optional<u32> version_of_head(ByteView bytes);
-/// The version is known. Throws BadEncoding.
+/// The caller has checked `version_of_head`. Throws BadEncoding.
 Head decode_head(ByteView bytes);
 
 u64 checksum_of(ByteView bytes);

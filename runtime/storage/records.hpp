@@ -29,7 +29,7 @@ Records to_records(const Checkpoint& checkpoint, BlobStore& blobs);
 /// Compiles the modules with these options. Throws BadEncoding, or Error for a module that is refused.
 Checkpoint from_records(const Records& records, const BlobReader& read_blob, const CodeOptions& code);
 
-/// Those that change no result are kept as their defaults.
+/// The options that change no result are stored as their defaults.
 Bytes to_record(SubnetOptions options);
 SubnetOptions options_from_record(ByteView record);
 

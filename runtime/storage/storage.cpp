@@ -151,6 +151,8 @@ Checkpoint Storage::load(const CodeOptions& code) try {
   data_->fail(fault.what());
 }
 
+/// A save normally adds to the data file. It writes a new file if the old one cannot be relied on, and tries to once
+/// most of the old one is unused.
 void Storage::save(const Checkpoint& checkpoint, const SubnetOptions& options, std::string_view notes) {
   if (!is_writer_) throw Error(fmt::format("the state folder {} is open for reading only", path_.string()));
   if (data_) data_->expect_no_damage();
@@ -172,7 +174,7 @@ bool Storage::is_mostly_unused() const {
   return head().data_bytes > 2 * (head().page_bytes() + head().blob_bytes()) + kSpareBytes;
 }
 
-/// The disk may have room for an addition, and none for a second copy of the state.
+/// Gives false for a failure, which is no error: the disk may have room for an addition, and none for a second copy.
 bool Storage::try_new_data_file(const Saved& saved) try {
   write_new_data_file(saved);
   return true;
@@ -235,7 +237,7 @@ void Storage::replace_head(const Head& head) const try {
   throw;
 }
 
-/// Left by an earlier generation, or by a save that was killed. They go only once the disk is known to have the head.
+/// Removes the data files of earlier generations, and of killed saves, once the disk is known to have the head.
 void Storage::remove_other_data_files() const {
   for (const std::string& name : folder_->names()) {
     if (!is_data_name(name) || name == data_name(contents_.head.generation)) continue;

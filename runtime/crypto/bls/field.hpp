@@ -25,7 +25,7 @@ class Fp {
 
   /// Zero gives zero.
   [[nodiscard]] Fp inverse() const { return Fp(inverse_modulo(value_, prime())); }
-  /// Either of the two, if there are any.
+  /// Either of the two roots, if the number is a square.
   [[nodiscard]] std::optional<Fp> square_root() const;
 
   friend bool operator==(const Fp& a, const Fp& b) { return a.value_ == b.value_; }

@@ -6,7 +6,7 @@
 
 namespace tally::runtime::bls {
 
-/// Of both groups.
+/// The number of points, which is the same in both groups.
 const Number& group_order();
 
 /// A point on `y² = x³ + b`. It is kept in Jacobian coordinates, (x / z², y / z³), so that adding needs no division.
