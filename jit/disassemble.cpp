@@ -17,7 +17,8 @@ std::string describe(const vm::Module& module, const Plan& plan, const vm::Instr
     const u32 callee = plan.activations[plan.blocks[instr.index].activation].function;
     return fmt::format("call {}, inlined as @{}", module.function_name(callee), instr.index);
   }
-  if (instr.op == vm::Op::charge) return fmt::format("segment of {}{}", instr.value, instr.lane != 0 ? ", tested" : "");
+  if (instr.op == vm::Op::charge)
+    return fmt::format("segment of {}{}", instr.value, instr.is_tested() ? ", tested" : "");
   if (instr.op == vm::Op::probe) return "probe";
   const vm::OpInfo& op = info(instr.op);
   if (op.access_bytes() != 0 && instr.value != 0) return fmt::format("{} offset={}", op.text, instr.value);

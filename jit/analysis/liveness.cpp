@@ -73,7 +73,9 @@ void Liveness::sweep(const vm::Body& body, const std::vector<bool>& keeping_call
   const auto branch = [&](u32 target, u32 at) {
     BlockFacts& facts = blocks[target];
     now |= facts.at_label;
-    if (kRecord && std::exchange(facts.counted_at, at) != at) ++facts.branches;
+    if (!kRecord || facts.counted_at == at) return;
+    facts.counted_at = at;
+    ++facts.branches;
   };
   const auto swap_uses = [&](BlockFacts& facts) {
     std::swap(inside.read, facts.read);
@@ -94,7 +96,7 @@ void Liveness::sweep(const vm::Body& body, const std::vector<bool>& keeping_call
       now = {(now.live & ~bit) | read, (now.wanted & ~bit) | read, (now.wanted_if_kept & ~bit) | read};
       if constexpr (kRecord) {
         next_read[at] = first_read[instr.index];
-        first_read[instr.index] = instr.op == Op::local_get ? at : first_read[instr.index];
+        if (instr.op == Op::local_get) first_read[instr.index] = at;
       } else {
         inside.read |= read;
         inside.written |= bit ^ read;
@@ -109,7 +111,8 @@ void Liveness::sweep(const vm::Body& body, const std::vector<bool>& keeping_call
       switch (instr.op) {
         case Op::end:
           if (body.blocks[instr.index].op != Op::loop) {
-            blocks[instr.index].at_label = blocks[instr.index].at_else = now;
+            blocks[instr.index].at_label = now;
+            blocks[instr.index].at_else = now;
           } else if (!kRecord) {
             swap_uses(blocks[instr.index]);
           }

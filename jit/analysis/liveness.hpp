@@ -10,6 +10,7 @@ namespace tally::jit {
 
 /// A bit for each of a function's 64 hottest locals. The others count as always live, and always reach their slots.
 using LocalSet = u64;
+inline constexpr u32 kFollowedLocals = 8 * sizeof(LocalSet);
 
 struct Demand {
   /// Read before they are written, on some path.
@@ -59,7 +60,7 @@ constexpr bool is_call(vm::Op op) {
 class Liveness {
  public:
   static constexpr u32 kNever = ~0U >> 1;
-  using Weights = std::array<u64, 64>;
+  using Weights = std::array<u64, kFollowedLocals>;
 
   /// `keeping_calls` says by position which calls leave kKeptRegs alone. It may be empty, for none.
   void run(const vm::Body& body, const std::vector<bool>& keeping_calls);
@@ -70,7 +71,7 @@ class Liveness {
   std::vector<LocalSet> bits;
   std::vector<u32> first_read;
   /// By bit.
-  std::array<u32, 64> locals{};
+  std::array<u32, kFollowedLocals> locals{};
   /// By position: what holds before the instruction, and for one that names a local, where that is read next.
   std::vector<Demand> before;
   std::vector<u32> next_read;

@@ -265,9 +265,8 @@ class Planner {
     if (callee == nullptr || !callee->is_inlinable) return nullptr;
 
     const vm::Body& body = callee->body;
-    const u32 largest = summaries_.burden_of(*callee) != Burden::none ? kLargestCallingCallee
-                        : loops_ == 0                                 ? kLargestCalleeOutsideLoops
-                                                                      : Summaries::kLargestInlined;
+    u32 largest = loops_ == 0 ? kLargestCalleeOutsideLoops : Summaries::kLargestInlined;
+    if (summaries_.burden_of(*callee) != Burden::none) largest = kLargestCallingCallee;
     const Activation& caller = plan_.activations[source.activation];
     // A callee's operands may have slots in its callers' frames.
     const bool fits =

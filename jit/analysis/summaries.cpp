@@ -9,6 +9,7 @@ using vm::Op;
 
 constexpr std::size_t kLargestSmallBytes = 1500;
 constexpr std::size_t kMostSmallLocals = 32;
+static_assert(kMostSmallLocals <= kFollowedLocals, "local n of a small function must have bit n of a LocalSet");
 /// In instructions. A longer function that has calls is taken to make one, even if some path avoids them all.
 constexpr std::size_t kLargestLightCaller = 40;
 /// A function that keeps registers has eight left. One with a loop needs some for its operands on every round.

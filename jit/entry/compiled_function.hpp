@@ -23,6 +23,10 @@ struct Variant {
   bool shares_barriers = true;
 };
 
+/// An access that faults is given the address of its second byte as a return address. Its first byte could also be
+/// where a call before it returns to, and the two sites must differ.
+inline constexpr u32 kAccessSiteOffset = 1;
+
 /// An address in a function that can be found on the stack, with what holds there.
 struct Site {
   Address address;
@@ -34,7 +38,7 @@ struct Site {
   u32 instruction;
   /// The same place has the same number in every tracking's code. A trap has none, since nothing goes on there.
   u32 point : 31;
-  /// For an access that has faulted, the stack has the address of its second byte.
+  /// Whether it is a load or store, whose address has kAccessSiteOffset added.
   bool is_access : 1;
 };
 

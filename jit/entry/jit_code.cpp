@@ -79,7 +79,9 @@ Status JitCode::resume(Execution& execution) const noexcept {
   refresh_table(execution);
   vm::Thread::current().innermost()->on_fault = on_fault;
 
-  const Exit exit = enter(std::exchange(state.paused, nullptr), execution.memory().base());
+  SavedRegisters* const saved = std::exchange(state.paused, nullptr);
+  assert(saved != nullptr);
+  const Exit exit = enter(saved, execution.memory().base());
   context = outer;
   if (exit.trap != vm::Trap::none && exit.trap != kPause) return unwind(execution, exit);
   state.paused = reinterpret_cast<SavedRegisters*>(exit.stack);
@@ -152,7 +154,7 @@ bool JitCode::on_fault(Execution& execution, const void* address, void* context)
   const u64 offset = reinterpret_cast<u64>(address) - reinterpret_cast<u64>(execution.memory().base());
   if (offset >= vm::layout::kStatedBytes) return false;
   registers[REG_RSP] -= sizeof instruction;
-  *reinterpret_cast<const u8**>(registers[REG_RSP]) = instruction + 1;
+  *reinterpret_cast<const u8**>(registers[REG_RSP]) = instruction + kAccessSiteOffset;
   registers[REG_RIP] = reinterpret_cast<greg_t>(translation.space().at(translation.stubs().of(Service::fault)));
   return true;
 }

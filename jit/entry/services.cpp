@@ -59,8 +59,8 @@ Trap before_access(Execution& execution, SavedRegisters& saved) noexcept {
 
 Trap fault(Execution& execution, SavedRegisters& saved) noexcept {
   const Trap trap = execution.guarded(
-      [&] { return report_access(execution, decode_access(saved.return_address - 1, saved.general)); });
-  if (trap == Trap::none) --saved.return_address;
+      [&] { return report_access(execution, decode_access(saved.return_address - kAccessSiteOffset, saved.general)); });
+  if (trap == Trap::none) saved.return_address -= kAccessSiteOffset;
   return trap;
 }
 
@@ -177,7 +177,8 @@ void take_values(std::span<const vm::ValType> types, Value* values, SavedRegiste
   Passing passing;
   for (const vm::ValType type : types) {
     *values = {};
-    std::memcpy(static_cast<void*>(values++), address_of(passing.next(type), saved, base), size_of(type));
+    std::memcpy(static_cast<void*>(values), address_of(passing.next(type), saved, base), size_of(type));
+    ++values;
   }
 }
 

@@ -56,7 +56,7 @@ class StubWriter {
   };
 
   Label start(Address& address, std::string name) {
-    code_.align(16);
+    code_.align(kJumpTargetAlignment);
     started_.push_back({&address, code_.position(), std::move(name)});
     return code_.here();
   }
@@ -217,14 +217,14 @@ Stubs make_stubs(Assembler& code, CodeSpace& space, const vm::CompileOptions& op
 }
 
 u32 import_frame_bytes(const vm::FuncType& type) {
-  return 8 + sizeof(vm::Value) * std::max(type.params.size(), type.results.size());
+  return kReturnAddressBytes + sizeof(vm::Value) * std::max(type.params.size(), type.results.size());
 }
 
 Position emit_import_stub(Assembler& code, const Stubs& stubs, const vm::Module& module, u32 function) {
   const vm::FuncType& type = module.type_of(function);
   const bool is_table_fixed =
       module.tables.empty() || module.tables[0].limits.maximum == module.tables[0].limits.minimum;
-  const Arg frame = imm(import_frame_bytes(type) - 8);
+  const Arg frame = imm(import_frame_bytes(type) - kReturnAddressBytes);
   code.emit(Inst::sub, reg(rsp), frame);
   Passing arguments;
   for (std::size_t i = 0; i < type.params.size(); ++i) {

@@ -171,7 +171,7 @@ const u8* Translation::address_under(vm::Tracking tracking, const Place& place) 
   const Variant variant{tracking, place.function->variant.inlines, tracking == vm::Tracking::protection};
   const CompiledFunction& other = find_or_compile(place.function->function, variant);
   if (other.points.size() != place.function->points.size()) throw std::logic_error("a function's variants disagree");
-  return space_.at(other.points[place.site->point]) + (place.site->is_access ? 1 : 0);
+  return space_.at(other.points[place.site->point]) + (place.site->is_access ? kAccessSiteOffset : 0);
 }
 
 /// Compiling keeps no offsets. A function's plan is always the same, so its first backtrace makes it again with them.

@@ -40,7 +40,7 @@ void Compiler::open_loop(u32 block) {
     return;
   }
   counter_.settle();
-  code_.align(16);
+  code_.align(kJumpTargetAlignment);
   loop.label = code_.here();
 }
 

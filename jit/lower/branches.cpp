@@ -3,6 +3,17 @@
 #include "jit/lower/compiler.hpp"
 
 namespace tally::jit {
+namespace {
+
+/// Whether the block's last instruction may go on to its `end`.
+bool runs_into_end(const vm::Body& body, const vm::Block& block) {
+  using vm::Op;
+  const vm::Instr& last = body.code[block.end - 1];
+  if (last.op == Op::end) return body.blocks[last.index].continues;
+  return last.op != Op::br && last.op != Op::br_table && last.op != Op::return_ && last.op != Op::unreachable;
+}
+
+}  // namespace
 
 /// Decides, at the first edge to a label, where everything is there. The cheapest choice for this edge is the present
 /// state, and if no other edge comes that is the best one. Otherwise the label keeps only the locals that are read
@@ -10,11 +21,9 @@ namespace tally::jit {
 void Compiler::choose_label_state(Join& join, bool is_conditional) {
   const vm::Block& block = body_->blocks[join.block];
   const BlockFacts& facts = liveness_.blocks[join.block];
-  const Instr& last = body_->code[block.end - 1];
-  const bool falls_in = last.op == Op::end ? body_->blocks[last.index].continues
-                                           : last.op != Op::br && last.op != Op::br_table && last.op != Op::return_ &&
-                                                 last.op != Op::unreachable;
-  const bool is_only_edge = facts.branches + (block.op == Op::if_ ? 1 : 0) + (falls_in ? 1 : 0) == 1;
+  assert(join.label == Label::none && block.op != Op::loop);
+  const u32 edges = facts.branches + (block.op == Op::if_ ? 1 : 0) + (runs_into_end(*body_, block) ? 1 : 0);
+  const bool is_only_edge = edges == 1;
   // Where the other edge is a rare arm, that arm can bear the loads.
   const bool is_usual_edge =
       is_only_edge || (facts.branches == 0 && plan_->blocks[join.block].rare != BlockPlan::Arm::neither);
@@ -34,9 +43,13 @@ void Compiler::choose_label_state(Join& join, bool is_conditional) {
     const RegSet free = candidates & ~join.state.registers;
     const Arg now = values_.place_of(values_.top());
     const Reg home = values_.home_of_destination(body_->code[block.end + 1]);
-    join.value = now.is_reg() && (free & bit(now.reg)) != 0 ? now.reg
-                 : (free & bit(home)) != 0                  ? home
-                                                            : first_of(free != 0 ? free : candidates);
+    if (now.is_reg() && (free & bit(now.reg)) != 0) {
+      join.value = now.reg;
+    } else if ((free & bit(home)) != 0) {
+      join.value = home;
+    } else {
+      join.value = first_of(free != 0 ? free : candidates);
+    }
     join.state.registers &= ~bit(join.value);
     join.state.dirty &= ~bit(join.value);
   }

@@ -92,13 +92,14 @@ void Compiler::call(const Instr& instr) {
 /// Leaves the callee's FunctionRecord in the scratch register.
 void Compiler::find_indirect_callee(const Instr& instr) {
   using Entry = vm::Table::Entry;
-  static_assert(sizeof(Entry) == 16);
+  static_assert(std::has_single_bit(sizeof(Entry)));
   const Arg index = reg(kTableIndex);
   const Label slow = code_.label();
   if (instr.value == 0) {
     code_.emit(Inst::cmp, index, TALLY_CONTEXT(table_size));
     code_.jump(slow, Cond::above_equal);
-    code_.emit(Inst::rorx, reg(kScratch), index, imm(64 - 4));
+    // The index is small by now, so this rotation multiplies it by an entry's size, and needs no move first.
+    code_.emit(Inst::rorx, reg(kScratch), index, imm(64 - std::countr_zero(sizeof(Entry))));
     code_.emit(Inst::add, reg(kScratch), TALLY_CONTEXT(table_entries));
     code_.emit(Inst::cmp, mem(kScratch, offsetof(Entry, type), 4), imm(instr.index));
     code_.jump(slow, Cond::not_equal);

@@ -60,7 +60,7 @@ bool Compiler::fuse_low_bit_test(ValType type) {
   const Op user = ahead(ahead().op == Op::i32_wrap_i64 ? 2 : 1).op;
   const bool is_i32 = type == ValType::i32 || ahead().op == Op::i32_wrap_i64;
   if (!is_negated && (!is_i32 || (user != Op::br_if && user != Op::if_ && user != Op::i32_eqz))) return false;
-  const Arg value = values_.top().at.is_imm() ? values_.pop_reg() : values_.pop();
+  const Arg value = values_.pop_reg_or_mem();
   if (type == ValType::i64) take_next();
   use_test({Inst::test, value.sized(1), imm(1), is_negated ? Cond::not_equal : Cond::equal});
   return true;
@@ -91,7 +91,8 @@ void Compiler::use_test(Test test) {
     } else if (next != Op::i32_eqz) {
       break;
     }
-    if (take_next().op != Op::i32_wrap_i64) test.cond = !test.cond;
+    const bool is_negation = take_next().op != Op::i32_wrap_i64;
+    if (is_negation) test.cond = !test.cond;
   }
   const Arg result = values_.result(ValType::i32, test.a, test.b);
   const bool is_fresh = !test.a.is(result.reg) && !test.b.is(result.reg);

@@ -68,7 +68,7 @@ Label Counter::open_loop(u64 price, LoopDebits& debits) {
       .are_open = true, .entry = {}, .head = {}, .entry_pending = pending_, .first_segment = static_cast<i32>(price)};
   pending_ = 0;
   debits.entry = code_.emit_rewritable(Inst::sub, place_of_counter(metering_), debits.entry_pending);
-  code_.align(16);
+  code_.align(kJumpTargetAlignment);
   const Label head = code_.here();
   debits.head = code_.emit_rewritable(Inst::sub, place_of_counter(metering_), debits.first_segment);
   test();

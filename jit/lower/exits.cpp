@@ -20,7 +20,8 @@ void Exits::finish_function(CompiledFunction& function) const {
     for (const auto& [position, site] : marks_) {
       if (position.section != section) continue;
       function.sites.push_back(site);
-      function.sites.back().address = function.placement.address_of(position) + (site.is_access ? 1 : 0);
+      function.sites.back().address =
+          function.placement.address_of(position) + (site.is_access ? kAccessSiteOffset : 0);
     }
   }
   assert(std::ranges::adjacent_find(function.sites, std::greater_equal(), &Site::address) == function.sites.end());

@@ -34,10 +34,10 @@ void Compiler::floating(const Instr& instr) {
     BOTH_FLOATS(ge): return float_compare(Cond::above_equal, false);
     BOTH_FLOATS(abs): return float_sign(Inst::vandps, type, true);
     BOTH_FLOATS(neg): return float_sign(Inst::vxorps, type, false);
-    BOTH_FLOATS(nearest): return float_unary(round, type, imm(8));
-    BOTH_FLOATS(floor): return float_unary(round, type, imm(9));
-    BOTH_FLOATS(ceil): return float_unary(round, type, imm(10));
-    BOTH_FLOATS(trunc): return float_unary(round, type, imm(11));
+    BOTH_FLOATS(nearest): return float_unary(round, type, imm(rounding::kNearest));
+    BOTH_FLOATS(floor): return float_unary(round, type, imm(rounding::kDown));
+    BOTH_FLOATS(ceil): return float_unary(round, type, imm(rounding::kUp));
+    BOTH_FLOATS(trunc): return float_unary(round, type, imm(rounding::kTowardsZero));
     BOTH_FLOATS(sqrt): return float_unary(pick(type, Inst::vsqrtss, Inst::vsqrtsd), type);
     BOTH_FLOATS(add): return float_binary(pick(type, Inst::vaddss, Inst::vaddsd), type);
     BOTH_FLOATS(sub): return float_binary(pick(type, Inst::vsubss, Inst::vsubsd), type);
@@ -117,7 +117,7 @@ void Compiler::float_compare(Cond cond, bool swapped) {
     return use_test({pick(type, Inst::vucomiss, Inst::vucomisd), a, b, cond});
   // The flags would need two branches to tell equal from unordered.
   const Arg equal = values_.temporary(ValType::i32);
-  code_.emit(pick(type, Inst::vcmpss, Inst::vcmpsd), kWholeVectorScratch, a, b, imm(0));
+  code_.emit(pick(type, Inst::vcmpss, Inst::vcmpsd), kWholeVectorScratch, a, b, imm(predicate::kEqual));
   code_.emit(Inst::vmovd, equal, kWholeVectorScratch);
   use_test({Inst::test, equal, equal, !cond});
 }
@@ -130,6 +130,7 @@ void Compiler::truncate(const Instr& instr, bool is_signed) {
   const Label slow = code_.label();
   code_.emit(pick(from, Inst::vcvttss2si, Inst::vcvttsd2si), is_signed ? result : result.sized(8), a);
   if (is_signed) {
+    // The processor gives the least integer for whatever does not fit, and only that overflows when 1 is taken off.
     code_.emit(Inst::cmp, result, imm(1));
     code_.jump(slow, Cond::overflow);
   } else {

@@ -43,7 +43,7 @@ void Compiler::access_global(const Instr& instr) {
 }
 
 void Compiler::probe(const Instr& instr) {
-  switch (static_cast<vm::ProbeKind>(instr.lane)) {
+  switch (instr.probe_kind()) {
     case vm::ProbeKind::segment: return probes_.count_segment(instr.index);
     case vm::ProbeKind::length: return probes_.count_length(instr.index, values_.place_of(values_.top()), instr.type);
     case vm::ProbeKind::call_site: return probes_.note_call_site(instr.index, instr.value);
@@ -56,7 +56,7 @@ void Compiler::probe(const Instr& instr) {
 void Compiler::lower(const Instr& instr) {
   // clang-format off
   switch (instr.op) {
-    case Op::charge: return counter_.charge(instr.value, instr.lane != 0);
+    case Op::charge: return counter_.charge(instr.value, instr.is_tested());
     case Op::probe: return probe(instr);
     case Op::unreachable:
       reachable_ = false;
@@ -138,7 +138,7 @@ Label Compiler::record_of(u32 function) {
 void Compiler::prologue() {
   // A signal may arrive at any moment, so rsp must stay within the slack beneath the limit.
   constexpr i64 kLargestBlindFrame = 64 << 10;
-  const i64 frame = frame_.native_bytes() - 8;
+  const i64 frame = frame_.native_bytes() - kReturnAddressBytes;
   const Label overflow = code_.label();
   if (frame > kLargestBlindFrame) {
     code_.emit(Inst::lea, reg(kScratch), mem(rsp, -frame));
@@ -168,7 +168,7 @@ void Compiler::prologue() {
 void Compiler::leave_frame() {
   assert(frame_.activation() == 0);
   probes_.leave();
-  code_.emit(Inst::add, reg(rsp), imm(frame_.native_bytes() - 8));
+  code_.emit(Inst::add, reg(rsp), imm(frame_.native_bytes() - kReturnAddressBytes));
 }
 
 const vm::Instr& Compiler::take_next() {

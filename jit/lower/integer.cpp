@@ -93,7 +93,7 @@ bool Compiler::fuse_and_not(ValType type) {
   const Arg inverted = values_.pop_reg();
   if (other_follows) values_.get_local(take_next().index);
   take_next();
-  const Arg other = values_.top().at.is_imm() ? values_.pop_reg() : values_.pop();
+  const Arg other = values_.pop_reg_or_mem();
   code_.emit(Inst::andn, values_.result(type, inverted, other), inverted, other);
   return true;
 }
@@ -104,7 +104,7 @@ bool Compiler::mask_low_half(ValType type) {
     return false;
   }
   values_.drop(1);
-  const Arg a = values_.top().at.is_imm() ? values_.pop_reg() : values_.pop();
+  const Arg a = values_.pop_reg_or_mem();
   code_.emit(Inst::mov, values_.result(type, a).sized(4), a.sized(4));
   return true;
 }
@@ -142,7 +142,7 @@ void Compiler::add(ValType type) {
 void Compiler::multiply(ValType type) {
   if (!values_.top().at.is_imm() || !fits_i32(values_.top().at.value)) {
     Arg b = values_.pop_reg();
-    Arg a = values_.top().at.is_imm() ? values_.pop_reg() : values_.pop();
+    Arg a = values_.pop_reg_or_mem();
     const Arg result = values_.result(type, b, a);
     if (a.is(result.reg)) std::swap(a, b);
     code_.move(result, b);
@@ -207,7 +207,7 @@ void Compiler::rotate(ValType type, bool is_left) {
   const u8 size = size_of(type);
   if (values_.top().at.is_imm()) {
     const u64 count = values_.pop().bits();
-    const Arg a = values_.top().at.is_imm() ? values_.pop_reg() : values_.pop();
+    const Arg a = values_.pop_reg_or_mem();
     return code_.emit(Inst::rorx, values_.result(type, a), a, imm((is_left ? 0 - count : count) & (8 * size - 1)));
   }
   // Two shifts, since a rotation would need its count in cl.
@@ -223,7 +223,7 @@ void Compiler::rotate(ValType type, bool is_left) {
 }
 
 void Compiler::unary(Inst inst, ValType type, u8 from_bytes) {
-  const Arg a = values_.top().at.is_imm() ? values_.pop_reg() : values_.pop();
+  const Arg a = values_.pop_reg_or_mem();
   code_.emit(inst, values_.result(type, a), a.sized(from_bytes));
 }
 

@@ -8,6 +8,8 @@ namespace layout = vm::layout;
 
 /// Up to here, an access past the end faults in the guard.
 constexpr u64 kLargestGuardedOffset = layout::kGuardBytes - sizeof(vm::Value);
+/// A constant address below this is written into the instruction. It must fit a signed displacement of 32 bits.
+constexpr u64 kLargestDisplacement = 1 << 30;
 
 }  // namespace
 
@@ -19,7 +21,7 @@ Arg Compiler::address(const Instr& instr) {
   Arg index = values_.pop();
   const u64 offset = instr.value;
   const u64 fixed = index.bits() + offset;
-  if (index.is_imm() && fixed >= offset && fixed < (module_.is64() ? kLargestGuardedOffset : 1U << 30)) {
+  if (index.is_imm() && fixed >= offset && fixed < (module_.is64() ? kLargestGuardedOffset : kLargestDisplacement)) {
     return mem(kMemoryBase, fixed, bytes);
   }
   if (offset > kLargestGuardedOffset) {
@@ -69,7 +71,8 @@ void Compiler::load(const Instr& instr) {
   const Arg vector = is_lane ? values_.pop_reg() : Arg{};
   const Arg from = address(instr);
   if (fuse_load(instr, from)) return;
-  const Arg to = values_.result(instr.type, is_lane ? vector : from.index != no_reg ? reg(from.index) : Arg{});
+  const Arg index = from.index != no_reg ? reg(from.index) : Arg{};
+  const Arg to = values_.result(instr.type, is_lane ? vector : index);
   barriers_.before_access(position_, from, false, values_.proven());
   const Arg lane = imm(instr.lane);
   switch (instr.op) {

@@ -15,7 +15,7 @@ Arg edge_field(i64 field, u8 size) { return mem(kScratch, field, size); }
 u32 highest_call_number(const vm::Body& body) {
   u64 highest = 0;
   for (const vm::Instr& instr : body.code) {
-    if (instr.op == vm::Op::probe && static_cast<vm::ProbeKind>(instr.lane) == vm::ProbeKind::call_site)
+    if (instr.op == vm::Op::probe && instr.probe_kind() == vm::ProbeKind::call_site)
       highest = std::max(highest, instr.value);
   }
   return highest;

@@ -21,6 +21,8 @@ enum class Form : u8 {
   high_half,
 };
 
+constexpr i8 kNoImmediate = -1;
+
 struct Row {
   Form form = Form::none;
   Inst inst = Inst::none;
@@ -29,7 +31,7 @@ struct Row {
   /// The shape of float that it takes with a pending NaN, and of what it gives with one.
   PendingNan takes = PendingNan::no;
   PendingNan gives = PendingNan::no;
-  i8 immediate = -1;
+  i8 immediate = kNoImmediate;
 };
 
 constexpr std::array<Row, 0x100> kRows = [] {
@@ -57,14 +59,19 @@ constexpr std::array<Row, 0x100> kRows = [] {
 #define COMPUTES(S, name, form, inst, immediate) ROW(S##_##name, form, inst, Inst::none, PendingNan::S, PendingNan::S, immediate)
 #define COMPARES(S, name, form, inst, predicate) ROW(S##_##name, form, inst, Inst::none, PendingNan::S, PendingNan::no, predicate)
 #define FLOATS(S, x) \
-  COMPUTES(S, add, binary, Inst::vadd##x, -1)     COMPUTES(S, sub, binary, Inst::vsub##x, -1) \
-  COMPUTES(S, mul, binary, Inst::vmul##x, -1)     COMPUTES(S, div, binary, Inst::vdiv##x, -1) \
-  COMPUTES(S, nearest, unary, Inst::vround##x, 8) COMPUTES(S, floor, unary, Inst::vround##x, 9) \
-  COMPUTES(S, ceil, unary, Inst::vround##x, 10)   COMPUTES(S, trunc, unary, Inst::vround##x, 11) \
-  COMPUTES(S, sqrt, unary, Inst::vsqrt##x, -1) \
-  COMPARES(S, eq, binary, Inst::vcmp##x, 0) COMPARES(S, ne, binary, Inst::vcmp##x, 4) \
-  COMPARES(S, lt, binary, Inst::vcmp##x, 1) COMPARES(S, gt, swapped, Inst::vcmp##x, 1) \
-  COMPARES(S, le, binary, Inst::vcmp##x, 2) COMPARES(S, ge, swapped, Inst::vcmp##x, 2) \
+  COMPUTES(S, add, binary, Inst::vadd##x, kNoImmediate) COMPUTES(S, sub, binary, Inst::vsub##x, kNoImmediate) \
+  COMPUTES(S, mul, binary, Inst::vmul##x, kNoImmediate) COMPUTES(S, div, binary, Inst::vdiv##x, kNoImmediate) \
+  COMPUTES(S, sqrt, unary, Inst::vsqrt##x, kNoImmediate) \
+  COMPUTES(S, nearest, unary, Inst::vround##x, rounding::kNearest) \
+  COMPUTES(S, floor, unary, Inst::vround##x, rounding::kDown) \
+  COMPUTES(S, ceil, unary, Inst::vround##x, rounding::kUp) \
+  COMPUTES(S, trunc, unary, Inst::vround##x, rounding::kTowardsZero) \
+  COMPARES(S, eq, binary, Inst::vcmp##x, predicate::kEqual) \
+  COMPARES(S, ne, binary, Inst::vcmp##x, predicate::kNotEqual) \
+  COMPARES(S, lt, binary, Inst::vcmp##x, predicate::kLess) \
+  COMPARES(S, gt, swapped, Inst::vcmp##x, predicate::kLess) \
+  COMPARES(S, le, binary, Inst::vcmp##x, predicate::kLessOrEqual) \
+  COMPARES(S, ge, swapped, Inst::vcmp##x, predicate::kLessOrEqual) \
   ROW(S##_pmin, swapped, Inst::vmin##x)     ROW(S##_pmax, swapped, Inst::vmax##x)
 
   SMALL(i8x16, b) SMALL(i16x8, w) ORDERED(i32x4, d) SIGNED(i64x2, q)
@@ -97,10 +104,11 @@ void Compiler::vector(const Instr& instr) {
   }
   const bool is_binary = vm::info(instr.op).operand_count == 2;
   const bool is_swapped = row.form == Form::swapped || row.form == Form::swapped_inverted;
-  Arg b = !is_binary ? Arg{} : is_swapped ? values_.pop_reg(row.takes) : values_.pop(row.takes);
+  Arg b;
+  if (is_binary) b = is_swapped ? values_.pop_reg(row.takes) : values_.pop(row.takes);
   Arg a = values_.pop_reg(row.takes);
   const Arg result = values_.result(kV128, a, b, row.gives);
-  const Arg immediate = row.immediate < 0 ? Arg{} : imm(row.immediate);
+  const Arg immediate = row.immediate == kNoImmediate ? Arg{} : imm(row.immediate);
   if (is_swapped) std::swap(a, b);
   switch (row.form) {
     case Form::unary: return code_.emit(row.inst, result, a, immediate);
@@ -144,6 +152,7 @@ void Compiler::vector_sequence(const Instr& instr) {
   const Arg d = values_.result(kV128);
   const Arg& t = kWholeVectorScratch;
   const auto extend_and_multiply = [&](Op first, Inst with_sign, Inst with_zeros, Inst multiply) {
+    // The four opcodes from `first` on are low signed, high signed, low unsigned and high unsigned.
     const u32 variant = static_cast<u16>(instr.op) - static_cast<u16>(first);
     for (const auto& [to, from] : {std::pair(d, a), std::pair(t, b)}) {
       if (variant % 2 != 0) code_.emit(Inst::vpunpckhqdq, to, from, from);
@@ -158,9 +167,11 @@ void Compiler::vector_sequence(const Instr& instr) {
       code_.emit(Inst::vpandn, d, c, b);
       return code_.emit(Inst::vpor, d, d, t);
     case Op::i8x16_swizzle:
+      // The sum has its top bit set, which selects zero, just for an index of 16 or more.
       code_.emit(Inst::vpaddusb, t, b, splat_constant(0x70, 1));
       return code_.emit(Inst::vpshufb, d, a, t);
     case Op::i8x16_popcnt: {
+      // Looks up each half of each byte in a table of the counts for 0 to 15.
       const Arg counts = values_.in_reg(code_.constant({0x0302'0201'0201'0100, 0x0403'0302'0302'0201}), kV128);
       code_.emit(Inst::vpsrlw, t, a, imm(4));
       code_.emit(Inst::vpand, t, t, splat_constant(0x0f, 1));
@@ -179,6 +190,7 @@ void Compiler::vector_sequence(const Instr& instr) {
       code_.emit(Inst::vpand, d, a, splat_constant(0xffff, 4));
       return code_.emit(Inst::vpaddd, d, d, t);
     case Op::i16x8_q15mulr_sat_s:
+      // x86 gives -1 for -1 times -1, and only then. Inverting those lanes saturates them.
       code_.emit(Inst::vpmulhrsw, d, a, b);
       code_.emit(Inst::vpcmpeqw, t, d, splat_constant(0x8000, 2));
       return code_.emit(Inst::vpxor, d, d, t);
@@ -187,6 +199,7 @@ void Compiler::vector_sequence(const Instr& instr) {
       code_.emit(Inst::vpsubq, t, t, a);
       return code_.emit(Inst::vblendvpd, d, a, t, a);
     case Op::i64x2_mul:
+      // From halves of 32 bits: low * low, plus (high * low + low * high) << 32.
       code_.emit(Inst::vpsrlq, t, a, imm(32));
       code_.emit(Inst::vpmuludq, t, t, b);
       code_.emit(Inst::vpsrlq, d, b, imm(32));
@@ -218,7 +231,7 @@ void Compiler::vector_floats(const Instr& instr, u32 lane_bytes) {
   const Arg& t = kWholeVectorScratch;
   const u64 sign = u64{1} << (8 * lane_bytes - 1);
   const auto doubles = [&](double value) { return splat_constant(std::bit_cast<u64>(value), 8); };
-  const Arg equal = imm(0);
+  const Arg equal = imm(predicate::kEqual);
   switch (instr.op) {
     case Op::f32x4_abs:
     case Op::f64x2_abs: return code_.emit(Inst::vandps, d, a, splat_constant(sign - 1, lane_bytes));
@@ -235,7 +248,7 @@ void Compiler::vector_floats(const Instr& instr, u32 lane_bytes) {
       code_.emit(is_double ? Inst::vmaxpd : Inst::vmaxps, t, a, b);
       code_.emit(is_double ? Inst::vmaxpd : Inst::vmaxps, d, b, a);
       code_.emit(Inst::vandps, d, d, t);
-      code_.emit(is_double ? Inst::vcmppd : Inst::vcmpps, t, a, b, imm(3));
+      code_.emit(is_double ? Inst::vcmppd : Inst::vcmpps, t, a, b, imm(predicate::kUnordered));
       return code_.emit(Inst::vorps, d, d, t);
     case Op::f32x4_convert_i32x4_u:
       // Both halves convert exactly, so only their sum rounds.
@@ -246,13 +259,14 @@ void Compiler::vector_floats(const Instr& instr, u32 lane_bytes) {
       code_.emit(Inst::vmulps, d, d, splat_constant(std::bit_cast<u32>(0x1p16F), 4));
       return code_.emit(Inst::vaddps, d, d, t);
     case Op::f64x2_convert_low_i32x4_u:
+      // An integer in the low bits of 2^52 makes the double that is their sum.
       code_.emit(Inst::vpmovzxdq, d, a);
       code_.emit(Inst::vpor, d, d, doubles(0x1p52));
       return code_.emit(Inst::vsubpd, d, d, doubles(0x1p52));
     case Op::i32x4_trunc_sat_f32x4_s:
       code_.emit(Inst::vcmpps, t, a, a, equal);
       code_.emit(Inst::vandps, d, a, t);
-      code_.emit(Inst::vcmpps, t, d, splat_constant(std::bit_cast<u32>(0x1p31F), 4), imm(5));
+      code_.emit(Inst::vcmpps, t, d, splat_constant(std::bit_cast<u32>(0x1p31F), 4), imm(predicate::kNotLess));
       code_.emit(Inst::vcvttps2dq, d, d);
       return code_.emit(Inst::vpxor, d, d, t);
     case Op::i32x4_trunc_sat_f32x4_u: {
@@ -262,7 +276,7 @@ void Compiler::vector_floats(const Instr& instr, u32 lane_bytes) {
       code_.emit(Inst::vmaxps, d, a, splat_constant(0, 4));
       code_.emit(Inst::vsubps, beyond, d, half);
       code_.emit(Inst::vmaxps, beyond, beyond, splat_constant(0, 4));
-      code_.emit(Inst::vcmpps, t, beyond, half, imm(5));
+      code_.emit(Inst::vcmpps, t, beyond, half, imm(predicate::kNotLess));
       code_.emit(Inst::vcvttps2dq, beyond, beyond);
       code_.emit(Inst::vcvttps2dq, d, d);
       code_.emit(Inst::vpaddd, d, d, beyond);
@@ -277,9 +291,10 @@ void Compiler::vector_floats(const Instr& instr, u32 lane_bytes) {
       code_.emit(Inst::vxorps, t, t, t);
       code_.emit(Inst::vmaxpd, d, a, t);
       code_.emit(Inst::vminpd, d, d, doubles(0x1p32 - 1));
-      code_.emit(Inst::vroundpd, d, d, imm(11));
+      code_.emit(Inst::vroundpd, d, d, imm(rounding::kTowardsZero));
       code_.emit(Inst::vaddpd, d, d, doubles(0x1p52));
-      return code_.emit(Inst::vshufps, d, d, t, imm(0x88));
+      // The sums have the integers in their low halves. This gathers those two, and then two zeros.
+      return code_.emit(Inst::vshufps, d, d, t, imm(0b10'00'10'00));
     default: throw std::logic_error("the JIT lacks a vector instruction");
   }
 }

@@ -39,10 +39,12 @@ void Allocator::start_function(const Plan& plan, std::size_t params) {
   const u32 own_locals = plan.activations[0].locals;
   const auto own_bits = std::span(liveness_.bits).subspan(params, own_locals - params);
   if (std::ranges::count(own_bits, 0) != 0) return clear_slots(params, own_locals);
+  // A local starts out in a register only while that leaves some for the first operands.
+  constexpr int kLeastFreeRegisters = 4;
   for (u32 local = params; local < own_locals; ++local) {
     if ((demand.live & bit_of(local)) == 0) continue;
     const RegSet free = registers_for(body.locals[local]) & ~in_use();
-    if ((demand.wanted & bit_of(local)) == 0 || std::popcount(free) < 4) {
+    if ((demand.wanted & bit_of(local)) == 0 || std::popcount(free) < kLeastFreeRegisters) {
       clear_slots(local, local + 1);
       continue;
     }
@@ -146,8 +148,10 @@ void Allocator::spill_operands(u32 kept, u32 constants) {
 }
 
 void Allocator::drop(u32 count) {
+  assert(count <= height_);
   for (; count != 0; --count) {
-    if (const Arg& at = stack_[--height_].at; at.is_reg()) temporaries_ &= ~bit(at.reg);
+    --height_;
+    if (const Arg& at = stack_[height_].at; at.is_reg()) temporaries_ &= ~bit(at.reg);
   }
   settled_ = std::min(settled_, height_);
 }
@@ -217,7 +221,13 @@ Arg Allocator::result(ValType type, Arg a, Arg b, PendingNan shape) {
   const Reg home = home_of_destination(body_->code[position_ + 1]);
   Reg chosen = home;
   if (((of_a | of_b | (candidates & ~in_use() & ~locked_)) & bit(home)) == 0) {
-    chosen = of_a != 0 ? a.reg : of_b != 0 ? b.reg : allocate(candidates);
+    if (of_a != 0) {
+      chosen = a.reg;
+    } else if (of_b != 0) {
+      chosen = b.reg;
+    } else {
+      chosen = allocate(candidates);
+    }
   }
   locked_ |= bit(chosen);
   const Arg at = reg(chosen, size_of(type));
@@ -227,6 +237,7 @@ Arg Allocator::result(ValType type, Arg a, Arg b, PendingNan shape) {
 }
 
 void Allocator::claim(Reg which) {
+  assert(!is_vector(which));
   free_dead_locals();
   locked_ |= bit(which);
   if ((in_use() & bit(which)) == 0) return;
@@ -354,8 +365,7 @@ void Allocator::canonicalise(Reg which) {
   if (is_scalar) {
     code_.emit(is_double ? Inst::vucomisd : Inst::vucomiss, value, value);
   } else {
-    constexpr i64 kUnordered = 3;
-    code_.emit(is_double ? Inst::vcmppd : Inst::vcmpps, nans, value, value, imm(kUnordered));
+    code_.emit(is_double ? Inst::vcmppd : Inst::vcmpps, nans, value, value, imm(predicate::kUnordered));
     code_.emit(Inst::vtestps, nans, nans);
   }
   code_.jump(repair, is_scalar ? Cond::parity : Cond::not_equal);

@@ -80,7 +80,8 @@ class Allocator {
   /// A register, memory or an immediate of any width.
   Arg pop(PendingNan accepted = PendingNan::no) {
     assert(height_ != 0);
-    const Operand& operand = stack_[--height_];
+    --height_;
+    const Operand& operand = stack_[height_];
     settled_ = std::min(settled_, height_);
     const Arg at = operand.local == kNoLocal ? operand.at : use_local(operand.local);
     if (!at.is_reg()) return at;
@@ -90,6 +91,8 @@ class Allocator {
       canonicalise(at.reg);
     return at;
   }
+  /// As `pop`, but never an immediate.
+  Arg pop_reg_or_mem() { return top().at.is_imm() ? pop_reg() : pop(); }
   Arg pop_reg(PendingNan accepted = PendingNan::no) {
     const vm::ValType type = top().type;
     return in_reg(pop(accepted), type);
@@ -181,7 +184,8 @@ class Allocator {
 
   void push(const Operand& operand) {
     assert(height_ < stack_.size());
-    Operand& pushed = stack_[height_++];
+    Operand& pushed = stack_[height_];
+    ++height_;
     pushed.at = operand.at;
     pushed.local = operand.local;
     pushed.type = operand.type;

@@ -39,7 +39,9 @@ class Frame {
   [[nodiscard]] u32 slot_bytes() const { return plan_->activations[0].slot_bytes; }
 
   [[nodiscard]] Arg local_slot(u32 local) const { return at(plan_->local_offsets[local], plan_->body.locals[local]); }
-  [[nodiscard]] Arg profile_slot() const { return at(plan_->frame_bytes - 16, vm::ValType::i64); }
+  [[nodiscard]] Arg profile_slot() const {
+    return at(plan_->frame_bytes - vm::Body::kFrameHeaderBytes, vm::ValType::i64);
+  }
   /// The operands fill the outermost frame's room first. So an inlined call's results have the same slots after it.
   [[nodiscard]] Arg operand_slot(u32 height, vm::ValType type) const {
     const std::optional<i64> offset = operand_offset(activation_, height);
@@ -57,7 +59,7 @@ class Frame {
 
   [[nodiscard]] Arg at(i64 offset, vm::ValType type) const {
     const i64 from_rsp = plan_->inlined_bytes + offset;
-    assert(from_rsp >= 0 && from_rsp + size_of(type) <= native_bytes() - 8);
+    assert(from_rsp >= 0 && from_rsp + size_of(type) <= native_bytes() - kReturnAddressBytes);
     return mem(rsp, from_rsp, size_of(type));
   }
 

@@ -29,7 +29,9 @@ class Proven {
   /// It may decline, for lack of room.
   void add(const Group& group) {
     remove_if([&](const Group& other) { return other.index == group.index; });
-    if (count_ < groups_.size()) groups_[count_++] = group;
+    if (count_ == groups_.size()) return;
+    groups_[count_] = group;
+    ++count_;
   }
   template <typename Predicate>
   void remove_if(Predicate predicate) {

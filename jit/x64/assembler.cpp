@@ -115,6 +115,9 @@ u64 shape_of(Inst inst, const std::array<const Arg*, 4>& operands) {
   return shape;
 }
 
+/// Multiplying by the golden ratio's bits mixes all of the shape into the top byte.
+constexpr u8 hash_of_shape(u64 shape) { return shape * 0x9e37'79b9'7f4a'7c15 >> 56; }
+
 }  // namespace
 
 struct Assembler::Library : asmjit::ErrorHandler {
@@ -212,7 +215,7 @@ void Assembler::emit(Inst inst, const Arg& a, const Arg& b, const Arg& c, const 
   }
   const x86::Inst::Id id = kIds[static_cast<u8>(inst)];
   const u64 shape = shape_of(inst, args);
-  if (u64& checked = library.checked_shapes[shape * 0x9e37'79b9'7f4a'7c15 >> 56]; checked != shape) {
+  if (u64& checked = library.checked_shapes[hash_of_shape(shape)]; checked != shape) {
     library.assembler.addDiagnosticOptions(asmjit::DiagnosticOptions::kValidateAssembler);
     const asmjit::Error error = library.assembler.emitOpArray(id, operands.data(), count);
     library.assembler.clearDiagnosticOptions(asmjit::DiagnosticOptions::kValidateAssembler);

@@ -18,6 +18,10 @@ enum class Label : u32 { none = ~0U };
 enum class Section : u8 { hot, rare, cold, data };
 inline constexpr u32 kSectionCount = 4;
 
+/// Where loops and stubs start, so that the processor fetches their first instructions at once.
+inline constexpr u32 kJumpTargetAlignment = 16;
+
+/// A place in code that has not been linked yet.
 struct Position {
   Section section = Section::hot;
   u32 offset = 0;

@@ -42,14 +42,17 @@ class Passing {
   Arg next(vm::ValType type) {
     const u8 size = size_of(type);
     if (uses_vector_register(type)) {
-      if (vectors_ < kVectorArguments) return reg(static_cast<Reg>(xmm0 + vectors_++), size);
+      if (vectors_ < kVectorArguments) return reg(static_cast<Reg>(xmm0 + take(vectors_)), size);
     } else if (general_ < kGeneralArguments.size()) {
-      return reg(kGeneralArguments[general_++], size);
+      return reg(kGeneralArguments[take(general_)], size);
     }
-    return transfer_cell(cells_++, size);
+    return transfer_cell(take(cells_), size);
   }
 
  private:
+  /// Gives the number of the next place of one kind, and counts it as used.
+  static u32 take(u32& used) { return used++; }
+
   u32 general_ = 0;
   u32 vectors_ = 0;
   u32 cells_ = 0;

@@ -6,7 +6,7 @@
 // The second column is AsmJit's spelling, which only jit/x64/assembler.cpp reads.
 // clang-format off
 #define TALLY_X64_INSTRUCTIONS(X) \
-  X(add, Add) X(and_, And) X(andn, Andn) X(call, Call) X(cdq, Cdq) X(cmp, Cmp) X(cqo, Cqo) X(dec, Dec) \
+  X(add, Add) X(and_, And) X(andn, Andn) X(call, Call) X(cdq, Cdq) X(cmp, Cmp) X(cqo, Cqo) \
   X(div, Div) X(idiv, Idiv) X(imul, Imul) X(jmp, Jmp) X(lea, Lea) X(lzcnt, Lzcnt) X(mov, Mov) X(movsx, Movsx) \
   X(movsxd, Movsxd) X(movzx, Movzx) X(mulx, Mulx) X(neg, Neg) X(or_, Or) X(pop, Pop) X(popcnt, Popcnt) \
   X(push, Push) X(ret, Ret) X(rorx, Rorx) X(sar, Sar) X(sarx, Sarx) X(shl, Shl) X(shlx, Shlx) X(shr, Shr) \
@@ -50,5 +50,23 @@ namespace tally::jit {
 #define X(name, spelling) name,
 enum class Inst : u8 { none, TALLY_X64_INSTRUCTIONS(X) };
 #undef X
+
+/// The immediates of `vround`. Each has bit 3 set, which keeps an inexact result from being reported.
+namespace rounding {
+inline constexpr i8 kNearest = 8;
+inline constexpr i8 kDown = 9;
+inline constexpr i8 kUp = 10;
+inline constexpr i8 kTowardsZero = 11;
+}  // namespace rounding
+
+/// The immediates of `vcmp`. A NaN satisfies only the last three.
+namespace predicate {
+inline constexpr i8 kEqual = 0;
+inline constexpr i8 kLess = 1;
+inline constexpr i8 kLessOrEqual = 2;
+inline constexpr i8 kUnordered = 3;
+inline constexpr i8 kNotEqual = 4;
+inline constexpr i8 kNotLess = 5;
+}  // namespace predicate
 
 }  // namespace tally::jit

@@ -13,6 +13,7 @@ enum Reg : u8 { rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r
                 xmm0, xmm15 = 31, no_reg = 32 };
 // clang-format on
 inline constexpr u32 kRegCount = 32;
+inline constexpr u32 kReturnAddressBytes = 8;
 
 using RegSet = u32;
 constexpr RegSet bit(Reg reg) { return static_cast<RegSet>(u64{1} << reg); }

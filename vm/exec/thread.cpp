@@ -23,7 +23,8 @@ void forward(int signal, siginfo_t* info, void* context) {
   const struct sigaction action = embedders_action;
   const bool is_function = action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
   if (is_function && std::exchange(info->si_errno, kForwarded) != kForwarded) {
-    return (action.sa_flags & SA_SIGINFO) != 0 ? action.sa_sigaction(signal, info, context) : action.sa_handler(signal);
+    if ((action.sa_flags & SA_SIGINFO) != 0) return action.sa_sigaction(signal, info, context);
+    return action.sa_handler(signal);
   }
   std::signal(signal, SIG_DFL);
   // A fault happens again when the handler returns; a signal that was sent does not.

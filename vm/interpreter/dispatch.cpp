@@ -116,12 +116,17 @@ class HandlerTable {
 #undef X
     for (const auto& [first, second] : pairs) {
       for (const Kind kind : {first, second}) {
-        if (number_of(kind) == 0) numbers_.at(static_cast<u16>(kind)) = side_++;
+        if (number_of(kind) != 0) continue;
+        numbers_.at(static_cast<u16>(kind)) = side_;
+        ++side_;
       }
     }
     pairs_.resize(std::size_t{side_} * side_);
     u16 handler = kKinds;
-    for (const auto& [first, second] : pairs) pairs_[place_of(first, second)] = handler++;
+    for (const auto& [first, second] : pairs) {
+      pairs_[place_of(first, second)] = handler;
+      ++handler;
+    }
   }
 
   [[nodiscard]] const void* find(Kind kind, Kind next) const {

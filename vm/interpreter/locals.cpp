@@ -59,7 +59,9 @@ LocalLayout lay_out_locals(const Body& body, u32 parameters) {
     if (local < parameters) {
       layout.places[local] = local;
     } else {
-      layout.places[local] = is_cleared[local] ? next_cleared++ : next_other++;
+      u32& next = is_cleared[local] ? next_cleared : next_other;
+      layout.places[local] = next;
+      ++next;
     }
   }
   return layout;

@@ -133,7 +133,8 @@ class Driver {
     const bool is_tail = instr.op == Op::return_call || instr.op == Op::return_call_indirect;
     if (is_tail) {
       std::memmove(at_.slots, arguments, kSlotBytes * target.instance->module().type_of(target.function).params.size());
-      const Frame* frame = at_.frame++;
+      const Frame* frame = at_.frame;
+      ++at_.frame;
       if (CallTree* profile = execution_.profile()) profile->leave(frame->profiled_caller, at_.left);
       arguments = std::exchange(at_.slots, frame->slots);
       resume_at = frame->resume_at;

@@ -174,7 +174,7 @@ template <auto kTest, Form kForm>
 
 template <typename Lane>
 TALLY_INLINE Outcome replace_lane(Registers& r) {
-  return r.give(simd::replace(r.slot<Vector>(r.step->a), r.slot<Lane>(r.step->b), r.step->charge));
+  return r.give(simd::replace(r.slot<Vector>(r.step->a), r.slot<Lane>(r.step->b), r.step->third()));
 }
 
 /// By a mask, since a branch would often be mispredicted.
@@ -216,7 +216,7 @@ TALLY_INLINE Outcome copy(Registers& r) { return r.put(r.slot<u64>(r.step->a)); 
 TALLY_INLINE Outcome copy_vector(Registers& r) { return r.put(r.slot<Vector>(r.step->a)); }
 TALLY_INLINE Outcome constant(Registers& r) { return r.put(read<u64>(&r.step->b)); }
 TALLY_INLINE Outcome vector_constant(Registers& r) { return r.put(data_of<Vector>(r.step), 2); }
-TALLY_INLINE Outcome select(Registers& r) { return select_by(r, r.slot<u64>(r.step->charge)); }
+TALLY_INLINE Outcome select(Registers& r) { return select_by(r, r.slot<u64>(r.step->third())); }
 TALLY_INLINE Outcome select_acc(Registers& r) { return select_by(r, r.integer_accumulator); }
 TALLY_INLINE Outcome global_get(Registers& r) { return r.give(r.machine->globals[r.step->b]->low); }
 TALLY_INLINE Outcome vector_global_get(Registers& r) { return r.give(read<Vector>(r.machine->globals[r.step->b])); }
@@ -295,11 +295,11 @@ TALLY_INLINE Outcome clear(Registers& r) {
 }
 
 TALLY_INLINE Outcome select_vector(Registers& r) {
-  return r.give(r.slot<Vector>(r.slot<u64>(r.step->charge) != 0 ? r.step->a : r.step->b));
+  return r.give(r.slot<Vector>(r.slot<u64>(r.step->third()) != 0 ? r.step->a : r.step->b));
 }
 
 TALLY_INLINE Outcome bitselect(Registers& r) {
-  return r.give(simd::bitselect(r.slot<Vector>(r.step->a), r.slot<Vector>(r.step->b), r.slot<Vector>(r.step->charge)));
+  return r.give(simd::bitselect(r.slot<Vector>(r.step->a), r.slot<Vector>(r.step->b), r.slot<Vector>(r.step->third())));
 }
 
 TALLY_INLINE Outcome global_set(Registers& r) {

@@ -5,11 +5,11 @@
 
 // clang-format off
 
-// A step that has `data` is followed by one that only holds sixteen bytes, from its `a` on.
+// "Data" is what does not fit in a step. It lies in the next one, which is never run, in the sixteen bytes from `a` on.
 #define TALLY_BASIC_STEPS(X) \
   X(finish) \
   X(unreachable) \
-  X(debit)             /* Of `wide`. */ \
+  X(debit)             /* Debits the wide immediate. */ \
   X(test)              /* Debits `charge`, and may end the slice. */ \
   X(jump) \
   X(table)             /* Picks one of the b + 1 jumps that follow. */ \
@@ -30,20 +30,20 @@
   X(copy_vector) \
   X(constant) \
   X(vector_constant)   /* Data: the vector. */ \
-  X(select)            /* `charge` is the slot of the condition. */ \
+  X(select)            /* `third` is the slot of the condition. */ \
   X(select_acc) \
   X(select_vector) \
   X(global_get)        /* `b` is the global. */ \
   X(global_set) \
   X(vector_global_get) \
   X(vector_global_set) \
-  X(add_offset)        /* Adds `wide`, and gives the largest address if that overflows. */ \
-  X(replace_lane8)     /* `charge` is the lane. */ \
+  X(add_offset)        /* Adds the wide immediate, and gives the largest address if that overflows. */ \
+  X(replace_lane8)     /* `third` is the lane. */ \
   X(replace_lane16) \
   X(replace_lane32) \
   X(replace_lane64) \
-  X(bitselect)         /* `charge` is the slot of the mask. */ \
-  X(compute_scalar)    /* Data: a Computation's immediate, and it as handler. */ \
+  X(bitselect)         /* `third` is the slot of the mask. */ \
+  X(compute_scalar)    /* Calls the Computation that is its data's handler; data: the immediate. */ \
   X(compute_vector) \
   X(bulk)              /* The operands start at `a`; data: the Instr. */
 

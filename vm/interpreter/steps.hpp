@@ -22,14 +22,19 @@ inline constexpr u32 kNoSlot = ~0U;
 /// Operands and results are slots, given in bytes from the start of the frame.
 struct Step {
   const void* handler = nullptr;
+  /// The first operand.
   u32 a = 0;
   /// The result's slot, a store's offset, or a branch's distance in bytes.
   i32 to = 0;
-  /// Together, an immediate of 64 bits. A branch debits `charge` if it is taken, and a call or a return always.
+  /// The second operand.
   u32 b = 0;
+  /// What a branch debits if it is taken, and a call or a return always.
   i32 charge = 0;
 
-  [[nodiscard]] u64 wide() const { return b | u64{static_cast<u32>(charge)} << 32; }
+  /// A step that computes debits nothing, so it can keep a third operand, a slot or a lane, where others have `charge`.
+  [[nodiscard]] u32 third() const { return charge; }
+  void set_third(u32 operand) { charge = static_cast<i32>(operand); }
+  /// Puts an immediate of 64 bits in `b` and `charge`, where a handler reads it with one load.
   void set_wide(u64 value) {
     b = static_cast<u32>(value);
     charge = static_cast<i32>(value >> 32);

@@ -25,6 +25,7 @@ class Translator {
   }
 
   void add(const Body& body) {
+    assert(body.code[0].op == Op::charge);
     body_ = &body;
     stack_.clear();
     settled_ = 0;
@@ -88,6 +89,11 @@ class Translator {
 
   static i32 distance(u32 from, u32 to) { return static_cast<i32>((i64{to} - from) * i64{sizeof(Step)}); }
   [[nodiscard]] const Instr& ahead(u32 distance = 1) const { return body_->code[position_ + distance]; }
+  /// Passes on to the next instruction, for one whose steps do its work too.
+  const Instr& take_next() {
+    ++position_;
+    return ahead(0);
+  }
   [[nodiscard]] u32 slot_at(std::size_t height) const { return kSlotBytes * (body_->locals.size() + height); }
   [[nodiscard]] u32 slot_of(u32 local) const { return kSlotBytes * locals_.places[local]; }
 
@@ -103,6 +109,10 @@ class Translator {
     static_assert(sizeof data == sizeof(Step) - sizeof handler);
     const u32 at = emit(Kind::data, {handler});
     std::memcpy(reinterpret_cast<u8*>(&threaded_.steps[at]) + sizeof handler, &data, sizeof data);
+  }
+  static Step with_third(Step step, u32 operand) {
+    step.set_third(operand);
+    return step;
   }
   void emit_wide(Kind kind, Step step, u64 value) {
     step.set_wide(value);
@@ -221,14 +231,21 @@ class Translator {
   // Control.
 
   void debit_pending() {
-    if (pending_ != 0) emit_wide(Kind::debit, {}, std::exchange(pending_, 0));
+    const i32 owed = std::exchange(pending_, 0);
+    if (owed != 0) emit_wide(Kind::debit, {}, owed);
   }
   void charge(const Instr& instr) {
     if (!is_metered_) return;
     i64 owed = pending_ + static_cast<i64>(instr.value);
-    if (owed > kMostPending) emit_wide(Kind::debit, {}, std::exchange(owed, 0));
-    pending_ = instr.lane != 0 ? 0 : static_cast<i32>(owed);
-    if (instr.lane == 0) return;
+    if (owed > kMostPending) {
+      emit_wide(Kind::debit, {}, owed);
+      owed = 0;
+    }
+    if (!instr.is_tested()) {
+      pending_ = static_cast<i32>(owed);
+      return;
+    }
+    pending_ = 0;
     emit(Kind::test, {.charge = static_cast<i32>(owed)});
     forget_accumulators();
   }
@@ -269,7 +286,10 @@ class Translator {
       move_values(body_->blocks[0], results);
       if (results == 1 && !stack_.back().is_vector) kind = Kind::return_one;
     }
-    if (is_profiled_) emit(Kind::leave_profile, {.charge = std::exchange(step.charge, 0)});
+    if (is_profiled_) {
+      emit(Kind::leave_profile, {.charge = step.charge});
+      step.charge = 0;
+    }
     emit(kind, step);
   }
   void leave_to(u32 block) {
@@ -304,13 +324,14 @@ class Translator {
     labels_[block].to_else = emit_branch(&test);
   }
   void open_loop(u32 block) {
+    assert(ahead().op == Op::charge);
     settle_operands();
     if (ahead().value > kMostPending) {
       debit_pending();
       labels_[block].head = threaded_.steps.size();
     } else {
       labels_[block].price = is_metered_ ? static_cast<i32>(ahead().value) : 0;
-      charge(body_->code[++position_]);
+      charge(take_next());
       labels_[block].head = threaded_.steps.size();
     }
     forget_accumulators();
@@ -318,7 +339,8 @@ class Translator {
   void else_arm(u32 index) {
     const Block& block = body_->blocks[index];
     if (reachable_) leave_to(index);
-    land(std::exchange(labels_[index].to_else, 0));
+    land(labels_[index].to_else);
+    labels_[index].to_else = 0;
     cut_to(block.height);
     push(block.type->params);
     reachable_ = true;
@@ -326,7 +348,10 @@ class Translator {
   void end(u32 index) {
     const Block& block = body_->blocks[index];
     Label& label = labels_[index];
-    if (index == 0) return reachable_ ? leave_to(0) : void();
+    if (index == 0) {
+      if (reachable_) leave_to(0);
+      return;
+    }
     if (label.to_else != 0) label.branches.push_back(label.to_else);
     if (label.branches.empty()) return;
     if (reachable_) move_values(block, block.type->results.size());
@@ -380,7 +405,7 @@ class Translator {
     }
     if (ahead().op != Op::br_if && ahead().op != Op::if_) return false;
     if (test.b.slot == kNoSlot && info(test.op).operands[0] == 'l' && !fits_branch(test.b.constant)) return false;
-    const Instr& user = body_->code[++position_];
+    const Instr& user = take_next();
     if (user.op == Op::if_) {
       open_if(user.index, test);
     } else {
@@ -413,7 +438,7 @@ class Translator {
     const u32 b = facts.operand_count == 2 ? pop().slot : kNoSlot;
     const u32 a = pop().slot;
     if (facts.immediate != Immediate::none && facts.immediate != Immediate::shuffle)
-      return emit_giving(vectors, lane_steps_of(instr.op).replace, {.a = a, .b = b, .charge = instr.lane});
+      return emit_giving(vectors, lane_steps_of(instr.op).replace, with_third({.a = a, .b = b}, instr.lane));
     const bool is_vector = facts.result == 'v';
     const i32 to = result(is_vector);
     emit(is_vector ? Kind::compute_vector : Kind::compute_scalar, {.a = a, .to = to, .b = b});
@@ -428,8 +453,7 @@ class Translator {
     const u32 a = pop().slot;
     const i32 to = result(bank == vectors);
     const bool has_condition = kind == Kind::select && is_accumulated(condition, integers);
-    emit(has_condition ? Kind::select_acc : kind,
-         {.a = a, .to = to, .b = b, .charge = static_cast<i32>(condition.slot)});
+    emit(has_condition ? Kind::select_acc : kind, with_third({.a = a, .to = to, .b = b}, condition.slot));
     accumulate(bank, to);
   }
 
@@ -440,7 +464,8 @@ class Translator {
     const Operand index = pop();
     if (offset <= kMostOffset) return index;
     const u32 sum = slot_at(stack_.size());
-    emit_wide(Kind::add_offset, {.a = index.slot, .to = static_cast<i32>(sum)}, std::exchange(offset, 0));
+    emit_wide(Kind::add_offset, {.a = index.slot, .to = static_cast<i32>(sum)}, offset);
+    offset = 0;
     accumulate(integers, sum);
     return {sum};
   }
@@ -453,7 +478,7 @@ class Translator {
     const LaneSteps& steps = lane_steps_of(instr.op);
     const u32 lane = slot_at(stack_.size());
     emit_operation({steps.load, address, offset}, static_cast<i32>(lane));
-    emit_giving(vectors, steps.replace, {.a = vector.slot, .b = lane, .charge = instr.lane});
+    emit_giving(vectors, steps.replace, with_third({.a = vector.slot, .b = lane}, instr.lane));
   }
   void store(const Instr& instr) {
     Op op = instr.op;
@@ -491,7 +516,7 @@ class Translator {
     overwrite(to);
   }
   void probe(const Instr& instr) {
-    switch (static_cast<ProbeKind>(instr.lane)) {
+    switch (instr.probe_kind()) {
       case ProbeKind::segment: emit(Kind::count_segment, {.b = instr.index}); break;
       case ProbeKind::call_site: emit(Kind::note_call_site, {.b = instr.index}); break;
       case ProbeKind::visit: emit(Kind::count_visit, {.b = instr.index}); break;
@@ -520,7 +545,9 @@ class Translator {
       case Op::probe: return probe(instr);
       case Op::unreachable: emit(Kind::unreachable); reachable_ = false; return;
       case Op::nop: return;
-      case Op::block: return body_->blocks[instr.index].is_target ? settle_operands() : void();
+      case Op::block:
+        if (body_->blocks[instr.index].is_target) settle_operands();
+        return;
       case Op::loop: return open_loop(instr.index);
       case Op::if_: return open_if(instr.index, pop_condition());
       case Op::else_: return else_arm(instr.index);
@@ -531,7 +558,8 @@ class Translator {
       case Op::call: case Op::call_indirect: case Op::return_call: case Op::return_call_indirect: return call(instr);
       case Op::drop: return cut_to(stack_.size() - 1);
       case Op::select: case Op::select_typed:
-        return instr.type == ValType::v128 ? choose(Kind::select_vector, vectors) : choose(Kind::select, integers);
+        if (instr.type == ValType::v128) return choose(Kind::select_vector, vectors);
+        return choose(Kind::select, integers);
       case Op::local_get: case Op::local_set: case Op::local_tee: case Op::global_get: case Op::global_set:
         return variable(instr);
       case Op::i32_const: case Op::i64_const: case Op::f32_const: case Op::f64_const: case Op::ref_null:

@@ -37,7 +37,8 @@ void for_each_used_node(Node& node, const Visit& visit) {
 
 /// What an execution gives must not depend on the order in which earlier ones added the nodes.
 void sort_children(Node& node) {
-  if (std::exchange(node.are_children_sorted, true)) return;
+  if (node.are_children_sorted) return;
+  node.are_children_sorted = true;
   std::ranges::stable_sort(node.children, {},
                            [](const Node* child) { return std::pair(child->function, child->site); });
 }
@@ -66,7 +67,8 @@ void CallTree::start(const Code& code) {
 }
 
 void CallTree::clear() {
-  if (std::exchange(edge_count_, 0) != 0) std::ranges::fill(edges_, Edge{});
+  if (edge_count_ != 0) std::ranges::fill(edges_, Edge{});
+  edge_count_ = 0;
   if (edges_.size() > kFewestEdges) rebuild_edges(kFewestEdges, false);
   cut_stacks_ = decltype(cut_stacks_)();
   nodes_.resize(1);
@@ -281,9 +283,10 @@ void CallTree::move_out(Node& node, u32 parent, u64 limit, ExecutionProfile& sta
                           std::exchange(node.heap_growth, 0), std::exchange(node.stable_growth, 0),
                           std::exchange(node.pages_accessed, 0), std::exchange(node.pages_written, 0)});
   for (u32 probe = 0; probe < node.probes; ++probe) {
+    if (node.counts[probe] == 0) continue;
     // A length that ran into the limit may be any number.
-    if (node.counts[probe] != 0)
-      stacks.counts.push_back({position, probe, std::min(std::exchange(node.counts[probe], 0), limit)});
+    stacks.counts.push_back({position, probe, std::min(node.counts[probe], limit)});
+    node.counts[probe] = 0;
   }
   sort_children(node);
   for (Node* child : node.children) {

@@ -48,8 +48,9 @@ struct Feedback {
   template <typename Item>
   void note(std::set<Item>& items, Item item) {
     constexpr std::size_t kMostItems = 50'000;
+    constexpr u8 kMostAtOneSite = 0xff;
     u8& noted = visits[slot_of(item.site)];
-    if (noted == 0xff || items.size() == kMostItems) return;
+    if (noted == kMostAtOneSite || items.size() == kMostItems) return;
     if (items.insert(std::move(item)).second) ++noted;
   }
 

@@ -1,6 +1,7 @@
 #include "vm/metering/probes.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include "vm/metering/feedback.hpp"
 
@@ -77,12 +78,20 @@ Body with_probes(const Module& module, const CostModel& costs, const Body& plain
   u32 calls = 0;
   Body body = with_additions(plain, [&](std::size_t at, const auto& emit) {
     const Instr& instr = plain.code[at];
-    if (instr.op == Op::charge) emit(probe(ProbeKind::segment, probes++));
-    if (const ValType length = charged_length_type(module, costs, instr); length != ValType::unknown)
-      emit(probe(ProbeKind::length, probes++, length));
+    if (instr.op == Op::charge) {
+      emit(probe(ProbeKind::segment, probes));
+      ++probes;
+    }
+    if (const ValType length = charged_length_type(module, costs, instr); length != ValType::unknown) {
+      emit(probe(ProbeKind::length, probes, length));
+      ++probes;
+    }
     if (is_call(instr.op)) {
       Instr site = probe(ProbeKind::call_site, plain.offsets[at]);
-      if (instr.op == Op::call || instr.op == Op::call_indirect) site.value = ++calls;
+      if (instr.op == Op::call || instr.op == Op::call_indirect) {
+        ++calls;
+        site.value = calls;
+      }
       emit(site);
     }
   });
@@ -94,7 +103,9 @@ Body with_probes(const Module& module, const CostModel& costs, const Body& plain
 Body with_visit_probes(const Body& plain) {
   u32 slot = Feedback::slot_of(plain.function);
   return with_additions(plain, [&](std::size_t at, const auto& emit) {
-    if (plain.code[at].op == Op::charge) emit(probe(ProbeKind::visit, slot++ % Feedback::kSlots));
+    if (plain.code[at].op != Op::charge) return;
+    emit(probe(ProbeKind::visit, slot % Feedback::kSlots));
+    ++slot;
   });
 }
 
@@ -118,13 +129,13 @@ std::vector<Probe> probes_of(const Module& module, const CostModel& costs, u32 f
   Probe* segment = nullptr;
   for (std::size_t at = 0; at < body.code.size(); ++at) {
     const Instr& instr = body.code[at];
-    const auto kind = static_cast<ProbeKind>(instr.lane);
-    if (instr.op == Op::probe && kind == ProbeKind::segment) {
+    if (instr.op == Op::probe && instr.probe_kind() == ProbeKind::segment) {
       segment = &probes[instr.index];
       segment->instructions.push_back({body.offsets[at], static_cast<u32>(body.code[at - 1].value)});
-    } else if (instr.op == Op::probe && kind == ProbeKind::length) {
+    } else if (instr.op == Op::probe && instr.probe_kind() == ProbeKind::length) {
       probes[instr.index] = {true, {{body.offsets[at], costs.per_length}}};
     } else if (instr.op != Op::probe && instr.op != Op::charge) {
+      assert(segment != nullptr);
       const u32 wide = info(instr.op).access_bytes() != 0 && module.is64() ? costs.wide_access : 0;
       const u32 price = std::min(prices[static_cast<u16>(instr.op)] + wide, segment->instructions[0].price);
       segment->instructions[0].price -= price;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cassert>
 #include <span>
 #include <vector>
 
@@ -11,12 +12,28 @@
 
 namespace tally::vm {
 
+/// What an Op::probe tells the profile's CallTree or, for the last three, a fuzzer's Feedback.
+enum class ProbeKind : u8 {
+  /// Adds one to a count of the current node.
+  segment,
+  /// Adds the top operand to one, and leaves the operand.
+  length,
+  /// Says where the call that follows is in the module's bytes.
+  call_site,
+  /// Adds one to the visits of a slot.
+  visit,
+  /// Notes the two operands of the instruction that follows, and leaves them.
+  comparison,
+  /// Notes the memory that the function's three parameters describe.
+  strings,
+};
+
 /// One instruction with its immediates.
 ///
 /// | op                            | index                  | value                      | type          |
 /// |-------------------------------|------------------------|----------------------------|---------------|
-/// | charge (`lane`: 1 if tested)  |                        | price                      |               |
-/// | probe (`lane`: its ProbeKind) | number, or call's site | a call's number            | a length's    |
+/// | charge                        |                        | price                      |               |
+/// | probe                         | number, or call's site | a call's number            | a length's    |
 /// | block, loop, if, else, end    | its block              |                            |               |
 /// | br, br_if, return             | the target block       |                            |               |
 /// | br_table                      | first of `targets`     | how many; the default last |               |
@@ -36,25 +53,20 @@ namespace tally::vm {
 struct Instr {
   Op op;
   ValType type = ValType::unknown;
+  /// A vector instruction's lane. A charge and a probe keep their one small fact here, so that an Instr fits 16 bytes.
   u8 lane = 0;
   u32 index = 0;
   u64 value = 0;
-};
 
-/// What an Op::probe tells the profile's CallTree or, for the last three, a fuzzer's Feedback.
-enum class ProbeKind : u8 {
-  /// Adds one to a count of the current node.
-  segment,
-  /// Adds the top operand to one, and leaves the operand.
-  length,
-  /// Says where the call that follows is in the module's bytes.
-  call_site,
-  /// Adds one to the visits of a slot.
-  visit,
-  /// Notes the two operands of the instruction that follows, and leaves them.
-  comparison,
-  /// Notes the memory that the function's three parameters describe.
-  strings,
+  /// For a charge: whether the counter is tested after it.
+  [[nodiscard]] bool is_tested() const {
+    assert(op == Op::charge);
+    return lane != 0;
+  }
+  [[nodiscard]] ProbeKind probe_kind() const {
+    assert(op == Op::probe);
+    return static_cast<ProbeKind>(lane);
+  }
 };
 
 /// Block 0 is the function itself: it has no opening instruction and no parameters.
@@ -81,6 +93,9 @@ struct Block {
 /// `select_typed` becomes `select`. A `charge` debits its segment's price; one that is tested (the first instruction
 /// of the function and of each loop) then calls for `Execution::end_slice` if the counter is below zero.
 struct Body {
+  /// What a frame has besides its slots: a return address, and the caller's node in a profile.
+  static constexpr u32 kFrameHeaderBytes = 16;
+
   u32 function = 0;
   /// Parameters first.
   std::vector<ValType> locals;
@@ -100,7 +115,9 @@ struct Body {
 
   /// Every engine overflows the stack when the frames' sizes sum to more than `limits::kStackBytes`: on entry, before
   /// the first charge, and without the new frame in the backtrace. A tail call gives up its frame first.
-  [[nodiscard]] u32 frame_bytes() const { return 16 + slot_bytes() * (static_cast<u32>(locals.size()) + max_operands); }
+  [[nodiscard]] u32 frame_bytes() const {
+    return kFrameHeaderBytes + slot_bytes() * (static_cast<u32>(locals.size()) + max_operands);
+  }
 };
 
 /// What an embedder asks of each function beyond validity. Unreachable code counts.

@@ -32,7 +32,8 @@ class Instrumenter {
     extend(SectionId::type, module_.types.size()).type({{ValType::i64}, {ValType::i64}});
     extend(SectionId::function, functions).unsigned_number(module_.types.size());
     Writer& globals = extend(SectionId::global, module_.globals.size() - module_.imported_globals);
-    globals.type(ValType::i64).byte(1).constant(ValType::i64, {kInjectedCounterStart}).op(Op::end);
+    constexpr u8 kMutable = 1;
+    globals.type(ValType::i64).byte(kMutable).constant(ValType::i64, {kInjectedCounterStart}).op(Op::end);
     Writer& exports = extend(SectionId::exports, module_.exports.size());
     exports.name(kInjectedCounter).byte(static_cast<u8>(ExternKind::global)).unsigned_number(counter_);
 
@@ -83,11 +84,12 @@ class Instrumenter {
       const ValType length = charged_length_type(module_, costs_, instr);
       if (instr.op != Op::charge && length == ValType::unknown) continue;
       const u8* place = module_.bytes.data() + body.offsets[at];
-      out.raw({std::exchange(copied, place), place});
+      out.raw({copied, place});
+      copied = place;
       if (instr.op == Op::charge) {
         out.op(Op::global_get, counter_).constant(ValType::i64, {instr.value}).op(Op::i64_sub);
         out.op(Op::global_set, counter_);
-        if (instr.lane != 0) write_test(out);
+        if (instr.is_tested()) write_test(out);
       } else if (length == ValType::i64) {
         out.op(Op::call, charge_length_);
       } else {
@@ -108,6 +110,7 @@ class Instrumenter {
     constexpr u32 kLength = 0;
     constexpr u32 kDebited = 1;
     Writer out;
+    // One group of locals, which has only kDebited.
     out.unsigned_number(1).unsigned_number(1).type(ValType::i64);
     out.op(Op::global_get, counter_).op(Op::local_get, kLength).op(Op::i64_sub).op(Op::local_tee, kDebited);
     out.op(Op::global_get, counter_).op(Op::i64_gt_s).op(Op::if_).type(ValType::i64);

@@ -14,6 +14,11 @@ namespace tally::vm {
 enum class Op : u16 { TALLY_OPS(X) probe = 0xfe, charge = 0xff };
 #undef X
 
+/// The block type with no parameters and no results, and the byte that a function type starts with.
+inline constexpr u8 kEmptyBlockType = 0x40;
+inline constexpr u8 kFuncTypeForm = 0x60;
+
+/// An opcode that starts with one of these prefixes is numbered from the base below it.
 inline constexpr u8 kMiscPrefix = 0xfc;
 inline constexpr u8 kVectorPrefix = 0xfd;
 inline constexpr u32 kMiscOps = 0x100;
@@ -52,8 +57,10 @@ struct OpInfo {
 constexpr OpInfo make_op_info(const char* text, Immediate immediate, std::string_view signature, u16 price) {
   OpInfo info{.text = text, .immediate = immediate, .price = price};
   if (signature.empty()) return info;
-  for (; signature.front() != ':'; signature.remove_prefix(1)) info.operands[info.operand_count++] = signature.front();
-  if (signature.size() > 1) info.result = signature[1];
+  const std::size_t colon = signature.find(':');
+  info.operand_count = colon;
+  for (std::size_t i = 0; i < colon; ++i) info.operands[i] = signature[i];
+  if (colon + 1 < signature.size()) info.result = signature[colon + 1];
   return info;
 }
 

@@ -22,6 +22,7 @@ void check_nesting(std::string_view text) {
   u32 depth = 0;
   u32 line = 1;
   u32 comments = 0;
+  // Whether the next word follows a parenthesis, which has been counted for it.
   bool folded = false;
   for (std::size_t at = 0; at < text.size();) {
     const std::string_view rest = text.substr(at);
@@ -32,6 +33,7 @@ void check_nesting(std::string_view text) {
       comments += rest[0] == '(' ? 1 : -1;
       length = 2;
     } else if (comments > 0 || rest[0] == ' ' || rest[0] == '\t' || rest[0] == '\r') {
+      // White space and the inside of a block comment change nothing.
     } else if (rest.starts_with(";;")) {
       length = std::min(rest.find('\n'), rest.size());
     } else if (rest[0] == '"') {
@@ -39,7 +41,8 @@ void check_nesting(std::string_view text) {
         length += rest[length] == '\\' ? 2 : 1;
       ++length;
     } else if (rest[0] == '(') {
-      enclosing.push_back(depth++);
+      enclosing.push_back(depth);
+      ++depth;
       folded = true;
     } else if (rest[0] == ')') {
       if (!enclosing.empty()) {

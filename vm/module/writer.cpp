@@ -24,10 +24,10 @@ Writer& Writer::signed_number(i64 value) {
 
 Writer& Writer::sized(ByteView contents) { return unsigned_number(contents.size()).raw(contents); }
 
-Writer& Writer::name(std::string_view text) { return sized({reinterpret_cast<const u8*>(text.data()), text.size()}); }
+Writer& Writer::name(std::string_view text) { return sized(bytes_of(text)); }
 
 Writer& Writer::type(const FuncType& value) {
-  byte(0x60);
+  byte(kFuncTypeForm);
   for (const std::vector<ValType>* list : {&value.params, &value.results}) {
     unsigned_number(list->size());
     for (const ValType each : *list) type(each);
@@ -37,8 +37,8 @@ Writer& Writer::type(const FuncType& value) {
 
 Writer& Writer::op(Op code) {
   const u32 number = static_cast<u32>(code);
-  if (number >= kVectorOps) return byte(0xfd).unsigned_number(number - kVectorOps);
-  if (number >= kMiscOps) return byte(0xfc).unsigned_number(number - kMiscOps);
+  if (number >= kVectorOps) return byte(kVectorPrefix).unsigned_number(number - kVectorOps);
+  if (number >= kMiscOps) return byte(kMiscPrefix).unsigned_number(number - kMiscOps);
   return byte(number);
 }
 

@@ -10,8 +10,7 @@ namespace tally::vm {
 
 class Writer {
  public:
-  /// The block type with no parameters and no results.
-  static constexpr u8 kEmptyBlock = 0x40;
+  static constexpr u8 kEmptyBlock = kEmptyBlockType;
 
   Bytes bytes;
 

@@ -21,7 +21,8 @@ struct Frame {
   /// The nominal size of this frame and of those that called it.
   u32 stack_bytes;
 };
-static_assert(sizeof(Frame) <= 2 * 16 && sizeof(Value) <= 2 * 8, "a frame may take twice its nominal size");
+static_assert(sizeof(Frame) <= 2 * Body::kFrameHeaderBytes && sizeof(Value) <= 2 * 8,
+              "a frame may take twice its nominal size");
 
 /// Lives at the start of the execution's stack, so it outlasts a pause.
 class alignas(Value) Evaluator {
@@ -47,7 +48,11 @@ class alignas(Value) Evaluator {
     is_paused_ = false;
     const Trap trap = execution_.guarded([this] {
       Trap stopped = Trap::none;
-      while (stopped == Trap::none && frame_ != no_frame_ && !is_paused_) stopped = step(body().code[frame_->next++]);
+      while (stopped == Trap::none && frame_ != no_frame_ && !is_paused_) {
+        const Instr& instr = body().code[frame_->next];
+        ++frame_->next;
+        stopped = step(instr);
+      }
       return stopped;
     });
     if (trap != Trap::none) return unwind(trap);
@@ -133,14 +138,14 @@ class alignas(Value) Evaluator {
   Trap charge(const Instr& instr) {
     if (instance_.code().options().metering == Metering::none) return Trap::none;
     left() -= static_cast<i64>(instr.value);
-    if (instr.lane == 0 || left() >= 0) return Trap::none;
+    if (!instr.is_tested() || left() >= 0) return Trap::none;
     is_paused_ = true;
     return execution_.end_slice();
   }
 
   void probe(const Instr& instr) {
     CallTree* tree = execution_.profile();
-    switch (static_cast<ProbeKind>(instr.lane)) {
+    switch (instr.probe_kind()) {
       case ProbeKind::segment: ++tree->current().counts[instr.index]; break;
       case ProbeKind::length: tree->current().counts[instr.index] += top_[-1].low; break;
       case ProbeKind::call_site: tree->cursor().site = instr.index; break;
@@ -155,9 +160,10 @@ class alignas(Value) Evaluator {
   /// Some languages compare all numbers, or all texts, in one function. Its callers tell those comparisons apart.
   [[nodiscard]] u32 site() const {
     constexpr std::ptrdiff_t kFrames = 4;
+    constexpr u32 kFnvPrime = 0x0100'0193;
     u32 hash = 0;
     for (const Frame& frame : std::span(frame_, std::min(kFrames, no_frame_ - frame_)))
-      hash = hash * 0x0100'0193 + frame.body->offsets[frame.next - 1];
+      hash = hash * kFnvPrime + frame.body->offsets[frame.next - 1];
     return hash;
   }
 
@@ -199,11 +205,12 @@ class alignas(Value) Evaluator {
 
     const std::size_t params = module_.type_of(function).params.size();
     CallTree* profile = execution_.profile();
-    *--frame_ = {.body = &callee,
-                 .locals = top_ - params,
-                 .profiled_caller = profile != nullptr ? profile->enter(function, callee.probes, left()) : nullptr,
-                 .next = 0,
-                 .stack_bytes = stack_bytes};
+    --frame_;
+    *frame_ = {.body = &callee,
+               .locals = top_ - params,
+               .profiled_caller = profile != nullptr ? profile->enter(function, callee.probes, left()) : nullptr,
+               .next = 0,
+               .stack_bytes = stack_bytes};
     top_ = std::fill_n(top_, callee.locals.size() - params, Value{});
     return Trap::none;
   }

@@ -88,7 +88,9 @@ void Baseline::restore(const PageMap& map) {
   for (const u32 page : changed_pages_) make_stale(page, pages_[page].changed);
   forget_changes();
   map_.compare(map, [&](u64 first, u64 end) {
-    const u16 small_pages = end - first == 1 ? 1U << first % kSmallPagesPerPage : 0xffff;
+    // The range is that of one node: a single small page, or else whole pages.
+    constexpr u16 kWholePage = 0xffff;
+    const u16 small_pages = end - first == 1 ? 1U << first % kSmallPagesPerPage : kWholePage;
     const u64 end_page = std::min<u64>((end - 1) / kSmallPagesPerPage + 1, pages_.size());
     for (u64 page = first / kSmallPagesPerPage; page < end_page; ++page) make_stale(page, small_pages);
   });

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <cassert>
 
 namespace tally::vm {
 namespace {
@@ -53,7 +54,8 @@ Instance::Instance(std::shared_ptr<const Code> code, std::span<const Extern> imp
     if (type.limits.minimum > room)
       throw Error(fmt::format("the tables have more than {} entries", limits::kTableEntries));
     room -= type.limits.minimum;
-    tables_.push_back(own_tables_.emplace_back(std::make_unique<Table>(type, this)).get());
+    own_tables_.push_back(std::make_unique<Table>(type, this));
+    tables_.push_back(own_tables_.back().get());
   }
 
   for (u32 index = module.imported_globals; index < module.globals.size(); ++index) {
@@ -95,7 +97,10 @@ Trap Instance::apply_element_segments() {
     if (segment.mode != SegmentMode::active) continue;
     u64 index = evaluate(segment.offset).low;
     if (!table(segment.table).contains(index, segment.items.size())) return Trap::table_out_of_bounds;
-    for (const Constant& item : segment.items) table(segment.table).set(index++, evaluate(item).low);
+    for (const Constant& item : segment.items) {
+      table(segment.table).set(index, evaluate(item).low);
+      ++index;
+    }
   }
   return Trap::none;
 }
@@ -195,7 +200,11 @@ void Instance::keep_globals() {
 }
 
 void Instance::set_globals(std::span<const Value> values) {
-  for (std::size_t i = 0; i < mutable_globals_.size(); ++i) *mutable_globals_[i] = committed_globals_[i] = values[i];
+  assert(values.size() == mutable_globals_.size());
+  for (std::size_t i = 0; i < mutable_globals_.size(); ++i) {
+    committed_globals_[i] = values[i];
+    *mutable_globals_[i] = values[i];
+  }
   dropped_.clear();
 }
 

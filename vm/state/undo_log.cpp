@@ -80,6 +80,7 @@ void UndoLog::make_room(u32 bytes) {
 }
 
 void UndoLog::add(u64 address, u32 bytes, const u8* contents) {
+  assert(bytes % sizeof(__m128i) == 0 && reinterpret_cast<std::uintptr_t>(contents) % sizeof(__m128i) == 0);
   if (contents != nullptr && block_end_ - free_ < bytes) make_room(bytes);
   // Filled in place: a copy from the stack would wait for the three stores that made it.
   Run& run = runs_.emplace_back();

@@ -19,6 +19,7 @@ namespace {
 /// libdeflate is several times faster than zlib, but must be told the size, and does not say where data is damaged.
 /// A gzip file ends with its size, unless something was appended. This gives nothing if the size or the data is wrong.
 std::optional<Bytes> gunzip_at_once(ByteView zipped, std::size_t max_bytes) {
+  // Deflate can do no better, so a size beyond this is a lie that must not make us allocate.
   constexpr std::size_t kBestCompression = 1032;
   u32 size = 0;
   if (zipped.size() < sizeof size) return std::nullopt;
@@ -36,8 +37,9 @@ std::optional<Bytes> gunzip_at_once(ByteView zipped, std::size_t max_bytes) {
 }
 
 Bytes gunzip_in_steps(ByteView zipped, std::size_t max_bytes) {
+  constexpr int kExpectGzipHeader = 16;
   z_stream stream{};
-  if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
+  if (inflateInit2(&stream, MAX_WBITS + kExpectGzipHeader) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, int (*)(z_stream*)> closer(&stream, inflateEnd);
   stream.next_in = zipped.data();
   stream.avail_in = static_cast<uInt>(std::min<std::size_t>(zipped.size(), UINT32_MAX));

@@ -62,8 +62,4 @@ void Mapping::prefer_huge_pages(std::size_t offset, std::size_t bytes) {
   madvise(data_ + offset, bytes, MADV_HUGEPAGE);
 }
 
-void Mapping::truncate(std::size_t bytes) {
-  if (bytes < size_ && munmap(data_ + bytes, size_ - bytes) == 0) size_ = bytes;
-}
-
 }  // namespace tally::vm

@@ -38,8 +38,6 @@ class Mapping {
   /// A hint that these writable pages are about to be written.
   void populate(std::size_t offset, std::size_t bytes);
   void prefer_huge_pages(std::size_t offset, std::size_t bytes);
-  /// Gives up all but the first `bytes`.
-  void truncate(std::size_t bytes);
 
  private:
   u8* data_ = nullptr;

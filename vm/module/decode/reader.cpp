@@ -58,14 +58,15 @@ u32 Reader::count(std::string_view what, u64 limit) {
 
 std::string_view Reader::name() {
   const ByteView raw = bytes(leb<u32>());
-  const std::string_view text(reinterpret_cast<const char*>(raw.data()), raw.size());
+  const std::string_view text = text_of(raw);
   if (!is_utf8(text)) fail_at(raw.data(), "a name is not UTF-8");
   return text;
 }
 
 ValType Reader::value_type() {
   const auto type = static_cast<ValType>(byte());
-  if (name_of(type) == name_of(ValType::unknown)) fail_at(at_ - 1, fmt::format("unknown value type {:#x}", at_[-1]));
+  const bool has_name = name_of(type) != name_of(ValType::unknown);
+  if (!has_name) fail_at(at_ - 1, fmt::format("unknown value type {:#x}", at_[-1]));
   return type;
 }
 

@@ -13,11 +13,19 @@ namespace tally::vm {
 namespace {
 
 constexpr u32 kMagic = 0x6d73'6100;
-constexpr u8 kFuncTypeForm = 0x60;
 
 /// Where a section belongs among the others: the data count was added late, and precedes the code.
 constexpr u32 rank(SectionId id) {
   return id == SectionId::data_count ? 2 * static_cast<u32>(SectionId::code) - 1 : 2 * static_cast<u32>(id);
+}
+
+/// Equal just for equal types: a byte for each parameter, a zero, and a byte for each result.
+std::string key_of(const FuncType& type) {
+  std::string key;
+  for (const ValType param : type.params) key += static_cast<char>(param);
+  key += '\0';
+  for (const ValType result : type.results) key += static_cast<char>(result);
+  return key;
 }
 
 class SectionDecoder {
@@ -103,11 +111,8 @@ class SectionDecoder {
     FuncType type;
     type.params = value_types("parameters");
     type.results = value_types("results");
-    std::string key(type.params.size() + 1 + type.results.size(), '\0');
-    const auto letter = [](ValType item) { return static_cast<char>(item); };
-    std::transform(type.results.begin(), type.results.end(),
-                   std::transform(type.params.begin(), type.params.end(), key.begin(), letter) + 1, letter);
-    module_.canonical_types.push_back(first_of_type_.try_emplace(std::move(key), module_.types.size()).first->second);
+    const auto first = first_of_type_.try_emplace(key_of(type), module_.types.size()).first;
+    module_.canonical_types.push_back(first->second);
     module_.types.push_back(std::move(type));
   }
 
@@ -177,6 +182,7 @@ class SectionDecoder {
     check_room(count_of(ExternKind::memory), 1, "memories");
     const u8* place = in_.position();
     const Limits limits = size_limits();
+    // The specification allows as many pages of 64 KiB as an index can address.
     const u64 most = u64{1} << (limits.is64 ? 48 : 16);
     if (limits.maximum.value_or(limits.minimum) > most)
       in_.fail_at(place, fmt::format("a memory has at most {} pages", most));
@@ -282,7 +288,8 @@ class SectionDecoder {
   }
 
   void body() {
-    const std::size_t index = module_.imported_functions + bodies_++;
+    const std::size_t index = module_.imported_functions + bodies_;
+    ++bodies_;
     if (index >= module_.functions.size()) in_.fail("there are more bodies than functions");
     module_.functions[index].body = in_.bytes(in_.leb<u32>());
   }

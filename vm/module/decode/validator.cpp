@@ -3,12 +3,12 @@
 
 #include <fmt/core.h>
 
+#include <cassert>
+
 #include "vm/module/limits.hpp"
 
 namespace tally::vm {
 namespace {
-
-constexpr u8 kEmptyBlockType = 0x40;
 
 constexpr ValType type_of_letter(char letter, ValType address, const TableType& table = {}) {
   switch (letter) {
@@ -44,7 +44,8 @@ Validator::Validator(const Module& module, const CostModel& costs, const BodyRul
     facts.result = type_of_letter(op.result, address_type(module));
     facts.price = prices[code];
     if (op.access_bytes() != 0 && module.is64()) facts.price += costs.wide_access;
-    facts.complexity = op.text == nullptr ? BodyRules::kRefused : rules != nullptr ? rules->complexity[code] : 0;
+    if (rules != nullptr) facts.complexity = rules->complexity[code];
+    if (op.text == nullptr) facts.complexity = BodyRules::kRefused;
   }
 }
 
@@ -130,7 +131,11 @@ inline void Validator::variable(Op op) {
     const GlobalType& global = module_.globals[index].type;
     if (op == Op::global_set && !global.is_mutable) fail(fmt::format("global {} is immutable", index));
     body_.has_vectors |= global.type == ValType::v128;
-    op == Op::global_get ? push(global.type) : pop(global.type);
+    if (op == Op::global_get) {
+      push(global.type);
+    } else {
+      pop(global.type);
+    }
     return emit({.op = op, .type = global.type, .index = index});
   }
   const u32 index = in_.index(body_.locals.size(), "local");
@@ -238,7 +243,8 @@ inline void Validator::walk(u32 function) {
   u64 complexity = 0;
   for (; !frames_.empty(); ++instructions) {
     place_ = in_.position();
-    const Op op = op_ = opcode();
+    const Op op = opcode();
+    op_ = op;
     const Facts& facts = facts_[static_cast<u16>(op)];
     if (facts.complexity == BodyRules::kRefused) [[unlikely]] {
       if (info(op).text != nullptr) fail(fmt::format("{} is not allowed", info(op).text));
@@ -251,7 +257,11 @@ inline void Validator::walk(u32 function) {
       body_.code[*charge_].value += facts.price;
     }
     // The commonest instruction stays clear of the switch's ill-predicted jump.
-    op == Op::local_get ? variable(Op::local_get) : instruction(op);
+    if (op == Op::local_get) {
+      variable(Op::local_get);
+    } else {
+      instruction(op);
+    }
   }
   if (!in_.done()) in_.fail("there are bytes after the function's end");
 
@@ -327,7 +337,11 @@ void Validator::close_arm() {
   if (frame.block == Frame::kUnreached) return;
   Block& block = body_.blocks[frame.block];
   block.continues |= reachable_;
-  (op_ == Op::end ? block.end : block.else_at) = body_.code.size();
+  if (op_ == Op::end) {
+    block.end = body_.code.size();
+  } else {
+    block.else_at = body_.code.size();
+  }
   reachable_ = true;
   emit({.op = op_, .index = frame.block});
 }
@@ -357,6 +371,7 @@ void Validator::end() {
 Validator::Frame& Validator::label() { return frames_[frames_.size() - 1 - in_.index(frames_.size(), "label")]; }
 
 u32 Validator::branch_to(const Frame& target) {
+  assert(!reachable_ || target.block != Frame::kUnreached);
   if (reachable_) body_.blocks[target.block].is_target = true;
   return target.block;
 }
@@ -448,22 +463,29 @@ void Validator::bulk(Op op) {
       instr.index = in_.index(module_.functions.size(), "function");
       if (!module_.functions[instr.index].declared)
         fail(fmt::format("undeclared reference to function {}", instr.index));
-      push(instr.type = ValType::funcref);
+      instr.type = ValType::funcref;
+      push(instr.type);
       return emit(instr);
     case Immediate::two_tables: {
-      const TableType& to = module_.tables[instr.index = table_index()];
-      const TableType& from = module_.tables[instr.value = table_index()];
+      instr.index = table_index();
+      instr.value = table_index();
+      const TableType& to = module_.tables[instr.index];
+      const TableType& from = module_.tables[instr.value];
       if (to.element != from.element) fail_mismatch(to.element, from.element);
       pop(to.limits.is64 ? from.limits.index_type() : ValType::i32);
       pop(from.limits.index_type());
       pop(to.limits.index_type());
       return emit(instr);
     }
-    case Immediate::table: table = &module_.tables[instr.index = table_index()]; break;
+    case Immediate::table:
+      instr.index = table_index();
+      table = &module_.tables[instr.index];
+      break;
     case Immediate::element: instr.value = in_.index(module_.elements.size(), "element segment"); break;
     case Immediate::element_table:
       instr.value = in_.index(module_.elements.size(), "element segment");
-      table = &module_.tables[instr.index = table_index()];
+      instr.index = table_index();
+      table = &module_.tables[instr.index];
       if (table->element != module_.elements[instr.value].type)
         fail_mismatch(table->element, module_.elements[instr.value].type);
       break;
@@ -487,12 +509,15 @@ void Validator::vector(Op op) {
   const Immediate immediate = info(op).immediate;
   if (immediate == Immediate::v128 || immediate == Immediate::shuffle) {
     const auto bits = in_.fixed<Value>();
-    if (immediate == Immediate::shuffle && ((bits.low | bits.high) & 0xe0e0'e0e0'e0e0'e0e0) != 0)
-      fail("invalid lane index");
+    // Each byte of a shuffle's pattern picks one of 32 lanes.
+    constexpr u64 kBitsFrom32 = 0xe0e0'e0e0'e0e0'e0e0;
+    if (immediate == Immediate::shuffle && ((bits.low | bits.high) & kBitsFrom32) != 0) fail("invalid lane index");
     instr.index = body_.vectors.size();
     body_.vectors.push_back(bits);
   } else if (immediate != Immediate::none) {
-    instr.lane = lane_index(2U << (static_cast<u32>(immediate) - static_cast<u32>(Immediate::lane2)));
+    assert(immediate >= Immediate::lane2 && immediate <= Immediate::lane16);
+    const u32 lanes = 2U << (static_cast<u32>(immediate) - static_cast<u32>(Immediate::lane2));
+    instr.lane = lane_index(lanes);
   }
   apply_signature(instr);
 }
