@@ -1,5 +1,6 @@
-// Liveness of structured code needs no fixed point. A first sweep ignores back edges, and finds what each loop reads
-// before writing; with what its enclosing loops need, that covers the loop's head for the second.
+// Liveness of structured code needs two backward sweeps, and no fixed point. The first ignores back edges, and finds
+// what is live at each loop's head without them. Adding what is live at the heads of the loops around it covers the
+// back edges. The second sweep then knows the demand at every label before it meets a branch there.
 #include "jit/analysis/liveness.hpp"
 
 #include <algorithm>
@@ -13,6 +14,7 @@ using vm::Op;
 
 constexpr bool names_local(Op op) { return op >= Op::local_get && op <= Op::local_tee; }
 
+/// Calls `add(local, weight)` for each use of a local. Each loop around a use makes it weigh four times as much.
 template <typename Add>
 void add_weights(const vm::Body& body, u32 start, u32 end, Add add) {
   constexpr u32 kDeepest = 10;

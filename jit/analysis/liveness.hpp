@@ -12,8 +12,9 @@ namespace tally::jit {
 using LocalSet = u64;
 inline constexpr u32 kFollowedLocals = 8 * sizeof(LocalSet);
 
+/// What the code from some position onwards needs of the locals.
 struct Demand {
-  /// Read before they are written, on some path.
+  /// The locals that are read before they are written, on some path.
   LocalSet live = 0;
   /// Those that are read before the next call, and so are worth a register.
   LocalSet wanted = 0;
@@ -29,14 +30,14 @@ struct Demand {
 };
 
 struct BlockFacts {
-  /// Where a branch to it lands.
+  /// The demand where a branch to the block lands, and where the second arm of an `if` starts.
   Demand at_label;
   Demand at_else;
   /// Branches that name it; a table counts once.
   u32 branches = 0;
   /// The position of the last branch that was counted.
   u32 counted_at = 0;
-  /// The rest is of loops only: what they have anywhere inside them.
+  /// Only for a loop: the locals that it reads and writes, and the calls that it makes, at any depth.
   LocalSet read = 0;
   LocalSet written = 0;
   bool has_call = false;
@@ -67,10 +68,10 @@ class Liveness {
   /// How often each local is used in a loop, deeper loops counting for more.
   Weights weigh(const vm::Body& body, const vm::Block& loop);
 
-  /// By local.
+  /// By local: its bit, or zero if it is not followed; and the position of its first read, or kNever.
   std::vector<LocalSet> bits;
   std::vector<u32> first_read;
-  /// By bit.
+  /// By bit: the local that has it.
   std::array<u32, kFollowedLocals> locals{};
   /// By position: what holds before the instruction, and for one that names a local, where that is read next.
   std::vector<Demand> before;

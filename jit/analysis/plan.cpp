@@ -32,7 +32,8 @@ constexpr u32 kMostInlinedBytes = 1024;
 constexpr u32 kLongestRareCall = 12;
 
 constexpr u32 kUnknown = ~0U;
-/// Accesses that start within one window of this size are a group, if their distances are below the second figure.
+/// Accesses through one value of a local are a group if they start within one window of this size. One that is
+/// kFurthestGrouped or more from that value joins no group.
 constexpr u64 kGroupWindow = vm::layout::kChunkBytes - sizeof(vm::Value);
 constexpr u64 kFurthestGrouped = 1 << 22;
 
@@ -168,6 +169,8 @@ class Planner {
     emit(instr);
   }
 
+  /// `bind_locals` leaves a `nop` where it takes an argument's instruction away. This closes the gaps, and notes where
+  /// each block now starts and ends.
   void drop_removed_instructions() {
     u32 kept = 0;
     for (u32 at = 0; at < out_.code.size(); ++at) {
@@ -196,6 +199,8 @@ class Planner {
     return out_.blocks.size() - 1;
   }
 
+  /// An arm is rare if it always traps, or if it is a fallback that calls where the other arm does not. Rare arms do
+  /// not nest.
   Arm rare_arm_of(const Source& source, const vm::Block& block) {
     if (!optimisations_.has(Optimisation::rare_arms) || rare_block_ != 0) return Arm::neither;
     const bool has_else = block.else_at != 0;
@@ -255,7 +260,8 @@ class Planner {
     return function == out_.function;
   }
 
-  /// Null unless the call is to be inlined.
+  /// Gives the callee if the call is to be inlined, and otherwise null. A tiny leaf costs nothing to inline. Any other
+  /// callee must fit the function's budget, and may be larger in a loop.
   const Summaries::Small* choose_callee(const Source& source, u32 position) {
     const u32 function = source.body.code[position].index;
     const bool is_futile = rare_block_ != 0 || source.body.code[position + 1].op == Op::unreachable;
@@ -373,6 +379,7 @@ class Planner {
     return operand.local != kUnknown && last_write_[operand.local] <= operand.read_at;
   }
 
+  /// Remembers that the sum of a local and a small constant is that, so that an access through it can join a group.
   void copy_addition(const Instr& instr) {
     const OperandFacts base = operands_[operands_.size() - 2];
     const u32 maker = operands_.back().maker;
@@ -386,6 +393,8 @@ class Planner {
     emit(instr);
   }
 
+  /// Adds the access to the group for its local's present value and its window, if its address is a local plus a
+  /// constant.
   void copy_access(const Instr& instr) {
     const vm::OpInfo& op = info(instr.op);
     const OperandFacts address = operands_[operands_.size() - op.operand_count];
@@ -455,7 +464,7 @@ class Planner {
   vm::Body& out_;
 
   bool has_offsets_ = false;
-  /// Of the instruction that is being copied.
+  /// Where the instruction that is being copied comes from.
   Provenance provenance_;
   u64 growth_left_ = 0;
   /// By height.

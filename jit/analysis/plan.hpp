@@ -17,7 +17,7 @@ struct Activation {
   u32 locals = 0;
   u32 operands = 0;
   u32 slot_bytes = 0;
-  /// Of the inlined call in the module's bytes, if the bodies had offsets.
+  /// Where the inlined call is in the module's bytes, if the bodies had offsets.
   u32 call_offset = 0;
 };
 
@@ -41,7 +41,7 @@ struct BlockPlan {
 /// fields of an object or of a stack frame. One barrier can serve them all.
 struct AccessGroup {
   u32 local = 0;
-  /// The bytes that they touch, as distances from the local's value. One chunk's state speaks for that many.
+  /// The bytes that they touch, as distances from the local's value. One chunk's state covers them all.
   u32 first = 0;
   u32 end = 0;
   u32 members = 0;
@@ -51,7 +51,7 @@ struct GroupedAccess {
   static constexpr u32 kNoGroup = ~0U;
 
   u32 group = kNoGroup;
-  /// From the local's value.
+  /// The access's address, less the local's value.
   u32 distance = 0;
 };
 

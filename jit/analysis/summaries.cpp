@@ -95,7 +95,8 @@ bool Summaries::calls_keep_registers(const vm::Body& body, u32 depth) {
   return true;
 }
 
-/// What holds at one depth holds at every greater one, so a callee that its caller relies on is compiled to match.
+/// A caller asks about its callees at a lower depth than they are asked about when they are compiled. That is safe,
+/// since a yes at one depth is a yes at every greater one.
 bool Summaries::keeps_registers(u32 function, u32 depth) {
   Small* small = find(function);
   if (small == nullptr) return false;

@@ -20,6 +20,7 @@ class Summaries {
   /// In instructions.
   static constexpr u32 kLargestInlined = 200;
 
+  /// The summary of one small function.
   struct Small {
     vm::Body body;
     /// The type of its block 0.
@@ -41,7 +42,8 @@ class Summaries {
   /// Null for an import or a large function.
   Small* find(u32 function);
 
-  /// Of the instructions from `first` up to `end`. A call that would be inlined counts for what the callee does.
+  /// The burden of the instructions from `first` up to `end`. A call that would be inlined counts for what the callee
+  /// does.
   Burden burden_of(const vm::Body& body, u32 first, u32 end, u32 depth = kDepth);
   Burden burden_of(Small& function, u32 depth = kDepth);
 

@@ -17,9 +17,9 @@ struct Variant {
   vm::Tracking tracking = vm::Tracking::barriers;
   /// Code without inlining runs only at the very end of the stack, where an inlined call might overflow it.
   bool inlines = true;
-  /// Code in which a group of accesses shares one barrier can be entered only at its start, and has to be left where a
-  /// group reaches into a page that has not been paid for. In both cases one frame goes on with a barrier for each
-  /// access.
+  /// Code in which a group of accesses shares one barrier relies on the tests that it has passed. So a frame cannot
+  /// move into it, and has to leave it where a group reaches into a page that has not been paid for. In both cases the
+  /// frame goes on in the variant that has a barrier for each access.
   bool shares_barriers = true;
 };
 
@@ -36,7 +36,8 @@ struct Site {
   u32 frame_bytes;
   /// The position in the plan of the instruction that traps or calls.
   u32 instruction;
-  /// The same place has the same number in every tracking's code. A trap has none, since nothing goes on there.
+  /// The number of the place where the code goes on, which is the same in every tracking's code. It means nothing for
+  /// a trap, after which nothing goes on.
   u32 point : 31;
   /// Whether it is a load or store, whose address has kAccessSiteOffset added.
   bool is_access : 1;

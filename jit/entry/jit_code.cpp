@@ -11,7 +11,8 @@ namespace {
 using vm::Execution;
 using vm::Status;
 
-/// Kept at the bottom of the execution's stack, beneath the slack.
+/// What an execution needs between `start` and `resume`. It lies at the low end of the execution's stack, far beneath
+/// the limit for frames.
 struct RunState {
   /// Null while the code runs or is calling the host.
   SavedRegisters* paused;
@@ -21,7 +22,7 @@ struct RunState {
 RunState& run_state_of(const Execution& execution) { return *reinterpret_cast<RunState*>(execution.stack()); }
 u8* top_of(const Execution& execution) { return execution.stack() + Execution::kStackBytes; }
 
-/// In the error code of a page fault.
+/// The bit of a page fault's error code that says that code was being fetched.
 constexpr greg_t kInstructionFetch = 0x10;
 /// About how much machine code and tables a byte of a real canister's code comes to, over the part that runs.
 constexpr std::size_t kExpectedGrowth = 4;

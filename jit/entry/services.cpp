@@ -41,6 +41,9 @@ bool allow_range(Execution& execution, u64 address, u64 bytes, bool is_write) {
   return true;
 }
 
+/// A barrier's slow path. It tells the memory of the one access that is about to happen. If the barrier was shared and
+/// the rest of its range cannot be allowed for free, the later accesses need barriers of their own, so the frame
+/// returns into the variant that has them.
 template <bool kIsWrite>
 Trap before_access(Execution& execution, SavedRegisters& saved) noexcept {
   const u64 address = saved.general[kScratch];
@@ -57,6 +60,7 @@ Trap before_access(Execution& execution, SavedRegisters& saved) noexcept {
   });
 }
 
+/// Tells the memory of the access that faulted, which opens its page, and then runs the access again.
 Trap fault(Execution& execution, SavedRegisters& saved) noexcept {
   const Trap trap = execution.guarded(
       [&] { return report_access(execution, decode_access(saved.return_address - kAccessSiteOffset, saved.general)); });

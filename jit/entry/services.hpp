@@ -39,17 +39,17 @@ inline constexpr auto kPause = static_cast<vm::Trap>(vm::kTrapCount);
 using ServiceFunction = vm::Trap (*)(vm::Execution&, SavedRegisters&) noexcept;
 ServiceFunction function_of(Service service);
 
-/// These keep only kKeptRegs. The second is for a module whose table 0 cannot grow, and so needs no `refresh_table`.
-/// `head` is the first eight bytes of the Instr.
+/// These three are called through Stubs::call_host, and keep only kKeptRegs. The second is for a module whose table 0
+/// cannot grow, and so needs no `refresh_table`. `head` and `value` are the two halves of an Instr.
 vm::Trap call_import(vm::Execution& execution, u32 function, vm::Value* values) noexcept;
 vm::Trap call_import_with_fixed_table(vm::Execution& execution, u32 function, vm::Value* values) noexcept;
 vm::Trap call_bulk(vm::Execution& execution, u64 head, u64 value) noexcept;
 
-/// Between values and the places where a call passes them.
+/// These copy values to and from the registers and transfer cells in which a call passes them.
 void pass_values(std::span<const vm::ValType> types, const vm::Value* values, SavedRegisters& saved, u8* base);
 void take_values(std::span<const vm::ValType> types, vm::Value* values, SavedRegisters& saved, u8* base);
 
-/// Host code may have grown table 0.
+/// Copies the address and size of table 0 to the Context, since host code may have grown it.
 void refresh_table(const vm::Execution& execution);
 
 /// The two ways of metering through a call. Each gives what is left, and touches no vector register.

@@ -149,6 +149,8 @@ class StubWriter {
     code_.emit(Inst::ret);
   }
 
+  /// Each service's stub names its function and jumps to a common part, which saves all registers and calls it. A pause
+  /// leaves the saved registers on the stack, for `enter` to restore. A trap drops them.
   void write_services() {
     const Label common = start(service_, "service");
     code_.move(TALLY_CONTEXT(return_address), reg(rsp));

@@ -19,7 +19,7 @@ struct Exit {
 /// Restores the registers, and goes to their return address.
 using Enter = Exit (*)(SavedRegisters* saved, u8* memory_base);
 
-/// The most bytes that a copy or fill moves without the host: as many as one chunk's state speaks for.
+/// The most bytes that a copy or fill moves without the host: as many as one chunk's state covers.
 inline constexpr u64 kLongestShortCopy = vm::layout::kChunkBytes;
 
 struct Stubs {
@@ -36,7 +36,7 @@ struct Stubs {
   /// The whole instructions, on rdi, rsi and rdx, which they may change. They keep every other register.
   Address memory_copy;
   Address memory_fill;
-  /// Called, so that the return address tells where.
+  /// A trap calls its stub, so that the return address tells where it happened.
   std::array<Address, vm::kTrapCount> traps;
   std::array<Address, kServiceCount> services;
   /// For listings, in the order of the code.

@@ -32,6 +32,7 @@ u64 validate(const vm::Module& module, const vm::CompileOptions& options) {
 
 }  // namespace
 
+/// All that it takes to make a function's plan.
 struct Translation::Planning {
   Planning(const vm::Module& source, const vm::CompileOptions& wanted, bool with_offsets)
       : module(source),
@@ -54,6 +55,7 @@ struct Translation::Planning {
   Plan plan;
 };
 
+/// The compiler with its buffers, which are kept from one function to the next.
 struct Translation::Workshop {
   Workshop(const vm::Module& module, const vm::CompileOptions& options, CodeSpace& space, const Stubs& stubs)
       : planning(module, options, false), compiler(module, options, assembler, space, stubs) {}

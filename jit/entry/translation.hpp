@@ -43,7 +43,8 @@ class Translation {
   [[nodiscard]] Place place_of(const u8* address) const;
   /// The address that stands for the same place in code for that tracking that can be entered there. Throws Error.
   const u8* address_under(vm::Tracking tracking, const Place& place);
-  /// Adds the place's frames to the execution's backtrace, those of inlined calls first. Gives whether it takes more.
+  /// Adds the place's frames to the execution's backtrace, those of inlined calls first. Gives whether the backtrace
+  /// has room for more.
   bool add_frames(const Place& place, vm::Execution& execution);
 
   /// Compiles the function afresh, for no one to run. The plan lasts until the next compilation.

@@ -5,6 +5,7 @@ namespace tally::jit {
 
 using Arm = BlockPlan::Arm;
 
+/// Spills the operands first, so that they are in the same places on every path through the block.
 Compiler::Join& Compiler::open_join(u32 block) {
   const u32 params = body_->blocks[block].type->params.size();
   values_.spill_operands(0, params);
@@ -18,6 +19,8 @@ void Compiler::open_block(u32 block) {
   if (const u32 activation = plan_->blocks[block].activation; activation != 0) frame_.enter(activation);
 }
 
+/// Unlike a block's, a loop's state is chosen before any branch to it is seen. This moves the locals to their registers
+/// for the loop, and binds its head. A loop of several segments has Counter::open_loop merge their charges.
 void Compiler::open_loop(u32 block) {
   if (!body_->blocks[block].is_target) return;
   Join& loop = open_join(block);
@@ -44,6 +47,8 @@ void Compiler::open_loop(u32 block) {
   loop.label = code_.here();
 }
 
+/// An `if` without an `else` is a branch to its end when the test fails. Otherwise the state at the test is kept for
+/// the second arm. A first arm that is rare goes to the rare section, and the second then follows the test directly.
 void Compiler::open_if(u32 block, Test test) {
   Join& join = open_join(block);
   const Arm rare = plan_->blocks[block].rare;

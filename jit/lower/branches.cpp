@@ -15,9 +15,9 @@ bool runs_into_end(const vm::Body& body, const vm::Block& block) {
 
 }  // namespace
 
-/// Decides, at the first edge to a label, where everything is there. The cheapest choice for this edge is the present
-/// state, and if no other edge comes that is the best one. Otherwise the label keeps only the locals that are read
-/// soon, since every other edge would have to load the rest.
+/// Chooses, at the first edge to a label, which registers hold what there. The cheapest choice for this edge is the
+/// present state, and if no other edge comes that is the best one. Otherwise the label keeps only the locals that are
+/// read soon, since every other edge would have to load the rest.
 void Compiler::choose_label_state(Join& join, bool is_conditional) {
   const vm::Block& block = body_->blocks[join.block];
   const BlockFacts& facts = liveness_.blocks[join.block];
@@ -64,7 +64,7 @@ void Compiler::plan_values(const Join& join) {
   }
 }
 
-/// Leaves the edge's moves in `moves_`. Floats are canonical by now.
+/// Leaves the edge's moves in `moves_`. The caller has made all NaNs canonical.
 void Compiler::plan_edge(Join& join, bool is_conditional) {
   assert(moves_.empty());
   if (join.label == Label::none) choose_label_state(join, is_conditional);
@@ -95,6 +95,7 @@ void Compiler::take_edge(u32 block) {
   jump_to(joins_[join_of_[block]]);
 }
 
+/// A branch out of a rare arm must not choose its label's state, so if it is the first edge it becomes a LateEdge.
 void Compiler::branch(u32 block) {
   values_.canonicalise_all();
   reachable_ = false;
@@ -137,6 +138,8 @@ void Compiler::branch_if(u32 block, Test test) {
   take_edge(block);
 }
 
+/// Each distinct target gets one edge, whose moves are in the cold section. A short table is a few comparisons, and a
+/// longer one an indirect jump.
 void Compiler::branch_table(const Instr& instr) {
   const Arg index = values_.pop_reg();
   values_.canonicalise_all();

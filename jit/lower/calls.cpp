@@ -12,7 +12,8 @@ void Compiler::plan_passing(std::span<const ValType> types, u32 above) {
   }
 }
 
-/// Puts out of the call's reach all that outlives it. Gives the state for after the call.
+/// Saves whatever outlives the call and could be destroyed by it, and settles the counter. Gives the state for after
+/// the call.
 RegisterState Compiler::prepare_call(u32 operands) {
   values_.canonicalise_all();
   values_.spill_operands(operands);
@@ -28,6 +29,8 @@ void Compiler::return_values() {
   code_.emit(Inst::ret);
 }
 
+/// A callee that has no code yet is called through a thunk in the cold section, which has it compiled.
+/// Translation::link_calls then points the call at the callee itself.
 void Compiler::call_directly(u32 callee, bool is_tail) {
   const auto* records = reinterpret_cast<const FunctionRecord*>(space_.base());
   const Address address = space_.address_of(records[callee].code[static_cast<u8>(variant_.tracking)]);
@@ -89,7 +92,8 @@ void Compiler::call(const Instr& instr) {
   }
 }
 
-/// Leaves the callee's FunctionRecord in the scratch register.
+/// Leaves the callee's FunctionRecord in the scratch register. Only an entry of table 0 with the expected type is found
+/// in line. Service::resolve finds any other, or traps.
 void Compiler::find_indirect_callee(const Instr& instr) {
   using Entry = vm::Table::Entry;
   static_assert(std::has_single_bit(sizeof(Entry)));
@@ -116,6 +120,8 @@ void Compiler::find_indirect_callee(const Instr& instr) {
   code_.jump(found);
 }
 
+/// Most of these are left to vm::run_bulk. The operands go to the transfer cells, and the Instr itself travels in two
+/// registers.
 void Compiler::bulk(const Instr& instr) {
   if (instr.op == Op::memory_copy || instr.op == Op::memory_fill) return copy_or_fill(instr);
   if (instr.op == Op::memory_size) {

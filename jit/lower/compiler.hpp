@@ -1,4 +1,7 @@
-// Turns one function after another into machine code, in a single pass over its analysed body.
+// Turns one function after another into machine code, in a single pass over its plan.
+//
+// An instruction's lowering pops its operands from the Allocator, asks it for a result's register, and emits. One that
+// also does the work of the instructions after it takes those with `take_next`.
 #pragma once
 
 #include <map>
@@ -36,7 +39,7 @@ class Compiler {
   /// Each adds a function to the space. `notes` may be null.
   CompiledFunction compile(const Plan& plan, Variant variant, std::vector<ListingNote>* notes);
   CompiledFunction compile_import(u32 function, Variant variant);
-  /// Of the function that was compiled last.
+  /// The direct calls in the function that was compiled last.
   [[nodiscard]] const std::vector<DirectCall>& direct_calls() const { return direct_calls_; }
 
  private:
@@ -44,7 +47,8 @@ class Compiler {
   using Op = vm::Op;
   using ValType = vm::ValType;
 
-  /// A comparison that is not emitted until its user has made ready, since that may change the flags.
+  /// A comparison that has not been emitted yet. The branch or select that uses it first emits its own moves and
+  /// charges, since those may change the flags.
   struct Test {
     Inst inst;
     Arg a;
@@ -60,7 +64,8 @@ class Compiler {
     i32 pending;
   };
 
-  /// A block that is open. The first edge to its label decides where everything is there, and later ones conform.
+  /// An open block whose label some edge leads to. The first edge chooses which registers hold what at the label, and
+  /// how much is pending there. Later edges move their values to match.
   struct Join {
     u32 block = 0;
     /// The operands beneath its parameters.
@@ -68,7 +73,7 @@ class Compiler {
     Label label = Label::none;
     RegisterState state{};
     i32 pending = 0;
-    /// Of a single value; several go in their slots.
+    /// The register for the label's value, if it takes just one. Several go in their slots.
     Reg value = no_reg;
     /// The innermost loop around its label, among the joins; 0 for none.
     u32 loop = 0;

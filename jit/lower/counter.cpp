@@ -26,8 +26,8 @@ void Counter::settle(i32 kept) {
   pending_ = kept;
 }
 
-/// Follows a debit, whose flags it reads. The counter never overflows, so "less" means below zero. Unlike a jump on the
-/// sign, a jump on that fuses with the subtraction on every processor.
+/// Ends the slice if the debit just before it left the counter below zero. The counter never overflows, so "less" means
+/// the same as "negative", and a jump on "less" fuses with the subtraction on every processor.
 void Counter::test() {
   assert(pending_ == 0);
   const Label exhausted = code_.label();

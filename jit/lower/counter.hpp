@@ -42,10 +42,11 @@ class Counter {
 
   /// Whether `open_loop` can serve a loop whose first segment has this price.
   [[nodiscard]] bool can_open_loop(u64 price) const;
-  /// Binds a loop's head, and charges its first segment. What is pending on the loop's first back edge joins the head's
-  /// debit, and the entry pays that much less, so a round of several segments has one subtraction.
+  /// Binds a loop's head, and charges its first segment. Whatever turns out to be pending on the loop's first back edge
+  /// is added to the head's debit, so a round of several segments has one subtraction. The code that enters the loop
+  /// pays that much less, since no round came before it.
   Label open_loop(u64 price, LoopDebits& debits);
-  /// At that back edge. Gives what is pending at the head from now on.
+  /// Rewrites the two debits, at the first back edge. Gives the amount that every edge to the head leaves pending.
   i32 close_loop(LoopDebits& debits);
 
  private:

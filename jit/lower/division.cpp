@@ -3,7 +3,8 @@
 
 namespace tally::jit {
 
-/// By multiplying with a reciprocal (Granlund and Montgomery, 1994), for divisors that cannot trap.
+/// Divides by multiplying with a reciprocal (Granlund and Montgomery, 1994). Gives false unless the divisor is a
+/// constant from 2 up that fits an immediate, and so cannot trap.
 bool Compiler::divide_by_constant(ValType type, bool is_signed, bool is_remainder) {
   const Arg divisor = values_.top().at;
   const u8 size = size_of(type);
@@ -58,6 +59,8 @@ bool Compiler::divide_by_constant(ValType type, bool is_signed, bool is_remainde
   return true;
 }
 
+/// x86 faults where WebAssembly traps, so a divisor of zero is tested for first. So is -1, which takes a negation in
+/// place of the division.
 void Compiler::divide(ValType type, bool is_signed, bool is_remainder) {
   if (has(Optimisation::strength_reduction) && divide_by_constant(type, is_signed, is_remainder)) return;
   values_.claim(rdx);

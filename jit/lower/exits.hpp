@@ -25,10 +25,10 @@ class Exits {
   void trap_if(Cond cond, vm::Trap trap);
   void call_stub(Address stub);
   void call_service(Service service) { call_stub(stubs_.of(service)); }
-  /// For a call that has just been emitted, with rsp raised by that much.
+  /// Makes a Site of the return address of the call that has just been emitted, with rsp raised by that much.
   void mark_return(u32 raised_bytes = 0);
   void mark_return_at(Position position, u32 frame_bytes);
-  /// For the instruction that is emitted next.
+  /// Makes a Site of the load or store that is emitted next.
   void mark_access();
   /// Calls a barrier's slow path, for the access that is marked next. Code for other trackings has no such call, so an
   /// execution that moves there goes on at the access.

@@ -98,7 +98,7 @@ bool Compiler::fuse_and_not(ValType type) {
   return true;
 }
 
-/// No immediate can hold this mask, and a 32-bit move applies it.
+/// An `i64.and` with 0xffffffff is a 32-bit move. No immediate could hold that mask.
 bool Compiler::mask_low_half(ValType type) {
   if (type != ValType::i64 || !values_.top().at.is_imm(0xffff'ffff) || !has(Optimisation::strength_reduction)) {
     return false;

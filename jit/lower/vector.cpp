@@ -6,6 +6,7 @@ namespace {
 
 using vm::Op;
 
+/// How a Row's one x86 instruction gives the WebAssembly instruction's result.
 enum class Form : u8 {
   none,
   unary,
@@ -14,10 +15,12 @@ enum class Form : u8 {
   /// Binary or swapped, and then inverted.
   inverted,
   swapped_inverted,
-  /// The instruction is a minimum or maximum, and the result whether the first operand is that; or whether it is not.
+  /// x86 has no unsigned comparison, but `a <= b` is `a == min(a, b)`. The second of these inverts that.
   is_extreme,
   is_not_extreme,
+  /// Subtracts its operand from zero.
   from_zero,
+  /// Unary, on the operand's upper eight bytes.
   high_half,
 };
 
@@ -134,7 +137,8 @@ void Compiler::vector(const Instr& instr) {
   case Op::to##_extmul_low_##from##_u:  \
   case Op::to##_extmul_high_##from##_u
 
-/// The result has a register of its own, so the operands last to the end.
+/// The instructions that take several of x86's. The result `d` shares no register with the operands `a`, `b` and `c`,
+/// so those can be read to the end. `t` is the scratch register.
 void Compiler::vector_sequence(const Instr& instr) {
   // clang-format off
   switch (instr.op) {

@@ -14,7 +14,7 @@ namespace {
   case Op::shape##_all_true:    \
   case Op::shape##_bitmask:
 
-/// For the instructions of this file: 0 for lanes of a byte, up to 3 for eight.
+/// The logarithm of a lane's bytes, for the instructions of this file: 0 for lanes of a byte, up to 3 for eight.
 u32 lane_order(vm::Op op) {
   using vm::Op;
   // clang-format off

@@ -212,6 +212,8 @@ Reg Allocator::allocate(RegSet candidates, Reg preferred) {
   return chosen;
 }
 
+/// The best register is the home of the local that the result is about to go to. The next best is that of an operand
+/// that nothing else needs, since x86 computes in place.
 Arg Allocator::result(ValType type, Arg a, Arg b, PendingNan shape) {
   const RegSet candidates = registers_for(type);
   free_dead_locals();
@@ -236,6 +238,7 @@ Arg Allocator::result(ValType type, Arg a, Arg b, PendingNan shape) {
   return at;
 }
 
+/// Whatever holds the register moves to a free one, or else to its slot.
 void Allocator::claim(Reg which) {
   assert(!is_vector(which));
   free_dead_locals();
@@ -257,6 +260,8 @@ void Allocator::claim(Reg which) {
   temporaries_ ^= bit(which) | bit(other);
 }
 
+/// Loads the local into a register if it will be read again before a call, unless that would evict one that is read
+/// sooner. Otherwise the instruction reads its slot.
 Arg Allocator::use_local(u32 local) {
   const Local& state = locals_[local];
   if (state.reg == no_reg && (wanted(liveness_.before[position_]) & bit_of(local)) != 0) {
@@ -353,6 +358,7 @@ void Allocator::tee_local(u32 local) {
   get_local(local);
 }
 
+/// Makes the register's NaNs canonical, if it is marked as having others. The test is in line, and the repair is cold.
 void Allocator::canonicalise(Reg which) {
   const PendingNan shape = std::exchange(pending_nans_[which], PendingNan::no);
   if (shape == PendingNan::no) return;

@@ -1,4 +1,8 @@
-// Where each operand and local is right now. Operands stay lazy until they are used; registers cache the locals.
+// Where each operand and local is right now.
+//
+// An operand is lazy: a constant or a local is only named on the stack, and nothing is loaded until an instruction uses
+// it. A local lives in its frame slot, and a register may cache it. The register is dirty while it is newer than the
+// slot.
 #pragma once
 
 #include <array>
@@ -14,12 +18,13 @@
 
 namespace tally::jit {
 
-/// Float arithmetic must give one particular NaN, and the processor may give another. The result's register is then
-/// marked with its shape, and is mended only when something could see its bits: more arithmetic of the same shape, or a
-/// comparison, cannot.
+/// Float arithmetic must give the canonical NaN, and the processor may give another. So a result's register is marked
+/// with its shape, and its NaNs are made canonical only when their bits could be seen. More arithmetic of the same
+/// shape cannot see them, nor can a comparison.
 enum class PendingNan : u8 { no, f32, f64, f32x4, f64x2 };
 
-/// The locals that are in registers. Every edge into a label brings about that label's.
+/// The locals that are in registers. Each label has such a state, and every edge to the label moves the locals to match
+/// it.
 struct RegisterState {
   RegSet registers = 0;
   /// Those that are newer than their slots.
@@ -77,7 +82,8 @@ class Allocator {
     if (at.is_reg()) temporaries_ |= bit(at.reg);
     push({.at = at, .type = type});
   }
-  /// A register, memory or an immediate of any width.
+  /// Gives a register, memory or an immediate of any width. Its NaNs are made canonical, unless their shape is
+  /// `accepted`.
   Arg pop(PendingNan accepted = PendingNan::no) {
     assert(height_ != 0);
     --height_;
@@ -130,7 +136,8 @@ class Allocator {
 
   // Control flow. None of these keeps the flags.
 
-  /// Puts the operands in their slots, all but the top `kept`. Constants stay, all but the top `constants`.
+  /// Puts the operands in their slots, all but the top `kept`. A constant needs no slot, and gets one only if it is
+  /// among the top `constants`.
   void spill_operands(u32 kept = 0, u32 constants = 0);
   void canonicalise_all();
   /// Stores those of the locals that are dirty.
@@ -140,14 +147,18 @@ class Allocator {
   /// The locals that are worth their present registers where the demand is this.
   [[nodiscard]] LocalSet worth_registers(const Demand& demand) const;
   [[nodiscard]] const RegisterState& state() const { return state_; }
+  /// The present state, with only these locals in registers.
   [[nodiscard]] RegisterState state_of(LocalSet locals) const;
   /// Adds the loop's own locals, if they are wanted and their registers are free.
   void add_loop_locals(RegisterState& state, LocalSet wanted) const;
+  /// Adds the moves that turn the present state into the target. A dirty local that is live there is stored, unless the
+  /// target lets it stay dirty.
   void plan_edge(const RegisterState& target, LocalSet live, Moves& moves) const;
   /// Goes on with this state, at a label or after a call.
   void adopt(const RegisterState& state);
   /// Makes the state's registers the ones that their locals return to.
   void prefer(const RegisterState& state);
+  /// If `next` stores its operand in a local, the register where that local is expected. Otherwise no_reg.
   [[nodiscard]] Reg home_of_destination(const vm::Instr& next) const {
     return next.op == vm::Op::local_set || next.op == vm::Op::local_tee ? locals_[next.index].home : no_reg;
   }
@@ -233,7 +244,7 @@ class Allocator {
   RegSet locked_ = 0;
   std::array<PendingNan, kRegCount> pending_nans_{};
 
-  /// Of the innermost loop.
+  /// The state at the innermost loop's head, and the locals that have registers there.
   RegisterState loop_head_;
   LocalSet loop_locals_ = 0;
   /// Those of them whose registers are among kKeptRegs.

@@ -14,6 +14,8 @@ void Allocator::store_locals(LocalSet locals) {
   });
 }
 
+/// If the call leaves kKeptRegs alone, the locals that are read soon after it stay in those or move to free ones. Every
+/// other local that is still live goes to its slot.
 RegisterState Allocator::plan_call(bool is_keeping, Moves& moves) {
   const Demand& demand = liveness_.before[position_];
   RegisterState after{.proven = state_.proven};
@@ -108,7 +110,7 @@ LocalSet Allocator::of_class(LocalSet locals, RegSet registers) const {
   return found;
 }
 
-/// The `count` of the locals that the loop uses most.
+/// Of these locals, the `count` that the loop uses most.
 LocalSet Allocator::heaviest(LocalSet locals, int count, u32 loop) {
   if (std::popcount(locals) <= count) return locals;
   const Liveness::Weights weights = liveness_.weigh(*body_, body_->blocks[loop]);

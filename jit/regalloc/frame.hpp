@@ -33,8 +33,9 @@ class Frame {
     activation_ = innermost().caller;
   }
 
-  /// From rsp to the end of the return address, and how much of that a real call does not need.
+  /// The bytes from rsp to the end of the return address.
   [[nodiscard]] u32 native_bytes() const { return plan_->inlined_bytes + plan_->frame_bytes; }
+  /// The room for deeper inlined calls, which rsp rises over during a real call.
   [[nodiscard]] u32 unused_bytes() const { return plan_->inlined_bytes - innermost().depth_bytes; }
   [[nodiscard]] u32 slot_bytes() const { return plan_->activations[0].slot_bytes; }
 

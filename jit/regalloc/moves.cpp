@@ -4,6 +4,8 @@
 
 namespace tally::jit {
 
+/// A register can be written once no other move still has to read it. When no move is ready the rest form cycles, and
+/// the scratch register breaks one.
 void Moves::emit_copies(Assembler& code) {
   while (copies_ != 0) {
     RegSet read = 0;
@@ -13,7 +15,7 @@ void Moves::emit_copies(Assembler& code) {
     copies_ &= ~ready;
     if (ready != 0) continue;
 
-    // Only cycles are left. Opening one lets it unwind before the scratch register is needed again.
+    // A broken cycle unwinds completely before the scratch register is needed again.
     Arg& source = sources_[first_of(copies_)];
     const Arg scratch = reg(is_vector(source.reg) ? kVectorScratch : kScratch, source.size);
     code.move(scratch, source);

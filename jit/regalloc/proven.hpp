@@ -9,7 +9,8 @@
 
 namespace tally::jit {
 
-/// What it holds lasts until the execution ends: a memory never shrinks, and a page is paid for only once.
+/// A check that has been passed stays true until the execution ends: a memory never shrinks, and a page is paid for
+/// only once.
 class Proven {
  public:
   /// A group of the plan whose whole range may be read and perhaps written. `local` is its local's bit, if it has one.
@@ -26,7 +27,7 @@ class Proven {
     const Group* found = find(group);
     return found != nullptr && (found->is_writable || !is_write);
   }
-  /// It may decline, for lack of room.
+  /// A group that finds no room is forgotten, which only costs another barrier.
   void add(const Group& group) {
     remove_if([&](const Group& other) { return other.index == group.index; });
     if (count_ == groups_.size()) return;

@@ -67,7 +67,8 @@ class Assembler {
   Placement link(CodeSpace& space);
 
   void emit(Inst inst, const Arg& a = {}, const Arg& b = {}, const Arg& c = {}, const Arg& d = {});
-  /// Between any two places of one size. Keeps the flags. Memory to memory, and wide immediates, pass through scratch.
+  /// Moves between any two places of one size, and keeps the flags. A move from memory to memory, or of a wide
+  /// immediate to memory, changes a scratch register.
   void move(const Arg& to, const Arg& from);
   /// As `move`, but may change the flags.
   void move_or_clear(const Arg& to, const Arg& from);
@@ -80,7 +81,7 @@ class Assembler {
   void rewrite(Position position, Inst inst, const Arg& a, i32 immediate);
 
   Label label();
-  /// For something that is in the space already.
+  /// A label for code or data that is in the space already.
   Label label_of(Address address);
   void bind(Label label);
   Label here();
@@ -90,6 +91,7 @@ class Assembler {
   /// Makes a linked call, or a jump out of its section, go elsewhere. `end` is where the instruction ends.
   static void retarget(const CodeSpace& space, Address end, Address target);
 
+  /// Puts the value in the data section, once for each function, and gives the operand that reads it.
   Arg constant(vm::Value value, u8 size = 16);
   /// Eight bytes for each target: its address.
   Label jump_table(std::span<const Label> targets);

@@ -85,7 +85,7 @@ struct Context {
   /// While the host runs: the execution's stack, and on it the address that the host returns to.
   u8* suspended_stack;
   const u8** return_address;
-  /// Of table 0.
+  /// The entries and the size of table 0, which indirect calls read.
   const vm::Table::Entry* table_entries;
   u64 table_size;
   vm::Value* const* globals;
@@ -93,7 +93,7 @@ struct Context {
   union {
     /// The counter, unless it is kept in its register.
     i64 counter;
-    /// Those of the profile's current node. Code that is profiled has the counter in its register.
+    /// The counts of the profile's current node. Code that is profiled has the counter in its register.
     u64* counts;
   };
   CounterInterface* counter_interface;
@@ -101,7 +101,7 @@ struct Context {
   vm::Ref foreign_callee;
   /// Where a stub keeps the scratch register for a moment.
   u64 scratch;
-  /// For a barrier's slow path.
+  /// What a barrier's slow path tells its service.
   Reach reach;
 
   static Context& of(const vm::Execution& execution) {

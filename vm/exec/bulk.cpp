@@ -7,7 +7,7 @@
 namespace tally::vm {
 namespace {
 
-/// Comes before any check of bounds.
+/// Charges for a length, which comes before any check of its bounds. False means Trap::out_of_instructions.
 bool charge_length(Execution& execution, u64 length) {
   const Code& code = execution.instance().code();
   if (code.costs().per_length == 0 || code.options().metering == Metering::none) return true;

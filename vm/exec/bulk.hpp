@@ -14,7 +14,7 @@ constexpr bool bulk_has_result(Op op) { return op == Op::ref_func || info(op).re
 /// Finds the operands in `values`, first to last, and leaves the result in `values[0]`.
 Trap run_bulk(Execution& execution, const Instr& instr, Value* values) noexcept;
 
-/// The two that are hot, with less ceremony.
+/// The two that are run most can also be called directly.
 Trap memory_copy(Execution& execution, u64 to, u64 from, u64 bytes) noexcept;
 Trap memory_fill(Execution& execution, u64 to, u64 byte, u64 bytes) noexcept;
 

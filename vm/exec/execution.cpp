@@ -160,6 +160,7 @@ void Execution::end_period() {
   period_.compiled_bytes = instance_.code().compiled_bytes();
 }
 
+/// Ends a period, and moves the paused execution to whichever tracking is chosen for the next.
 void Execution::review_tracking() {
   end_period();
   period_.stack_bytes = instance_.code().stack_in_use(*this);

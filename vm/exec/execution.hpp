@@ -92,7 +92,8 @@ class Execution {
   /// The slow paths of `read` and `write`. These two also open a page that has faulted.
   void before_read(u64 address, u64 bytes);
   void before_write(u64 address, u64 bytes);
-  /// For a barrier that has had to take a long way round, so that the choice of a tracking can allow for it.
+  /// The JIT calls this when a shared barrier fails and its frame moves to other code. The choice of a tracking allows
+  /// for what that costs.
   void note_detour() { ++period_.detours; }
 
   [[nodiscard]] Value* values() const { return values_; }
@@ -147,7 +148,7 @@ class Execution {
   void end_period();
   void review_tracking();
   void return_to_barriers();
-  /// The memory may have ended the watch that the running code relies on.
+  /// Returns to barriers if the memory has ended the watch that the running code relies on.
   void follow_memory() {
     if (tracking_ == Tracking::protection && !memory_.is_watching()) [[unlikely]]
       return_to_barriers();

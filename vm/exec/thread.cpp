@@ -38,7 +38,7 @@ void on_segmentation_fault(int signal, siginfo_t* info, void* context) {
   if (!is_ours) forward(signal, info, context);
 }
 
-/// At every attachment, since a test framework or crash reporter may have put its own handler in place of ours.
+/// Runs at every attachment, since a test framework or crash reporter may have put its own handler in place of ours.
 void install_handler() {
   const std::lock_guard lock(handler_mutex);
   struct sigaction current {};

@@ -12,7 +12,7 @@ namespace tally::vm::interpreter {
 
 /// Slots grow up from the start of the execution's stack, and frames down from its end.
 struct Frame {
-  /// These two are the caller's.
+  /// Where the caller goes on, and where its slots are.
   const Step* resume_at;
   u8* slots;
   /// Set only while profiling.
@@ -67,6 +67,7 @@ Outcome dispatch(Machine& machine) noexcept;
 Status start(Execution& execution, const ThreadedCode& threaded, u32 function) noexcept;
 Status resume(Execution& execution) noexcept;
 
+/// The data of a step that has some, which lies in the step after it.
 template <typename Data>
 TALLY_INLINE Data data_of(const Step* step) {
   return meaning::read<Data>(&step[1].a);

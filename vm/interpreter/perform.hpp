@@ -77,6 +77,7 @@ struct Registers {
     return advance(steps);
   }
 
+  /// Ends a step that computes: the result goes to its slot and to its bank's accumulator.
   template <typename T>
   TALLY_INLINE Outcome give(T result) {
     if constexpr (meaning::kMayTrap<T>) {
@@ -165,7 +166,7 @@ template <Op kOp, auto kFunction, Form kForm>
   }
 }
 
-/// Its immediate has only 32 bits, since it also has a charge.
+/// A branch needs `charge` for its charge, so its immediate has only the 32 bits of `b`.
 template <auto kTest, Form kForm>
 [[gnu::flatten]] TALLY_INLINE Outcome branch(Registers& r) {
   const u64 b = kForm >= slot_imm ? static_cast<u64>(static_cast<i32>(r.step->b)) : r.second<u64, kForm>();
@@ -177,13 +178,14 @@ TALLY_INLINE Outcome replace_lane(Registers& r) {
   return r.give(simd::replace(r.slot<Vector>(r.step->a), r.slot<Lane>(r.step->b), r.step->third()));
 }
 
-/// By a mask, since a branch would often be mispredicted.
+/// Selects by a mask, since a branch would often be mispredicted.
 TALLY_INLINE Outcome select_by(Registers& r, u64 condition) {
   const u64 mask = condition != 0 ? ~u64{0} : 0;
   return r.give((r.slot<u64>(r.step->a) & mask) | (r.slot<u64>(r.step->b) & ~mask));
 }
 
-/// No accumulator is kept across the call, or it would have to live on the stack.
+/// Clears the accumulators after the call. If one had to survive it, the compiler would keep that one on the stack in
+/// every handler.
 template <typename Result>
 TALLY_INLINE Outcome call_computation(Registers& r) {
   const Step* step = r.step;

@@ -8,7 +8,7 @@ namespace tally::vm::interpreter {
 
 // clang-format off
 
-/// Its kind in the form `slot_slot`. `has_steps(op)` must hold.
+/// The instruction's kind in the form `slot_slot`. `has_steps(op)` must hold.
 constexpr Kind kind_of(Op op) {
   switch (op) {
 #define X(name, ...) case Op::name: return Kind::name##_slot_slot;
@@ -27,7 +27,7 @@ constexpr Kind branch_kind_of(Op test) {
   }
 }
 
-/// `nop` for anything but a test that a branch can make.
+/// The negation of a test that a branch can make, and `nop` for any other instruction.
 constexpr Op opposite(Op test) {
   switch (test) {
 #define X(name, other) case Op::name: return Op::other;
@@ -37,7 +37,8 @@ constexpr Op opposite(Op test) {
   }
 }
 
-/// The instruction that gives the same with its operands exchanged, or `nop`. Floats give only one NaN.
+/// The instruction that gives the same with its operands exchanged, or `nop`. Float sums and products qualify because
+/// any NaN that they give is the canonical one.
 constexpr Op mirrored(Op op) {
   switch (op) {
 #define X(T) \

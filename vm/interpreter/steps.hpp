@@ -42,10 +42,10 @@ struct Step {
 };
 
 /// A step that computes leaves its result in its slot and also in an accumulator, from which a later step can have it
-/// without waiting for memory. Each of these has one. References count as integers.
+/// without waiting for memory. There is an accumulator for each bank. References count as integers.
 enum Bank : u8 { integers, floats, doubles, vectors, kBanks };
 
-/// Of a letter in the opcode table's signatures.
+/// The bank for a letter in the opcode table's signatures.
 constexpr Bank bank_of(char letter) {
   return letter == 'f' ? floats : letter == 'd' ? doubles : letter == 'v' ? vectors : integers;
 }
@@ -78,7 +78,7 @@ struct StepFacts {
   /// What is charged by then and not debited yet; a trap settles it.
   i32 pending = 0;
   Kind kind = Kind::data;
-  /// Of a load or store.
+  /// How many bytes a load or store touches.
   u8 access_bytes = 0;
 };
 
@@ -93,13 +93,13 @@ class StepOffsets {
   std::unordered_map<u32, std::vector<u32>> by_function_;
 };
 
-/// The first step is where the outermost function returns to. A function starts with a step that is not run: `to` is
-/// its frame's nominal size and `charge` its first segment's price.
+/// A module's steps. The first is where the outermost function returns to. Each function starts with its head, a step
+/// that is not run: `to` is its frame's nominal size, and `charge` is its first segment's price.
 struct ThreadedCode {
   std::vector<Step> steps;
   /// One for each step.
   std::vector<StepFacts> facts;
-  /// Of each function that the module defines.
+  /// For each function that the module defines, the position of its head.
   std::vector<u32> starts;
   /// Body::probes of each, if the code is profiled.
   std::vector<u32> probes;

@@ -1,5 +1,11 @@
-// From a body to steps. Locals and constants become operands of the steps that use them, comparisons join their
-// branches, and a segment's price waits for the next branch that is taken, call or return.
+// Translates a Body to steps, in one pass.
+//
+// The translator keeps a stack of operands, each of which names a slot or is a constant. `local.get` and constants emit
+// nothing: they push the local's own slot, or the constant, and the step that uses the operand reads it from there. An
+// operand is *settled* by a copy to the slot of its height, when its local is about to be written or paths are about to
+// part. A comparison joins the branch that follows it.
+//
+// A segment's price stays pending until the next branch that is taken, call or return, whose step debits it.
 #include <cassert>
 #include <cstring>
 
@@ -13,6 +19,7 @@ namespace {
 
 /// Only this many operands may stand for locals or constants, which bounds every search of the stack.
 constexpr u32 kWindow = 16;
+/// A larger pending price gets a step of its own, so that sums of them fit a step's `charge`.
 constexpr i64 kMostPending = 1 << 28;
 
 constexpr bool fits_branch(u64 constant) { return static_cast<i64>(constant) == static_cast<i32>(constant); }
@@ -42,7 +49,7 @@ class Translator {
     clear_locals();
     note_offsets(0);
     for (position_ = 1; position_ < body.code.size(); ++position_) {
-      // Of the instructions that share steps, only the first can trap, or else the charge that a loop takes in.
+      // `translate` may take several instructions. A backtrace can only be at the first, or at the charge after a loop.
       const u32 first = position_;
       translate(ahead(0));
       note_offsets(body.code[first].op == Op::loop ? position_ : first);
@@ -70,7 +77,7 @@ class Translator {
   struct Operand {
     u32 slot = kNoSlot;
     bool is_vector = false;
-    /// Where there is no slot.
+    /// The value of an operand that has no slot.
     u64 constant = 0;
   };
   /// An instruction with its operands. One that has a single operand has a constant as `b`.
@@ -137,6 +144,7 @@ class Translator {
   // Accumulators.
 
   void forget_accumulators() { accumulated_.fill(kNoSlot); }
+  /// The slot gets a new value, so no accumulator has that slot's value any more.
   void overwrite(u32 slot) { std::ranges::replace(accumulated_, slot, kNoSlot); }
   void accumulate(Bank bank, u32 slot) {
     overwrite(slot);
@@ -152,7 +160,8 @@ class Translator {
     if (has_first) return acc_slot;
     return is_accumulated(b, bank_of(info(op).operands[1])) ? slot_acc : slot_slot;
   }
-  /// Of two ways to say the same, picks the one that more steps have in common.
+  /// Exchanges the operands, if the instruction allows it and that makes the accumulator the first. So fewer kinds of
+  /// step are needed.
   [[nodiscard]] Operation normalised(const Operation& operation) const {
     if (form_of(operation) != slot_acc || mirrored(operation.op) == Op::nop) return operation;
     return {mirrored(operation.op), operation.b, operation.a};
@@ -197,6 +206,7 @@ class Translator {
     cut_to(height);
     return slot_at(height);
   }
+  /// Settles the operands that stand for the local, which is about to be written.
   void detach(u32 local) {
     for (std::size_t i = settled_; i < stack_.size(); ++i) {
       if (stack_[i].slot == slot_of(local)) settle_operand(i);
@@ -259,13 +269,16 @@ class Translator {
     return emit(in_form(branch_kind_of(used), form_of({op, a, b})),
                 {.a = a.slot, .b = b.slot != kNoSlot ? b.slot : static_cast<u32>(b.constant), .charge = pending_});
   }
+  /// Points a branch at a block's label, or notes it until the block ends. A branch to a loop goes past the head's
+  /// test, and so debits the head's price itself.
   void aim(u32 branch, u32 block) {
     Label& label = labels_[block];
     if (body_->blocks[block].op != Op::loop) return label.branches.push_back(branch);
     threaded_.steps[branch].to = distance(branch, label.head);
     threaded_.steps[branch].charge += label.price;
   }
-  /// Makes the next step the branch's target. What is pending there, the branch does not debit.
+  /// Makes the next step the branch's target. The code there will debit what is pending here, so the branch debits that
+  /// much less.
   void land(u32 branch) {
     threaded_.steps[branch].to = distance(branch, threaded_.steps.size());
     threaded_.steps[branch].charge -= pending_;
@@ -305,6 +318,8 @@ class Translator {
     leave_to(block);
     land(skip);
   }
+  /// The `table` step picks one of the jumps that follow it. A jump whose label takes values goes to a few steps that
+  /// move them.
   void branch_table(const Instr& instr) {
     const u32 first = emit(Kind::table, {.a = pop().slot, .b = static_cast<u32>(instr.value - 1)}) + 1;
     for (u32 i = 0; i < instr.value; ++i) emit_branch(nullptr);
@@ -383,7 +398,8 @@ class Translator {
 
   // Computing.
 
-  /// Only the second operand can stay a constant.
+  /// Pops an instruction's operands, and rewrites it as a commoner one where it can. Only the second operand can stay a
+  /// constant.
   Operation pop_operation(const Instr& instr) {
     if (tests_for_zero(instr.op)) return {Op::i64_eq, pop(), {}};
     if (instr.op == Op::i32_wrap_i64) return {Op::i64_and, pop(), {.constant = ~u32{0}}};
@@ -433,6 +449,7 @@ class Translator {
     if (opposite(operation.op) != Op::nop && join_branch(operation)) return;
     emit_operation(operation, result(info(operation.op).result == 'v'));
   }
+  /// For an instruction that has no steps of its own: it replaces a lane, or else calls its Computation.
   void compute_otherwise(const Instr& instr) {
     const OpInfo& facts = info(instr.op);
     const u32 b = facts.operand_count == 2 ? pop().slot : kNoSlot;
@@ -447,6 +464,7 @@ class Translator {
     forget_accumulators();
     accumulate(is_vector ? vectors : integers, to);
   }
+  /// Emits a `select` or a `bitselect`, which have three operands.
   void choose(Kind kind, Bank bank) {
     const Operand condition = pop();
     const u32 b = pop().slot;
@@ -459,7 +477,8 @@ class Translator {
 
   // Memory and variables.
 
-  /// Leaves in `offset` what is still to be added.
+  /// Pops an index. An offset that is too large for a load or store gets a step that adds it, and `offset` is then
+  /// zero.
   Operand pop_address(u64& offset) {
     const Operand index = pop();
     if (offset <= kMostOffset) return index;

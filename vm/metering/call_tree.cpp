@@ -141,7 +141,8 @@ void CallTree::rebuild_edges(std::size_t size, bool keeps_unused) {
   }
 }
 
-/// Gives null if the tree has no room.
+/// Gives the node that a call leads to, or null if it is new and the tree has no room. A known edge is moved to its
+/// home, where compiled code will find it next time.
 Node* CallTree::find_or_add(Node* caller, u32 function, u32 site, u32 probes) {
   if (Edge& known = find_edge(caller, function, site); known.from != nullptr) {
     // No free edge lies between the two, so a search still finds the one that is displaced.
@@ -242,6 +243,8 @@ void CallTree::end_temporaries(const Node* kept) {
   }
 }
 
+/// Credits what was cut off beneath a node to each function on the node's stack, once even if it is there several
+/// times.
 void CallTree::add_hidden_totals() {
   std::unordered_map<u32, const Node*> last_credited;
   for_each_used_node(nodes_.front(), [&](const Node& node) {
@@ -252,7 +255,9 @@ void CallTree::add_hidden_totals() {
   });
 }
 
-/// What was charged last is what the limit cut off. Untested charges can put that in several nodes.
+/// Takes instructions off the nodes until they sum to the limit. The excess is what was charged last, so it comes first
+/// off the late page charges and the current stack. Untested charges can leave more in calls that have returned, and
+/// that comes off the largest nodes.
 void CallTree::cut_to(u64 limit, Node* late_pages) {
   std::vector<Node*> nodes;
   for_each_used_node(nodes_.front(), [&](Node& node) {

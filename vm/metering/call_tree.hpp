@@ -33,7 +33,7 @@ struct ExecutionProfile {
 
     bool operator==(const Node&) const = default;
   };
-  /// Of the Probe with this number in the node's function.
+  /// The count of one Probe, which goes by its number in the node's function.
   struct Count {
     u32 node;
     u32 probe;
@@ -49,6 +49,7 @@ struct ExecutionProfile {
   std::vector<Node> nodes;
   /// By node, and none is zero.
   std::vector<Count> counts;
+  /// Whether some stacks were merged or cut short, because of deep recursion or a full tree.
   bool are_joined = false;
   std::vector<HiddenTotal> hidden_totals;
 };
@@ -69,8 +70,8 @@ class CallTree {
   /// From this depth on, a recursive call is put beneath the latest function that was new to the stack. Such a stack
   /// has lost its repetitions and none of its functions, so every function's total stays right.
   static constexpr u32 kRecursionDepth = 200;
-  /// Past one of these, a new stack is cut down to its innermost function. ExecutionProfile::hidden_totals makes up for
-  /// that.
+  /// Past one of these limits, a new stack is cut down to its innermost function. ExecutionProfile::hidden_totals keeps
+  /// the totals of the functions that were cut off right.
   static constexpr u32 kMaxDepth = 400;
   static constexpr u32 kMaxStacks = 250'000;
   static constexpr u64 kMaxCounts = 8'000'000;
@@ -110,18 +111,19 @@ class CallTree {
       u32 function = 0;
       u32 site = 0;
     };
+    /// The terms of the hash in `home`. Compiled code computes the same one, in jit/lower/probes.cpp.
     static constexpr u32 kEdgeShift = 5;
     static constexpr u32 kSpread = 0x61c8'8647;
     static constexpr u32 kSpreadShift = 22;
     static constexpr u32 salt(u32 function) { return function * 0x9e37'79b1U >> 7; }
-    /// Where the search for an edge begins.
+    /// An edge's home: the place in the table where the search for it begins.
     [[nodiscard]] u32 home(const Node* from, u32 function, u32 at) const {
       const u32 spread = reinterpret_cast<std::uintptr_t>(from) * kSpread >> kSpreadShift;
       return ((spread ^ salt(function) ^ at << kEdgeShift) & edge_mask) >> kEdgeShift;
     }
 
     Node* current = nullptr;
-    /// Of the latest call, in code that counts segments.
+    /// Where the latest call is in the module's bytes, in code that counts segments.
     u32 site = 0;
     /// That call's number in its function, from 1. A tail call has 0, since it leads on from another function's node.
     u32 call_number = 0;
@@ -156,8 +158,9 @@ class CallTree {
   }
   /// The node for a call from the current one, at the cursor's site.
   Node* child(u32 function, u32 probes) noexcept;
-  /// The same, for code that looks in Node::callees before the edges. They lie beside the caller's counts, which are in
-  /// the processor's cache. `calls` is the highest call number in `function`.
+  /// The same, and notes the node in its caller's Node::callees. Code that counts segments looks there before the
+  /// edges, since the callees lie beside the caller's counts and so are in the processor's cache. `calls` is the
+  /// highest call number in `function`.
   Node* child_of_call(u32 function, u32 probes, u32 calls) noexcept;
 
   /// Moves so many instructions, which are being charged now, from the current node to a frame of page charges.
@@ -201,7 +204,7 @@ class CallTree {
   u64 arena_bytes_ = 0;
   std::vector<Cursor::Edge> edges_;
   std::size_t edge_count_ = 0;
-  /// Of the nodes that the edges lead to.
+  /// The number of counts in the nodes that the edges lead to.
   u64 probes_ = 0;
   /// Whether some nodes may be left from earlier executions.
   bool has_old_nodes_ = false;

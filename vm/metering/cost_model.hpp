@@ -34,7 +34,7 @@ struct FeeOverride {
 struct CostModel {
   std::string_view name;
 
-  /// Whether the base price of an opcode is what the opcode table says. Otherwise each that it prices at all costs 1.
+  /// Whether the base price of an opcode is what the opcode table says. Otherwise it is 1, or 0 if the table says 0.
   bool table_prices = true;
   std::span<const PriceOverride> price_overrides{};
   u32 function_entry = 0;

@@ -44,7 +44,8 @@ struct Feedback {
   static constexpr u64 kLongestString = 128;
   static constexpr u32 slot_of(u32 place) { return place * 0x9e37'79b1U >> 16; }
 
-  /// A site has a share of the room, so that one long loop does not take it all.
+  /// Adds an item, unless its site has had its share: one long loop must not take all the room. Code that reports
+  /// comparisons counts no visits, so `visits` is free to count each site's items.
   template <typename Item>
   void note(std::set<Item>& items, Item item) {
     constexpr std::size_t kMostItems = 50'000;

@@ -7,7 +7,8 @@
 
 namespace tally::vm {
 
-/// Its count times an instruction's price is exactly what that instruction has cost.
+/// What one count of a profile stands for. The count times an instruction's price is exactly what that instruction has
+/// cost.
 struct Probe {
   struct Instruction {
     /// In the module's bytes.
@@ -22,10 +23,10 @@ struct Probe {
   std::vector<Instruction> instructions;
 };
 
-/// Of a function that the module defines, in the order of their numbers. It decodes the function each time.
+/// The probes of a function that the module defines, in the order of their numbers. It decodes the function each time.
 std::vector<Probe> probes_of(const Module& module, const CostModel& costs, u32 function);
 
-/// The body has offsets. Each segment, call and charged length gets an Op::probe.
+/// Adds an Op::probe for each segment, call and charged length. `plain` must have offsets.
 Body with_probes(const Module& module, const CostModel& costs, const Body& plain);
 /// The same for a fuzzer: one probe for each segment, or one for each comparison of integers.
 Body with_visit_probes(const Body& plain);

@@ -1,4 +1,4 @@
-// A function body, validated and priced: the plan that every engine compiles from, so that they cannot disagree.
+// A function body, validated and priced: every engine compiles from it, so that they cannot disagree on a count.
 #pragma once
 
 #include <array>
@@ -130,7 +130,8 @@ struct BodyRules {
   u64 max_instructions = ~u64{0};
 };
 
-/// What a Body has beyond its instructions and charges. Each of the last three is a set of probes, with offsets.
+/// What a Body has beyond its instructions and charges. `probes` are a profile's, and `visits` and `comparisons` are a
+/// fuzzer's. All three come with offsets.
 enum class BodyExtras : u8 { none, offsets, probes, visits, comparisons };
 
 class Validator;

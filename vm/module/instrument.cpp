@@ -47,13 +47,14 @@ class Instrumenter {
   }
 
  private:
-  /// Starts a copy of a section of `count` items, which wants one more.
+  /// Starts a copy of a section that has `count` items. The caller appends one more.
   Writer& extend(SectionId id, std::size_t count) {
     Writer& out = changed_[id].unsigned_number(count + 1);
     const Section* old = module_.find_section(id);
     return old != nullptr ? out.raw(items_of(old->contents)) : out;
   }
 
+  /// Writes the sections in order. A changed one takes the place of the old one, or of one that the module lacked.
   Bytes assemble() {
     Writer out;
     out.preamble();
@@ -75,6 +76,7 @@ class Instrumenter {
     return std::move(out.bytes);
   }
 
+  /// Copies the function's bytes, and inserts code at the offset of each charge and of each length that is charged for.
   [[nodiscard]] Bytes metered(const Body& body) const {
     const ByteView source = module_.functions[body.function].body;
     Writer out;

@@ -22,7 +22,7 @@ struct FuncType {
 /// As "(i32, i32) -> (i64)".
 std::string to_string(const FuncType& type);
 
-/// Of a memory, in pages, or of a table, in entries.
+/// The sizes that a memory may have, in pages, or a table, in entries.
 struct Limits {
   u64 minimum = 0;
   std::optional<u64> maximum{};

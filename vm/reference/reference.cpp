@@ -179,7 +179,8 @@ class alignas(Value) Evaluator {
                                              .b = second & mask});
   }
 
-  /// Reading may charge for a page early, or for one that the function leaves alone.
+  /// Notes the two ranges that a function like `memcmp` is given. Reading them may charge for a page early, or for one
+  /// that the function leaves alone.
   void note_strings() {
     const u64 first = frame_->locals[0].low;
     const u64 second = frame_->locals[1].low;

@@ -97,6 +97,8 @@ void Baseline::restore(const PageMap& map) {
   map_ = map;
 }
 
+/// A hash is a sum over small pages. So the working copy's is the map's, plus a correction for each changed page: its
+/// new hashes less its old ones. A correction is kept until its page changes again.
 u64 Baseline::hash() {
   while (!unhashed_pages_.empty()) {
     const u32 page = unhashed_pages_.back();

@@ -58,7 +58,8 @@ class alignas(16) Instance {
 
   /// Applies the active segments, and commits. The start function is the caller's to run.
   [[nodiscard]] Trap initialize();
-  /// The same for a memory that gets its contents from elsewhere: the data segments are only checked.
+  /// The same for a memory that gets its contents from elsewhere: the data segments are only checked, and nothing is
+  /// committed.
   [[nodiscard]] Trap initialize_tables();
   /// Puts the committed globals back beside the memory, after another instance has used it.
   void reclaim_memory();
@@ -90,7 +91,7 @@ class alignas(16) Instance {
   void drop_data(u32 index) { drop(index); }
   void drop_elements(u32 index) { drop(module().data.size() + index); }
 
-  /// As Memory's functions of the same names, with the globals.
+  /// These do what Memory's functions of the same names do, and take the mutable globals along.
   void commit();
   void roll_back();
   [[nodiscard]] Patch commit_reversibly();

@@ -119,20 +119,22 @@ std::optional<u64> Memory::grow(u64 pages) {
   const u64 old_bytes = size();
   if (pages > (max_bytes_ - old_bytes) / kPageBytes) return std::nullopt;
   resize(old_bytes + pages * kPageBytes);
-  // Memories that are measured against this one get a huge page as they fill up, and it must not look slower for that.
+  // A memory with an undo log gets huge pages as it fills up. One without is its yardstick, and must get them too.
   const u64 next_huge_page = (old_bytes + Mapping::kHugePageBytes - 1) & -Mapping::kHugePageBytes;
   if (!has_undo_log_ && next_huge_page < size()) prepare_huge_page(next_huge_page);
   return old_bytes / kPageBytes;
 }
 
 bool Memory::may_access(u64 address, u64 bytes, bool is_write) const {
-  // The state of the last chunk but one speaks for the last.
+  // A state covers the next chunk too, so the range's last chunk needs no test.
   const i8* const first = states() + (address >> kChunkShift);
   const i8* const end = states() + ((address + bytes - 1) >> kChunkShift);
   const i8 least = is_write ? layout::kWritable : layout::kReadable;
   return std::all_of(first, end, [least](i8 state) { return static_cast<u8>(state) >= static_cast<u8>(least); });
 }
 
+/// Makes the page's chunks readable. The state of a page's last chunk covers the start of the next page, so it is set
+/// only once both pages have been accessed.
 void Memory::mark_accessed(u64 page) {
   accessed_pages_.push_back(page);
   pages_[page].is_accessed = true;
@@ -162,8 +164,8 @@ bool Memory::is_logged(u64 chunk) const {
   return states()[chunk] == layout::kLogged || states()[chunk] == layout::kWritable;
 }
 
-/// Adds those of these chunks of one page that the undo log lacks, in runs that are as long as they can be. Gives the
-/// bytes that it has copied.
+/// Adds to the undo log whichever of these chunks it lacks, in runs that are as long as they can be. The chunks lie in
+/// one page. Gives the bytes that it has copied.
 u64 Memory::log_chunks(u64 page, u64 first_chunk, u64 end_chunk) {
   Page& facts = pages_[page];
   assert(facts.is_written);
@@ -204,7 +206,9 @@ Memory::FirstUses Memory::before_read(u64 address, u64 bytes) {
   return uses;
 }
 
-/// Logs the chunks that the range touches and one more beside them, so that a state can speak for two.
+/// A chunk may be marked writable only if the undo log has both it and the next one. So this logs the chunks that the
+/// range touches and one more, and marks all but the last of them. At a page's end the extra chunk is the one before,
+/// since the next page may not have been paid for.
 Memory::FirstUses Memory::before_write(u64 address, u64 bytes) {
   assert(bytes != 0 && contains(address, bytes));
   const u64 first_page = address / kPageBytes;

@@ -23,7 +23,7 @@ class Memory {
     bool stores = false;
   };
 
-  /// The other side of a reversible commit: ranges of the memory, and their contents one after another.
+  /// What undoes or redoes a reversible commit: a size, ranges of the memory, and their contents one after another.
   struct Patch {
     struct Range {
       u64 address;
@@ -38,8 +38,9 @@ class Memory {
   struct FirstUses {
     u64 accessed = 0;
     u64 written = 0;
-    /// Those of the written ones that were not all zero, and what the access has had copied to the undo log.
+    /// Those of the written pages that may have held something other than zeros.
     u64 overwritten = 0;
+    /// How much was copied to the undo log.
     u64 bytes_logged = 0;
   };
 
@@ -114,7 +115,7 @@ class Memory {
   using Level = PageProtection::Level;
 
   struct Page {
-    /// This one outlasts a commit. A page without it holds only zeros, though it may be stale.
+    /// A page that is not used holds only zeros, though it may be stale. This is the only flag that outlasts a commit.
     bool is_used : 1 = false;
     /// Whether `is_used` was false at the last commit, for a page that has been written since.
     bool was_unused : 1 = false;
@@ -140,6 +141,7 @@ class Memory {
 
   [[nodiscard]] Level allowed_level(const Page& page) const;
   void set_levels(u64 first, u64 end, Level level);
+  /// Raises the protection level of those pages that are beneath it.
   void open(u64 first, u64 end, Level level);
   void open_all();
   [[nodiscard]] bool is_filling_up(u64 page) const;
@@ -158,11 +160,11 @@ class Memory {
   bool hears_of_loads_;
   Mapping reservation_;
   u8* base_;
-  /// Running code reads a copy in the header. That of each memory has the same place in the processor's caches, so a
-  /// loop over many memories would miss on every one.
+  /// Running code reads a copy of the size in the header. Those copies all compete for one place in the processor's
+  /// caches, so a loop over many memories reads this one.
   u64 size_ = 0;
   u64 committed_size_ = 0;
-  /// An offset in the reservation.
+  /// Where the writable part of the chunk states ends, as an offset in the reservation.
   u64 writable_states_end_ = 0;
 
   std::vector<Page> pages_;

@@ -7,6 +7,7 @@
 
 namespace tally::vm {
 
+/// Only what is in the undo log can have changed, so it compares each run of the log with the memory.
 u64 Memory::changed_small_pages() {
   changed_.resize(pages_.size());
   u64 count = 0;

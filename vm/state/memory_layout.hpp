@@ -27,14 +27,15 @@ inline constexpr u64 kStatedBytes = limits::kMemoryBytes64 + kGuardBytes;
 inline constexpr i32 kChunkStates = 64 - static_cast<i32>(kHeaderBytes);
 static_assert(kStatedBytes / kChunkBytes < kEngineScratch - kChunkStates);
 
-/// What may be done without telling the memory. Each state speaks for its own 256-byte chunk and for the next one, so
-/// one test of an access's first byte covers an access that runs over the chunk's end.
+/// What an access may do without telling the memory. Each 256-byte chunk has a state, which holds for that chunk and
+/// for the next one. So one test, of the chunk of an access's first byte, is enough even if the access runs over the
+/// chunk's end.
 ///
-/// The last chunk of a page can therefore have no state until the next page is in use too. An access there gets a
-/// second chance: the chunk before it speaks for it, provided that the access ends within the page.
+/// The last chunk of a page must therefore stay kUnknown until the next page is in use too. An access there gets a
+/// second chance: if it ends within the page, the state of the chunk before covers it.
 ///
-/// The values are chosen so that one comparison with zero decides a load (not zero) or a store (negative). No chunk
-/// past the memory's end has a state, so an access that passes is also in bounds.
+/// The values are chosen so that one comparison with zero decides a load (not zero) or a store (negative). Every chunk
+/// past the memory's end is kUnknown, so an access that passes is also in bounds.
 enum ChunkState : i8 {
   kUnknown = 0,
   kReadable = 1,

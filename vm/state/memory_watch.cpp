@@ -29,13 +29,13 @@ void Memory::open_all() {
   }
 }
 
+/// If the process can spare no more protected ranges, this gives up on protection and opens every page.
 void Memory::set_levels(u64 first, u64 end, Level level) {
   if (protection_.set(first, end, level)) return;
   watch_ = {};
   open_all();
 }
 
-/// Raises those of the pages that are beneath the level.
 void Memory::open(u64 first, u64 end, Level level) {
   while (first < end && !protection_.is_all_writable()) {
     u64 run_end = first;
@@ -50,6 +50,8 @@ u64 Memory::pages_to_protect(Watch watch) const {
   return exposed - std::min<u64>(exposed, accessed_pages_.size());
 }
 
+/// Lowers each page to the level that the watch allows it. The pages that this execution has used already stay open as
+/// far as the memory has heard of them.
 void Memory::start_watch(Watch watch) {
   assert(watch.stores);
   watch_ = watch;

@@ -44,7 +44,7 @@ struct PageNode {
   struct Place {
     u64 offset = 0;
     u64 checksum = 0;
-    /// Of the node and all that is beneath it.
+    /// The size of the node and of all that is beneath it.
     u64 bytes = 0;
   };
 
@@ -53,25 +53,25 @@ struct PageNode {
   PageNode& operator=(const PageNode&) = delete;
   ~PageNode() { delete known_children.load(); }
 
-  /// Of a branch. Throws UnreadablePage.
+  /// A branch's children. Throws UnreadablePage.
   [[nodiscard]] const Children& children() const;
-  /// Of the leaf for this small page. Throws UnreadablePage.
+  /// Copies out a leaf, which is that of the small page `index`. Throws UnreadablePage.
   void read(u64 index, std::span<u8, kSmallPageBytes> out) const;
   /// Whether the leaf for this small page, which may be null, has these contents. Throws UnreadablePage.
   static bool holds(const PageNode* leaf, u64 index, SmallPageView contents);
   /// Whether the two are known to be equal without looking at their contents.
   static bool is_same(const PageNode* one, const PageNode* other);
 
-  /// The sum over its small pages.
+  /// The sum of its small pages' hashes.
   u64 hash = 0;
   /// Whether it, or a node beneath it, has a storage.
   bool needs_storage = false;
   /// Null for a node that is in memory.
   std::shared_ptr<const PageStorage> storage;
   Place place;
-  /// Of a leaf that is in memory.
+  /// Only a leaf that is in memory has these.
   std::shared_ptr<const SmallPage> contents;
-  /// Of a branch. One in storage gets them from the first thread that asks.
+  /// A branch's children. One in storage gets them from the first thread that asks.
   mutable std::atomic<const Children*> known_children = nullptr;
 };
 

@@ -13,7 +13,7 @@ constexpr double kStoreBarriers = 0.006;
 constexpr double kSlowStore = 50;
 constexpr double kDetour = 100;
 constexpr double kLoggingByte = 0.11;
-/// With opening the page, and protecting it again for a later execution.
+/// A fault, with opening its page and protecting that again for a later execution.
 constexpr double kFault = 10'000;
 constexpr double kLoggingPage = kLoggingByte * kPageBytes;
 constexpr double kProtectingPage = 900;
@@ -24,8 +24,9 @@ constexpr double kReturn = 200'000;
 /// A move rewrites every frame's return address, and so does the move back.
 constexpr double kMovingStackByte = 2;
 
-/// An execution that has done this many times what its entry point usually does is on its own.
+/// An execution that has done this many times what its entry point usually does gets no forecast from earlier ones.
 constexpr double kUnlike = 2;
+/// How many calls of an entry point are expected to share the cost of compiling.
 constexpr double kExpectedCalls = 50;
 /// The share of the newest execution in the running means.
 constexpr double kNewest = 0.3;
@@ -34,6 +35,8 @@ double real(u64 count) { return static_cast<double>(count); }
 
 }  // namespace
 
+/// Prices the period under both trackings. Under protection the barriers' slow paths cannot be seen, so it takes their
+/// cost for each written page from times when they could.
 void TrackingPolicy::add(u32 entry, Tracking current, const Period& period, Estimate& execution) const {
   double slow_paths = 0;
   if (current == Tracking::barriers) {
@@ -70,6 +73,9 @@ const TrackingPolicy::Estimate* TrackingPolicy::forecast(u32 entry, const Estima
   return is_like ? &usual : nullptr;
 }
 
+/// A move to protection has two prices. Its own price is paid at every move, so this execution's gain must cover it.
+/// The lasting price, of compiling and of protecting idle pages, serves later executions too, so what earlier ones
+/// would have saved may help to pay it.
 Tracking TrackingPolicy::choose(u32 entry, Tracking current, const Period& period, const Memory& memory,
                                 Estimate& execution) {
   add(entry, current, period, execution);

@@ -27,7 +27,7 @@ class TrackingPolicy {
     u64 first_loaded = 0;
     u64 first_written = 0;
     u64 first_overwritten = 0;
-    /// Barriers that had to call the memory for a store, and those that had to do more than that.
+    /// Store barriers that had to call the memory, and shared barriers that had to leave for code that shares none.
     u64 slow_stores = 0;
     u64 detours = 0;
     u64 bytes_logged = 0;

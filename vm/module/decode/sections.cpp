@@ -94,7 +94,7 @@ class SectionDecoder {
     for (u32 left = in_.count(what, limit); left != 0; --left) (this->*item)();
   }
 
-  /// For what imports and definitions share an index space.
+  /// Imports and definitions share an index space, so a limit on one section's length is not enough.
   void check_room(std::size_t count, u32 limit, std::string_view what) const {
     if (count == limit) in_.fail(fmt::format("too many {}: the limit is {}", what, limit));
   }

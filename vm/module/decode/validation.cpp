@@ -24,7 +24,7 @@ std::size_t threads_for(const Module& module) {
   return std::min({wanted, static_cast<std::size_t>(CPU_COUNT(&cores)), kMostThreads});
 }
 
-/// The values that some functions named, and their instructions.
+/// What one thread has counted: `Validator::moves` and `Validator::instructions`.
 struct Sizes {
   u64 moves = 0;
   u64 instructions = 0;

@@ -107,6 +107,7 @@ inline void Validator::start_segment(u64 price, bool tested) {
   emit({.op = Op::charge, .lane = static_cast<u8>(tested), .value = price});
 }
 
+/// Pops and pushes the types that the instruction's row in the opcode table names, and records it.
 inline void Validator::apply_signature(Instr instr) {
   const Facts& facts = facts_[static_cast<u16>(instr.op)];
   for (u32 i = facts.operand_count; i != 0; --i) pop(facts.operands[i - 1]);
@@ -214,7 +215,11 @@ inline void Validator::instruction(Op op) {
   }
 }
 
-/// Code that cannot be reached is checked and not recorded. So to record nothing, it takes the whole function for such.
+/// Checks each instruction's types, and adds its price to the charge of the current segment. A branch, or the end of an
+/// arm, ends the segment, and the next instruction that has a price starts another.
+///
+/// Unreachable code is checked and not recorded. So `check` records nothing by treating the whole function as
+/// unreachable.
 template <bool kRecords>
 inline void Validator::walk(u32 function) {
   in_ = Reader(module_, module_.functions[function].body, function);
@@ -423,7 +428,7 @@ void Validator::call(Op op) {
   mark_unreachable();
 }
 
-/// After an instruction that never falls through.
+/// Follows an instruction that never falls through. The rest of its block is unreachable.
 void Validator::mark_unreachable() {
   operands_.resize(floor_);
   frames_.back().polymorphic = true;

@@ -1,4 +1,4 @@
-// The state of validating one function after another. BodyDecoder is its face.
+// Validates one function after another. Engines use it through BodyDecoder and `validate_functions`.
 #pragma once
 
 #include <string>
@@ -16,10 +16,11 @@ class Validator {
   /// Makes the same checks, and records nothing.
   void check(u32 function);
 
-  /// How many values the functions so far have named, and how many all of a module's may.
+  /// How many values the functions so far have declared or moved, as `limits::kValueMoves` counts them.
   [[nodiscard]] u64 moves() const { return move_limit(module_) - moves_left_; }
-  /// In all the functions that it has seen, reachable or not.
+  /// The instructions in all the functions that it has seen, reachable or not.
   [[nodiscard]] u64 instructions() const { return instructions_; }
+  /// The most that `moves` may come to over a whole module.
   static u64 move_limit(const Module& module);
 
  private:
@@ -32,6 +33,7 @@ class Validator {
     u16 price = 0;
   };
 
+  /// The specification's control frame: a block that is open.
   struct Frame {
     static constexpr u32 kUnreached = ~0U;
 
@@ -41,7 +43,7 @@ class Validator {
     /// Whether the stack yields operands of any type, as it does after an unconditional branch.
     bool polymorphic;
     u32 height;
-    /// kUnreached if it opens in code that cannot run.
+    /// Its number in the Body, or kUnreached if it opens in code that cannot run.
     u32 block;
 
     [[nodiscard]] std::span<const ValType> label_types() const { return op == Op::loop ? type->params : type->results; }
@@ -98,7 +100,8 @@ class Validator {
   FuncType function_block_;
   u64 moves_left_;
   u64 instructions_ = 0;
-  /// Functions are first decoded in order, and only then do their values count against the module's limit.
+  /// A function's values count against the module's limit only the first time that it is decoded. Validation goes
+  /// through the functions in order, so any function before this one is being decoded again.
   u32 next_function_ = 0;
   bool is_decoding_again_ = false;
 
