@@ -76,10 +76,6 @@ struct FrameTotals {
   u64 calls = 0;
   u64 heap_growth = 0;
   u64 stable_growth = 0;
-  /// The page charges directly beneath it, or beneath a System API function that it called, and what they were for.
-  u64 page_instructions = 0;
-  u64 pages_accessed = 0;
-  u64 pages_written = 0;
 };
 
 /// Amounts leave out the children's. The root is the first node, and a parent precedes its children.
@@ -144,12 +140,10 @@ struct Event {
   u32 call = 0;
   Entry entry = Entry::update;
   u64 instructions = 0;
-  /// Both counters at its end. Counter 0 is less than `instructions` by `late_page_instructions`, and for no other
-  /// reason.
+  /// Both counters at its end. Neither has seen what ic-2025 charges for heap pages after the code has ended, which is
+  /// the only way in which counter 0 differs from `instructions`.
   u64 counter_0 = 0;
   u64 counter_1 = 0;
-  /// What ic-2025 charges for heap pages after the code has ended, where no counter can see it.
-  u64 late_page_instructions = 0;
   bool trapped = false;
   /// A position among the traps, unless they had no room for it.
   u32 trap = kNone;

@@ -58,7 +58,7 @@ void Recording::add(const MessageRecord& record, u64 source) {
   }
   ++stacks[base].calls;
   add_tree(record, build, base);
-  chains_[context.chain].instructions += record.instructions;
+  paths_[context.path].instructions += record.instructions;
 
   const u32 trap = record.trap ? add_trap(record, build, context.stack) : kNone;
   ++messages;
@@ -74,7 +74,6 @@ void Recording::add(const MessageRecord& record, u64 source) {
       .instructions = record.instructions,
       .counter_0 = record.instructions - record.heap_page_instructions,
       .counter_1 = std::max(record.call_context_instructions, record.instructions) - record.heap_page_instructions,
-      .late_page_instructions = record.heap_page_instructions,
       .trapped = record.trap.has_value(),
       .trap = trap,
   });
@@ -173,7 +172,7 @@ Recording::Context Recording::context_of(const MessageRecord& record, u32 progra
   const u32 call = frame(program, Frame::Kind::call, canisters[canister] + '.' + record.method);
   frames[call].canister = canister;
   const Context caller = known[record.parent_call_context];
-  const Context context{nest_call(caller.stack, call), extend_chain(caller.chain, call)};
+  const Context context{nest_call(caller.stack, call), extend_path(caller.path, call)};
   has_joined_calls |= stacks[context.stack].parent != caller.stack;
   if (record.call_context != 0) known[record.call_context] = context;
   return context;
@@ -190,12 +189,12 @@ u32 Recording::nest_call(u32 caller, u32 frame) {
   return same_method != 0 ? same_method : child({0, frame}, 0);
 }
 
-u32 Recording::extend_chain(u32 chain, u32 frame) {
-  for (u32 link = chain; link != kNone; link = chains_[link].parent) {
-    if (chains_[link].frame == frame) return chain;
+u32 Recording::extend_path(u32 path, u32 frame) {
+  for (u32 link = path; link != kNone; link = paths_[link].parent) {
+    if (paths_[link].frame == frame) return path;
   }
-  const auto [found, is_new] = chains_by_parent_and_frame_.try_emplace({chain, frame}, chains_.size());
-  if (is_new) chains_.push_back({chain, frame});
+  const auto [found, is_new] = paths_by_parent_and_frame_.try_emplace({path, frame}, paths_.size());
+  if (is_new) paths_.push_back({path, frame});
   return found->second;
 }
 
@@ -210,15 +209,15 @@ void Recording::add_tree(const MessageRecord& record, u32 build, u32 base) {
   const u32 program = builds[build].program;
   bool is_joined = detail != nullptr && detail->has_joined_stacks;
   u32 latest = base;
-  joined_.clear();
+  stacks_by_node_.clear();
   for (const CallNode& node : record.call_tree) {
-    const RecordDetail::Node extra = detail != nullptr ? detail->nodes[joined_.size()] : RecordDetail::Node();
-    const Key key{node.parent == CallNode::kNoParent ? base : joined_.at(node.parent),
+    const RecordDetail::Node extra = detail != nullptr ? detail->nodes[stacks_by_node_.size()] : RecordDetail::Node();
+    const Key key{node.parent == CallNode::kNoParent ? base : stacks_by_node_.at(node.parent),
                   function_frame(program, node.function), build, node.function, extra.call_offset};
     // Messages of one method mostly meet their stacks in the same order, which spares the table.
     const bool is_next = latest + 1 < stacks.size() && key == stacks[latest + 1];
     latest = is_next ? latest + 1 : child(key, base);
-    joined_.push_back(latest);
+    stacks_by_node_.push_back(latest);
     Stack& stack = stacks[latest];
     is_joined |= stack.parent != key.parent;
     stack.calls += node.calls;
@@ -244,7 +243,7 @@ void Recording::add_counts(const MessageRecord& record) {
   for (const RecordDetail::Count& each : record.detail->counts) {
     if (each.node != node) {
       node = each.node;
-      counts = &stacks[joined_[node]].counts;
+      counts = &stacks[stacks_by_node_[node]].counts;
       next = counts->begin();
     }
     if (next == counts->end() || next->probe != each.probe) {
@@ -268,8 +267,8 @@ void Recording::add_hidden_totals(const MessageRecord& record, u32 program) {
   std::vector<u32> keys;
   std::vector<u64> amounts;
   for (const CallNode& node : record.call_tree) {
-    const Stack& stack = stacks[joined_[parents.size()]];
-    const bool is_kept = node.parent != CallNode::kNoParent && stack.parent == joined_[node.parent];
+    const Stack& stack = stacks[stacks_by_node_[parents.size()]];
+    const bool is_kept = node.parent != CallNode::kNoParent && stack.parent == stacks_by_node_[node.parent];
     parents.push_back(node.parent == CallNode::kNoParent ? kNone : node.parent);
     kept_parents.push_back(is_kept ? node.parent : kNone);
     keys.push_back(stack.frame);
@@ -308,10 +307,10 @@ std::vector<u64> Recording::hidden_totals() const {
     }
     return outermost_sums(parents, keys, amounts);
   };
-  const OutermostSums in_chains = sums_of(chains_);
+  const OutermostSums in_paths = sums_of(paths_);
   const OutermostSums shown = sums_of(stacks);
   for (u32 each = 0; each < frames.size(); ++each) {
-    if (frames[each].kind == Frame::Kind::call) hidden[each] = in_chains[each] - shown[each];
+    if (frames[each].kind == Frame::Kind::call) hidden[each] = in_paths[each] - shown[each];
   }
   return hidden;
 }
@@ -345,7 +344,8 @@ std::vector<Recording::Share> Recording::shares_of(const MessageRecord& record, 
 
   std::vector<Share> kept;
   kept.reserve(record.call_tree.size() + 1);
-  for (const CallNode& node : record.call_tree) kept.push_back({joined_[kept.size()], node.calls, node.instructions});
+  for (const CallNode& node : record.call_tree)
+    kept.push_back({stacks_by_node_[kept.size()], node.calls, node.instructions});
   kept.push_back({base, 1, record.call_tree.empty() ? record.instructions : 0});
   if (detail != nullptr) {
     for (const RecordDetail::Count& each : detail->counts) kept[each.node].counts.push_back({each.probe, each.count});

@@ -102,14 +102,14 @@ class Recording {
 
  private:
   /// The distinct methods on the way to a call, however deep it is, as a tree. Calls take their totals from these.
-  struct Chain {
+  struct MethodPath {
     u32 parent = kNone;
     u32 frame = 0;
     u64 instructions = 0;
   };
   struct Context {
     u32 stack = 0;
-    u32 chain = 0;
+    u32 path = 0;
   };
 
   u32 build_of(const MessageRecord& record);
@@ -122,7 +122,7 @@ class Recording {
   u32 child(Key key, u32 parent_when_full);
   Context context_of(const MessageRecord& record, u32 program, u64 source);
   u32 nest_call(u32 caller, u32 frame);
-  u32 extend_chain(u32 chain, u32 frame);
+  u32 extend_path(u32 path, u32 frame);
   void add_tree(const MessageRecord& record, u32 build, u32 base);
   void add_counts(const MessageRecord& record);
   void add_hidden_totals(const MessageRecord& record, u32 program);
@@ -133,12 +133,12 @@ class Recording {
   /// An open-addressed table of the stacks but the root, by key. A free slot holds 0.
   std::vector<u32> slots_ = std::vector<u32>(64);
   /// For each node of the latest record's call tree, its stack.
-  std::vector<u32> joined_;
+  std::vector<u32> stacks_by_node_;
   u64 counts_ = 0;
   u64 event_entries_ = 0;
   std::vector<u64> hidden_totals_;
-  std::vector<Chain> chains_{Chain{}};
-  std::map<std::pair<u32, u32>, u32> chains_by_parent_and_frame_;
+  std::vector<MethodPath> paths_{MethodPath{}};
+  std::map<std::pair<u32, u32>, u32> paths_by_parent_and_frame_;
 
   std::map<std::array<u8, 32>, u32> programs_by_hash_;
   std::map<std::pair<u32, Costs>, u32> builds_by_program_and_costs_;

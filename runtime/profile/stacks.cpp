@@ -211,13 +211,6 @@ class Stacks::Builder {
       grow(totals[stack.frame]);
       if (visits_[position].call_frame != stack.frame) grow(totals[visits_[position].call_frame]);
     }
-    for (const Node& node : out_.nodes_) {
-      if (out_.frames_[node.frame].kind != Frame::Kind::pages) continue;
-      FrameTotals& user = totals[out_.user_of_pages(node)];
-      user.page_instructions += node.instructions;
-      user.pages_accessed += node.pages_accessed;
-      user.pages_written += node.pages_written;
-    }
   }
 
   void finish_node_lines() {

@@ -1,4 +1,4 @@
-// Sums the stacks by node and by frame.
+// Sums and orders the nodes of a profile, and matches them with a baseline's.
 #include "runtime/profile/totals.hpp"
 
 #include <algorithm>
@@ -26,8 +26,10 @@ std::vector<Totals::Visit> depth_first_order(const std::vector<Node>& nodes, con
   std::vector<Totals::Visit> order;
   std::vector<Totals::Visit> waiting(1);
   while (!waiting.empty()) {
-    const Totals::Visit visit = order.emplace_back(waiting.back());
+    const Totals::Visit visit = waiting.back();
     waiting.pop_back();
+    order.push_back(visit);
+    // The child that is pushed last is visited first: the heaviest or, among equals, the earliest.
     std::ranges::sort(children[visit.node], {}, [&](u32 node) { return std::pair(sums[node], ~node); });
     for (const u32 child : children[visit.node]) waiting.push_back({child, visit.depth + 1});
   }
@@ -37,9 +39,7 @@ std::vector<Totals::Visit> depth_first_order(const std::vector<Node>& nodes, con
 }  // namespace
 
 Totals::Totals(const Stacks& stacks)
-    : nodes(subtree_sums(stacks.nodes())),
-      frames(stacks.frame_totals()),
-      depth_first(depth_first_order(stacks.nodes(), nodes)) {}
+    : nodes(subtree_sums(stacks.nodes())), depth_first(depth_first_order(stacks.nodes(), nodes)) {}
 
 std::vector<u32> matching_nodes(const Stacks& stacks, const Stacks& baseline) {
   const auto name = [](const Stacks& owner, u32 node) -> std::string_view {

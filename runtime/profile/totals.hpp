@@ -13,8 +13,6 @@ struct Totals {
 
   /// For each node, its instructions and those of all beneath it.
   std::vector<u64> nodes;
-  /// For each frame.
-  std::vector<FrameTotals> frames;
 
   struct Visit {
     u32 node = 0;
