@@ -37,6 +37,7 @@ Cycles divided_up(Cycles amount, Cycles parts) { return (amount + parts - 1) / p
 
 Cycles response_fee(Cycles nodes) { return kPayAsYouGo.response + kPayAsYouGo.response_for_each_node * nodes; }
 
+/// The size of a string in CBOR, with its head. A size below 24 is in the head's first byte; any other follows it.
 u64 cbor_string_bytes(u64 size) {
   if (size < 24) return 1 + size;
   if (size <= 0xff) return 2 + size;
@@ -83,10 +84,8 @@ Cycles Tariff::outcall(const OutcallUsage& usage) const {
                      usage.transform_instructions / kReferenceNodes;
   const Cycles gossip = price.gossiped_byte * bytes * nodes;
   switch (usage.kind) {
-    case OutcallUsage::Kind::replicated: {
-      const u32 quorum = nodes - (nodes - 1) / 3;
-      return outcall_base(usage) + nodes * (own + divided_up(delivered_byte * bytes, quorum));
-    }
+    case OutcallUsage::Kind::replicated:
+      return outcall_base(usage) + nodes * (own + divided_up(delivered_byte * bytes, quorum_of(nodes)));
     case OutcallUsage::Kind::not_replicated: return outcall_base(usage) + own + gossip + delivered_byte * bytes;
     case OutcallUsage::Kind::flexible: break;
   }

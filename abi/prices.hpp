@@ -28,6 +28,9 @@ struct Prices {
 };
 
 inline constexpr u32 kReferenceNodes = 13;
+
+/// How many of a subnet's nodes must agree: all but those that may be faulty, which are fewer than a third.
+constexpr u32 quorum_of(u32 nodes) { return nodes - (nodes - 1) / 3; }
 /// What an execution pays for in advance: the network's limits on instructions. A limit that the user has raised or
 /// lowered does not change them.
 inline constexpr u64 kPrepaidForUpdate = 40'000'000'000;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 #include <cstring>
 #include <utility>
 
@@ -15,6 +16,7 @@ using vm::kSmallPageBytes;
 
 /// Past this many chunks a message replaces the small pages that are new to it, so that the list stays short.
 constexpr std::size_t kChunksInPlace = 256;
+constexpr u64 kLongestWriteInPlace = 2 * StableMemory::kChunkBytes;
 
 /// Calls `visit(offset, bytes)` for each piece of a range that lies within one unit.
 template <u64 kUnit, typename Visit>
@@ -83,7 +85,9 @@ StableMemory::FirstUses StableMemory::note_read(u64 offset, u64 bytes) {
   FirstUses uses;
   if (all_new) return uses;
   for_each_piece<kPageBytes>(offset, bytes, [&](u64 at, u64) {
-    if (!std::exchange(find(at / kPageBytes)->marks.mapped, true)) ++uses.pages_mapped;
+    Marks& page = find(at / kPageBytes)->marks;
+    if (!page.mapped) ++uses.pages_mapped;
+    page.mapped = true;
   });
   return uses;
 }
@@ -93,7 +97,8 @@ StableMemory::FirstUses StableMemory::note_write(u64 offset, u64 bytes) {
   for_each_piece<kPageBytes>(offset, bytes, [&](u64 at, u64 piece) {
     Marks& page = marks(at / kPageBytes);
     const u16 mask = small_page_mask(at, piece);
-    if (!std::exchange(page.mapped, true)) ++uses.pages_mapped;
+    if (!page.mapped) ++uses.pages_mapped;
+    page.mapped = true;
     if (page.written == 0) ++uses.pages_written;
     uses.small_pages_written += add_bits(page.written, mask);
     small_pages_accessed_ += add_bits(page.accessed, mask);
@@ -121,9 +126,11 @@ void StableMemory::read(u64 offset, std::span<u8> out) const {
 void StableMemory::make_undoable(Page& page, u64 offset, u64 bytes) {
   std::shared_ptr<SmallPage>& small = page.small_pages[small_page_in_page(offset)];
   u16& undoable = page.marks.undoable[small_page_in_page(offset)];
-  if (undoable == 0 && (small.use_count() != 1 || bytes > 2 * kChunkBytes || undo_.chunks.size() >= kChunksInPlace)) {
+  if (undoable == 0 &&
+      (small.use_count() != 1 || bytes > kLongestWriteInPlace || undo_.chunks.size() >= kChunksInPlace)) {
     auto copy = std::make_shared<SmallPage>(small ? *small : vm::kZeroPage);
-    undo_.small_pages.emplace_back(offset / kSmallPageBytes, std::move(copy)).second.swap(small);
+    undo_.small_pages.emplace_back(offset / kSmallPageBytes, std::move(small));
+    small = std::move(copy);
     undoable = chunk_mask(0, kSmallPageBytes);
     return;
   }
@@ -138,6 +145,7 @@ void StableMemory::make_undoable(Page& page, u64 offset, u64 bytes) {
 
 void StableMemory::write(u64 offset, ByteView data) {
   for_each_piece<kSmallPageBytes>(offset, data.size(), [&](u64 at, u64 bytes) {
+    assert(find(at / kPageBytes) != nullptr && "note_write comes first");
     Page& page = *find(at / kPageBytes);
     make_undoable(page, at, bytes);
     SmallPage& small = *page.small_pages[small_page_in_page(at)];

@@ -21,6 +21,7 @@ SubnetOptions checked(SubnetOptions options) {
 }  // namespace
 
 Replica::Driving::Driving(Replica& replica, bool runs_messages) : replica_(replica) {
+  // This throws if the thread is not attached, before any message has left the queue.
   if (runs_messages) vm::Thread::current();
   if (replica.is_driven_) throw Error("a hook or a host may not run messages on its own subnet, or change it");
   replica.is_driven_ = true;

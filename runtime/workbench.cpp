@@ -25,22 +25,20 @@ vm::CompileOptions code_options(const Options& options) {
 }
 
 template <typename Number, typename... Base>
-std::optional<Number> whole(std::string_view text, Base... base) {
+std::optional<Number> parse_number(std::string_view text, Base... base) {
   Number number{};
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base...);
   return error == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
 std::optional<u64> parse_bits(std::string_view text, ValType type) {
-  if (type == ValType::f32 || type == ValType::f64) {
-    if (type == ValType::f32 && whole<float>(text)) return std::bit_cast<u32>(*whole<float>(text));
-    if (type == ValType::f64 && whole<double>(text)) return std::bit_cast<u64>(*whole<double>(text));
-    return std::nullopt;
-  }
+  if (type == ValType::f32 && parse_number<float>(text)) return std::bit_cast<u32>(*parse_number<float>(text));
+  if (type == ValType::f64 && parse_number<double>(text)) return std::bit_cast<u64>(*parse_number<double>(text));
   if (type != ValType::i32 && type != ValType::i64) return std::nullopt;
   const bool is_negative = text.starts_with('-');
   text.remove_prefix(is_negative ? 1 : 0);
-  const std::optional<u64> magnitude = text.starts_with("0x") ? whole<u64>(text.substr(2), 16) : whole<u64>(text);
+  const std::optional<u64> magnitude =
+      text.starts_with("0x") ? parse_number<u64>(text.substr(2), 16) : parse_number<u64>(text);
   const u64 mask = type == ValType::i32 ? ~u32{0} : ~u64{0};
   if (!magnitude || *magnitude > (is_negative ? mask / 2 + 1 : mask)) return std::nullopt;
   return (is_negative ? 0 - *magnitude : *magnitude) & mask;
@@ -58,9 +56,10 @@ std::string to_text(vm::Value value, ValType type) {
 }
 
 [[noreturn]] void refuse_function(const vm::Module& module, const std::string& name) {
+  constexpr std::size_t kLongestList = 2000;
   std::string exports;
   for (const vm::Export& item : module.exports) {
-    if (item.kind == vm::ExternKind::function && exports.size() < 2000)
+    if (item.kind == vm::ExternKind::function && exports.size() < kLongestList)
       exports += fmt::format("{}'{}'", exports.empty() ? "" : ", ", item.name);
   }
   throw Error(fmt::format("the module has no function '{}'; it exports {}", name, exports.empty() ? "none" : exports));

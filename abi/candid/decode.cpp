@@ -66,7 +66,7 @@ class Reader {
   }
 
   std::string_view text() {
-    const std::string_view text = as_chars(take(number()));
+    const std::string_view text = text_of(take(number()));
     if (!vm::is_utf8(text)) fail("text is not UTF-8");
     return text;
   }
@@ -83,7 +83,7 @@ class HeaderReader {
 
   /// Returns the types of the arguments.
   TypeList read() {
-    if (in_.left() < kMagic.size() || as_chars(in_.take(kMagic.size())) != kMagic)
+    if (in_.left() < kMagic.size() || text_of(in_.take(kMagic.size())) != kMagic)
       in_.fail("it does not start with DIDL");
     const std::size_t entries = in_.count();
     if (entries > limits::kTableTypes)
@@ -278,7 +278,7 @@ class Decoder {
 
   void skip_future_value() {
     const u64 length = in_.number();
-    in_.number();
+    in_.number();  // How many references it has, which take no bytes.
     in_.take(length);
   }
 

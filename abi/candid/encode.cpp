@@ -1,6 +1,8 @@
 // Writes a binary message. The type table is in the order that dfx gives it, since a canister pays for reading it.
 #include <fmt/core.h>
 
+#include <cassert>
+
 #include "abi/candid/coerce.hpp"
 #include "abi/candid/limits.hpp"
 #include "abi/candid/numbers.hpp"
@@ -40,7 +42,8 @@ class Encoder {
     const TypeNode root{.kind = Kind::func, .arguments = roots};
     std::vector<std::pair<const TypeNode*, std::size_t>> open{{&root, 0}};
     while (!open.empty()) {
-      const TypeNode* next = part_of(*open.back().first, open.back().second++);
+      const TypeNode* next = part_of(*open.back().first, open.back().second);
+      ++open.back().second;
       if (next == nullptr) {
         open.pop_back();
       } else if (!is_primitive(next->kind) && indices_.emplace(next, table.size()).second) {
@@ -73,7 +76,7 @@ class Encoder {
     append_leb(out_, type.members.size());
     for (const Member& member : type.members) {
       if (type.kind == Kind::service) {
-        write_bytes(as_bytes(*member.label.name()));
+        write_bytes(bytes_of(*member.label.name()));
       } else {
         append_leb(out_, member.label.id());
       }
@@ -98,13 +101,13 @@ class Encoder {
       case Kind::nat:
       case Kind::integer: return append_leb(out_, value);
       case Kind::text:
-      case Kind::blob: return write_bytes(as_bytes(Parts::bytes(value)));
+      case Kind::blob: return write_bytes(bytes_of(Parts::bytes(value)));
       case Kind::principal:
       case Kind::service: return write_principal(value.as_principal());
       case Kind::func:
         out_.push_back(1);
         write_principal(value.as_principal());
-        return write_bytes(as_bytes(value.method()));
+        return write_bytes(bytes_of(value.method()));
       case Kind::opt:
       case Kind::vec:
         append_leb(out_, Parts::items(value).size());
@@ -117,6 +120,7 @@ class Encoder {
       case Kind::variant: {
         const Field& chosen = value.fields().front();
         const Member* member = find_by_id(type.members, chosen.label.id());
+        assert(member != nullptr);
         append_leb(out_, member - type.members.data());
         return write_value(chosen.value, *member->type);
       }

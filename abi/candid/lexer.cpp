@@ -194,11 +194,13 @@ void Lexer::scan_number(Token& token) {
 
   if (at() == '.') {
     token.kind = Token::Kind::fraction;
-    token.text += source_.text[offset_++];
+    token.text += '.';
+    ++offset_;
     scan_digits(token.text, hex);
   }
   const std::size_t exponent_mark = at(1) == '+' || at(1) == '-' ? 2 : 1;
-  if ((at() | 0x20) == (hex ? 'p' : 'e') && is_digit(at(exponent_mark))) {
+  const bool is_exponent_letter = hex ? at() == 'p' || at() == 'P' : at() == 'e' || at() == 'E';
+  if (is_exponent_letter && is_digit(at(exponent_mark))) {
     token.kind = Token::Kind::fraction;
     token.text += source_.text.substr(offset_, exponent_mark);
     offset_ += exponent_mark;
@@ -226,7 +228,8 @@ void Lexer::scan_string(Token& token) {
 void Lexer::scan_escape(std::string& bytes) {
   constexpr std::string_view kEscapes = "nrt\\\"'0";
   constexpr std::string_view kMeanings{"\n\r\t\\\"'\0", kEscapes.size()};
-  const std::size_t start = offset_++;
+  const std::size_t start = offset_;
+  ++offset_;
 
   if (is_hex_digit(at()) && is_hex_digit(at(1))) {
     bytes += static_cast<char>(small_number(source_.text.substr(offset_, 2), 16).value_or(0));

@@ -25,7 +25,7 @@ class Big {
   Big(ByteView words, std::size_t nails) : Big() {
     mpz_import(number_, words.size(), kLeastSignificantFirst, 1, 0, nails, words.data());
   }
-  explicit Big(const Value& large) : Big(as_bytes(Parts::bytes(large)), 0) {
+  explicit Big(const Value& large) : Big(bytes_of(Parts::bytes(large)), 0) {
     if (Parts::negative(large)) mpz_neg(number_, number_);
   }
   Big(const Big&) = delete;

@@ -51,9 +51,6 @@ struct Parts {
   }
 };
 
-inline ByteView as_bytes(std::string_view text) { return {reinterpret_cast<const u8*>(text.data()), text.size()}; }
-inline std::string_view as_chars(ByteView bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
-
 /// Finds the entry with this id among entries that are sorted by their labels' ids.
 template <typename Entry>
 const Entry* find_by_id(std::span<const Entry> entries, u32 id) {

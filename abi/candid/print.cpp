@@ -95,7 +95,11 @@ class Printer {
         const bool tuple = fields.empty() || fields.back().label.id() == fields.size() - 1;
         put("record ");
         return group(kItems, fields.size(), trailing, [&](std::size_t i, std::size_t after) {
-          tuple ? inner(fields[i].value, after) : labelled(fields[i], after);
+          if (tuple) {
+            inner(fields[i].value, after);
+          } else {
+            labelled(fields[i], after);
+          }
         });
       }
       case Kind::variant:

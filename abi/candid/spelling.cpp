@@ -81,8 +81,10 @@ std::string spelled(const Label& label) {
 }
 
 std::string clipped(std::string text) {
-  std::size_t length = 200;
-  if (text.size() <= length) return text;
+  constexpr std::size_t kLongest = 200;
+  if (text.size() <= kLongest) return text;
+  // The cut must not fall inside a character.
+  std::size_t length = kLongest;
   while (length > 0 && (text[length] & 0xc0) == 0x80) --length;
   return text.substr(0, length) + "...";
 }

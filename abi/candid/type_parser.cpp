@@ -73,7 +73,8 @@ void Scope::resolve(Definition& first) {
 }
 
 void TypeParser::descend() {
-  if (++depth_ > limits::kNesting) in_.source().fail(in_.peek().offset, too_deep());
+  ++depth_;
+  if (depth_ > limits::kNesting) in_.source().fail(in_.peek().offset, too_deep());
 }
 
 const TypeNode* TypeParser::type() {

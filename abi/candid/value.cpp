@@ -13,9 +13,11 @@
 namespace tally::candid {
 namespace {
 
+/// The id of a label, as Candid's specification defines it.
 u32 hash_of(std::string_view name) {
+  constexpr u32 kBase = 223;
   u32 hash = 0;
-  for (const u8 byte : as_bytes(name)) hash = hash * 223 + byte;
+  for (const u8 byte : bytes_of(name)) hash = hash * kBase + byte;
   return hash;
 }
 
@@ -51,14 +53,14 @@ Value Value::int64(i64 value) { return signed_whole(Kind::int64, value); }
 Value Value::float32(float value) { return Parts::make(Kind::float32, u64{std::bit_cast<u32>(value)}); }
 Value Value::float64(double value) { return Parts::make(Kind::float64, std::bit_cast<u64>(value)); }
 Value Value::text(std::string_view value) { return Parts::make(Kind::text, valid_utf8(value)); }
-Value Value::blob(ByteView bytes) { return Parts::make(Kind::blob, std::string(as_chars(bytes))); }
-Value Value::principal(const Principal& id) { return Parts::make(Kind::principal, std::string(as_chars(id.bytes()))); }
-Value Value::service(const Principal& id) { return Parts::make(Kind::service, std::string(as_chars(id.bytes()))); }
+Value Value::blob(ByteView bytes) { return Parts::make(Kind::blob, std::string(text_of(bytes))); }
+Value Value::principal(const Principal& id) { return Parts::make(Kind::principal, std::string(text_of(id.bytes()))); }
+Value Value::service(const Principal& id) { return Parts::make(Kind::service, std::string(text_of(id.bytes()))); }
 Value Value::none() { return Parts::make(Kind::opt, Values{}); }
 
 Value Value::func(const Principal& id, std::string_view method) {
   std::string bytes(1, static_cast<char>(id.bytes().size()));
-  bytes.append(as_chars(id.bytes())).append(valid_utf8(method));
+  bytes.append(text_of(id.bytes())).append(valid_utf8(method));
   return Parts::make(Kind::func, std::move(bytes));
 }
 
@@ -109,7 +111,7 @@ __uint128_t Value::as_nat128() const {
   const bool small = Parts::has_bits(*this);
   require_fit(!negative_ && (small || Parts::bytes(*this).size() <= sizeof(__uint128_t)), "128 unsigned bits", *this);
   if (small) return Parts::bits(*this);
-  const ByteView bytes = as_bytes(Parts::bytes(*this));
+  const ByteView bytes = bytes_of(Parts::bytes(*this));
   __uint128_t value = 0;
   for (std::size_t i = bytes.size(); i-- > 0;) value = value << 8 | bytes[i];
   return value;
@@ -141,12 +143,12 @@ const std::string& Value::as_text() const {
 ByteView Value::as_blob() const {
   if (is_empty_sequence(*this)) return {};
   require(kind_ == Kind::blob, "blob", *this);
-  return as_bytes(Parts::bytes(*this));
+  return bytes_of(Parts::bytes(*this));
 }
 
 Principal Value::as_principal() const {
   require(kind_ == Kind::principal || kind_ == Kind::service || kind_ == Kind::func, "principal", *this);
-  const ByteView bytes = as_bytes(Parts::bytes(*this));
+  const ByteView bytes = bytes_of(Parts::bytes(*this));
   return Principal::from_bytes(kind_ == Kind::func ? bytes.subspan(1, bytes[0]) : bytes);
 }
 

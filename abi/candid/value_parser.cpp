@@ -52,7 +52,8 @@ class ValueParser {
     const std::size_t start = in_.peek().offset;
     // Parentheses are counted apart, since the printer adds them to values that are just within the limit.
     u32& depth = in_.peek().is("(") ? parentheses_ : depth_;
-    if (++depth > limits::kNesting) throw Mismatch{start, too_deep()};
+    ++depth;
+    if (depth > limits::kNesting) throw Mismatch{start, too_deep()};
     Value result = unplaced_value();
     --depth;
     Parts::set_place(result, start);

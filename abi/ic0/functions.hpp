@@ -135,8 +135,14 @@ class Functions : public Guest {
   u32 cost_sign_with_ecdsa(ByteView key, u32 curve, Word destination) {
     return key_cost(key, curve < tariff().ecdsa_curves, destination);
   }
-  u32 cost_sign_with_schnorr(ByteView key, u32 kind, Word destination) { return key_cost(key, kind < 2, destination); }
-  u32 cost_vetkd_derive_key(ByteView key, u32 curve, Word destination) { return key_cost(key, curve < 1, destination); }
+  u32 cost_sign_with_schnorr(ByteView key, u32 algorithm, Word destination) {
+    constexpr u32 kAlgorithms = 2;  // BIP340 and Ed25519.
+    return key_cost(key, algorithm < kAlgorithms, destination);
+  }
+  u32 cost_vetkd_derive_key(ByteView key, u32 curve, Word destination) {
+    constexpr u32 kCurves = 1;  // BLS12-381.
+    return key_cost(key, curve < kCurves, destination);
+  }
 
   // The canister and the network.
 
@@ -181,7 +187,7 @@ class Functions : public Guest {
   }
   u32 stable_grow(u32 pages) {
     expect_small_stable_memory();
-    return grow_stable(pages, u64{1} << 32);
+    return grow_stable(pages, kSmallStableBytes);
   }
   void stable_read(Transfer<u32> move) {
     expect_small_stable_memory();
@@ -223,10 +229,12 @@ class Functions : public Guest {
   }
 
   u32 key_cost(ByteView key, bool known_scheme, Word destination) {
+    constexpr u32 kUnknownScheme = 1;
+    constexpr u32 kUnknownKey = 2;
     const std::string_view name = utf8(key);
-    if (!known_scheme) return 1;
+    if (!known_scheme) return kUnknownScheme;
     const std::optional<Cycles> fee = tariff().signature(name);
-    if (!fee) return 2;
+    if (!fee) return kUnknownKey;
     store(destination, *fee);
     return 0;
   }

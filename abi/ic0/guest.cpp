@@ -70,7 +70,10 @@ u64 LogAccount::add(u64 bytes) {
   bytes = std::min(bytes, capacity_);
   const u64 cost = kPerStoredByte * bytes + kPerSentByte * std::min(bytes, capacity_ - used_);
   const u64 record = std::min(bytes + kRecordOverhead, capacity_);
-  for (; used_ + record > capacity_; records_.pop_front()) used_ -= records_.front();
+  while (used_ + record > capacity_) {
+    used_ -= records_.front();
+    records_.pop_front();
+  }
   records_.push_back(record);
   used_ += record;
   return cost;

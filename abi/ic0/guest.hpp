@@ -11,6 +11,9 @@
 
 namespace tally::abi {
 
+/// The largest stable memory that the 32-bit functions may be used on.
+inline constexpr u64 kSmallStableBytes = u64{1} << 32;
+
 /// An integer as wide as the memory's addresses.
 struct Word {
   u64 value;
@@ -93,7 +96,7 @@ class Guest {
   void expect_unanswered(u64 reply_bytes) const;
 
   void expect_small_stable_memory() const {
-    if (context_.stable->size() > u64{1} << 32) refuse_large_stable_memory();
+    if (context_.stable->size() > kSmallStableBytes) refuse_large_stable_memory();
   }
   /// Returns the old size in pages, or all ones.
   u64 grow_stable(u64 pages, u64 most_bytes) const;

@@ -29,7 +29,8 @@ void read_kind(const Value& kind, u32 nodes, OutcallUsage& usage) {
     return;
   }
   const Value* counts = flexible->as_opt();
-  expect_nothing_extra(counts == nullptr || counts->fields().size() <= 3);
+  constexpr std::size_t kCounts = 3;
+  expect_nothing_extra(counts == nullptr || counts->fields().size() <= kCounts);
   usage.kind = OutcallUsage::Kind::flexible;
   usage.total_requests = counts != nullptr ? count_in(*counts, "total_requests") : nodes;
   usage.min_responses = counts != nullptr ? count_in(*counts, "min_responses") : default_min_responses(nodes);
@@ -48,7 +49,9 @@ OutcallUsage read_outcall_usage(ByteView argument, u32 nodes) {
                      .raw_response_bytes = record.field("raw_response_bytes").as_nat64(),
                      .transformed_response_bytes = record.field("transformed_response_bytes").as_nat64(),
                      .transform_instructions = record.field("transform_instructions").as_nat64()};
-  expect_nothing_extra(record.fields().size() == (record.find("outcall_type") != nullptr ? 6 : 5));
+  constexpr std::size_t kRequiredFields = 5;
+  const bool has_type = record.find("outcall_type") != nullptr;
+  expect_nothing_extra(record.fields().size() == kRequiredFields + (has_type ? 1 : 0));
   if (const Value* kind = record.optional_field("outcall_type")) read_kind(*kind, nodes, usage);
   return usage;
 }

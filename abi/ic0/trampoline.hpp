@@ -116,7 +116,7 @@ class Trampoline<kName, kBody, kModes> {
 
   /// `kRow` is the function's place in the table, and so that of its fee in the call context.
   template <std::size_t kRow>
-  [[nodiscard]] constexpr SystemFunction describe() const {
+  [[nodiscard]] constexpr SystemFunction table_row() const {
     return {kName.text, {kLetters.data(), kLetters.size()}, Wire<Result>::kLetters, wasm32_only_, &enter<kRow>,
             base_fee_};
   }
@@ -188,7 +188,7 @@ class Trampoline<kName, kBody, kModes> {
 template <typename... Rows>
 constexpr std::array<SystemFunction, sizeof...(Rows)> make_table(const Rows&... rows) {
   return [&]<std::size_t... kRow>(std::index_sequence<kRow...>) {
-    return std::array{rows.template describe<kRow>()...};
+    return std::array{rows.template table_row<kRow>()...};
   }(std::index_sequence_for<Rows...>{});
 }
 

@@ -92,7 +92,8 @@ class Cbor::Reader {
     static const cbor_callbacks kCallbacks = token_callbacks();
     start_ = position_;
     if (position_ == input_.size()) fail("it ends too soon");
-    if (++tokens_ > kMaxItems) fail(fmt::format("it has more than {} items", kMaxItems));
+    ++tokens_;
+    if (tokens_ > kMaxItems) fail(fmt::format("it has more than {} items", kMaxItems));
     Token token;
     const cbor_decoder_result result =
         cbor_stream_decode(input_.data() + position_, input_.size() - position_, &kCallbacks, &token);

@@ -12,6 +12,7 @@ namespace tally {
 namespace runtime {
 namespace {
 
+/// The options that make one compilation of a module differ from another, packed into a number.
 u64 variant_of(const CodeOptions& options) {
   return static_cast<u64>(usable_engine(options.engine)) << 16 | static_cast<u64>(options.costs) << 8 |
          (options.profile && options.profile_lines ? 8 : 0) | (options.compile_all ? 4 : 0) |

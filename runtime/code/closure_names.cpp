@@ -193,7 +193,9 @@ class ClosureFinder {
     const std::string_view stem = closure_stem(name_of(function));
     if (stem.empty()) return;
     const std::string_view owner_name = owner != ClosurePlace::kNoOwner ? name_of(owner) : "";
-    places_[function] = {owner, ++numbers_[{owner_name, stem}]};
+    u32& number = numbers_[{owner_name, stem}];
+    ++number;
+    places_[function] = {owner, number};
   }
 
   const vm::Module& module_;

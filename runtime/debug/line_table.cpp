@@ -139,9 +139,9 @@ std::vector<LineTable::File> LineTable::read_entries(vm::Reader& header, const S
 }
 
 /// The specification's state machine, with only the registers that tally reports.
-class LineTable::Machine {
+class LineTable::StateMachine {
  public:
-  explicit Machine(const LineTable& table) : table_(table), program_(table.program_) {}
+  explicit StateMachine(const LineTable& table) : table_(table), program_(table.program_) {}
 
   std::vector<Row> run() && {
     while (!program_.done()) step();
@@ -226,6 +226,6 @@ class LineTable::Machine {
   bool is_in_sequence_ = false;
 };
 
-std::vector<LineTable::Row> LineTable::rows() const { return Machine(*this).run(); }
+std::vector<LineTable::Row> LineTable::rows() const { return StateMachine(*this).run(); }
 
 }  // namespace tally::runtime

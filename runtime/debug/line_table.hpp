@@ -44,7 +44,7 @@ class LineTable {
   [[nodiscard]] std::vector<Row> rows() const;
 
  private:
-  class Machine;
+  class StateMachine;
 
   u64 read_offset(vm::Reader& reader) const;
   void read_version_4_files(vm::Reader& header);

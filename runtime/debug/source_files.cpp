@@ -18,7 +18,7 @@ bool is_absolute(std::string_view path) {
   return path.starts_with('/') || path.substr(0, path.find('/')).ends_with(':');
 }
 
-std::string joined(std::initializer_list<std::string_view> pieces) {
+std::string joined_path(std::initializer_list<std::string_view> pieces) {
   std::string path;
   for (const std::string_view given : pieces) {
     std::string piece(given);
@@ -131,20 +131,20 @@ std::size_t one_part_earlier(std::string_view path, std::size_t start) {
 }  // namespace
 
 void SourceFiles::add_unit(std::string_view unit_folder, std::string_view main_file) {
-  std::string folder = joined({unit_folder});
+  std::string folder = joined_path({unit_folder});
   if (!folder.empty() && !folder.ends_with('/')) folder += '/';
   budget_.spend(2 * (sizeof(std::string) + folder.size()));
   if (find_mark(marks_anywhere(), folder, parts_of(folder))) return;
   unit_folders_.insert(folder);
   // Cargo names a workspace's members by relative paths. It names any other crate by a path that starts with the
   // folder that it is compiled in, even after both have been remapped.
-  const std::string file = joined({main_file});
+  const std::string file = joined_path({main_file});
   if (!is_absolute(file) && (folder.empty() || !file.starts_with(folder))) project_folders_.insert(folder);
 }
 
 const SourceFile* SourceFiles::add(std::string_view unit_folder, std::string_view folder, std::string_view name,
                                    const std::optional<Md5>& md5) {
-  const std::string path = joined({unit_folder, folder, name});
+  const std::string path = joined_path({unit_folder, folder, name});
   if (name.empty() || path.empty() || path.ends_with('/')) return nullptr;
   const auto [item, is_new] = files_.try_emplace(path);
   SourceFile& file = item->second;

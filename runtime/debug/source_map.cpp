@@ -34,7 +34,10 @@ class SourceMap::Reader {
   std::vector<SourceFrame> frames_at(u32 offset, u64& end) {
     end = u64{offset} + 1;
     const std::lock_guard lock(mutex_);
-    if (!std::exchange(has_listed_units_, true)) list_units();
+    if (!has_listed_units_) {
+      has_listed_units_ = true;
+      list_units();
+    }
     const u64 address = u64{offset} - code_offset_;
     const UnitRange* range = last_starting_by(ranges_, address);
     if (!range || address >= range->end) return {SourceFrame{}};

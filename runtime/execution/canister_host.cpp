@@ -1,5 +1,7 @@
 #include "runtime/execution/canister_host.hpp"
 
+#include <cassert>
+
 #include "runtime/certification/certifier.hpp"
 #include "runtime/limits.hpp"
 
@@ -126,6 +128,7 @@ ByteView CanisterHost::root_key() { return SubnetKey::root().public_key(); }
 
 ByteView CanisterHost::certificate() {
   if (!has_certificate_ || !certificate_.empty()) return certificate_;
+  assert(std::ranges::count(subnets_, canister_->home.id(), &IdRange::subnet) != 0);
   const IdRange& home = *std::ranges::find(subnets_, canister_->home.id(), &IdRange::subnet);
   certificate_ = Certifier(subnets_).data_certificate(home, canister_->id, canister_->certified_data, time_);
   return certificate_;

@@ -88,7 +88,7 @@ bool Delivery::start_request() {
   const bool is_query = method != nullptr && method->kind == Entry::query;
   if (const Cycles missing = prepay(is_query ? abi::kPrepaidForQuery : abi::kPrepaidForUpdate); missing != 0)
     return turn_away(failure_for(origin, out_of_cycles(canister, missing, origin.caller)));
-  const u64 memory_limit = is_query ? ~u64{0} : canister.memory_limit();
+  const u64 memory_limit = is_query ? kNoMemoryLimit : canister.memory_limit();
   if (method != nullptr && job_.state->heap_bytes() > memory_limit)
     refusal = canister.blame(memory_limit_exceeded(memory_limit, job_.state->heap_bytes()));
   if (refusal) {
@@ -134,8 +134,8 @@ bool Delivery::open(Launch launch) {
   fresh_.awaiting = 0;
   fresh_.answered = message.kind == Message::Kind::task;
   for (const auto& [canister, context] : fresh_.lineage.contexts) {
-    const auto outer =
-        canister == job_.canister->id ? job_.canister->call_contexts.find(context) : job_.canister->call_contexts.end();
+    if (canister != job_.canister->id) continue;
+    const auto outer = job_.canister->call_contexts.find(context);
     if (outer == job_.canister->call_contexts.end()) continue;
     job_.canister->counts.settle(job_.canister->call_contexts, context);
     fresh_.outer = context;
@@ -158,7 +158,11 @@ bool Delivery::start_response() {
   canister.awaited_calls.erase(found);
   canister.awaited_bytes -= awaited.bytes;
   canister.message_memory -= awaited.prepaid.message_memory;
-  if (--canister.awaited_by_callee[awaited.callee] == 0 && canister.awaited_by_callee.size() > 16)
+  u64& awaited_of_callee = canister.awaited_by_callee[awaited.callee];
+  --awaited_of_callee;
+  // A few callees keep their entries at zero, which spares the next call to them an allocation.
+  constexpr std::size_t kKeptCallees = 16;
+  if (awaited_of_callee == 0 && canister.awaited_by_callee.size() > kKeptCallees)
     canister.awaited_by_callee.erase(awaited.callee);
   const Payload& payload = response.payload;
   // A reject has one more byte, for its code.
@@ -177,11 +181,13 @@ bool Delivery::start_response() {
   job_.context = &call->second;
   --job_.context->awaiting;
   cleanup_ = awaited.on_cleanup;
+  // A callback leaves part of the limit to its cleanup, so that this can run even if the callback has used up its own.
   const u64 limit = canister.home.limits.update;
+  const u64 for_cleanup = cleanup_ ? static_cast<u64>(Cycles{limit} * limits::kCleanupPercent / 100) : 0;
   const bool is_reject = response.payload.reject.has_value();
   return execute({.entry = is_reject ? Entry::reject_callback : Entry::reply_callback,
                   .callback = is_reject ? awaited.on_reject : awaited.on_reply,
-                  .limit = cleanup_ ? limit - static_cast<u64>(Cycles{limit} * limits::kCleanupPercent / 100) : limit,
+                  .limit = limit - for_cleanup,
                   .earlier_instructions = job_.context->instructions});
 }
 
@@ -222,7 +228,8 @@ bool Delivery::conclude() {
   const u64 deadline = call.timeout_seconds ? (subnet_.time() / kSecond + *call.timeout_seconds) * kSecond : 0;
   const u64 bytes = call.method.size() + call.arg.size();
   canister.message_memory += performed.prepaid.message_memory;
-  canister.awaited_calls.emplace_hint(canister.awaited_calls.end(), ++canister.calls_made,
+  ++canister.calls_made;
+  canister.awaited_calls.emplace_hint(canister.awaited_calls.end(), canister.calls_made,
                                       AwaitedCall{job_.context->id, call.callee, bytes, deadline, call.on_reply,
                                                   call.on_reject, call.on_cleanup, std::move(performed.prepaid)});
   ++canister.awaited_by_callee[call.callee];

@@ -25,7 +25,7 @@ u64 Driver::finish(RootTotals& root) {
 }
 
 void Driver::announce(Report& report, RootTotals& root) {
-  const u64 id = ++subnet_.counters().executions;
+  ++subnet_.counters().executions;
   root.instructions += report.instructions;
   // Only this thread writes them, so they need no locked instruction.
   constexpr std::memory_order kRelaxed = std::memory_order_relaxed;
@@ -33,7 +33,7 @@ void Driver::announce(Report& report, RootTotals& root) {
   instructions_.store(instructions_.load(kRelaxed) + report.instructions, kRelaxed);
   if (!report.record) return;
   MessageRecord& record = *report.record;
-  record.id = id;
+  record.id = subnet_.counters().executions;
   const Hooks& hooks = world_.hooks;
   const std::size_t prints = record.prints.size() - (hooks.skips_print_of_trap && trap_repeats_print(record) ? 1 : 0);
   for (std::size_t i = 0; hooks.on_print && i < prints; ++i) hooks.on_print(record.canister, record.prints[i]);

@@ -69,13 +69,13 @@ Report Executor::finish(std::optional<ExecutionState::Patch>* undo) {
   chosen_host_.reset();
   const bool is_replicated = run_.launch().replicated;
   // The changes of a composite query last only as long as somebody can take them back.
-  run_.settle(!run_.discards_changes() && (is_replicated || undo != nullptr), undo);
+  run_.commit_or_roll_back(!run_.discards_changes() && (is_replicated || undo != nullptr), undo);
   host_.end(is_replicated && !failure());
   if (is_replicated) write_log();
   const Hooks& hooks = world_.hooks;
   const bool is_wanted =
       hooks.on_message || (hooks.on_trap && failure()) || (hooks.on_print && !effects().prints.empty());
-  return {run_.instructions(), is_wanted ? describe() : nullptr};
+  return {run_.instructions(), is_wanted ? make_record() : nullptr};
 }
 
 void Executor::write_log() {
@@ -84,10 +84,10 @@ void Executor::write_log() {
   if (const std::optional<std::string> text = run_.trap_log_record()) job_.canister->write_log(*text, subnet_.time());
 }
 
-std::unique_ptr<MessageRecord> Executor::describe() {
+std::unique_ptr<MessageRecord> Executor::make_record() {
   auto record = std::make_unique<MessageRecord>();
   const CallContext& context = *job_.context;
-  run_.describe(*record);
+  run_.fill_in(*record);
   record->call_context = context.id;
   record->parent = context.lineage.parent;
   record->parent_call_context = context.lineage.parent_call_context;

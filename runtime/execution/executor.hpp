@@ -51,7 +51,7 @@ class Executor {
   [[nodiscard]] Progress progress() const;
   bool end_of_slice(bool ended);
   void write_log();
-  std::unique_ptr<MessageRecord> describe();
+  std::unique_ptr<MessageRecord> make_record();
 
   World& world_;
   const SubnetState& subnet_;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cassert>
+
 #include "abi/module_rules.hpp"
 #include "runtime/state/billing.hpp"
 
@@ -45,7 +47,8 @@ class Installation {
   /// changes to a heap that it borrowed, then the loan, then `pre_upgrade`.
   void undo() {
     // The host may have failed before a hook's changes were settled.
-    if (old_ != nullptr) (next_ && lent_heap_bytes_ ? *next_ : *old_).roll_back();
+    ExecutionState* holder_of_old_heap = next_ && lent_heap_bytes_ ? next_.get() : old_;
+    if (holder_of_old_heap != nullptr) holder_of_old_heap->roll_back();
     while (!changes_to_lent_heap_.empty()) {
       next_->swap(changes_to_lent_heap_.back());
       changes_to_lent_heap_.pop_back();
@@ -84,7 +87,7 @@ class Installation {
                     {.entry = entry,
                      .function = *function,
                      .limit = instructions_left_,
-                     .memory_limit = entry == Entry::pre_upgrade ? ~u64{0} : canister_.memory_limit()});
+                     .memory_limit = entry == Entry::pre_upgrade ? kNoMemoryLimit : canister_.memory_limit()});
     std::optional<ExecutionState::Patch> change;
     Report report = executor.finish(&state == old_ || lent_heap_bytes_ ? &change : nullptr);
     if (&state == old_) {
@@ -92,6 +95,7 @@ class Installation {
     } else if (change) {
       changes_to_lent_heap_.push_back(std::move(*change));
     }
+    assert(report.instructions <= instructions_left_);
     instructions_left_ -= report.instructions;
     bill_.add(report.instructions);
     driver_.announce(report, *lineage_.root);

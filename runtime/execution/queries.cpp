@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <cassert>
+
 #include "runtime/execution/delivery.hpp"
 #include "runtime/execution/ingress.hpp"
 #include "runtime/limits.hpp"
@@ -34,10 +36,11 @@ class QueryGraph {
         .canister = subnet_.find(request.to), .caller = caller, .depth = caller != nullptr ? caller->depth + 1 : 1};
     std::optional<Reject> refusal = why_unreachable(request, node);
     if (refusal) return {.reject = refusal};
-    if (caller == nullptr) left_ = node.canister->home.limits.query;
+    if (caller == nullptr) instructions_left_ = node.canister->home.limits.query;
     const Program::Export* method = find_method(*node.canister, request.method, false, refusal);
     if (method == nullptr) return {.reject = refusal};
-    node.context = {.id = ++subnet_.counters().call_contexts,
+    ++subnet_.counters().call_contexts;
+    node.context = {.id = subnet_.counters().call_contexts,
                     .origin = request.origin,
                     .method = request.method,
                     .lineage = request.lineage};
@@ -79,7 +82,7 @@ class QueryGraph {
   u64 execute(Node& node, Launch launch, const Payload& input) {
     ExecutionState& state = *node.canister->execution_state;
     launch.replicated = false;
-    launch.limit = left_;
+    launch.limit = instructions_left_;
     launch.earlier_instructions = node.context.instructions;
     for (ExecutionState::Patch& patch : node.changes) state.swap(patch);
     last_ = &driver_.run({node.canister, &state, &node.context, &input}, launch);
@@ -88,7 +91,8 @@ class QueryGraph {
     Report report = last_->finish(may_go_on ? &undo : nullptr);
     if (undo) node.changes.push_back(std::move(*undo));
     for (std::size_t i = node.changes.size(); i != 0; --i) state.swap(node.changes[i - 1]);
-    left_ -= report.instructions;
+    assert(report.instructions <= instructions_left_);
+    instructions_left_ -= report.instructions;
     driver_.announce(report, *node.context.lineage.root);
     driver_.world().throw_if_cancelled();
     return report.instructions;
@@ -130,11 +134,12 @@ class QueryGraph {
     constexpr u32 kMostCalls = 1'000;
     if (node.depth >= limits::kQueryDepth) {
       fatal_ = Reject{ErrorCode::query_call_graph_too_deep, "Composite query calls exceeded the maximum call depth."};
-    } else if (left_ < limits::kQueryCallFee || ++calls_ > kMostCalls) {
+    } else if (instructions_left_ < limits::kQueryCallFee || calls_ == kMostCalls) {
       fatal_ = Reject{ErrorCode::query_call_graph_total_instruction_limit_exceeded,
                       "Composite query calls exceeded the instruction limit."};
     } else {
-      left_ -= limits::kQueryCallFee;
+      ++calls_;
+      instructions_left_ -= limits::kQueryCallFee;
     }
     return !fatal_;
   }
@@ -144,7 +149,7 @@ class QueryGraph {
   const ManagementQuery& ask_management_;
   /// The executor of the latest execution.
   Executor* last_ = nullptr;
-  u64 left_ = 0;
+  u64 instructions_left_ = 0;
   u32 calls_ = 0;
   /// Once it is set nothing more runs, and it is the answer to the user.
   std::optional<Reject> fatal_;

@@ -59,7 +59,8 @@ void Run::prepare(ExecutionState& state, const Launch& launch) {
   record_.method_name_bytes = state.program->method_limits().name_bytes;
   record_.echoes_prints = launch.echoes_prints;
   record_.responded = launch.responded;
-  record_.accepted = record_.building = false;
+  record_.accepted = false;
+  record_.building = false;
   record_.reply.clear();
   record_.log.clear(launch.log_limit);
   record_.tariff = launch.tariff;
@@ -197,7 +198,7 @@ void Run::finish() {
   if (tree_) stacks_ = tree_->take(late_page_charges_, is_at_limit ? std::optional(total_) : std::nullopt);
 }
 
-void Run::describe(MessageRecord& message) {
+void Run::fill_in(MessageRecord& message) {
   const Program& program = *state_->program;
   message.entry = launch_.entry;
   message.module = Module(state_->program);
@@ -216,10 +217,10 @@ void Run::describe(MessageRecord& message) {
     message.trap->frames = trap_frames(program, backtrace_, record_.meter.exhausted());
     if (was_asked_for(*failure())) mark_machinery(message.trap->frames);
   }
-  if (tree_ && stacks_.nodes.size() > 1) describe_stacks(message);
+  if (tree_ && stacks_.nodes.size() > 1) fill_in_stacks(message);
 }
 
-void Run::describe_stacks(MessageRecord& message) const {
+void Run::fill_in_stacks(MessageRecord& message) const {
   auto detail = std::make_shared<RecordDetail>();
   message.call_tree.reserve(stacks_.nodes.size() - 1);
   detail->nodes.reserve(stacks_.nodes.size() - 1);

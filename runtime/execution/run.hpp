@@ -12,6 +12,8 @@
 
 namespace tally::runtime {
 
+inline constexpr u64 kNoMemoryLimit = ~u64{0};
+
 /// What an execution is to run, and within which limits.
 struct Launch {
   Entry entry = Entry::update;
@@ -24,7 +26,7 @@ struct Launch {
   u64 earlier_instructions = 0;
   bool responded = false;
   bool echoes_prints = false;
-  u64 memory_limit = ~u64{0};
+  u64 memory_limit = kNoMemoryLimit;
   /// Whether a composite query made the call.
   bool is_query_callee = false;
   u64 log_limit = abi::limits::kLogBytes;
@@ -58,7 +60,7 @@ class Run {
   /// Whether the execution trapped, or is of a kind whose changes no later execution sees.
   [[nodiscard]] bool discards_changes() const { return failure() || (record_.mode & abi::kDiscarding) != 0; }
   /// Keeps or undoes the changes to the memories and globals. With `undo`, a commit leaves there what takes it back.
-  void settle(bool commits, std::optional<ExecutionState::Patch>* undo = nullptr) {
+  void commit_or_roll_back(bool commits, std::optional<ExecutionState::Patch>* undo = nullptr) {
     if (!commits) {
       state_->roll_back();
     } else if (undo != nullptr) {
@@ -71,7 +73,7 @@ class Run {
   /// the canister's, so it must reach the user.
   [[nodiscard]] std::exception_ptr take_unreadable_page() { return std::exchange(unreadable_page_, nullptr); }
   /// Fills in what the execution knows; who called, and why, is for the caller to add.
-  void describe(MessageRecord& message);
+  void fill_in(MessageRecord& message);
 
  private:
   template <typename Step>
@@ -80,7 +82,7 @@ class Run {
   [[nodiscard]] bool pays_for_writes() const;
   void explain(vm::Trap trap);
   void finish();
-  void describe_stacks(MessageRecord& message) const;
+  void fill_in_stacks(MessageRecord& message) const;
 
   ExecutionState* state_ = nullptr;
   Launch launch_;

@@ -30,6 +30,7 @@ Sandbox::Sandbox(Sandbox&& other) noexcept = default;
 Sandbox& Sandbox::operator=(Sandbox&& other) noexcept = default;
 
 MessageRecord Sandbox::run(const Invocation& invocation, Host& host) {
+  // This throws if the thread is not attached. Inside the execution, that would pass for a trap.
   vm::Thread::current();
   if (state_->is_running) throw Error("this sandbox is running already: make another of the same module");
   const runtime::Program& program = *state_->execution_state.program;
@@ -55,8 +56,8 @@ MessageRecord Sandbox::run(const Invocation& invocation, Host& host) {
   state_->is_running = true;
   state_->run.start(state_->execution_state, host, launch, vm::Meter::kUnlimited);
   state_->is_running = false;
-  state_->run.settle(!state_->run.discards_changes());
-  state_->run.describe(record);
+  state_->run.commit_or_roll_back(!state_->run.discards_changes());
+  state_->run.fill_in(record);
   return record;
 }
 

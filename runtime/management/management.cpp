@@ -2,6 +2,7 @@
 #include "runtime/management/management.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include "runtime/execution/ingress.hpp"
 #include "runtime/management/call.hpp"
@@ -208,6 +209,10 @@ void manage(Driver& driver, Message& request) {
   if (outcome) driver.subnet().post(request.respond(std::move(*outcome)));
 }
 
-Payload query_management(Driver& driver, Message& request) { return *run(driver, request, kAsQuery); }
+Payload query_management(Driver& driver, Message& request) {
+  management::Outcome outcome = run(driver, request, kAsQuery);
+  assert(outcome && "no query answers later");
+  return std::move(*outcome);
+}
 
 }  // namespace tally::runtime

@@ -1,5 +1,6 @@
 // From the nodes' answers to an outcall's response: the transform, consensus, and the timeout.
 #include <algorithm>
+#include <cassert>
 
 #include "runtime/limits.hpp"
 #include "runtime/management/outcalls.hpp"
@@ -66,7 +67,10 @@ class Decision {
     std::optional<Payload> response;
     switch (request().replication) {
       case Replication::full: response = agreed(shares); break;
-      case Replication::none: response = std::move(shares.front()); break;
+      case Replication::none:
+        assert(!shares.empty());
+        response = std::move(shares.front());
+        break;
       case Replication::flexible: response = gathered(shares);
     }
     if (!response) return;
@@ -114,13 +118,15 @@ class Decision {
 
   /// All but the nodes that may be faulty must have the same share.
   [[nodiscard]] Payload agreed(const std::vector<Payload>& shares) const {
-    const u32 nodes = request().nodes;
+    const u32 quorum = abi::quorum_of(request().nodes);
     std::map<Hash, u32> counts;
     for (const Payload& share : shares) {
       const Hash hash =
           sha256(share.reject ? bytes_of(fmt::format("{} {}", name_of(share.reject->code()), share.reject->message))
                               : ByteView(share.bytes));
-      if (++counts[hash] == nodes - (nodes - 1) / 3) return share;
+      u32& count = counts[hash];
+      ++count;
+      if (count == quorum) return share;
     }
     std::string hashes;
     for (const auto& [hash, count] : counts)

@@ -127,7 +127,8 @@ Outcome begin(ManagementCall& call, Outcall outcall) {
   Purse& attached = call.request().cycles;
   call.expect_attached(fee);
 
-  const u64 id = subnet.counters().outcalls++;
+  const u64 id = subnet.counters().outcalls;
+  ++subnet.counters().outcalls;
   request.id = id;
   const Hooks& hooks = call.driver().world().hooks;
   const std::optional<HttpAnswer> answer = hooks.on_http_request ? hooks.on_http_request(request) : std::nullopt;

@@ -206,7 +206,8 @@ Outcome node_metrics_history(ManagementCall& call) {
 }
 
 Outcome raw_rand(ManagementCall& call) {
-  const u64 draw = call.subnet().counters().random_draws++;
+  const u64 draw = call.subnet().counters().random_draws;
+  ++call.subnet().counters().random_draws;
   return typed_reply("blob", Value::blob(sha256(bytes_of(fmt::format("{} {}", call.driver().options().seed, draw)))));
 }
 

@@ -54,7 +54,9 @@ const CanisterSnapshot& keep(ManagementCall& call, Canister& canister, CanisterS
   const u64 freed = replace ? (*replaced)->bytes() : 0;
   call.pay_for_work(canister, abi::work::kSnapshot + bytes, bytes - std::min(bytes, freed), kWork);
 
-  const Principal number = canister_id(canister.snapshots_made++);
+  // A canister id begins with its number in the same form.
+  const Principal number = canister_id(canister.snapshots_made);
+  ++canister.snapshots_made;
   snapshot.id.assign(number.bytes().begin(), number.bytes().begin() + kNumberBytes);
   snapshot.id.insert(snapshot.id.end(), canister.id.bytes().begin(), canister.id.bytes().end());
   snapshot.taken_at = call.subnet().time();
@@ -242,7 +244,8 @@ Outcome read_canister_snapshot_data(ManagementCall& call) {
   slice.expect_within(snapshot, size);
   if (slice.part == Slice::Part::module) return reply(snapshot.module().subspan(slice.offset, size));
   Bytes chunk(size);
-  (slice.part == Slice::Part::heap ? snapshot.heap : snapshot.stable).read(slice.offset, chunk);
+  const vm::PageMap& memory = slice.part == Slice::Part::heap ? snapshot.heap : snapshot.stable;
+  memory.read(slice.offset, chunk);
   return reply(chunk);
 }
 

@@ -21,7 +21,7 @@ bool is_in_function(const vm::Module& module, u32 function, u32 offset) {
 
 /// Leaves `instructions` in all. There are more only where an execution ran into its limit, which cut off its last
 /// charge. That was most likely where most was spent, so the largest parts give way.
-void settle(std::vector<Locator::Part>& parts, u64 instructions, u32 place_of_rest) {
+void fit_to_total(std::vector<Locator::Part>& parts, u64 instructions, u32 place_of_rest) {
   u64 sum = 0;
   for (const Locator::Part& part : parts) sum += part.instructions;
   if (sum < instructions) parts.push_back({place_of_rest, instructions - sum});
@@ -145,7 +145,7 @@ std::vector<Locator::Part> Locator::parts(const Recording::Stack& stack, std::sp
     }
     sums_by_place_.drain([&](u32 place, u64 sum) { parts.push_back({place, sum}); });
   }
-  settle(parts, instructions, place_of(stack));
+  fit_to_total(parts, instructions, place_of(stack));
   return parts;
 }
 

@@ -14,9 +14,10 @@ namespace {
 
 class Message {
  public:
-  Message& number(u32 field, u64 value) { return varint(field << 3).varint(value); }
+  Message& number(u32 field, u64 value) { return tag(field, kVarint).varint(value); }
+  Message& flag(u32 field) { return number(field, 1); }
   Message& bytes(u32 field, std::string_view value) {
-    varint(field << 3 | 2).varint(value.size());
+    tag(field, kWithLength).varint(value.size());
     data_ += value;
     return *this;
   }
@@ -30,13 +31,21 @@ class Message {
   [[nodiscard]] const std::string& data() const { return data_; }
 
  private:
+  enum WireType : u32 { kVarint = 0, kWithLength = 2 };
+
+  Message& tag(u32 field, WireType type) { return varint(field << 3 | type); }
+
   std::string data_;
 };
 
 class GzipWriter {
  public:
   explicit GzipWriter(std::ostream& out) : out_(out) {
-    if (deflateInit2(&stream_, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY) != Z_OK) {
+    // zlib writes gzip's header and trailer if 16 is added to the size of the window.
+    constexpr int kGzipWindowBits = MAX_WBITS + 16;
+    constexpr int kDefaultMemoryLevel = 8;
+    if (deflateInit2(&stream_, Z_BEST_SPEED, Z_DEFLATED, kGzipWindowBits, kDefaultMemoryLevel, Z_DEFAULT_STRATEGY) !=
+        Z_OK) {
       throw std::bad_alloc();
     }
   }
@@ -62,6 +71,14 @@ class GzipWriter {
 };
 
 enum ProfileField : u32 { kSampleType = 1, kSample = 2, kMapping, kLocation, kFunction, kString, kDefaultType = 14 };
+enum ValueTypeField : u32 { kTypeName = 1, kTypeUnit };
+enum SampleField : u32 { kSampleLocations = 1, kSampleValues };
+enum MappingField : u32 { kMappingId = 1, kMappingFile = 5, kHasFunctions = 7, kHasFiles, kHasLines, kHasInlined };
+enum LocationField : u32 { kLocationId = 1, kLocationMapping, kLocationLine = 4 };
+enum LineField : u32 { kLineFunction = 1, kLineNumber };
+enum FunctionField : u32 { kFunctionId = 1, kFunctionName, kFunctionFile = 4 };
+
+constexpr u64 kOnlyMapping = 1;
 
 /// A place's position plus one is the id of its location, since ids are not 0.
 u64 location_id(u32 place) { return u64{place} + 1; }
@@ -78,7 +95,8 @@ void write_samples(GzipWriter& gzip, const Recording& recording, Locator& locato
     }
     const auto write = [&](u32 place, const Message& values) {
       const std::string locations = Message().varint(location_id(place)).data() + callers.data();
-      gzip.write(Message().message(kSample, Message().bytes(1, locations).message(2, values)));
+      gzip.write(
+          Message().message(kSample, Message().bytes(kSampleLocations, locations).message(kSampleValues, values)));
     };
     write(locator.place_of(stack),
           Message().varint(0).varint(stack.calls).varint(stack.heap_growth).varint(stack.stable_growth));
@@ -99,7 +117,9 @@ void write_pprof(std::ostream& out, const Recording& recording) {
   u64 strings = 0;
   const auto string = [&](std::string_view text) {
     profile.bytes(kString, text);
-    return strings++;
+    const u64 index = strings;
+    ++strings;
+    return index;
   };
   string("");
   const u64 count = string("count");
@@ -109,32 +129,34 @@ void write_pprof(std::ostream& out, const Recording& recording) {
                                    {string("calls"), count},
                                    {string("heap_growth"), bytes},
                                    {string("stable_growth"), bytes}}) {
-    profile.message(kSampleType, Message().number(1, type).number(2, unit));
+    profile.message(kSampleType, Message().number(kTypeName, type).number(kTypeUnit, unit));
   }
   profile.number(kDefaultType, instructions);
   // A mapping that says it has function names, files, lines and inlined frames keeps pprof from looking for a binary.
-  Message mapping = Message().number(1, 1).number(5, string(locator.frames[0].name));
-  profile.message(kMapping, mapping.number(7, 1).number(8, 1).number(9, 1).number(10, 1));
+  Message mapping = Message().number(kMappingId, kOnlyMapping).number(kMappingFile, string(locator.frames[0].name));
+  profile.message(kMapping, mapping.flag(kHasFunctions).flag(kHasFiles).flag(kHasLines).flag(kHasInlined));
 
   // In pprof a file belongs to a function, so a frame is one function for each file that it has lines in.
   std::map<std::pair<u32, u32>, u64> function_ids;
   const auto function_id = [&](u32 frame, u32 file) {
     const auto [found, is_new] = function_ids.try_emplace({frame, file}, function_ids.size() + 1);
     if (is_new) {
-      Message function = Message().number(1, found->second).number(2, string(locator.frames[frame].name));
-      if (file != kNone) function.number(4, string(printable(locator.files[file].path)));
+      Message function =
+          Message().number(kFunctionId, found->second).number(kFunctionName, string(locator.frames[frame].name));
+      if (file != kNone) function.number(kFunctionFile, string(printable(locator.files[file].path)));
       profile.message(kFunction, function);
     }
     return found->second;
   };
   for (u32 innermost = 0; innermost < locator.places.size(); ++innermost) {
-    Message location = Message().number(1, location_id(innermost)).number(2, 1);
+    Message location = Message().number(kLocationId, location_id(innermost)).number(kLocationMapping, kOnlyMapping);
     for (u32 place = innermost; place != kNone; place = locator.places[place].outer) {
       const u32 frame = locator.places[place].frame;
       const Line& line = locator.lines[locator.places[place].line];
       const u32 first_line = locator.frames[frame].line;
       const u32 file = line.file == kNone && first_line != kNone ? locator.lines[first_line].file : line.file;
-      location.message(4, Message().number(1, function_id(frame, file)).number(2, line.number));
+      location.message(kLocationLine,
+                       Message().number(kLineFunction, function_id(frame, file)).number(kLineNumber, line.number));
     }
     profile.message(kLocation, location);
   }

@@ -1,6 +1,7 @@
 // Sums over trees that are lists of parents, where a parent precedes its children and a root has kNone.
 #pragma once
 
+#include <cassert>
 #include <utility>
 #include <vector>
 
@@ -65,9 +66,14 @@ class OutermostSums {
  public:
   void enter(u32 key, u64 amount) {
     if (key >= entries_.size()) entries_.resize(key + 1);
-    if (entries_[key].times_on_stack++ == 0) entries_[key].sum += amount;
+    Entry& entry = entries_[key];
+    if (entry.times_on_stack == 0) entry.sum += amount;
+    ++entry.times_on_stack;
   }
-  void leave(u32 key) { --entries_[key].times_on_stack; }
+  void leave(u32 key) {
+    assert(entries_[key].times_on_stack != 0);
+    --entries_[key].times_on_stack;
+  }
   [[nodiscard]] u64 operator[](u32 key) const { return key < entries_.size() ? entries_[key].sum : 0; }
 
  private:

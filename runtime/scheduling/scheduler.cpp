@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cassert>
 #include <set>
 
 #include "runtime/management/management.hpp"
@@ -9,7 +10,7 @@
 namespace tally::runtime {
 namespace {
 
-std::optional<Reject> refuse_route(const SubnetState& subnet, const Parcel& parcel) {
+std::optional<Reject> why_undeliverable(const SubnetState& subnet, const Parcel& parcel) {
   const Message& message = *parcel.message;
   if (parcel.canister == nullptr) {
     if (message.origin.kind != Origin::Kind::canister || subnet.home_of(message.to) != nullptr)
@@ -70,7 +71,8 @@ bool Scheduler::run_chosen() {
   std::size_t next = 0;
   try {
     while (next < chosen_.size()) {
-      const std::size_t first = next++;
+      const std::size_t first = next;
+      ++next;
       if (chosen_[first].is_for_management()) {
         manage(driver_, chosen_[first]);
       } else {
@@ -99,11 +101,12 @@ void Scheduler::address(Parcel& parcel) {
   parcel.canister = subnet_.find(message.to);
   if (message.kind == Message::Kind::response) {
     if (parcel.canister == nullptr) subnet_.account_of(message.to).lose(message.cycles);
-  } else if (std::optional<Reject> refusal = refuse_route(subnet_, parcel)) {
+  } else if (std::optional<Reject> refusal = why_undeliverable(subnet_, parcel)) {
     parcel.canister = nullptr;
     parcel.sent.push_back(message.respond({.reject = std::move(refusal)}));
   } else {
-    parcel.call_context = ++subnet_.counters().call_contexts;
+    ++subnet_.counters().call_contexts;
+    parcel.call_context = subnet_.counters().call_contexts;
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cassert>
+
 #include "vm/exec/thread.hpp"
 
 namespace tally::runtime {
@@ -53,7 +55,9 @@ void Workers::take_lane(std::unique_lock<std::mutex>& lock, std::unique_ptr<Deli
     if (!lock.owns_lock()) lock.lock();
     failure_ = std::current_exception();
   }
-  if (--unfinished_ == 0) changed_.notify_all();
+  assert(unfinished_ != 0);
+  --unfinished_;
+  if (unfinished_ == 0) changed_.notify_all();
 }
 
 void Workers::serve() {
@@ -80,7 +84,8 @@ void Workers::deliver(std::span<Parcel> parcels) {
   for (std::size_t i = 1; i <= parcels.size(); ++i) {
     Canister* canister = parcels[i - 1].canister;
     if (canister == nullptr) continue;
-    if (const std::size_t last = std::exchange(canister->last_parcel, i); last != 0) {
+    const std::size_t last = std::exchange(canister->last_parcel, i);
+    if (last != 0) {
       parcels[last - 1].next = i;
     } else {
       waiting_.push_back({i});

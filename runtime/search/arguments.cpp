@@ -1,5 +1,7 @@
 #include "runtime/search/arguments.hpp"
 
+#include <cassert>
+
 #include "runtime/search/maker.hpp"
 
 namespace tally::runtime {
@@ -39,7 +41,7 @@ Values smaller_than(const Value& value) {
   Values smaller;
   if (is_whole(kind)) {
     const bool is_negative = candid::Parts::negative(value);
-    const Bits magnitude = is_negative ? -bits_of(value) : bits_of(value);
+    const Bits magnitude = magnitude_of(value);
     for (const Bits less : {Bits{1}, Bits{2}, Bits{10}, Bits{100}, magnitude >> 16, magnitude / 2}) {
       if (less != 0 && less < magnitude) smaller.push_back(number_of(kind, is_negative ? -less : less));
     }
@@ -122,7 +124,9 @@ void Pool::add(const Value& value) {
     if (is_string(kind)) list = &strings;
     if (kind == Kind::principal || kind == Kind::service) list = &principals;
     if (kind == Kind::record || kind == Kind::variant || kind == Kind::vec) list = &composites;
-    if (list == nullptr || ++parts > kPartsRead || !is_small(part) || std::ranges::count(*list, part) != 0) return;
+    if (list == nullptr) return;
+    ++parts;
+    if (parts > kPartsRead || !is_small(part) || std::ranges::count(*list, part) != 0) return;
     if (list->size() < kLongestList) {
       list->push_back(part);
     } else {

@@ -33,10 +33,6 @@ void for_each_way(const Feedback& feedback, const Visit& visit) {
 
 constexpr u64 low_bits(Bits value, u32 count) { return static_cast<u64>(value) & ~u64{0} >> (64 - count); }
 
-Bits magnitude_of(const candid::Value& number) {
-  return candid::Parts::negative(number) ? -bits_of(number) : bits_of(number);
-}
-
 /// Whether a number is small, or within one of a power of two. Operands often have such values by chance.
 bool is_plain(Bits magnitude) {
   const auto has_one_bit = [](Bits bits) { return (bits & (bits - 1)) == 0; };
@@ -170,7 +166,8 @@ candid::Values Hint::applied_to(candid::Values arguments) const {
   u32 position = 0;
   for (candid::Value& argument : arguments) {
     for_each_part(argument, [&](candid::Value& each) {
-      if (position++ == part) each = value;
+      if (position == part) each = value;
+      ++position;
     });
   }
   return arguments;
@@ -178,16 +175,21 @@ candid::Values Hint::applied_to(candid::Values arguments) const {
 
 candid::Values with_distinct_values(candid::Values arguments, u64 seed, std::optional<u32> only) {
   u32 place = 0;
-  const auto is_chosen = [&] { return place++ == only || !only; };
+  // Counts a plain value, and gives whether to replace it.
+  const auto choose = [&] {
+    const bool is_chosen = !only || place == *only;
+    ++place;
+    return is_chosen;
+  };
   for (candid::Value& argument : arguments) {
     for_each_part(argument, [&](candid::Value& part) {
       const candid::Kind kind = part.kind();
-      if (is_whole(kind) && width_of(kind) > 8 && is_plain(magnitude_of(part)) && is_chosen()) {
+      if (is_whole(kind) && width_of(kind) > 8 && is_plain(magnitude_of(part)) && choose()) {
         // Below this, a number is one word in every language.
         const u64 end = u64{1} << std::min(width_of(kind) - 1, 27U);
         const Bits magnitude = end / 2 + Random(seed, static_cast<u64>(bits_of(part))).below(end / 2);
         part = number_of(kind, candid::Parts::negative(part) ? -magnitude : magnitude);
-      } else if (is_string(kind) && candid::Parts::bytes(part).size() < kDistinctLengths[0] && is_chosen()) {
+      } else if (is_string(kind) && candid::Parts::bytes(part).size() < kDistinctLengths[0] && choose()) {
         Random random(seed, fingerprint_of(candid::Parts::bytes(part))[0]);
         std::string letters(random.pick(kDistinctLengths), '\0');
         for (char& letter : letters) letter = static_cast<char>('a' + random.below(26));
@@ -214,7 +216,8 @@ std::vector<Hint> ComparingCode::hints(const candid::Values& arguments) const {
   u32 parts = 0;
   for (const candid::Value& argument : arguments) {
     for_each_part(argument, [&](const candid::Value& value) {
-      const u32 part = parts++;
+      const u32 part = parts;
+      ++parts;
       if (part >= kPartsTried) return;
       const Suggest suggest = [&](u32 site, candid::Value other) {
         if (other != value) hints.push_back({site, part, std::move(other)});

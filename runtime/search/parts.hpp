@@ -22,6 +22,10 @@ inline Bits bits_of(const candid::Value& number) {
   return candid::Parts::negative(number) ? -magnitude : magnitude;
 }
 
+inline Bits magnitude_of(const candid::Value& number) {
+  return candid::Parts::negative(number) ? -bits_of(number) : bits_of(number);
+}
+
 /// The bits that a fuzzer uses of a kind of number. `nat` and `int` have no limit, but canisters rarely take more.
 inline u32 width_of(candid::Kind kind) { return info(kind).width != 0 ? 8 * info(kind).width : 128; }
 

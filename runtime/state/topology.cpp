@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 
 #include "runtime/code/program.hpp"
 
@@ -67,11 +68,13 @@ bool holds_key(const Home& home, std::string_view key) {
   return kind == SubnetKind::ii || kind == SubnetKind::fiduciary;
 }
 
-void name(IdRange& range) {
+/// Gives a subnet that has no id one that follows from its first canister id.
+void fill_in_subnet_id(IdRange& range) {
   if (!range.subnet.bytes().empty()) return;
-  // The form of a self-authenticating id.
+  // A real subnet's id is a hash of its key, with this last byte.
+  constexpr u8 kSelfAuthenticating = 2;
   Hash hash = sha256(bytes_of(fmt::format("subnet {}", range.first)));
-  hash[Principal::kMaxBytes - 1] = 2;
+  hash[Principal::kMaxBytes - 1] = kSelfAuthenticating;
   range.subnet = Principal::from_bytes(ByteView(hash).first(Principal::kMaxBytes));
 }
 
@@ -113,7 +116,7 @@ bool Home::is_admin(const Principal& who) const { return std::ranges::count(rang
 
 Topology::Topology(SubnetOptions& options) : options_(options) {
   for (IdRange& range : options.ranges) {
-    name(range);
+    fill_in_subnet_id(range);
     append(range);
   }
   place_keys();
@@ -130,7 +133,7 @@ const Home* Topology::route(const Principal& canister) const {
 }
 
 const Home& Topology::add(IdRange range) {
-  name(range);
+  fill_in_subnet_id(range);
   for (const auto& home : homes_) {
     if (home->id() == range.subnet || overlap(home->range, range))
       throw Error(fmt::format("the subnet {} has that id, or some of those canister ids", home->id().text()));
@@ -150,6 +153,7 @@ const Home& Topology::removable(const Principal& subnet) const {
 
 void Topology::remove(const Home& home) {
   const auto place = std::ranges::find(homes_, &home, &std::unique_ptr<Home>::get);
+  assert(place != homes_.end());
   options_.ranges.erase(options_.ranges.begin() + (place - homes_.begin()));
   homes_.erase(place);
   place_keys();

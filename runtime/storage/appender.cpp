@@ -7,21 +7,19 @@ namespace {
 
 using vm::PageNode;
 
-ByteView view_of(std::string_view text) { return {reinterpret_cast<const u8*>(text.data()), text.size()}; }
-
 class Appender : public BlobStore {
  public:
   Appender(const DataFile& data, const Contents& before)
       : data_(data), before_(before), flushed_(before.head.data_bytes) {
     after_.head.generation = before.head.generation;
-    if (flushed_ == 0) add(view_of(DataFile::kMagic));
+    if (flushed_ == 0) add(bytes_of(DataFile::kMagic));
   }
 
   Contents run(const Checkpoint& checkpoint, const SubnetOptions& options, std::string_view notes) {
     Head& head = after_.head;
     const Records records = to_records(checkpoint, *this);
     head.options = put(to_record(options));
-    head.notes = put(view_of(notes));
+    head.notes = put(bytes_of(notes));
     head.common = put(records.common);
     for (std::size_t i = 0; i < records.canisters.size(); ++i) {
       Head::Canister canister{put(records.canisters[i].bytes), {}};

@@ -28,7 +28,7 @@ inline void expect_encoded(bool holds, const char* fault) {
 }
 
 template <typename T>
-concept Number = std::is_unsigned_v<T> || std::is_same_v<T, __uint128_t>;
+concept UnsignedNumber = std::is_unsigned_v<T> || std::is_same_v<T, __uint128_t>;
 template <typename T>
 concept ByteString = std::is_same_v<T, Bytes> || std::is_same_v<T, std::string>;
 template <typename T>
@@ -47,7 +47,7 @@ class Encoder {
 
   template <typename T>
   void put(const T& value) {
-    if constexpr (Number<T>) {
+    if constexpr (UnsignedNumber<T>) {
       put_number(value);
     } else if constexpr (std::is_enum_v<T>) {
       put_number(static_cast<u64>(value));
@@ -115,7 +115,7 @@ class Decoder {
 
   template <typename T>
   void get(T& value) {
-    if constexpr (Number<T>) {
+    if constexpr (UnsignedNumber<T>) {
       const __uint128_t number = get_number();
       value = static_cast<T>(number);
       expect_encoded(value == number, "a number is out of range");
