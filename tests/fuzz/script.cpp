@@ -1,7 +1,7 @@
 // Any bytes as a script. Statements are parsed and expanded but not run, since they name files.
 #include "tests/fuzz/target.hpp"
-#include "tools/cli/duration.hpp"
 #include "tools/cli/script/completion.hpp"
+#include "tools/cli/script/duration.hpp"
 #include "tools/cli/script/expansion.hpp"
 #include "tools/cli/script/path.hpp"
 

@@ -2,7 +2,7 @@
 #include <filesystem>
 
 #include "tests/tools/child.hpp"
-#include "tools/cli/interrupt.hpp"
+#include "tools/cli/console/interrupt.hpp"
 
 namespace tally::test {
 namespace {

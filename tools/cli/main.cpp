@@ -7,11 +7,11 @@
 
 #include "tally/profile.hpp"
 #include "tally/text.hpp"
-#include "tools/cli/duration.hpp"
+#include "tools/cli/console/output.hpp"
+#include "tools/cli/console/warning.hpp"
 #include "tools/cli/options.hpp"
-#include "tools/cli/output.hpp"
-#include "tools/cli/users.hpp"
-#include "tools/cli/warning.hpp"
+#include "tools/cli/script/duration.hpp"
+#include "tools/cli/session/users.hpp"
 #include "tools/support/profile_flags.hpp"
 
 namespace tally::cli {

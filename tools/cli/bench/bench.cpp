@@ -6,7 +6,7 @@
 #include "tools/cli/bench/baseline.hpp"
 #include "tools/cli/bench/canbench.hpp"
 #include "tools/cli/bench/comparison.hpp"
-#include "tools/cli/output.hpp"
+#include "tools/cli/console/output.hpp"
 
 namespace tally::cli {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "tally/file.hpp"
 #include "tally/text.hpp"
-#include "tools/cli/files.hpp"
+#include "tools/cli/project/files.hpp"
 
 namespace tally::cli {
 namespace {

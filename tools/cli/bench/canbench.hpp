@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tools/cli/bench/results.hpp"
-#include "tools/cli/run.hpp"
+#include "tools/cli/commands/run.hpp"
 
 namespace tally::cli {
 

@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "tally/text.hpp"
-#include "tools/cli/json_report.hpp"
-#include "tools/cli/report.hpp"
+#include "tools/cli/console/json_report.hpp"
+#include "tools/cli/console/report.hpp"
 
 namespace tally::cli {
 namespace {

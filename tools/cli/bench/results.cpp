@@ -6,8 +6,8 @@
 
 #include "tally/file.hpp"
 #include "tally/text.hpp"
-#include "tools/cli/files.hpp"
-#include "tools/cli/interrupt.hpp"
+#include "tools/cli/console/interrupt.hpp"
+#include "tools/cli/project/files.hpp"
 
 namespace tally::cli {
 namespace {

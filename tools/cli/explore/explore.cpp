@@ -2,15 +2,15 @@
 #include <fmt/core.h>
 
 #include "tally/text.hpp"
+#include "tools/cli/commands/run.hpp"
+#include "tools/cli/console/interrupt.hpp"
+#include "tools/cli/console/json_report.hpp"
+#include "tools/cli/console/report.hpp"
 #include "tools/cli/explore/explorer.hpp"
 #include "tools/cli/explore/story.hpp"
-#include "tools/cli/interrupt.hpp"
-#include "tools/cli/json_report.hpp"
-#include "tools/cli/replay_command.hpp"
-#include "tools/cli/report.hpp"
-#include "tools/cli/run.hpp"
-#include "tools/cli/saved_state.hpp"
-#include "tools/cli/status_line.hpp"
+#include "tools/cli/search/replay_command.hpp"
+#include "tools/cli/search/status_line.hpp"
+#include "tools/cli/session/saved_state.hpp"
 
 namespace tally::cli {
 namespace {

@@ -1,8 +1,8 @@
 // The search through all orders of a script.
 #pragma once
 
-#include "tools/cli/deadline.hpp"
 #include "tools/cli/explore/order.hpp"
+#include "tools/cli/search/deadline.hpp"
 
 namespace tally::cli {
 

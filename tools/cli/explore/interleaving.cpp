@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cassert>
 
-#include "tools/cli/interrupt.hpp"
+#include "tools/cli/console/interrupt.hpp"
 
 namespace tally::cli {
 namespace {

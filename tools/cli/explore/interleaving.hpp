@@ -6,8 +6,8 @@
 #pragma once
 
 #include "runtime/search/stepper.hpp"
-#include "tools/cli/deadline.hpp"
 #include "tools/cli/script/runner.hpp"
+#include "tools/cli/search/deadline.hpp"
 
 namespace tally::cli {
 

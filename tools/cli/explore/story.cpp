@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "tools/cli/report.hpp"
+#include "tools/cli/console/report.hpp"
 
 namespace tally::cli {
 namespace {

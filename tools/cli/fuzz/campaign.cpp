@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <future>
 
+#include "tools/cli/console/interrupt.hpp"
 #include "tools/cli/fuzz/shrinking.hpp"
-#include "tools/cli/interrupt.hpp"
 
 namespace tally::cli {
 

@@ -3,11 +3,11 @@
 
 #include <atomic>
 
-#include "tools/cli/deadline.hpp"
 #include "tools/cli/fuzz/corpus.hpp"
 #include "tools/cli/fuzz/findings.hpp"
 #include "tools/cli/fuzz/leads.hpp"
 #include "tools/cli/fuzz/mutation.hpp"
+#include "tools/cli/search/deadline.hpp"
 
 namespace tally::cli {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "tally/file.hpp"
+#include "tools/cli/console/report.hpp"
+#include "tools/cli/console/warning.hpp"
 #include "tools/cli/fuzz/script_text.hpp"
-#include "tools/cli/report.hpp"
-#include "tools/cli/warning.hpp"
 
 namespace tally::cli {
 namespace {

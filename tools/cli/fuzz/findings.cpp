@@ -1,8 +1,8 @@
 #include "tools/cli/fuzz/findings.hpp"
 
+#include "tools/cli/console/interrupt.hpp"
 #include "tools/cli/fuzz/script_text.hpp"
 #include "tools/cli/fuzz/shrinking.hpp"
-#include "tools/cli/interrupt.hpp"
 
 namespace tally::cli {
 

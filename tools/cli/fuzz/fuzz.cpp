@@ -7,14 +7,14 @@
 
 #include "tally/file.hpp"
 #include "tally/text.hpp"
+#include "tools/cli/console/interrupt.hpp"
+#include "tools/cli/console/json_report.hpp"
+#include "tools/cli/console/output.hpp"
+#include "tools/cli/console/report.hpp"
+#include "tools/cli/console/warning.hpp"
 #include "tools/cli/fuzz/campaign.hpp"
-#include "tools/cli/interrupt.hpp"
-#include "tools/cli/json_report.hpp"
-#include "tools/cli/output.hpp"
-#include "tools/cli/replay_command.hpp"
-#include "tools/cli/report.hpp"
-#include "tools/cli/status_line.hpp"
-#include "tools/cli/warning.hpp"
+#include "tools/cli/search/replay_command.hpp"
+#include "tools/cli/search/status_line.hpp"
 
 namespace tally::cli {
 namespace {

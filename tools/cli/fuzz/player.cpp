@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "tools/cli/interrupt.hpp"
+#include "tools/cli/console/interrupt.hpp"
 
 namespace tally::cli {
 namespace {

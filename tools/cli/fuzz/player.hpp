@@ -2,8 +2,8 @@
 #pragma once
 
 #include "runtime/search/stepper.hpp"
-#include "tools/cli/deadline.hpp"
 #include "tools/cli/fuzz/subject.hpp"
+#include "tools/cli/search/deadline.hpp"
 
 namespace tally::cli {
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "tools/cli/duration.hpp"
-#include "tools/cli/files.hpp"
+#include "tools/cli/project/files.hpp"
+#include "tools/cli/script/duration.hpp"
 #include "tools/cli/script/expansion.hpp"
-#include "tools/cli/users.hpp"
+#include "tools/cli/session/users.hpp"
 
 namespace tally::cli {
 namespace {

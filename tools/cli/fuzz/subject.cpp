@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "tools/cli/callee.hpp"
-#include "tools/cli/canisters.hpp"
-#include "tools/cli/files.hpp"
+#include "tools/cli/console/warning.hpp"
 #include "tools/cli/fuzz/script_text.hpp"
-#include "tools/cli/request.hpp"
-#include "tools/cli/saved_state.hpp"
+#include "tools/cli/project/files.hpp"
 #include "tools/cli/script/runner.hpp"
-#include "tools/cli/warning.hpp"
+#include "tools/cli/session/callee.hpp"
+#include "tools/cli/session/canisters.hpp"
+#include "tools/cli/session/request.hpp"
+#include "tools/cli/session/saved_state.hpp"
 
 namespace tally::cli {
 namespace {

@@ -3,9 +3,9 @@
 
 #include "runtime/search/arguments.hpp"
 #include "tools/cli/fuzz/sequence.hpp"
-#include "tools/cli/names.hpp"
 #include "tools/cli/options.hpp"
 #include "tools/cli/script/mocks.hpp"
+#include "tools/cli/session/names.hpp"
 
 namespace tally::cli {
 

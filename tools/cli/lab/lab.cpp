@@ -11,9 +11,9 @@
 #include <mutex>
 
 #include "tally/text.hpp"
-#include "tools/cli/json_report.hpp"
+#include "tools/cli/console/json_report.hpp"
+#include "tools/cli/console/output.hpp"
 #include "tools/cli/lab/table.hpp"
-#include "tools/cli/output.hpp"
 
 namespace tally::cli {
 namespace {

@@ -5,11 +5,11 @@
 #include <utility>
 
 #include "tally/text.hpp"
+#include "tools/cli/console/report.hpp"
 #include "tools/cli/lab/interval.hpp"
 #include "tools/cli/lab/stopwatch.hpp"
-#include "tools/cli/report.hpp"
-#include "tools/cli/session.hpp"
-#include "tools/cli/snapshot.hpp"
+#include "tools/cli/project/snapshot.hpp"
+#include "tools/cli/session/session.hpp"
 
 namespace tally::cli::lab {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tally/workbench.hpp"
-#include "tools/cli/request.hpp"
+#include "tools/cli/session/request.hpp"
 
 namespace tally::cli::lab {
 

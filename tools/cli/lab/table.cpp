@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "tally/text.hpp"
+#include "tools/cli/console/report.hpp"
 #include "tools/cli/lab/interval.hpp"
-#include "tools/cli/report.hpp"
 
 namespace tally::cli::lab {
 namespace {

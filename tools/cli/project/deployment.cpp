@@ -5,8 +5,8 @@
 #include "tally/file.hpp"
 #include "tally/management.hpp"
 #include "tally/text.hpp"
-#include "tools/cli/files.hpp"
-#include "tools/cli/warning.hpp"
+#include "tools/cli/console/warning.hpp"
+#include "tools/cli/project/files.hpp"
 
 namespace tally::cli {
 namespace {

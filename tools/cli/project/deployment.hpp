@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tally/subnet.hpp"
-#include "tools/cli/artifact.hpp"
+#include "tools/cli/session/artifact.hpp"
 
 namespace tally::cli {
 

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "tools/cli/files.hpp"
+#include "tools/cli/project/files.hpp"
 #include "tools/cli/project/keys.hpp"
 
 namespace tally::cli {

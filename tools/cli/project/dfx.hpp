@@ -1,7 +1,7 @@
 // Reads dfx.json, and what dfx has built and deployed for the network `local`.
 #pragma once
 
-#include "tools/cli/project.hpp"
+#include "tools/cli/project/locate.hpp"
 
 namespace tally::cli {
 

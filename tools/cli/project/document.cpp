@@ -6,7 +6,7 @@
 #include <array>
 
 #include "tally/text.hpp"
-#include "tools/cli/files.hpp"
+#include "tools/cli/project/files.hpp"
 
 namespace tally::cli {
 

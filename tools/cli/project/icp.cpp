@@ -7,7 +7,7 @@
 #include <map>
 
 #include "tally/file.hpp"
-#include "tools/cli/files.hpp"
+#include "tools/cli/project/files.hpp"
 #include "tools/cli/project/icp_manifest.hpp"
 #include "tools/cli/project/keys.hpp"
 

@@ -1,7 +1,7 @@
 // Reads icp.yaml and canister.yaml, and what icp has built and deployed for the environment `local`.
 #pragma once
 
-#include "tools/cli/project.hpp"
+#include "tools/cli/project/locate.hpp"
 
 namespace tally::cli {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "tools/cli/files.hpp"
+#include "tools/cli/project/files.hpp"
 
 namespace tally::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "tally/text.hpp"
-#include "tools/cli/files.hpp"
+#include "tools/cli/project/files.hpp"
 
 namespace tally::cli {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "tools/cli/project.hpp"
 #include "tools/cli/project/amounts.hpp"
+#include "tools/cli/project/locate.hpp"
 
 namespace tally::cli {
 

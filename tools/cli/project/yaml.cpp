@@ -6,8 +6,8 @@
 #include <set>
 #include <sstream>
 
-#include "tools/cli/files.hpp"
 #include "tools/cli/project/document.hpp"
+#include "tools/cli/project/files.hpp"
 
 namespace tally::cli {
 namespace {

@@ -5,13 +5,13 @@
 
 #include "tally/file.hpp"
 #include "tally/text.hpp"
-#include "tools/cli/canisters.hpp"
-#include "tools/cli/duration.hpp"
-#include "tools/cli/json_report.hpp"
+#include "tools/cli/console/json_report.hpp"
+#include "tools/cli/console/report.hpp"
 #include "tools/cli/project/deployment.hpp"
-#include "tools/cli/report.hpp"
+#include "tools/cli/project/snapshot.hpp"
+#include "tools/cli/script/duration.hpp"
 #include "tools/cli/script/runner.hpp"
-#include "tools/cli/snapshot.hpp"
+#include "tools/cli/session/canisters.hpp"
 
 namespace tally::cli {
 

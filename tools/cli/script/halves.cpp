@@ -1,5 +1,5 @@
 // The statements that wait for messages, cut in two, so that `explore` can choose the messages in between.
-#include "tools/cli/duration.hpp"
+#include "tools/cli/script/duration.hpp"
 #include "tools/cli/script/runner.hpp"
 
 namespace tally::cli {

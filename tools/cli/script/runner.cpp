@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "tools/cli/interrupt.hpp"
+#include "tools/cli/console/interrupt.hpp"
 #include "tools/cli/script/path.hpp"
 
 namespace tally::cli {

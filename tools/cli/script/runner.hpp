@@ -3,7 +3,7 @@
 
 #include "tools/cli/script/expansion.hpp"
 #include "tools/cli/script/mocks.hpp"
-#include "tools/cli/session.hpp"
+#include "tools/cli/session/session.hpp"
 
 namespace tally::cli {
 

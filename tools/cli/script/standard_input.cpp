@@ -7,7 +7,7 @@
 #include <array>
 #include <cstring>
 
-#include "tools/cli/interrupt.hpp"
+#include "tools/cli/console/interrupt.hpp"
 
 namespace tally::cli {
 

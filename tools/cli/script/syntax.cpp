@@ -8,9 +8,9 @@
 #include "tally/candid.hpp"
 #include "tally/subnet.hpp"
 #include "tally/text.hpp"
-#include "tools/cli/files.hpp"
+#include "tools/cli/project/files.hpp"
 #include "tools/cli/script/path.hpp"
-#include "tools/cli/users.hpp"
+#include "tools/cli/session/users.hpp"
 
 namespace tally::cli {
 namespace {

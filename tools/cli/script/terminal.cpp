@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <clocale>
 
-#include "tools/cli/interrupt.hpp"
+#include "tools/cli/console/interrupt.hpp"
 
 namespace tally::cli {
 namespace {

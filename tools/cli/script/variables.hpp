@@ -1,7 +1,7 @@
 // What each `$name` of a script stands for.
 #pragma once
 
-#include "tools/cli/names.hpp"
+#include "tools/cli/session/names.hpp"
 
 namespace tally::cli {
 

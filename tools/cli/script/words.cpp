@@ -1,10 +1,10 @@
 // What the words and the value of a statement stand for when it runs.
 #include <fmt/core.h>
 
-#include "tools/cli/canisters.hpp"
+#include "tools/cli/console/warning.hpp"
 #include "tools/cli/script/runner.hpp"
-#include "tools/cli/users.hpp"
-#include "tools/cli/warning.hpp"
+#include "tools/cli/session/canisters.hpp"
+#include "tools/cli/session/users.hpp"
 
 namespace tally::cli {
 

@@ -1,0 +1,146 @@
+// tally call and tally profile.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tally/text.hpp"
+#include "tools/cli/console/json_report.hpp"
+#include "tools/cli/console/report.hpp"
+#include "tools/cli/console/warning.hpp"
+#include "tools/cli/session/callee.hpp"
+#include "tools/cli/session/canisters.hpp"
+#include "tools/cli/session/request.hpp"
+#include "tools/cli/session/saved_state.hpp"
+
+namespace tally::cli {
+namespace {
+
+struct Arguments {
+  /// Empty if the callee is installed already.
+  Bytes init;
+  Bytes call;
+};
+
+Arguments arguments_for(const Callee& callee, const Options& options) {
+  return {callee.id ? Bytes() : init_argument(options, callee.place, *callee.artifact),
+          call_argument(options, *callee.artifact)};
+}
+
+/// Gives the callee its id.
+Response install_callee(Session& session, const Options& options, Callee& callee, const Bytes& argument) {
+  if (session.subnet.canisters().empty()) std::ranges::for_each(callee.place.warnings_if_alone, warn);
+  const ModuleSource source{options.subject, "", callee.place.path};
+  Response response =
+      install(session, {callee.name, source, callee.place, callee.artifact, {}, [&] { return argument; }});
+  callee.id = session.names.canisters.at(callee.name).id;
+  if (response.reject) response.reject->message = "The installation failed: " + response.reject->message;
+  return response;
+}
+
+/// Installs the callee if it is not installed yet, and makes the call.
+Response make_call(Session& session, const SavedState& state, Callee& callee, const Arguments& arguments) {
+  const Options& options = state.options();
+  const bool installs = !callee.id;
+  session.begin_profile(ProfileScope::calls);
+  Response response = installs ? install_callee(session, options, callee, arguments.init) : Response();
+  if (response.reject || !callee.id) return response;
+  if (installs && state.exists())
+    fmt::print(stderr, "note: installed '{}' as a new canister, {}\n", printable(callee.name), callee.id->text());
+  // What a saved state left to do is not this call's work, even if it traps.
+  if (state.exists() && options.code().profile) session.begin_profile(ProfileScope::profiled_calls);
+  Call call{*callee.id, options.target, arguments.call, session.first_caller()};
+  session.catch_up(call);
+  return session.profile_call(std::move(call));
+}
+
+/// The options of the call that --against compares with.
+Options baseline_options(Options options) {
+  options.subject = options.against;
+  options.trace = false;
+  options.profile_files.clear();
+  return options;
+}
+
+/// The same call on the module of --against, on a subnet of its own. It takes the name that the callee has, so that
+/// their stacks match, and a mere file also takes what the callee's project says.
+Profile baseline_profile(const Options& asked, const Callee& now, const Arguments& now_arguments) try {
+  const SavedState fresh(baseline_options(asked), StateFolder::Access::read);
+  const Options& options = fresh.options();
+  Callee old = module_to_install(options);
+  old.artifact->expect_method(options.target);
+  if (now.place.snapshot.empty() != old.place.snapshot.empty())
+    throw Error("a snapshot and a module do not start from like states, so they cannot be compared");
+  old.name = now.name;
+  if (old.place.path == options.subject) {
+    old.place = now.place;
+    old.place.path = options.subject;
+  }
+  const Arguments arguments = old.artifact->interface.has_service() ? arguments_for(old, options) : now_arguments;
+
+  Session session(options, fresh.subnet_options(), options.subject);
+  session.silence();
+  const Response response = make_call(session, fresh, old, arguments);
+  if (response.reject && !session.names.canisters.at(old.name).artifact) throw Error(response.reject->message);
+  if (response.reject) {
+    warn(fmt::format("{} rejected the call, so the comparison is with what it did until then: {}", options.subject,
+                     response.reject->message));
+  }
+  std::ranges::for_each(session.profile.warnings(), [](const std::string& text) { warn("--against: " + text); });
+  return std::move(session.profile);
+} catch (const Cancelled&) {
+  throw;
+} catch (const Error& error) {
+  throw Error(fmt::format("--against {}: {}", asked.against, error.what()));
+}
+
+void print_outcome(const Session& session, const Options& options, const Callee& callee, const Response& response,
+                   std::optional<std::uint64_t> instructions_before) {
+  json::Value more_json = json::Value::object();
+  if (options.profile && options.json) more_json = profile_json(session.profile);
+  if (instructions_before && options.json) more_json.update(comparison_json(session.profile, *instructions_before));
+  session.print(response, callee.artifact.get(), options.target, more_json);
+  if (!options.profile || options.json) return;
+  fmt::print("{}", profile_text(session.profile, options.costs, options.top));
+  if (session.cycles() && session.cycles()->total() != 0) fmt::print("\n{}\n", cycles_text(*session.cycles()));
+}
+
+}  // namespace
+
+int call_command(const Options& asked) {
+  if (!asked.against.empty() && !asked.state.empty()) {
+    throw Error(
+        "--against cannot go with --state, since a state belongs to the module that made it. To compare on "
+        "data that is there already, give two snapshots' folders");
+  }
+  SavedState state(asked, asked.profile ? StateFolder::Access::read : StateFolder::Access::write);
+  const Options& options = state.options();
+  if (options.profile && !options.state.empty() && !state.exists())
+    warn(fmt::format("there is no state in {}, so the subnet is a fresh one", options.state));
+  Session session(options, state.subnet_options(), "");
+  state.load(session);
+
+  Callee callee = state.exists() ? callee_in_state(session, options) : module_to_install(options);
+  callee.artifact->expect_method(options.target);
+  const Arguments arguments = arguments_for(callee, options);
+  std::optional<Profile> baseline;
+  if (!options.against.empty()) baseline = baseline_profile(options, callee, arguments);
+
+  session.title = fmt::format("{}.{} ({})", callee.name, options.target, name_of(options.costs));
+  Response response;
+  session.profile_until_interrupted([&] { response = make_call(session, state, callee, arguments); });
+  std::optional<std::uint64_t> instructions_before;
+  if (baseline) {
+    instructions_before = baseline->instructions();
+    session.profile.set_baseline(std::move(*baseline));
+  }
+  if (state.will_save()) {
+    // Whatever can fail comes before the save, and the reply after it: a reply that is shown has been kept.
+    session.save_profiles();
+    state.save(session);
+  }
+  print_outcome(session, options, callee, response, instructions_before);
+  if (!state.will_save()) session.save_profiles();
+  return response.reject ? kFailure : kSuccess;
+}
+
+}  // namespace tally::cli

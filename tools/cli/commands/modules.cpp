@@ -1,0 +1,126 @@
+// The commands that take a module and need no subnet: invoke, inspect, disasm and instrument.
+#include <fmt/format.h>
+
+#include "tally/file.hpp"
+#include "tally/text.hpp"
+#include "tally/workbench.hpp"
+#include "tools/cli/console/interrupt.hpp"
+#include "tools/cli/console/json_report.hpp"
+#include "tools/cli/console/output.hpp"
+#include "tools/cli/console/report.hpp"
+#include "tools/cli/options.hpp"
+#include "tools/cli/project/locate.hpp"
+#include "tools/cli/project/snapshot.hpp"
+
+namespace tally::cli {
+namespace {
+
+template <typename Use>
+auto with_source(const Options& options, Use use) {
+  const std::string path = locate(options.subject).path;
+  const std::string source = read_file(path);
+  try {
+    return use(bytes_of(source),
+               workbench::Options{options.engine, options.costs, options.metering, !options.no_rollback,
+                                  options.limit.value_or(InstructionLimits{}.install)});
+  } catch (const Error& error) {
+    throw Error(path + ": " + error.what());
+  }
+}
+
+json::Value inspection_json(const Module& module, const Located& place) {
+  const ModuleInfo& info = module.info();
+  const auto method_json = [](const Method& method) {
+    return json::Value{{"name", method.name}, {"kind", name_of(method.kind)}};
+  };
+  const auto section_json = [](const Metadata& section) {
+    return json::Value{{"name", section.name}, {"public", section.is_public}, {"bytes", section.content.size()}};
+  };
+  return {{"sha256", to_hex(module.hash())},
+          {"wasm64", info.wasm64},
+          {"module_bytes", info.module_bytes},
+          {"code_section_bytes", info.code_section_bytes},
+          {"initial_memory_bytes", info.initial_memory_bytes},
+          {"functions", info.functions},
+          {"compile_s", info.compile_seconds},
+          {"methods", json::list_of(info.methods, method_json)},
+          {"system_entries", json::list_of(info.system_entries, [](Entry entry) { return name_of(entry); })},
+          {"imports", info.imports},
+          {"metadata", json::list_of(info.metadata, section_json)},
+          {"warnings", info.warnings},
+          {"snapshot", place.snapshot.empty() ? json::Value() : snapshot_json(place.snapshot)}};
+}
+
+}  // namespace
+
+int invoke_command(const Options& options) {
+  const workbench::Invoked invoked = with_source(options, [&](ByteView source, const workbench::Options& how) {
+    return workbench::invoke(source, options.target, options.numbers, how);
+  });
+  if (invoked.trap) fmt::print(stderr, "trap: {}\n{}", *invoked.trap, backtrace_text(invoked.backtrace));
+  if (options.json) {
+    print_json(
+        {{invoked.trap ? "trap" : "results", invoked.trap ? json::Value(*invoked.trap) : json::Value(invoked.results)},
+         {"instructions", invoked.instructions},
+         {"costs", name_of(options.costs)},
+         {"compile_s", invoked.compile_seconds},
+         {"run_s", invoked.run_seconds}});
+  } else {
+    for (const std::string& result : invoked.results) fmt::print("{}\n", result);
+    flush_output();
+    if (options.metering != Metering::none)
+      fmt::print(stderr, "{} instructions ({})\n", with_separators(invoked.instructions), name_of(options.costs));
+  }
+  return invoked.trap ? kFailure : kSuccess;
+}
+
+int inspect_command(const Options& options) {
+  CodeOptions code = options.code();
+  code.compile_all = true;
+  const Located place = locate(options.subject);
+  const Module module = Module::from_file(place.path, code);
+  const ModuleInfo& info = module.info();
+  for (const std::string& warning : info.warnings) fmt::print(stderr, "warning: {}\n", printable(warning));
+  if (options.json) {
+    print_json(inspection_json(module, place));
+    return kSuccess;
+  }
+  fmt::print(
+      "module    {} bytes, {}\nsha256    {}\ncode      {} bytes in {} functions, compiled in {:.1f} ms\nmemory    {} "
+      "bytes at first\n",
+      with_separators(info.module_bytes), info.wasm64 ? "wasm64" : "wasm32", to_hex(module.hash()),
+      with_separators(info.code_section_bytes), with_separators(info.functions), info.compile_seconds * 1000,
+      with_separators(info.initial_memory_bytes));
+  const auto list = [](const char* heading, const auto& items, auto format) {
+    if (!items.empty()) fmt::print("\n{}\n", heading);
+    for (const auto& item : items) fmt::print("  {}\n", printable(format(item)));
+  };
+  list("methods", info.methods,
+       [](const Method& method) { return fmt::format("{:<16} {}", name_of(method.kind), method.name); });
+  list("system entry points", info.system_entries, [](Entry entry) { return name_of(entry); });
+  list("imports", info.imports, [](const std::string& name) { return name; });
+  list("metadata", info.metadata, [](const Metadata& section) {
+    return fmt::format("{:<8} {} ({} bytes)", section.is_public ? "public" : "private", section.name,
+                       with_separators(section.content.size()));
+  });
+  if (!place.snapshot.empty()) fmt::print("{}", snapshot_text(place.snapshot));
+  return kSuccess;
+}
+
+int disasm_command(const Options& options) {
+  const std::string listing = with_source(options, [&](ByteView source, const workbench::Options& how) {
+    return workbench::disassemble(source, options.target, how);
+  });
+  fmt::print("; prices of {}\n{}", name_of(options.costs), printable(listing, "\n"));
+  return kSuccess;
+}
+
+int instrument_command(const Options& options) {
+  const Bytes module = with_source(
+      options, [](ByteView source, const workbench::Options& how) { return workbench::instrument(source, how.costs); });
+  const HeldSignals held;
+  write_file(options.target, text_of(module));
+  return kSuccess;
+}
+
+}  // namespace tally::cli

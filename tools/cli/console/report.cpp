@@ -1,0 +1,152 @@
+#include "tools/cli/console/report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "tally/text.hpp"
+
+namespace tally::cli {
+namespace {
+
+bool continues_call(Entry entry) {
+  return entry == Entry::reply_callback || entry == Entry::reject_callback || entry == Entry::cleanup;
+}
+
+std::string frame_text(const TrapFrame& frame) {
+  if (frame.file.empty()) return frame.name;
+  if (frame.line == 0) return fmt::format("{} ({})", frame.name, frame.file);
+  return fmt::format("{} ({}:{})", frame.name, frame.file, frame.line);
+}
+
+/// A run of frames that a recursion has made, or else a single frame.
+struct Cycle {
+  std::size_t length = 1;
+  std::size_t rounds = 1;
+};
+
+Cycle cycle_at_start(std::span<const std::string> frames) {
+  constexpr std::size_t kLongest = 64;
+  Cycle best;
+  for (std::size_t length = 1; length <= kLongest && 2 * length <= frames.size(); ++length) {
+    const auto repeated = std::ranges::mismatch(frames.subspan(length), frames).in2 - frames.begin();
+    const Cycle cycle{length, 1 + static_cast<std::size_t>(repeated) / length};
+    if (cycle.rounds > 1 && cycle.length * cycle.rounds > best.length * best.rounds) best = cycle;
+  }
+  return best;
+}
+
+}  // namespace
+
+std::string trace_of(std::span<const MessageRecord> records, Costs costs, const Namer& name_of_canister) {
+  constexpr std::size_t kDeepestIndent = 24;
+  // By the execution that made the call, and then by call context. Callers that are not among the records count as
+  // none.
+  std::map<std::uint64_t, std::map<std::uint64_t, std::vector<const MessageRecord*>>> callees;
+  for (const MessageRecord& record : records) {
+    callees[record.parent >= records[0].id ? record.parent : 0][record.call_context].push_back(&record);
+  }
+
+  // Under ic-2025 the heap's pages are charged once the counters have stopped. Otherwise the counters include pages.
+  const bool pages_come_after = costs == Costs::ic_2025;
+  const std::string_view pages_heading = pages_come_after ? "+ pages" : "incl. pages";
+  const std::size_t pages_width = pages_heading.size() + 4;
+  std::string text =
+      fmt::format("{:>15} {:>15} {:>{}}  message\n", "counter 0", "counter 1", pages_heading, pages_width);
+  std::vector<std::pair<const MessageRecord*, std::size_t>> to_print;
+  const auto push_callees = [&](std::uint64_t caller, std::size_t depth) {
+    const std::size_t first = to_print.size();
+    for (const auto& [context, executions] : callees[caller]) {
+      for (const MessageRecord* record : executions) to_print.emplace_back(record, depth);
+    }
+    std::reverse(to_print.begin() + static_cast<std::ptrdiff_t>(first), to_print.end());
+  };
+  for (push_callees(0, 0); !to_print.empty();) {
+    const auto [record, depth] = to_print.back();
+    to_print.pop_back();
+    std::string indent;
+    for (std::size_t i = 0; i < std::min(depth, kDeepestIndent); ++i) indent += i + 1 == depth ? "├─ " : "│  ";
+    const std::uint64_t after = record->heap_page_instructions;
+    const std::uint64_t pages = pages_come_after ? after : record->page_instructions;
+    const std::string call = fmt::format("{}.{}", name_of_canister(record->canister), record->method);
+    text += fmt::format("{:>15} {:>15} {:>{}}  {}{} {}{}\n", with_separators(record->instructions - after),
+                        with_separators(record->call_context_instructions - after), with_separators(pages), pages_width,
+                        indent, name_of(record->entry), printable(continues_call(record->entry) ? "of " + call : call),
+                        record->trap ? "  (trapped)" : "");
+    push_callees(record->id, depth + 1);
+  }
+  return text;
+}
+
+std::span<const TrapFrame> shown_frames(const TrapReport& trap) {
+  return {std::ranges::find(trap.frames, false, &TrapFrame::machinery), trap.frames.end()};
+}
+
+std::string backtrace_text(std::span<const std::string> frames) {
+  std::string text;
+  while (!frames.empty()) {
+    const auto [length, rounds] = cycle_at_start(frames);
+    const std::string count = length == 1 && rounds > 1 ? fmt::format(" ({} frames)", rounds) : "";
+    for (const std::string& frame : frames.first(length)) text += fmt::format("    at {}{}\n", printable(frame), count);
+    if (length > 1) text += fmt::format("    (these {} frames {} times)\n", length, rounds);
+    frames = frames.subspan(length * rounds);
+  }
+  return text;
+}
+
+std::string explain_trap(const MessageRecord& record, const Namer& name_of_canister) {
+  const TrapReport& trap = *record.trap;
+  std::vector<std::string> frames;
+  std::ranges::transform(shown_frames(trap), std::back_inserter(frames), frame_text);
+  std::string text =
+      fmt::format("trap in {} {}.{}: {}\n{}", name_of(record.entry), printable(name_of_canister(record.canister)),
+                  printable(record.method), printable(trap.message, "\n"), backtrace_text(frames));
+  if (trap.call_chain.size() > 1) {
+    std::vector<std::string> steps;
+    steps.reserve(trap.call_chain.size());
+    for (const CallStep& step : trap.call_chain)
+      steps.push_back(printable(name_of_canister(step.canister) + "." + step.method));
+    text += fmt::format("  calls: {}\n", fmt::join(steps, " -> "));
+  }
+  if (trap.error != ErrorCode::canister_instruction_limit_exceeded) return text;
+  if (record.call_tree.empty()) return text + "  'tally profile', or --profile, names the hottest functions\n";
+  constexpr std::size_t kHottest = 3;
+  Profile profile;
+  profile.add(record);
+  const std::vector<FunctionCost> functions = profile.functions();
+  std::vector<std::string> hottest;
+  for (const FunctionCost& function : std::span(functions).first(std::min(kHottest, functions.size()))) {
+    hottest.push_back(fmt::format("{} ({})", function.name, with_separators(function.self)));
+  }
+  return text + fmt::format("  hottest functions: {}\n", fmt::join(hottest, ", "));
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", with_separators(count), noun, count == 1 ? "" : "s");
+}
+
+std::string on_one_line(std::string_view text) {
+  std::string line;
+  for (std::size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
+    line.append(text.substr(0, end)).push_back(' ');
+    text.remove_prefix(std::min(text.find_first_not_of(" \n", end), text.size()));
+  }
+  return line.append(text);
+}
+
+std::string cycles_text(const CyclesBurnt& cycles) {
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < CyclesBurnt::kCauses; ++i) {
+    const auto cause = static_cast<CyclesCause>(i);
+    if (cycles[cause] != 0) parts.push_back(fmt::format("{} {}", name_of(cause), with_separators(cycles[cause])));
+  }
+  if (parts.empty()) return "0 cycles";
+  return fmt::format("{} cycles: {}", with_separators(cycles.total()), fmt::join(parts, "; "));
+}
+
+std::string profile_text(const Profile& profile, Costs costs, std::size_t top) {
+  return fmt::format("\n{}: {}", name_of(costs), profile.table(top));
+}
+
+}  // namespace tally::cli

@@ -1,0 +1,160 @@
+#include "tools/cli/session/callee.hpp"
+
+#include <fmt/format.h>
+
+#include "tools/cli/console/warning.hpp"
+#include "tools/cli/project/files.hpp"
+#include "tools/cli/session/canisters.hpp"
+
+namespace tally::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+Located locate_subject(const Options& options) {
+  Located place = locate(options.subject);
+  if (options.canister_id) place.id = options.canister_id;
+  return place;
+}
+
+/// What the subnet has come from.
+const std::string& origin_of(const Options& options) { return options.setup.empty() ? options.state : options.setup; }
+
+std::string how_to_upgrade(const std::string& name, const std::string& module, const Options& options) {
+  if (!options.setup.empty()) return fmt::format("let {} install {}", options.setup, module);
+  return fmt::format("give 'tally run --state {}' the statement 'upgrade {} {}', or 'reinstall'", options.state, name,
+                     module);
+}
+
+void warn_if_rebuilt(const std::string& name, const NamedCanister& canister, const Options& options) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(canister.source.file, ignored)) return;
+  try {
+    if (Module::from_file(canister.source.file, options.code()).hash() == canister.artifact->module.hash()) return;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // It is no module now, and so not the one that was installed.
+  }
+  warn(fmt::format("'{}' runs the code that is installed, and {} now holds other code. To use that, {}", name,
+                   canister.source.file, how_to_upgrade(name, canister.source.file, options)));
+}
+
+/// MODULE as the name or the id of a canister that has code.
+std::optional<Callee> by_name_or_id(const Session& session, const Options& options) {
+  const std::string& word = options.subject;
+  const Names& names = session.names;
+  if (word == Principal::management().text()) return Callee{word, Artifact::management(), Principal::management()};
+  const std::optional<Principal> id =
+      names.canisters.contains(word) ? names.canisters.at(word).id : existing_canister(session.subnet, word);
+  if (!id) return std::nullopt;
+  const std::shared_ptr<const Artifact> artifact = artifact_of(session, *id);
+  if (!artifact) return std::nullopt;
+  const std::string* name = names.name_of(*id);
+  if (name != nullptr) warn_if_rebuilt(*name, names.canisters.at(*name), options);
+  return Callee{name != nullptr ? *name : word, artifact, id};
+}
+
+[[noreturn]] void refuse_unknown(const Session& session, const Options& options, const std::string& why_missing) {
+  const std::string& word = options.subject;
+  if (session.names.canisters.contains(word) || existing_canister(session.subnet, word))
+    throw Error(fmt::format("the canister '{}' in {} has no module", word, origin_of(options)));
+  std::vector<std::string_view> names;
+  names.reserve(session.names.canisters.size());
+  for (const auto& [name, canister] : session.names.canisters) names.push_back(name);
+  throw Error(fmt::format("'{}' is neither a file nor a canister of the state in {}; {}{}{}", word, origin_of(options),
+                          choices(word, std::move(names)), why_missing.empty() ? "" : "\n", why_missing));
+}
+
+/// The canisters that may have come from the place: that of its name, or else those installed from there, or else
+/// those that run its code. Two snapshots may share their code, and two canisters of a project even their file.
+std::vector<Principal> installed_from(const Session& session, const Options& options, const Located& place,
+                                      const Module& module) {
+  const std::map<std::string, NamedCanister>& named = session.names.canisters;
+  if (named.contains(place.name)) return {named.at(place.name).id};
+  const bool is_of_project = place.snapshot.empty() && place.path != options.subject;
+  std::vector<Principal> ids;
+  for (const auto& [name, canister] : named) {
+    std::error_code missing;
+    const bool is_same = is_of_project ? canister.source.word == options.subject || canister.id == place.id
+                                       : fs::equivalent(canister.source.file, place.path, missing);
+    if (is_same) ids.push_back(canister.id);
+  }
+  if (!ids.empty() || is_of_project || !place.snapshot.empty()) return ids;
+  for (const Principal& id : session.subnet.canisters()) {
+    const std::optional<Module> installed = session.subnet.find_canister(id).value_or(CanisterInfo{}).module;
+    if (installed && installed->hash() == module.hash()) ids.push_back(id);
+  }
+  return ids;
+}
+
+/// MODULE as a file or a project's canister, which may have been installed before.
+Callee by_module(const Session& session, const Options& options) {
+  const Located place = locate_subject(options);
+  std::error_code ignored;
+  if (!fs::exists(place.path, ignored)) refuse_unknown(session, options, place.why_missing);
+  const auto given = std::make_shared<const Artifact>(place, options.code(), options.candid);
+  std::vector<Callee> found;
+  std::vector<std::string> names;
+  for (const Principal& id : installed_from(session, options, place, given->module)) {
+    const std::string* name = session.names.name_of(id);
+    if (const std::shared_ptr<const Artifact> artifact = artifact_of(session, id)) {
+      found.push_back({name != nullptr ? *name : id.text(), artifact, id});
+      names.push_back(found.back().name);
+    }
+  }
+  if (found.empty()) return {place.name, given, std::nullopt, place};
+  if (found.size() > 1) {
+    throw Error(fmt::format("{} is installed more than once in {}; name one of {}", options.subject, origin_of(options),
+                            fmt::join(names, ", ")));
+  }
+  Callee& callee = found[0];
+  if (callee.artifact->module.hash() != given->module.hash()) {
+    throw Error(fmt::format(
+        "{0} is not the code that '{1}' runs in {2}. To use it, {3}. To call the installed code, "
+        "write {1} in place of the module",
+        options.subject, callee.name, origin_of(options), how_to_upgrade(callee.name, options.subject, options)));
+  }
+  if (!place.snapshot.empty()) {
+    warn(fmt::format("'{}' is in {} already, so the snapshot is not loaded again; a script's 'reinstall' does that",
+                     callee.name, origin_of(options)));
+  }
+  if (given->interface.has_service()) callee.artifact = given;
+  return callee;
+}
+
+void check_canister_id(const Session& session, const Options& options, const Callee& callee) {
+  if (!options.canister_id) return;
+  const auto named = session.names.canisters.find(callee.name);
+  const std::optional<Principal> id = named != session.names.canisters.end() ? named->second.id : callee.id;
+  if (id && id != options.canister_id)
+    throw Error(fmt::format("--canister-id: '{}' has the id {} in {}", callee.name, id->text(), origin_of(options)));
+  if (!id && session.subnet.find_canister(*options.canister_id))
+    throw Error(fmt::format("--canister-id: another canister in {} has that id", origin_of(options)));
+}
+
+}  // namespace
+
+Callee module_to_install(const Options& options) {
+  const Located place = locate_subject(options);
+  return {place.name, std::make_shared<const Artifact>(place, options.code(), options.candid), std::nullopt, place};
+}
+
+Callee callee_in_state(Session& session, const Options& options) {
+  const std::optional<Callee> named = is_file(options.subject) ? std::nullopt : by_name_or_id(session, options);
+  Callee callee = named ? *named : by_module(session, options);
+  check_canister_id(session, options, callee);
+  if (!callee.id) return callee;
+  if (options.init_arguments) {
+    throw Error(fmt::format("--init-arg: '{}' is installed already in {}, so the flag would have no effect",
+                            callee.name, origin_of(options)));
+  }
+  if (named && !options.candid.empty()) {
+    Artifact retyped = *callee.artifact;
+    retyped.interface = load_interface(options.candid);
+    callee.artifact = std::make_shared<const Artifact>(std::move(retyped));
+  }
+  if (const std::string* name = session.names.name_of(*callee.id))
+    session.names.canisters.at(*name).artifact = callee.artifact;
+  return callee;
+}
+
+}  // namespace tally::cli

@@ -1,0 +1,86 @@
+#include "tools/cli/session/canisters.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tools/cli/project/deployment.hpp"
+#include "tools/cli/project/snapshot.hpp"
+
+namespace tally::cli {
+
+NamedCanister& create_canister(Session& session, const std::string& name, const CanisterOptions& options) {
+  if (session.names.canisters.contains(name)) throw Error(fmt::format("there is a canister '{}' already", name));
+  if (session.names.users.contains(name)) throw Error(fmt::format("there is a user '{}' already", name));
+  const Principal id = session.subnet.create_canister(options);
+  session.name(id, name);
+  return session.names.canisters[name] = {id};
+}
+
+void set_variable(Subnet& subnet, const Principal& canister, const EnvironmentVariable& variable, bool replaces) {
+  std::vector<EnvironmentVariable> all = subnet.find_canister(canister).value_or(CanisterInfo{}).environment;
+  const auto old = std::ranges::find(all, variable.name, &EnvironmentVariable::name);
+  if (old == all.end()) {
+    all.push_back(variable);
+  } else if (replaces) {
+    *old = variable;
+  }
+  subnet.set_environment(canister, std::move(all));
+}
+
+Response install(Session& session, const Installation& installation) {
+  const Located& place = installation.place;
+  Subnet& subnet = session.subnet;
+  if (const auto named = session.names.canisters.find(installation.name); named != session.names.canisters.end()) {
+    for (const EnvironmentVariable& variable : place.environment)
+      set_variable(subnet, named->second.id, variable, false);
+  } else {
+    const bool id_is_free = place.id && !subnet.find_canister(*place.id);
+    create_canister(session, installation.name,
+                    {.id = id_is_free ? place.id : std::nullopt,
+                     .controllers = {installation.how.sender},
+                     .environment = place.environment});
+  }
+  NamedCanister& canister = session.names.canisters.at(installation.name);
+  if (installation.how.mode == InstallMode::install) apply_settings(subnet, canister.id, place);
+  if (!place.snapshot.empty()) {
+    check_snapshot_mode(subnet, canister.id, installation.how.mode);
+    session.load_snapshot(canister.id, installation.artifact->module, place.snapshot);
+    canister = {canister.id, installation.artifact, installation.source};
+    return {};
+  }
+  InstallOptions how = installation.how;
+  how.arg = installation.argument();
+  Response response = session.install(canister.id, installation.artifact->module, how);
+  if (!response.reject) canister = {canister.id, installation.artifact, installation.source};
+  return response;
+}
+
+std::shared_ptr<const Artifact> artifact_of(const Module& module) {
+  constexpr std::string_view kNoInterface = "service : {}";
+  const Metadata* service = module.find_metadata("candid:service");
+  try {
+    return std::make_shared<const Artifact>(module, service != nullptr ? text_of(service->content) : kNoInterface);
+  } catch (const Error&) {
+    // A subnet installs a module whatever its metadata say, so it must stay callable.
+    return std::make_shared<const Artifact>(module, kNoInterface);
+  }
+}
+
+std::shared_ptr<const Artifact> artifact_of(const Session& session, const Principal& canister) {
+  if (canister == Principal::management()) return Artifact::management();
+  const std::optional<CanisterInfo> info = session.subnet.find_canister(canister);
+  if (!info || !info->module) return nullptr;
+  const std::string* name = session.names.name_of(canister);
+  std::shared_ptr<const Artifact> known = name != nullptr ? session.names.canisters.at(*name).artifact : nullptr;
+  return known && known->module.hash() == info->module->hash() ? known : artifact_of(*info->module);
+}
+
+std::optional<Principal> existing_canister(const Subnet& subnet, std::string_view text) try {
+  const Principal id = Principal::from_text(text);
+  return subnet.find_canister(id) ? std::optional(id) : std::nullopt;
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+}  // namespace tally::cli

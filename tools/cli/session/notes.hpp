@@ -1,0 +1,23 @@
+// What the command line keeps beside a saved subnet. docs/cli.md describes the format, which later releases must read.
+#pragma once
+
+#include "tools/cli/session/names.hpp"
+#include "tools/support/json.hpp"
+
+namespace tally::cli {
+
+class Notes {
+ public:
+  /// The text may be empty. Throws Error.
+  explicit Notes(std::string_view text = "");
+
+  /// Of the subnet that was saved with the notes. Throws Error.
+  [[nodiscard]] Names names(const Subnet& subnet) const;
+  /// The notes with these names in place of theirs. Keys that this release does not know are kept.
+  [[nodiscard]] std::string text_with(const Names& names, const Subnet& subnet) const;
+
+ private:
+  support::Json all_;
+};
+
+}  // namespace tally::cli

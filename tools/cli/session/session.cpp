@@ -1,0 +1,355 @@
+#include "tools/cli/session/session.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "tally/text.hpp"
+#include "tools/cli/console/interrupt.hpp"
+#include "tools/cli/console/output.hpp"
+#include "tools/cli/console/report.hpp"
+#include "tools/cli/console/warning.hpp"
+#include "tools/cli/project/snapshot.hpp"
+#include "tools/cli/session/users.hpp"
+
+namespace tally::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t kTrapsShown = 20;
+
+bool is_coverage(const std::string& path) { return profile_format(path) == ProfileFormat::lcov; }
+
+}  // namespace
+
+bool is_query(const Subnet& subnet, const Call& call) {
+  if (call.canister == Principal::management()) return call.method == "fetch_canister_logs";
+  const std::optional<CanisterInfo> info = subnet.find_canister(call.canister);
+  const Method* method = info && info->module ? info->module->find_method(call.method) : nullptr;
+  return method != nullptr && method->kind != Entry::update;
+}
+
+SubnetOptions subnet_options(const Options& options) {
+  return {.code = options.code(),
+          .counter_1 = options.counter_1,
+          .limits = options.limit ? InstructionLimits::all(*options.limit) : InstructionLimits{},
+          .ingress_capacity = kMostStartedCalls,
+          .workers = options.threads,
+          .slice_instructions = options.slice};
+}
+
+Session::Session(const Options& options, SubnetOptions subnet_options, std::string_view title)
+    : subnet(std::move(subnet_options)),
+      title(title),
+      profile(title, options.profile_options),
+      options_(options),
+      messages_(options, [this](const Principal& id) { return name_of_canister(id); }) {
+  if (std::ranges::any_of(options.profile_files, is_coverage)) coverage_.emplace(title, options.profile_options);
+  Hooks& hooks = subnet.hooks();
+  hooks.on_print = [this](const Principal& canister, std::string_view text) {
+    clear_progress();
+    fmt::print(stderr, "[{}] {}\n", printable(name_of_canister(canister)), printable(text, "\n\t"));
+  };
+  hooks.on_trap = [this](const MessageRecord& record) {
+    note_trap(record);
+    show_trap(record);
+  };
+  hooks.skips_print_of_trap = true;
+  if (isatty(STDERR_FILENO) != 0)
+    hooks.on_slice = [this](const Progress& progress) {
+      show_progress(progress);
+      return true;
+    };
+  watch_messages();
+}
+
+void Session::silence() {
+  Hooks& hooks = subnet.hooks();
+  hooks.on_print = nullptr;
+  hooks.on_slice = nullptr;
+  hooks.on_trap = [this](const MessageRecord& record) { note_trap(record); };
+}
+
+void Session::watch_messages() {
+  const bool is_profiling = subnet.options().code.profile;
+  if (!options_.json && !options_.trace && !is_profiling) return;
+  subnet.hooks().on_message = [this](const MessageRecord& record) {
+    if (is_profiled(record.trap.has_value())) {
+      profile.add(record, rollbacks_);
+      if (excerpt) excerpt->add(record, rollbacks_);
+    }
+    if (coverage_) coverage_->add(record, rollbacks_);
+    if (observe) observe(record);
+    if (work_ != Work::setup) messages_.add(record);
+  };
+}
+
+bool Session::is_profiled(bool has_trapped) const {
+  if (!subnet.options().code.profile) return false;
+  if (scope_ == ProfileScope::everything || work_ == Work::profiled_call) return true;
+  return scope_ == ProfileScope::calls && (work_ == Work::call || (work_ == Work::setup && has_trapped));
+}
+
+void Session::name(const Principal& canister, const std::string& name) {
+  shown_names_[canister] = name;
+  profile.name_canister(canister, name);
+  if (excerpt) excerpt->name_canister(canister, name);
+  if (coverage_) coverage_->name_canister(canister, name);
+}
+
+std::string Session::name_of_canister(const Principal& canister) const {
+  const auto found = shown_names_.find(canister);
+  return found != shown_names_.end() ? found->second : canister.text();
+}
+
+Principal Session::user(const std::string& name) {
+  if (!names.users.contains(name)) names.users.emplace(name, user_named(name));
+  return names.users.at(name);
+}
+
+Principal Session::first_caller() {
+  if (options_.caller_name.empty()) return options_.caller;
+  const auto canister = names.canisters.find(options_.caller_name);
+  return canister != names.canisters.end() ? canister->second.id : user(options_.caller_name);
+}
+
+void Session::note_trap(const MessageRecord& record) {
+  constexpr std::size_t kTrapsKept = 100;
+  if (record.entry == Entry::inspect_message) return;
+  std::string trap = fmt::format("{}.{}: {}", name_of_canister(record.canister), record.method, record.trap->message);
+  if (std::ranges::count(traps, trap) == 0) traps.push_back(std::move(trap));
+  if (traps.size() > kTrapsKept) traps.pop_front();
+}
+
+void Session::show_trap(const MessageRecord& record) {
+  clear_progress();
+  if (++traps_ > kTrapsShown) return;
+  fmt::print(stderr, "{}", explain_trap(record, [this](const Principal& id) { return name_of_canister(id); }));
+  shown_traps_.push_front(record.trap->message);
+  if (shown_traps_.size() > kTrapsShown) shown_traps_.pop_back();
+}
+
+std::string Session::reject_text(const Reject& reject) const {
+  std::string text = reject.message;
+  for (const std::string& trap : shown_traps_) {
+    const std::size_t at = trap.empty() ? std::string::npos : text.find(trap);
+    if (at != std::string::npos) text.replace(at, trap.size(), "see the trap above");
+  }
+  return text;
+}
+
+void Session::show_progress(const Progress& progress) {
+  if (Clock::now() < next_progress_) return;
+  next_progress_ = Clock::now() + std::chrono::milliseconds(200);
+  shows_progress_ = true;
+  fmt::print(stderr, "\r\x1b[K{:.40}: {} instructions", printable(progress.method),
+             with_separators(progress.instructions));
+}
+
+void Session::clear_progress() {
+  if (std::exchange(shows_progress_, false)) fmt::print(stderr, "\r\x1b[K");
+}
+
+void Session::drive(Work work, const std::function<void()>& action) {
+  work_on(work, action);
+  if (std::exchange(has_steps_, false) || work != Work::setup) report_work();
+}
+
+void Session::step(const std::function<void()>& action, bool is_profiled_call) {
+  work_on(is_profiled_call ? Work::profiled_call : Work::call, action);
+  has_steps_ = true;
+}
+
+void Session::end_steps() {
+  if (std::exchange(has_steps_, false)) report_work();
+}
+
+void Session::work_on(Work work, const std::function<void()>& action) {
+  if (!has_steps_) {
+    messages_.clear();
+    cycles_.reset();
+  }
+  traps_ = 0;
+  work_ = work;
+  next_progress_ = Clock::now() + std::chrono::seconds(1);
+  const bool is_profiling = subnet.options().code.profile;
+  // Summing the ledger takes time with many canisters, so it is done only for a report.
+  const bool counts_cycles = (options_.json || options_.trace || is_profiling) && options_.costs != Costs::unit;
+  const CyclesBurnt before = counts_cycles ? subnet.cycles_burnt() : CyclesBurnt();
+  const auto count_cycles = [&] {
+    if (!counts_cycles) return;
+    const CyclesBurnt burnt = subnet.cycles_burnt() - before;
+    if (!cycles_) cycles_.emplace();
+    *cycles_ += burnt;
+    if (!is_profiled()) return;
+    profile.add_cycles(burnt);
+    if (excerpt) excerpt->add_cycles(burnt);
+  };
+  try {
+    CtrlC::watch(subnet, action);
+  } catch (const Cancelled&) {
+    clear_progress();
+    count_cycles();
+    throw;
+  }
+  clear_progress();
+  count_cycles();
+  if (traps_ > kTrapsShown) fmt::print(stderr, "and {} more traps\n", with_separators(traps_ - kTrapsShown));
+}
+
+void Session::report_work() {
+  if (!options_.trace) return;
+  messages_.finish_trace();
+  if (cycles_ && cycles_->total() != 0) fmt::print(stderr, "{}\n", cycles_text(*cycles_));
+}
+
+Response Session::install(const Principal& canister, const Module& module, const InstallOptions& how) {
+  Response response;
+  drive(Work::setup, [&] { response = subnet.install(canister, module, how); });
+  if (!response.reject) installations[canister] = how;
+  return response;
+}
+
+void Session::load_snapshot(const Principal& canister, const Module& module, const std::filesystem::path& folder) {
+  // Not through `drive`, since what the upload burns is no cost of the canister's code.
+  work_ = Work::setup;
+  CtrlC::watch(subnet, [&] { cli::load_snapshot(subnet, canister, module, folder); });
+}
+
+Response Session::call(Call call, bool as_update) {
+  Response response;
+  drive(Work::call, [&] { response = as_update ? subnet.update(std::move(call)) : subnet.call(std::move(call)); });
+  return response;
+}
+
+Response Session::profile_call(Call call) {
+  Response response;
+  drive(Work::profiled_call, [&] { response = subnet.call(std::move(call)); });
+  return response;
+}
+
+Ticket Session::start(const Call& call) {
+  std::optional<Ticket> ticket;
+  drive(Work::call, [&] { ticket = subnet.try_submit(call); });
+  if (!ticket) throw Error("the subnet's ingress queue is full; await a call first");
+  return *ticket;
+}
+
+std::optional<Response> Session::await(Ticket ticket) {
+  std::optional<Response> response;
+  drive(Work::call, [&] { response = subnet.await(ticket); });
+  return response;
+}
+
+void Session::advance(std::uint64_t nanoseconds) {
+  drive(Work::call, [&] { subnet.advance(nanoseconds); });
+}
+
+void Session::catch_up(const Call& next, bool as_update) {
+  const bool has_backlog = subnet.queued_messages() != 0;
+  if (has_backlog && !as_update && is_query(subnet, next)) return;
+  drive(has_backlog ? Work::backlog : Work::setup, [&] { subnet.run_due_timers(); });
+}
+
+void Session::roll_back(const Savepoint& savepoint) {
+  subnet.restore(savepoint.subnet);
+  names.canisters = savepoint.canisters;
+  traps = savepoint.traps;
+  std::erase_if(shown_names_, [this](const auto& shown) { return !names.canisters.contains(shown.second); });
+  ++rollbacks_;
+}
+
+void Session::print_as_json(const json::Value& outcome, const json::Value& more) const {
+  // This can fail on a damaged state folder, so it comes before anything is printed.
+  const std::string state_hash = subnet.state_hash();
+  json::Writer out(kJsonLayout);
+  out.open_object();
+  out.members(outcome);
+  out.member("instructions", messages_.instructions());
+  out.members(cycles_json(cycles_));
+  out.member("costs", name_of(subnet.options().code.costs));
+  out.key("messages");
+  out.leave_out_value();
+  fmt::print("{}", out.take());
+  messages_.print_json();
+  out.member("state_hash", state_hash);
+  out.members(more);
+  out.close();
+  fmt::print("{}\n", out.take());
+}
+
+void Session::print(const Response& response, const Artifact* artifact, std::string_view method,
+                    const json::Value& more_json) const {
+  std::optional<std::string> reply;
+  try {
+    if (!response.reject)
+      reply = candid::to_text(artifact != nullptr ? artifact->decode_reply(method, response.reply)
+                                                  : candid::decode(response.reply));
+  } catch (const Error& error) {
+    if (!response.reply.empty()) fmt::print(stderr, "warning: the reply is not Candid: {}\n", printable(error.what()));
+  }
+  if (options_.json) {
+    print_as_json(outcome_json(response, reply), more_json);
+  } else if (response.reject) {
+    fmt::print(stderr, "rejected with code {} ({}): {}\n", static_cast<int>(response.reject->code()),
+               name_of(response.reject->error), printable(reject_text(*response.reject), "\n"));
+  } else {
+    fmt::print("{}\n", reply ? *reply : "0x" + to_hex(response.reply));
+  }
+  flush_output();
+}
+
+void Session::begin_profile(ProfileScope scope) {
+  if (scope == ProfileScope::profiled_calls && !subnet.options().code.profile) {
+    SubnetOptions profiling = subnet.options();
+    profiling.code.profile = true;
+    Subnet successor(std::move(profiling));
+    successor.restore(subnet.snapshot());
+    successor.hooks() = subnet.hooks();
+    subnet = std::move(successor);
+    watch_messages();
+  }
+  scope_ = scope;
+  profile = new_profile();
+}
+
+Profile Session::new_profile() const {
+  Profile empty(title, options_.profile_options);
+  for (const auto& [canister, name] : shown_names_) empty.name_canister(canister, name);
+  return empty;
+}
+
+void Session::save_profiles() const {
+  const bool is_coverage_alone =
+      coverage_ && !options_.profile && std::ranges::all_of(options_.profile_files, is_coverage);
+  if (!is_coverage_alone) std::ranges::for_each(profile.warnings(), warn);
+  // One file that fails must not cost the others.
+  std::vector<std::string> failures;
+  for (const std::string& path : options_.profile_files) {
+    const Profile& source = coverage_ && is_coverage(path) ? *coverage_ : profile;
+    try {
+      const HeldSignals held;
+      source.save(path);
+    } catch (const Error& error) {
+      failures.emplace_back(error.what());
+    }
+    std::ranges::for_each(source.warnings(profile_format(path)), warn);
+  }
+  if (!failures.empty()) throw Error(fmt::format("{}", fmt::join(failures, "\n")));
+}
+
+void Session::profile_until_interrupted(const std::function<void()>& work) const {
+  const CtrlC ctrl_c;
+  try {
+    work();
+    CtrlC::throw_if_pressed();
+  } catch (const Cancelled&) {
+    save_profiles();
+    throw;
+  }
+}
+
+}  // namespace tally::cli

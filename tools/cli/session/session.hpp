@@ -1,0 +1,144 @@
+// A subnet at a terminal: its prints, traps, trace, profile, progress and Ctrl-C.
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <map>
+
+#include "tally/profile.hpp"
+#include "tools/cli/options.hpp"
+#include "tools/cli/session/message_log.hpp"
+#include "tools/cli/session/names.hpp"
+
+namespace tally::cli {
+
+SubnetOptions subnet_options(const Options& options);
+/// Whether Subnet::call would make it a query call.
+bool is_query(const Subnet& subnet, const Call& call);
+
+/// What counts in a session's profile.
+enum class ProfileScope : std::uint8_t {
+  /// The calls, and an installation or a timer that traps.
+  calls,
+  everything,
+  /// Only what `profile_call` causes.
+  profiled_calls,
+};
+
+class Session {
+ public:
+  Session(const Options& options, SubnetOptions subnet_options, std::string_view title);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  /// For messages and profiles.
+  void name(const Principal& canister, const std::string& name);
+  [[nodiscard]] std::string name_of_canister(const Principal& canister) const;
+  /// From now on it shows no print, trap or progress.
+  void silence();
+
+  /// Makes the user, if the name is new.
+  Principal user(const std::string& name);
+  /// Who --caller stands for.
+  Principal first_caller();
+
+  /// Each of these may run messages, and forgets the records of those before.
+  Response install(const Principal& canister, const Module& module, const InstallOptions& how);
+  void load_snapshot(const Principal& canister, const Module& module, const std::filesystem::path& folder);
+  Response call(Call call, bool as_update = false);
+  Response profile_call(Call call);
+  /// Throws Error if the subnet's ingress queue is full.
+  Ticket start(const Call& call);
+  /// Empty if no message is left and the call is still not answered.
+  std::optional<Response> await(Ticket ticket);
+  void advance(std::uint64_t nanoseconds);
+  /// On a network, a round passes between two commands. This runs the due timers and the queued messages, so that none
+  /// of them counts in the call that is to follow. Before a query it runs nothing while a message is queued.
+  void catch_up(const Call& next, bool as_update = false);
+  /// For a caller that runs single messages. What the action runs is reported with the next of those above, or else by
+  /// `end_steps`.
+  void step(const std::function<void()>& action, bool is_profiled_call = false);
+  void end_steps();
+  /// What the last of those burnt, if the options ask for a report. Empty under Costs::unit, which has no prices.
+  [[nodiscard]] const std::optional<CyclesBurnt>& cycles() const { return cycles_; }
+
+  struct Savepoint {
+    Snapshot subnet;
+    std::map<std::string, NamedCanister> canisters;
+    std::deque<std::string> traps;
+  };
+  [[nodiscard]] Savepoint savepoint() const { return {subnet.snapshot(), names.canisters, traps}; }
+  void roll_back(const Savepoint& savepoint);
+
+  /// The reply on standard output and a reject on standard error, or either as JSON. `artifact` may be null.
+  /// The JSON also gets the members of `more_json`.
+  void print(const Response& response, const Artifact* artifact, std::string_view method,
+             const json::Value& more_json) const;
+  /// For standard error: the reject's message, without that of a trap which has been shown there.
+  [[nodiscard]] std::string reject_text(const Reject& reject) const;
+
+  /// Drops the profile so far. For `profiled_calls`, it also compiles the canisters for profiling if they are not.
+  void begin_profile(ProfileScope scope);
+  [[nodiscard]] ProfileScope profile_scope() const { return scope_; }
+  /// An empty one that has the session's title and knows the canisters' names.
+  [[nodiscard]] Profile new_profile() const;
+  /// Also warns of what the profile lacks, whether or not there is a file to save.
+  void save_profiles() const;
+  /// If Ctrl-C comes at any point of the work, saves the profiles as far as they got, and throws Cancelled.
+  void profile_until_interrupted(const std::function<void()>& work) const;
+
+  Subnet subnet;
+  Names names;
+  std::string title;
+  Profile profile;
+  /// If there is one, it gets all that `profile` gets: to show a part of the session by itself.
+  std::optional<Profile> excerpt;
+  /// Sees each record, if the options ask for a profile.
+  std::function<void(const MessageRecord&)> observe;
+  /// "CANISTER.METHOD: MESSAGE" of the latest different traps since this was last emptied. One in `inspect_message` is
+  /// a way to refuse a call, and does not count.
+  std::deque<std::string> traps;
+  /// How each canister was last installed.
+  std::map<Principal, InstallOptions> installations;
+
+ private:
+  enum class Work : std::uint8_t {
+    /// Installations and due timers, which a trace leaves out.
+    setup,
+    /// Messages that earlier calls left in the queue.
+    backlog,
+    call,
+    profiled_call,
+  };
+
+  void drive(Work work, const std::function<void()>& action);
+  void work_on(Work work, const std::function<void()>& action);
+  void watch_messages();
+  [[nodiscard]] bool is_profiled(bool has_trapped = false) const;
+  void report_work();
+  void print_as_json(const json::Value& outcome, const json::Value& more) const;
+  void note_trap(const MessageRecord& record);
+  void show_trap(const MessageRecord& record);
+  void show_progress(const Progress& progress);
+  void clear_progress();
+
+  const Options& options_;
+  std::map<Principal, std::string> shown_names_;
+  /// Only if a file is to hold it. It gets every message, whatever the scope of the profile.
+  std::optional<Profile> coverage_;
+  MessageLog messages_;
+  std::optional<CyclesBurnt> cycles_;
+  /// Whether `messages_` and `cycles_` are of steps that have not been reported.
+  bool has_steps_ = false;
+  ProfileScope scope_ = ProfileScope::calls;
+  Work work_ = Work::setup;
+  /// The subnet numbers its calls again after a rollback, so to a profile it is then another source.
+  std::uint64_t rollbacks_ = 0;
+  std::size_t traps_ = 0;
+  /// The messages of the last few traps that were shown, the latest first.
+  std::deque<std::string> shown_traps_;
+  std::chrono::steady_clock::time_point next_progress_;
+  bool shows_progress_ = false;
+};
+
+}  // namespace tally::cli
