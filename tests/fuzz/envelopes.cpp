@@ -3,7 +3,7 @@
 #include "tally/text.hpp"
 #include "tests/fuzz/target.hpp"
 #include "tools/server/agent/signatures.hpp"
-#include "tools/server/service.hpp"
+#include "tools/server/pocket_ic/service.hpp"
 
 namespace {
 

@@ -2,7 +2,7 @@
 #include <sstream>
 
 #include "tests/fuzz/target.hpp"
-#include "tools/server/service.hpp"
+#include "tools/server/pocket_ic/service.hpp"
 
 void fuzz(tally::ByteView input) {
   tally::server::Service service({.costs = tally::Costs::unit});

@@ -8,7 +8,7 @@
 #include "tools/server/gateway/expression.hpp"
 #include "tools/server/gateway/host_names.hpp"
 #include "tools/server/gateway/response_verification.hpp"
-#include "tools/server/wire.hpp"
+#include "tools/server/pocket_ic/wire.hpp"
 
 void fuzz(tally::ByteView input) {
   using namespace tally;

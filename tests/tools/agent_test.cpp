@@ -3,7 +3,7 @@
 #include "runtime/crypto/ed25519.hpp"
 #include "tests/support/scratch.hpp"
 #include "tests/tools/server_client.hpp"
-#include "tools/server/keys.hpp"
+#include "tools/server/pocket_ic/keys.hpp"
 
 namespace tally::test {
 namespace {

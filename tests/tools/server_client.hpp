@@ -6,7 +6,7 @@
 #include "tally/candid.hpp"
 #include "tally/text.hpp"
 #include "tests/support/checks.hpp"
-#include "tools/server/service.hpp"
+#include "tools/server/pocket_ic/service.hpp"
 #include "vm/module/source.hpp"
 
 namespace tally::test {

@@ -6,8 +6,8 @@
 #include <csignal>
 #include <cstring>
 
-#include "tools/server/control_port.hpp"
 #include "tools/server/flags.hpp"
+#include "tools/server/pocket_ic/control_port.hpp"
 #include "tools/server/port_file.hpp"
 
 namespace tally::server {

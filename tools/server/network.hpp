@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "tools/server/service.hpp"
+#include "tools/server/pocket_ic/service.hpp"
 
 namespace tally::server {
 

@@ -6,7 +6,7 @@
 
 #include "tally/text.hpp"
 #include "tools/server/agent/state_tree.hpp"
-#include "tools/server/keys.hpp"
+#include "tools/server/pocket_ic/keys.hpp"
 
 namespace tally::server {
 namespace {

@@ -1,7 +1,7 @@
 // The HTTPS interface of the specification, through which agents call canisters and read certified state.
 #pragma once
 
-#include "tools/server/instance.hpp"
+#include "tools/server/instance/instance.hpp"
 
 namespace tally::server {
 

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "runtime/crypto/hashes.hpp"
-#include "tools/server/clock.hpp"
-#include "tools/server/wire.hpp"
+#include "tools/server/instance/clock.hpp"
+#include "tools/server/pocket_ic/wire.hpp"
 
 namespace tally::server {
 

@@ -6,7 +6,7 @@
 #include "runtime/crypto/ed25519.hpp"
 #include "runtime/crypto/openssl_keys.hpp"
 #include "runtime/crypto/secp256k1.hpp"
-#include "tools/server/wire.hpp"
+#include "tools/server/pocket_ic/wire.hpp"
 
 namespace tally::server {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "runtime/certification/certifier.hpp"
 #include "tools/server/agent/envelope.hpp"
-#include "tools/server/routing.hpp"
+#include "tools/server/instance/routing.hpp"
 
 namespace tally::server {
 

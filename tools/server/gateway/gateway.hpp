@@ -5,7 +5,7 @@
 
 #include "tools/server/gateway/host_names.hpp"
 #include "tools/server/http/listener.hpp"
-#include "tools/server/instance.hpp"
+#include "tools/server/instance/instance.hpp"
 
 namespace tally::server {
 

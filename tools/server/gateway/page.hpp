@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tools/server/gateway/host_names.hpp"
-#include "tools/server/instance.hpp"
+#include "tools/server/instance/instance.hpp"
 
 namespace tally::server {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "tools/server/http/workers.hpp"
-#include "tools/server/instance.hpp"
+#include "tools/server/instance/instance.hpp"
 #include "tools/server/live/fetch.hpp"
 
 namespace tally::server {

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "runtime/crypto/hashes.hpp"
-#include "tools/server/wire.hpp"
+#include "tools/server/pocket_ic/wire.hpp"
 
 namespace tally::server {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tools/server/routing.hpp"
+#include "tools/server/instance/routing.hpp"
 #include "tools/server/system/shell.hpp"
 
 namespace tally::server {

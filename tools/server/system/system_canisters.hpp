@@ -1,7 +1,7 @@
 // The three system canisters that `icp` needs, built in: two ledgers and the cycles minting canister.
 #pragma once
 
-#include "tools/server/submitted_calls.hpp"
+#include "tools/server/instance/submitted_calls.hpp"
 #include "tools/server/system/built_in.hpp"
 
 namespace tally::server {

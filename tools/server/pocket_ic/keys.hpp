@@ -1,7 +1,7 @@
 // PocketIC's routes for subnets' keys and canisters' signatures.
 #pragma once
 
-#include "tools/server/instance.hpp"
+#include "tools/server/instance/instance.hpp"
 
 namespace tally::server {
 

@@ -1,4 +1,4 @@
-#include "tools/server/instance_folder.hpp"
+#include "tools/server/instance/instance_folder.hpp"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 // The operations that move a canister snapshot to or from a folder.
 #pragma once
 
-#include "tools/server/instance.hpp"
+#include "tools/server/instance/instance.hpp"
 
 namespace tally::server {
 

@@ -1,4 +1,4 @@
-#include "tools/server/snapshots.hpp"
+#include "tools/server/pocket_ic/snapshots.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "tools/server/submitted_calls.hpp"
+#include "tools/server/instance/submitted_calls.hpp"
 
 #include <fmt/core.h>
 

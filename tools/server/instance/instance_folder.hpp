@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tally/state_folder.hpp"
-#include "tools/server/wire.hpp"
+#include "tools/server/pocket_ic/wire.hpp"
 
 namespace tally::server {
 

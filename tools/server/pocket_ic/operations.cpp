@@ -1,12 +1,12 @@
-#include "tools/server/operations.hpp"
+#include "tools/server/pocket_ic/operations.hpp"
 
 #include <fmt/core.h>
 
 #include "tally/text.hpp"
-#include "tools/server/keys.hpp"
-#include "tools/server/outcalls.hpp"
-#include "tools/server/routing.hpp"
-#include "tools/server/snapshots.hpp"
+#include "tools/server/instance/routing.hpp"
+#include "tools/server/pocket_ic/keys.hpp"
+#include "tools/server/pocket_ic/outcalls.hpp"
+#include "tools/server/pocket_ic/snapshots.hpp"
 
 namespace tally::server {
 namespace {

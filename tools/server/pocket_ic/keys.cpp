@@ -1,4 +1,4 @@
-#include "tools/server/keys.hpp"
+#include "tools/server/pocket_ic/keys.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "tools/server/service.hpp"
+#include "tools/server/pocket_ic/service.hpp"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,8 @@
 
 #include "tally/text.hpp"
 #include "tools/server/agent/endpoints.hpp"
-#include "tools/server/keys.hpp"
-#include "tools/server/operations.hpp"
+#include "tools/server/pocket_ic/keys.hpp"
+#include "tools/server/pocket_ic/operations.hpp"
 
 namespace tally::server {
 namespace {

@@ -4,15 +4,15 @@
 #include <atomic>
 
 #include "tools/server/agent/request_statuses.hpp"
-#include "tools/server/blob_store.hpp"
-#include "tools/server/fair_lock.hpp"
 #include "tools/server/gateway/recent_executions.hpp"
-#include "tools/server/instance_folder.hpp"
+#include "tools/server/instance/fair_lock.hpp"
+#include "tools/server/instance/instance_folder.hpp"
+#include "tools/server/instance/submitted_calls.hpp"
+#include "tools/server/instance/suite_profile.hpp"
+#include "tools/server/instance/topology.hpp"
 #include "tools/server/live/live_mode.hpp"
-#include "tools/server/submitted_calls.hpp"
-#include "tools/server/suite_profile.hpp"
+#include "tools/server/pocket_ic/blob_store.hpp"
 #include "tools/server/system/system_canisters.hpp"
-#include "tools/server/topology.hpp"
 
 namespace tally::server {
 

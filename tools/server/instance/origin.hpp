@@ -1,8 +1,8 @@
 // Where an instance's subnets come from: nowhere, its `state_dir`, or the state that `FromPath` names.
 #pragma once
 
-#include "tools/server/instance_folder.hpp"
-#include "tools/server/topology.hpp"
+#include "tools/server/instance/instance_folder.hpp"
+#include "tools/server/instance/topology.hpp"
 
 namespace tally::server {
 

@@ -1,4 +1,4 @@
-#include "tools/server/suite_profile.hpp"
+#include "tools/server/instance/suite_profile.hpp"
 
 #include <sstream>
 

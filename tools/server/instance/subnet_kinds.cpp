@@ -1,4 +1,4 @@
-#include "tools/server/subnet_kinds.hpp"
+#include "tools/server/instance/subnet_kinds.hpp"
 
 #include <algorithm>
 

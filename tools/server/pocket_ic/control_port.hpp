@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tools/server/http/listener.hpp"
-#include "tools/server/service.hpp"
+#include "tools/server/pocket_ic/service.hpp"
 
 namespace tally::server {
 

@@ -1,4 +1,4 @@
-#include "tools/server/clock.hpp"
+#include "tools/server/instance/clock.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "tools/server/wire.hpp"
+#include "tools/server/pocket_ic/wire.hpp"
 #include "tally/text.hpp"
 
 #include <fmt/core.h>

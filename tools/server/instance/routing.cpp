@@ -1,4 +1,4 @@
-#include "tools/server/routing.hpp"
+#include "tools/server/instance/routing.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "tools/server/control_port.hpp"
+#include "tools/server/pocket_ic/control_port.hpp"
 
 #include <fmt/core.h>
 

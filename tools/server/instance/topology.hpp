@@ -3,8 +3,8 @@
 
 #include <chrono>
 
-#include "tools/server/subnet_kinds.hpp"
-#include "tools/server/wire.hpp"
+#include "tools/server/instance/subnet_kinds.hpp"
+#include "tools/server/pocket_ic/wire.hpp"
 
 namespace tally::server {
 

@@ -1,7 +1,7 @@
 // The operations under /instances/N/.
 #pragma once
 
-#include "tools/server/instance.hpp"
+#include "tools/server/instance/instance.hpp"
 
 namespace tally::server {
 

@@ -1,4 +1,4 @@
-#include "tools/server/blob_store.hpp"
+#include "tools/server/pocket_ic/blob_store.hpp"
 
 #include <openssl/sha.h>
 

@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "tools/server/clock.hpp"
-#include "tools/server/wire.hpp"
+#include "tools/server/instance/clock.hpp"
+#include "tools/server/pocket_ic/wire.hpp"
 
 namespace tally::server {
 

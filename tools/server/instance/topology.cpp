@@ -1,4 +1,4 @@
-#include "tools/server/topology.hpp"
+#include "tools/server/instance/topology.hpp"
 
 #include <fmt/core.h>
 

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "tools/server/gateway/gateways.hpp"
-#include "tools/server/instance.hpp"
+#include "tools/server/instance/instance.hpp"
 
 namespace tally::server {
 

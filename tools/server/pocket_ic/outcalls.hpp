@@ -1,7 +1,7 @@
 // The operations that list HTTPS outcalls and answer them with mocks.
 #pragma once
 
-#include "tools/server/instance.hpp"
+#include "tools/server/instance/instance.hpp"
 
 namespace tally::server {
 

@@ -1,4 +1,4 @@
-#include "tools/server/outcalls.hpp"
+#include "tools/server/pocket_ic/outcalls.hpp"
 
 #include <fmt/core.h>
 

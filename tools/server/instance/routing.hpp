@@ -1,7 +1,7 @@
 // Which of an instance's subnets gets a user's call.
 #pragma once
 
-#include "tools/server/instance.hpp"
+#include "tools/server/instance/instance.hpp"
 
 namespace tally::server {
 

@@ -1,4 +1,4 @@
-#include "tools/server/origin.hpp"
+#include "tools/server/instance/origin.hpp"
 
 #include <fmt/core.h>
 

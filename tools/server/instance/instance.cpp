@@ -1,9 +1,9 @@
-#include "tools/server/instance.hpp"
+#include "tools/server/instance/instance.hpp"
 
 #include <fmt/core.h>
 
 #include "tally/text.hpp"
-#include "tools/server/origin.hpp"
+#include "tools/server/instance/origin.hpp"
 
 namespace tally::server {
 namespace {
