@@ -45,7 +45,9 @@ Bytes gunzip_in_steps(ByteView zipped, std::size_t max_bytes) {
   stream.avail_in = static_cast<uInt>(std::min<std::size_t>(zipped.size(), UINT32_MAX));
   Bytes plain;
   for (int status = Z_OK; status != Z_STREAM_END;) {
-    plain.resize(std::min(max_bytes + 1, std::max(plain.size() * 2, zipped.size() * 4 + 64)));
+    // Room for one byte past the limit tells data that is too long from data that just fits.
+    const std::size_t wanted = std::max(plain.size() * 2, zipped.size() * 4 + 64);
+    plain.resize(wanted > max_bytes ? max_bytes + 1 : wanted);
     stream.next_out = plain.data() + stream.total_out;
     stream.avail_out = static_cast<uInt>(std::min<std::size_t>(plain.size() - stream.total_out, UINT32_MAX));
     status = inflate(&stream, Z_NO_FLUSH);
