@@ -54,7 +54,7 @@ class Runner {
   /// Those that took effect, not counting `repeat` itself.
   [[nodiscard]] std::uint64_t statements_run() const { return statements_run_; }
 
-  // halves.cpp: for a caller that runs the messages itself, between the beginning of a statement and its end. Each
+  // stepwise.cpp: for a caller that runs the messages itself, between the beginning of a statement and its end. Each
   // throws as `run` does.
 
   /// Of a `repeat`. This one does not yet hold a reject against the script.

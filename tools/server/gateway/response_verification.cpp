@@ -13,7 +13,7 @@
 #include "runtime/certification/verification.hpp"
 #include "tally/file.hpp"
 #include "tools/server/gateway/expression.hpp"
-#include "tools/server/pocket_ic/wire.hpp"
+#include "tools/server/http/base64.hpp"
 
 namespace tally::server {
 namespace {

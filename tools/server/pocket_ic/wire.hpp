@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tally/subnet.hpp"
+#include "tools/server/http/base64.hpp"
 #include "tools/server/http/message.hpp"
 #include "tools/server/log.hpp"
 #include "tools/support/json.hpp"
@@ -39,9 +40,6 @@ bool is_set_to(const Json& object, const char* name, const char* value, const ch
 /// Whether a setting that is a boolean, or left out, is true. Throws Error for any other value.
 bool is_true(const Json& object, const char* name);
 
-std::string base64(ByteView bytes);
-/// Empty unless the text is base64 with its padding.
-std::optional<Bytes> from_base64(std::string_view text);
 /// An object with the principal as its one member.
 Json wrapped(const char* name, const Principal& principal);
 
