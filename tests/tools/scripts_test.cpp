@@ -102,6 +102,17 @@ TEST_CASE_FIXTURE(Workspace, "the relay shows both meanings of counter 1") {
   CHECK(blocks("call-graph") == std::vector<std::uint64_t>{1, 2, 1 + 3, 2 + 4, 1 + 3 + 5});
 }
 
+TEST_CASE_FIXTURE(Workspace, "a comment in a script's value nests, as it does in any Candid text") {
+  const std::string call = "install e echo.wat\ncall e untyped ";
+  CHECK_EXIT(script(call + "(1 /* a /* b */ # ( \" */)"), 0, "(1 : int)");
+  CHECK_EXIT(script(call + "(1 /* a /* b */\n)\n*/, 2)"), 0, "(1 : int, 2 : int)");
+  CHECK_EXIT(script(call + "(1 /* a /* b */)"), 2, "never closed");
+}
+
+TEST_CASE_FIXTURE(Workspace, "tabs separate the words of an expect as spaces do") {
+  CHECK_EXIT(script("install e echo.wat\ncall e untyped (1)\nexpect\tno\ttrap"), 0, "(1 : int)");
+}
+
 TEST_CASE_FIXTURE(Workspace, "a script reads the same however it was saved, and from standard input") {
   const std::string text =
       "# é\ninstall e echo.wat # the module\n\ncall e echo (record {\n  name = \"# ) $5\"; # a comment (\n  size = 1 "

@@ -170,10 +170,16 @@ std::size_t Script::end_of_string(std::size_t quote) {
   fail(quote, "this string never ends");
 }
 
-/// The position after the comment's `*/`, or the end of the text.
+/// The position after the comment's `*/`, or the end of the text. Candid's comments nest.
 std::size_t Script::end_of_comment(std::size_t start) {
-  for (std::size_t at = start + 2; has(at + 1); ++at) {
-    if (text_[at] == '*' && text_[at + 1] == '/') return at + 2;
+  std::size_t depth = 0;
+  for (std::size_t at = start; has(at + 1);) {
+    const bool opens = text_.compare(at, 2, "/*") == 0;
+    const bool closes = text_.compare(at, 2, "*/") == 0;
+    if (opens) ++depth;
+    if (closes) --depth;
+    at += opens || closes ? 2 : 1;
+    if (depth == 0) return at;
   }
   return text_.size();
 }
@@ -219,7 +225,9 @@ Word Script::value() {
 std::optional<Verb> Script::kind_of_expect() {
   if (!skip_blanks()) return std::nullopt;
   const std::string_view rest = line_from(at_);
-  if (!rest.starts_with("reject") && !rest.starts_with("anything") && !rest.starts_with("no ")) return Verb::expect;
+  const bool names_kind =
+      rest.starts_with("reject") || rest.starts_with("anything") || rest.starts_with("no ") || rest.starts_with("no\t");
+  if (!names_kind) return Verb::expect;
   const std::string kind = word().text;
   if (kind == "reject") return Verb::expect_reject;
   if (kind == "anything" && !skip_blanks()) return Verb::expect_anything;
