@@ -42,11 +42,15 @@ std::string fitted(const std::string& name, double width) {
 
 std::string colour(const Frame& frame) {
   switch (frame.kind) {
-    case Frame::Kind::function: break;
+    case Frame::Kind::function:
+    case Frame::Kind::inlined: break;
     case Frame::Kind::system_api: return "#9fd0f2";
     case Frame::Kind::pages: return "#cdb8f2";
-    default: return "#c3cbd8";
+    case Frame::Kind::root:
+    case Frame::Kind::call:
+    case Frame::Kind::callback: return "#c3cbd8";
   }
+  // A function's shade of orange follows from its name, so that it is the same wherever it appears.
   u32 hash = 0;
   for (const unsigned char c : frame.name) hash = hash * 31 + c;
   return fmt::format("#fa{:02x}{:02x}", 170 + hash % 55, 115 + hash / 55 % 30);

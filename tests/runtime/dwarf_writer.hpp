@@ -88,10 +88,13 @@ class DwarfWriter {
   /// An entry without children. Gives its offset.
   u64 leaf(unsigned tag, const std::vector<Attribute>& attributes) { return add(tag, attributes, false); }
 
-  [[nodiscard]] std::shared_ptr<const vm::Module> module() const {
+  /// Given a name, it exports the first function under it.
+  [[nodiscard]] std::shared_ptr<const vm::Module> module(const std::string& export_name = "") const {
     using namespace std::string_literals;
     const std::string body = counted('\0' + std::string(38, '\x01') + '\x0b');
-    std::string bytes = "\0asm\1\0\0\0\1\4\1\x60\0\0\3\4\3\0\0\0\x0a"s + counted('\3' + body + body + body);
+    std::string bytes = "\0asm\1\0\0\0\1\4\1\x60\0\0\3\4\3\0\0\0"s;
+    if (!export_name.empty()) bytes += '\7' + counted('\1' + counted(export_name) + "\0\0"s);
+    bytes += '\x0a' + counted('\3' + body + body + body);
     for (const auto& [name, contents] : sections) bytes += '\0' + counted(counted(name) + contents);
     return vm::decode_module(Bytes(bytes.begin(), bytes.end()));
   }

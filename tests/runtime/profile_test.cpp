@@ -8,6 +8,7 @@
 #include "runtime/profile/recording.hpp"
 #include "runtime/profile/stacks.hpp"
 #include "tests/runtime/canisters.hpp"
+#include "tests/runtime/dwarf_writer.hpp"
 #include "tests/support/paths.hpp"
 #include "vm/module/source.hpp"
 
@@ -256,6 +257,30 @@ TEST_CASE("a module without names is told how to keep them") {
   };
   CHECK_HAS(table(""), "--keep-name-section");
   CHECK(table("$named").find("note") == std::string::npos);
+}
+
+TEST_CASE("in a picture, a function has the same colour whether it was called or inlined") {
+  const auto fill_of_helper = [](const Profile& profile) {
+    const std::string picture = written(profile, ProfileFormat::svg);
+    const std::size_t box = picture.find("<title>helper:");
+    REQUIRE(box != std::string::npos);
+    return picture.substr(picture.find("fill=", box), std::string_view(R"(fill="#rrggbb")").size());
+  };
+  const SubnetOptions options{.code = {.costs = Costs::unit, .profile_lines = true}};
+  const Bytes called = vm::parse_wat(
+      R"((module (func $helper (drop (i32.const 0))) (func (export "canister_update go") (call $helper))))");
+
+  DwarfWriter dwarf(5, 4);
+  dwarf.open_unit("/p", {"a.c"}, {{DwarfWriter::kFirst, {{0, 1, 7}}}});
+  const u64 helper = dwarf.leaf(DW_TAG_subprogram, {DwarfWriter::text(DW_AT_name, "helper")});
+  dwarf.open_function(DwarfWriter::kFirst);
+  dwarf.open_call(helper, {DwarfWriter::kFirst}, 1, 5);
+  dwarf.close(2);
+  dwarf.close_unit();
+  const Bytes inlined = dwarf.module("canister_update go")->bytes;
+
+  CHECK(fill_of_helper(checked_profile(inlined, "go", "()", options)) ==
+        fill_of_helper(checked_profile(called, "go", "()", options)));
 }
 
 TEST_CASE("a hostile function name stays text in every format") {
