@@ -110,6 +110,11 @@ std::shared_ptr<const Program> with_options(std::shared_ptr<const Program> progr
                              [&] { return std::make_shared<const Program>(binary, program->source, options); });
 }
 
+std::shared_ptr<const Program> with_profiling(std::shared_ptr<const Program> program, const CodeOptions& options) {
+  if (!options.profile || program->options.profile) return program;
+  return with_options(std::move(program), options);
+}
+
 }  // namespace runtime
 
 void set_code_cache_capacity(std::uint64_t bytes) { runtime::cache().set_capacity(bytes); }

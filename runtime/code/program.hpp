@@ -97,5 +97,7 @@ std::shared_ptr<const Program> load_program(ByteView source, const CodeOptions& 
 std::shared_ptr<const Program> load_binary(Bytes binary, const CodeOptions& options);
 /// The same module, compiled with these options, unless it is an experiment.
 std::shared_ptr<const Program> with_options(std::shared_ptr<const Program> program, const CodeOptions& options);
+/// For a program out of a snapshot: it is compiled again only if these options profile and its own do not.
+std::shared_ptr<const Program> with_profiling(std::shared_ptr<const Program> program, const CodeOptions& options);
 
 }  // namespace tally::runtime

@@ -170,8 +170,9 @@ Outcome load_canister_snapshot(ManagementCall& call) {
   const CanisterSnapshot& snapshot = **find_snapshot(owner, id);
 
   InstallationBill bill(canister, call.caller(), abi::kPrepaidForUpdate);
-  const std::shared_ptr<const Program> program =
-      snapshot.is_uploaded() ? compile(call, bill, snapshot.module()) : snapshot.program;
+  const std::shared_ptr<const Program> program = snapshot.is_uploaded()
+                                                     ? compile(call, bill, snapshot.module())
+                                                     : with_profiling(snapshot.program, call.driver().options().code);
   bill.add_compilation(call.subnet(), *program);
   bill.add(abi::work::kSnapshot + snapshot.bytes());
   std::unique_ptr<ExecutionState> state = instantiate(canister, snapshot, program);

@@ -83,9 +83,7 @@ void SubnetState::restore(const Checkpoint& saved, const std::shared_ptr<const P
     copier.separate(*canister);
     if (image) {
       const bool is_replaced = code != nullptr && code->source.hash == image->program->source.hash;
-      std::shared_ptr<const Program> program = is_replaced ? code : image->program;
-      if (!is_replaced && options_.code.profile && !program->options.profile)
-        program = with_options(std::move(program), options_.code);
+      const std::shared_ptr<const Program> program = is_replaced ? code : with_profiling(image->program, options_.code);
       Canister* present = find(kept.id);
       if (present != nullptr && can_restore_in_place(*present, *program, *image)) {
         reused.push_back({present, canister.get(), &*image});

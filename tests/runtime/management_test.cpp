@@ -72,6 +72,16 @@ TEST_CASE_FIXTURE(Managed, "ten snapshots may be taken, and one brings its state
   CHECK(reply(manage("list_canister_snapshots")).items().size() == 9);
 }
 
+TEST_CASE_FIXTURE(Managed, "a subnet that profiles does so after loading a snapshot that was taken without profiling") {
+  const Value snapshot = reply(manage("take_canister_snapshot")).field("id");
+  Managed profiling({.code = {.profile = true}});
+  profiling.subnet.restore(subnet.snapshot());
+  const std::vector<candid::Field> naming{{"canister_id", Value::principal(id)}, {"snapshot_id", snapshot}};
+  REQUIRE(!profiling.manage("load_canister_snapshot", "", naming).reject);
+  CHECK(profiling.number(id, "add") == 1);
+  CHECK(!profiling.records.back().call_tree.empty());
+}
+
 TEST_CASE_FIXTURE(Managed, "a module is installed from chunks, if its hash is right") {
   const Bytes module = counter();
   const auto upload = [&](ByteView chunk) {
