@@ -10,8 +10,7 @@ namespace tally::test {
 
 /// A module of these fields. It imports each System API function that they call as `$name`, and has a memory of one
 /// page unless they declare one. `PTR` stands for the address type. `(call $reply64 (...))` replies with eight bytes,
-/// and
-/// `(call $call_self NAME SIZE CALLBACK)` begins a call whose two callbacks are at that index of the table.
+/// and `(call $call_self NAME SIZE CALLBACK)` begins a call whose two callbacks are at that index of the table.
 std::string canister(std::string fields, bool wasm64 = false);
 
 /// A subnet that keeps its records.
