@@ -17,19 +17,26 @@
 namespace tally::cli {
 namespace {
 
+using CommandFunction = int (*)(const Options&);
+
+constexpr int kMostThreads = 1024;
+
 /// A number of seconds such as 2.5 or 2.5s, or a duration as scripts write it.
 double parse_seconds(std::string_view text) {
   double seconds = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds, std::chars_format::fixed);
   const std::string_view unit(end, text.end());
-  if (error != std::errc{} || !(unit.empty() || unit == "s")) seconds = static_cast<double>(parse_duration(text)) / 1e9;
+  const bool is_in_seconds = error == std::errc{} && (unit.empty() || unit == "s");
+  if (!is_in_seconds) seconds = static_cast<double>(parse_duration(text)) / kNanosecondsPerSecond;
   if (!std::isfinite(seconds) || seconds <= 0) throw Error("the time must be a number above zero, such as 20s");
   return seconds;
 }
 
+/// Declares one subcommand. Each function adds a group of flags that several commands share, and `->` reaches CLI11 for
+/// the rest. --help lists the flags in the order in which they are added.
 class Command {
  public:
-  Command(CLI::App& app, Options& options, int (*&chosen)(const Options&), int (*run)(const Options&), const char* name,
+  Command(CLI::App& app, Options& options, CommandFunction& chosen, CommandFunction run, const char* name,
           const char* job, const char* example)
       : app_(*app.add_subcommand(name, job)), options_(options) {
     app_.footer(fmt::format("Example:\n  tally {} {}", name, example));
@@ -73,7 +80,7 @@ class Command {
                     }
                   });
   }
-  Command& time() {
+  Command& lab_time() {
     return parsed("--time", "DURATION", "How long to measure at most; 20s by default",
                   [&o = options_](const std::string& text) { o.lab_seconds = parse_seconds(text); });
   }
@@ -111,7 +118,9 @@ class Command {
   Command& subnet(const char* profile_flags) {
     rules();
     app_.add_flag("--trace", options_.trace, "Show the tree of messages with both counters, on standard error");
-    app_.add_option("--threads", options_.threads, "Workers")->check(CLI::Range(1, 1024))->capture_default_str();
+    app_.add_option("--threads", options_.threads, "Workers")
+        ->check(CLI::Range(1, kMostThreads))
+        ->capture_default_str();
     app_.add_option("--slice", options_.slice, "Instructions that a message runs before others get a turn")
         ->check(CLI::Range(1.0, 1e18))
         ->capture_default_str();
@@ -177,6 +186,49 @@ class Command {
   Options& options_;
 };
 
+void add_run_flags(Command script, Options& options) {
+  script.state("Load the subnet from this folder, and save it there");
+  script.subnet("--profile");
+  script->add_option("SCRIPT", options.subject, "A file; by default, or as -, standard input");
+  script->preparse_callback([&](std::size_t) { options.subject = "-"; });
+  script
+      ->add_option("--top", options.top,
+                   "Functions and lines to list, of the profile statements or else of the whole script")
+      ->capture_default_str()
+      ->each([&](const std::string&) { options.names_top = true; });
+  script->add_option("--order", options.order, "Run the messages in an order that tally explore has found")
+      ->type_name("TOKEN");
+}
+
+void add_profile_command_flags(Command profile, Options& options) {
+  profile.method()
+      .state("Load the subnet from this folder, and leave that as it is. MODULE may then be a canister's name or id")
+      .subnet("-o,--output,--profile");
+  profile->add_option("--top", options.top, "Functions and lines to list")->capture_default_str();
+  profile->add_option("--against", options.against, "Make the same call on this module too, and say what changed")
+      ->type_name("OLD_MODULE")
+      ->each([](const std::string& module) {
+        if (module.empty()) throw Error("--against: the module's name is empty");
+      });
+  profile->preparse_callback([&](std::size_t) { options.profile = true; });
+}
+
+void add_bench_flags(Command bench, Options& options) {
+  bench.subnet("--profile");
+  bench->add_option("FILTER", options.subject, "Run only the benchmarks whose names contain this");
+  bench->add_flag("--persist", options.persist, "Save the results as the new baseline");
+  bench
+      ->add_option("--script", options.script,
+                   "Take the bench statements of this script, not canbench.yml or bench.tally")
+      ->type_name("FILE");
+  bench->add_option("--noise-threshold", options.noise_threshold, "A smaller change, in percent, is noise")
+      ->check(CLI::NonNegativeNumber)
+      ->capture_default_str();
+  bench->add_option("--format", options.format, "Of the report")
+      ->check(CLI::IsMember({"text", "markdown", "csv", "json"}))
+      ->capture_default_str();
+}
+
 void add_explore_flags(Command explore, Options& options) {
   explore->add_option("SCRIPT", options.subject, "A file, or - for standard input")->required();
   explore->add_flag("--faults", options.with_faults, "Also reject calls between canisters, and let them time out");
@@ -206,8 +258,67 @@ void add_fuzz_flags(Command fuzz, Options& options) {
       .rules()
       .profiles("--profile");
   fuzz->add_option("--threads", options.threads, "Sequences that run at once")
-      ->check(CLI::Range(1, 1024))
+      ->check(CLI::Range(1, kMostThreads))
       ->capture_default_str();
+}
+
+/// Parsing then fills in `options`, and sets `chosen` to the command that was named.
+void add_commands(CLI::App& app, Options& options, CommandFunction& chosen) {
+  const auto command = [&](auto... details) { return Command(app, options, chosen, details...); };
+
+  command(call_command, "call", "Install a module on a fresh subnet, call a method and print the reply",
+          "store.wasm put '(\"x\", 7)' --trace")
+      .method()
+      .state("Load the subnet from this folder, and save it there. MODULE may then be a canister's name or id")
+      .subnet("--profile");
+  add_run_flags(command(run_command, "run", "Run a script of installations, calls, upgrades and time, or a prompt",
+                        "scenario.tally --profile scenario.html"),
+                options);
+  add_profile_command_flags(command(call_command, "profile", "As call, then say where the instructions went",
+                                    "store.wasm fill '(1000)' -o fill.html"),
+                            options);
+  add_explore_flags(command(explore_command, "explore", "Run a script in every order that the network allows",
+                            "withdrawals.tally --faults"),
+                    options);
+  add_fuzz_flags(command(fuzz_command, "fuzz", "Look for calls that trap or break an invariant",
+                         "bank.wasm --invariant is_solvent -o bug.tally"),
+                 options);
+
+  Command state = command(state_command, "state", "List what a state folder holds", ".tally --verify");
+  state->add_option("DIR", options.state, "A folder that --state or the server has saved")->required();
+  state->add_flag("--verify", options.verify, "Read and check every page");
+  state->add_flag("--json", options.json, "Print JSON");
+
+  add_bench_flags(command(bench_command, "bench", "Run a project's benchmarks, and compare with its saved results",
+                          "insert --noise-threshold 1"),
+                  options);
+
+  Command lab = command(lab_command, "lab", "Time a message under each metering mode and the interpreter",
+                        "store.wasm fill '(1000)' --time 1m");
+  lab.method().costs().limit().caller().lab_time();
+  lab->add_flag("--json", options.json, "Print JSON");
+  lab->add_flag("--reference", options.with_reference, "Time the reference engine too");
+
+  Command invoke = command(invoke_command, "invoke", "Call an export of a plain Wasm module that has no imports",
+                           "fib.wasm fib 30 --metering memory");
+  invoke.module().engine().limit().metering();
+  invoke->add_option("FUNCTION", options.target, "An export")->required();
+  invoke->add_option("NUMBER", options.numbers, "Its arguments");
+  command(inspect_command, "inspect", "Validate and compile; list methods, imports, metadata and sizes",
+          "store.wasm.gz")
+      .module()
+      .engine();
+  command(disasm_command, "disasm", "Show the x86-64 code beside its Wasm, with each charge marked", "fib.wat fib")
+      .module()
+      .costs()
+      .metering()
+      ->add_option("FUNCTION", options.target, "A name, export, method or index; all by default");
+  command(instrument_command, "instrument", "Write the module with a counter injected into it, as a replica does",
+          "fib.wasm counted.wasm")
+      .module()
+      .costs()
+      ->add_option("OUT", options.target, "The file to write")
+      ->required();
 }
 
 void check_profile_flags(const CLI::App& command, const Options& options) {
@@ -234,97 +345,14 @@ void check_profile_flags(const CLI::App& command, const Options& options) {
 
 int run(int argc, char** argv) {
   Options options;
-  int (*chosen)(const Options&) = nullptr;
+  CommandFunction chosen = nullptr;
   CLI::App app("Runs Internet Computer canisters, and counts their instructions exactly as a replica does.", "tally");
   app.set_version_flag("--version", "tally " TALLY_VERSION);
   app.require_subcommand(0, 1);
   app.footer(
       "Example:\n  tally call counters.wasm for_update --trace\n\n"
       "Exit status: 0 success; 1 a reject, a trap, a failed expect or a regression; 2 unusable input or usage.");
-  const auto command = [&](auto... details) { return Command(app, options, chosen, details...); };
-
-  command(call_command, "call", "Install a module on a fresh subnet, call a method and print the reply",
-          "store.wasm put '(\"x\", 7)' --trace")
-      .method()
-      .state("Load the subnet from this folder, and save it there. MODULE may then be a canister's name or id")
-      .subnet("--profile");
-  Command script = command(run_command, "run", "Run a script of installations, calls, upgrades and time, or a prompt",
-                           "scenario.tally --profile scenario.html");
-  script.state("Load the subnet from this folder, and save it there");
-  script.subnet("--profile")->add_option("SCRIPT", options.subject, "A file; by default, or as -, standard input");
-  script->preparse_callback([&](std::size_t) { options.subject = "-"; });
-  script
-      ->add_option("--top", options.top,
-                   "Functions and lines to list, of the profile statements or else of the whole script")
-      ->capture_default_str()
-      ->each([&](const std::string&) { options.names_top = true; });
-  script->add_option("--order", options.order, "Run the messages in an order that tally explore has found")
-      ->type_name("TOKEN");
-  Command profile = command(call_command, "profile", "As call, then say where the instructions went",
-                            "store.wasm fill '(1000)' -o fill.html");
-  profile.method()
-      .state("Load the subnet from this folder, and leave that as it is. MODULE may then be a canister's name or id")
-      .subnet("-o,--output,--profile")
-      ->add_option("--top", options.top, "Functions and lines to list")
-      ->capture_default_str();
-  profile->add_option("--against", options.against, "Make the same call on this module too, and say what changed")
-      ->type_name("OLD_MODULE")
-      ->each([](const std::string& module) {
-        if (module.empty()) throw Error("--against: the module's name is empty");
-      });
-  profile->preparse_callback([&](std::size_t) { options.profile = true; });
-
-  add_explore_flags(command(explore_command, "explore", "Run a script in every order that the network allows",
-                            "withdrawals.tally --faults"),
-                    options);
-  add_fuzz_flags(command(fuzz_command, "fuzz", "Look for calls that trap or break an invariant",
-                         "bank.wasm --invariant is_solvent -o bug.tally"),
-                 options);
-
-  Command state = command(state_command, "state", "List what a state folder holds", ".tally --verify");
-  state->add_option("DIR", options.state, "A folder that --state or the server has saved")->required();
-  state->add_flag("--verify", options.verify, "Read and check every page");
-  state->add_flag("--json", options.json, "Print JSON");
-
-  Command bench = command(bench_command, "bench", "Run a project's benchmarks, and compare with its saved results",
-                          "insert --noise-threshold 1");
-  bench.subnet("--profile")->add_option("FILTER", options.subject, "Run only the benchmarks whose names contain this");
-  bench->add_flag("--persist", options.persist, "Save the results as the new baseline");
-  bench
-      ->add_option("--script", options.script,
-                   "Take the bench statements of this script, not canbench.yml or bench.tally")
-      ->type_name("FILE");
-  bench->add_option("--noise-threshold", options.noise_threshold, "A smaller change, in percent, is noise")
-      ->check(CLI::NonNegativeNumber)
-      ->capture_default_str();
-  bench->add_option("--format", options.format, "Of the report")
-      ->check(CLI::IsMember({"text", "markdown", "csv", "json"}))
-      ->capture_default_str();
-
-  Command lab = command(lab_command, "lab", "Time a message under each metering mode and the interpreter",
-                        "store.wasm fill '(1000)' --time 1m");
-  lab.method().costs().limit().caller().time()->add_flag("--json", options.json, "Print JSON");
-  lab->add_flag("--reference", options.with_reference, "Time the reference engine too");
-
-  Command invoke = command(invoke_command, "invoke", "Call an export of a plain Wasm module that has no imports",
-                           "fib.wasm fib 30 --metering memory");
-  invoke.module().engine().limit().metering()->add_option("FUNCTION", options.target, "An export")->required();
-  invoke->add_option("NUMBER", options.numbers, "Its arguments");
-  command(inspect_command, "inspect", "Validate and compile; list methods, imports, metadata and sizes",
-          "store.wasm.gz")
-      .module()
-      .engine();
-  command(disasm_command, "disasm", "Show the x86-64 code beside its Wasm, with each charge marked", "fib.wat fib")
-      .module()
-      .costs()
-      .metering()
-      ->add_option("FUNCTION", options.target, "A name, export, method or index; all by default");
-  command(instrument_command, "instrument", "Write the module with a counter injected into it, as a replica does",
-          "fib.wasm counted.wasm")
-      .module()
-      .costs()
-      ->add_option("OUT", options.target, "The file to write")
-      ->required();
+  add_commands(app, options, chosen);
 
   try {
     app.parse(argc, argv);

@@ -12,6 +12,7 @@ namespace tally::cli {
 
 enum ExitStatus : int { kSuccess = 0, kFailure = 1, kBadInput = 2, kInterrupted = 130 };
 
+/// How long `explore` and `fuzz` search without --time.
 inline constexpr double kSearchSeconds = 30;
 
 struct Options {
@@ -27,6 +28,7 @@ struct Options {
   /// Whether --costs was given.
   bool names_costs = false;
   Counter1 counter_1 = Counter1::call_context;
+  /// Whether --counter-1 was given.
   bool names_counter_1 = false;
   Metering metering = Metering::in_register;
   std::optional<std::uint64_t> limit;
@@ -60,21 +62,24 @@ struct Options {
   /// Whether `run` was given --top.
   bool names_top = false;
 
+  // For `bench`.
   std::string script;
   std::string format = "text";
   double noise_threshold = 2;
   bool persist = false;
 
+  // For `lab`.
   double lab_seconds = 20;
   bool with_reference = false;
 
   /// The token of `run --order`.
   std::optional<std::string> order;
-  /// Of `explore` and `fuzz`.
+  /// The --time of `explore` and `fuzz`.
   std::optional<double> search_seconds;
   bool with_faults = false;
   std::uint64_t memory_mebibytes = 2048;
 
+  // For `fuzz`.
   std::vector<std::string> invariants;
   std::vector<std::string> allowed_traps;
   bool with_upgrades = false;
@@ -95,6 +100,7 @@ struct Options {
   }
 };
 
+// Each command is in the folder of its name, or else in commands/. It gives an ExitStatus, or throws Error.
 int call_command(const Options& options);
 int run_command(const Options& options);
 int explore_command(const Options& options);

@@ -6,7 +6,7 @@
 
 namespace tally::cli {
 
-/// That of the PocketIC which canbench 0.7 pins, and so of a results file that names no model.
+/// The cost model of the PocketIC that canbench 0.7 pins. A results file that names no model was counted by it.
 inline constexpr Costs kCanbenchCosts = Costs::ic_2025;
 
 struct Baseline {

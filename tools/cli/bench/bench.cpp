@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 
 constexpr std::uint64_t kPageBytes = 65536;
 
-/// One call, across its awaits and callees.
+/// Measures one call, across its awaits and callees. A canbench benchmark `measures_itself`, and replies with that.
 BenchResult measure(Session& session, const std::function<Response()>& call, bool measures_itself) {
   Profile profile;
   std::uint64_t heap_bytes = 0;

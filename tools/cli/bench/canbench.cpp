@@ -14,7 +14,9 @@
 namespace tally::cli {
 namespace {
 
-constexpr std::string_view kPrefix = "__canbench__";
+constexpr Cycles kBenchmarkCycles = 1'000'000'000'000'000;
+/// canbench exports each benchmark as a query whose name begins with this.
+constexpr std::string_view kBenchmarkPrefix = "__canbench__";
 
 /// Its output goes to standard error, which keeps the report clean.
 void build(const std::string& command) {
@@ -93,17 +95,17 @@ ExitStatus CanbenchProject::run(const Options& options, Session& session, const 
   if (!build_command.empty()) build(build_command);
   const Located place = locate(wasm_path);
   const Module module = Module::from_file(place.path, options.code());
-  CanisterOptions settings{.cycles = 1'000'000'000'000'000};
+  CanisterOptions settings{.cycles = kBenchmarkCycles};
   if (!environment_path.empty()) settings.environment = read_environment(environment_path);
   const Principal canister = session.subnet.create_canister(settings);
   session.name(canister, place.name);
 
   std::optional<Reject> reject = session.install(canister, module, {.arg = init_argument}).reject;
   if (!reject && !stable_memory_path.empty())
-    session.subnet.set_stable_memory(canister, bytes_of(read_file(stable_memory_path, std::size_t{4} << 30)));
+    session.subnet.set_stable_memory(canister, bytes_of(read_file(stable_memory_path, kStableFileBytes)));
   for (const Method& method : module.info().methods) {
-    if (reject || method.kind != Entry::query || !method.name.starts_with(kPrefix)) continue;
-    const std::string name = method.name.substr(kPrefix.size());
+    if (reject || method.kind != Entry::query || !method.name.starts_with(kBenchmarkPrefix)) continue;
+    const std::string name = method.name.substr(kBenchmarkPrefix.size());
     if (name.find(options.subject) == std::string::npos) continue;
     on_bench(name, [&] {
       Response response = session.call({canister, method.name, candid::encode({candid::Value()}), options.caller});

@@ -120,9 +120,12 @@ std::string as_text(const Rows& rows) {
 }
 
 std::string markdown_text(std::string_view text) {
+  constexpr std::string_view kMarkup = "\\`*_[]<>|&~!@#$";
   std::string escaped;
-  for (const char c : text)
-    (escaped += std::string_view("\\`*_[]<>|&~!@#$").find(c) != std::string_view::npos ? "\\" : "") += c;
+  for (const char c : text) {
+    if (kMarkup.find(c) != std::string_view::npos) escaped += '\\';
+    escaped += c;
+  }
   return escaped;
 }
 
@@ -157,8 +160,8 @@ std::string as_csv(const Rows& rows, const std::string& costs) {
   for (const char* metric : kMetrics) text += fmt::format(",{0},{0}_change,{0}_percent", metric);
   text += ",cost_model\n";
   for (const Comparison& row : rows) {
-    // A spreadsheet would run a cell that starts with one of these.
     const std::string name = full_name(row);
+    // A spreadsheet would take a cell that starts with one of these characters for a formula.
     std::string cell = name.find_first_of("=+-@") == 0 ? "'" : "";
     for (const char c : name) cell.append(c == '"' ? 2 : 1, c);
     text += fmt::format("{},\"{}\"", name_of(row.verdict()), cell);
@@ -213,10 +216,10 @@ Rows compare(const Results& now, const Results& before, double noise_percent) {
     total.cycles = result.cycles;
     if (old != nullptr && !old->functions.empty()) {
       const bool joins = lacks_owners(old->functions);
-      const Functions before = joins ? with_closures_joined(old->functions) : old->functions;
-      const Functions now = joins ? with_closures_joined(result.functions) : result.functions;
-      if (total.verdicts[kInstructions] == Verdict::regressed) total.grown = largest_rises(before, now);
-      if (total.verdicts[kInstructions] == Verdict::improved) total.shrunk = largest_rises(now, before);
+      const Functions saved = joins ? with_closures_joined(old->functions) : old->functions;
+      const Functions measured = joins ? with_closures_joined(result.functions) : result.functions;
+      if (total.verdicts[kInstructions] == Verdict::regressed) total.grown = largest_rises(saved, measured);
+      if (total.verdicts[kInstructions] == Verdict::improved) total.shrunk = largest_rises(measured, saved);
     }
     for (const auto& [scope, measurement] : result.scopes) {
       const bool is_known = old != nullptr && old->scopes.contains(scope);

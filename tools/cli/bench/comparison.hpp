@@ -24,7 +24,7 @@ struct Comparison {
   /// For a total that regressed, the functions that grew most; for one that improved, those that shrank most.
   FunctionChanges grown{};
   FunctionChanges shrunk{};
-  /// Of a total.
+  /// Empty for a scope.
   std::optional<CyclesBurnt> cycles{};
 
   [[nodiscard]] Verdict verdict() const;

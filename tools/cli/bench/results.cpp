@@ -5,7 +5,6 @@
 #include <filesystem>
 
 #include "tally/file.hpp"
-#include "tally/text.hpp"
 #include "tools/cli/console/interrupt.hpp"
 #include "tools/cli/project/files.hpp"
 
@@ -81,7 +80,8 @@ void Results::save(const std::string& path) const {
   out << YAML::BeginMap << "benches" << YAML::BeginMap;
   functions << YAML::BeginMap;
   for (const auto& [name, result] : benches) {
-    write_measurement(out << name << YAML::BeginMap, "total", result.total);
+    out << name << YAML::BeginMap;
+    write_measurement(out, "total", result.total);
     out << "scopes" << (result.scopes.empty() ? YAML::Flow : YAML::Block) << YAML::BeginMap;
     for (const auto& [scope, measurement] : result.scopes) write_measurement(out, scope, measurement);
     out << YAML::EndMap << YAML::EndMap;

@@ -14,6 +14,7 @@ namespace tally::cli {
 /// By canbench's names. The last two are in 64 KiB pages.
 inline constexpr std::array<const char*, 4> kMetrics{"calls", "instructions", "heap_increase",
                                                      "stable_memory_increase"};
+/// The position of "instructions" in kMetrics, and so in a Measurement.
 inline constexpr std::size_t kInstructions = 1;
 using Measurement = std::array<std::uint64_t, kMetrics.size()>;
 
@@ -28,7 +29,7 @@ struct BenchResult {
 
 struct Results {
   std::map<std::string, BenchResult> benches;
-  /// Of canbench, which refuses a file that is newer than itself. This is the first that has the format.
+  /// A version of canbench, which refuses a file that is newer than itself. The default is the first with this format.
   std::string version = "0.2.0";
   /// Empty in a file that canbench wrote.
   std::string costs;

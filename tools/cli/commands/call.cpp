@@ -26,7 +26,7 @@ Arguments arguments_for(const Callee& callee, const Options& options) {
           call_argument(options, *callee.artifact)};
 }
 
-/// Gives the callee its id.
+/// Also sets `callee.id`, even if the installation is rejected.
 Response install_callee(Session& session, const Options& options, Callee& callee, const Bytes& argument) {
   if (session.subnet.canisters().empty()) std::ranges::for_each(callee.place.warnings_if_alone, warn);
   const ModuleSource source{options.subject, "", callee.place.path};
@@ -61,8 +61,8 @@ Options baseline_options(Options options) {
   return options;
 }
 
-/// The same call on the module of --against, on a subnet of its own. It takes the name that the callee has, so that
-/// their stacks match, and a mere file also takes what the callee's project says.
+/// Makes the same call on the module of --against, on a subnet of its own. That canister takes the callee's name, so
+/// that their stacks match. If --against names a plain file, it also takes the id and settings of the callee's project.
 Profile baseline_profile(const Options& asked, const Callee& now, const Arguments& now_arguments) try {
   const SavedState fresh(baseline_options(asked), StateFolder::Access::read);
   const Options& options = fresh.options();

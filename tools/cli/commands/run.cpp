@@ -62,8 +62,8 @@ void keep_work(SavedState& state, const Session& session, std::uint64_t statemen
   if (statements == 0) return;
   try {
     state.save(session);
-    fmt::print(stderr, "note: {} keeps the work of the {} statement{} that ran to the end\n",
-               printable(state.options().state), with_separators(statements), statements == 1 ? "" : "s");
+    fmt::print(stderr, "note: {} keeps the work of the {} that ran to the end\n", printable(state.options().state),
+               counted(statements, "statement"));
   } catch (const Error& error) {
     fmt::print(stderr, "error: nothing is saved: {}\n", printable(error.what(), "\n"));
   }
@@ -103,7 +103,8 @@ void print_profile(const Options& options, const Session& session, bool shows_ea
     if (options.by_function) warn("--by-function has no effect, since nothing was profiled");
     if (options.profile_options.innermost_lines) warn("--innermost-lines has no effect, since nothing was profiled");
   }
-  if (has_statements ? shows_each_statement : !options.code().profile) return;
+  const bool has_table = has_statements ? !shows_each_statement : options.code().profile;
+  if (!has_table) return;
   if (!has_statements && !options.names_top) {
     // With --profile alone, standard output holds nothing but the replies.
     fmt::print(stderr, "{}", profile_text(session.profile, options.costs, options.top));
@@ -126,10 +127,10 @@ ExitStatus run_script(const std::string& path, const Options& options, Session& 
 }
 
 int run_command(const Options& asked) {
-  Options with_table = asked;
-  with_table.profile = asked.names_top;
-  // An order belongs to the state that it was found in, so following it leaves that as it is.
-  SavedState state(with_table, asked.order ? StateFolder::Access::read : StateFolder::Access::write);
+  Options with_profile = asked;
+  with_profile.profile = asked.names_top;
+  // An order fits only the state that it was found in, so --order does not change the folder.
+  SavedState state(with_profile, asked.order ? StateFolder::Access::read : StateFolder::Access::write);
   const Options& options = state.options();
   Session session(options, state.subnet_options(), fmt::format("{} ({})", options.subject, name_of(options.costs)));
   state.load(session);

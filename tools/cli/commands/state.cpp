@@ -1,26 +1,25 @@
 // tally state: what a state folder holds.
-#include <fmt/format.h>
-
-#include <ctime>
+#include <fmt/core.h>
 
 #include "tally/text.hpp"
 #include "tools/cli/console/json_report.hpp"
+#include "tools/cli/console/report.hpp"
 #include "tools/cli/session/saved_state.hpp"
 
 namespace tally::cli {
 namespace {
 
-struct Row {
+struct ListedCanister {
   Principal id;
   /// Null if it has none.
   const std::string* name;
   CanisterInfo info;
 };
 
-std::vector<Row> rows_of(const Session& session) {
+std::vector<ListedCanister> rows_of(const Session& session) {
   std::map<Principal, const std::string*> names;
   for (const auto& [name, canister] : session.names.canisters) names[canister.id] = &name;
-  std::vector<Row> rows;
+  std::vector<ListedCanister> rows;
   for (const Principal& id : session.subnet.canisters())
     rows.push_back({id, names[id], session.subnet.find_canister(id).value_or(CanisterInfo{})});
   return rows;
@@ -31,15 +30,7 @@ std::string_view status_name(CanisterStatus status) {
   return status == CanisterStatus::stopping ? "stopping" : "stopped";
 }
 
-std::string date_of(std::uint64_t nanoseconds) {
-  const auto seconds = static_cast<std::time_t>(nanoseconds / 1'000'000'000);
-  std::tm date{};
-  gmtime_r(&seconds, &date);
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%F %T UTC", &date)};
-}
-
-std::string canister_text(const Row& row, const Names& names) {
+std::string canister_text(const ListedCanister& row, const Names& names) {
   const CanisterInfo& info = row.info;
   std::string text = fmt::format("\ncanister {}{}, {}\n", row.name != nullptr ? printable(*row.name) + " " : "",
                                  row.id.text(), status_name(info.status));
@@ -52,7 +43,7 @@ std::string canister_text(const Row& row, const Names& names) {
   add("memory",
       fmt::format("{} bytes of heap, {} stable", with_separators(info.heap_bytes), with_separators(info.stable_bytes)));
   add("cycles", with_separators(info.cycles));
-  if (info.timer != 0) add("timer", date_of(info.timer));
+  if (info.timer != 0) add("timer", utc_text(info.timer));
   if (info.call_contexts != 0) add("calls", with_separators(info.call_contexts) + " open");
   return text;
 }
@@ -61,9 +52,9 @@ std::string state_text(const Session& session) {
   const Subnet& subnet = session.subnet;
   const Names& names = session.names;
   std::string text = fmt::format("costs     {}\ntime      {}\nqueued    {}\noutcalls  {}\n",
-                                 name_of(subnet.options().code.costs), date_of(subnet.time()),
+                                 name_of(subnet.options().code.costs), utc_text(subnet.time()),
                                  with_separators(subnet.queued_messages()), subnet.pending_http_requests().size());
-  for (const Row& row : rows_of(session)) text += canister_text(row, names);
+  for (const ListedCanister& row : rows_of(session)) text += canister_text(row, names);
   if (!names.users.empty() || !names.started.empty()) text += '\n';
   for (const auto& [name, user] : names.users) text += fmt::format("user {} {}\n", printable(name), user.text());
   for (const auto& [label, call] : names.started) {
@@ -75,7 +66,7 @@ std::string state_text(const Session& session) {
   return text;
 }
 
-json::Value canister_json(const Row& row, const Names& names) {
+json::Value canister_json(const ListedCanister& row, const Names& names) {
   const CanisterInfo& info = row.info;
   const std::string file = row.name != nullptr ? names.canisters.at(*row.name).source.file : "";
   return {{"name", row.name != nullptr ? json::Value(*row.name) : json::Value()},
@@ -92,7 +83,7 @@ json::Value canister_json(const Row& row, const Names& names) {
 
 json::Value state_json(const Session& session, std::optional<std::uint64_t> verified) {
   const Subnet& subnet = session.subnet;
-  const auto canister = [&](const Row& row) { return canister_json(row, session.names); };
+  const auto canister = [&](const ListedCanister& row) { return canister_json(row, session.names); };
   const auto user = [](const auto& entry) {
     const auto& [name, principal] = entry;
     return json::Value{{"name", name}, {"principal", principal.text()}};

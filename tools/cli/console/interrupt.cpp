@@ -17,8 +17,8 @@ void note_press(int /*signal*/) {
   if (Subnet* subnet = watched) subnet->cancel();
 }
 
-/// A subnet may not have seen a late cancellation, which would then hit its next use. `run` takes it before any
-/// message.
+/// A press at the very end of an action leaves a cancellation that the subnet has not seen, and that would hit its next
+/// use. So this cancels in any case, and calls `run`, which throws Cancelled before it runs a message.
 void throw_if_pressed_during(Subnet& subnet) {
   watched = nullptr;
   if (!is_pressed.exchange(false)) return;
@@ -29,7 +29,8 @@ void throw_if_pressed_during(Subnet& subnet) {
 }  // namespace
 
 CtrlC::CtrlC(Second second) {
-  if (nesting++ != 0) return;
+  ++nesting;
+  if (nesting != 1) return;
   struct sigaction action {};
   action.sa_handler = note_press;
   action.sa_flags = second == Second::kills ? static_cast<int>(SA_RESTART | SA_RESETHAND) : SA_RESTART;
@@ -37,7 +38,8 @@ CtrlC::CtrlC(Second second) {
 }
 
 CtrlC::~CtrlC() {
-  if (--nesting == 0) sigaction(SIGINT, &before_, nullptr);
+  --nesting;
+  if (nesting == 0) sigaction(SIGINT, &before_, nullptr);
 }
 
 bool CtrlC::is_waiting() { return is_pressed; }

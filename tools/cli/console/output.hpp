@@ -2,8 +2,12 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace tally::cli {
+
+/// Makes a terminal empty the cursor's line, so that a line of progress can be drawn again.
+inline constexpr std::string_view kEraseLine = "\r\x1b[K";
 
 /// A failure is only noted, since the command may still have work to save.
 void flush_output();

@@ -1,5 +1,6 @@
 #include "tools/cli/console/report.hpp"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -21,31 +22,35 @@ std::string frame_text(const TrapFrame& frame) {
 }
 
 /// A run of frames that a recursion has made, or else a single frame.
-struct Cycle {
+struct Recursion {
   std::size_t length = 1;
   std::size_t rounds = 1;
 };
 
-Cycle cycle_at_start(std::span<const std::string> frames) {
+/// Tries each length of a round, and picks the one whose repetitions cover the most frames.
+Recursion recursion_at_start(std::span<const std::string> frames) {
   constexpr std::size_t kLongest = 64;
-  Cycle best;
+  Recursion best;
   for (std::size_t length = 1; length <= kLongest && 2 * length <= frames.size(); ++length) {
     const auto repeated = std::ranges::mismatch(frames.subspan(length), frames).in2 - frames.begin();
-    const Cycle cycle{length, 1 + static_cast<std::size_t>(repeated) / length};
-    if (cycle.rounds > 1 && cycle.length * cycle.rounds > best.length * best.rounds) best = cycle;
+    const Recursion found{length, 1 + static_cast<std::size_t>(repeated) / length};
+    if (found.rounds > 1 && found.length * found.rounds > best.length * best.rounds) best = found;
   }
   return best;
 }
 
 }  // namespace
 
+/// Sorts the records under their callers, and then prints that tree depth first. It keeps its own stack, since a chain
+/// of calls may be deeper than the native one.
 std::string trace_of(std::span<const MessageRecord> records, Costs costs, const Namer& name_of_canister) {
   constexpr std::size_t kDeepestIndent = 24;
   // By the execution that made the call, and then by call context. Callers that are not among the records count as
   // none.
   std::map<std::uint64_t, std::map<std::uint64_t, std::vector<const MessageRecord*>>> callees;
   for (const MessageRecord& record : records) {
-    callees[record.parent >= records[0].id ? record.parent : 0][record.call_context].push_back(&record);
+    const std::uint64_t caller = record.parent >= records[0].id ? record.parent : 0;
+    callees[caller][record.call_context].push_back(&record);
   }
 
   // Under ic-2025 the heap's pages are charged once the counters have stopped. Otherwise the counters include pages.
@@ -62,18 +67,20 @@ std::string trace_of(std::span<const MessageRecord> records, Costs costs, const 
     }
     std::reverse(to_print.begin() + static_cast<std::ptrdiff_t>(first), to_print.end());
   };
-  for (push_callees(0, 0); !to_print.empty();) {
+  push_callees(0, 0);
+  while (!to_print.empty()) {
     const auto [record, depth] = to_print.back();
     to_print.pop_back();
     std::string indent;
     for (std::size_t i = 0; i < std::min(depth, kDeepestIndent); ++i) indent += i + 1 == depth ? "├─ " : "│  ";
-    const std::uint64_t after = record->heap_page_instructions;
-    const std::uint64_t pages = pages_come_after ? after : record->page_instructions;
+    const std::uint64_t charged_after = record->heap_page_instructions;
+    const std::uint64_t pages = pages_come_after ? charged_after : record->page_instructions;
     const std::string call = fmt::format("{}.{}", name_of_canister(record->canister), record->method);
-    text += fmt::format("{:>15} {:>15} {:>{}}  {}{} {}{}\n", with_separators(record->instructions - after),
-                        with_separators(record->call_context_instructions - after), with_separators(pages), pages_width,
-                        indent, name_of(record->entry), printable(continues_call(record->entry) ? "of " + call : call),
-                        record->trap ? "  (trapped)" : "");
+    text +=
+        fmt::format("{:>15} {:>15} {:>{}}  {}{} {}{}\n", with_separators(record->instructions - charged_after),
+                    with_separators(record->call_context_instructions - charged_after), with_separators(pages),
+                    pages_width, indent, name_of(record->entry),
+                    printable(continues_call(record->entry) ? "of " + call : call), record->trap ? "  (trapped)" : "");
     push_callees(record->id, depth + 1);
   }
   return text;
@@ -86,7 +93,7 @@ std::span<const TrapFrame> shown_frames(const TrapReport& trap) {
 std::string backtrace_text(std::span<const std::string> frames) {
   std::string text;
   while (!frames.empty()) {
-    const auto [length, rounds] = cycle_at_start(frames);
+    const auto [length, rounds] = recursion_at_start(frames);
     const std::string count = length == 1 && rounds > 1 ? fmt::format(" ({} frames)", rounds) : "";
     for (const std::string& frame : frames.first(length)) text += fmt::format("    at {}{}\n", printable(frame), count);
     if (length > 1) text += fmt::format("    (these {} frames {} times)\n", length, rounds);
@@ -124,6 +131,12 @@ std::string explain_trap(const MessageRecord& record, const Namer& name_of_canis
 
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", with_separators(count), noun, count == 1 ? "" : "s");
+}
+
+std::string utc_text(std::uint64_t time) {
+  const auto seconds =
+      std::chrono::duration_cast<std::chrono::seconds>(std::chrono::duration<std::uint64_t, std::nano>(time));
+  return fmt::format("{:%F %T} UTC", fmt::gmtime(static_cast<std::time_t>(seconds.count())));
 }
 
 std::string on_one_line(std::string_view text) {

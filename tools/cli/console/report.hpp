@@ -5,15 +5,16 @@
 #include <span>
 
 #include "tally/profile.hpp"
-#include "tally/subnet.hpp"
+#include "tally/record.hpp"
 
 namespace tally::cli {
 
 using Namer = std::function<std::string(const Principal&)>;
 
-/// The executions under their call contexts, and those under the executions that called them.
+/// The table of --trace: a row for each execution, indented under the execution that called it.
 std::string trace_of(std::span<const MessageRecord> records, Costs costs, const Namer& name_of_canister);
-/// The message, the backtrace and the chain of calls; with a call tree, the hottest functions of a limit too.
+/// The trap's message, its backtrace and the chain of calls. For a profiled execution that ran out of instructions, it
+/// also names the hottest functions.
 std::string explain_trap(const MessageRecord& record, const Namer& name_of_canister);
 /// The frames of the trap, without the machinery of a panic.
 std::span<const TrapFrame> shown_frames(const TrapReport& trap);
@@ -22,6 +23,9 @@ std::string backtrace_text(std::span<const std::string> frames);
 
 /// Such as "1 call" or "1,200 calls".
 std::string counted(std::uint64_t count, std::string_view noun);
+
+/// Such as "2021-05-06 19:17:10 UTC", for a time in nanoseconds since 1970.
+std::string utc_text(std::uint64_t time);
 
 /// With one space for each line break and the indentation after it.
 std::string on_one_line(std::string_view text);

@@ -15,7 +15,7 @@
 namespace tally::cli {
 namespace {
 
-/// Nothing but the search's own result is JSON.
+/// --json is for the search's result. The session must not collect JSON for the messages that it tries.
 Options without_json(Options options) {
   options.json = false;
   return options;

@@ -8,6 +8,7 @@
 
 #include <unistd.h>
 
+#include <cassert>
 #include <deque>
 #include <fstream>
 #include <unordered_set>
@@ -17,10 +18,11 @@
 namespace tally::cli {
 namespace {
 
-/// After a failure, so many more states are searched for a shorter one.
+/// After a failure, this many more states are searched for a shorter one.
 constexpr std::uint64_t kStatesForShortening = 2'000;
-/// A state is saved if it takes longer than this to reach it again from the last one that was.
+/// A state is saved if it takes longer than this to reach it again from the last saved one.
 constexpr double kSecondsWorthSaving = 0.0003;
+constexpr std::size_t kStatesBetweenMemoryChecks = 64;
 
 std::uint64_t resident_bytes() {
   std::uint64_t mapped = 0;
@@ -31,11 +33,12 @@ std::uint64_t resident_bytes() {
 
 class Explorer {
  public:
-  Explorer(Interleaving& interleaving, const ExplorerOptions& options) : run_(interleaving), options_(options) {}
+  Explorer(Interleaving& interleaving, const ExplorerOptions& options)
+      : interleaving_(interleaving), options_(options) {}
 
   Exploration explore() {
     try {
-      run_.begin();
+      interleaving_.begin();
     } catch (const Failure&) {
       return {.failing_order = Order()};
     }
@@ -62,16 +65,18 @@ class Explorer {
  private:
   static constexpr std::uint64_t kNoTurn = ~std::uint64_t{0};
 
-  /// A choice that is not the first. Orders that begin alike share their earlier turns.
+  /// A point at which an order takes another choice than the first. `earlier` is the index of the turn before it, so
+  /// orders that begin alike share their earlier turns.
   struct Turn {
     std::uint64_t earlier;
     std::uint64_t position;
     std::size_t choice;
   };
+  /// A saved state from which branches are reached again.
   struct Base {
     Interleaving::Saved saved;
-    /// Its owners count the bases.
-    std::shared_ptr<const bool> counted;
+    /// A copy of `base_counter_`, whose use count thus says how many bases are alive.
+    std::shared_ptr<const bool> counter;
   };
   /// An order whose last turn has not been tried, and a state on the way there.
   struct Branch {
@@ -82,7 +87,7 @@ class Explorer {
     std::size_t operator()(const runtime::Fingerprint& fingerprint) const noexcept { return fingerprint[0]; }
   };
 
-  std::shared_ptr<const Base> save() { return std::make_shared<const Base>(Base{run_.save(), bases_}); }
+  std::shared_ptr<const Base> save() { return std::make_shared<const Base>(Base{interleaving_.save(), base_counter_}); }
 
   void start_over() {
     seen_.clear();
@@ -102,14 +107,14 @@ class Explorer {
 
   bool must_stop() {
     if (options_.deadline.has_passed()) found_.end = Exploration::End::out_of_time;
-    return found_.end != Exploration::End::finished || seen_.size() >= last_state_;
+    return found_.end != Exploration::End::finished || seen_.size() >= most_states_;
   }
 
   /// Saved states only save time, so they get half of the memory.
   void check_memory() {
     const std::uint64_t resident = resident_bytes();
     const std::uint64_t growth = resident - std::min(resident, resident_at_start_);
-    if (growth > options_.memory_bytes / 2) most_bases_ = std::min(most_bases_, bases_.use_count());
+    if (growth > options_.memory_bytes / 2) most_bases_ = std::min(most_bases_, base_counter_.use_count());
     if (growth > options_.memory_bytes) found_.end = Exploration::End::out_of_memory;
   }
 
@@ -120,15 +125,15 @@ class Explorer {
   }
 
   std::uint64_t add_turn(std::size_t choice) {
-    turns_.push_back({turn_, run_.position(), choice});
+    turns_.push_back({turn_, interleaving_.position(), choice});
     return turns_.size() - 1;
   }
 
   void note_failure() {
-    if (run_.position() >= shortest_failure_) return;
-    shortest_failure_ = run_.position();
+    if (interleaving_.position() >= shortest_failure_) return;
+    shortest_failure_ = interleaving_.position();
     found_.failing_order = order_to(turn_);
-    last_state_ = std::min(last_state_, seen_.size() + kStatesForShortening);
+    most_states_ = std::min(most_states_, seen_.size() + kStatesForShortening);
   }
 
   /// Learns from the traffic, and gives whether the search so far may have missed a failure.
@@ -137,54 +142,63 @@ class Explorer {
     return has_joined && has_relied_on_groups_ && !found_.failing_order;
   }
 
+  /// The positions of the choices to try. While the script waits for a canister whose group has a message to run, only
+  /// that group's steps are among them.
   std::vector<std::size_t> worthwhile_choices() {
-    const std::vector<Interleaving::Choice>& choices = run_.choices();
+    const std::vector<Interleaving::Choice>& choices = interleaving_.choices();
     std::vector<std::size_t> all;
     std::vector<std::size_t> of_group;
     for (std::size_t i = 0; i < choices.size(); ++i) {
       if (choices[i] && choices[i]->is_fault() && !options_.with_faults) continue;
       all.push_back(i);
-      if (run_.awaited() && groups_.are_together(choices[i]->canister, *run_.awaited())) of_group.push_back(i);
+      assert((choices[i] || !interleaving_.awaited()) && "a script that waits is no choice");
+      if (interleaving_.awaited() && groups_.are_together(choices[i]->canister, *interleaving_.awaited()))
+        of_group.push_back(i);
     }
     if (of_group.empty() || choices[of_group[0]]->is_fault()) return all;
     has_relied_on_groups_ |= of_group.size() < all.size();
     return of_group;
   }
 
+  /// Restores the branch's base, and repeats its order up to its last turn. From there it always takes the first
+  /// choice, and queues the others as new branches. It stops at the end, at a state that has been seen, or once the
+  /// order is too long to beat the shortest failure.
   void follow_branch(const Branch& branch) {
     turn_ = branch.turn;
     std::shared_ptr<const Base> base = branch.base;
     if (turn_ != kNoTurn && turns_[turn_].position + 1 >= shortest_failure_) return;
-    run_.restore(base->saved);
+    interleaving_.restore(base->saved);
     Deadline worth_saving(kSecondsWorthSaving);
     const Order order = order_to(turn_);
-    while (turn_ != kNoTurn && run_.position() <= turns_[turn_].position) run_.take(order.choice_at(run_.position()));
+    while (turn_ != kNoTurn && interleaving_.position() <= turns_[turn_].position)
+      interleaving_.take(order.choice_at(interleaving_.position()));
 
-    while (!run_.choices().empty()) {
-      if (must_stop() || run_.position() + 1 >= shortest_failure_) return;
-      if (refutes_groups(run_.stepper().traffic())) return start_over();
+    while (!interleaving_.choices().empty()) {
+      if (must_stop() || interleaving_.position() + 1 >= shortest_failure_) return;
+      if (refutes_groups(interleaving_.stepper().traffic())) return start_over();
       const std::vector<std::size_t> choices = worthwhile_choices();
       if (choices.size() > 1) {
-        if (!seen_.insert(run_.fingerprint()).second) return;
-        const bool saves = worth_saving.has_passed() && bases_.use_count() < most_bases_;
+        if (!seen_.insert(interleaving_.fingerprint()).second) return;
+        const bool saves = worth_saving.has_passed() && base_counter_.use_count() < most_bases_;
         if (saves) {
           base = save();
           worth_saving = Deadline(kSecondsWorthSaving);
         }
         for (const std::size_t other : std::span(choices).subspan(1))
           later_branches_.push_back({add_turn(other), base});
-        if (saves || seen_.size() % 64 == 0) check_memory();
+        if (saves || seen_.size() % kStatesBetweenMemoryChecks == 0) check_memory();
         if (options_.on_progress) options_.on_progress(seen_.size());
       }
       if (choices[0] != 0) turn_ = add_turn(choices[0]);
-      run_.take(choices[0]);
+      interleaving_.take(choices[0]);
     }
     // Steps that were put off until after the end have not shown whom they would call.
-    if (!run_.stepper().steps().empty() && refutes_groups({.calls = {}, .reaches_all = true})) return start_over();
+    if (!interleaving_.stepper().steps().empty() && refutes_groups({.calls = {}, .reaches_all = true}))
+      return start_over();
     if (options_.on_end) options_.on_end();
   }
 
-  Interleaving& run_;
+  Interleaving& interleaving_;
   const ExplorerOptions& options_;
   Exploration found_;
   Groups groups_;
@@ -194,17 +208,18 @@ class Explorer {
   std::deque<Turn> turns_;
   /// The last turn of the order that is running.
   std::uint64_t turn_ = kNoTurn;
-  /// Those of the second list leave the usual order once more than those of the first.
+  /// Each of `later_branches_` leaves the usual order once more often than those of `branches_`.
   std::deque<Branch> branches_;
   std::deque<Branch> later_branches_;
 
-  std::shared_ptr<const bool> bases_ = std::make_shared<const bool>();
+  std::shared_ptr<const bool> base_counter_ = std::make_shared<const bool>();
   long most_bases_ = std::numeric_limits<long>::max();
   std::shared_ptr<const Base> start_;
   std::uint64_t resident_at_start_ = 0;
 
+  /// The number of choices that the shortest failing order takes.
   std::uint64_t shortest_failure_ = ~std::uint64_t{0};
-  std::uint64_t last_state_ = ~std::uint64_t{0};
+  std::uint64_t most_states_ = ~std::uint64_t{0};
 };
 
 }  // namespace

@@ -17,7 +17,7 @@ struct Exploration {
   End end = End::finished;
   /// The points that had more than one choice, each counted once.
   std::uint64_t states = 0;
-  /// The shortest that was found. It ends in a Failure, or in an Error.
+  /// The shortest failing order that was found. It ends in a Failure, or in an Error.
   std::optional<Order> failing_order;
 };
 
@@ -26,12 +26,13 @@ struct ExplorerOptions {
   Deadline deadline{};
   /// By how much the process may grow.
   std::uint64_t memory_bytes = ~std::uint64_t{0};
-  /// Called whenever an order has run to the end of the script, and now and then with the number of states.
+  /// Called whenever an order has run to the end of the script.
   std::function<void()> on_end{};
+  /// Called now and then with the number of states.
   std::function<void(std::uint64_t)> on_progress{};
 };
 
-/// The script has not begun. Throws Cancelled, and Error for a statement that fails so before the first choice.
+/// The script must not have begun. Throws Cancelled, and passes on the Error of a statement before the first choice.
 Exploration explore(Interleaving& interleaving, const ExplorerOptions& options);
 
 }  // namespace tally::cli

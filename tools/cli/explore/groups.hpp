@@ -9,7 +9,7 @@ namespace tally::cli {
 
 class Groups {
  public:
-  /// Gives whether that has joined any.
+  /// Joins the groups of each caller and callee, and gives whether any two were apart until now.
   bool learn(const runtime::Traffic& traffic) {
     if (is_one_group_) return false;
     is_one_group_ = traffic.reaches_all;
@@ -33,7 +33,7 @@ class Groups {
     return canister;
   }
 
-  /// From each former leader to the leader of the group that its own has joined.
+  /// A union-find forest: a canister that no longer leads its group maps to the leader of the group that it joined.
   std::map<Principal, Principal> joined_;
   bool is_one_group_ = false;
 };

@@ -30,7 +30,9 @@ void Interleaving::begin() { run_to_choice(); }
 
 void Interleaving::take(std::size_t choice) {
   const Choice step = place_.choices.at(choice);
-  const Statement& statement = *current();
+  const Statement* next = current();
+  assert(next != nullptr && "a script that has ended has no choices");
+  const Statement& statement = *next;
   ++place_.position;
   if (step) {
     if (step->kind == Step::Kind::timer) {
@@ -45,6 +47,8 @@ void Interleaving::take(std::size_t choice) {
   run_to_choice();
 }
 
+/// Moves the script on for as long as no message could change what it sees. It stops, with the choices listed, where
+/// the script must wait for a message or may race with one.
 void Interleaving::run_to_choice() {
   place_.choices.clear();
   while (const Statement* statement = current()) {
@@ -98,6 +102,7 @@ const Statement* Interleaving::current() {
   }
 }
 
+/// A canister that must take a step before the statement can go on, or nothing if it can go on now.
 std::optional<Principal> Interleaving::awaited_by(const Statement& statement, std::span<const Step> steps) {
   const std::optional<Principal> receiver = first_receiver(steps);
   switch (place_.phase) {
@@ -125,6 +130,7 @@ std::optional<Principal> Interleaving::owed_timer(std::span<const Step> steps, s
   return std::nullopt;
 }
 
+/// Whether the outcome may depend on which of the messages in flight have run before the statement.
 bool Interleaving::races_with_messages(const Statement& statement) const {
   if (place_.phase != Phase::ready) return false;
   switch (statement.verb) {
@@ -141,6 +147,7 @@ bool Interleaving::races_with_messages(const Statement& statement) const {
   }
 }
 
+/// Takes the statement in hand to its next phase, or to its end.
 void Interleaving::move_script(const Statement& statement) {
   place_.timer_runs.clear();
   switch (place_.phase) {
@@ -159,7 +166,7 @@ void Interleaving::begin_statement(const Statement& statement) {
   if (listener.on_statement) listener.on_statement(statement);
   if (statement.verb == Verb::advance) {
     const std::uint64_t nanoseconds = runner_.begin_advance(statement);
-    runner_.at(statement, [&] { session_.step([&] { stepper_.begin_advance(nanoseconds); }); });
+    runner_.with_place(statement, [&] { session_.step([&] { stepper_.begin_advance(nanoseconds); }); });
     place_.phase = Phase::advancing;
     return;
   }

@@ -36,7 +36,7 @@ class Interleaving {
   /// How many choices have been taken.
   [[nodiscard]] std::uint64_t position() const { return place_.position; }
   [[nodiscard]] const runtime::Stepper& stepper() const { return stepper_; }
-  /// Two points that have the same one have the same futures.
+  /// Two points with the same fingerprint have the same futures.
   [[nodiscard]] runtime::Fingerprint fingerprint() const;
 
   struct Saved;
@@ -72,7 +72,7 @@ class Interleaving {
     StartedCall call{};
     /// How often each canister's timer has run since the script last moved.
     std::map<Principal, std::uint32_t> timer_runs{};
-    /// Of the replies that `let` has read, and so of all the variables.
+    /// Covers the replies that `let` has read, and so all the kept values.
     runtime::Fingerprint kept{};
     std::uint64_t position = 0;
     std::vector<Choice> choices{};

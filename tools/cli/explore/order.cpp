@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::size_t kChecksumDigits = 6;
 
-/// Modules are left out, so that a build with debug information can take a module's place.
+/// Appends what the statements do, for a token's checksum. Modules are left out, so that a build with debug information
+/// can take a module's place.
 void add_actions(std::span<const Statement> statements, std::string& text) {
   for (const Statement& statement : statements) {
     const Verb verb = statement.verb;

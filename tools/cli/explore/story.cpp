@@ -15,36 +15,38 @@ using runtime::StepDetails;
 class Teller {
  public:
   Teller(const Script& script, Interleaving& interleaving, Session& session)
-      : script_(script), run_(interleaving), session_(session), hooks_(session.subnet.hooks()) {
-    run_.listener = {[this](const Statement& statement) { add_statement(statement); },
-                     [this](const Outcome& outcome) { add_reply(outcome); }};
+      : script_(script), interleaving_(interleaving), session_(session), hooks_(session.subnet.hooks()) {
+    interleaving_.listener = {[this](const Statement& statement) { add_statement(statement); },
+                              [this](const Outcome& outcome) { add_reply(outcome); }};
     session.subnet.hooks().on_message = [this](const MessageRecord& record) { add_trap(record); };
   }
   Teller(const Teller&) = delete;
   Teller& operator=(const Teller&) = delete;
   ~Teller() {
-    run_.listener = {};
+    interleaving_.listener = {};
     session_.subnet.hooks() = hooks_;
   }
 
   void add_choice(const Interleaving::Choice& choice) {
     const auto is_ordinary = [](const Interleaving::Choice& each) { return !each || !each->is_fault(); };
-    has_surprise_ |= !is_ordinary(choice) || std::ranges::count_if(run_.choices(), is_ordinary) > 1;
+    has_surprise_ |= !is_ordinary(choice) || std::ranges::count_if(interleaving_.choices(), is_ordinary) > 1;
     if (!choice) return;
-    const StepDetails details = run_.stepper().describe(*choice);
+    const StepDetails details = interleaving_.stepper().describe(*choice);
     story.lines.push_back("    " + sentence(*choice, details) + cause(details));
   }
 
   Story story;
 
  private:
-  /// A stretch ends where nothing is in flight.
+  /// The story is cut into stretches at each statement that acts while nothing is in flight. A finished stretch that
+  /// had no fault and only one order explains nothing, so its lines are dropped.
   void add_statement(const Statement& statement) {
     const Verb verb = statement.verb;
     const bool only_looks = verb == Verb::expect || verb == Verb::expect_no_trap || forgives_reject(verb) ||
                             verb == Verb::let || verb == Verb::await;
     if (!only_looks && session_.subnet.queued_messages() == 0 && session_.names.started.empty()) {
-      if (!std::exchange(has_surprise_, false)) story.lines.resize(stretch_start_);
+      if (!has_surprise_) story.lines.resize(stretch_start_);
+      has_surprise_ = false;
       stretch_start_ = story.lines.size();
     }
     statement_line_ = story.lines.size();
@@ -104,7 +106,7 @@ class Teller {
   }
 
   const Script& script_;
-  Interleaving& run_;
+  Interleaving& interleaving_;
   Session& session_;
   Hooks hooks_;
   std::size_t stretch_start_ = 0;

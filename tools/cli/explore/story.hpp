@@ -9,7 +9,7 @@ struct Story {
   /// Statements and messages. Earlier stretches of the script that had only one order are left out.
   std::vector<std::string> lines;
   std::string failure;
-  /// Whether that is a statement that could not be carried out, and not a failed expectation.
+  /// Whether the failure is a statement that could not be carried out, and not a failed expectation.
   bool is_error = false;
 };
 

@@ -1,6 +1,7 @@
 #include "tools/cli/fuzz/campaign.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <future>
 
 #include "tools/cli/console/interrupt.hpp"
@@ -19,6 +20,7 @@ Campaign::Campaign(const Subject& subject, std::uint64_t seed, std::function<voi
 void Campaign::search(const Deadline& deadline, const std::function<void()>& on_progress) {
   constexpr std::uint64_t kSmallestRound = 16;
   constexpr std::uint64_t kLargestRound = 512;
+  constexpr std::uint64_t kEarlierRunsPerRunOfRound = 8;
   while (workers_.size() < subject_.options.threads) workers_.emplace_back(subject_, findings_.patience());
   deadline_ = deadline;
   for (Worker& worker : workers_) worker.player.set_deadline(deadline);
@@ -33,8 +35,8 @@ void Campaign::search(const Deadline& deadline, const std::function<void()>& on_
   runtime::Random random(seed_, ~std::uint64_t{0});
   const std::uint64_t most_runs = subject_.options.runs.value_or(~std::uint64_t{0});
   for (; totals_.runs < most_runs && !deadline.has_passed(); ++round_) {
-    // At first nearly every run finds something that the next ones should build on.
-    const std::uint64_t size = std::clamp(totals_.runs / 8, kSmallestRound, kLargestRound);
+    // At first nearly every run finds something that the next ones should build on, so rounds start small.
+    const std::uint64_t size = std::clamp(totals_.runs / kEarlierRunsPerRunOfRound, kSmallestRound, kLargestRound);
     std::vector<Run> runs;
     const std::uint64_t count = std::min(size, most_runs - totals_.runs);
     for (Sequence& lead : leads_.take(count / 2, totals_.instructions, deadline, random))
@@ -79,6 +81,7 @@ void Campaign::run_round(std::vector<Run>& runs, const std::function<void()>& on
   for (std::future<void>& other : others) other.get();
 }
 
+/// Plays a lead or a mutation, and keeps the sequence only if it shows a new flaw, new coverage or a costlier call.
 void Campaign::try_run(Run& run, std::uint64_t number, Worker& worker) const {
   runtime::Random random(seed_, number);
   if (!run.sequence) run.sequence = mutated_entry(subject_, corpus_, findings_.slow_methods(), caution(), random);
@@ -92,10 +95,12 @@ void Campaign::try_run(Run& run, std::uint64_t number, Worker& worker) const {
   if (!run.has_new_flaw && (playback.was_given_up || !(has_new_feature || is_costly))) run.sequence.reset();
 }
 
-/// A slow run takes as long as hundreds of others.
+/// A slow run takes as long as hundreds of others, so the mutator avoids slow methods more as their share rises.
 Caution Campaign::caution() const {
-  if (totals_.slow_runs * 256 <= totals_.runs) return Caution::none;
-  return totals_.slow_runs * 128 <= totals_.runs ? Caution::small_numbers : Caution::few_calls;
+  constexpr std::uint64_t kRunsPerHarmlessSlowRun = 256;
+  constexpr std::uint64_t kRunsPerBearableSlowRun = 128;
+  if (totals_.slow_runs * kRunsPerHarmlessSlowRun <= totals_.runs) return Caution::none;
+  return totals_.slow_runs * kRunsPerBearableSlowRun <= totals_.runs ? Caution::small_numbers : Caution::few_calls;
 }
 
 bool Campaign::is_costliest(const Move& move) const {
@@ -105,7 +110,7 @@ bool Campaign::is_costliest(const Move& move) const {
   return !known.arguments || move.response->instructions > known.instructions;
 }
 
-/// Gives whether a call has cost so much more than before that it is worth building on.
+/// Updates the costliest calls, and gives whether one has cost so much more than before that it is worth building on.
 bool Campaign::note_costs(const Playback& playback) {
   bool is_leap = false;
   std::uint64_t calls = 0;
@@ -122,6 +127,8 @@ bool Campaign::note_costs(const Playback& playback) {
   return is_leap;
 }
 
+/// Plays the sequence again on this thread, since earlier runs of its round may have found the same. Its flaws go to
+/// the findings. It joins the corpus whole if it is costly, or else trimmed to what reaches its new coverage.
 void Campaign::learn_from(const Sequence& sequence) {
   CtrlC::throw_if_pressed();
   runtime::CountingCode& code = workers_[0].code;
@@ -130,7 +137,7 @@ void Campaign::learn_from(const Sequence& sequence) {
   const std::vector<runtime::Feature> features = code.take_new(coverage_);
   const bool is_costly = note_costs(playback);
   for (const Flaw& flaw : playback.flaws) findings_.examine(flaw, sequence, player, round_, !deadline_.has_passed());
-  // That has left its own visits behind.
+  // Examining a flaw plays other sequences. Their coverage is dropped here, so that it does not count for this one.
   code.take_new(coverage_);
   if (deadline_.has_passed() || playback.was_given_up) return;
 

@@ -1,8 +1,6 @@
 // The search for flaws: rounds of runs, each followed by learning from those that did something new.
 #pragma once
 
-#include <atomic>
-
 #include "tools/cli/fuzz/corpus.hpp"
 #include "tools/cli/fuzz/findings.hpp"
 #include "tools/cli/fuzz/leads.hpp"
@@ -19,7 +17,7 @@ class Campaign {
     std::uint64_t runs = 0;
     std::uint64_t calls = 0;
     std::uint64_t instructions = 0;
-    /// Those that were given up, or ran out of instructions.
+    /// The runs that were given up, or ran out of instructions.
     std::uint64_t slow_runs = 0;
   };
   struct CostliestCall {
@@ -28,7 +26,7 @@ class Campaign {
     std::shared_ptr<const EncodedArguments> arguments{};
     /// How many calls came before it in its sequence.
     std::uint64_t earlier_calls = 0;
-    /// What it cost when one was last added to the corpus for its cost.
+    /// The method's record when a sequence was last kept for its cost. The next must beat that by half.
     std::uint64_t kept_instructions = 0;
   };
 
@@ -54,7 +52,7 @@ class Campaign {
     Player player;
   };
   struct Run {
-    /// A lead's, beforehand. Afterwards, only one that is worth a closer look.
+    /// Before the run, it is set only for a lead. After the run, it is set only if it is worth learning from.
     std::optional<Sequence> sequence{};
     Totals totals{};
     bool has_new_flaw = false;
@@ -75,7 +73,7 @@ class Campaign {
   Leads leads_;
   runtime::Coverage coverage_;
   std::vector<CostliestCall> costliest_;
-  /// The first is this thread's.
+  /// The first belongs to the thread that calls `search`.
   std::deque<Worker> workers_;
   Deadline deadline_;
   std::uint64_t round_ = 0;

@@ -82,6 +82,7 @@ const Corpus::Entry& Corpus::pick(runtime::Random& random) const {
   const auto any = [&]() -> const Entry& {
     if (random.one_in(4)) return random.pick(entries_);
     if (!deep_.empty() && random.one_in(2)) return pick_deep(random);
+    // The greater of two draws favours recent entries.
     const std::uint64_t one = random.below(novel_.size());
     return *novel_[std::max(one, random.below(novel_.size()))];
   };

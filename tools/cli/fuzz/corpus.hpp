@@ -25,9 +25,9 @@ class Corpus {
   const Entry& add(Sequence sequence, const Playback& playback, bool is_novel);
   void store(const Playback& playback) const;
 
-  /// Novel, deep, recent and quick ones more often.
+  /// A random entry. It favours those that are novel, deep, recent or quick.
   [[nodiscard]] const Entry& pick(runtime::Random& random) const;
-  /// One that has needed several actions to reach a new segment, or else the empty one.
+  /// A deep entry is one that has needed several actions to reach a new segment. Without any, it gives the empty one.
   [[nodiscard]] const Entry& pick_deep(runtime::Random& random) const;
   [[nodiscard]] const std::deque<Entry>& entries() const { return entries_; }
   /// Some values of all the novel entries.

@@ -28,12 +28,15 @@ void Findings::examine(const Flaw& flaw, const Sequence& sequence, Player& playe
   }
 }
 
+/// Plays the sequence with no bound but the subnet's own limits. If the method ends by itself, later runs get twice the
+/// instructions that it took. A trial may take seconds, so the rounds between trials double.
 void Findings::try_suspect(const Flaw& flaw, const Sequence& sequence, std::uint64_t round) {
   constexpr std::uint32_t kMostTrials = 8;
   constexpr std::uint64_t kMostPatience = 1'000'000'000;
   Trials& trials = trials_[flaw.key];
   trials.next_round = 2 * round + 1;
-  if (++trials.count == kMostTrials) known_.insert(flaw.key);
+  ++trials.count;
+  if (trials.count == kMostTrials) known_.insert(flaw.key);
 
   Player patient(subject_, std::nullopt, nullptr, subject_.subnet_options.code);
   std::uint64_t longest = 0;

@@ -31,10 +31,11 @@ class Findings {
 
   [[nodiscard]] const std::vector<Finding>& all() const { return all_; }
   [[nodiscard]] const Patience& patience() const { return patience_; }
-  /// Those that a run has been given up in.
+  /// The methods in which a run has been given up, or has run out of instructions.
   [[nodiscard]] const std::set<std::string>& slow_methods() const { return slow_methods_; }
 
  private:
+  /// How often one suspect has run to its end, and the first round in which it may do so again.
   struct Trials {
     std::uint32_t count = 0;
     std::uint64_t next_round = 0;
@@ -47,6 +48,7 @@ class Findings {
   std::function<void(const Finding&)> on_finding_;
   std::function<void(const Playback&)> on_playback_;
   std::vector<Finding> all_;
+  /// The keys and aliases of the flaws that need no further look.
   std::set<std::string> known_;
   std::map<std::string, Trials> trials_;
   Patience patience_;

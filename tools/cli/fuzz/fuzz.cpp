@@ -19,7 +19,7 @@
 namespace tally::cli {
 namespace {
 
-/// Of the finding with this number, from 1. It is empty without -o.
+/// The file for the finding with this number, which counts from 1. It is empty without -o.
 std::string finding_path(const Options& options, std::size_t number) {
   if (number == 1 || options.output.empty()) return options.output;
   std::filesystem::path path = options.output;
@@ -134,7 +134,8 @@ json::Value summary_json(const Subject& subject, const Campaign& campaign, std::
           {"costliest", json::list_of(methods_by_cost(campaign), costliest_json)}};
 }
 
-/// The corpus reaches all that the search has reached.
+/// Writes the files of --profile. The search itself is not profiled, so this plays the corpus and the findings again,
+/// which together reach all that the search has reached.
 void save_coverage(const Subject& subject, const Campaign& campaign, const Options& asked) {
   if (asked.profile_files.empty()) return;
   CodeOptions code = subject.subnet_options.code;
@@ -177,7 +178,8 @@ int fuzz_command(const Options& asked) {
   std::size_t findings = 0;
   Campaign campaign(subject, seed, [&](const Finding& finding) {
     status.clear();
-    announce(subject, finding, ++findings, asked.json);
+    ++findings;
+    announce(subject, finding, findings, asked.json);
   });
 
   const Deadline deadline(asked.runs || asked.search_seconds ? asked.search_seconds : kSearchSeconds);

@@ -8,16 +8,17 @@ namespace tally::cli {
 
 std::vector<Sequence> Leads::take(std::size_t most, std::uint64_t instructions_so_far, const Deadline& deadline,
                                   runtime::Random& random) {
-  constexpr std::uint64_t kShare = 160;
-  constexpr std::uint64_t kAtFirst = 400'000'000;
-  allowed_instructions_ = kAtFirst + instructions_so_far / kShare;
+  constexpr std::uint64_t kSearchedPerWatched = 160;
+  constexpr std::uint64_t kInitialAllowance = 400'000'000;
+  allowed_instructions_ = kInitialAllowance + instructions_so_far / kSearchedPerWatched;
   deadline_ = deadline;
-  for (std::deque<const Sequence*>& sources : sources_) {
+  for (const SourceKind kind : {kNovel, kPlain}) {
+    std::deque<const Sequence*>& sources = sources_[kind];
     while (leads_.size() < most && !sources.empty() && watched_instructions_ < allowed_instructions_) {
       const Sequence& source = *sources.front();
       sources.pop_front();
       watch(source, random);
-      if (&sources == sources_.data()) watch_variants(source, random);
+      if (kind == kNovel) watch_variants(source, random);
     }
   }
 
@@ -34,8 +35,9 @@ std::vector<Sequence> Leads::take(std::size_t most, std::uint64_t instructions_s
   return sequences;
 }
 
-/// Making a value distinct may lead the code elsewhere. So it is tried for all calls, for the last alone, and for each
-/// of that one's first values.
+/// A common value such as 0 cannot be told apart among the operands of comparisons, so this also watches the sequence
+/// with distinct values in its arguments. That may lead the code elsewhere, so it is tried in several ways: for the
+/// last call, for all calls, and for each of the last call's first values alone.
 void Leads::watch_variants(const Sequence& source, runtime::Random& random) {
   constexpr std::uint32_t kSingleValues = 4;
   constexpr std::uint64_t kOverdraft = 100'000'000;
@@ -55,16 +57,17 @@ void Leads::watch_variants(const Sequence& source, runtime::Random& random) {
       changed.insert(changed.end(), distinct->bytes.begin(), distinct->bytes.end());
       action.arguments = std::move(distinct);
     }
-    if (!changed.empty() && watched.insert(changed).second &&
-        watched_instructions_ < allowed_instructions_ + kOverdraft)
-      watch(variant, random);
+    if (changed.empty()) return;
+    const bool is_new = watched.insert(changed).second;
+    if (is_new && watched_instructions_ < allowed_instructions_ + kOverdraft) watch(variant, random);
   };
   watch_variant(last, std::nullopt);
   watch_variant(0, std::nullopt);
   for (std::uint32_t only = 0; only < kSingleValues; ++only) watch_variant(last, only);
 }
 
-/// A compiler may test two conditions with one branch, which neither hint alone gets past. Hence the pairs.
+/// Plays the sequence on code that notes comparisons, and makes a lead of each hint. It also makes leads of random
+/// pairs of hints, since a compiler may test two conditions with one branch, which neither hint alone gets past.
 void Leads::watch(const Sequence& sequence, runtime::Random& random) {
   constexpr std::size_t kPairsTried = 256;
   if (deadline_.has_passed()) return;
@@ -97,6 +100,7 @@ std::vector<runtime::Hint> Leads::fresh_hints(const Action& action, runtime::Ran
   constexpr std::size_t kMostRemembered = 200'000;
   if (tries_.size() > kMostRemembered) tries_.clear();
   std::vector<runtime::Hint> all = code_->hints(action.arguments->values);
+  // std::shuffle differs between standard libraries, and a seed must always give the same result.
   for (std::size_t left = all.size(); left > 1; --left) std::swap(all[left - 1], all[random.below(left)]);
 
   std::vector<runtime::Hint> fresh;
@@ -105,7 +109,10 @@ std::vector<runtime::Hint> Leads::fresh_hints(const Action& action, runtime::Ran
     const std::uint64_t site = std::uint64_t{hint.site} << 32 | action.method << 8 | hint.part;
     if (tries_[site] == kTriesOfSite) continue;
     const std::string change = fmt::format("{} {}", hint.part, candid::to_text(hint.value));
-    if (++tries_[site ^ runtime::fingerprint_of(change)[0]] > kTriesOfValue || !taken.insert(change).second) continue;
+    std::uint32_t& tries_of_value = tries_[site ^ runtime::fingerprint_of(change)[0]];
+    ++tries_of_value;
+    if (tries_of_value > kTriesOfValue || taken.contains(change)) continue;
+    taken.insert(change);
     ++tries_[site];
     fresh.push_back(std::move(hint));
     if (fresh.size() == kMostHints) break;

@@ -1,6 +1,7 @@
 #include "tools/cli/fuzz/mutation.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 namespace tally::cli {
 namespace {
@@ -51,22 +52,23 @@ class Mutator {
   void add_event() { insert({new_event()}); }
   void change_a_call() { change_arguments(random_.pick(sequence_)); }
   void change_a_caller() { random_.pick(sequence_).caller = random_.below(subject_.callers.size()); }
-  void remove_one() { sequence_.erase(sequence_.begin() + place(sequence_.size() - 1)); }
+  void remove_one() { sequence_.erase(sequence_.begin() + random_position(sequence_.size() - 1)); }
   void swap_two() {
     Action& one = random_.pick(sequence_);
     std::swap(one, random_.pick(sequence_));
   }
 
-  std::ptrdiff_t place(std::size_t last) { return static_cast<std::ptrdiff_t>(random_.below(last + 1)); }
+  /// A random position from 0 to `last`.
+  std::ptrdiff_t random_position(std::size_t last) { return static_cast<std::ptrdiff_t>(random_.below(last + 1)); }
   [[nodiscard]] runtime::Sources sources() const {
-    return {random_, std::span(pools_).first(is_focused_ ? 4 : 5), is_focused_};
+    return {random_, std::span(pools_).first(is_focused_ ? pools_.size() - 1 : pools_.size()), is_focused_};
   }
 
-  /// Mostly at the end, where the replies that the entry is known to get have all been given.
+  /// Mostly inserts at the end, since by then the entry's calls have given the replies that new arguments draw on.
   void insert(const Sequence& actions) {
     const auto is_unmade = [](const Action& action) { return action.sends_call() && !action.arguments; };
     if (sequence_.size() + actions.size() > kLongestSequence || std::ranges::any_of(actions, is_unmade)) return;
-    const auto at = random_.one_in(3) ? sequence_.begin() + place(sequence_.size()) : sequence_.end();
+    const auto at = random_.one_in(3) ? sequence_.begin() + random_position(sequence_.size()) : sequence_.end();
     sequence_.insert(at, actions.begin(), actions.end());
   }
 
@@ -123,7 +125,7 @@ class Mutator {
 
   /// Puts an update in flight together with another call, which is often the same one again.
   void overlap() {
-    const std::ptrdiff_t at = place(sequence_.size() - 1);
+    const std::ptrdiff_t at = random_position(sequence_.size() - 1);
     const auto start = [this](Action& action) {
       if (action.sends_call() && !subject_.methods[action.method].is_query) action.kind = Action::Kind::start;
     };
@@ -131,12 +133,12 @@ class Mutator {
     if (sequence_[at].kind != Action::Kind::start || sequence_.size() >= kLongestSequence || random_.one_in(4)) return;
     Action other = random_.one_in(2) ? sequence_[at] : new_call();
     start(other);
-    if (other.arguments) sequence_.insert(sequence_.begin() + at + place(1), std::move(other));
+    if (other.arguments) sequence_.insert(sequence_.begin() + at + random_position(1), std::move(other));
   }
 
   void splice() {
     const Sequence& other = corpus_.pick(random_).sequence;
-    const std::ptrdiff_t first = random_.one_in(2) ? 0 : place(other.size());
+    const std::ptrdiff_t first = random_.one_in(2) ? 0 : random_position(other.size());
     insert({other.begin() + first, other.end()});
   }
 
@@ -146,9 +148,11 @@ class Mutator {
   const Corpus::Entry& entry_;
   /// The values that have been made for this sequence.
   runtime::Pool fresh_;
-  /// A focused sequence does without the last.
+  /// Where arguments take known values from. The entry's pool is listed twice to give it more weight. A focused
+  /// sequence does without the last pool.
   std::array<const runtime::Pool*, 5> pools_{&entry_.pool, &entry_.pool, &fresh_, &subject_.principals,
                                              &corpus_.pool()};
+  /// Whether new calls keep to the values, callers and methods that the sequence has used.
   bool is_focused_ = false;
   Sequence sequence_;
 };

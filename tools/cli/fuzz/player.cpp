@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 
 #include "tools/cli/console/interrupt.hpp"
+#include "tools/cli/script/duration.hpp"
 
 namespace tally::cli {
 namespace {
@@ -16,7 +18,7 @@ SubnetOptions options_for_runs(SubnetOptions options, const CodeOptions& code) {
   return options;
 }
 
-/// The "FILE:LINE" in a message such as a Rust panic's. Compilers merge the code of several panics, and not this.
+/// The "FILE:LINE" in a message such as a Rust panic's. It tells apart panics whose code a compiler has merged.
 std::string_view source_place(std::string_view message) {
   for (const std::string_view extension : {".rs:", ".mo:"}) {
     const std::size_t at = message.rfind(extension);
@@ -33,7 +35,7 @@ bool is_shared_check(std::string_view name) {
   return is_of_type || name.starts_with("B_") || name.starts_with("Array.idx");
 }
 
-/// The innermost that is the canister's own. It is null only if there is none at all.
+/// The innermost frame that is the canister's own code. It is null only if the trap has no frame at all.
 const TrapFrame* frame_of(const TrapReport& trap) {
   for (const TrapFrame& frame : trap.frames) {
     if (!frame.machinery && !is_shared_check(frame.name)) return &frame;
@@ -41,7 +43,7 @@ const TrapFrame* frame_of(const TrapReport& trap) {
   return trap.frames.empty() ? nullptr : &trap.frames.back();
 }
 
-/// Empty if it holds, or if the canister could not be asked.
+/// How the response breaks its invariant. Empty if the invariant holds, or if the canister could not be asked.
 std::string breach_of(const Response& response, const candid::Types& results) try {
   if (!response.reject)
     return results.empty() || candid::decode(response.reply, results)[0].as_bool() ? "" : "answers false";
@@ -123,7 +125,6 @@ const Playback& Player::play(const Sequence& sequence, bool may_stop) {
 }
 
 void Player::perform(const Action& action) {
-  constexpr std::uint64_t kNanosecondsPerSecond = 1'000'000'000;
   if (action.sends_call()) ++playback_.calls;
   switch (action.kind) {
     case Action::Kind::call:
@@ -131,7 +132,8 @@ void Player::perform(const Action& action) {
       if (subject_.methods[action.method].is_query) return;
       break;
     case Action::Kind::start: {
-      const Move& start = playback_.moves.emplace_back(Move{action, ++labels_});
+      ++labels_;
+      const Move& start = playback_.moves.emplace_back(Move{action, labels_});
       open_.push_back({subnet_.submit(call_of(action)), start});
       return;
     }
@@ -160,7 +162,7 @@ void Player::call(const Action& action) {
 }
 
 void Player::await(std::size_t position) {
-  const OpenCall call = open_[position];
+  const UnawaitedCall call = open_[position];
   open_.erase(open_.begin() + static_cast<std::ptrdiff_t>(position));
   Move& move = playback_.moves.emplace_back(call.start);
   move.action.kind = Action::Kind::await;
@@ -203,6 +205,9 @@ void Player::check_invariants() {
   }
 }
 
+/// The player's own bounds show up as traps too: a cancelled execution was too long, and one that never began was a
+/// message too many. Either ends the playback. Any other trap of the subject is a flaw, unless it is allowed, or is
+/// that of an invariant's query, which `check_invariants` reports.
 void Player::note_trap(const MessageRecord& record) {
   const TrapReport& trap = *record.trap;
   const bool is_cancelled = trap.error == ErrorCode::canister_wasm_engine_error;
@@ -220,6 +225,7 @@ void Player::note_trap(const MessageRecord& record) {
   add_trap(record);
 }
 
+/// Chooses the key by which traps count as one finding: the place in the code where it can tell, or else the method.
 void Player::add_trap(const MessageRecord& record) {
   const TrapReport& trap = *record.trap;
   const std::string& method = record.method;
@@ -248,6 +254,7 @@ void Player::add_trap(const MessageRecord& record) {
 }
 
 void Player::add_flaw(Flaw flaw) {
+  assert(!playback_.moves.empty() && "a move is listed before its messages run");
   flaw.move = playback_.moves.size() - 1;
   if (playback_.find(flaw.key) == nullptr) playback_.flaws.push_back(std::move(flaw));
 }

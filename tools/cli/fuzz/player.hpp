@@ -10,7 +10,7 @@ namespace tally::cli {
 /// An action as it was carried out. A check of an invariant is a call.
 struct Move {
   Action action;
-  /// Of a `start` and of its `await`, from 1.
+  /// Pairs a `start` with its `await`. It counts from 1, and is 0 for any other action.
   std::uint32_t label = 0;
   std::optional<Response> response{};
 
@@ -38,7 +38,7 @@ struct Flaw {
   std::string message;
   /// The move that showed it.
   std::size_t move = 0;
-  /// Of a trap, in the replica's words.
+  /// The trap's message, in the replica's words. It is empty for other flaws.
   std::string trap{};
   /// A second key: one helper that traps with one text is one finding, whoever calls it.
   std::string alias{};
@@ -67,14 +67,15 @@ class Player {
   Player(const Player&) = delete;
   Player& operator=(const Player&) = delete;
 
-  /// The result lasts until the next call. The second gives up once the time is over, or Ctrl-C has been pressed.
+  /// The playback lasts until the next sequence is played.
   const Playback& play_whole(const Sequence& sequence);
+  /// As `play_whole`, but gives up once the deadline has passed, or Ctrl-C has been pressed.
   const Playback& play(const Sequence& sequence);
   void set_deadline(const Deadline& deadline) { deadline_ = deadline; }
   Subnet& subnet() { return subnet_; }
 
  private:
-  struct OpenCall {
+  struct UnawaitedCall {
     Ticket ticket;
     Move start;
   };
@@ -100,7 +101,7 @@ class Player {
   std::shared_ptr<const EncodedArguments> no_arguments_;
 
   Playback playback_;
-  std::vector<OpenCall> open_;
+  std::vector<UnawaitedCall> open_;
   std::uint32_t labels_ = 0;
   bool is_checking_ = false;
   Deadline deadline_;

@@ -52,7 +52,7 @@ class StatementWriter {
   std::string text;
 
  private:
-  /// The start may have left labels in use.
+  /// The setup or the saved state may have left labels in use.
   [[nodiscard]] std::string label(const Move& move) const {
     std::string name = fmt::format("call{}", move.label);
     while (subject_.names.started.contains(name)) name += '_';
@@ -71,7 +71,7 @@ class StatementWriter {
     users_.insert(caller);
   }
 
-  /// With users by their names. A name exists once it has been a caller.
+  /// Writes a user's principal as `$name`. A script knows such a name only once that user has been the caller.
   std::string values_text(const candid::Values& values) {
     if (values.empty()) return "";
     std::string written = script_values(values);
@@ -91,7 +91,7 @@ class StatementWriter {
 
 bool is_rejected(const Move& move) { return move.response && move.response->reject; }
 
-/// As much of its beginning as a script's word can hold without escapes.
+/// As much of the trap's beginning as a script's word can hold without escapes.
 std::string trap_word(const Flaw& flaw) {
   constexpr std::size_t kLongest = 120;
   std::string text = fmt::format("{}: {}", flaw.method, flaw.trap).substr(0, kLongest);
@@ -128,10 +128,13 @@ class StatementReader {
         caller_ = position_of(subject_.callers, words[0].text, &Subject::Caller::word, "caller");
         return;
       case Verb::call: return add_call(Action::Kind::call, statement);
-      case Verb::start: open_.push_back(words[0].text); return add_call(Action::Kind::start, statement);
+      case Verb::start:
+        // An `await` refers to the call by its position among these.
+        open_.push_back(words[0].text);
+        return add_call(Action::Kind::start, statement);
       case Verb::await: return add_await(words[0].text);
       case Verb::advance: {
-        const std::uint64_t seconds = parse_duration(words[0].text) / 1'000'000'000;
+        const std::uint64_t seconds = parse_duration(words[0].text) / kNanosecondsPerSecond;
         if (seconds > kLongestAdvanceSeconds) throw Error("a fuzzer advances by a year at most");
         return sequence.push_back({.kind = Action::Kind::advance, .number = static_cast<std::uint32_t>(seconds)});
       }

@@ -7,12 +7,12 @@ namespace tally::cli {
 
 /// In quotes if it needs them.
 std::string script_word(const std::string& word);
-/// In which no `$` begins a variable.
+/// Candid text with each `$` escaped, so that none begins a variable.
 std::string script_values(const candid::Values& values);
 
-/// They pass, since each reject is expected. They name their first caller, whatever came before.
+/// Statements that pass, since each reject is expected. They name their first caller, whatever came before.
 std::string passing_statements(const Subject& subject, std::span<const Move> moves);
-/// They follow the subject's preamble, and fail at the flaw.
+/// Statements that follow the subject's preamble, and fail at the flaw.
 std::string failing_statements(const Subject& subject, const Playback& playback, const Flaw& flaw);
 
 /// Reads what `passing_statements` wrote. Throws Error if it does not fit the subject.

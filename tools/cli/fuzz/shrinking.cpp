@@ -5,18 +5,23 @@
 namespace tally::cli {
 namespace {
 
+constexpr std::uint64_t kInstructionsForTrimming = 1'000'000'000;
+constexpr std::uint64_t kInstructionsForShrinking = 8'000'000'000;
+constexpr std::uint64_t kMostCandidates = 5'000;
+
+/// Tries one small change after another, and keeps each under which the criterion still holds.
 class Shrinker {
  public:
   Shrinker(Sequence start, Player& player, const Criterion& holds, std::uint64_t instructions)
       : best(std::move(start)), player_(player), holds_(holds), instructions_left_(instructions) {}
 
-  /// Two actions that undo each other can go only together, so it also tries runs of them.
-  void leave_out(std::size_t run) {
-    for (std::size_t end = best.size(); end >= run; --end) {
+  /// Tries to leave out each stretch of `length` actions. Two actions that undo each other can go only together.
+  void leave_out(std::size_t length) {
+    for (std::size_t end = best.size(); end >= length; --end) {
       if (end > best.size()) continue;
       Sequence shorter = best;
       const auto last = shorter.begin() + static_cast<std::ptrdiff_t>(end);
-      shorter.erase(last - static_cast<std::ptrdiff_t>(run), last);
+      shorter.erase(last - static_cast<std::ptrdiff_t>(length), last);
       adopt(std::move(shorter));
     }
   }
@@ -68,7 +73,7 @@ class Shrinker {
     return true;
   }
 
-  /// One for each action, and empty for all but plain calls.
+  /// A reply for each action, which is empty for all but plain calls.
   std::vector<candid::Values> replies_of_best(const Subject& subject) {
     std::vector<candid::Values> replies(best.size());
     const std::vector<Move>& moves = player_.play(best).moves;
@@ -120,22 +125,22 @@ class Shrinker {
   Player& player_;
   const Criterion& holds_;
   std::uint64_t instructions_left_;
-  std::uint64_t runs_left_ = 5'000;
+  std::uint64_t runs_left_ = kMostCandidates;
 };
 
 }  // namespace
 
 Sequence trimmed_sequence(Sequence sequence, Player& player, const Criterion& holds) {
-  Shrinker shrinker(std::move(sequence), player, holds, 1'000'000'000);
+  Shrinker shrinker(std::move(sequence), player, holds, kInstructionsForTrimming);
   shrinker.leave_out(1);
   return std::move(shrinker.best);
 }
 
 Sequence shrunk_sequence(Sequence sequence, const Subject& subject, Player& player, const Criterion& holds) {
-  Shrinker shrinker(std::move(sequence), player, holds, 8'000'000'000);
+  Shrinker shrinker(std::move(sequence), player, holds, kInstructionsForShrinking);
   for (std::uint64_t before = ~std::uint64_t{0}; before != shrinker.improvements;) {
     before = shrinker.improvements;
-    for (const std::size_t run : {1, 2, 3}) shrinker.leave_out(run);
+    for (const std::size_t length : {1, 2, 3}) shrinker.leave_out(length);
     shrinker.leave_out_makers(subject);
     shrinker.simplify(subject);
   }

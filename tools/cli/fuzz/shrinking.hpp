@@ -1,4 +1,4 @@
-// Making a sequence as short and plain as it can be while it still does something.
+// Making a sequence as short and plain as it can be while it still meets a criterion.
 #pragma once
 
 #include <functional>
@@ -7,7 +7,7 @@
 
 namespace tally::cli {
 
-/// Whether a playback still does it.
+/// Whether a playback still shows what the sequence is kept for, such as a flaw or new coverage.
 using Criterion = std::function<bool(const Playback&)>;
 
 // Each stops after a fixed amount of work, so that the result does not depend on the machine.

@@ -26,7 +26,7 @@ Options for_preparation(Options options) {
   return options;
 }
 
-/// An absolute path stays one.
+/// The relative path from one folder to another, unless `to` is absolute.
 fs::path way_between(const fs::path& from, const fs::path& to) {
   return to.is_absolute() ? to : fs::relative(fs::absolute(to / "."), fs::absolute(from / "."));
 }

@@ -26,9 +26,8 @@ struct Subject {
   /// Runs the setup and installs the module. Throws Error for anything that would make the search pointless.
   explicit Subject(const Options& asked);
 
-  /// Null if they are too large or too deep for a call.
+  /// Null if the values are too large or too deep for a call.
   [[nodiscard]] std::shared_ptr<const EncodedArguments> encode(std::uint32_t method, candid::Values values) const;
-  [[nodiscard]] std::span<const Method> invariants() const { return std::span(methods).subspan(fuzzed_methods); }
 
   Options options;
   SubnetOptions subnet_options;

@@ -28,7 +28,8 @@ double Contestant::take_turn(std::size_t calls) {
     subnet_.restore(rehearsal_.installed, code_);
     calls_made_ = 0;
   }
-  // Modes with a counter replay too, so that all pay the same for it, and their own values are checked on the way.
+  // `ic0.performance_counter` gives the rehearsed values. That holds in modes with a counter too, so that all pay the
+  // same for the replay, and their own values are checked on the way.
   std::span<const std::uint64_t> counters;
   const workbench::CounterFilter filter([&](std::uint64_t counted) {
     if (counters.empty()) throw Error("the counter is read more often than in the rehearsal");
@@ -52,7 +53,10 @@ double Contestant::take_turn(std::size_t calls) {
   }
   // A coarse clock can give zero, which has no ratio.
   const double seconds = std::max(stopwatch.seconds(), 1e-9);
-  for (const Response& response : responses) check(response, calls_made_++);
+  for (const Response& response : responses) {
+    check(response, calls_made_);
+    ++calls_made_;
+  }
   return seconds / static_cast<double>(calls);
 }
 

@@ -31,6 +31,12 @@ constexpr double kLongestWarmUpSeconds = 0.25;
 constexpr std::uint64_t kLargeMemoryBytes = 256 << 20;
 /// An interval from fewer trials is too often tight by luck.
 constexpr std::size_t kTrialsBeforeStopping = 15;
+constexpr std::size_t kTrialsForInterval = 2;
+/// An interval is tight once its upper end is within this factor of the estimate.
+constexpr double kTightForJit = 1.01;
+constexpr double kTightForInterpreters = 1.03;
+/// A trial's least time stops growing with the whole time here, so that a longer time buys more trials.
+constexpr double kLongestScaledSeconds = 20;
 
 /// As parts of the whole time: the rehearsal's, and the least and the most that one trial spends on timed turns.
 constexpr double kRehearsalShare = 0.05;
@@ -39,7 +45,7 @@ constexpr double kMostTrialShare = 0.04;
 
 /// Rows that take turns with each other. The slow engines have heats of their own, so that they cannot use up the time.
 struct Heat {
-  /// The first is that of `none`.
+  /// Positions among the rows. The first is that of `none`.
   std::vector<std::size_t> rows;
   std::size_t trials = 0;
   double seconds = 0;
@@ -48,7 +54,7 @@ struct Heat {
 bool is_tight(const Row& row) {
   if (row.ratios.size() < kTrialsBeforeStopping) return false;
   const Estimate ratio = estimate_ratio(row.ratios);
-  return ratio.interval->high / ratio.value <= (row.mode.engine == Engine::jit ? 1.01 : 1.03);
+  return ratio.interval->high / ratio.value <= (row.mode.engine == Engine::jit ? kTightForJit : kTightForInterpreters);
 }
 
 class Experiment {
@@ -58,22 +64,23 @@ class Experiment {
         stopwatch_(stopwatch),
         rehearsal_(rehearse(request, options, seconds_ * kRehearsalShare)) {
     for (const Mode& mode : kModes) {
-      if (mode.engine != Engine::reference || options.with_reference) findings_.rows.push_back({mode});
+      if (mode.engine != Engine::reference || options.with_reference) timings_.rows.push_back({mode});
     }
-    findings_.instructions = rehearsal_.calls[0].instructions;
-    if (rehearsal_.diverges) findings_.like_calls = rehearsal_.calls.size();
+    timings_.instructions = rehearsal_.calls[0].instructions;
+    if (rehearsal_.diverges) timings_.like_calls = rehearsal_.calls.size();
     calls_per_turn_ = static_cast<std::size_t>(std::ceil(kTurnSeconds / std::max(rehearsal_.seconds, 1e-7)));
     // The first turn from the installed state meets fresh memory, so most turns should be later ones.
     if (!rehearsal_.is_query) calls_per_turn_ = std::min(calls_per_turn_, (rehearsal_.calls.size() + 3) / 4);
     form_heats();
   }
 
-  [[nodiscard]] const Findings& findings() const { return findings_; }
+  [[nodiscard]] const Timings& timings() const { return timings_; }
 
-  /// Gives false if no trial is left to run.
+  /// Heats that lack an interval go first, and then the one that has had the least time for each of its rows. Gives
+  /// false if no trial is left to run.
   bool run_next_trial() {
     const auto urgency = [](const Heat& heat) {
-      return std::pair(std::min<std::size_t>(heat.trials, 2), heat.seconds / static_cast<double>(heat.rows.size()));
+      return std::pair(std::min(heat.trials, kTrialsForInterval), heat.seconds / static_cast<double>(heat.rows.size()));
     };
     Heat* next = nullptr;
     for (Heat& heat : heats_) {
@@ -94,8 +101,8 @@ class Experiment {
     // If a round of all the JIT's modes may not end in time, pairs still give some of the rows.
     const bool is_long = rehearsal_.seconds > kLongestWarmUpSeconds && 8 * rehearsal_.seconds > seconds_left();
     const bool in_pairs = is_long || rehearsal_.memory_bytes > kLargeMemoryBytes;
-    for (std::size_t row = 1; row < findings_.rows.size(); ++row) {
-      if (heats_.empty() || in_pairs || findings_.rows[row].mode.engine != Engine::jit) heats_.push_back({{0}});
+    for (std::size_t row = 1; row < timings_.rows.size(); ++row) {
+      if (heats_.empty() || in_pairs || timings_.rows[row].mode.engine != Engine::jit) heats_.push_back({{0}});
       heats_.back().rows.push_back(row);
     }
     // The control tells nothing until there is another row to read it by.
@@ -103,9 +110,9 @@ class Experiment {
   }
 
   [[nodiscard]] bool wants_trial(const Heat& heat) const {
-    if (heat.trials < 2) return true;
+    if (heat.trials < kTrialsForInterval) return true;
     if (heat.seconds / static_cast<double>(heat.trials) > seconds_left()) return false;
-    return !std::ranges::all_of(heat.rows, [&](std::size_t row) { return is_tight(findings_.rows[row]); });
+    return !std::ranges::all_of(heat.rows, [&](std::size_t row) { return is_tight(timings_.rows[row]); });
   }
 
   void run_trial(const std::vector<std::size_t>& rows) {
@@ -113,23 +120,22 @@ class Experiment {
     std::vector<std::size_t> order(rows.size());
     std::iota(order.begin(), order.end(), 0);
     std::vector<std::optional<Contestant>> contestants(rows.size());
-    for (const std::size_t i : shuffled(order)) contestants[i].emplace(rehearsal_, findings_.rows[rows[i]].mode);
+    for (const std::size_t i : shuffled(order)) contestants[i].emplace(rehearsal_, timings_.rows[rows[i]].mode);
     if (rehearsal_.seconds < kLongestWarmUpSeconds) {
       for (const std::size_t i : shuffled(order)) contestants[i]->take_turn(calls_per_turn_);
     }
 
     // Measuring for as long as preparing took wastes at most half of the time, whichever of the two matters more.
-    const double budget =
-        std::clamp(preparing.seconds(), std::min(seconds_, 20.0) * kLeastTrialShare, seconds_ * kMostTrialShare);
+    const double budget = std::clamp(preparing.seconds(), std::min(seconds_, kLongestScaledSeconds) * kLeastTrialShare,
+                                     seconds_ * kMostTrialShare);
     std::vector<std::vector<double>> times(rows.size());
     const Stopwatch measuring;
     do {
       for (const std::size_t i : shuffled(order)) times[i].push_back(contestants[i]->take_turn(calls_per_turn_));
     } while (measuring.seconds() < budget);
 
-    findings_.baseline_seconds.push_back(median(times[0]));
-    for (std::size_t i = 0; i < rows.size(); ++i)
-      findings_.rows[rows[i]].ratios.push_back(ratio_of(times[i], times[0]));
+    timings_.baseline_seconds.push_back(median(times[0]));
+    for (std::size_t i = 0; i < rows.size(); ++i) timings_.rows[rows[i]].ratios.push_back(ratio_of(times[i], times[0]));
   }
 
   /// The median over the rounds, each of which compares turns that were taken at nearly the same moment.
@@ -148,17 +154,17 @@ class Experiment {
   Rehearsal rehearsal_;
   std::size_t calls_per_turn_ = 1;
   std::vector<Heat> heats_;
-  Findings findings_;
+  Timings timings_;
   std::mt19937 random_{std::random_device{}()};
 };
 
 }  // namespace
 
 void run_experiment(const Request& request, const Options& options, const Stopwatch& stopwatch,
-                    const std::function<void(const Findings&)>& publish) {
+                    const std::function<void(const Timings&)>& publish) {
   Experiment experiment(request, options, stopwatch);
   do {
-    publish(experiment.findings());
+    publish(experiment.timings());
   } while (experiment.run_next_trial());
 }
 

@@ -18,7 +18,7 @@
 namespace tally::cli {
 namespace {
 
-using lab::Findings;
+using lab::Timings;
 
 /// How far the time may be overrun while a row has no interval yet.
 constexpr double kGraceSeconds = 2;
@@ -35,32 +35,32 @@ void catch_interrupt() {
 /// What the experiment's thread has published last. It has no rows until the rehearsal is over.
 class Noticeboard {
  public:
-  void post(const Findings& findings) {
+  void post(const Timings& timings) {
     const std::lock_guard lock(mutex_);
-    findings_ = findings;
+    timings_ = timings;
   }
-  Findings read() {
+  Timings read() {
     const std::lock_guard lock(mutex_);
-    return findings_;
+    return timings_;
   }
 
  private:
   std::mutex mutex_;
-  Findings findings_;
+  Timings timings_;
 };
 
-bool has_all_intervals(const Findings& findings) {
-  return !findings.rows.empty() &&
-         std::ranges::all_of(findings.rows, [](const lab::Row& row) { return row.ratios.size() > 1; });
+bool has_all_intervals(const Timings& timings) {
+  return !timings.rows.empty() &&
+         std::ranges::all_of(timings.rows, [](const lab::Row& row) { return row.ratios.size() > 1; });
 }
 
-void draw_progress(const Findings& findings, double seconds, double most_seconds) {
+void draw_progress(const Timings& timings, double seconds, double most_seconds) {
   constexpr std::size_t kWidth = 30;
   const auto filled = static_cast<std::size_t>(kWidth * std::min(seconds / most_seconds, 1.0));
   const std::string stage =
-      findings.rows.empty() ? "rehearsing" : fmt::format("trial {}", findings.baseline_seconds.size() + 1);
-  fmt::print(stderr, "\r\x1b[K[{:<{}}] {:.0f} of {:g} s, {}", std::string(filled, '#'), kWidth, seconds, most_seconds,
-             stage);
+      timings.rows.empty() ? "rehearsing" : fmt::format("trial {}", timings.baseline_seconds.size() + 1);
+  fmt::print(stderr, "{}[{:<{}}] {:.0f} of {:g} s, {}", kEraseLine, std::string(filled, '#'), kWidth, seconds,
+             most_seconds, stage);
 }
 
 /// Gives whether the experiment has ended by itself.
@@ -68,30 +68,30 @@ bool watch(const std::future<void>& experiment, Noticeboard& board, const lab::S
   const bool is_terminal = isatty(STDERR_FILENO) != 0;
   bool has_ended = false;
   while (!has_ended && !is_interrupted) {
-    const Findings findings = board.read();
-    if (stopwatch.seconds() > seconds + (has_all_intervals(findings) ? 0 : kGraceSeconds)) break;
-    if (is_terminal) draw_progress(findings, stopwatch.seconds(), seconds);
+    const Timings timings = board.read();
+    if (stopwatch.seconds() > seconds + (has_all_intervals(timings) ? 0 : kGraceSeconds)) break;
+    if (is_terminal) draw_progress(timings, stopwatch.seconds(), seconds);
     has_ended = experiment.wait_for(std::chrono::milliseconds(100)) == std::future_status::ready;
   }
-  if (is_terminal) fmt::print(stderr, "\r\x1b[K");
+  if (is_terminal) fmt::print(stderr, "{}", kEraseLine);
   return has_ended;
 }
 
-int report(const Findings& findings, const Options& options, std::string_view title) {
-  const bool has_trial = !findings.baseline_seconds.empty();
-  if (has_trial && options.json) print_json(json_of(findings, options.costs));
-  if (has_trial && !options.json) fmt::print("{}", table_of(findings, title, options.costs));
-  // The caller may end the process at once, so it cannot be left to main() to look.
+int report(const Timings& timings, const Options& options, std::string_view title) {
+  const bool has_trial = !timings.baseline_seconds.empty();
+  if (has_trial && options.json) print_json(json_of(timings, options.costs));
+  if (has_trial && !options.json) fmt::print("{}", table_of(timings, title, options.costs));
+  // The caller may end the process at once, so main() may get no chance to check the output.
   try {
     expect_output_written();
   } catch (const Error& error) {
     fmt::print(stderr, "error: {}\n", error.what());
     return kBadInput;
   }
-  if (has_trial && findings.like_calls) {
+  if (has_trial && timings.like_calls) {
     fmt::print(stderr,
                "note: call {} is unlike the first, so the canister goes back to its installed state before it\n",
-               *findings.like_calls + 1);
+               *timings.like_calls + 1);
   }
   if (is_interrupted) {
     fmt::print(stderr, "interrupted\n");
@@ -99,10 +99,10 @@ int report(const Findings& findings, const Options& options, std::string_view ti
   }
   if (!has_trial) {
     fmt::print(stderr, "error: the time was up before {} had ended; raise --time, or choose a shorter message\n",
-               findings.rows.empty() ? "the installation and one call" : "one trial");
+               timings.rows.empty() ? "the installation and one call" : "one trial");
     return kBadInput;
   }
-  if (!has_all_intervals(findings)) fmt::print(stderr, "note: an interval takes two trials; raise --time for more\n");
+  if (!has_all_intervals(timings)) fmt::print(stderr, "note: an interval takes two trials; raise --time for more\n");
   return kSuccess;
 }
 
@@ -118,7 +118,7 @@ int lab_command(const Options& options) try {
   catch_interrupt();
   std::future<void> experiment = std::async(std::launch::async, [&] {
     const AttachedThread attached;
-    lab::run_experiment(request, options, stopwatch, [&](const Findings& findings) { board.post(findings); });
+    lab::run_experiment(request, options, stopwatch, [&](const Timings& timings) { board.post(timings); });
   });
   // Returning would wait for the experiment's thread.
   if (!watch(experiment, board, stopwatch, options.lab_seconds)) std::_Exit(report(board.read(), options, title));

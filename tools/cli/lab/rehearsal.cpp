@@ -87,7 +87,9 @@ class Rehearser {
     keep(response);
     rehearsal_.memory_bytes = memory_bytes();
     // The first call of a short message is mostly page faults, and would make a poor guess at the later ones.
-    for (int i = 0; rehearsal_.is_query && i < 4 && times_.back() < 0.01; ++i) call();
+    constexpr int kRepeatsOfQuery = 4;
+    constexpr double kShortSeconds = 0.01;
+    for (int i = 0; rehearsal_.is_query && i < kRepeatsOfQuery && times_.back() < kShortSeconds; ++i) call();
   }
 
   [[nodiscard]] bool wants_more() const {
@@ -119,7 +121,8 @@ class Rehearser {
   }
 
   std::uint64_t note_counter(std::uint64_t counter) {
-    if (++counters_read_ <= kMostCounters) counters_.push_back(counter);
+    ++counters_read_;
+    if (counters_read_ <= kMostCounters) counters_.push_back(counter);
     return counter;
   }
 
@@ -148,8 +151,9 @@ class Rehearser {
   Rehearsal rehearsal_;
   Subnet subnet_;
   std::vector<double> times_;
-  /// Of the call that is running, and the number over all calls.
+  /// What the running call has read from `ic0.performance_counter`.
   std::vector<std::uint64_t> counters_;
+  /// How often all calls together have read it.
   std::size_t counters_read_ = 0;
   /// Whether an execution was ended by its counter, which code without one would run past.
   bool was_stopped_ = false;

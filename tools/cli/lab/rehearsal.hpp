@@ -31,11 +31,11 @@ struct Rehearsal {
   bool is_query = false;
   /// Whether the call after the last of `calls` was seen to be unlike the first.
   bool diverges = false;
-  /// Of a typical call.
+  /// How long a typical call takes.
   double seconds = 0;
   /// Heap and stable memory, after the first call.
   std::uint64_t memory_bytes = 0;
-  /// The one that the message would spend most of its time under, outside the laboratory.
+  /// The way of tracking pages under which the message would spend most of its time outside the laboratory.
   workbench::PageTracking tracking = workbench::PageTracking::barriers;
 };
 

@@ -1,4 +1,4 @@
-// The laboratory's findings as a table, and as JSON.
+// The laboratory's timings as a table, and as JSON.
 #pragma once
 
 #include "runtime/json/writer.hpp"
@@ -7,7 +7,7 @@
 namespace tally::cli::lab {
 
 /// Both need one trial at least.
-std::string table_of(const Findings& findings, std::string_view title, Costs costs);
-json::Value json_of(const Findings& findings, Costs costs);
+std::string table_of(const Timings& timings, std::string_view title, Costs costs);
+json::Value json_of(const Timings& timings, Costs costs);
 
 }  // namespace tally::cli::lab

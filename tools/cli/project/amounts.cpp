@@ -56,6 +56,8 @@ Notation notation_of(Measure measure) {
   return {{}, "a whole number"};
 }
 
+char lower_case_letter(char letter) { return letter >= 'a' ? letter : static_cast<char>(letter - 'A' + 'a'); }
+
 /// Removes and returns the longest beginning that has only these characters, and then removes any spaces.
 std::string take(std::string_view& text, std::string_view characters) {
   std::string taken(text.substr(0, text.find_first_not_of(characters)));
@@ -83,6 +85,7 @@ std::optional<Amount> scaled(std::string number, std::uint64_t size) {
   return amount;
 }
 
+/// Reads a whole number alone, or else a number and its unit. In humantime's notation several of those may follow.
 std::optional<Amount> parse_amount(std::string_view text, const Notation& notation) {
   take(text, " ");
   // Without a unit, a fraction is more likely a forgotten unit than a wish to round.
@@ -92,7 +95,7 @@ std::optional<Amount> parse_amount(std::string_view text, const Notation& notati
   do {
     const std::string number = take(text, "0123456789_.");
     std::string name = take(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
-    if (!notation.is_humantime) std::ranges::transform(name, name.begin(), [](char c) { return c | 0x20; });
+    if (!notation.is_humantime) std::ranges::transform(name, name.begin(), lower_case_letter);
     const auto unit = std::ranges::find_if(
         notation.units, [&](const Unit& each) { return each.names.find(" " + name + " ") != std::string_view::npos; });
     if (unit == notation.units.end()) return std::nullopt;

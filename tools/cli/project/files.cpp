@@ -34,7 +34,8 @@ bool is_file(const std::filesystem::path& path) {
 std::string normalised_text(std::string_view text, const std::string& name) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
     throw Error(name + " is saved as UTF-16; save it as UTF-8");
-  text.remove_prefix(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::string lines;
   for (std::size_t i = 0; i < text.size(); ++i) {
     if (!text.substr(i).starts_with("\r\n")) lines += text[i] == '\r' ? '\n' : text[i];
@@ -52,7 +53,7 @@ std::string_view trimmed(std::string_view text) {
 
 void with_yaml_errors(const std::string& path, const std::string& text,
                       const std::function<void(const std::string&)>& parse) {
-  // The parser would take some of these for part of a key, and carry on.
+  // The parser would take some tabs at the start of a line for part of a key, and carry on.
   std::size_t line = 1;
   for (std::size_t start = 0; start < text.size(); ++line) {
     const std::size_t content = text.find_first_not_of(" \t", start);

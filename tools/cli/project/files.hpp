@@ -1,4 +1,4 @@
-// Configuration as people save it.
+// Reads text and YAML files, whatever byte-order mark and line endings an editor gave them.
 #pragma once
 
 #include <yaml-cpp/yaml.h>
@@ -8,6 +8,9 @@
 #include <string>
 
 namespace tally::cli {
+
+/// The most that a file may hold which fills a stable memory.
+inline constexpr std::size_t kStableFileBytes = std::size_t{4} << 30;
 
 /// Whether something other than a folder is there.
 bool is_file(const std::filesystem::path& path);
@@ -23,7 +26,7 @@ void with_yaml_errors(const std::string& path, const std::string& text,
                       const std::function<void(const std::string&)>& parse);
 /// Throws Error with the line and column.
 YAML::Node read_yaml(const std::string& path);
-/// Of a map. A missing key, or anything that is not a map, gives an undefined node.
+/// The value under the key. A missing key, a null, or anything that is not a map gives an undefined node.
 YAML::Node child(const YAML::Node& map, const std::string& key);
 
 }  // namespace tally::cli

@@ -135,8 +135,8 @@ class CanisterReader {
     candid::Values controllers;
     for (const Element& item : list.items()) {
       const std::string name = item.text();
-      const Element id =
-          ids_[full_name_in(project_.folder, name)] ? ids_[full_name_in(project_.folder, name)] : ids_[name];
+      const Element id_in_project = ids_[full_name_in(project_.folder, name)];
+      const Element id = id_in_project ? id_in_project : ids_[name];
       try {
         controllers.push_back(candid::Value::principal((id ? id : item).principal()));
       } catch (const Error&) {

@@ -1,8 +1,6 @@
 // The structure of an icp.yaml: its canisters, its local environment, and the projects that it depends on.
 #pragma once
 
-#include <optional>
-
 #include "tools/cli/project/document.hpp"
 
 namespace tally::cli {

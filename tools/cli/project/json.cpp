@@ -39,6 +39,7 @@ class JsonBuilder final : public nlohmann::json::json_sax_t {
   bool end_object() override { return close(); }
   bool end_array() override { return close(); }
 
+  /// Works out from the innermost open list or map what should have come next, and says so.
   bool parse_error(std::size_t /*read*/, const std::string& /*token*/,
                    const nlohmann::json::exception& /*error*/) override {
     pass_blanks();
@@ -73,7 +74,8 @@ class JsonBuilder final : public nlohmann::json::json_sax_t {
     pass_blanks();
   }
   void pass_string() {
-    for (++at_; at_ < text_.size() && next() != '"';) at_ += next() == '\\' ? 2 : 1;
+    ++at_;
+    while (at_ < text_.size() && next() != '"') at_ += next() == '\\' ? 2 : 1;
     ++at_;
   }
 
@@ -115,7 +117,7 @@ class JsonBuilder final : public nlohmann::json::json_sax_t {
     found = found.substr(0, found.find_first_of(" \t\n,:", 1));
     document_.fail(at_, fmt::format("expected {}, found {:.40}", wanted, printable(found)));
   }
-  /// Where a text may stand, one that begins as a text can only be faulty inside.
+  /// A string would be right at this place. So if one begins here, the fault must be inside it.
   [[noreturn]] void refuse_value(std::string_view wanted) const {
     if (next() != '"') refuse(wanted);
     document_.fail(

@@ -34,8 +34,9 @@ void read_settings(const Element& settings, std::span<const AmountKey> amounts, 
     if (const Element amount = settings[name])
       place.settings.push_back({amount.key(), Value::nat(read_amount(amount, measure)), amount.key_place()});
   }
-  others.emplace_back("log_visibility");
-  if (const Element visibility = settings[others.back()])
+  constexpr std::string_view kVisibility = "log_visibility";
+  others.push_back(kVisibility);
+  if (const Element visibility = settings[kVisibility])
     place.settings.push_back({visibility.key(), read_visibility(visibility), visibility.key_place()});
   warn_of_unknown_keys(settings, others, place);
 }

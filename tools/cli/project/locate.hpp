@@ -31,18 +31,20 @@ struct Setting {
   std::string place;
 };
 
+/// Where a module is, with all that its project or snapshot says about the canister.
 struct Located {
   std::string path;
   /// For messages and profiles.
   std::string name;
-  /// These come from a project.
+  /// The fields from here to `settings` come from a project.
   std::string candid_path{};
   std::optional<Principal> id{};
   std::vector<EnvironmentVariable> environment{};
   std::optional<InitArgument> init{};
   std::vector<Setting> settings{};
-  /// About keys that have no effect here. Those of the second kind have none if the subnet has no other canister.
+  /// About the project's keys that have no effect in tally.
   std::vector<std::string> warnings{};
+  /// More of them, which are shown only if the subnet has no other canister.
   std::vector<std::string> warnings_if_alone{};
   /// Set if the name is neither a file nor a canister, though there is a project: what to say if the module is needed.
   std::string why_missing{};

@@ -1,9 +1,9 @@
 #include "tools/cli/project/snapshot.hpp"
 
-#include <fmt/chrono.h>
 #include <fmt/core.h>
 
 #include "tally/text.hpp"
+#include "tools/cli/console/report.hpp"
 #include "tools/cli/project/files.hpp"
 #include "tools/support/snapshot_transfer.hpp"
 
@@ -62,9 +62,12 @@ bool may_end_with_counter(const SnapshotMetadata& metadata, const support::Rejec
          !metadata.globals.empty() && metadata.globals.back().find("i64") != nullptr;
 }
 
+/// Does what a user would do on a network: as a controller, it uploads the snapshot through the management canister,
+/// loads it and deletes it. The subnet thus checks the snapshot as a replica would.
 void replace_state(Subnet& subnet, const Principal& canister, const Module& module, const SnapshotFolder& folder) {
   SnapshotMetadata metadata = folder.metadata();
-  // That status depends on settings which the snapshot lacks, and a load is rejected if they do not explain it.
+  // The low-memory hook's status depends on settings that the snapshot lacks, and a load is rejected if the
+  // canister's settings do not explain it.
   metadata.low_memory_hook = Value::none();
   // The round comes first, so that the canister pays no rent on the snapshot's memory for the time before it was taken.
   if (metadata.taken_at > subnet.time()) subnet.advance(metadata.taken_at - subnet.time());
@@ -91,10 +94,6 @@ std::uint64_t timer_of(const SnapshotMetadata& metadata) {
   const Value* timer = metadata.timer.as_opt();
   const Value* due = timer != nullptr ? timer->find("active") : nullptr;
   return due != nullptr ? due->as_nat64() : 0;
-}
-
-std::string time_text(std::uint64_t nanoseconds) {
-  return fmt::format("{:%F %T} UTC", fmt::gmtime(static_cast<std::time_t>(nanoseconds / 1'000'000'000)));
 }
 
 }  // namespace
@@ -143,9 +142,9 @@ std::string snapshot_text(const fs::path& folder) {
   return fmt::format(
       "\nsnapshot\n  taken at {}\n  {} bytes of heap, {} of stable memory and {} of certified data\n"
       "  globals: {}; chunks: {}; timer: {}\n",
-      time_text(metadata.taken_at), with_separators(metadata.heap_bytes), with_separators(metadata.stable_bytes),
+      utc_text(metadata.taken_at), with_separators(metadata.heap_bytes), with_separators(metadata.stable_bytes),
       metadata.certified_data.size(), metadata.globals.size(), metadata.chunk_hashes.size(),
-      timer_of(metadata) != 0 ? time_text(timer_of(metadata)) : "not set");
+      timer_of(metadata) != 0 ? utc_text(timer_of(metadata)) : "not set");
 }
 
 json::Value snapshot_json(const fs::path& folder) {

@@ -6,8 +6,8 @@
 #include "tally/file.hpp"
 #include "tally/text.hpp"
 #include "tools/cli/console/json_report.hpp"
-#include "tools/cli/console/report.hpp"
 #include "tools/cli/project/deployment.hpp"
+#include "tools/cli/project/files.hpp"
 #include "tools/cli/project/snapshot.hpp"
 #include "tools/cli/script/duration.hpp"
 #include "tools/cli/script/runner.hpp"
@@ -43,8 +43,7 @@ std::optional<Outcome> Runner::act(const Statement& statement) {
     case Verb::env: set_variable(words); break;
     case Verb::stable: {
       const Principal id = target(words[0]).id;
-      session_.subnet.set_stable_memory(id,
-                                        bytes_of(read_file(memory.folder / text_of(words[1]), std::size_t{4} << 30)));
+      session_.subnet.set_stable_memory(id, bytes_of(read_file(memory.folder / text_of(words[1]), kStableFileBytes)));
       break;
     }
     case Verb::http: add_mock(words); break;
@@ -74,7 +73,7 @@ Outcome Runner::install(const Statement& statement, InstallMode mode) {
   const std::string name = canister_name(statement.words[0]);
   const auto named = session_.names.canisters.find(name);
   const bool exists = named != session_.names.canisters.end();
-  place_ = statement.offset;
+  error_offset_ = statement.offset;
   if (mode != InstallMode::install && !exists)
     throw Error(fmt::format("there is no canister '{}'; install it first", name));
   ModuleSource source{text_of(statement.words.back()), memory.folder, ""};
@@ -109,12 +108,12 @@ Call Runner::call_in(const Statement& statement, const Target& callee) {
     call.arg = callee.artifact ? callee.artifact->encode_call(call.method, value.text, warnings_in(value))
                                : candid::encode(candid::parse(value.text));
   });
-  place_ = statement.offset;
+  error_offset_ = statement.offset;
   return call;
 }
 
 Outcome Runner::call(const Statement& statement) {
-  const Target callee = target(std::span(statement.words).last(2)[0]);
+  const Target callee = target(callee_word(statement));
   const Call call = call_in(statement, callee);
   const bool as_update = statement.verb == Verb::update;
   Outcome outcome{{}, callee.artifact, call.method};
@@ -125,8 +124,10 @@ Outcome Runner::call(const Statement& statement) {
     outcome.response = session_.profile_call(call);
     more_json = profiled_call_json();
   } else if (statement.verb == Verb::bench && on_bench_) {
-    on_bench_(expand_word(statement.words[0].text, memory.variables),
-              [&] { return outcome.response = session_.call(call); });
+    on_bench_(expand_word(statement.words[0].text, memory.variables), [&] {
+      outcome.response = session_.call(call);
+      return outcome.response;
+    });
   } else {
     outcome.response = session_.call(call, as_update);
   }

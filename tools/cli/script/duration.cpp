@@ -8,7 +8,7 @@
 namespace tally::cli {
 
 std::uint64_t parse_duration(std::string_view text) {
-  constexpr std::uint64_t kSecond = 1'000'000'000;
+  constexpr std::uint64_t kSecond = kNanosecondsPerSecond;
   constexpr std::array<std::pair<std::string_view, std::uint64_t>, 7> kUnits{{{"ns", 1},
                                                                               {"us", 1'000},
                                                                               {"ms", 1'000'000},

@@ -35,13 +35,14 @@ std::optional<Use> use_at(std::string_view text, std::size_t at, const Variables
 
 bool is_number(Kind kind) { return kind >= Kind::nat && kind <= Kind::float64; }
 
-/// As it reads inside a text: without quotes, types or grouping.
+/// The value as it reads inside a text: without quotes, types or grouping.
 std::string plain_text(const candid::Value& value) {
   if (value.kind() == Kind::text) return value.as_text();
   if (value.kind() == Kind::blob) return std::string(text_of(value.as_blob()));
   if (value.kind() == Kind::principal || value.kind() == Kind::service) return value.as_principal().text();
   std::string text = candid::to_text(value);
   if (!is_number(value.kind())) return text;
+  // A number is printed with its type, as in `1_000 : nat`.
   text.resize(text.find(' '));
   std::erase(text, '_');
   return text;
@@ -119,7 +120,8 @@ std::string expand_word(const std::string& word, const Variables& variables) {
       text += plain_text(*use->variable.value);
       at = use->end;
     } else {
-      text += word[at++];
+      text += word[at];
+      ++at;
     }
   }
   return text;

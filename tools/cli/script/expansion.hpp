@@ -18,7 +18,8 @@ class Expansion {
   bool has_values = false;
 
  private:
-  /// From `offset` in the text on, it follows the script from `script_offset`, or else replaces the name that is there.
+  /// Says where the text from `offset` to the next mark comes from. It is either a copy of the script from
+  /// `script_offset` on, or the replacement for the variable at `script_offset`.
   struct Mark {
     std::size_t offset;
     std::size_t script_offset;
@@ -27,7 +28,7 @@ class Expansion {
   std::vector<Mark> marks_;
 };
 
-/// A word with its counters, kept values and users as plain text. A canister's name stays, as an unknown one does.
+/// A word with its counters, kept values and users as plain text. A canister's `$name` stays, as an unknown one does.
 std::string expand_word(const std::string& word, const Variables& variables);
 
 }  // namespace tally::cli

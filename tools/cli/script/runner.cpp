@@ -26,23 +26,24 @@ void Runner::run(const Statement& statement) {
   if (statement.verb == Verb::repeat) return repeat(statement);
   if (forgives_reject(statement.verb)) memory.unexpected_reject.reset();
   check_last_reject();
-  at(statement, [&] { run_one(statement); });
+  with_place(statement, [&] { run_one(statement); });
   ++statements_run_;
 }
 
-void Runner::at(const Statement& statement, const std::function<void()>& action) {
-  place_ = statement.offset;
+void Runner::with_place(const Statement& statement, const std::function<void()>& action) {
+  error_offset_ = statement.offset;
   try {
     action();
   } catch (const Cancelled&) {
     throw;
   } catch (const Error& error) {
-    throw Error(placed(place_, error.what()));
+    throw Error(placed(error_offset_, error.what()));
   }
 }
 
 void Runner::check_last_reject() {
-  if (std::optional<Failure> failure = std::exchange(memory.unexpected_reject, std::nullopt)) throw std::move(*failure);
+  std::optional<Failure> failure = std::exchange(memory.unexpected_reject, std::nullopt);
+  if (failure) throw std::move(*failure);
 }
 
 void Runner::repeat(const Statement& statement) {
@@ -154,7 +155,7 @@ void Runner::let(const Statement& statement) {
   } catch (const Error& error) {
     fail(statement, error.what());
   }
-  place_ = statement.words[0].offset;
+  error_offset_ = statement.words[0].offset;
   memory.variables.keep(statement.words[0].text, *part);
 }
 

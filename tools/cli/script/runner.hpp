@@ -29,7 +29,7 @@ struct ScriptMemory {
   Principal caller;
   Variables variables;
   HttpMocks mocks{};
-  /// Of the last call or installation.
+  /// The outcome of the last call or installation.
   std::optional<Outcome> last{};
   /// Whether only `expect` and `let` have run since then.
   bool follows_call = false;
@@ -47,27 +47,28 @@ class Runner {
 
   /// Throws Failure, Cancelled, or Error with the file, line and column. The runner stays usable after each.
   void run(const Statement& statement);
-  /// A reject is a failure only once it is clear that no `expect reject` follows. This says so, and throws Failure.
+  /// A reject is a failure only if no `expect reject` follows. Call this once it is clear that none does: it throws
+  /// Failure if the last call was rejected.
   void check_last_reject();
 
   [[nodiscard]] const Variables& variables() const { return memory.variables; }
-  /// Those that took effect, not counting `repeat` itself.
+  /// How many statements took effect, not counting `repeat` itself.
   [[nodiscard]] std::uint64_t statements_run() const { return statements_run_; }
 
   // stepwise.cpp: for a caller that runs the messages itself, between the beginning of a statement and its end. Each
   // throws as `run` does.
 
-  /// Of a `repeat`. This one does not yet hold a reject against the script.
+  /// How often a `repeat` runs its body. An earlier reject is not checked here, since the body may expect it.
   std::uint64_t count_of(const Statement& statement);
-  /// Of an `advance`, which then counts as run.
+  /// Gives the nanoseconds of an `advance`, which then counts as run.
   std::uint64_t begin_advance(const Statement& statement);
-  /// Submits an update. It makes a query whole, and then gives nothing.
+  /// Submits an update, and gives it for `end_call`. A query runs to its end at once, and gives nothing.
   std::optional<StartedCall> begin_call(const Statement& statement);
   void end_call(const Statement& statement, const StartedCall& call);
   /// Null if an `await` names no call.
   const StartedCall* awaited_by(const Statement& statement);
-  /// Throws Error with the statement's place in place of any that the action throws.
-  void at(const Statement& statement, const std::function<void()>& action);
+  /// Runs the action, and puts the file, line and column before any Error that it throws.
+  void with_place(const Statement& statement, const std::function<void()>& action);
 
   ScriptMemory memory;
   /// Whether it prints no reply, and takes `profile` for `call`.
@@ -126,8 +127,8 @@ class Runner {
   BenchHook on_bench_;
 
   std::uint64_t statements_run_ = 0;
-  /// The offset that an error points at.
-  std::size_t place_ = 0;
+  /// The offset in the script that an error points at: that of the statement, or of the word that was read last.
+  std::size_t error_offset_ = 0;
 };
 
 }  // namespace tally::cli

@@ -6,21 +6,21 @@ namespace tally::cli {
 
 std::uint64_t Runner::count_of(const Statement& statement) {
   std::uint64_t count = 0;
-  at(statement, [&] { count = repeat_count(text_of(statement.words[0])); });
+  with_place(statement, [&] { count = repeat_count(text_of(statement.words[0])); });
   return count;
 }
 
 std::uint64_t Runner::begin_advance(const Statement& statement) {
   std::uint64_t nanoseconds = 0;
-  at(statement, [&] { nanoseconds = parse_duration(text_of(statement.words[0])); });
+  with_place(statement, [&] { nanoseconds = parse_duration(text_of(statement.words[0])); });
   remember(statement, std::nullopt);
   return nanoseconds;
 }
 
 std::optional<StartedCall> Runner::begin_call(const Statement& statement) {
   std::optional<StartedCall> started;
-  at(statement, [&] {
-    const Target callee = target(std::span(statement.words).last(2)[0]);
+  with_place(statement, [&] {
+    const Target callee = target(callee_word(statement));
     const Call call = call_in(statement, callee);
     const bool is_profiled = statement.verb == Verb::profile && !is_silent;
     if (is_profiled) begin_profiled_call();
@@ -37,10 +37,10 @@ std::optional<StartedCall> Runner::begin_call(const Statement& statement) {
 }
 
 void Runner::end_call(const Statement& statement, const StartedCall& call) {
-  at(statement, [&] {
+  with_place(statement, [&] {
     const std::optional<Response> response = session_.await(call.ticket);
     if (!response) fail(statement, "no message is left to run, and the call still waits");
-    Outcome outcome{*response, target(std::span(statement.words).last(2)[0]).artifact, call.method};
+    Outcome outcome{*response, target(callee_word(statement)).artifact, call.method};
     print(outcome, statement.verb == Verb::profile ? profiled_call_json() : json::Value::object());
     remember(statement, std::move(outcome));
   });

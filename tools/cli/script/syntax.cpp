@@ -129,6 +129,7 @@ void Script::read_body(Statement& repeat, std::size_t depth) {
 void Script::check_words(const Statement& statement) const {
   if (statement.verb != Verb::let && statement.verb != Verb::repeat) return;
   for (const Word& word : statement.words) {
+    // `let NAME PATH` has its variable's name first, and `repeat COUNT COUNTER` has it second.
     const bool is_first = &word == statement.words.data();
     const bool is_name = is_first == (statement.verb == Verb::let);
     try {
@@ -198,7 +199,8 @@ Word Script::word() {
   }
 }
 
-/// To the first end of a line at which no bracket is open.
+/// Reads Candid text up to the first end of a line at which no bracket is open. Strings and block comments are passed
+/// whole, so that their brackets do not count. A line comment becomes spaces, so that offsets still match the script's.
 Word Script::value() {
   Word value{"", at_};
   std::size_t depth = 0;

@@ -14,7 +14,7 @@ namespace tally::cli {
 
 struct Word {
   std::string text;
-  /// In the script's text.
+  /// Where it begins in the script's text.
   std::size_t offset = 0;
 };
 
@@ -25,6 +25,7 @@ enum class Verb : std::uint8_t {
 };
 // clang-format on
 
+/// What a kind of statement looks like. Errors quote its usage, and completion reads it.
 struct Form {
   Verb verb;
   std::string_view name;
@@ -45,7 +46,7 @@ struct Statement {
   /// Candid text, with the script's comments blanked. It is `()` if the statement gives none.
   Word value{};
   bool has_value = false;
-  /// Of a `repeat`, without its `end`.
+  /// The statements inside a `repeat`, without its `end`.
   std::vector<Statement> body{};
 };
 
@@ -55,7 +56,10 @@ bool has_verb(std::span<const Statement> statements, Verb verb);
 /// Whether a reject just before it is no failure by itself.
 constexpr bool forgives_reject(Verb verb) { return verb == Verb::expect_reject || verb == Verb::expect_anything; }
 
-/// Of a `repeat`.
+/// The CANISTER of a statement that ends in CANISTER METHOD.
+inline const Word& callee_word(const Statement& statement) { return statement.words.at(statement.words.size() - 2); }
+
+/// The variable that counts the rounds of a `repeat`.
 inline std::string counter_name(const Statement& statement) {
   return statement.words.size() > 1 ? statement.words[1].text : "i";
 }
@@ -107,7 +111,7 @@ class Script {
   std::string name_;
   /// All that has been read, since an error may point at any of it.
   std::string text_;
-  /// Empty once it has no more.
+  /// Empty once the source has no more lines.
   LineSource lines_;
   std::size_t at_ = 0;
 };

@@ -37,7 +37,7 @@ EditLine* new_editor(std::FILE* screen) {
   return el_init("tally", stdin, screen, screen);
 }
 
-/// It ends between two characters.
+/// The longest beginning that all the words share. It does not end inside a UTF-8 character.
 std::string common_start(const std::vector<std::string>& sorted) {
   const std::string& first = sorted.front();
   auto size = static_cast<std::size_t>(std::ranges::mismatch(first, sorted.back()).in1 - first.begin());

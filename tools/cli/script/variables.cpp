@@ -2,13 +2,21 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 namespace tally::cli {
 namespace {
 
 Variable make(Variable::Kind kind, candid::Value value) {
   return {kind, std::make_shared<const candid::Value>(std::move(value))};
+}
+
+std::string_view noun_for(Variable::Kind kind) {
+  switch (kind) {
+    case Variable::Kind::canister: return "canister";
+    case Variable::Kind::user: return "user";
+    case Variable::Kind::counter: return "counter";
+    case Variable::Kind::kept: break;
+  }
+  return "kept value";
 }
 
 }  // namespace
@@ -36,10 +44,7 @@ std::vector<std::string> Variables::all_names() const {
 
 void Variables::keep(const std::string& name, candid::Value value) {
   if (const std::optional<Variable> taken = find(name); taken && taken->kind != Variable::Kind::kept) {
-    const char* owner = taken->kind == Variable::Kind::canister ? "canister"
-                        : taken->kind == Variable::Kind::user   ? "user"
-                                                                : "counter";
-    throw Error(fmt::format("there is a {} '{}' already", owner, name));
+    throw Error(fmt::format("there is a {} '{}' already", noun_for(taken->kind), name));
   }
   kept_[name] = std::make_shared<const candid::Value>(std::move(value));
 }

@@ -12,7 +12,7 @@ struct Variable {
   std::shared_ptr<const candid::Value> value;
 };
 
-/// Canisters, users and kept values have a name each to themselves. A counter hides any of them while its `repeat`
+/// No two among the canisters, users and kept values share a name. A counter hides any of them while its `repeat`
 /// runs.
 class Variables {
  public:
@@ -30,7 +30,7 @@ class Variables {
     std::string name;
     std::uint64_t value = 0;
   };
-  /// Of the `repeat`s that are running, outermost first.
+  /// The counters of the `repeat`s that are running, outermost first.
   std::vector<Counter> counters;
 
  private:

@@ -9,17 +9,17 @@
 namespace tally::cli {
 
 std::string Runner::text_of(const Word& word) {
-  place_ = word.offset;
+  error_offset_ = word.offset;
   return expand_word(word.text, memory.variables);
 }
 
 void Runner::with_value(const Word& value, const std::function<void(const Expansion&)>& use) {
-  place_ = value.offset;
+  error_offset_ = value.offset;
   const Expansion expansion(value, memory.variables);
   try {
     use(expansion);
   } catch (const candid::TextError& error) {
-    place_ = expansion.script_offset(error.offset());
+    error_offset_ = expansion.script_offset(error.offset());
     const std::string_view rest = std::string_view(expansion.text).substr(error.offset());
     if (!rest.starts_with('$')) throw Error(std::string(error.reason()));
     throw Error(fmt::format("there is no canister, user, counter or kept value for {:.60}",
@@ -42,6 +42,7 @@ std::optional<Principal> Runner::principal_variable(const Word& word) const {
   return variable->value->as_principal();
 }
 
+/// The word may be a canister's name with or without `$`, a variable that holds a principal, or a principal's text.
 Runner::Target Runner::target(const Word& word) {
   std::string name = text_of(word);
   if (name == word.text && name.starts_with('$')) {

@@ -4,8 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <utility>
-
+#include "tools/cli/console/output.hpp"
 #include "tools/cli/search/deadline.hpp"
 
 namespace tally::cli {
@@ -23,10 +22,11 @@ class StatusLine {
     if (!is_terminal_ || !next_.has_passed()) return;
     next_ = Deadline(kSecondsBetween);
     is_shown_ = true;
-    fmt::print(stderr, "\r\x1b[K{}", text());
+    fmt::print(stderr, "{}{}", kEraseLine, text());
   }
   void clear() {
-    if (std::exchange(is_shown_, false)) std::fputs("\r\x1b[K", stderr);
+    if (is_shown_) fmt::print(stderr, "{}", kEraseLine);
+    is_shown_ = false;
   }
 
  private:

@@ -54,10 +54,12 @@ candid::Interface checked(candid::Interface interface, const std::string& name) 
   return interface;
 }
 
+/// The module's own metadata win over the project's .did file, and that wins over a .did file beside the module.
 candid::Interface find_interface(const Module& module, const Located& place) {
   const Metadata* service = module.find_metadata("candid:service");
   const std::string beside = without_extensions(place.path).string() + ".did";
-  const std::string file = !place.candid_path.empty() ? place.candid_path : is_file(beside) ? beside : "";
+  std::string file = place.candid_path;
+  if (file.empty() && is_file(beside)) file = beside;
   if (service != nullptr) {
     const std::string name = place.path + " (candid:service)";
     const candid::Interface embedded = candid::Interface::parse(text_of(service->content), name);
@@ -83,7 +85,7 @@ std::optional<candid::Types> find_init_types(const Module& module, const candid:
 
 bool is_own_method(std::string_view name) { return name.find_first_of("_<@") != 0; }
 
-/// A build that fails may leave an empty file. A pipe cannot be read again to tell.
+/// A build that fails may leave an empty file. A pipe is not checked for that, since it cannot be read twice.
 candid::Interface load_interface(const std::string& path) {
   candid::Interface interface = candid::Interface::load(path);
   if (!interface.has_service() && std::filesystem::is_regular_file(path) && trimmed(read_text(path)).empty())

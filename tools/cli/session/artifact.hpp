@@ -17,7 +17,8 @@ using OnWarning = std::function<void(const candid::TextError&)>;
 /// A line to follow an error about an argument; empty without types.
 std::string expectation(const std::optional<candid::Types>& types);
 
-/// Compilers and libraries export methods of their own, such as `__motoko_async_helper` and `<ic-cdk internal> ...`.
+/// Whether the canister's author wrote the method. Compilers and libraries export others, such as
+/// `__motoko_async_helper` and `<ic-cdk internal> ...`.
 bool is_own_method(std::string_view name);
 
 /// Reads a .did file. Throws Error if it is empty, and warns if it has no service.
@@ -26,7 +27,7 @@ candid::Interface load_interface(const std::string& path);
 struct Artifact {
   /// `candid_path` overrides every other source of types.
   Artifact(const Located& place, const CodeOptions& options, const std::string& candid_path = "");
-  /// `interface_text` is what the function of that name gave.
+  /// `interface_text` is a .did text without imports, such as `interface_text()` gives.
   Artifact(Module installed, std::string_view interface_text);
   /// Stands for aaaaa-aa. Its module is empty.
   static std::shared_ptr<const Artifact> management();

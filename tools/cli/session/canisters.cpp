@@ -14,7 +14,7 @@ NamedCanister& create_canister(Session& session, const std::string& name, const 
   if (session.names.users.contains(name)) throw Error(fmt::format("there is a user '{}' already", name));
   const Principal id = session.subnet.create_canister(options);
   session.name(id, name);
-  return session.names.canisters[name] = {id};
+  return session.names.canisters.emplace(name, NamedCanister{id}).first->second;
 }
 
 void set_variable(Subnet& subnet, const Principal& canister, const EnvironmentVariable& variable, bool replaces) {

@@ -22,9 +22,9 @@ class MessageLog {
   void add(const MessageRecord& record);
   [[nodiscard]] std::uint64_t instructions() const { return instructions_; }
 
-  /// The rest of the trace, and its total, on standard error.
+  /// Prints the rest of the trace, and its total, on standard error.
   void finish_trace();
-  /// The list, on standard output.
+  /// Prints the JSON list of the messages on standard output.
   void print_json() const;
 
  private:
@@ -39,7 +39,7 @@ class MessageLog {
   Namer name_of_canister_;
   std::uint64_t messages_ = 0;
   std::uint64_t instructions_ = 0;
-  /// Those that the trace has not shown yet.
+  /// The messages that the trace has not shown yet.
   std::vector<MessageRecord> untraced_;
   /// The open list begins in the temporary file, if there is one, and goes on in `json_`.
   std::unique_ptr<std::FILE, Close> spilled_;

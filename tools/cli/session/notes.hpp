@@ -11,7 +11,7 @@ class Notes {
   /// The text may be empty. Throws Error.
   explicit Notes(std::string_view text = "");
 
-  /// Of the subnet that was saved with the notes. Throws Error.
+  /// `subnet` is the one that was saved with the notes. Throws Error.
   [[nodiscard]] Names names(const Subnet& subnet) const;
   /// The notes with these names in place of theirs. Keys that this release does not know are kept.
   [[nodiscard]] std::string text_with(const Names& names, const Subnet& subnet) const;

@@ -62,10 +62,11 @@ void SavedState::load(Session& session) {
 
 void SavedState::save(const Session& session) {
   if (!folder_ || !will_save_) return;
-  const CtrlC waits;
+  // While this lives, Ctrl-C does not cut the save short.
+  const CtrlC ctrl_c;
   const std::string notes = notes_.text_with(session.names, session.subnet);
   if (!options_.limit && !options_.names_counter_1) return folder_->save(session.subnet, notes);
-  // A subnet is saved with its options, and these two flags must not outlast their command.
+  // A subnet is saved with its options, and --limit and --counter-1 must not outlast their command.
   SubnetOptions options = lasting_;
   options.code = session.subnet.options().code;
   Subnet lasting(std::move(options));

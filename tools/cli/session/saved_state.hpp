@@ -14,7 +14,7 @@ class SavedState {
 
   /// What was asked for, with the state's cost model.
   [[nodiscard]] const Options& options() const { return options_; }
-  /// The saved subnet's, changed as the flags say.
+  /// The saved subnet's options, changed as the flags say.
   [[nodiscard]] SubnetOptions subnet_options() const;
   /// Whether the folder held a state when it was opened.
   [[nodiscard]] bool exists() const { return exists_; }
@@ -24,7 +24,7 @@ class SavedState {
   /// Gives the bytes that it has checked. There must be a state.
   [[nodiscard]] std::uint64_t verify() const { return folder_.value().verify(); }
 
-  /// Into a new session that has those options.
+  /// The session must be new, and made with `subnet_options()`.
   void load(Session& session);
   void save(const Session& session);
 

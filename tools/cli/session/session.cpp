@@ -20,6 +20,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t kTrapsShown = 20;
+constexpr std::chrono::seconds kBeforeFirstProgress{1};
+constexpr std::chrono::milliseconds kBetweenProgress{200};
 
 bool is_coverage(const std::string& path) { return profile_format(path) == ProfileFormat::lcov; }
 
@@ -126,7 +128,8 @@ void Session::note_trap(const MessageRecord& record) {
 
 void Session::show_trap(const MessageRecord& record) {
   clear_progress();
-  if (++traps_ > kTrapsShown) return;
+  ++traps_in_work_;
+  if (traps_in_work_ > kTrapsShown) return;
   fmt::print(stderr, "{}", explain_trap(record, [this](const Principal& id) { return name_of_canister(id); }));
   shown_traps_.push_front(record.trap->message);
   if (shown_traps_.size() > kTrapsShown) shown_traps_.pop_back();
@@ -143,19 +146,20 @@ std::string Session::reject_text(const Reject& reject) const {
 
 void Session::show_progress(const Progress& progress) {
   if (Clock::now() < next_progress_) return;
-  next_progress_ = Clock::now() + std::chrono::milliseconds(200);
+  next_progress_ = Clock::now() + kBetweenProgress;
   shows_progress_ = true;
-  fmt::print(stderr, "\r\x1b[K{:.40}: {} instructions", printable(progress.method),
+  fmt::print(stderr, "{}{:.40}: {} instructions", kEraseLine, printable(progress.method),
              with_separators(progress.instructions));
 }
 
 void Session::clear_progress() {
-  if (std::exchange(shows_progress_, false)) fmt::print(stderr, "\r\x1b[K");
+  if (shows_progress_) fmt::print(stderr, "{}", kEraseLine);
+  shows_progress_ = false;
 }
 
-void Session::drive(Work work, const std::function<void()>& action) {
+void Session::work_and_report(Work work, const std::function<void()>& action) {
   work_on(work, action);
-  if (std::exchange(has_steps_, false) || work != Work::setup) report_work();
+  if (has_steps_ || work != Work::setup) report_work();
 }
 
 void Session::step(const std::function<void()>& action, bool is_profiled_call) {
@@ -164,17 +168,19 @@ void Session::step(const std::function<void()>& action, bool is_profiled_call) {
 }
 
 void Session::end_steps() {
-  if (std::exchange(has_steps_, false)) report_work();
+  if (has_steps_) report_work();
 }
 
+/// Runs the action under Ctrl-C, while the hooks collect its messages, and adds up the cycles that it burns. Steps that
+/// have not been reported yet stay in the log, and count with it.
 void Session::work_on(Work work, const std::function<void()>& action) {
   if (!has_steps_) {
     messages_.clear();
     cycles_.reset();
   }
-  traps_ = 0;
+  traps_in_work_ = 0;
   work_ = work;
-  next_progress_ = Clock::now() + std::chrono::seconds(1);
+  next_progress_ = Clock::now() + kBeforeFirstProgress;
   const bool is_profiling = subnet.options().code.profile;
   // Summing the ledger takes time with many canisters, so it is done only for a report.
   const bool counts_cycles = (options_.json || options_.trace || is_profiling) && options_.costs != Costs::unit;
@@ -197,10 +203,12 @@ void Session::work_on(Work work, const std::function<void()>& action) {
   }
   clear_progress();
   count_cycles();
-  if (traps_ > kTrapsShown) fmt::print(stderr, "and {} more traps\n", with_separators(traps_ - kTrapsShown));
+  if (traps_in_work_ > kTrapsShown)
+    fmt::print(stderr, "and {} more traps\n", with_separators(traps_in_work_ - kTrapsShown));
 }
 
 void Session::report_work() {
+  has_steps_ = false;
   if (!options_.trace) return;
   messages_.finish_trace();
   if (cycles_ && cycles_->total() != 0) fmt::print(stderr, "{}\n", cycles_text(*cycles_));
@@ -208,50 +216,51 @@ void Session::report_work() {
 
 Response Session::install(const Principal& canister, const Module& module, const InstallOptions& how) {
   Response response;
-  drive(Work::setup, [&] { response = subnet.install(canister, module, how); });
+  work_and_report(Work::setup, [&] { response = subnet.install(canister, module, how); });
   if (!response.reject) installations[canister] = how;
   return response;
 }
 
 void Session::load_snapshot(const Principal& canister, const Module& module, const std::filesystem::path& folder) {
-  // Not through `drive`, since what the upload burns is no cost of the canister's code.
+  // Not through `work_and_report`, since what the upload burns is no cost of the canister's code.
   work_ = Work::setup;
   CtrlC::watch(subnet, [&] { cli::load_snapshot(subnet, canister, module, folder); });
 }
 
 Response Session::call(Call call, bool as_update) {
   Response response;
-  drive(Work::call, [&] { response = as_update ? subnet.update(std::move(call)) : subnet.call(std::move(call)); });
+  work_and_report(Work::call,
+                  [&] { response = as_update ? subnet.update(std::move(call)) : subnet.call(std::move(call)); });
   return response;
 }
 
 Response Session::profile_call(Call call) {
   Response response;
-  drive(Work::profiled_call, [&] { response = subnet.call(std::move(call)); });
+  work_and_report(Work::profiled_call, [&] { response = subnet.call(std::move(call)); });
   return response;
 }
 
 Ticket Session::start(const Call& call) {
   std::optional<Ticket> ticket;
-  drive(Work::call, [&] { ticket = subnet.try_submit(call); });
+  work_and_report(Work::call, [&] { ticket = subnet.try_submit(call); });
   if (!ticket) throw Error("the subnet's ingress queue is full; await a call first");
   return *ticket;
 }
 
 std::optional<Response> Session::await(Ticket ticket) {
   std::optional<Response> response;
-  drive(Work::call, [&] { response = subnet.await(ticket); });
+  work_and_report(Work::call, [&] { response = subnet.await(ticket); });
   return response;
 }
 
 void Session::advance(std::uint64_t nanoseconds) {
-  drive(Work::call, [&] { subnet.advance(nanoseconds); });
+  work_and_report(Work::call, [&] { subnet.advance(nanoseconds); });
 }
 
 void Session::catch_up(const Call& next, bool as_update) {
   const bool has_backlog = subnet.queued_messages() != 0;
   if (has_backlog && !as_update && is_query(subnet, next)) return;
-  drive(has_backlog ? Work::backlog : Work::setup, [&] { subnet.run_due_timers(); });
+  work_and_report(has_backlog ? Work::backlog : Work::setup, [&] { subnet.run_due_timers(); });
 }
 
 void Session::roll_back(const Savepoint& savepoint) {
@@ -304,6 +313,7 @@ void Session::print(const Response& response, const Artifact* artifact, std::str
 
 void Session::begin_profile(ProfileScope scope) {
   if (scope == ProfileScope::profiled_calls && !subnet.options().code.profile) {
+    // A subnet's options are fixed, so its state moves to a new subnet that profiles.
     SubnetOptions profiling = subnet.options();
     profiling.code.profile = true;
     Subnet successor(std::move(profiling));

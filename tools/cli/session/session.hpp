@@ -31,7 +31,7 @@ class Session {
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
-  /// For messages and profiles.
+  /// Sets what messages and profiles call the canister.
   void name(const Principal& canister, const std::string& name);
   [[nodiscard]] std::string name_of_canister(const Principal& canister) const;
   /// From now on it shows no print, trap or progress.
@@ -42,7 +42,8 @@ class Session {
   /// Who --caller stands for.
   Principal first_caller();
 
-  /// Each of these may run messages, and forgets the records of those before.
+  // Each function from here to `catch_up` may run messages, and forgets the records of earlier ones.
+
   Response install(const Principal& canister, const Module& module, const InstallOptions& how);
   void load_snapshot(const Principal& canister, const Module& module, const std::filesystem::path& folder);
   Response call(Call call, bool as_update = false);
@@ -55,11 +56,12 @@ class Session {
   /// On a network, a round passes between two commands. This runs the due timers and the queued messages, so that none
   /// of them counts in the call that is to follow. Before a query it runs nothing while a message is queued.
   void catch_up(const Call& next, bool as_update = false);
-  /// For a caller that runs single messages. What the action runs is reported with the next of those above, or else by
-  /// `end_steps`.
+
+  /// For a caller that runs single messages. What the action runs is reported together with the next call, `await` or
+  /// the like, or else by `end_steps`.
   void step(const std::function<void()>& action, bool is_profiled_call = false);
   void end_steps();
-  /// What the last of those burnt, if the options ask for a report. Empty under Costs::unit, which has no prices.
+  /// What the latest messages burnt, if the options ask for a report. Empty under Costs::unit, which has no prices.
   [[nodiscard]] const std::optional<CyclesBurnt>& cycles() const { return cycles_; }
 
   struct Savepoint {
@@ -91,7 +93,7 @@ class Session {
   Names names;
   std::string title;
   Profile profile;
-  /// If there is one, it gets all that `profile` gets: to show a part of the session by itself.
+  /// While it is set, it gets all that `profile` gets. It serves to show a part of the session by itself.
   std::optional<Profile> excerpt;
   /// Sees each record, if the options ask for a profile.
   std::function<void(const MessageRecord&)> observe;
@@ -102,6 +104,7 @@ class Session {
   std::map<Principal, InstallOptions> installations;
 
  private:
+  /// What the running messages are for, which decides whether they are traced and profiled.
   enum class Work : std::uint8_t {
     /// Installations and due timers, which a trace leaves out.
     setup,
@@ -111,7 +114,7 @@ class Session {
     profiled_call,
   };
 
-  void drive(Work work, const std::function<void()>& action);
+  void work_and_report(Work work, const std::function<void()>& action);
   void work_on(Work work, const std::function<void()>& action);
   void watch_messages();
   [[nodiscard]] bool is_profiled(bool has_trapped = false) const;
@@ -124,7 +127,7 @@ class Session {
 
   const Options& options_;
   std::map<Principal, std::string> shown_names_;
-  /// Only if a file is to hold it. It gets every message, whatever the scope of the profile.
+  /// Set only if an .lcov file is wanted. It gets every message, whatever the scope of the profile.
   std::optional<Profile> coverage_;
   MessageLog messages_;
   std::optional<CyclesBurnt> cycles_;
@@ -134,7 +137,8 @@ class Session {
   Work work_ = Work::setup;
   /// The subnet numbers its calls again after a rollback, so to a profile it is then another source.
   std::uint64_t rollbacks_ = 0;
-  std::size_t traps_ = 0;
+  /// How many traps the work in hand has had. Only the first few are shown.
+  std::size_t traps_in_work_ = 0;
   /// The messages of the last few traps that were shown, the latest first.
   std::deque<std::string> shown_traps_;
   std::chrono::steady_clock::time_point next_progress_;
