@@ -7,7 +7,7 @@ namespace tally::server {
 
 /// Its constructor throws Error, naming the variable.
 struct Environment {
-  /// `default_version` is PocketIC's major one.
+  /// `default_version` is the major version of PocketIC to follow unless the environment names another.
   explicit Environment(std::uint32_t default_version);
 
   /// Such as "16.1.0".

@@ -31,7 +31,7 @@ struct Given {
   NetworkOptions network;
 };
 
-/// These are named as the launcher's are.
+/// These flags have the names that `icp` passes to its launcher.
 CLI::App* add_network_flags(CLI::App& app, NetworkOptions& network, std::uint16_t& control_port) {
   CLI::App* group = app.add_option_group("For a local network");
   group->add_option("--state,--state-dir", network.state_folder, "Resume this folder, and save to it")
@@ -46,12 +46,12 @@ CLI::App* add_network_flags(CLI::App& app, NetworkOptions& network, std::uint16_
   return group;
 }
 
-/// What `icp` may ask for and tally cannot give.
+/// Refuses an interface of another version. A newer `icp` may pass more flags, so those get only a warning.
 void check_launcher_flags(const Given& given, std::vector<std::string> others) {
   if (!given.interface_version.starts_with("1."))
     throw Error(
         fmt::format("--interface-version: tally-server speaks version 1, and not {:.100}", given.interface_version));
-  // It asks for PocketIC's own log. Canisters' prints and the server's errors are always written.
+  // --verbose asks for PocketIC's own log. Canisters' prints and the server's errors are always written.
   std::erase(others, "--verbose");
   if (!others.empty())
     log("warning", fmt::format("these flags are unknown, and have no effect: {}", fmt::join(others, " ")));
@@ -88,7 +88,7 @@ std::variant<Flags, int> read_flags(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
+    return app.exit(error) == 0 ? 0 : kFailureStatus;
   }
 
   const bool is_launcher = !given.interface_version.empty();

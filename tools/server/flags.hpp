@@ -6,6 +6,9 @@
 
 namespace tally::server {
 
+/// The exit status for a mistake in the flags, a failed start, or a state that could not be saved.
+inline constexpr int kFailureStatus = 2;
+
 struct Flags {
   Environment environment;
   /// Empty for a server that waits for PocketIC's clients to make instances.

@@ -46,12 +46,13 @@ void check_writable(const std::filesystem::path& profile) {
   throw Error(fmt::format("TALLY_PROFILE: cannot write to {}: {}", folder.string(), std::strerror(errno)));
 }
 
+std::string host_in_url(const std::string& ip) {
+  if (ip == "127.0.0.1" || ip == "0.0.0.0") return "localhost";
+  return ip.find(':') != std::string::npos ? "[" + ip + "]" : ip;
+}
+
 void announce_network(const Address& gateway, std::uint16_t control_port) {
-  const bool is_local = gateway.ip == "127.0.0.1" || gateway.ip == "0.0.0.0";
-  const std::string host = is_local                                    ? "localhost"
-                           : gateway.ip.find(':') != std::string::npos ? "[" + gateway.ip + "]"
-                                                                       : gateway.ip;
-  std::printf("http://%s:%u\n", host.c_str(), gateway.port);
+  std::printf("http://%s:%u\n", host_in_url(gateway.ip).c_str(), gateway.port);
   std::fflush(stdout);
   write_log(fmt::format(
       "The local network is ready. Its keys are public test keys. PocketIC's routes are on port {}.\n", control_port));
@@ -104,7 +105,7 @@ int serve(const Flags& flags) {
 
   PortFile port_file;
   try {
-    if (!start(flags, service, control.port(), port_file)) return service.stop() ? 0 : 2;
+    if (!start(flags, service, control.port(), port_file)) return service.stop() ? 0 : kFailureStatus;
   } catch (const Error&) {
     // A state folder would otherwise stay marked as in use.
     service.stop();
@@ -117,7 +118,7 @@ int serve(const Flags& flags) {
   const bool is_all_saved = service.stop();
   port_file.remove();
   if (!profile.path.empty()) service.save_profile(profile.path);
-  return is_all_saved ? 0 : 2;
+  return is_all_saved ? 0 : kFailureStatus;
 }
 
 }  // namespace
@@ -126,14 +127,14 @@ int serve(const Flags& flags) {
 int main(int argc, char** argv) {
   using namespace tally::server;
   fill_closed_streams();
-  int status = 2;
+  int status = kFailureStatus;
   try {
     const std::variant<Flags, int> flags = read_flags(argc, argv);
     status = std::holds_alternative<int>(flags) ? std::get<int>(flags) : serve(std::get<Flags>(flags));
   } catch (const std::exception& error) {
     log("error", error.what());
   }
-  // Connections may still be open on other threads, which static destructors would pull the ground from.
+  // Connections may still be open on other threads, and use objects that static destructors would destroy.
   std::fflush(nullptr);
   _exit(status);
 }

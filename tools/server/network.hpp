@@ -7,17 +7,18 @@
 
 namespace tally::server {
 
-/// The PocketIC that it follows unless it is told another. It counts by today's prices.
+/// The major version of PocketIC that a local network follows by default. That version counts by today's prices.
 inline constexpr std::uint32_t kNetworkVersion = 16;
 
 struct NetworkOptions {
   Address gateway{};
   std::vector<std::string> domains{};
-  /// Of kinds as `icp` spells them, such as "verified-application". None means one application subnet.
+  /// The kinds of its subnets as `icp` spells them, such as "verified-application". None means one application subnet.
   std::vector<std::string> subnets{};
   std::uint64_t artificial_delay_ms = 0;
-  /// Each is empty if there is none. `icp` and the network tell each other things through files in the second.
+  /// Empty if there is none.
   std::string state_folder{};
+  /// Where the network writes status.json for `icp`, and `icp` lists its custom domains. Empty if there is none.
   std::string status_folder{};
 };
 

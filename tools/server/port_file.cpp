@@ -12,10 +12,13 @@
 
 namespace tally::server {
 
+/// Writes and locks a draft, and links it to the path, which fails if a file is there. If that file can be locked, its
+/// server is gone, and the draft replaces it. No descriptor is closed, since that would give up its lock.
 bool PortFile::claim(const std::string& path, int port) {
   const std::string draft = fmt::format("{}.{}", path, getpid());
   write_file(draft, fmt::format("{}\n", port));
-  flock(open(draft.c_str(), O_RDONLY | O_CLOEXEC), LOCK_EX);
+  const int own = open(draft.c_str(), O_RDONLY | O_CLOEXEC);
+  flock(own, LOCK_EX);
   bool is_ours = link(draft.c_str(), path.c_str()) == 0;
   while (!is_ours) {
     const int other = open(path.c_str(), O_RDONLY | O_CLOEXEC);

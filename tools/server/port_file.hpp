@@ -5,7 +5,8 @@
 
 namespace tally::server {
 
-/// It appears whole, and stays locked for as long as its server lives, so a file that a killed server left can be told.
+/// The file appears with its contents complete. It stays locked for as long as its server lives, so an unlocked one is
+/// known to be left over from a server that was killed.
 class PortFile {
  public:
   /// Gives false if a running server has the file. Throws Error.

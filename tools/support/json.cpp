@@ -40,7 +40,8 @@ class ExactBuilder final : public nlohmann::json_sax<Json> {
 
  private:
   bool add(Json value) {
-    if (++values_ > kMostJsonValues) throw Error(fmt::format("there are more than {} JSON values", kMostJsonValues));
+    ++values_;
+    if (values_ > kMostJsonValues) throw Error(fmt::format("there are more than {} JSON values", kMostJsonValues));
     if (!open_.empty() && open_.back()->is_array()) next_ = &open_.back()->emplace_back();
     *next_ = std::move(value);
     return true;

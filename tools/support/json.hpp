@@ -9,7 +9,8 @@ namespace tally::support {
 
 using Json = nlohmann::json;
 
-/// Integers too large for 64 bits become strings of their digits, and not doubles. No text is null. Throws Error.
+/// Integers too large for 64 bits become strings of their digits, and not doubles. An empty text gives null.
+/// Throws Error.
 Json parse_json(std::string_view text);
 std::string to_text(const Json& json);
 

@@ -5,6 +5,7 @@
 #include <openssl/sha.h>
 #include <unistd.h>
 
+#include <cassert>
 #include <cstring>
 #include <ostream>
 
@@ -54,7 +55,8 @@ class NewFiles {
   NewFiles& operator=(const NewFiles&) = delete;
   ~NewFiles() {
     std::error_code ignored;
-    for (; !made_.empty(); made_.pop_back()) fs::remove(made_.back(), ignored);
+    // The latest goes first, so that each folder is empty by its turn.
+    for (auto path = made_.rbegin(); path != made_.rend(); ++path) fs::remove(*path, ignored);
   }
 
   void make_folder(const fs::path& folder) {
@@ -158,6 +160,7 @@ class PartFile {
 };
 
 bool is_all_zeros(ByteView bytes) {
+  assert(bytes.size() <= kPageBytes);
   static const Bytes zeros(kPageBytes);
   return std::memcmp(bytes.data(), zeros.data(), bytes.size()) == 0;
 }
@@ -175,6 +178,8 @@ void for_each_used_run(ByteView piece, Visit visit) {
   if (start < piece.size()) visit(start, piece.subspan(start));
 }
 
+/// Sends the file in pieces. To skip zeros, it jumps over the holes of a sparse file, and leaves out the empty pages of
+/// what it does read.
 void read_part(const Part& part, const fs::path& folder, std::uint64_t size, SnapshotFolder::Zeros zeros,
                const SnapshotFolder::Sink& sink) {
   if (size == 0) return;

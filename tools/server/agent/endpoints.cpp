@@ -33,7 +33,7 @@ Reply status() {
                      {"replica_health_status", Cbor::text("healthy")}});
 }
 
-/// These name no canister, so any effective id will do.
+/// Calls of these methods name no canister, so any effective id will do.
 bool is_about_a_subnet(const Call& call) {
   return call.canister == Principal::management() &&
          (call.method == "create_canister" || call.method == "provisional_create_canister_with_cycles" ||
@@ -55,7 +55,7 @@ RoutedCall route_at(Instance& instance, Call call, EffectiveId effective) {
   return route(instance, std::move(call), effective);
 }
 
-/// Gives why the call was refused, if it was. One that is sent again does nothing.
+/// Gives why the call was refused, if it was. A request that is sent again does nothing.
 std::optional<Reject> submit(Instance& instance, const Endpoint& endpoint, const Envelope& request, Call call) {
   request.check_time(instance.clock.now());
   if (instance.requests.is_known(request.request_id())) return std::nullopt;
@@ -74,6 +74,7 @@ Reply asynchronous_call(Instance& instance, const Endpoint& endpoint, const Enve
   return refusal ? cbor_reply(members_of(*refusal)) : Reply{202};
 }
 
+/// Submits the call, and waits for a certificate of its response. If that takes too long, 202 tells the agent to poll.
 Reply synchronous_call(Instance& instance, const Endpoint& endpoint, const Envelope& request) {
   Call call = request.call();
   check_effective_id(call, endpoint.effective);

@@ -7,6 +7,7 @@
 #include "runtime/certification/subnet_keys.hpp"
 #include "runtime/certification/verification.hpp"
 #include "tools/server/agent/signatures.hpp"
+#include "tools/server/instance/clock.hpp"
 
 namespace tally::server {
 namespace {
@@ -14,8 +15,8 @@ namespace {
 using runtime::Cbor;
 
 constexpr std::size_t kNonceBytes = 32;
-constexpr std::size_t kDelegations = 20;
-constexpr std::size_t kTargets = 1000;
+constexpr std::size_t kMostDelegations = 20;
+constexpr std::size_t kMostTargets = 1000;
 /// Five minutes, and one more for a client whose clock is ahead.
 constexpr std::uint64_t kLongestLife = 360'000'000'000;
 
@@ -72,8 +73,9 @@ void Envelope::authenticate() {
 }
 
 ByteView Envelope::follow_delegations(ByteView sender_key, const Cbor::Items& chain) {
-  if (chain.size() > kDelegations)
-    throw Error(fmt::format("Invalid delegation: the chain has {} links, and may have {}", chain.size(), kDelegations));
+  if (chain.size() > kMostDelegations)
+    throw Error(
+        fmt::format("Invalid delegation: the chain has {} links, and may have {}", chain.size(), kMostDelegations));
   std::set<std::string_view> keys{text_of(sender_key)};
   ByteView key = sender_key;
   for (const Cbor& link : chain) {
@@ -96,8 +98,8 @@ void Envelope::add_restrictions(const Cbor& delegation) {
   }
   const Cbor* targets = delegation.find("targets");
   if (targets == nullptr) return;
-  if (targets->items().size() > kTargets)
-    throw Error(fmt::format("Invalid delegation: it has more than {} targets", kTargets));
+  if (targets->items().size() > kMostTargets)
+    throw Error(fmt::format("Invalid delegation: it has more than {} targets", kMostTargets));
   std::set<Principal> allowed;
   for (const Cbor& target : targets->items()) {
     const Principal canister = target.as_principal();
@@ -126,7 +128,7 @@ void Envelope::check_target(const Principal& canister) const {
 /// Agents know the first words of these errors, and then ask for the network's time.
 void Envelope::check_time(std::uint64_t now) const {
   if (!is_validated_ || (!is_update_ && sender_ == Principal::anonymous())) return;
-  const std::uint64_t latest = now + std::min(kLongestLife, ~now);
+  const std::uint64_t latest = time_after(now, kLongestLife);
   if (expiry_ < now || expiry_ > latest) {
     throw Error(fmt::format(
         "Invalid request expiry: it is {} ns after 1970, and must be from {} to {}. The network's clock follows the "

@@ -19,7 +19,7 @@ class Envelope {
   [[nodiscard]] const Principal& sender() const { return sender_; }
   [[nodiscard]] std::uint64_t expiry() const { return expiry_; }
 
-  /// Of a `call` or a `query`.
+  /// The request must be a `call` or a `query`.
   [[nodiscard]] Call call() const;
   /// Checks that its delegations, if any, are for this canister.
   void check_target(const Principal& canister) const;
@@ -38,7 +38,7 @@ class Envelope {
   runtime::Hash request_id_;
   Principal sender_;
   std::uint64_t expiry_;
-  /// What all its delegations allow.
+  /// The canisters that all its delegations allow. It is empty if none of them names targets.
   std::optional<std::set<Principal>> targets_;
   std::uint64_t delegation_expiry_ = ~std::uint64_t{0};
 };

@@ -106,7 +106,8 @@ void RequestStatuses::restore(const Json& list) {
                     principal_member(saved, "effective_id"),
                     static_cast<std::uint64_t>(number_member(saved, "expiry"))};
     const Ticket ticket{static_cast<std::uint64_t>(number_member(saved, "ticket"))};
-    if (statuses_.emplace(runtime::hash_in(id), Status{sent, ticket}).second) waiting_.push_back(runtime::hash_in(id));
+    const bool is_new = statuses_.emplace(runtime::hash_in(id), Status{sent, ticket}).second;
+    if (is_new) waiting_.push_back(runtime::hash_in(id));
   }
   // This throws for a ticket that the subnet has not issued.
   collect_responses();

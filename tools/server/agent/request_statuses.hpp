@@ -32,7 +32,7 @@ class RequestStatuses {
 
   RequestStatuses(Subnet& subnet, const RoundClock& clock) : subnet_(subnet), clock_(clock) {}
 
-  /// The call is not known yet. Gives why it was refused, if it was.
+  /// The call must not be known yet. Gives why it was refused, if it was.
   std::optional<Reject> submit(const RequestId& id, const Sent& sent, Call call);
   /// Null if the call is unknown or done.
   const Status* find(const RequestId& id);
@@ -46,6 +46,7 @@ class RequestStatuses {
   void restore(const Json& list);
 
  private:
+  /// `id` is the first bytes of the request id, and `sender` is a hash.
   struct Done {
     std::uint64_t id;
     std::uint32_t sender;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 
 #include "tally/text.hpp"
 
@@ -15,8 +16,8 @@ using runtime::Label;
 using runtime::Path;
 using runtime::RangesAt;
 
-constexpr std::size_t kPaths = 1000;
-constexpr std::size_t kLabels = 127;
+constexpr std::size_t kMostPaths = 1000;
+constexpr std::size_t kMostLabels = 127;
 
 /// A label that is "*" in a form stands for any.
 bool has_form(const Path& path, std::initializer_list<std::string_view> form) {
@@ -82,6 +83,7 @@ class StateReader {
     if (certifier_.is_root(home_)) visit(home_, root_alias());
   }
 
+  /// Any allowed path under /subnet adds all the subnets. The certificate later prunes what was not asked for.
   void read_subnets(const Path& path) {
     if (has_form(path, {"subnet", "*", "metrics"})) return read_metrics(path);
     if (has_form(path, {"subnet", "*", "canister_ranges"})) {
@@ -90,7 +92,8 @@ class StateReader {
                !(ends_at(path, 4, {"public_key"}) && path[2].bytes == "node")) {
       no_such_path(path);
     }
-    if (std::exchange(has_subnets_, true)) return;
+    if (has_subnets_) return;
+    has_subnets_ = true;
     const runtime::NodeKey key(home_.subnet);
     for_each_subnet([&](const IdRange& subnet, const Principal& id) {
       certifier_.describe(subnet, id, state_);
@@ -113,7 +116,8 @@ class StateReader {
 
   void read_metrics(const Path& path) {
     if (!endpoint_.effective.is_subnet || path[1] != endpoint_.effective.id) no_such_path(path);
-    if (std::exchange(has_metrics_, true)) return;
+    if (has_metrics_) return;
+    has_metrics_ = true;
     const Subnet& subnet = instance_.subnet;
     std::uint64_t canisters = 0;
     std::uint64_t bytes = 0;
@@ -219,8 +223,9 @@ class StateReader {
 }  // namespace
 
 Bytes UnsignedCertificate::sign() && {
-  const IdRange& subnet = *std::ranges::find(subnets, signer, &IdRange::subnet);
-  return Certifier(subnets).certify(subnet, std::move(state), std::move(paths), time, ranges);
+  const auto subnet = std::ranges::find(subnets, signer, &IdRange::subnet);
+  assert(subnet != subnets.end());
+  return Certifier(subnets).certify(*subnet, std::move(state), std::move(paths), time, ranges);
 }
 
 const IdRange& subnet_at(const Instance& instance, const EffectiveId& effective) {
@@ -236,10 +241,10 @@ const IdRange& subnet_at(const Instance& instance, const EffectiveId& effective)
 
 std::vector<Path> requested_paths(const Envelope& request) {
   const Cbor::Items& list = request.content()["paths"].items();
-  if (list.size() > kPaths) throw Error(fmt::format("'paths' has more than {} paths", kPaths));
+  if (list.size() > kMostPaths) throw Error(fmt::format("'paths' has more than {} paths", kMostPaths));
   std::vector<Path> paths;
   for (const Cbor& labels : list) {
-    if (labels.items().size() > kLabels) throw Error(fmt::format("a path has more than {} labels", kLabels));
+    if (labels.items().size() > kMostLabels) throw Error(fmt::format("a path has more than {} labels", kMostLabels));
     Path& path = paths.emplace_back();
     for (const Cbor& label : labels.items()) path.emplace_back(label.as_bytes());
   }

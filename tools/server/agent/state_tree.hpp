@@ -13,7 +13,7 @@ struct Endpoint {
   runtime::RangesAt ranges = runtime::RangesAt::subnet;
 };
 
-/// It needs the instance no longer, so that other requests need not wait for its signature.
+/// All that a certificate is made from. It is signed outside the instance's turn, so that other requests need not wait.
 struct UnsignedCertificate {
   std::vector<IdRange> subnets;
   Principal signer;

@@ -14,15 +14,15 @@ namespace {
 
 using candid::Value;
 
-/// As on the network, whose gateways also pass on a longer stream than this without verifying it.
 constexpr int kMostChunks = 1000;
+/// A longer stream is passed on without being verified, as the network's gateways do.
 constexpr int kVerifiedChunks = 4;
 constexpr std::size_t kBodyBytes = std::size_t{512} << 20;
 constexpr std::size_t kHeaderBytes = 64 << 10;
 constexpr std::chrono::seconds kPatienceForUpdate{300};
 constexpr std::chrono::seconds kBetweenLooksForStop{1};
 
-/// They are about one connection, and the gateway writes its own.
+/// These headers are about one connection, and the gateway writes its own.
 constexpr std::string_view kConnectionHeaders[] = {"connection", "content-length", "keep-alive", "transfer-encoding",
                                                    "upgrade"};
 
@@ -47,16 +47,19 @@ Bytes encoded(const Request& request, bool is_query) {
   return candid::encode({record}, kRequest);
 }
 
+int http_status_of(const Reject& reject) {
+  const bool is_missing =
+      reject.code() == RejectCode::destination_invalid || reject.error == ErrorCode::canister_wasm_module_not_found;
+  if (is_missing) return 404;
+  const bool is_paused = reject.code() == RejectCode::sys_transient || reject.error == ErrorCode::canister_stopped ||
+                         reject.error == ErrorCode::canister_stopping;
+  return is_paused ? 503 : 502;
+}
+
 Value first_value(const Response& response, std::string_view method) {
-  if (const std::optional<Reject>& reject = response.reject) {
-    const bool is_missing =
-        reject->code() == RejectCode::destination_invalid || reject->error == ErrorCode::canister_wasm_module_not_found;
-    const bool is_paused = reject->code() == RejectCode::sys_transient ||
-                           reject->error == ErrorCode::canister_stopped ||
-                           reject->error == ErrorCode::canister_stopping;
-    const int status = is_missing ? 404 : is_paused ? 503 : 502;
-    throw HttpError(status, fmt::format("The call of {:.200} was rejected: {}", method, reject->message));
-  }
+  if (const std::optional<Reject>& reject = response.reject)
+    throw HttpError(http_status_of(*reject),
+                    fmt::format("The call of {:.200} was rejected: {}", method, reject->message));
   candid::Values values = candid::decode(response.reply);
   if (values.empty()) throw Error("the reply has no value");
   return std::move(values.front());
@@ -110,7 +113,7 @@ struct ContentRange {
   std::uint64_t total = 0;
 };
 
-/// Other requests may run between its calls, as on the network.
+/// The calls to a canister that answer one HTTP request. Other requests may run between them, as on the network.
 class Visit {
  public:
   Visit(Instance& instance, const Destination& destination, std::stop_token stop)
@@ -119,6 +122,8 @@ class Visit {
         is_raw_(destination.is_raw),
         verifier_{destination.canister.value()} {}
 
+  /// Asks by a query, and again by an update if the canister says so. It then fetches any further chunks, and verifies
+  /// the result.
   Reply response_to(const Request& request) {
     Value response = query("http_request", encoded(request, true));
     const Value* upgrade = response.optional_field("upgrade");

@@ -14,7 +14,7 @@ namespace {
 
 /// An object such as `Empty{}`, or a list of strings, which has no type.
 struct Node {
-  /// Of the field that it is.
+  /// The name of the field that holds it.
   std::string_view name{};
   std::string_view type{};
   std::vector<Node> fields{};
@@ -80,7 +80,8 @@ class Parser {
     expect('"');
     const std::size_t end = text_.find('"', position_);
     if (end == std::string_view::npos) fail("the end of a string");
-    const std::size_t start = std::exchange(position_, end + 1);
+    const std::size_t start = position_;
+    position_ = end + 1;
     return std::string(text_.substr(start, end - start));
   }
 
@@ -89,16 +90,20 @@ class Parser {
     if (depth > kDeepest) fail("less nesting");
     Node node;
     if (take('[')) {
-      for (; !take(']'); take(',')) node.strings.push_back(string());
+      while (!take(']')) {
+        node.strings.push_back(string());
+        take(',');
+      }
       return node;
     }
     node.type = word();
     expect('{');
-    for (; !take('}'); take(',')) {
+    while (!take('}')) {
       const std::string_view name = word();
       expect(':');
       node.fields.push_back(value(depth + 1));
       node.fields.back().name = name;
+      take(',');
     }
     return node;
   }

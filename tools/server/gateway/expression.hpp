@@ -17,7 +17,7 @@ struct Certification {
   /// Empty if the request is not certified.
   std::optional<OfRequest> request;
   Names response_headers;
-  /// Whether the certified headers are all but those.
+  /// Whether the certified headers are all but `response_headers`.
   bool excludes_headers = false;
 };
 

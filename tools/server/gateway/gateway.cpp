@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "tally/text.hpp"
 #include "tools/server/agent/endpoints.hpp"
 #include "tools/server/gateway/canister_site.hpp"

@@ -32,14 +32,15 @@ Json Gateways::start(const Json& config, std::uint64_t instance_id, const std::s
   if (const Json* domains = optional_member(config, "domains")) gateway->domains = *domains;
   const std::uint16_t port = gateway->listener.port();
   const std::lock_guard lock(mutex_);
-  const std::uint64_t id = started_++;
+  const std::uint64_t id = started_;
+  ++started_;
   running_[id] = std::move(gateway);
   return {{"instance_id", id}, {"port", port}};
 }
 
 void Gateways::stop(std::uint64_t id) {
   std::unique_lock lock(mutex_);
-  // It is destroyed without the lock, since it waits for its requests.
+  // The gateway is destroyed after the lock is released, since its destructor waits for its requests.
   const auto gateway = running_.extract(id);
   lock.unlock();
   if (gateway) gateway.mapped()->site.stop_waiting();

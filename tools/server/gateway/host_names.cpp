@@ -43,7 +43,7 @@ HostNames::HostNames(const std::vector<std::string>& domains, std::string custom
 
 std::optional<Destination> HostNames::resolve(std::string_view host) const {
   const auto is_domain = [&](std::string_view name) { return std::ranges::count(domains_, name) != 0; };
-  // A page cannot point an address at this machine, as it can a name of its own.
+  // Any IP address is safe to serve: DNS rebinding lets a foreign page reach this machine only under a name.
   if (is_domain(host) || is_ip_address(host)) return Destination{};
 
   const std::size_t dot = std::min(host.find('.'), host.size());

@@ -47,7 +47,7 @@ std::string time_of_day(std::uint64_t time) {
                      milliseconds % 1000);
 }
 
-/// Its first group, with the whole as a tooltip.
+/// The id's first five characters, with the whole id as a tooltip.
 std::string shortened(const Principal& id) {
   const std::string text = id.text();
   return fmt::format(R"(<span title="{}">{:.5}…</span>)", text, text);

@@ -8,14 +8,14 @@
 namespace tally::server {
 
 struct Execution {
-  /// The subnet's.
+  /// The subnet's time.
   std::uint64_t time;
   Principal canister;
   Principal caller;
   Entry entry;
   std::string method;
   std::uint64_t call_context;
-  /// At its end.
+  /// The two counters as they stood at its end.
   std::uint64_t counter_0;
   std::uint64_t counter_1;
   Cycles cycles;
@@ -30,10 +30,10 @@ class RecentExecutions {
   void add(const MessageRecord& record, std::uint64_t time) {
     constexpr std::size_t kTextBytes = 300;
     if (latest_.size() == kKept) latest_.pop_back();
-    const std::uint64_t after_the_end = record.heap_page_instructions;
+    const std::uint64_t charged_after_end = record.heap_page_instructions;
     latest_.push_front({time, record.canister, record.caller, record.entry, record.method.substr(0, kTextBytes),
-                        record.call_context, record.instructions - after_the_end,
-                        record.call_context_instructions - after_the_end, record.cycles,
+                        record.call_context, record.instructions - charged_after_end,
+                        record.call_context_instructions - charged_after_end, record.cycles,
                         record.trap ? record.trap->message.substr(0, kTextBytes) : ""});
   }
 

@@ -185,6 +185,8 @@ Headers certified_headers(const Reply& response, const Certification& certificat
   return headers;
 }
 
+/// The tree must have an empty leaf at `expr_path`, below the hashes of the expression, the request and the response.
+/// This goes down one label at a time, so that an error can say which of them differs.
 void verify_version_2(const HashTree& tree, const Cbor& expression_path, const Request& request, Reply& response) {
   const std::string* expression = find_header(response.headers, kExpressionHeader);
   if (expression == nullptr) throw Error("the response has no IC-CertificateExpression header");

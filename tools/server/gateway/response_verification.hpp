@@ -7,7 +7,7 @@ namespace tally::server {
 
 struct Verifier {
   Principal canister;
-  /// The subnet's.
+  /// The subnet's time, which the certificate's must be near.
   std::uint64_t time = 0;
   /// Whether the canister's metadata says that it supports version 2.
   bool needs_version_2 = false;

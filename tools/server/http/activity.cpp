@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <cassert>
 
 namespace tally::server {
 namespace {
@@ -22,7 +23,9 @@ void Activity::begin(int socket) {
 
 void Activity::end(int socket) {
   const std::lock_guard lock(mutex_);
-  sockets_.erase(sockets_.find(socket));
+  const auto found = sockets_.find(socket);
+  assert(found != sockets_.end());
+  sockets_.erase(found);
   last_seen_ = Clock::now();
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <microhttpd.h>
 
+#include <cassert>
 #include <condition_variable>
 #include <cstdlib>
 #include <utility>
@@ -23,7 +24,7 @@ constexpr std::size_t kDiscardedBytes = std::size_t{64} << 20;
 /// One request, from its first line to its reply.
 struct Exchange {
   Request request;
-  /// Of its connection. It is -1 until the headers have come.
+  /// Its connection's descriptor. It is -1 until the headers have come.
   int socket = -1;
   std::size_t body_limit = 0;
   std::size_t body_bytes = 0;
@@ -113,7 +114,12 @@ class Listener::Daemon {
     Exchange& exchange = *static_cast<Exchange*>(*context);
     if (exchange.is_lost) return MHD_NO;
     if (exchange.socket < 0) return daemon.begin(connection, exchange, method);
-    if (*piece_size != 0) return daemon.receive(exchange, {piece, std::exchange(*piece_size, 0)});
+    if (*piece_size != 0) {
+      const std::string_view body(piece, *piece_size);
+      // This tells the library that the whole piece has been taken.
+      *piece_size = 0;
+      return daemon.receive(exchange, body);
+    }
     if (exchange.reply) return send(connection, std::move(*exchange.reply));
     return daemon.hand_to_worker(connection, exchange);
   } catch (const std::exception&) {
@@ -136,7 +142,9 @@ class Listener::Daemon {
     } catch (const std::exception&) {
       exchange.reply = site_.refusal(current_failure());
     }
-    return announced > exchange.body_limit + kDiscardedBytes ? send(connection, std::move(*exchange.reply)) : MHD_YES;
+    if (announced <= exchange.body_limit + kDiscardedBytes) return MHD_YES;
+    assert(exchange.reply && "a body over the limit has been refused");
+    return send(connection, std::move(*exchange.reply));
   }
 
   MHD_Result receive(Exchange& exchange, std::string_view piece) {

@@ -15,13 +15,13 @@ class Site {
 
   /// Sees a request before its body, and gives the most bytes that the body may have. It must not block.
   [[nodiscard]] virtual std::size_t admit(const Request& head) const = 0;
-  /// On any number of threads at once.
+  /// It is called on any number of threads at once.
   virtual Reply serve(Request request) = 0;
   [[nodiscard]] virtual Reply refusal(const HttpError& error) const = 0;
 };
 
 struct Address {
-  /// Of IPv4 or IPv6.
+  /// An IPv4 or IPv6 address.
   std::string ip = "127.0.0.1";
   /// Zero for any free one.
   std::uint16_t port = 0;

@@ -60,7 +60,9 @@ std::string Request::host() const {
 }
 
 std::string host_of(std::string_view authority) {
-  return lower_case(authority.substr(0, authority.starts_with('[') ? authority.find(']') + 1 : authority.find(':')));
+  // An IPv6 address has colons of its own, and so stands in brackets.
+  const std::size_t end = authority.starts_with('[') ? authority.find(']') + 1 : authority.find(':');
+  return lower_case(authority.substr(0, end));
 }
 
 bool is_loopback(std::string_view host) { return host == "127.0.0.1" || host == "localhost" || host == "[::1]"; }

@@ -56,7 +56,7 @@ class Workers {
       --idle_;
       lock.unlock();
       job();
-      // What it holds may take long to destroy.
+      // What the job holds may take long to destroy, so that is done without the lock.
       job = nullptr;
       lock.lock();
       ++idle_;

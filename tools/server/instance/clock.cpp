@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <limits>
-
 namespace tally::server {
 
 void RoundClock::set_time(std::uint64_t time) {
@@ -20,7 +18,7 @@ void RoundClock::set_certified_time(std::uint64_t time) {
 
 void RoundClock::tick() {
   // No two rounds have the same time.
-  if (now_ == subnet_.time() && now_ != std::numeric_limits<std::uint64_t>::max()) ++now_;
+  if (now_ == subnet_.time()) now_ = time_after(now_, 1);
   subnet_.set_time(now_);
   ++rounds_;
   subnet_.tick();

@@ -1,9 +1,17 @@
 // PocketIC's two times: that of the next round, which a client sets, and that of the last, which queries see.
 #pragma once
 
+#include <algorithm>
+#include <limits>
+
 #include "tally/subnet.hpp"
 
 namespace tally::server {
+
+/// A time that would not fit in 64 bits becomes the latest that does.
+constexpr std::uint64_t time_after(std::uint64_t time, std::uint64_t nanoseconds) {
+  return time + std::min(nanoseconds, std::numeric_limits<std::uint64_t>::max() - time);
+}
 
 /// The subnet's own time is the last round's.
 class RoundClock {
@@ -16,7 +24,7 @@ class RoundClock {
   void set_certified_time(std::uint64_t time);
   /// Runs a round.
   void tick();
-  /// How many have run.
+  /// How many rounds have run.
   [[nodiscard]] std::uint64_t rounds() const { return rounds_; }
 
  private:

@@ -2,6 +2,7 @@
 // round to run could keep every request waiting.
 #pragma once
 
+#include <cassert>
 #include <condition_variable>
 #include <list>
 #include <mutex>
@@ -26,13 +27,14 @@ class FairLock {
 
   void unlock() {
     const std::lock_guard guard(mutex_);
+    assert(!line_.empty() && "the lock is held");
     line_.pop_front();
     if (!line_.empty()) line_.front().notify_one();
   }
 
  private:
   std::mutex mutex_;
-  /// The first has the lock.
+  /// An entry for each thread that holds the lock or waits for it. The first holds it.
   std::list<std::condition_variable> line_;
 };
 

@@ -98,6 +98,7 @@ void Instance::perform(const std::function<void()>& operation) {
   after_operation();
 }
 
+/// Takes a turn to look at `is_done`, and between turns sleeps until another thread has run a round.
 bool Instance::await(const std::function<void()>& begin, const std::function<bool()>& is_done,
                      std::chrono::seconds patience) {
   const auto deadline = Alarm::Clock::now() + patience;
@@ -117,6 +118,8 @@ bool Instance::await(const std::function<void()>& begin, const std::function<boo
   }
 }
 
+/// Passes on what the operation has changed: burnt cycles to the profile, and new rounds to the threads that wait for
+/// them. It then plans the next round and the next save.
 void Instance::after_operation() {
   if (commons.profile) {
     const CyclesBurnt burnt = subnet.cycles_burnt();
@@ -124,7 +127,8 @@ void Instance::after_operation() {
     reported_ = burnt;
   }
   std::unique_lock lock(progress_mutex_);
-  const bool has_progressed = std::exchange(announced_rounds_, clock.rounds()) != clock.rounds();
+  const bool has_progressed = announced_rounds_ != clock.rounds();
+  announced_rounds_ = clock.rounds();
   lock.unlock();
   if (has_progressed) announce_progress();
   live.plan_next_round();
@@ -153,7 +157,7 @@ void Instance::save() try {
   throw Error(fmt::format("the instance was not saved to {}: {}", folder->path(), error.what()));
 }
 
-/// The operations themselves have succeeded, and a later save may too.
+/// A failure is only logged, since the operations themselves have succeeded, and a later save may too.
 void Instance::try_to_save() try { save(); } catch (const Error& error) {
   log("error", error.what());
 }
@@ -169,6 +173,8 @@ void Instance::save_when_planned() try {
   log("error", error.what());
 }
 
+/// Without a folder there is nothing to save, so the running operation is simply cancelled. With one, this takes a last
+/// turn for the save, and cancels the running operation only if that keeps it waiting.
 void Instance::close() {
   if (!has_folder_) {
     is_closed_ = true;

@@ -19,7 +19,7 @@ namespace tally::server {
 /// What all of a server's instances share.
 struct Commons {
   CodeOptions code;
-  /// PocketIC's major one.
+  /// The major version of PocketIC that the server follows.
   std::uint32_t version = kDefaultVersion;
   /// Whether live mode makes outcalls for real.
   bool reaches_network = false;
@@ -76,7 +76,7 @@ class Instance : public std::enable_shared_from_this<Instance> {
   void save();
   void try_to_save();
   void save_when_planned();
-  /// Wakes those who `await`.
+  /// Wakes the threads that wait in `await`.
   void announce_progress();
 
   const Role role_;
@@ -88,6 +88,7 @@ class Instance : public std::enable_shared_from_this<Instance> {
   std::atomic<bool> is_closed_ = false;
   std::uint64_t rounds_at_save_ = 0;
   bool is_save_planned_ = false;
+  /// What had been burnt when the profile last heard of it.
   CyclesBurnt reported_ = subnet.cycles_burnt();
 
   std::mutex progress_mutex_;

@@ -21,8 +21,9 @@ InstanceFolder::InstanceFolder(const Json& request)
   if (state_.has_state()) read_notes();
 }
 
-/// PocketIC refuses such a folder unless it is told not to, since its subnets may then be of different moments. Here
-/// the state is always of one moment, and the crate's builder has no way to allow it, so the default is a warning.
+/// PocketIC refuses a folder that was left in use unless it is told not to, since its subnets may then be of different
+/// moments. Here the state is always of one moment, and the Rust crate's builder has no way to allow such a folder, so
+/// the default is a warning.
 void InstanceFolder::check_complete(const Json& request) const {
   const bool is_allowed = is_set_to(request, "incomplete_state", "Enabled", "Disabled");
   std::error_code ignored;

@@ -19,7 +19,7 @@ class InstanceFolder {
 
   /// Members that `notes` lacks stay as they were.
   void save(const Subnet& subnet, const Json& notes);
-  /// A mark in the folder says that an instance may have got further than the saved state. It needs a state.
+  /// A mark in the folder says that an instance may have got further than the saved state. There must be one.
   void mark_in_use() const;
   void unmark() const;
 
@@ -29,7 +29,7 @@ class InstanceFolder {
 
   std::string path_;
   StateFolder state_;
-  /// Those of other programs too.
+  /// The state's whole notes, with those of other programs.
   Json all_notes_ = Json::object();
 };
 

@@ -63,7 +63,7 @@ Subnet load_chosen_subnets(const Topology& topology, const std::string& first_pa
   StateFolder state(folder, StateFolder::Access::read);
   if (!state.has_state()) throw Error(fmt::format("Provided an empty state directory at path {}.", first_path));
   std::vector<IdRange> unclaimed = state.options().ranges;
-  // Those that name their subnet choose first.
+  // Requests that name a subnet by its seed choose first, so that those which take any of a kind cannot take theirs.
   for (const bool by_seed : {true, false}) {
     for (const RequestedSubnet& wanted : topology.requested()) {
       if (wanted.state_path.empty()) continue;

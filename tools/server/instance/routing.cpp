@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cassert>
+
 #include "tally/candid.hpp"
 
 namespace tally::server {
@@ -42,6 +44,8 @@ void add_main_network_subnet(Instance& instance, const Principal& canister) {
   instance.clock.tick();
 }
 
+/// The subnet that has the effective id. As in PocketIC, creating a canister at an id of the main network adds the
+/// subnet for that id.
 Principal subnet_for(Instance& instance, const Call& call, const Principal& effective_id) {
   const Subnet& subnet = instance.subnet;
   if (range_of_subnet(subnet, effective_id) != nullptr) return effective_id;
@@ -51,7 +55,9 @@ Principal subnet_for(Instance& instance, const Call& call, const Principal& effe
   if (effective_id == Principal::management())
     return range_of_canister(subnet, instance.topology.default_effective_id())->subnet;
   add_main_network_subnet(instance, effective_id);
-  return range_of_canister(subnet, effective_id)->subnet;
+  const IdRange* added = range_of_canister(subnet, effective_id);
+  assert(added != nullptr);
+  return added->subnet;
 }
 
 /// Empty if the request leaves it to the server.

@@ -126,7 +126,8 @@ void SubmittedCalls::restore(const Json& list) {
     if (const Json* response = optional_member(saved, "response")) call.response = read_response(*response);
     const std::size_t bytes = call.response ? call.response->reply.size() : 0;
     const Ticket ticket{static_cast<std::uint64_t>(number_member(saved, "ticket"))};
-    if (calls_.emplace(ticket, std::move(call)).second) remembered_bytes_ += bytes;
+    const bool is_new = calls_.emplace(ticket, std::move(call)).second;
+    if (is_new) remembered_bytes_ += bytes;
   }
 }
 

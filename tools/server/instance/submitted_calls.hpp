@@ -8,7 +8,7 @@
 
 namespace tally::server {
 
-/// Only the latest are remembered.
+/// Only the latest calls are remembered.
 class SubmittedCalls {
  public:
   struct Submitted {

@@ -1,6 +1,7 @@
 #include "tools/server/instance/subnet_kinds.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 namespace tally::server {
 namespace {
@@ -36,7 +37,12 @@ std::span<const KindOfSubnet> subnet_kinds() {
   return kinds;
 }
 
-const KindOfSubnet& about(SubnetKind kind) { return *std::ranges::find(subnet_kinds(), kind, &KindOfSubnet::kind); }
+const KindOfSubnet& about(SubnetKind kind) {
+  const std::span<const KindOfSubnet> kinds = subnet_kinds();
+  const auto found = std::ranges::find(kinds, kind, &KindOfSubnet::kind);
+  assert(found != kinds.end() && "each kind has a row");
+  return *found;
+}
 
 bool holds(const Ids& ids, const Principal& canister) {
   return canister_id(ids.first) <= canister && canister <= canister_id(ids.second);

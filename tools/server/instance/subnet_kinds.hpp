@@ -9,16 +9,16 @@ namespace tally::server {
 
 inline constexpr std::uint64_t kIdsPerSubnet = 1 << 20;
 
-/// The first and the last.
+/// A range of canister ids: its first and its last.
 using Ids = std::pair<std::uint64_t, std::uint64_t>;
 
 struct KindOfSubnet {
   SubnetKind kind;
-  /// In the request that creates an instance.
+  /// What it is called in the request that creates an instance.
   const char* key;
-  /// In the topology.
+  /// What it is called in the topology.
   const char* name;
-  /// On the main network, for a named subnet.
+  /// A named subnet's canister ids and its own id, as on the main network.
   std::vector<Ids> canister_ids = {};
   const char* subnet_id = nullptr;
 

@@ -148,6 +148,7 @@ void Topology::read_subnets(const Json& request) {
   }
 }
 
+/// Blocks of ids are handed out downwards. A block that overlaps another range is passed over, with all of that range.
 IdRange Topology::with_fresh_ids(IdRange range, const std::vector<IdRange>& others) {
   const auto overlaps = [&](const IdRange& other) { return other.first <= range.last && range.first <= other.last; };
   while (true) {

@@ -9,7 +9,7 @@
 namespace tally::server {
 
 struct RequestedSubnet {
-  /// Without its fresh ids.
+  /// It lacks `first` and `last`, which it gets when the subnet is made.
   IdRange range;
   /// Its `FromPath`; empty for a new subnet.
   std::string state_path;
@@ -25,12 +25,13 @@ class Topology {
   [[nodiscard]] std::uint64_t initial_time() const { return initial_.time; }
   /// Set if the instance is live from its start.
   [[nodiscard]] const std::optional<std::chrono::milliseconds>& live_delay() const { return live_delay_; }
-  /// Without any range.
+  /// The options of the Subnet, without any range.
   [[nodiscard]] SubnetOptions options(const CodeOptions& code) const;
   /// All the requested subnets, new. Throws Error if there is none.
   Subnet make_subnet(const CodeOptions& code);
-  /// These two serve a Subnet that was loaded instead. The first adds the requested subnets that have no state.
+  /// Adds the requested subnets that have no saved state to a Subnet that was loaded.
   void add_new_subnets(Subnet& subnet);
+  /// Takes the root subnet and the default effective id from the Subnet's ranges.
   void adopt(const Subnet& subnet);
 
   /// Its subnet gets the canisters that are not asked to be anywhere else.

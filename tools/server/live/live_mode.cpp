@@ -9,13 +9,13 @@
 namespace tally::server {
 namespace {
 
-/// As in PocketIC. It paces heartbeats, and timers that are always due.
+/// It paces heartbeats, and timers that are always due, as PocketIC does.
 constexpr std::chrono::milliseconds kBetweenIdleRounds{100};
 constexpr std::chrono::seconds kPauseAfterFailure{1};
 constexpr std::chrono::seconds kPatienceForThread{30};
 /// The wall's clock may be set, so a long sleep is taken in parts.
 constexpr std::uint64_t kLongestSleep = 60'000'000'000;
-/// After these, other requests get their turn.
+/// After this many rounds in one turn, other requests get theirs.
 constexpr int kHurriedRounds = 10;
 
 /// The outcall may have timed out or been mocked meanwhile, and the instance may be gone.
@@ -68,7 +68,7 @@ void LiveMode::follow_wall() {
   if (!is_on_) return;
   const std::uint64_t wall = wall_time();
   note_lead(wall);
-  instance_.clock.set_certified_time(wall + std::min(lead_, ~wall));
+  instance_.clock.set_certified_time(time_after(wall, lead_));
 }
 
 void LiveMode::hurry(const std::function<bool()>& is_done) {
@@ -89,12 +89,13 @@ void LiveMode::plan_next_round() {
   alarm_.set(next_round());
 }
 
+/// As soon as the delay allows if a message is queued, or else when something next falls due. Empty if nothing will.
 std::optional<LiveMode::Clock::time_point> LiveMode::next_round() const {
   if (instance_.subnet.queued_messages() != 0) return not_before_;
   const std::optional<std::uint64_t> due = instance_.subnet.next_due_time();
   if (!due) return std::nullopt;
   const std::uint64_t wall = wall_time();
-  const std::uint64_t now = std::max(instance_.clock.now(), wall + std::min(lead_, ~wall));
+  const std::uint64_t now = std::max(instance_.clock.now(), time_after(wall, lead_));
   const std::chrono::nanoseconds sleep(std::min(*due - std::min(*due, now), kLongestSleep));
   return std::max({Clock::now() + sleep, not_before_, not_idly_before_});
 }
@@ -109,7 +110,7 @@ void LiveMode::run_planned_round() try {
       if (Clock::now() < not_idly_before_) return;
       not_idly_before_ = Clock::now() + kBetweenIdleRounds;
     }
-    // If the round throws, this stays, and keeps it from failing again and again at full speed.
+    // If the round throws, this pause stays, and keeps it from failing again and again at full speed.
     not_before_ = Clock::now() + kPauseAfterFailure;
     instance_.clock.tick();
     not_before_ = Clock::now() + delay_;

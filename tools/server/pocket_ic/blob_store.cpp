@@ -10,7 +10,7 @@ namespace tally::server {
 namespace {
 
 constexpr std::size_t kBlobStoreBytes = std::size_t{2} << 30;
-constexpr std::size_t kBlobs = 10'000;
+constexpr std::size_t kMostBlobs = 10'000;
 
 }  // namespace
 
@@ -20,8 +20,10 @@ std::string BlobStore::add(std::string contents) {
   const std::lock_guard lock(mutex_);
   bytes_ += contents.size();
   blobs_.emplace_back(id, std::make_shared<const std::string>(std::move(contents)));
-  for (; bytes_ > kBlobStoreBytes || blobs_.size() > kBlobs; blobs_.pop_front())
+  while (bytes_ > kBlobStoreBytes || blobs_.size() > kMostBlobs) {
     bytes_ -= blobs_.front().second->size();
+    blobs_.pop_front();
+  }
   return to_hex(id);
 }
 

@@ -1,20 +1,20 @@
 #include "tools/server/pocket_ic/control_port.hpp"
 
-#include <fmt/core.h>
-
 #include "tally/file.hpp"
 
 namespace tally::server {
 namespace {
 
 constexpr std::size_t kLongestPath = 512;
+constexpr std::size_t kBlobBytes = std::size_t{1} << 30;
+constexpr std::size_t kJsonBytes = std::size_t{32} << 20;
 
-/// Both before and after unzipping.
+/// It holds both before and after unzipping.
 std::size_t body_limit(const Request& request) {
-  return request.path().starts_with("/blobstore") ? std::size_t{1} << 30 : std::size_t{32} << 20;
+  return request.path().starts_with("/blobstore") ? kBlobBytes : kJsonBytes;
 }
 
-/// A browser sends one of the first two with a page's request, and the page's own host after DNS rebinding.
+/// A browser adds Origin or Sec-Fetch-Site to a page's request. After DNS rebinding, the Host is still the page's own.
 bool may_be_from_a_page(const Request& request) {
   return request.header("Origin") != nullptr || request.header("Sec-Fetch-Site") != nullptr ||
          !is_loopback(request.host());

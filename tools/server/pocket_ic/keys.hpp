@@ -5,12 +5,12 @@
 
 namespace tally::server {
 
-/// An operation.
+/// The operation that gives a subnet's public key.
 std::string pub_key(Instance& instance, const Json& request);
 
 Reply verify_signature(const Json& request);
 
-/// In DER. It is the same in every instance.
+/// The root key, in DER. It is the same in every instance.
 ByteView root_key();
 
 }  // namespace tally::server

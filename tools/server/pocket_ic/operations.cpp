@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "runtime/json/writer.hpp"
 #include "tally/text.hpp"
 #include "tools/server/instance/routing.hpp"
 #include "tools/server/pocket_ic/keys.hpp"
@@ -37,11 +38,11 @@ std::string await_ingress_message(Instance& instance, const Json& request) {
 
 std::string ingress_status(Instance& instance, const Json& request) {
   const auto* call = instance.calls.find(bytes_member(member(request, "raw_message_id"), "message_id"));
-  if (call == nullptr) return "null";
+  if (call == nullptr) return to_text(nullptr);
   const Json* caller = optional_member(request, "raw_caller");
   if (caller != nullptr && principal_member(*caller, "principal_id") != call->sender)
     throw HttpError(403, "The user tries to access Request ID not signed by the caller.");
-  return call->response ? to_text(to_json(*call->response, true)) : "null";
+  return call->response ? to_text(to_json(*call->response, true)) : to_text(nullptr);
 }
 
 std::string query(Instance& instance, const Json& request) {
@@ -53,7 +54,7 @@ std::string query(Instance& instance, const Json& request) {
 
 std::string tick(Instance& instance, const Json& /*request*/) {
   instance.clock.tick();
-  return "null";
+  return to_text(nullptr);
 }
 
 std::string get_time(Instance& instance, const Json& /*request*/) {
@@ -62,34 +63,34 @@ std::string get_time(Instance& instance, const Json& /*request*/) {
 
 std::string set_time(Instance& instance, const Json& request) {
   instance.clock.set_time(number_member(request, "nanos_since_epoch"));
-  return "null";
+  return to_text(nullptr);
 }
 
 std::string set_certified_time(Instance& instance, const Json& request) {
   instance.clock.set_certified_time(number_member(request, "nanos_since_epoch"));
-  return "null";
+  return to_text(nullptr);
 }
 
 std::string auto_progress(Instance& instance, const Json& request) {
   // Without a body, it asks whether the mode is on.
   if (request.is_null()) return to_text(instance.live.is_on());
   instance.live.start(artificial_delay(request));
-  return "null";
+  return to_text(nullptr);
 }
 
 std::string stop_progress(Instance& instance, const Json& /*request*/) {
   instance.live.stop();
-  return "null";
+  return to_text(nullptr);
 }
 
 // Canisters.
 
-struct NamedCanister {
+struct FoundCanister {
   Principal id;
   CanisterInfo info;
 };
 
-NamedCanister named_canister(const Instance& instance, const Json& request) {
+FoundCanister find_canister_in(const Instance& instance, const Json& request) {
   const Principal id = principal_member(request, "canister_id");
   std::optional<CanisterInfo> info = instance.subnet.find_canister(id);
   if (!info) throw Error(fmt::format("CanisterNotFound(CanisterId({0})): canister {0} not found", id.text()));
@@ -97,31 +98,33 @@ NamedCanister named_canister(const Instance& instance, const Json& request) {
 }
 
 Principal installed_canister(const Instance& instance, const Json& request) {
-  const NamedCanister canister = named_canister(instance, request);
+  const FoundCanister canister = find_canister_in(instance, request);
   if (!canister.info.module) throw Error(fmt::format("CanisterIsEmpty(CanisterId({}))", canister.id.text()));
   return canister.id;
 }
 
-/// The JSON library has no integers of 128 bits.
-std::string balance(Cycles cycles) { return fmt::format(R"({{"cycles":{}}})", cycles); }
+std::string balance(Cycles cycles) {
+  return json::to_text(json::Value{{"cycles", json::wide_number(cycles)}}, json::Layout::compact);
+}
 
 std::string get_cycles(Instance& instance, const Json& request) {
-  return balance(named_canister(instance, request).info.cycles);
+  return balance(find_canister_in(instance, request).info.cycles);
 }
 
 std::string add_cycles(Instance& instance, const Json& request) {
-  const Principal canister = named_canister(instance, request).id;
+  const Principal canister = find_canister_in(instance, request).id;
   return balance(instance.subnet.add_cycles(canister, number_member(request, "amount", ~Cycles{0})));
 }
 
 std::string get_controllers(Instance& instance, const Json& request) {
-  const NamedCanister canister = named_canister(instance, request);
+  const FoundCanister canister = find_canister_in(instance, request);
   Json list = Json::array();
   for (const Principal& controller : canister.info.controllers) list.push_back(wrapped("principal_id", controller));
   return to_text(list);
 }
 
-/// It is encoded piece by piece into a text of the right size, since a whole copy may be gigabytes.
+/// This JSON does not go through the writer, which would copy a text that may be gigabytes. The memory is encoded piece
+/// by piece into a text of the right size, and base64 needs no escapes.
 std::string get_stable_memory(Instance& instance, const Json& request) {
   constexpr std::uint64_t kMostBytes = std::uint64_t{4} << 30;
   // Base64 pads no piece whose size is a multiple of three.
@@ -147,7 +150,7 @@ std::string get_stable_memory(Instance& instance, const Json& request) {
 std::string set_stable_memory(Instance& instance, const Json& request) {
   const Principal canister = installed_canister(instance, request);
   instance.subnet.set_stable_memory(canister, bytes_of(*instance.commons.blobs.find(bytes_member(request, "blob_id"))));
-  return "null";
+  return to_text(nullptr);
 }
 
 // Subnets.
@@ -158,12 +161,12 @@ std::string topology(Instance& instance, const Json& /*request*/) {
 
 std::string get_subnet(Instance& instance, const Json& request) {
   const std::optional<CanisterInfo> info = instance.subnet.find_canister(principal_member(request, "canister_id"));
-  return info ? to_text(wrapped("subnet_id", info->subnet)) : "null";
+  return info ? to_text(wrapped("subnet_id", info->subnet)) : to_text(nullptr);
 }
 
 std::string delete_subnet(Instance& instance, const Json& request) {
   instance.topology.remove(instance.subnet, principal_member(request, "subnet_id"));
-  return "null";
+  return to_text(nullptr);
 }
 
 constexpr std::pair<std::string_view, Operation> kOperations[] = {

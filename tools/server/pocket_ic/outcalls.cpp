@@ -88,7 +88,7 @@ std::string mock_canister_http(Instance& instance, const Json& request) {
     throw Error(fmt::format("InvalidMockCanisterHttpResponses(({}, {})): give one response, or one for each node",
                             answers.size(), outcall.nodes));
   }
-  return "null";
+  return to_text(nullptr);
 }
 
 std::string mock_flexible_canister_http(Instance& instance, const Json& request) {
@@ -101,7 +101,7 @@ std::string mock_flexible_canister_http(Instance& instance, const Json& request)
   if (answers.size() > outcall.nodes)
     throw Error(fmt::format("TooManyMockCanisterHttpResponses(({}, {}))", answers.size(), outcall.nodes));
   subnet.answer_http_request_by_node(outcall.id, answers);
-  return "null";
+  return to_text(nullptr);
 }
 
 }  // namespace tally::server

@@ -51,8 +51,8 @@ Reply Service::handle(std::string_view method, std::string_view path, std::strin
 
 Reply Service::route(std::string_view method, std::string_view path, std::string body) {
   if (is_stopping_) throw Cancelled();
-  path.remove_suffix(path.ends_with('/') ? 1 : 0);
-  if (path == "/status") return json_reply("null");
+  if (path.ends_with('/')) path.remove_suffix(1);
+  if (path == "/status") return json_reply(to_text(nullptr));
   if (path == "/blobstore" && method == "POST") return json_reply(commons_.blobs.add(std::move(body)));
   if (path == "/verify_signature") return verify_signature(parse_json(body));
   if (path == kInstances)
@@ -67,7 +67,7 @@ Reply Service::route_in_instance(std::string_view method, std::string_view path,
   const std::shared_ptr<Instance> instance = find(parts.id);
   if (parts.rest.empty() && method == "DELETE") {
     delete_instance(parts.id, *instance);
-    return json_reply("null");
+    return json_reply(to_text(nullptr));
   }
   if (parts.rest.starts_with("api/")) return serve_agent(*instance, method, parts.rest, bytes_of(body));
   if (method != "POST" && parts.rest.starts_with("update/")) throw HttpError(405, "an update takes POST");
@@ -83,7 +83,7 @@ Reply Service::route_to_gateways(std::string_view method, std::string_view path,
     const NumberedPath parts(method, path, kGateways);
     if (parts.rest != "stop" || method != "POST") no_route(method, path);
     gateways_.stop(parts.id);
-    return json_reply("null");
+    return json_reply(to_text(nullptr));
   }
   if (method != "POST") return json_reply(to_text(gateways_.list()));
   try {
@@ -129,8 +129,10 @@ Json Service::create_instance(const Json& request, Role role) {
 std::uint64_t Service::add(const std::shared_ptr<Instance>& instance) {
   const std::lock_guard lock(mutex_);
   if (is_stopping_) throw Error("the server is stopping");
-  instances_[instances_made_] = instance;
-  return instances_made_++;
+  const std::uint64_t id = instances_made_;
+  ++instances_made_;
+  instances_[id] = instance;
+  return id;
 }
 
 std::shared_ptr<Instance> Service::find(std::uint64_t id) {

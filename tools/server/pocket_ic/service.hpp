@@ -26,7 +26,7 @@ class Service {
   void save_profile(const std::string& path) const { commons_.profile->save(path); }
   /// How many instances there have been, if none is left; otherwise 0.
   std::uint64_t deletions_if_empty();
-  /// Of all its ports.
+  /// The activity on all its ports.
   Activity& activity() { return activity_; }
 
  private:
@@ -34,7 +34,7 @@ class Service {
   Reply route_in_instance(std::string_view method, std::string_view path, const std::string& body);
   Reply route_to_gateways(std::string_view method, std::string_view path, const std::string& body);
   Reply answer_creation(const Json& request);
-  /// Gives its id.
+  /// Gives the instance's id.
   std::uint64_t add(const std::shared_ptr<Instance>& instance);
   /// Throws HttpError if there is none.
   std::shared_ptr<Instance> find(std::uint64_t id);

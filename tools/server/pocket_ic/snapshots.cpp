@@ -41,7 +41,7 @@ std::string canister_snapshot_download(Instance& instance, const Json& request) 
   as_controller(instance, request, [&](const auto& call, const Principal& canister, const std::string& folder) {
     support::download_snapshot(call, canister, snapshot, folder);
   });
-  return "null";
+  return to_text(nullptr);
 }
 
 std::string canister_snapshot_upload(Instance& instance, const Json& request) {

@@ -43,7 +43,7 @@ bool is_true(const Json& object, const char* name);
 /// An object with the principal as its one member.
 Json wrapped(const char* name, const Principal& principal);
 
-/// Without its effective principal, which is for `route`.
+/// It leaves out the effective principal, which `route` reads.
 Call read_call(const Json& request);
 Json to_json(const Reject& reject, bool certified);
 Json to_json(const Response& response, bool certified);

@@ -8,6 +8,7 @@ namespace tally::server {
 
 /// All that the built-in canisters remember.
 struct SystemState {
+  // Each ledger is made with its fee.
   Ledger icp{10'000};
   Ledger cycles{100'000'000};
   /// The cycles ledger's calls that are out, by their blocks, with the account to repay if one fails.

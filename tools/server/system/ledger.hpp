@@ -17,7 +17,8 @@ AccountId checked_account(ByteView bytes);
 
 class Ledger {
  public:
-  /// A transaction that has a time is refused if it is sent again within this, and after it for its age.
+  /// One day, in nanoseconds. A transaction with a time that is sent again is refused as a duplicate within this
+  /// window, and as too old after it.
   static constexpr std::uint64_t kWindow = 86'400'000'000'000;
 
   struct Payment {
@@ -28,7 +29,7 @@ class Ledger {
     /// What the sender expects to pay, if it says.
     std::optional<__uint128_t> fee{};
     std::optional<std::uint64_t> created_at{};
-    /// Of the whole request. Two with the same one are duplicates.
+    /// A hash of the whole request. Two payments with the same hash and time are duplicates.
     runtime::Hash fingerprint{};
   };
 
@@ -53,7 +54,7 @@ class Ledger {
   void restore(const Json& saved);
 
  private:
-  /// By its time, so that the oldest is first.
+  /// A transaction's time and fingerprint. The time leads, so that the oldest sorts first.
   using TransactionKey = std::pair<std::uint64_t, runtime::Hash>;
 
   void check_is_new(const TransactionKey& key, std::uint64_t now);

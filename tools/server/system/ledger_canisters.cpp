@@ -27,7 +27,7 @@ AccountId account_in(const Value& account) {
   return account_in(account, account.field("owner").as_principal(), "subaccount");
 }
 
-/// Without an amount, and from the caller to nobody.
+/// A payment from the caller, whose amount and receiver are still to be filled in.
 Ledger::Payment payment_in(const Invocation& call, const Value& arg) {
   return {.from = account_in(arg, call.caller(), "from_subaccount"),
           .to = {},

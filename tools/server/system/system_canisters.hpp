@@ -11,7 +11,7 @@ class SystemCanisters {
  public:
   SystemCanisters(Subnet& subnet, SubmittedCalls& calls) : subnet_(subnet), calls_(calls) {}
 
-  /// Makes those whose ids are free. The anonymous user starts with all the tokens.
+  /// Makes the canisters whose ids are free. The anonymous user starts with all the tokens.
   void install();
   /// Null if there are none.
   [[nodiscard]] Json save() const;
