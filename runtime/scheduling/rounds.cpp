@@ -32,7 +32,9 @@ void Rounds::tick() {
     run_as_pocket_ic();
   } else {
     queue_tasks(true);
-    for (u32 hops = 0; hops < limits::kHopsPerTick && scheduler_.run_wave();) ++hops;
+    for (u32 hop = 0; hop < limits::kHopsPerTick; ++hop) {
+      if (!scheduler_.run_wave()) break;
+    }
   }
   collect_rent();
 }
@@ -56,7 +58,8 @@ void Rounds::advance(u64 nanoseconds) {
   scheduler_.run_all();
   for (u32 round = 1; round < limits::kTimerRoundsPerAdvance; ++round) {
     time_out();
-    if (!queue_tasks(false) && subnet_.queue().empty()) break;
+    queue_tasks(false);
+    if (subnet_.queue().empty()) break;
     scheduler_.run_all();
   }
   collect_rent();
@@ -92,10 +95,12 @@ void Rounds::run_as_pocket_ic() {
   const auto has_arrived = [round](const Message& message) { return message.first_round <= round; };
   scheduler_.run_wave_of([&](const Message& message) { return has_arrived(message) && message.is_for_management(); });
   queue_tasks_in_turn();
-  for (u32 hops = 0; hops < limits::kHopsPerTick && scheduler_.run_wave_of(has_arrived);) ++hops;
+  for (u32 hop = 0; hop < limits::kHopsPerTick; ++hop) {
+    if (!scheduler_.run_wave_of(has_arrived)) break;
+  }
 }
 
-bool Rounds::queue_tasks(bool with_heartbeats) {
+void Rounds::queue_tasks(bool with_heartbeats) {
   subnet_.let_idle_sleep();
   std::vector<Message> tasks;
   for (const auto& [id, canister] : subnet_.awake()) {
@@ -103,7 +108,6 @@ bool Rounds::queue_tasks(bool with_heartbeats) {
     if (canister->is_timer_due(subnet_.time())) tasks.push_back(task(*canister, Entry::global_timer));
   }
   subnet_.queue().push_front(tasks);
-  return !tasks.empty();
 }
 
 /// When it is the messages' turn, a canister's tasks wait for the next round. Otherwise both run, ahead of the
@@ -167,14 +171,7 @@ void Rounds::time_out_stops(Canister& canister) {
 }
 
 void Rounds::collect_rent() {
-  const u64 now = subnet_.time();
-  if (now - subnet_.all_rent_paid_until() < limits::kSecondsBetweenRents * kSecond) return;
-  u64 paid_until = now;
-  for (const auto& [id, canister] : subnet_.canisters()) {
-    if (!pay_rent(*canister, now)) uninstall(subnet_, *canister, std::nullopt);
-    paid_until = std::min(paid_until, canister->rent_paid_until);
-  }
-  subnet_.all_rent_paid_until() = paid_until;
+  subnet_.collect_rent([this](Canister& bankrupt) { uninstall(subnet_, bankrupt, std::nullopt); });
 }
 
 }  // namespace tally::runtime

@@ -1,5 +1,5 @@
-// The policies that bring time into it. A round begins with what the clock has made due, runs waves, and ends with
-// rent.
+// Rounds, which run messages as the clock moves. A round begins with what the clock has made due, runs waves, and ends
+// with rent.
 #pragma once
 
 #include "runtime/scheduling/scheduler.hpp"
@@ -27,8 +27,8 @@ class Rounds {
  private:
   void move_clock(u64 nanoseconds);
   void run_as_pocket_ic();
-  /// Puts due timers and, if asked, heartbeats ahead of the queued messages. Gives whether there were any.
-  bool queue_tasks(bool with_heartbeats);
+  /// Puts due timers and, if asked, heartbeats ahead of the queued messages.
+  void queue_tasks(bool with_heartbeats);
   void queue_tasks_in_turn();
   void time_out();
   void time_out_calls(Canister& canister);

@@ -114,13 +114,37 @@ std::string cycles_text(Cycles cycles) {
   return text;
 }
 
+u64 rent_period(u64 paid_until, u64 time) {
+  const u64 seconds = (time - paid_until) / kSecond;
+  return seconds >= limits::kSecondsBetweenRents ? seconds : 0;
+}
+
 bool pay_rent(Canister& canister, u64 time) {
-  const u64 seconds = (time - canister.rent_paid_until) / kSecond;
-  if (seconds < limits::kSecondsBetweenRents) return true;
+  const u64 seconds = rent_period(canister.rent_paid_until, time);
+  if (seconds == 0) return true;
   canister.rent_paid_until = time;
   return pay_or_top_up(canister, prorated(storage_per_day(canister, footprint(canister)), seconds),
                        CyclesCause::storage) &&
          pay_or_top_up(canister, prorated(compute_per_day(canister), seconds), CyclesCause::compute_allocation);
+}
+
+u64 affordable_rent_seconds(const Canister& canister) {
+  // The clock itself does not run for so long.
+  constexpr Cycles kMostDays = 1'000'000;
+  const Cycles daily = idle_cycles_per_day(canister, footprint(canister));
+  const Cycles days = daily == 0 ? kMostDays : std::min(canister.account.balance() / daily, kMostDays);
+  return static_cast<u64>(days) * kDay;
+}
+
+void pay_affordable_rent(Canister& canister, const std::map<u64, u64>& periods) {
+  const auto pay = [&](Cycles daily, CyclesCause cause) {
+    Cycles rent = 0;
+    for (const auto& [seconds, count] : periods) rent += prorated(daily, seconds) * count;
+    [[maybe_unused]] const bool has_paid = canister.account.pay_rent(rent, cause);
+    assert(has_paid);
+  };
+  pay(storage_per_day(canister, footprint(canister)), CyclesCause::storage);
+  pay(compute_per_day(canister), CyclesCause::compute_allocation);
 }
 
 }  // namespace tally::runtime

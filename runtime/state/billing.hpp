@@ -43,7 +43,8 @@ u64 growth_beyond_allocation(const Canister& canister, u64 usage_before, u64 usa
 Cycles idle_cycles_per_day(const Canister& canister, Footprint footprint);
 Cycles freezing_limit(const Canister& canister, Footprint footprint);
 
-/// How many cycles the canister lacks to pay the fee and stay unfrozen. One that is topped up may first be.
+/// How many cycles the canister lacks to pay the fee and stay unfrozen. If it is short and `is_topped_up`, it
+/// first gets back the fees that it has paid, so this can change its balance.
 Cycles shortfall(Canister& canister, Cycles fee, Footprint footprint);
 Cycles shortfall(Canister& canister, Cycles fee);
 
@@ -53,7 +54,13 @@ std::string cycles_text(Cycles cycles);
 Reject out_of_cycles(const Canister& canister, Cycles missing, const Principal& sender);
 Reject cannot_grow(u64 bytes, std::optional<Cycles> missing);
 
+/// The seconds that rent is due for at `time`. It is zero until enough have passed.
+u64 rent_period(u64 paid_until, u64 time);
 /// Takes the rent that is due at this time. Gives false if the canister has run out of cycles.
 bool pay_rent(Canister& canister, u64 time);
+/// A time for which the canister's cycles are sure to pay its present rent.
+u64 affordable_rent_seconds(const Canister& canister);
+/// Takes the rent for so many periods of each length in seconds, which together are no longer than that.
+void pay_affordable_rent(Canister& canister, const std::map<u64, u64>& periods);
 
 }  // namespace tally::runtime

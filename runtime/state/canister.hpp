@@ -31,14 +31,14 @@ struct CanisterState {
   Log log;
 
   Account account;
-  /// As CanisterOptions::cycles describes.
+  /// Whether it gets its fees back when it runs short, as CanisterOptions::cycles describes.
   bool is_topped_up = false;
   u64 rent_paid_until = 0;
 
   u64 timer = 0;
   Turn turn = Turn::global_timer;
   LowMemoryHook low_memory_hook = LowMemoryHook::condition_not_satisfied;
-  /// While it is, no other call context begins.
+  /// While the low-memory hook is queued, no other call context begins.
   bool is_hook_queued = false;
   Bytes certified_data;
 
@@ -94,11 +94,13 @@ struct Canister : CanisterState {
   const Home& home;
   /// Null while it is empty.
   std::unique_ptr<ExecutionState> execution_state;
-  /// It must be settled before the call contexts are copied or dropped.
+  /// These counts must be settled before the call contexts are copied or dropped.
   CallGraphCounts counts;
   /// Whether SubnetState::awake has it.
   bool is_awake = false;
-  /// The workers': its latest parcel in the batch, plus one.
+  /// Its cohort in the RentRoll, while it sleeps and owes rent that its account does not show yet.
+  std::optional<std::size_t> rent_cohort;
+  /// For Workers: the number, counting from 1, of this canister's latest parcel in the batch; 0 if it has none.
   std::size_t last_parcel = 0;
 };
 

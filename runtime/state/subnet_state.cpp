@@ -92,6 +92,7 @@ void SubnetState::remove(Canister& canister) {
   common_.closed_accounts.absorb(canister.account);
   last_found_ = nullptr;
   awake_.erase(canister.id);
+  rent_roll_.remove(canister);
   canisters_.erase(Principal(canister.id));
 }
 
@@ -134,7 +135,7 @@ Audit SubnetState::audit() const {
   audit.add(common_.closed_accounts);
   for (const Message& message : common_.queue.messages()) audit.add(message.cycles);
   for (const auto& [id, outcall] : common_.outcalls) audit.add(outcall.call.cycles);
-  for (const auto& [id, canister] : canisters_) {
+  for (const auto& [id, canister] : canisters()) {
     audit.add(canister->account);
     for (const auto& [number, context] : canister->call_contexts) audit.add(context.cycles);
     for (const StopRequest& request : canister->stop_requests) audit.add(request.call.cycles);

@@ -6,6 +6,7 @@
 #include "runtime/state/canister.hpp"
 #include "runtime/state/ingress_history.hpp"
 #include "runtime/state/queue.hpp"
+#include "runtime/state/rent_roll.hpp"
 
 namespace tally::runtime {
 
@@ -57,10 +58,10 @@ struct Checkpoint {
 /// While messages run, workers only read its time, and each changes only the canister that it has.
 class SubnetState {
  public:
-  using Canisters = std::map<Principal, std::unique_ptr<Canister>>;
+  using Canisters = RentRoll::Canisters;
   using Awake = std::map<Principal, Canister*>;
 
-  /// The options outlast it.
+  /// The options must outlast the state.
   explicit SubnetState(SubnetOptions& options);
 
   [[nodiscard]] u64 time() const { return common_.time; }
@@ -73,7 +74,7 @@ class SubnetState {
 
   [[nodiscard]] const Topology& topology() const { return topology_; }
   void add_home(IdRange range);
-  /// It has no canister left.
+  /// The subnet must have no canister left.
   void remove_home(const Home& home);
   /// Where a canister lives, or would live; null if no subnet hosts its id.
   [[nodiscard]] const Home* home_of(const Principal& canister) const;
@@ -84,7 +85,11 @@ class SubnetState {
 
   // Canisters.
 
-  [[nodiscard]] const Canisters& canisters() const { return canisters_; }
+  /// The sleeping canisters first pay the rent that they owe, so this takes time even if the caller needs only one.
+  [[nodiscard]] const Canisters& canisters() const {
+    rent_roll_.settle_all(canisters_);
+    return canisters_;
+  }
   [[nodiscard]] Canister* find(const Principal& id) const {
     if (last_found_ != nullptr && last_found_->id == id) return last_found_;
     const auto found = canisters_.find(id);
@@ -92,21 +97,22 @@ class SubnetState {
     if (last_found_ != nullptr) wake(*last_found_);
     return last_found_;
   }
-  /// Includes every canister that waits for the clock, so that a round need not look at the idle ones. Only a canister
-  /// that has been found can begin to wait, and so `find` wakes it.
+  /// The awake canisters include every one that waits for the clock, so that a round need not look at the idle ones.
+  /// Only a canister that has been found can begin to wait, and so `find` wakes it.
   [[nodiscard]] const Awake& awake() const { return awake_; }
-  /// Drops from those the ones that do not wait. Nobody may hold a canister across this call, and change it after.
+  /// Drops the awake canisters that do not wait for the clock. After this call, a canister must be found again before
+  /// it is changed.
   void let_idle_sleep();
   /// An empty canister that has no cycles, and is not among the others yet. Without an id it has the subnet's next free
   /// one. Throws Refusal.
   [[nodiscard]] std::unique_ptr<Canister> draft(const Home& home, const std::optional<Principal>& id) const;
-  /// Its history begins with this.
+  /// Adds a canister that `draft` made, and records its creation as the first change in its history.
   Canister& add(std::unique_ptr<Canister> canister, const Author& author, const std::optional<Hash>& environment_hash);
-  /// It has no call context. Its cycles are lost.
+  /// The canister must have no call context. Its cycles are lost.
   void remove(Canister& canister);
   /// Gives a canister the cycles that it starts with, out of nothing.
   void endow(Canister& canister, Cycles cycles) const;
-  /// After the change, and after its version has been raised.
+  /// Adds a change to the canister's history. The change must have been made, and the canister's version raised.
   void record_change(Canister& canister, const Author& author, Change::Details details) const;
   /// Posts what a change to the canister calls for.
   void react(Canister& canister, const std::shared_ptr<RootTotals>& root);
@@ -120,7 +126,9 @@ class SubnetState {
       common_.ingress.answer(message.origin.token, std::move(message.payload));
       return;
     }
-    message.is_runaway = ++message.lineage.root->messages > options_.messages_per_call;
+    RootTotals& root = *message.lineage.root;
+    ++root.messages;
+    message.is_runaway = root.messages > options_.messages_per_call;
     if (options_.pocket_ic_version) delay_if_remote(message);
     common_.queue.push(std::move(message));
   }
@@ -134,8 +142,10 @@ class SubnetState {
   /// The canister's account or, if it is gone, the one that has taken over its totals.
   Account& account_of(const Principal& canister);
   [[nodiscard]] Audit audit() const;
-  /// No canister's rent is paid only until an earlier time than this.
-  u64& all_rent_paid_until() { return all_rent_paid_until_; }
+  /// Takes the rent that is due, and calls `on_bankruptcy` with each canister that cannot pay.
+  void collect_rent(const std::function<void(Canister&)>& on_bankruptcy) {
+    rent_roll_.collect(canisters_, time(), on_bankruptcy);
+  }
 
   // The whole, in checkpoint.cpp.
 
@@ -150,13 +160,14 @@ class SubnetState {
     if (canister.is_awake) return;
     awake_.emplace(canister.id, &canister);
     canister.is_awake = true;
+    rent_roll_.wake(canister);
   }
 
   const SubnetOptions& options_;
   Topology topology_;
   CommonState common_;
   Canisters canisters_;
-  u64 all_rent_paid_until_ = 0;
+  mutable RentRoll rent_roll_;
   mutable Awake awake_;
   /// Most messages are for the same canister as the one before. It is awake.
   mutable Canister* last_found_ = nullptr;
