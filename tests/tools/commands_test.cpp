@@ -1,5 +1,4 @@
 // The commands that take one module.
-#include <filesystem>
 #include <set>
 
 #include "tests/tools/command.hpp"

@@ -7,7 +7,7 @@
 #include "tally/text.hpp"
 #include "tests/tools/command.hpp"
 #include "tools/support/snapshot_transfer.hpp"
-#include "vm/module/source.hpp"
+#include "vm/module/text_format.hpp"
 
 namespace tally::test {
 namespace {
