@@ -85,7 +85,7 @@ Reply first_part_of(const Value& response) {
         reply.headers.emplace_back(HttpHeader{pair.field(0U).as_text(), pair.field(1U).as_text()});
     if (!is_well_formed(header))
       throw Error(fmt::format("the header '{:.100}' has a character that HTTP forbids", printable(header.name)));
-    bytes += header.name.size() + header.value.size() + sizeof(": \r\n");
+    bytes += header.name.size() + header.value.size() + std::string_view(": \r\n").size();
     if (bytes > kHeaderBytes) throw Error(fmt::format("the headers have more than {} bytes", kHeaderBytes));
   }
   append_body(reply, response.field("body"));
