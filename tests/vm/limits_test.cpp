@@ -1,4 +1,4 @@
-// The decoder's own limits, at the last legal value and the first illegal one, and its errors.
+// The virtual machine's own limits, at the last legal value and the first illegal one, and the decoder's errors.
 #include "vm/module/limits.hpp"
 
 #include <fmt/core.h>
@@ -7,6 +7,7 @@
 #include "tests/support/engines.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/shell.hpp"
+#include "vm/metering/call_tree.hpp"
 #include "vm/module/decode/validation.hpp"
 #include "vm/module/writer.hpp"
 
@@ -133,6 +134,45 @@ TEST_CASE("an instance's tables, and executions inside one another, have limits"
     CHECK(instance.call("f", {limits::kNestedExecutions - 1}).trap == vm::Trap::none);
     CHECK(instance.call("f", {limits::kNestedExecutions}).trap == vm::Trap::stack_overflow);
   });
+}
+
+/// Whether a call tree has to join stacks for the calls that `make_calls` tells it of.
+template <typename Calls>
+bool joins_stacks(const Calls& make_calls) {
+  const auto tree = std::make_unique<vm::CallTree>();
+  make_calls(*tree);
+  return tree->take(0, std::nullopt).are_joined;
+}
+
+TEST_CASE("limit: an execution's profile keeps 200 frames of a recursion, and 400 of a stack") {
+  const auto of_functions = [](u32 functions, u32 frames) {
+    return joins_stacks([&](vm::CallTree& tree) {
+      for (u32 frame = 0; frame < frames; ++frame) tree.enter(frame % functions, 0, 0);
+    });
+  };
+  CHECK(!of_functions(1, 200));
+  CHECK(of_functions(1, 201));
+  CHECK(!of_functions(400, 400));
+  CHECK(of_functions(401, 401));
+}
+
+TEST_CASE("limit: an execution's profile keeps 250,000 stacks, and 8,000,000 counts") {
+  const auto with_stacks = [](u32 stacks) {
+    return joins_stacks([&](vm::CallTree& tree) {
+      for (u32 function = 0; function < stacks; ++function) tree.leave(tree.enter(function, 0, 0), 0);
+    });
+  };
+  CHECK(!with_stacks(250'000));
+  CHECK(with_stacks(250'001));
+
+  const auto with_counts = [](u32 counts) {
+    return joins_stacks([&](vm::CallTree& tree) {
+      tree.enter(0, counts - 1, 0);
+      tree.enter(1, 1, 0);
+    });
+  };
+  CHECK(!with_counts(8'000'000));
+  CHECK(with_counts(8'000'001));
 }
 
 TEST_CASE("text nests to a limit, and the binary format as deep as it likes") {
