@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "runtime/execution/installation.hpp"
+#include "runtime/management/management.hpp"
 #include "runtime/management/outcalls.hpp"
 #include "runtime/management/settings.hpp"
 #include "runtime/replica.hpp"
@@ -200,7 +201,7 @@ Response Subnet::call(Call call) {
                            ? canister->execution_state->program->find_method(call.method)
                            : nullptr;
   const bool is_query = method != nullptr ? method->kind != Entry::update
-                                          : call.canister.bytes().empty() && call.method == "fetch_canister_logs";
+                                          : call.canister.bytes().empty() && runtime::is_management_query(call.method);
   return is_query ? query(call) : update(std::move(call));
 }
 

@@ -209,6 +209,11 @@ void manage(Driver& driver, Message& request) {
   if (outcome) driver.subnet().post(request.respond(std::move(*outcome)));
 }
 
+bool is_management_query(std::string_view method) {
+  const auto* row = std::ranges::find(kMethods, method, &Row::name);
+  return row != kMethods.end() && (row->ways & (kAsQuery | kFromUser)) == kAsQuery;
+}
+
 Payload query_management(Driver& driver, Message& request) {
   management::Outcome outcome = run(driver, request, kAsQuery);
   assert(outcome && "no query answers later");

@@ -12,6 +12,8 @@ std::optional<Reject> admit_to_management(Driver& driver, Message& request);
 /// Runs a call, and posts its response now or later. What a hook throws, other than Error, comes out after that.
 void manage(Driver& driver, Message& request);
 
+/// Whether a user can call the method as a query, and in no other way.
+bool is_management_query(std::string_view method);
 Payload query_management(Driver& driver, Message& request);
 
 }  // namespace tally::runtime

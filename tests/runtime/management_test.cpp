@@ -246,6 +246,7 @@ TEST_CASE_FIXTURE(Managed, "the history has the last twenty changes, and who mad
   CHECK(changes[0].field("origin").field("from_user").field("user_id").as_principal() == Principal::anonymous());
   CHECK(changes[3].field("origin").field("from_canister").optional_field("canister_version")->as_nat64() == 3);
   CHECK(reply(forward("canister_info", "")).field("recent_changes").items().empty());
+  CHECK(outcome_of(manage("canister_info")) == "replied");
   for (int i = 0; i < 17; ++i) set(controllers);
   const Value later = reply(forward("canister_info", "num_requested_changes = opt 99"));
   CHECK(later.field("total_num_changes").as_nat64() == 21);
@@ -371,7 +372,7 @@ TEST_CASE("a composite query and a chunk store reach only their own subnet, and 
   CHECK(error_in(managed.subnet.update(as(admin, "stop_canister"))) == 0);
   CHECK(error_in(managed.subnet.update(as(admin, "take_canister_snapshot"))) == 512);
   CHECK(error_in(managed.subnet.update(as(admin, "create_canister"))) == 0);
-  const Value runs = Managed::reply(managed.subnet.query(as(admin, "list_canisters"))).field("canisters");
+  const Value runs = Managed::reply(managed.subnet.call(as(admin, "list_canisters"))).field("canisters");
   CHECK((runs.items().size() == 1 && runs.items()[0].field("end").as_principal() == canister_id(101)));
 
   const Principal proxy = managed.deploy_proxy();

@@ -276,8 +276,8 @@ class Subnet {
   Response update(Call call);
   /// A query call: it keeps no change.
   Response query(const Call& call);
-  /// Does as `query` if the method is a query, a composite query or the management canister's `fetch_canister_logs`,
-  /// and otherwise as `update`.
+  /// Does as `query` if the method is a query, a composite query, or one of the management canister's that users can
+  /// only query: `fetch_canister_logs`, `canister_info` and `list_canisters`. Otherwise it does as `update`.
   Response call(Call call);
 
   // Many calls at once.

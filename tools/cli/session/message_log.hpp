@@ -20,6 +20,7 @@ class MessageLog {
   void clear();
   /// A trace that has grown long is printed in parts, and this may print one.
   void add(const MessageRecord& record);
+  [[nodiscard]] bool is_empty() const { return messages_ == 0; }
   [[nodiscard]] std::uint64_t instructions() const { return instructions_; }
 
   /// Prints the rest of the trace, and its total, on standard error.

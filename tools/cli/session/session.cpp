@@ -28,7 +28,8 @@ bool is_coverage(const std::string& path) { return profile_format(path) == Profi
 }  // namespace
 
 bool is_query(const Subnet& subnet, const Call& call) {
-  if (call.canister == Principal::management()) return call.method == "fetch_canister_logs";
+  if (call.canister == Principal::management())
+    return call.method == "fetch_canister_logs" || call.method == "canister_info" || call.method == "list_canisters";
   const std::optional<CanisterInfo> info = subnet.find_canister(call.canister);
   const Method* method = info && info->module ? info->module->find_method(call.method) : nullptr;
   return method != nullptr && method->kind != Entry::update;
@@ -211,7 +212,9 @@ void Session::report_work() {
   has_steps_ = false;
   if (!options_.trace) return;
   messages_.finish_trace();
-  if (cycles_ && cycles_->total() != 0) fmt::print(stderr, "{}\n", cycles_text(*cycles_));
+  if (!cycles_ || cycles_->total() == 0) return;
+  // A call that has only been started has paid to get in, and has no trace to explain the line.
+  fmt::print(stderr, "{}{}\n", messages_.is_empty() ? "no message ran; " : "", cycles_text(*cycles_));
 }
 
 Response Session::install(const Principal& canister, const Module& module, const InstallOptions& how) {
