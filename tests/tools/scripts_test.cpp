@@ -211,6 +211,7 @@ TEST_CASE_FIXTURE(Workspace,
   write("w.wat", worker(1010));
   CHECK_EXIT(tally("bench"), 0, "within noise");
   CHECK_EXIT(tally("bench --noise-threshold 0.5"), 1, "grew: +80 in work");
+  CHECK_EXIT(tally("bench --noise-threshold nan"), 2, "not a number");
   write("w.wat", worker(2000));
   CHECK_EXIT(tally("bench --format csv"), 1, "regressed,\"'=a|b\",1,0,0.00,");
   CHECK_EXIT(tally("bench --format markdown"), 1, "| =a\\|b | ");

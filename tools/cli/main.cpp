@@ -115,14 +115,20 @@ class Command {
     app_.get_option("--counter-1")->each([&o = options_](const std::string&) { o.names_counter_1 = true; });
     return caller();
   }
+  Command& threads(const char* help) {
+    app_.add_option("--threads", options_.threads, help)
+        ->type_name("N")
+        ->check(CLI::Range(1, kMostThreads).description(""))
+        ->capture_default_str();
+    return *this;
+  }
   Command& subnet(const char* profile_flags) {
     rules();
     app_.add_flag("--trace", options_.trace, "Show the tree of messages with both counters, on standard error");
-    app_.add_option("--threads", options_.threads, "Workers")
-        ->check(CLI::Range(1, kMostThreads))
-        ->capture_default_str();
+    threads("Workers that run different canisters' messages at once");
     app_.add_option("--slice", options_.slice, "Instructions that a message runs before others get a turn")
-        ->check(CLI::Range(1.0, 1e18))
+        ->type_name("N")
+        ->check(CLI::Range(1.0, 1e18).description(""))
         ->capture_default_str();
     return profiles(profile_flags);
   }
@@ -215,6 +221,8 @@ void add_profile_command_flags(Command profile, Options& options) {
 
 void add_bench_flags(Command bench, Options& options) {
   bench.subnet("--profile");
+  bench->get_option("--costs")->description(
+      "The prices that instructions are counted by; by default those of the saved results");
   bench->add_option("FILTER", options.subject, "Run only the benchmarks whose names contain this");
   bench->add_flag("--persist", options.persist, "Save the results as the new baseline");
   bench
@@ -222,7 +230,13 @@ void add_bench_flags(Command bench, Options& options) {
                    "Take the bench statements of this script, not canbench.yml or bench.tally")
       ->type_name("FILE");
   bench->add_option("--noise-threshold", options.noise_threshold, "A smaller change, in percent, is noise")
-      ->check(CLI::NonNegativeNumber)
+      ->type_name("PERCENT")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->each([](const std::string& text) {
+        // No change is greater than NaN, so every regression would pass.
+        if (std::isnan(std::strtod(text.c_str(), nullptr)))
+          throw Error("--noise-threshold: the percentage is not a number");
+      })
       ->capture_default_str();
   bench->add_option("--format", options.format, "Of the report")
       ->check(CLI::IsMember({"text", "markdown", "csv", "json"}))
@@ -256,10 +270,8 @@ void add_fuzz_flags(Command fuzz, Options& options) {
       .path("--corpus", "DIR", options.corpus, "Keep the sequences that reach new code here, and start from them")
       .installation()
       .rules()
-      .profiles("--profile");
-  fuzz->add_option("--threads", options.threads, "Sequences that run at once")
-      ->check(CLI::Range(1, kMostThreads))
-      ->capture_default_str();
+      .profiles("--profile")
+      .threads("Sequences that run at once");
 }
 
 /// Parsing then fills in `options`, and sets `chosen` to the command that was named.
@@ -351,7 +363,9 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   app.footer(
       "Example:\n  tally call counters.wasm for_update --trace\n\n"
-      "Exit status: 0 success; 1 a reject, a trap, a failed expect or a regression; 2 unusable input or usage.");
+      "Exit status:\n  0    success\n  1    a reject, a trap, a failed expect, a regression, or a finding of explore "
+      "or fuzz\n"
+      "  2    unusable input or usage\n  130  interrupted");
   add_commands(app, options, chosen);
 
   try {

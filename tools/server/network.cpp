@@ -13,6 +13,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+std::string kinds_text() {
+  std::string text;
+  for (const KindOfSubnet& kind : subnet_kinds()) text += fmt::format("{}{}", text.empty() ? "" : ", ", kind.key);
+  std::ranges::replace(text, '_', '-');
+  return text;
+}
+
 Json subnet_config_set(const std::vector<std::string>& names) {
   if (names.empty()) return {{"application", {Json::object()}}};
   Json set;
@@ -20,7 +27,8 @@ Json subnet_config_set(const std::vector<std::string>& names) {
     std::string key = name;
     std::ranges::replace(key, '-', '_');
     const auto kind = std::ranges::find_if(subnet_kinds(), [&](const KindOfSubnet& each) { return each.key == key; });
-    if (kind == subnet_kinds().end()) throw Error(fmt::format("--subnet: there is no kind of subnet '{:.100}'", name));
+    if (kind == subnet_kinds().end())
+      throw Error(fmt::format("--subnet: there is no kind of subnet '{:.100}'. The kinds are {}", name, kinds_text()));
     Json config = Json::object();
     if (kind->kind == SubnetKind::cloud_engine) config["cost_schedule"] = "Free";
     if (kind->is_named()) {

@@ -15,7 +15,7 @@ inline void add_profile_flags(CLI::App& app, bool& by_function, ProfileOptions& 
       "--no-source", [&options] { options.embed_source = false; }, "Put no source in the page");
   app.add_option("--source-root", options.source_root,
                  "The project's folder, where its source is; by default the working folder")
-      ->check(CLI::ExistingDirectory)
+      ->check(CLI::ExistingDirectory.description(""))
       ->type_name("DIR")
       ->excludes(functions, no_source);
 }

@@ -96,7 +96,7 @@ int bench_command(const Options& asked) {
   fmt::print(stderr, "saved {}\n", path);
   if (project && options.costs != kCanbenchCosts) {
     fmt::print(stderr,
-               "note: canbench itself counts by {0}, so it will report these results as changed. To share the file "
+               "note: canbench itself counts by {0}, so it may report these results as changed. To share the file "
                "with it, save with --costs {0}\n",
                name_of(kCanbenchCosts));
   }
