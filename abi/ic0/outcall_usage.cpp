@@ -1,6 +1,8 @@
 // The function has a flat fee, so anything in its argument that would take time to skip is refused, as on a replica.
 #include "abi/ic0/outcall_usage.hpp"
 
+#include <fmt/core.h>
+
 #include "tally/candid.hpp"
 
 namespace tally::abi {
@@ -40,7 +42,7 @@ void read_kind(const Value& kind, u32 nodes, OutcallUsage& usage) {
 }  // namespace
 
 OutcallUsage read_outcall_usage(ByteView argument, u32 nodes) {
-  expect_nothing_extra(argument.size() <= kLongestArgument);
+  if (argument.size() > kLongestArgument) throw Error(fmt::format("it has more than {} bytes", kLongestArgument));
   const candid::Values values = candid::decode(argument);
   if (values.size() != 1) throw Error("it must be one record");
   const Value& record = values[0];

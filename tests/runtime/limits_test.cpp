@@ -105,7 +105,7 @@ TEST_CASE_FIXTURE(Managed, "limit: cost_http_request_v2 reads 512 bytes") {
     return usage;
   };
   CHECK(outcome(id, "price", usage_in(512)) == "replied");
-  CHECK_HAS(outcome(id, "price", usage_in(513)), "it has more than the function takes");
+  CHECK_HAS(outcome(id, "price", usage_in(513)), "it has more than 512 bytes");
 }
 
 TEST_CASE_FIXTURE(Managed, "limit: a bounded-wait call waits 300 seconds") {

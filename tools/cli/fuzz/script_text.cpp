@@ -155,7 +155,8 @@ class StatementReader {
     const Expansion expansion(statement.value, variables_);
     auto arguments =
         subject_.encode(method, candid::parse(expansion.text, subject_.methods[method].parameters.types()));
-    if (!arguments) throw Error("the arguments are too large");
+    if (!arguments)
+      throw Error(fmt::format("the arguments are too large: a fuzzer's have at most {} bytes", kMostArgumentBytes));
     sequence.push_back({.kind = kind, .method = method, .caller = caller_, .arguments = std::move(arguments)});
   }
 
@@ -218,7 +219,9 @@ Sequence read_sequence(const Subject& subject, const std::string& path) {
     }
   }
   // Each call that is open at a sequence's end is written with its `await`.
-  if (reader.sequence.size() > 2 * kLongestSequence + 1) throw Error(path + ": it has too many statements");
+  constexpr std::size_t kMostActions = 2 * kLongestSequence + 1;
+  if (reader.sequence.size() > kMostActions)
+    throw Error(fmt::format("{}: it has too many statements: the limit is {} actions", path, kMostActions));
   return reader.sequence;
 }
 

@@ -224,9 +224,8 @@ Subject::Subject(const Options& asked) {
 }
 
 std::shared_ptr<const EncodedArguments> Subject::encode(std::uint32_t method, candid::Values values) const try {
-  constexpr std::size_t kMostBytes = 16 << 10;
   Bytes bytes = candid::encode(values, methods[method].parameters.types());
-  if (bytes.size() > kMostBytes) return nullptr;
+  if (bytes.size() > kMostArgumentBytes) return nullptr;
   return std::make_shared<const EncodedArguments>(EncodedArguments{std::move(values), std::move(bytes)});
 } catch (const Error&) {
   return nullptr;

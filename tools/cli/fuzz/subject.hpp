@@ -9,6 +9,8 @@
 
 namespace tally::cli {
 
+inline constexpr std::size_t kMostArgumentBytes = 16 << 10;
+
 /// It never changes, so threads share it.
 struct Subject {
   struct Method {

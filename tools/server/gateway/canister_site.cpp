@@ -139,8 +139,8 @@ class Visit {
   /// A canister may answer for a large file with its first range. The client gets the whole.
   void append_ranges(Request request, Reply& reply) {
     const ContentRange whole(reply);
-    if (whole.first != 0 || whole.total > kBodyBytes)
-      throw Error("the first range does not begin the body, or the body is too large");
+    if (whole.first != 0) throw Error("the first range does not begin the body");
+    if (whole.total > kBodyBytes) throw Error(fmt::format("the body is too large: the limit is {} bytes", kBodyBytes));
     request.headers.push_back({"Range", ""});
     for (int parts = 0; reply.body.size() < whole.total; ++parts) {
       if (parts == kMostChunks) throw Error(fmt::format("the body has more than {} ranges", kMostChunks));

@@ -86,7 +86,7 @@ class Parser {
 
   Node value(int depth) {
     constexpr int kDeepest = 8;
-    if (depth > kDeepest) fail("less nesting");
+    if (depth > kDeepest) fail(fmt::format("less nesting, since the limit is {}", kDeepest));
     Node node;
     if (take('[')) {
       while (!take(']')) {

@@ -90,7 +90,8 @@ Bytes inflated(ByteView deflated) {
     stream.avail_out = kStep;
     status = inflate(&stream, Z_NO_FLUSH);
   }
-  if (status != Z_STREAM_END) throw Error("the deflated body is damaged, or too large");
+  if (status != Z_STREAM_END)
+    throw Error(fmt::format("the deflated body is damaged, or has more than {} bytes", kDecodedBytes));
   plain.resize(stream.total_out);
   return plain;
 }
@@ -123,7 +124,8 @@ std::vector<Path> candidates_for(std::string_view request_path) {
   for (const std::string_view segment : split(request_path, '/')) {
     if (!segment.empty()) prefix.emplace_back(std::string(segment));
   }
-  if (prefix.size() > kMostSegments) throw HttpError(414, "the path has too many segments");
+  if (prefix.size() > kMostSegments)
+    throw HttpError(414, fmt::format("the path has too many segments: the limit is {}", kMostSegments));
   if (request_path.ends_with('/')) prefix.emplace_back("");
   std::vector<Path> candidates;
   const auto add = [&](const char* ending) { candidates.emplace_back(prefix).emplace_back(ending); };

@@ -1,5 +1,7 @@
 #include "tools/server/pocket_ic/control_port.hpp"
 
+#include <fmt/core.h>
+
 #include "tally/file.hpp"
 
 namespace tally::server {
@@ -36,7 +38,8 @@ std::size_t ControlPort::admit(const Request& head) const {
                     "tally-server takes no request that a web page could send: it has an Origin, or a Host that is not "
                     "loopback");
   }
-  if (head.path().size() > kLongestPath) throw HttpError(414, "the path is too long");
+  if (head.path().size() > kLongestPath)
+    throw HttpError(414, fmt::format("the path is too long: the limit is {} bytes", kLongestPath));
   return body_limit(head);
 }
 

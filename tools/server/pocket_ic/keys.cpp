@@ -10,7 +10,8 @@
 namespace tally::server {
 
 std::string pub_key(Instance& instance, const Json& request) {
-  const IdRange& subnet = existing_range(instance.subnet, principal_member(request, "subnet_id"));
+  const Principal id = principal_member(request, "subnet_id");
+  const IdRange& subnet = existing_range(instance.subnet, id);
   return to_text(runtime::Certifier(instance.subnet.options().ranges).key_of(subnet).public_key());
 }
 
