@@ -96,7 +96,6 @@ class Child {
     }
   }
 
-  void close_input() { close(std::exchange(input_, -1)); }
   /// Reads to the end. The status is -1 if a signal ended it.
   Ran wait() {
     while (read_more()) continue;
