@@ -83,7 +83,7 @@ void expect_a_debit_for_each_block(int block_size) {
   }
 }
 
-/// One trial: fresh compilations that take turns in a random order. Its medians are one more of `samples`.
+/// One trial: fresh compilations that take turns in a random order. It appends its medians to `samples`.
 void run_trial(int block_size, int rounds, std::mt19937& random, Samples& samples) {
   const int padding = std::uniform_int_distribution(0, 21)(random);
   const Module module(canister_text(block_size, padding), {.costs = Costs::unit, .cache = false});

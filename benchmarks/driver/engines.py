@@ -40,7 +40,7 @@ class Engine(ABC):
 
     @property
     def counting(self) -> str | None:
-        """Engines that say the same here must count the same. None if its count is comparable with no other."""
+        """Names its way of counting. Engines with the same name must count alike, and None is compared with none."""
         return None
 
     @property

@@ -90,8 +90,9 @@ static double turns_per_second(bool pooled, const void* bytes, size_t size, doub
   for (int spell = 0; spell < kSpells; spell++) {
     double turns = 0, elapsed = 0;
     for (const double start = now(); elapsed < seconds / kSpells; elapsed = now() - start) {
-      for (int i = 0; i < kBatch; i++, turns++) {
+      for (int i = 0; i < kBatch; i++) {
         for (char** name = exports; *name; name++) run_message(engine, prepared, *name);
+        turns++;
       }
     }
     if (turns / elapsed > best) best = turns / elapsed;

@@ -10,7 +10,7 @@ from ..report import Findings, Measure, Table, figure
 from ..timing import Plan
 from ..workloads import CANISTERS, Build, build_canister
 
-# A quadratic compiler would show ten here. Caches account for a little above one.
+# The limit on cost per byte, large over small. A quadratic compiler would give ten, and cache misses a little over one.
 LINEAR = 1.5
 LOCALS = "(param i32) (result i64) (local" + " i32" * 100 + ")"
 # The functions of a small module and of a large one, and the pieces in each. A replica takes no function much larger.

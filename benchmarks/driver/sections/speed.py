@@ -36,7 +36,7 @@ def _bars(timings: Timings) -> list[Bar]:
 
 
 def programs(plan: Plan) -> Findings:
-    # Each set-up of Wasmtime compiles megabytes. The kernels are enough to show that the lesser ones work.
+    # Each set-up of Wasmtime compiles megabytes here, so a quick run uses one. The kernels check the others.
     peers = [TURBOFAN, REPLICA, NEITHER, LIFTOFF] if plan.quick else MAIN_PEERS + OTHER_PEERS
     timings = time_engines(plan, plan.programs, {engine: TURNS[engine] for engine in (JIT, *peers)})
     return Findings(

@@ -46,7 +46,7 @@ function figureList(figures) {
 }
 
 /**
- * A finger gets no tip, which it would cover.
+ * Shows a tooltip at the pointer, except on a touch, since the finger would cover it.
  * @type {(event: PointerEvent, title: string, figures: Figures) => void}
  */
 function showTip(event, title, figures) {

@@ -67,7 +67,7 @@ const isFunction = ({ kind }) => kind === "function";
 /** Whether it stands for a canister's work, rather than for the way in which that was entered. @param {Frame} frame */
 const isCode = (frame) => isFunction(frame) || frame.kind === "system" || frame.kind === "pages";
 
-/** The nodes beneath a node are those between it and its end. */
+/** Nodes are in depth-first order, so those beneath `node` are the ones after it and before `subtreeEnd[node]`. */
 const subtreeEnd = new Uint32Array(nodeCount);
 for (let node = nodeCount - 1; node >= 0; node--) {
   subtreeEnd[node] ||= node + 1;

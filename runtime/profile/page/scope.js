@@ -33,7 +33,7 @@ class Part {
   constructor(message, canister) {
     this.event = message ? profile.events[message - 1] : null;
     this.canister = profile.canisters.indexOf(canister);
-    /** A message whose stacks were not kept has those of all messages of its call. */
+    /** If this is false for a message, its stacks were not kept, and those of its whole call stand in for them. */
     this.hasOwnStacks = this.event !== null && (this.event.stacks.length > 0 || this.event.instructions === 0);
     this.isCompared = profile.baseline !== null && this.event === null;
   }
@@ -130,7 +130,7 @@ class Scope {
   }
 
   /**
-   * Sums the nodes of each group alone.
+   * Sums the nodes of each group, without those beneath them.
    * @param {Amount} amount @param {number} groups @param {(node: number) => number} groupOf
    */
   sumOwn(amount, groups, groupOf) {
@@ -158,7 +158,7 @@ class Scope {
     return costs;
   }
 
-  /** Such as "In message 3, beneath parse. ", or nothing for the whole profile. */
+  /** Such as "Only message 3, and the zoom to parse. ", or nothing for the whole profile. */
   describe(message = `message ${formatCount(view.message)}`) {
     const places = [];
     if (this.part.event) places.push(this.part.hasOwnStacks ? message : this.#allOfCall());

@@ -17,7 +17,7 @@ function hottestLine(costs) {
 }
 
 /**
- * The line to show for a frame: the costliest of its own or, for library code, of those that it counts for.
+ * The line to show for a frame: its costliest. Library code shows the costliest of the lines that are charged for it.
  * @param {number} frame
  */
 function lineOfFrame(frame) {
@@ -127,7 +127,7 @@ class Source {
     );
     const code = element("code", "", text.length > LONGEST_LINE ? `${text.slice(0, LONGEST_LINE)}…` : text);
     const made = element("div", neverRan ? "line never-ran" : "line", gutter, code);
-    // The root keeps a line with a small share visible beside one that has nearly everything.
+    // The square root keeps a line with a small share visible beside one that has nearly everything.
     made.style.setProperty("--heat", String(Math.sqrt(self / (this.#whole || 1))));
     made.ariaCurrent = number === this.#chosen ? "true" : null;
     if (line !== undefined && !neverRan) {

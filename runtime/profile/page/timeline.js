@@ -40,7 +40,7 @@ class Timeline {
   /** @type {Placed[]} */
   #placed = [];
   #highest = 1;
-  /** One message alone has no course to plot. */
+  /** The counters are plotted only if there are several messages to compare. */
   #plotHeight = profile.events.length > 1 ? PLOT.height : 0;
   #chosen = shape("rect", { class: "chosen", height: "100%" });
   #hovered = shape("rect", { class: "hovered", height: "100%" });
