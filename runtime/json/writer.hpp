@@ -54,7 +54,7 @@ class Writer {
   void key(std::string_view name);
   void value(const Value& value);
   void member(std::string_view name, const Value& value);
-  /// Adds each member of `object` to the open object.
+  /// Adds each member of `object`, which may be empty but not null, to the open object.
   void members(const Value& object);
   /// Tells the writer that the caller puts the next value into the output itself, after what `take` gives.
   void leave_out_value() { begin_item(); }

@@ -14,15 +14,8 @@ void RentRoll::collect(const Canisters& canisters, u64 time, const std::function
   if (visits_ > canisters.size() || !can_defer_until(time)) settle_all(canisters);
   if (!is_deferring_) defer_sleepers(canisters, time);
 
-  u64 paid_until = time;
-  for (Cohort& cohort : cohorts_) {
-    if (const u64 seconds = rent_period(cohort.paid_until, time); seconds != 0) {
-      ++cohort.periods[seconds];
-      cohort.affordable_seconds -= seconds;
-      cohort.paid_until = time;
-    }
-    paid_until = std::min(paid_until, cohort.paid_until);
-  }
+  note_due_periods(time);
+  u64 paid_until = turns_.empty() ? time : cohorts_[turns_.front()].paid_until;
   // A bankruptcy sends rejects, which may wake other canisters. Those then owe nothing, and may be visited or not.
   for (const auto& [id, canister] : payers_) {
     if (!pay_rent(*canister, time)) on_bankruptcy(*canister);
@@ -48,13 +41,33 @@ void RentRoll::defer_sleepers(const Canisters& canisters, u64 time) {
     cohort.affordable_seconds = std::min(cohort.affordable_seconds, affordable);
     canister->rent_cohort = found->second;
   }
+  for (const auto& [paid_until, position] : cohort_by_time) turns_.push_back(position);
   is_deferring_ = true;
 }
 
 bool RentRoll::can_defer_until(u64 time) const {
-  return std::ranges::all_of(cohorts_, [&](const Cohort& cohort) {
-    return rent_period(cohort.paid_until, time) <= cohort.affordable_seconds;
-  });
+  for (const std::size_t position : turns_) {
+    const Cohort& cohort = cohorts_[position];
+    const u64 seconds = rent_period(cohort.paid_until, time);
+    if (seconds == 0) break;
+    if (seconds > cohort.affordable_seconds) return false;
+  }
+  return true;
+}
+
+void RentRoll::note_due_periods(u64 time) {
+  while (!turns_.empty()) {
+    const std::size_t position = turns_.front();
+    Cohort& cohort = cohorts_[position];
+    const u64 seconds = rent_period(cohort.paid_until, time);
+    if (seconds == 0) return;
+    assert(seconds <= cohort.affordable_seconds);
+    ++cohort.periods[seconds];
+    cohort.affordable_seconds -= seconds;
+    cohort.paid_until = time;
+    turns_.pop_front();
+    turns_.push_back(position);
+  }
 }
 
 void RentRoll::settle(Canister& canister) {
@@ -75,6 +88,7 @@ void RentRoll::settle_all(const Canisters& canisters) {
   if (!is_deferring_) return;
   for (const auto& [id, canister] : canisters) settle(*canister);
   cohorts_.clear();
+  turns_.clear();
   payers_.clear();
   visits_ = 0;
   is_deferring_ = false;

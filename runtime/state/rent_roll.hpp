@@ -1,10 +1,11 @@
-// Collects rent from all canisters, in a time that does not grow with the number of idle ones.
+// Collects rent from all canisters, without visiting the idle ones.
 //
 // A sleeping canister's daily rent does not change, so it need not pay at each collection. The roll only notes how long
 // each period was, and the canister pays for them all when somebody next looks at it. Each period is rounded by itself,
 // so the balance is then exactly what it would have been.
 #pragma once
 
+#include <deque>
 #include <functional>
 
 #include "runtime/state/canister.hpp"
@@ -36,11 +37,14 @@ class RentRoll {
 
   void defer_sleepers(const Canisters& canisters, u64 time);
   [[nodiscard]] bool can_defer_until(u64 time) const;
+  void note_due_periods(u64 time);
   void settle(Canister& canister);
 
-  /// While this is false, no canister owes anything, and `cohorts_` and `payers_` are empty.
+  /// While this is false, no canister owes anything, and there are no cohorts and no payers.
   bool is_deferring_ = false;
   std::vector<Cohort> cohorts_;
+  /// The positions of all cohorts, by `paid_until`, so those that are due come first.
+  std::deque<std::size_t> turns_;
   /// The canisters that are in no cohort. They pay at each collection.
   std::map<Principal, Canister*> payers_;
   /// How many payers have been visited since the cohorts were made.

@@ -53,6 +53,18 @@ TEST_CASE("canisters that nobody looks at pay the same rent, and run out at the 
       } else if (choice < 12) {
         check(tenants[random() % tenants.size()]);
       } else if (choice == 12) {
+        Tenant& tenant = tenants[random() % tenants.size()];
+        if (tenant.is_bankrupt) continue;
+        tenant.balance += kTrillion;
+        subnet.add_cycles(tenant.id, kTrillion);
+      } else if (choice == 13 && tenants.size() > 1) {
+        managed.id = tenants.back().id;
+        if (tenants.back().is_bankrupt) continue;
+        subnet.add_cycles(managed.id, kTrillion);
+        REQUIRE(outcome_of(managed.manage("stop_canister")) == "replied");
+        REQUIRE(outcome_of(managed.manage("delete_canister")) == "replied");
+        tenants.pop_back();
+      } else if (choice == 14) {
         subnet.restore(subnet.snapshot());
       } else {
         const u64 longest = (choice < 20 ? 100'000 : 15) * kSecond;
