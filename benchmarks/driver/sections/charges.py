@@ -24,7 +24,9 @@ def verdict(differences: dict[int, Estimate]) -> str:
     ties = [size for size in differences if size not in wins and size not in losses]
 
     def where(sizes: list[int]) -> str:
-        return "at every size of block" if len(sizes) == len(differences) else f"at sizes {', '.join(map(str, sizes))}"
+        if len(sizes) == len(differences):
+            return "at every size of block"
+        return f"at {'size' if len(sizes) == 1 else 'sizes'} {', '.join(map(str, sizes))}"
 
     def margin(gaps: dict[int, float]) -> str:
         least, most = f"{min(gaps.values()):.3f}", f"{max(gaps.values()):.3f}"
