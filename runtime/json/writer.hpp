@@ -26,7 +26,7 @@ Value or_null(const std::optional<Item>& item) {
 }
 
 template <typename Items, typename ToValue>
-Value list_of(const Items& items, ToValue to_value) {
+Value list_of(const Items& items, const ToValue& to_value) {
   Value list = Value::array();
   for (const auto& item : items) list.push_back(to_value(item));
   return list;
@@ -61,7 +61,7 @@ class Writer {
 
   /// Writes a list without making a Value of the whole of it.
   template <typename Items, typename ToValue>
-  void list_member(std::string_view name, const Items& items, ToValue to_value) {
+  void list_member(std::string_view name, const Items& items, const ToValue& to_value) {
     key(name);
     open_list();
     for (const auto& item : items) value(to_value(item));
