@@ -18,7 +18,7 @@ class Charges(unittest.TestCase):
     def test_the_verdict_follows_the_intervals(self) -> None:
         win, tie, loss = Estimate(0.2, 0.1, 0.3), Estimate(0.2, -0.1, 0.5), Estimate(-0.2, -0.3, -0.1)
         self.assertIn("register beats memory", verdict({1: win, 2: win}))
-        self.assertIn("faster by 0.200 ns a charge at sizes 1.", verdict({1: win, 2: tie}))
+        self.assertIn("faster by 0.200 ns a charge at size 1.", verdict({1: win, 2: tie}))
         self.assertIn("does not beat memory", verdict({1: tie, 2: tie}))
         self.assertIn("does not beat memory.** Memory is faster", verdict({1: tie, 2: loss}))
         self.assertIn("neither", verdict({1: win, 2: loss}))
