@@ -209,6 +209,7 @@ class ListedSite : public Client {
   /// first.
   void answer_with(const std::vector<std::string>& answers) {
     std::vector<Bytes> records;
+    records.reserve(answers.size());
     for (const std::string& fields : answers) records.push_back(encoded("(record {" + fields + "})"));
     const std::size_t stride = std::ranges::max(records, {}, &Bytes::size).size();
     std::string data;
