@@ -71,6 +71,8 @@ class Writer {
   /// The text that has been written since it was last taken.
   [[nodiscard]] const std::string& text() const { return text_; }
   std::string take() { return std::exchange(text_, {}); }
+  /// As `take`, but it keeps the memory for the text that follows.
+  void forget_text() { text_.clear(); }
 
  private:
   friend std::string to_text(const nlohmann::json& value, Layout layout);

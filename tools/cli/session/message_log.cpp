@@ -78,9 +78,10 @@ void MessageLog::finish_trace() {
 
 void MessageLog::spill_json() {
   if (!spilled_) spilled_.reset(open_temporary_file());
-  const std::string text = json_.take();
+  const std::string& text = json_.text();
   if (std::fwrite(text.data(), 1, text.size(), spilled_.get()) != text.size()) fail_to_spill();
   if (std::fflush(spilled_.get()) != 0) fail_to_spill();
+  json_.forget_text();
 }
 
 void MessageLog::print_json() const {
@@ -93,9 +94,9 @@ void MessageLog::print_json() const {
       fmt::print("{}", std::string_view(buffer.data(), size));
     }
   }
-  json::Writer rest = json_;
-  rest.close();
-  fmt::print("{}", rest.text());
+  // This text can have megabytes, which fmt::print would copy. The caller's flush notices a failure.
+  std::fwrite(json_.text().data(), 1, json_.text().size(), stdout);
+  fmt::print("]");
 }
 
 }  // namespace tally::cli
