@@ -95,11 +95,13 @@ def plan_of(arguments: argparse.Namespace) -> Plan:
 
 
 def describe_machine() -> dict[str, str]:
-    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
+    cpuinfo = Path("/proc/cpuinfo").read_text()
+    # A virtual machine may give all generations of a processor one name.
+    name, family, model = (re.findall(rf"{key}\s*: (.*)", cpuinfo)[0] for key in ("model name", "cpu family", "model"))
     crates = tomllib.loads((BENCHMARKS / "Cargo.lock").read_text())["package"]
     v8 = output_of("node", "--print", "process.versions.v8").split("-")[0] if node_version() else None
     return {
-        "Processor": f"{processor}, {os.cpu_count()} cores",
+        "Processor": f"{name} (family {family}, model {model}), {os.cpu_count()} cores",
         "tally": output_of(TALLY, "--version").split()[-1],
         "Wasmtime (Cranelift, Winch)": wasmtime_version() or "absent",
         "V8 (Liftoff, TurboFan)": f"{v8}, in Node.js {node_version()}" if v8 else "absent",
