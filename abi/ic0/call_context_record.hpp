@@ -69,8 +69,6 @@ struct Fee {
   bool logs = false;
   /// Whether each byte costs one more on a replica that echoes prints.
   bool echoes = false;
-  /// Whether a call with no bytes is spared even the base.
-  bool free_when_empty = false;
 };
 
 /// The sizes of the records in one execution's log, on which the price of the next print depends.

@@ -38,7 +38,6 @@ std::vector<Fee> fees_of(const vm::CostModel& costs) {
     Fee& fee = fees[function - api.data()];
     fee.base = change.base.value_or(fee.base);
     fee.per_byte = change.per_byte.value_or(fee.per_byte);
-    fee.free_when_empty = change.free_when_empty;
   }
   return fees;
 }

@@ -98,7 +98,6 @@ inline bool debit(CallContextRecord& context, u64 fee) { return fee == 0 || cont
 
 /// All trampolines share one copy, which keeps them small enough for their functions' bodies to be inlined.
 [[gnu::noinline]] inline bool charge_by_all_rules(CallContextRecord& context, const Fee& fee, Cycles bytes) {
-  if (bytes == 0 && fee.free_when_empty) return true;
   Cycles total = fee.base + fee.per_byte * bytes;
   if (fee.logs) total += context.log.add(static_cast<u64>(bytes));
   if (fee.echoes && context.echoes_prints) total += bytes;
@@ -154,7 +153,7 @@ class Trampoline<kName, kBody, kModes> {
 
   /// Most calls need none of a fee's rules but its two numbers, whose total then fits in 64 bits.
   static bool charge(CallContextRecord& context, const Fee& fee, Cycles bytes) {
-    if (kHasSize && (bytes == 0 || bytes > ~u32{0} || fee.logs)) [[unlikely]]
+    if (kHasSize && (bytes > ~u32{0} || fee.logs)) [[unlikely]]
       return charge_by_all_rules(context, fee, bytes);
     return debit(context, fee.base + fee.per_byte * static_cast<u64>(bytes));
   }

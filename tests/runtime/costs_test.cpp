@@ -91,8 +91,8 @@ TEST_CASE("each execution pays for a page's first access and, unless it is a pla
   check_probes(probes, true);
 }
 
-TEST_CASE("an empty stable call is free only in its 64-bit form, and only under ic-2026") {
-  const std::vector<Probe> wide{{"", stable_read(~u64{0}, 0), 0, 0, 20}, {"", stable_write(~u64{0}, 0), 0, 0, 20}};
+TEST_CASE("an empty stable call pays its base fee, and for no page") {
+  const std::vector<Probe> wide{{"", stable_read(~u64{0}, 0), 20, 20, 20}, {"", stable_write(~u64{0}, 0), 20, 20, 20}};
   check_probes(wide, false);
   check_probes(wide, true);
   check_probes({{"", "(call $stable_read (i32.const 0) (i32.const 0) (i32.const 0))", 20, 20, 20},

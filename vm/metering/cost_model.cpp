@@ -8,11 +8,6 @@ namespace tally {
 namespace vm {
 namespace {
 
-constexpr std::array kFeesOf2026{
-    FeeOverride{.function = "stable64_read", .free_when_empty = true},
-    FeeOverride{.function = "stable64_write", .free_when_empty = true},
-};
-
 /// In the order of `Costs`.
 constexpr std::array kCostModels{
     CostModel{.name = "ic-2025",
@@ -26,7 +21,6 @@ constexpr std::array kCostModels{
               .function_entry = 1,
               .wide_access = 1,
               .per_length = 1,
-              .fee_overrides = kFeesOf2026,
               .first_access = 80'000,
               .first_write = 80'000,
               .query_callee_pays_for_writes = true},

@@ -26,8 +26,6 @@ struct FeeOverride {
   std::string_view function;
   std::optional<u32> base{};
   std::optional<u32> per_byte{};
-  /// Whether a call that moves no bytes pays nothing, not even the base.
-  bool free_when_empty = false;
 };
 
 /// Prices and fees are each a base with overrides. The virtual machine only carries the fees: the host charges them.
