@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tally VERSION 0.1.0 LANGUAGES CXX
+project(tally VERSION 0.2.0 LANGUAGES CXX
   DESCRIPTION "A WebAssembly virtual machine that counts instructions as the Internet Computer does")
 
 option(TALLY_BUILD_TOOLS "Build the command line and the server" ${PROJECT_IS_TOP_LEVEL})

@@ -35,7 +35,7 @@ inline constexpr u64 kQueryReplyBytes = u64{3} << 20;
 inline constexpr u64 kLocalCallBytes = u64{10} << 20;
 inline constexpr u32 kCallTimeoutSeconds = 300;
 inline constexpr u64 kCertifiedDataBytes = 32;
-inline constexpr u64 kEnvironmentVariables = 20;
+inline constexpr u64 kEnvironmentVariables = 32;
 /// Of a variable's name, and of its value.
 inline constexpr u64 kEnvironmentTextBytes = 128;
 /// Of a name that a canister looks up.

@@ -28,7 +28,7 @@ constexpr struct {
   Cycles gossiped_byte = 50;
   Cycles delivered_byte = 600;
   Cycles delivered_byte_for_each_node = 10;
-  /// A response is priced as no shorter than the longest reject, and a flexible one carries a proof.
+  /// An estimate takes a response for no shorter than the longest reject, and a flexible one carries a proof.
   u64 least_response_bytes = 1'025;
   u64 proof_bytes = 181;
 } kPayAsYouGo;
@@ -74,26 +74,41 @@ Cycles Tariff::outcall_base(const OutcallUsage& usage) const {
   return nodes * (common + price.flexible_for_each_node * nodes + response_fee(nodes) * least);
 }
 
-/// Each node that makes the request pays for its own download and transform, and for a share of the delivery.
-Cycles Tariff::outcall(const OutcallUsage& usage) const {
+Cycles Tariff::outcall_node(const OutcallUsage& usage) const {
   if (is_free) return 0;
   const auto& price = kPayAsYouGo;
-  const Cycles bytes = std::max(usage.transformed_response_bytes, price.least_response_bytes);
+  // Nodes that must agree exchange only hashes. Any other sends its whole response to all.
+  const u64 gossiped_bytes = usage.kind == OutcallUsage::Kind::replicated ? 0 : usage.transformed_response_bytes;
+  return price.raw_byte * usage.raw_response_bytes + price.millisecond * usage.milliseconds +
+         usage.transform_instructions / kReferenceNodes + price.gossiped_byte * gossiped_bytes * nodes;
+}
+
+Cycles Tariff::outcall_delivery(const OutcallUsage& usage, u32 responses, Cycles bytes) const {
+  if (is_free) return 0;
+  const auto& price = kPayAsYouGo;
   const Cycles delivered_byte = nodes * (price.delivered_byte + price.delivered_byte_for_each_node * nodes);
-  const Cycles own = price.raw_byte * usage.raw_response_bytes + price.millisecond * usage.milliseconds +
-                     usage.transform_instructions / kReferenceNodes;
-  const Cycles gossip = price.gossiped_byte * bytes * nodes;
+  if (usage.kind != OutcallUsage::Kind::flexible) return delivered_byte * bytes;
+  const u32 further = responses - std::min(responses, usage.min_responses);
+  return delivered_byte * (Cycles{price.proof_bytes} * responses + bytes) + nodes * response_fee(nodes) * further;
+}
+
+/// Each node that makes the request gets an equal allowance, for its own work and for a share of the delivery.
+Cycles Tariff::outcall(const OutcallUsage& usage) const {
+  OutcallUsage most = usage;
+  most.transformed_response_bytes = std::max(usage.transformed_response_bytes, kPayAsYouGo.least_response_bytes);
+  const Cycles base = outcall_base(usage);
+  const Cycles own = outcall_node(most);
+  const Cycles one_delivery = outcall_delivery(usage, 1, most.transformed_response_bytes);
   switch (usage.kind) {
-    case OutcallUsage::Kind::replicated:
-      return outcall_base(usage) + nodes * (own + divided_up(delivered_byte * bytes, quorum_of(nodes)));
-    case OutcallUsage::Kind::not_replicated: return outcall_base(usage) + own + gossip + delivered_byte * bytes;
+    case OutcallUsage::Kind::replicated: return base + nodes * (own + divided_up(one_delivery, quorum_of(nodes)));
+    case OutcallUsage::Kind::not_replicated: return base + own + one_delivery;
     case OutcallUsage::Kind::flexible: break;
   }
   const u32 total = usage.total_requests;
-  if (total == 0) return outcall_base(usage);
-  const Cycles further = nodes * response_fee(nodes) * (total - std::min(total, usage.min_responses));
-  const Cycles delivery = usage.max_responses == 0 ? 0 : delivered_byte * total * (price.proof_bytes + bytes) + further;
-  return outcall_base(usage) + total * (own + gossip + divided_up(delivery, total));
+  if (total == 0) return base;
+  const Cycles bytes = Cycles{total} * most.transformed_response_bytes;
+  const Cycles delivery = usage.max_responses == 0 ? 0 : outcall_delivery(usage, total, bytes);
+  return base + total * (own + divided_up(delivery, total));
 }
 
 u64 envelope_bytes(const Principal& canister, std::string_view method, u64 argument_bytes, const Principal& sender) {

@@ -104,11 +104,15 @@ struct Tariff {
   /// The fee for one use of a threshold key. Empty if no subnet holds a key of that name.
   [[nodiscard]] std::optional<Cycles> signature(std::string_view key) const;
 
-  /// The fee for an outcall that is paid in advance, and for one that is paid as it goes.
+  /// The fee for an outcall that is paid in advance, and the most that one which is paid as it goes can come to.
   [[nodiscard]] Cycles outcall(u64 request_bytes, u64 max_response_bytes) const;
   [[nodiscard]] Cycles outcall(const OutcallUsage& usage) const;
   /// The part of a pay-as-you-go fee that does not depend on the responses.
   [[nodiscard]] Cycles outcall_base(const OutcallUsage& usage) const;
+  /// What one node adds to that for its download and its transform. `usage` is that node's own.
+  [[nodiscard]] Cycles outcall_node(const OutcallUsage& usage) const;
+  /// What is added for delivering so many responses, of so many bytes in all.
+  [[nodiscard]] Cycles outcall_delivery(const OutcallUsage& usage, u32 responses, Cycles bytes) const;
 
   [[nodiscard]] Cycles storage(u64 bytes, u64 seconds) const { return scaled(prices.gibibyte * seconds * bytes >> 30); }
   [[nodiscard]] Cycles existence(u64 seconds) const { return scaled(prices.canister * seconds); }

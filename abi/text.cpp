@@ -23,9 +23,15 @@ void for_each_character(std::string_view text, Visit visit) {
   }
 }
 
-/// The last two are no characters at all, and XML forbids them.
+/// Unicode's own line breaks, and its marks that change the direction in which the text after them is shown.
+bool moves_other_text(char32_t code) {
+  return code == 0x61c || code == 0x200e || code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+/// U+FFFE and U+FFFF are no characters at all, and XML forbids them.
 bool is_control(char32_t code) {
-  return code < 0x20 || (code >= 0x7f && code < 0xa0) || code == 0xfffe || code == 0xffff;
+  return code < 0x20 || (code >= 0x7f && code < 0xa0) || moves_other_text(code) || code == 0xfffe || code == 0xffff;
 }
 
 }  // namespace

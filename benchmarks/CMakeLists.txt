@@ -21,7 +21,7 @@ tally_sees(charges_benchmark tools)
 target_sources(charges_benchmark PRIVATE ../tools/cli/lab/interval.cpp)
 tally_benchmark(runtime USES runtime abi vm)
 tally_benchmark(profile USES runtime)
-tally_benchmark(state USES runtime)
+tally_benchmark(state USES runtime vm)
 
 add_executable(tally_peer peers/tally/main.cpp)
 tally_sees(tally_peer benchmarks runtime jit abi vm)

@@ -23,7 +23,7 @@ inline constexpr u64 kRejectBytes = 8192;
 inline constexpr u64 kStopSeconds = 300;
 inline constexpr u64 kSecondsBetweenRents = 10;
 
-inline constexpr u64 kCanisters = 100'000;
+inline constexpr u64 kCanisters = 250'000;
 inline constexpr u64 kControllers = 10;
 inline constexpr u64 kChunkBytes = u64{1} << 20;
 inline constexpr u64 kChunks = 100;

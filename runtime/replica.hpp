@@ -35,7 +35,7 @@ class Replica {
 
  private:
   World world_;
-  SubnetState state_{world_.options};
+  SubnetState state_{world_.options, std::bind_front(&World::warn, &world_)};
   Driver driver_{world_, state_};
   Scheduler scheduler_{driver_};
   Rounds rounds_{driver_, scheduler_};

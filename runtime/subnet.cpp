@@ -169,6 +169,12 @@ void Subnet::remove_range(const Principal& subnet) {
   replica_->remove_home(subnet);
 }
 
+SubnetMetrics Subnet::metrics(const Principal& subnet) const {
+  const runtime::Home* home = replica_->state().topology().find(subnet);
+  if (home == nullptr) throw Error(fmt::format("there is no subnet {}", subnet.text()));
+  return replica_->state().metrics(*home);
+}
+
 Response Subnet::update(Call call) {
   const Ticket ticket = submit_when_there_is_room(*replica_, std::move(call));
   try {

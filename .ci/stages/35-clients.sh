@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Other people's programs on what tally offers: PocketIC's two clients, icp, an agent, Chromium and pprof.
+# Other people's programs on what tally offers: PocketIC's three clients, icp, an agent, Chromium and pprof.
 # shellcheck source=.ci/common.sh
 source "$(dirname "$0")/../common.sh"
 
@@ -12,4 +12,5 @@ DEBUG=1 examples/build.sh examples/primes-c
 
 export POCKET_IC_BIN=$PWD/build/tally-server
 node --test tests/clients/*.test.mjs
-TALLY_POCKET_IC_VERSION=16.1.0 cargo test --quiet --locked --manifest-path tests/clients/suite/Cargo.toml
+python3 -m unittest --quiet tests/clients/test_pocket_ic.py
+cargo test --quiet --locked --manifest-path tests/clients/suite/Cargo.toml

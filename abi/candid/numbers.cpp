@@ -102,15 +102,15 @@ Value signed_whole(Kind kind, __int128_t value) {
   return whole(kind, value < 0 ? -bits : bits, value < 0);
 }
 
-Value whole_from_digits(const std::string& digits, int base, bool negative) {
+Value whole_from_digits(const std::string& digits, int base, bool negative, Kind kind) {
   u64 small = 0;
   if (std::from_chars(digits.data(), digits.data() + digits.size(), small, base).ec == std::errc{}) {
-    return whole(Kind::integer, small, negative);
+    return whole(kind, small, negative);
   }
   Big big;
   mpz_set_str(big.get(), digits.c_str(), base);
   if (negative) mpz_neg(big.get(), big.get());
-  return big.value(Kind::integer);
+  return big.value(kind);
 }
 
 Value whole_from_leb(Kind kind, ByteView groups) {

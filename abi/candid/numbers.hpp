@@ -11,8 +11,8 @@ namespace tally::candid {
 
 Value whole(Kind kind, __uint128_t magnitude, bool negative = false);
 Value signed_whole(Kind kind, __int128_t value);
-/// An `int`. `digits` holds nothing but digits of that base.
-Value whole_from_digits(const std::string& digits, int base, bool negative);
+/// An `int` or a `nat`. `digits` holds nothing but digits of that base.
+Value whole_from_digits(const std::string& digits, int base, bool negative, Kind kind = Kind::integer);
 /// A `nat` or an `int`, from the bytes of one complete LEB128 number.
 Value whole_from_leb(Kind kind, ByteView groups);
 

@@ -8,7 +8,9 @@
 #include <filesystem>
 
 #include "benchmarks/support/measure.hpp"
+#include "tally/file.hpp"
 #include "tally/state_folder.hpp"
+#include "vm/module/text_format.hpp"
 
 namespace tally::benchmark {
 namespace {
@@ -24,6 +26,14 @@ Bytes fill_argument(std::uint32_t mebibytes) {
   return {bytes.begin(), bytes.end()};
 }
 
+/// An upgrade keeps the heap only of a module with this custom section, which the text format cannot write.
+Module persistent_module() {
+  constexpr std::string_view kSection{"\x00\x2c\x2bicp:private enhanced-orthogonal-persistence", 46};
+  Bytes module = vm::parse_wat(read_file(kModule));
+  module.insert(module.end(), kSection.begin(), kSection.end());
+  return Module(module);
+}
+
 class Heap {
  public:
   explicit Heap(std::uint32_t mebibytes)
@@ -32,7 +42,7 @@ class Heap {
   }
   void add() { replied(subnet.update({id, "add"})); }
 
-  Module module = Module::from_file(kModule);
+  Module module = persistent_module();
   Subnet subnet;
   Principal id = subnet.deploy(module);
   Snapshot snapshot;

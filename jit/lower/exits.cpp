@@ -1,5 +1,8 @@
 #include "jit/lower/exits.hpp"
 
+#include <cstdlib>
+#include <cstring>
+
 #include <algorithm>
 
 #include "jit/lower/counter.hpp"
@@ -39,7 +42,16 @@ void Exits::mark_return_at(Position position, u32 frame_bytes) {
 
 void Exits::mark_return(u32 raised_bytes) { mark_return_at(code_.position(), frame_.native_bytes() - raised_bytes); }
 
+/// valgrind keeps a program's registers up to date only where a jump may leave the straight run of code. A fault needs
+/// them all, so under valgrind each access follows a jump that goes nowhere.
 void Exits::mark_access() {
+  static const char* const kPreloaded = std::getenv("LD_PRELOAD");
+  static const bool kIsUnderValgrind = kPreloaded != nullptr && std::strstr(kPreloaded, "vgpreload_core") != nullptr;
+  if (kIsUnderValgrind) {
+    const Label next = code_.label();
+    code_.jump(next, Cond::overflow);
+    code_.bind(next);
+  }
   mark(code_.position(), frame_.native_bytes(), true);
   points_.push_back(code_.position());
 }

@@ -211,6 +211,7 @@ class DebugInfo::Reader {
     inlining.calls.push_back({.function = name_of_inlined(entry),
                               .file = static_cast<u32>(number(entry, DW_AT_call_file).value_or(Inlining::kNone)),
                               .line = static_cast<u32>(number(entry, DW_AT_call_line).value_or(0)),
+                              .column = static_cast<u32>(number(entry, DW_AT_call_column).value_or(0)),
                               .caller = scope.call,
                               .depth = depth});
     for (const AddressRange& range : code_of(entry)) ranges.push_back({range, call});

@@ -36,6 +36,7 @@ struct Inlining {
     /// Where the call is. The file is an index in the unit's line table, not yet checked.
     u32 file;
     u32 line;
+    u32 column;
     /// The inlined call that this one is within. It comes earlier in `calls`.
     u32 caller;
     /// How many inlined calls deep it is: 1 if it has no `caller`.

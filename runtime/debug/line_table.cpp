@@ -141,7 +141,8 @@ std::vector<LineTable::File> LineTable::read_entries(vm::Reader& header, const S
 /// The specification's state machine, with only the registers that tally reports.
 class LineTable::StateMachine {
  public:
-  explicit StateMachine(const LineTable& table) : table_(table), program_(table.program_) {}
+  StateMachine(const LineTable& table, const OnPlace& on_place)
+      : table_(table), on_place_(on_place), program_(table.program_) {}
 
   std::vector<Row> run() && {
     while (!program_.done()) step();
@@ -169,6 +170,7 @@ class LineTable::StateMachine {
       case DW_LNS_advance_pc: advance(program_.leb<u64>()); break;
       case DW_LNS_advance_line: line_ += static_cast<u32>(program_.leb<i64>()); break;
       case DW_LNS_set_file: file_ = program_.leb<u32>(); break;
+      case DW_LNS_set_column: column_ = static_cast<u32>(program_.leb<u64>()); break;
       case DW_LNS_const_add_pc: advance(special_of(255) / table_.line_range_); break;
       case DW_LNS_fixed_advance_pc: address_ += program_.fixed<u16>(); break;
       default:
@@ -193,6 +195,7 @@ class LineTable::StateMachine {
     address_ = 0;
     file_ = 1;
     line_ = 1;
+    column_ = 0;
   }
 
   [[nodiscard]] int special_of(u8 opcode) const { return opcode - static_cast<int>(table_.operand_counts_.size()) - 1; }
@@ -202,6 +205,7 @@ class LineTable::StateMachine {
     if (is_dropped_) return;
     if (is_tombstone(address_)) program_.fail("a line's address is outside the code");
     if (line != 0 && file_ >= table_.files_.size()) program_.fail(fmt::format("a line table has no file {}", file_));
+    on_place_(file_, line, column_);
     if (is_in_sequence_) {
       // Of several rows at one address the last holds, and a row that changes only the column says nothing new.
       if (rows_.back().address == address_) {
@@ -216,16 +220,20 @@ class LineTable::StateMachine {
   }
 
   const LineTable& table_;
+  const OnPlace& on_place_;
   vm::Reader program_;
   std::vector<Row> rows_;
   u64 address_ = 0;
   u32 file_ = 1;
   u32 line_ = 1;
+  u32 column_ = 0;
   bool is_dropped_ = true;
   /// Whether the last row belongs to the sequence that is being read.
   bool is_in_sequence_ = false;
 };
 
-std::vector<LineTable::Row> LineTable::rows() const { return StateMachine(*this).run(); }
+std::vector<LineTable::Row> LineTable::rows(const OnPlace& on_place) const {
+  return StateMachine(*this, on_place).run();
+}
 
 }  // namespace tally::runtime

@@ -4,6 +4,7 @@
 // cannot be told from those of live ones: in wasm64 they start at -1 and wrap round. Nor does it give the files' MD5.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,7 +42,9 @@ class LineTable {
 
   [[nodiscard]] const std::vector<File>& files() const { return files_; }
   /// Runs the program. The rows are in order of address, and each that has a line has a valid file.
-  [[nodiscard]] std::vector<Row> rows() const;
+  /// `on_place` hears of every place that the program names, with its column, which rows do not keep.
+  using OnPlace = std::function<void(u32 file, u32 line, u32 column)>;
+  [[nodiscard]] std::vector<Row> rows(const OnPlace& on_place) const;
 
  private:
   class StateMachine;

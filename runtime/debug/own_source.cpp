@@ -131,9 +131,21 @@ OwnSource read_below(const fs::path& root, const fs::path& path, const std::opti
   return {.path = path, .text = valid_utf8(text)};
 }
 
+/// A module that was built here has shown that it knows this machine's paths, and need only agree with the text. Any
+/// other must know more of the text than it could guess.
+bool is_tied(const SourceFile& file, const OwnSource& source) {
+  constexpr u32 kUnguessableColumns = 6;
+  std::error_code ignored;
+  // Below /proc and /dev are links to the working folder, whatever its path is.
+  const bool was_built_here = fs::path(file.path).is_absolute() && !file.path.starts_with("/proc/") &&
+                              !file.path.starts_with("/dev/") && fs::equivalent(file.path, source.path, ignored);
+  const Fit fit = file.landmarks->fit(source.text);
+  return fit.is_consistent() && (was_built_here || fit.inner_columns >= kUnguessableColumns);
+}
+
 }  // namespace
 
-OwnSource read_own_source(const SourceFile& file, const std::string& root) {
+OwnSource read_own_source(const SourceFile& file, const std::string& root, Tie tie) {
   if (!file.is_own) return refuse("it is a library's");
   if (!is_source(file.path)) return refuse("its extension is not that of a source file");
   std::error_code error;
@@ -152,6 +164,11 @@ OwnSource read_own_source(const SourceFile& file, const std::string& root) {
     OwnSource source = !file.md5 && is_home_or_above(folder)
                            ? refuse("the home folder and those above it are too wide to count as a project's")
                            : read_below(folder, path, file.md5);
+    if (source.refusal.empty() && tie == Tie::needed && root.empty() && !file.md5 && !is_tied(file, source)) {
+      source = refuse(
+          "nothing shows that the module was built from it as it is now; if it was, name the project's folder with "
+          "--source-root");
+    }
     if (source.refusal.empty()) return source;
     if (!first_refusal) first_refusal = std::move(source);
   }

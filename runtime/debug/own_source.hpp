@@ -17,11 +17,15 @@ struct OwnSource {
   std::string text{};
 };
 
+/// Whether a file must be shown to be the one that the module was compiled from. Only its text needs that.
+enum class Tie : bool { not_needed, needed };
+
 /// Reads one of the user's own files from below `root`, a folder that the user chose and never one that the module
 /// names. An empty `root` is the working folder, which may well be another project's.
 ///
 /// It reads only a regular file with the extension of a source file, with nothing hidden between it and the root, and
 /// with the module's MD5 if there is one. Without an MD5, the home folder and those above it do not count as roots.
-OwnSource read_own_source(const SourceFile& file, const std::string& root);
+/// Unless the user has named the root, a file without an MD5 is tied to the module by its landmarks.
+OwnSource read_own_source(const SourceFile& file, const std::string& root, Tie tie = Tie::needed);
 
 }  // namespace tally::runtime

@@ -120,7 +120,12 @@ class SourceMap::Reader {
     const Budget::Timing timing(budget_);
     attempt([&] {
       Inlining inlining = info_->inlining_of(unit.description);
-      unit.rows = unit.unread_lines->rows();
+      const auto add_landmark = [&](u32 index, u32 line, u32 column) {
+        const SourceFile* file = unit.at(index, line).file;
+        if (file != nullptr && file->is_own) file->landmarks->add(line, column);
+      };
+      unit.rows = unit.unread_lines->rows(add_landmark);
+      for (const Inlining::Call& call : inlining.calls) add_landmark(call.file, call.line, call.column);
       unit.inlining = std::move(inlining);
     });
     unit.unread_lines.reset();

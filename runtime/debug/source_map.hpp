@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/debug/landmarks.hpp"
 #include "vm/module/module.hpp"
 
 namespace tally::runtime {
@@ -25,6 +26,8 @@ struct SourceFile {
   bool is_own = false;
   /// Of its contents when it was compiled. DWARF 4 has none.
   std::optional<Md5> md5{};
+  /// They are added as the code that names the file is looked up.
+  std::shared_ptr<Landmarks> landmarks = std::make_shared<Landmarks>();
 };
 
 /// One function's part in an instruction. What it points to lasts as long as the map.

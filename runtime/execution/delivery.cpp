@@ -4,9 +4,18 @@
 
 #include <algorithm>
 
+#include "runtime/execution/ingress.hpp"
 #include "runtime/limits.hpp"
 
 namespace tally::runtime {
+namespace {
+
+Cycles message_fees(const Canister& canister) {
+  const CyclesBurnt& burnt = canister.account.burnt();
+  return burnt[CyclesCause::execution] + burnt[CyclesCause::calls];
+}
+
+}  // namespace
 
 Reject composite_query_is_replicated() {
   return {ErrorCode::composite_query_called_in_replicated_mode, "Composite query cannot be called in replicated mode"};
@@ -38,6 +47,7 @@ bool Delivery::start(Parcel& parcel) {
           .context = &fresh_,
           .input = &parcel.message->payload,
           .is_runaway = parcel.message->is_runaway};
+  fees_before_ = message_fees(*parcel.canister);
   cleanup_.reset();
   failure_.reset();
   trapped_instructions_ = 0;
@@ -164,9 +174,7 @@ bool Delivery::start_response() {
   constexpr std::size_t kKeptCallees = 16;
   if (awaited_of_callee == 0 && canister.awaited_by_callee.size() > kKeptCallees)
     canister.awaited_by_callee.erase(awaited.callee);
-  const Payload& payload = response.payload;
-  // A reject has one more byte, for its code.
-  const u64 bytes = payload.reject ? payload.reject->message.size() + 1 : payload.bytes.size();
+  const u64 bytes = response.payload.priced_bytes();
   canister.account.settle(awaited.prepaid.for_response, canister.home.tariff.transmission(bytes), CyclesCause::calls);
   prepaid_ = std::move(awaited.prepaid.for_callback);
   prepaid_instructions_ = abi::kPrepaidForUpdate;
@@ -217,8 +225,26 @@ bool Delivery::conclude() {
   job_.canister->counts.add(job_.canister->call_contexts, *job_.context, trapped_instructions_ + instructions);
   if (const auto& record = parcel_->reports.back().record)
     record->call_context_instructions = job_.context->instructions;
+  report_fees();
   close();
   return true;
+}
+
+/// A callback and its cleanup are paid for together. The cleanup's record gets the price of its own instructions, and
+/// the first record gets all the rest that the ledger has taken.
+void Delivery::report_fees() {
+  const Canister& canister = *job_.canister;
+  const std::vector<Report>& reports = parcel_->reports;
+  const Cycles for_cleanup =
+      reports.size() > 1 ? canister.home.tariff.instructions(reports[1].instructions, canister.is_wasm64()) : 0;
+  if (reports.size() > 1 && reports[1].record) reports[1].record->cycles = for_cleanup;
+  if (!reports[0].record) return;
+  const Cycles fees = message_fees(canister) - fees_before_;
+  Cycles& cycles = reports[0].record->cycles;
+  cycles = fees - std::min(fees, for_cleanup);
+  const CallContext& context = *job_.context;
+  if (parcel_->message->is_ingress())
+    cycles += ingress_fee(canister.home, canister.id, context.origin.caller, context.method, job_.input->bytes);
 }
 
 [[gnu::flatten]] void Delivery::send(PerformedCall& performed) {

@@ -49,6 +49,7 @@ class Delivery {
   void answer(Payload answer);
   [[nodiscard]] Payload missing_answer() const;
   void close();
+  void report_fees();
 
   World& world_;
   const SubnetState& subnet_;
@@ -60,6 +61,8 @@ class Delivery {
   /// What was prepaid for the execution and its cleanup together.
   Purse prepaid_;
   u64 prepaid_instructions_ = 0;
+  /// What the canister had paid for executions and calls when the message came.
+  Cycles fees_before_ = 0;
   std::optional<Callback> cleanup_;
   /// While a cleanup runs, the instructions of the callback that trapped.
   u64 trapped_instructions_ = 0;

@@ -31,9 +31,11 @@ void Driver::announce(Report& report, RootTotals& root) {
   constexpr std::memory_order kRelaxed = std::memory_order_relaxed;
   messages_.store(messages_.load(kRelaxed) + 1, kRelaxed);
   instructions_.store(instructions_.load(kRelaxed) + report.instructions, kRelaxed);
+  page_instructions_.store(page_instructions_.load(kRelaxed) + report.page_instructions, kRelaxed);
   if (!report.record) return;
   MessageRecord& record = *report.record;
   record.id = subnet_.counters().executions;
+  if (options().code.costs == Costs::unit) record.cycles = 0;
   const Hooks& hooks = world_.hooks;
   const std::size_t prints = record.prints.size() - (hooks.skips_print_of_trap && trap_repeats_print(record) ? 1 : 0);
   for (std::size_t i = 0; hooks.on_print && i < prints; ++i) hooks.on_print(record.canister, record.prints[i]);

@@ -23,7 +23,7 @@ class Driver {
   void announce(Report& report, RootTotals& root);
 
   /// Safe on any thread.
-  [[nodiscard]] Subnet::Totals totals() const { return {messages_, instructions_}; }
+  [[nodiscard]] Subnet::Totals totals() const { return {messages_, instructions_, page_instructions_}; }
 
  private:
   World& world_;
@@ -31,6 +31,7 @@ class Driver {
   Executor executor_;
   std::atomic<u64> messages_ = 0;
   std::atomic<u64> instructions_ = 0;
+  std::atomic<u64> page_instructions_ = 0;
 };
 
 }  // namespace tally::runtime

@@ -2,12 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "runtime/profile/cycles.hpp"
-
 namespace tally::runtime {
 
 Progress Executor::progress() const {
-  return {job_.canister->id, run_.launch().entry, job_.context->method, run_.counter_0()};
+  return {job_.canister->id, run_.launch().entry, job_.context->method, run_.counter_0(), run_.page_instructions()};
 }
 
 bool Executor::start(const Job& job, Launch launch) {
@@ -24,7 +22,7 @@ bool Executor::start(const Job& job, Launch launch) {
   if (job.is_runaway) {
     run_.prepare(*job.state, launch);
     run_.abort(
-        ErrorCode::canister_trapped,
+        TrapCause::too_many_messages, ErrorCode::canister_trapped,
         fmt::format(
             "One call has caused more than {} messages, so tally ends it: do canisters call each other for ever?",
             world_.options.messages_per_call));
@@ -35,7 +33,7 @@ bool Executor::start(const Job& job, Launch launch) {
     try {
       chosen_host_ = world_.hooks.choose_host(host_, progress());
     } catch (...) {
-      run_.abort(ErrorCode::canister_wasm_engine_error, host_failure());
+      run_.abort_for_exception();
       return true;
     }
   }
@@ -50,18 +48,18 @@ bool Executor::end_of_slice(bool ended) {
     if (std::exception_ptr cause = run_.take_unreadable_page()) world_.cancel_for(std::move(cause));
     return true;
   }
-  std::string why;
+  bool may_go_on = true;
   if (world_.hooks.on_slice) {
-    const std::lock_guard lock(world_.slice_hook_mutex);
+    const std::lock_guard lock(world_.hook_mutex);
     try {
-      if (!world_.hooks.on_slice(progress())) why = "The execution was cancelled";
+      may_go_on = world_.hooks.on_slice(progress());
     } catch (...) {
-      why = host_failure();
+      run_.abort_for_exception();
+      return true;
     }
   }
-  if (world_.cancelled) why = "The execution was cancelled";
-  if (why.empty()) return false;
-  run_.abort(ErrorCode::canister_wasm_engine_error, why);
+  if (may_go_on && !world_.cancelled) return false;
+  run_.abort(TrapCause::cancelled, ErrorCode::canister_wasm_engine_error, "The execution was cancelled");
   return true;
 }
 
@@ -71,11 +69,14 @@ Report Executor::finish(std::optional<ExecutionState::Patch>* undo) {
   // The changes of a composite query last only as long as somebody can take them back.
   run_.commit_or_roll_back(!run_.discards_changes() && (is_replicated || undo != nullptr), undo);
   host_.end(is_replicated && !failure());
-  if (is_replicated) write_log();
+  if (is_replicated) {
+    write_log();
+    job_.canister->usage += {1, run_.instructions()};
+  }
   const Hooks& hooks = world_.hooks;
   const bool is_wanted =
       hooks.on_message || (hooks.on_trap && failure()) || (hooks.on_print && !effects().prints.empty());
-  return {run_.instructions(), is_wanted ? make_record() : nullptr};
+  return {run_.instructions(), run_.page_instructions(), is_wanted ? make_record() : nullptr};
 }
 
 void Executor::write_log() {
@@ -103,7 +104,6 @@ std::unique_ptr<MessageRecord> Executor::make_record() {
     record->calls = effects().calls.size();
     record->call_bytes = effects().call_bytes;
   }
-  record->cycles = profile::estimate_cycles(*record, job_.canister->home.tariff).value_or(0);
   return record;
 }
 

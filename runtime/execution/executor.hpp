@@ -16,6 +16,7 @@ namespace tally::runtime {
 /// An execution that has ended, for the driving thread to number and announce.
 struct Report {
   u64 instructions = 0;
+  u64 page_instructions = 0;
   /// Null unless a hook wants the record, which takes time to make.
   std::unique_ptr<MessageRecord> record{};
 };

@@ -37,9 +37,9 @@ Message request_of(Call&& call) {
   return request;
 }
 
-Cycles ingress_fee(const Home& home, const Message& request) {
-  const u64 bytes =
-      abi::envelope_bytes(request.to, request.method, request.payload.bytes.size(), request.origin.caller);
+Cycles ingress_fee(const Home& home, const Principal& callee, const Principal& sender, std::string_view method,
+                   ByteView argument) {
+  const u64 bytes = abi::envelope_bytes(callee, method, argument.size(), sender);
   const u64 most = home.is_system ? abi::limits::kSystemSubnetIngressBytes : abi::limits::kPayloadBytes;
   if (bytes > most) {
     refuse(ErrorCode::canister_contract_violation,

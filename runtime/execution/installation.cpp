@@ -10,6 +10,25 @@
 namespace tally::runtime {
 namespace {
 
+bool keeps_heap(const Canister& canister, const InstallOptions& options) {
+  return options.mode == InstallMode::upgrade &&
+         options.keep_heap.value_or(canister.execution_state->program->persists_heap());
+}
+
+/// A heap means something to the next module only if both were built to hand it over.
+void check_kept_heap(const Canister& canister, const Program& program, const InstallOptions& options) {
+  if (!keeps_heap(canister, options)) return;
+  const bool is_old_fit = canister.execution_state->program->persists_heap();
+  if (is_old_fit && program.persists_heap()) return;
+  refuse(ErrorCode::canister_contract_violation,
+         "Invalid upgrade option: The `wasm_memory_persistence: opt Keep` upgrade option requires that the {} canister "
+         "module supports enhanced orthogonal persistence.{}",
+         program.persists_heap() ? "old" : "new",
+         options.keep_heap ? ""
+                           : " The old module keeps its data in the heap, so the upgrade would lose them. To drop "
+                             "them, ask to replace the heap, as a script does with --replace-heap.");
+}
+
 /// The steps of one installation. The new code runs on an execution state of its own, which replaces the old one only
 /// at the end.
 class Installation {
@@ -26,7 +45,7 @@ class Installation {
   void run(const std::shared_ptr<const Program>& program, const Author& author) {
     const u64 usage_before = footprint(canister_).usage;
     if (old_ != nullptr && !options_.skip_pre_upgrade) run_hook(*old_, Entry::pre_upgrade);
-    bill_.add_compilation(driver_.subnet(), *program);
+    bill_.add_compilation(driver_, *program);
     canister_.timer = 0;
     ++canister_.version;
     driver_.subnet().record_change(canister_, author, Change::CodeDeployment{options_.mode, program->source.hash});
@@ -59,7 +78,7 @@ class Installation {
 
  private:
   void instantiate(const std::shared_ptr<const Program>& program) try {
-    if (old_ != nullptr && options_.keep_heap.value_or(old_->program->persists_heap() && program->persists_heap())) {
+    if (keeps_heap(canister_, options_)) {
       lent_heap_bytes_ = old_->heap_bytes();
       // One for each hook, so that keeping a change cannot fail.
       changes_to_lent_heap_.reserve(2);
@@ -98,6 +117,8 @@ class Installation {
     assert(report.instructions <= instructions_left_);
     instructions_left_ -= report.instructions;
     bill_.add(report.instructions);
+    const Cycles fee = bill_.take_unreported_fee();
+    if (report.record) report.record->cycles = fee;
     driver_.announce(report, *lineage_.root);
     if (executor.failure()) throw Refusal{canister_.blame(*executor.failure())};
   }
@@ -130,8 +151,9 @@ InstallationBill::InstallationBill(Canister& canister, const Principal& sender, 
   prepaid_ = canister.account.withdraw(prepayment);
 }
 
-void InstallationBill::add_compilation(SubnetState& subnet, const Program& program) {
-  const bool is_new = subnet.note_compilation(canister_.home, program.source.hash);
+void InstallationBill::add_compilation(Driver& driver, const Program& program) {
+  for (const std::string& warning : program.info.warnings) driver.world().warn(canister_.id, warning);
+  const bool is_new = driver.subnet().note_compilation(canister_.home, program.source.hash);
   const u64 price = is_new ? abi::work::kCompiledInstruction : abi::work::kRecompiledInstruction;
   add(canister_.home.release.compilation_base + price * program.instructions);
 }
@@ -162,6 +184,7 @@ void install(Driver& driver, InstallationBill& bill, std::shared_ptr<const Progr
              const InstallOptions& options, const Author& author, const Lineage& lineage) {
   Canister& canister = bill.canister();
   check_mode(canister, options.mode);
+  check_kept_heap(canister, *program, options);
   program = with_options(std::move(program), driver.options().code);
   // The whole state is copied, so that no field which a step changes can be forgotten after a failure.
   CanisterState before = canister;

@@ -17,7 +17,10 @@ class InstallationBill {
 
   [[nodiscard]] Canister& canister() const { return canister_; }
   void add(u64 instructions) { instructions_ += instructions; }
-  void add_compilation(SubnetState& subnet, const Program& program);
+  /// It also warns of whatever in the module the network may refuse.
+  void add_compilation(Driver& driver, const Program& program);
+  /// Gives by how much the fee has grown since it was last asked.
+  Cycles take_unreported_fee() { return fee() - std::exchange(reported_, fee()); }
   /// Throws Refusal if the canister has grown, and will be frozen once the bill is settled.
   void check_growth(u64 usage_before, const ExecutionState& next) const;
 
@@ -29,6 +32,7 @@ class InstallationBill {
   Canister& canister_;
   u64 prepaid_instructions_;
   u64 instructions_ = 0;
+  Cycles reported_ = 0;
   Purse prepaid_;
 };
 

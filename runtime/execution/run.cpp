@@ -66,6 +66,8 @@ void Run::prepare(ExecutionState& state, const Launch& launch) {
   record_.tariff = launch.tariff;
   record_.funds = launch.funds;
   record_.failure.reset();
+  cause_ = TrapCause::canister;
+  page_charges_ = 0;
   heap_before_ = state.heap_bytes();
   stable_before_ = state.stable.size();
   backtrace_.clear();
@@ -83,7 +85,7 @@ std::optional<u32> Run::find_callback() {
   const vm::Ref ref =
       !module.tables.empty() && index < instance.table(0).size() ? instance.table(0).get(index) : vm::kNullRef;
   if (ref == vm::kNullRef) {
-    abort(ErrorCode::canister_function_not_found,
+    abort(TrapCause::canister, ErrorCode::canister_function_not_found,
           fmt::format("Canister requested to invoke a non-existent Wasm function {} from table 0", index));
     return std::nullopt;
   }
@@ -93,7 +95,7 @@ std::optional<u32> Run::find_callback() {
       type.params[0] == (module.is64() ? vm::ValType::i64 : vm::ValType::i32)) {
     return function;
   }
-  abort(ErrorCode::canister_contract_violation,
+  abort(TrapCause::canister, ErrorCode::canister_contract_violation,
         fmt::format("Canister violated contract: the callback at table index {} has the type {}", index,
                     to_string(type)));
   return std::nullopt;
@@ -112,12 +114,13 @@ bool Run::advance(Step step) {
     if (status == vm::Status::trapped) explain(execution_->trap());
     finish();
   } catch (const std::bad_alloc&) {
-    abort(ErrorCode::canister_out_of_memory, "Canister cannot grow its memory usage: the host is out of memory");
+    abort(TrapCause::host, ErrorCode::canister_out_of_memory,
+          "Canister cannot grow its memory usage: the host is out of memory");
   } catch (const vm::UnreadablePage&) {
     unreadable_page_ = std::current_exception();
-    abort(ErrorCode::canister_wasm_engine_error, host_failure());
+    abort_for_exception();
   } catch (...) {
-    abort(ErrorCode::canister_wasm_engine_error, host_failure());
+    abort_for_exception();
   }
   return true;
 }
@@ -143,7 +146,10 @@ bool Run::resume(u64 slice) {
   return advance([&] { return execution_->resume(slice); });
 }
 
-void Run::abort(ErrorCode error, std::string message) {
+void Run::abort_for_exception() { abort(TrapCause::host, ErrorCode::canister_wasm_engine_error, host_failure()); }
+
+void Run::abort(TrapCause cause, ErrorCode error, std::string message) {
+  cause_ = cause;
   record_.failure = Reject{error, std::move(message)};
   finish();
 }
@@ -157,6 +163,7 @@ void Run::explain(vm::Trap trap) {
     record_.failure = memory_limit_exceeded(launch_.memory_limit, state_->heap_bytes());
   } else if (!record_.failure) {
     record_.failure = abi::trapped(in_replicas_words(trap));
+    if (trap == vm::Trap::stack_overflow) cause_ = TrapCause::stack_overflow;
   }
 }
 
@@ -210,7 +217,7 @@ void Run::fill_in(MessageRecord& message) {
   message.heap_growth_bytes = heap_growth_;
   message.stable_growth_bytes = stable_growth_;
   if (failure()) {
-    message.trap = TrapReport{failure()->error, failure()->message, {}, {}};
+    message.trap = TrapReport{failure()->error, failure()->message, {}, {}, {}, cause_};
     for (const vm::BacktraceFrame& frame : backtrace_) {
       message.trap->backtrace.push_back(program.function_name(frame.function));
     }

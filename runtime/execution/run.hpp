@@ -46,7 +46,9 @@ class Run {
   bool start(ExecutionState& state, Host& host, const Launch& launch, u64 slice);
   bool resume(u64 slice);
   /// Ends with this failure an execution that is paused, or that is only prepared.
-  void abort(ErrorCode error, std::string message);
+  void abort(TrapCause cause, ErrorCode error, std::string message);
+  /// The same for the exception that is being handled, which is a failure of the host.
+  void abort_for_exception();
   /// Sets an execution up without running it, so that it can be aborted instead. `start` does this itself.
   void prepare(ExecutionState& state, const Launch& launch);
 
@@ -54,6 +56,8 @@ class Run {
   [[nodiscard]] u64 counter_0() const { return record_.counter_0(); }
   /// The execution's total, once it has ended.
   [[nodiscard]] u64 instructions() const { return total_; }
+  /// The part of counter 0, or of the total once it has ended, that was charged for pages.
+  [[nodiscard]] u64 page_instructions() const { return execution_ ? execution_->page_charges() : page_charges_; }
   [[nodiscard]] const std::optional<Reject>& failure() const { return record_.failure; }
   /// What the canister's log is to say of the failure, if anything.
   [[nodiscard]] std::optional<std::string> trap_log_record() const;
@@ -89,6 +93,7 @@ class Run {
   abi::CallContextRecord record_;
   std::optional<vm::Execution> execution_;
   vm::Value argument_;
+  TrapCause cause_ = TrapCause::canister;
   std::exception_ptr unreadable_page_;
   std::unique_ptr<vm::CallTree> tree_;
 

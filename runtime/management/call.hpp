@@ -55,7 +55,7 @@ Method read_canister_snapshot_metadata, read_canister_snapshot_data;
 Method upload_canister_snapshot_metadata, upload_canister_snapshot_data;
 // reports.cpp
 Method canister_status, canister_info, canister_metrics, canister_metadata, fetch_canister_logs;
-Method list_canisters, subnet_info, node_metrics_history, raw_rand;
+Method list_canisters, subnet_info, subnet_metrics, node_metrics_history, raw_rand;
 // outcalls.cpp
 Method http_request, flexible_http_request;
 // threshold_keys.cpp

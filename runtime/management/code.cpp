@@ -28,17 +28,13 @@ InstallOptions read_options(ManagementCall& call) {
   return options;
 }
 
-void check_persistence(const Canister& canister, const Program& program, const InstallOptions& options) {
-  if (options.mode != InstallMode::upgrade) return;
-  if (!options.keep_heap && canister.execution_state->program->persists_heap()) {
+/// Through the management canister, whoever upgrades a module that persists its heap must say what becomes of that.
+void check_persistence(const Canister& canister, const InstallOptions& options) {
+  if (options.mode == InstallMode::upgrade && !options.keep_heap &&
+      canister.execution_state->program->persists_heap()) {
     refuse(ErrorCode::canister_contract_violation,
            "Missing upgrade option: Enhanced orthogonal persistence requires the `wasm_memory_persistence` upgrade "
            "option.");
-  }
-  if (options.keep_heap.value_or(false) && !program.persists_heap()) {
-    refuse(ErrorCode::canister_contract_violation,
-           "Invalid upgrade option: The `wasm_memory_persistence: opt Keep` upgrade option requires that the new "
-           "canister module supports enhanced orthogonal persistence.");
   }
 }
 
@@ -50,7 +46,7 @@ Payload install_module(ManagementCall& call, Canister& canister, ModuleOf module
   InstallationBill bill(canister, call.caller());
   check_mode(canister, options.mode);
   const std::shared_ptr<const Program> program = compile(call, bill, module_of(bill));
-  check_persistence(canister, *program, options);
+  check_persistence(canister, options);
   install(call.driver(), bill, program, options, author, call.request().lineage);
   return empty_reply();
 }

@@ -37,6 +37,9 @@ type metrics = record { cycles_consumed : record {
   burned_cycles : nat } };
 type canister_list = record { canisters : vec record { start : principal; end : principal } };
 type subnet = record { replica_version : text; registry_version : nat64 };
+type subnet_totals = record {
+  block_height : nat; num_canisters : nat; canister_state_bytes : nat; consumed_cycles_total : nat;
+  update_transactions_total : nat; million_round_instructions_total : nat };
 type node_history = vec record {
   timestamp_nanos : nat64;
   node_metrics : vec record {
@@ -157,6 +160,7 @@ service : {
     canister_id : principal; filter : opt variant { by_idx : range; by_timestamp_nanos : range } }) -> (logs) query;
   list_canisters : () -> (canister_list) query;
   subnet_info : (record { subnet_id : principal }) -> (subnet);
+  subnet_metrics : (record { subnet_id : principal }) -> (subnet_totals);
   node_metrics_history : (record { subnet_id : principal; start_at_timestamp_nanos : nat64 }) -> (node_history);
 
   raw_rand : () -> (blob);

@@ -71,9 +71,10 @@ constexpr std::array kMethods{
     ROW(canister_metrics,                        kUpdate | kAsQuery,       kControllersOrAdmins),
     ROW(canister_info,                           kFromCanister | kAsQuery, kAnyone),
     ROW(canister_metadata,                       kFromCanister,            kAnyone),
-    ROW(fetch_canister_logs,                     kAsQuery,                 kLogViewers),
-    ROW(list_canisters,                          kAsQuery,                 kAdmins),
+    ROW(fetch_canister_logs,                     kFromCanister | kAsQuery, kLogViewers),
+    ROW(list_canisters,                          kFromCanister | kAsQuery, kAdmins),
     ROW(subnet_info,                             kFromCanister,            kAnyone),
+    ROW(subnet_metrics,                          kFromCanister,            kAnyone),
     ROW(node_metrics_history,                    kFromCanister,            kAnyone),
     ROW(raw_rand,                                kFromCanister,            kAnyone),
     ROW(http_request,                            kFromCanister,            kAnyone),
@@ -96,8 +97,8 @@ const Row& find_row(const Message& request, Way way) {
   }
   if ((row->ways & way) != 0) return *row;
   if (way == kAsQuery) refuse(ErrorCode::canister_method_not_found, "Query method {} not found.", request.method);
-  refuse(ErrorCode::canister_rejected_message, "ic00 method {} can not be called {}", request.method,
-         way == kFromUser ? "via ingress messages" : "in replicated mode");
+  assert(way == kFromUser && "a canister may call every method");
+  refuse(ErrorCode::canister_rejected_message, "ic00 method {} can not be called via ingress messages", request.method);
 }
 
 void check_admin(const Row& row, ManagementCall& call) {

@@ -51,8 +51,9 @@ using Replication = HttpRequest::Replication;
 
 constexpr ErrorCode kRejected = ErrorCode::canister_rejected_message;
 
-bool has_beta_features(ManagementCall& call) {
-  return call.driver().options().beta_features || call.own_home().tariff.is_free;
+bool offers_pay_as_you_go(ManagementCall& call) {
+  const SubnetOptions& options = call.driver().options();
+  return !options.pocket_ic_version || options.beta_features;
 }
 
 std::string read_method(const Argument& method) {
@@ -155,18 +156,17 @@ Outcome http_request(ManagementCall& call) {
   if (is_replicated && !is_replicated->boolean()) outcall.request.replication = Replication::none;
   // A replica takes a pricing that it does not offer for the first one.
   const std::optional<Argument> pricing = call.argument().optional("pricing_version");
-  outcall.request.is_pay_as_you_go =
-      pricing && pricing->nat64() == kPayAsYouGo && call.driver().options().beta_features;
+  outcall.request.is_pay_as_you_go = pricing && pricing->nat64() == kPayAsYouGo && offers_pay_as_you_go(call);
   return begin(call, std::move(outcall));
 }
 
 Outcome flexible_http_request(ManagementCall& call) {
-  if (!has_beta_features(call))
+  if (!offers_pay_as_you_go(call) && !call.own_home().tariff.is_free)
     refuse(ErrorCode::canister_contract_violation,
            "flexible_http_request needs beta features, or a subnet without fees");
   Outcall outcall = read_outcall(call);
   outcall.request.replication = Replication::flexible;
-  outcall.request.is_pay_as_you_go = call.driver().options().beta_features;
+  outcall.request.is_pay_as_you_go = offers_pay_as_you_go(call);
   read_replication(call.argument().optional("replication"), outcall.request);
   return begin(call, std::move(outcall));
 }

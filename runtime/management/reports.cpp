@@ -74,9 +74,9 @@ struct LogFilter {
   [[nodiscard]] bool passes(const LogRecord& record) const { return start <= record.*key && record.*key < end; }
 };
 
-void expect_subnet(ManagementCall& call) {
+const Home& named_subnet(ManagementCall& call) {
   const Principal id = call.argument()["subnet_id"].principal();
-  if (call.subnet().topology().find(id) != nullptr) return;
+  if (const Home* home = call.subnet().topology().find(id)) return *home;
   refuse(ErrorCode::canister_not_found, "Unable to route management canister request {}: there is no subnet {}",
          call.request().method, id.text());
 }
@@ -156,21 +156,24 @@ Outcome canister_metadata(ManagementCall& call) {
   return typed_reply("metadata", Value::record({{"value", Value::blob(section->content)}}));
 }
 
-/// If the records are too many for one reply, it gives the newest.
+/// If the records are too many for one reply, it gives the newest. With a filter it gives the oldest, so that a reader
+/// can go on from where the reply ends.
 Outcome fetch_canister_logs(ManagementCall& call) {
-  const LogFilter filter(call.argument().optional("filter"));
+  const std::optional<Argument> wanted = call.argument().optional("filter");
+  const LogFilter filter(wanted);
   const std::deque<LogRecord>& log = call.canister().log.records();
   candid::Values records;
   u64 bytes = 0;
-  for (auto record = log.rbegin(); record != log.rend(); ++record) {
-    if (!filter.passes(*record)) continue;
-    bytes += record->content.size() + abi::LogAccount::kRecordOverhead;
+  for (std::size_t i = 0; i < log.size(); ++i) {
+    const LogRecord& record = log[wanted ? i : log.size() - 1 - i];
+    if (!filter.passes(record)) continue;
+    bytes += record.content.size() + abi::LogAccount::kRecordOverhead;
     if (bytes > limits::kFetchedLogBytes) break;
-    records.push_back(Value::record({{"idx", Value::nat64(record->index)},
-                                     {"timestamp_nanos", Value::nat64(record->time)},
-                                     {"content", Value::blob(bytes_of(record->content))}}));
+    records.push_back(Value::record({{"idx", Value::nat64(record.index)},
+                                     {"timestamp_nanos", Value::nat64(record.time)},
+                                     {"content", Value::blob(bytes_of(record.content))}}));
   }
-  std::ranges::reverse(records);
+  if (!wanted) std::ranges::reverse(records);
   return typed_reply("logs", Value::record({{"canister_log_records", Value::vec(std::move(records))}}));
 }
 
@@ -194,14 +197,26 @@ Outcome list_canisters(ManagementCall& call) {
 
 /// There is no registry, so its version never changes.
 Outcome subnet_info(ManagementCall& call) {
-  expect_subnet(call);
+  named_subnet(call);
   return typed_reply("subnet",
                      Value::record({{"replica_version", Value::text("tally")}, {"registry_version", Value::nat64(1)}}));
 }
 
+Outcome subnet_metrics(ManagementCall& call) {
+  constexpr u64 kMillion = 1'000'000;
+  const SubnetMetrics metrics = call.subnet().metrics(named_subnet(call));
+  return typed_reply("subnet_totals", Value::record({{"block_height", Value::nat(call.subnet().counters().rounds)},
+                                                     {"num_canisters", Value::nat(metrics.canisters)},
+                                                     {"canister_state_bytes", Value::nat(metrics.state_bytes)},
+                                                     {"consumed_cycles_total", Value::nat(metrics.burnt)},
+                                                     {"update_transactions_total", Value::nat(metrics.transactions)},
+                                                     {"million_round_instructions_total",
+                                                      Value::nat((metrics.instructions + kMillion - 1) / kMillion)}}));
+}
+
 /// The history is always empty, since there are no nodes to make blocks.
 Outcome node_metrics_history(ManagementCall& call) {
-  expect_subnet(call);
+  named_subnet(call);
   return typed_reply("node_history", Value::vec({}));
 }
 

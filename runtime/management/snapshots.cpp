@@ -173,7 +173,7 @@ Outcome load_canister_snapshot(ManagementCall& call) {
   const std::shared_ptr<const Program> program = snapshot.is_uploaded()
                                                      ? compile(call, bill, snapshot.module())
                                                      : with_profiling(snapshot.program, call.driver().options().code);
-  bill.add_compilation(call.subnet(), *program);
+  bill.add_compilation(call.driver(), *program);
   bill.add(abi::work::kSnapshot + snapshot.bytes());
   std::unique_ptr<ExecutionState> state = instantiate(canister, snapshot, program);
   bill.check_growth(footprint(canister).usage, *state);

@@ -206,7 +206,12 @@ json::Value trap_json(const Trap& trap, const Tree& tree) {
 
 runtime::OwnSource source_of(const File& file, const ProfileOptions& options) {
   if (!options.embed_source) return {.refusal = "it was left out on request"};
-  return runtime::read_own_source({file.path, file.label, file.is_own, file.md5}, options.source_root);
+  runtime::OwnSource source;
+  for (const runtime::SourceFile& version : file.versions) {
+    source = runtime::read_own_source(version, options.source_root);
+    if (source.refusal.empty()) break;
+  }
+  return source;
 }
 
 json::Value file_json(const File& file, const ProfileOptions& options) {
@@ -263,7 +268,6 @@ void write_profile(std::ostream& page, const Stacks& stacks, const ProfileOption
   out.member("messages", stacks.messages());
   out.member("trappedMessages", stacks.trapped_messages());
   out.member("cycles", stacks.cycles() ? json::wide_number(*stacks.cycles()) : json::Value());
-  out.member("isEstimate", !stacks.burnt());
   out.member("chargesOwnLines", !options.innermost_lines);
   out.member("baseline", baseline != nullptr ? json::Value(baseline->title()) : json::Value());
   out.member("notes", stacks.notes());

@@ -89,7 +89,8 @@ class Coverage {
   [[nodiscard]] std::string present_path(const File& file) const {
     std::error_code ignored;
     if (std::filesystem::exists(file.path, ignored)) return file.path;
-    const runtime::OwnSource found = runtime::read_own_source({file.path, file.label, true, file.md5}, source_root_);
+    const runtime::OwnSource found =
+        runtime::read_own_source(file.versions.front(), source_root_, runtime::Tie::not_needed);
     return found.path.empty() ? file.path : found.path;
   }
 

@@ -57,13 +57,14 @@ u32 Locator::file(const runtime::SourceFile& source) {
   if (const auto known = files_by_source_.find(&source); known != files_by_source_.end()) return known->second;
   const auto [found, is_new] = files_by_path_.try_emplace(source.path, files.size());
   if (is_new) {
-    files.push_back({source.path, source.label, source.is_own, source.md5});
+    files.push_back({source.path, source.label, source.is_own});
     // Two modules can each have a src/lib.rs.
     const auto [namesake, is_unique] = files_by_label_.try_emplace(source.label, found->second);
     if (!is_unique) {
       for (const u32 each : {namesake->second, found->second}) files[each].label = printable(files[each].path);
     }
   }
+  files[found->second].versions.push_back(source);
   files_by_source_.emplace(&source, found->second);
   return found->second;
 }

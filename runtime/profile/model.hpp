@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/debug/source_map.hpp"
 #include "tally/record.hpp"
 #include "vm/support/integers.hpp"
 
@@ -22,8 +23,8 @@ struct File {
   std::string label;
   /// Whether it is the user's own, and not a library's or the toolchain's.
   bool is_own = false;
-  /// Of its contents when it was compiled, if the module says.
-  std::optional<std::array<u8, 16>> md5{};
+  /// The file as each module that names it has it. They may have been built from different versions of it.
+  std::vector<runtime::SourceFile> versions{};
 };
 
 /// A line of source, over all the modules that have it. Costs that belong to no line have rows too, so that `self` and
@@ -110,6 +111,7 @@ struct Program {
   /// Each function's frame; 0 until it has run.
   std::vector<u32> function_frames;
 
+  void add_canister(const std::string& name);
   /// The names of the first few canisters that ran it.
   [[nodiscard]] std::string label() const;
 };

@@ -116,6 +116,10 @@ void Profile::name_canister(const Principal& canister, std::string_view name) {
 void Profile::add(const MessageRecord& record, std::uint64_t source) {
   state_->changed_recording().add(record, source);
 }
+Bytes Profile::pack() const { return state_->recording.pack(); }
+
+void Profile::add_packed(ByteView packed) { state_->changed_recording().add_packed(packed); }
+
 void Profile::add_cycles(const CyclesBurnt& cycles) { state_->changed_recording().add_cycles(cycles); }
 void Profile::set_baseline(Profile baseline) { state_->baseline = std::move(baseline.state_); }
 

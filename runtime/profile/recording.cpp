@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "runtime/code/program.hpp"
-#include "runtime/profile/cycles.hpp"
 #include "runtime/profile/record_detail.hpp"
 #include "runtime/profile/tree.hpp"
 #include "tally/text.hpp"
@@ -28,6 +27,10 @@ const RecordDetail* detail_of(const MessageRecord& record) {
 
 }  // namespace
 
+void Program::add_canister(const std::string& name) {
+  if (canisters.size() <= kLabelledCanisters && std::ranges::count(canisters, name) == 0) canisters.push_back(name);
+}
+
 std::string Program::label() const {
   std::string text;
   for (std::size_t i = 0; i < std::min(canisters.size(), kLabelledCanisters); ++i) {
@@ -49,8 +52,9 @@ void Recording::add_cycles(const CyclesBurnt& cycles) {
 }
 
 void Recording::add(const MessageRecord& record, u64 source) {
-  const u32 build = build_of(record);
+  const u32 build = build_of(record.module);
   const u32 program = builds[build].program;
+  programs[program].add_canister(canisters[canister_of(record.canister)]);
   const Context context = context_of(record, program, source);
   u32 base = context.stack;
   if (continues_call(record.entry)) {
@@ -63,8 +67,8 @@ void Recording::add(const MessageRecord& record, u64 source) {
   const u32 trap = record.trap ? add_trap(record, build, context.stack) : kNone;
   ++messages;
   instructions += record.instructions;
-  const std::optional<Cycles> cycles = estimate_cycles(record);
-  estimate = estimate && cycles ? std::optional(*estimate + *cycles) : std::nullopt;
+  const bool is_priced = !record.module || record.module->options().costs != Costs::unit;
+  fees = fees && is_priced ? std::optional(*fees + record.cycles) : std::nullopt;
   if (events.size() == kMaxEvents) return;
   events.push_back({
       .source = source,
@@ -80,21 +84,18 @@ void Recording::add(const MessageRecord& record, u64 source) {
   shares.push_back(shares_of(record, base));
 }
 
-u32 Recording::build_of(const MessageRecord& record) {
-  const auto hash = record.module ? record.module->hash() : std::array<u8, 32>{};
+u32 Recording::build_of(const std::optional<Module>& module) {
+  const auto hash = module ? module->hash() : std::array<u8, 32>{};
   const auto [found, is_new] = programs_by_hash_.try_emplace(hash, programs.size());
   const u32 program = found->second;
   if (is_new) {
-    const u64 functions = record.module ? record.module->info().imports.size() + record.module->info().functions : 0;
-    programs.push_back({.module = record.module, .canisters = {}, .function_frames = std::vector<u32>(functions)});
+    const u64 functions = module ? module->info().imports.size() + module->info().functions : 0;
+    programs.push_back({.module = module, .canisters = {}, .function_frames = std::vector<u32>(functions)});
   }
-  std::vector<std::string>& names = programs[program].canisters;
-  const std::string& name = canisters[canister_of(record.canister)];
-  if (names.size() <= kLabelledCanisters && std::ranges::count(names, name) == 0) names.push_back(name);
 
-  const Costs costs = record.module ? record.module->options().costs : kDefaultCosts;
+  const Costs costs = module ? module->options().costs : kDefaultCosts;
   const auto [build, is_new_build] = builds_by_program_and_costs_.try_emplace({program, costs}, builds.size());
-  if (is_new_build) builds.push_back({.module = record.module, .program = program});
+  if (is_new_build) builds.push_back({.module = module, .program = program});
   return build->second;
 }
 
@@ -144,17 +145,21 @@ u32& Recording::slot_of(const Key& key) {
   }
 }
 
-/// The stack with this key, which is added if it is new. Once the recording is full, a new one goes beneath
-/// `parent_when_full` instead.
+/// As `stack_with`. But once the recording is full, a new stack goes beneath `parent_when_full` instead.
 u32 Recording::child(Key key, u32 parent_when_full) {
-  u32* slot = &slot_of(key);
-  if (*slot == 0 && (stacks.size() >= most_stacks_ || counts_ >= kMaxCounts)) {
+  if ((stacks.size() >= most_stacks_ || counts_ >= kMaxCounts) && slot_of(key) == 0) {
     key.parent = parent_when_full;
     key.call_offset = 0;
-    slot = &slot_of(key);
   }
-  if (*slot != 0) return *slot;
-  *slot = stacks.size();
+  return stack_with(key);
+}
+
+/// The stack with this key, which is added if it is new.
+u32 Recording::stack_with(const Key& key) {
+  u32& slot = slot_of(key);
+  if (slot != 0) return slot;
+
+  slot = stacks.size();
   stacks.push_back({key});
   if (2 * stacks.size() > slots_.size()) {
     slots_.assign(2 * slots_.size(), 0);
@@ -234,9 +239,23 @@ void Recording::add_tree(const MessageRecord& record, u32 build, u32 base) {
   }
 }
 
-/// Merges the record's counts into those of its stacks. Both are in the order of the probes, and a stack mostly has the
-/// record's probes already, so the next entry is tried before a search.
-void Recording::add_counts(const MessageRecord& record) {
+/// Gives the entry after the count's. Counts come in the order of the probes, and a stack mostly has them already, so
+/// `next` is tried before a search.
+std::vector<Recording::Count>::iterator Recording::add_count(std::vector<Count>& counts,
+                                                             std::vector<Count>::iterator next, Count count) {
+  if (next == counts.end() || next->probe != count.probe) [[unlikely]] {
+    next = std::ranges::lower_bound(counts, count.probe, {}, &Count::probe);
+    if (next == counts.end() || next->probe != count.probe) {
+      next = counts.insert(next, {count.probe});
+      ++counts_;
+    }
+  }
+  next->count += count.count;
+  return next + 1;
+}
+
+/// Merges the record's counts into those of its stacks. Every message waits for it, so it is compiled as one piece.
+[[gnu::flatten]] void Recording::add_counts(const MessageRecord& record) {
   u32 node = kNone;
   std::vector<Count>* counts = nullptr;
   std::vector<Count>::iterator next;
@@ -246,15 +265,7 @@ void Recording::add_counts(const MessageRecord& record) {
       counts = &stacks[stacks_by_node_[node]].counts;
       next = counts->begin();
     }
-    if (next == counts->end() || next->probe != each.probe) {
-      next = std::ranges::lower_bound(*counts, each.probe, {}, &Count::probe);
-      if (next == counts->end() || next->probe != each.probe) {
-        next = counts->insert(next, {each.probe});
-        ++counts_;
-      }
-    }
-    next->count += each.count;
-    ++next;
+    next = add_count(*counts, next, {each.probe, each.count});
   }
 }
 
@@ -318,11 +329,17 @@ std::vector<u64> Recording::hidden_totals() const {
 u32 Recording::add_trap(const MessageRecord& record, u32 build, u32 call) {
   ++trapped_messages;
   const TrapReport& report = record.trap.value();
-  std::string description = fmt::format("{} {}", stacks[call].frame, name_of(record.entry));
   for (const TrapFrame& running : report.frames) {
-    if (running.inlined) continue;
-    description += fmt::format(" {}:{}", running.function, running.offset);
-    if (builds[build].has_counts) ++builds[build].interruptions[{running.function, running.offset}];
+    if (!running.inlined && builds[build].has_counts) ++builds[build].interruptions[{running.function, running.offset}];
+  }
+  return add_trap(call, messages, record.entry, report, 1);
+}
+
+/// Gives its position among the traps, or kNone if they have no room.
+u32 Recording::add_trap(u32 call, u64 message, Entry entry, const TrapReport& report, u64 times) {
+  std::string description = fmt::format("{} {}", stacks[call].frame, name_of(entry));
+  for (const TrapFrame& running : report.frames) {
+    if (!running.inlined) description += fmt::format(" {}:{}", running.function, running.offset);
   }
   description += '\n' + report.message;
 
@@ -330,9 +347,9 @@ u32 Recording::add_trap(const MessageRecord& record, u32 build, u32 call) {
   if (found == traps_by_description_.end()) {
     if (traps.size() == kMaxTraps) return kNone;
     found = traps_by_description_.emplace(std::move(description), traps.size()).first;
-    traps.push_back({.call = call, .message = messages, .entry = record.entry, .report = report});
+    traps.push_back({.call = call, .message = message, .entry = entry, .report = report});
   }
-  ++traps[found->second].times;
+  traps[found->second].times += times;
   return found->second;
 }
 

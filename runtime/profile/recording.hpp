@@ -75,8 +75,10 @@ class Recording {
   void add(const MessageRecord& record, u64 source);
   void add_cycles(const CyclesBurnt& cycles);
 
-  /// As Profile's function of the same name.
-  [[nodiscard]] std::optional<Cycles> cycles() const { return estimate && burnt ? burnt->total() : estimate; }
+  // As Profile's functions of the same names. The first two are in packing.cpp.
+  [[nodiscard]] Bytes pack() const;
+  void add_packed(ByteView packed);
+  [[nodiscard]] std::optional<Cycles> cycles() const { return fees && burnt ? burnt->total() : fees; }
   /// For each frame, the instructions that were spent beneath it in stacks that no longer show it.
   [[nodiscard]] std::vector<u64> hidden_totals() const;
 
@@ -95,7 +97,8 @@ class Recording {
   u64 messages = 0;
   u64 trapped_messages = 0;
   u64 instructions = 0;
-  std::optional<Cycles> estimate = 0;
+  /// The sum of the records' cycles. Empty once one was counted by Costs::unit, which has no prices.
+  std::optional<Cycles> fees = 0;
   std::optional<CyclesBurnt> burnt;
   bool has_joined_stacks = false;
   bool has_joined_calls = false;
@@ -112,21 +115,27 @@ class Recording {
     u32 path = 0;
   };
 
-  u32 build_of(const MessageRecord& record);
+  struct Packed;
+  class Joining;
+
+  u32 build_of(const std::optional<Module>& module);
   u32 canister_of(const Principal& canister);
   u32 canister_named(std::string name);
   u32 frame(u32 program, Frame::Kind kind, std::string name);
   u32 function_frame(u32 program, u32 function);
   u32 new_function_frame(u32 program, u32 function);
   u32& slot_of(const Key& key);
+  u32 stack_with(const Key& key);
   u32 child(Key key, u32 parent_when_full);
   Context context_of(const MessageRecord& record, u32 program, u64 source);
   u32 nest_call(u32 caller, u32 frame);
   u32 extend_path(u32 path, u32 frame);
   void add_tree(const MessageRecord& record, u32 build, u32 base);
   void add_counts(const MessageRecord& record);
+  std::vector<Count>::iterator add_count(std::vector<Count>& counts, std::vector<Count>::iterator next, Count count);
   void add_hidden_totals(const MessageRecord& record, u32 program);
   u32 add_trap(const MessageRecord& record, u32 build, u32 call);
+  u32 add_trap(u32 call, u64 message, Entry entry, const TrapReport& report, u64 times);
   std::vector<Share> shares_of(const MessageRecord& record, u32 base);
 
   u32 most_stacks_;

@@ -295,8 +295,7 @@ Stacks::Stacks(const Recording& recording, Wanted wanted)
       trapped_messages_(recording.trapped_messages),
       messages_(recording.messages),
       instructions_(recording.instructions),
-      cycles_(recording.cycles()),
-      burnt_(recording.burnt) {
+      cycles_(recording.cycles()) {
   Builder(recording, wanted, *this).build();
 }
 

@@ -47,8 +47,6 @@ class Stacks {
   [[nodiscard]] u64 instructions() const { return instructions_; }
   /// As Profile's function of the same name.
   [[nodiscard]] std::optional<Cycles> cycles() const { return cycles_; }
-  /// Empty if the cycles are an estimate.
-  [[nodiscard]] const std::optional<CyclesBurnt>& burnt() const { return burnt_; }
 
   /// The number of calls that a call's node is nested in.
   [[nodiscard]] u32 call_depth(u32 call) const;
@@ -75,7 +73,6 @@ class Stacks {
   u64 messages_;
   u64 instructions_;
   std::optional<Cycles> cycles_;
-  std::optional<CyclesBurnt> burnt_;
 };
 
 }  // namespace tally::profile

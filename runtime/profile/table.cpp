@@ -72,8 +72,7 @@ std::string heading(const Stacks& stacks) {
   std::string text = fmt::format("{} instructions in {} message{}", with_separators(stacks.instructions()),
                                  with_separators(stacks.messages()), stacks.messages() == 1 ? "" : "s");
   if (const std::optional<Cycles> cost = stacks.cycles()) {
-    text += *cost == 0 ? ", no cycles (queries are free)"
-                       : fmt::format(", {}{} cycles", stacks.burnt() ? "" : "about ", with_separators(*cost));
+    text += *cost == 0 ? ", no cycles (queries are free)" : fmt::format(", {} cycles", with_separators(*cost));
   }
   return text + '\n';
 }

@@ -126,9 +126,23 @@ Bits Maker::make_bits(Kind kind) {
   return is_signed(kind) && random_.one_in(4) ? -bits : bits;
 }
 
-/// None is infinite or NaN, which a script could not write.
+/// A `nat` or an `int` that does not fit in 128 bits: at, or next to, a width that canisters convert to.
+Value Maker::make_wide(Kind kind) {
+  static constexpr std::array<u32, 6> kWidths{128, 128, 192, 255, 256, 1024};
+  const u32 width = random_.pick(kWidths);
+  std::string bits = "1" + std::string(width, '0');
+  if (random_.one_in(4)) bits.back() = '1';
+  if (width > 128 && random_.one_in(4)) bits.assign(width, '1');
+  return candid::whole_from_digits(bits, 2, kind == Kind::integer && random_.one_in(2), kind);
+}
+
 double Maker::make_float() {
+  using Limits = std::numeric_limits<double>;
   static constexpr std::array<double, 8> kFloats{0, 1, -1, 0.5, 100, 1e-30, 3e38, -3e38};
+  static constexpr std::array<double, 8> kEdges{
+      Limits::quiet_NaN(), Limits::quiet_NaN(), Limits::infinity(),   -Limits::infinity(),
+      Limits::max(),       Limits::lowest(),    Limits::denorm_min(), -0.0};
+  if (random_.one_in(8)) return random_.pick(kEdges);
   return random_.one_in(2) ? random_.pick(kFloats) : static_cast<double>(random_.below(200'001)) / 100 - 1'000;
 }
 
@@ -168,6 +182,8 @@ Value Maker::make_variant(const TypeNode& type) {
 Value Maker::make(const TypeNode& type) {
   if (parts_left_ == 0) return smallest_value(type, sizes_);
   --parts_left_;
+  const bool is_unbounded = type.kind == Kind::nat || type.kind == Kind::integer;
+  if (is_unbounded && !is_focused_ && random_.one_in(32)) return make_wide(type.kind);
   if (is_whole(type.kind)) return number_of(type.kind, make_bits(type.kind));
   if (type.is_blob()) return string_of(Kind::blob, make_string(false));
   const bool is_composite = type.kind == Kind::record || type.kind == Kind::variant || type.kind == Kind::vec;

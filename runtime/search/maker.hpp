@@ -24,6 +24,7 @@ class Maker {
   void mutate(candid::Value& value, const candid::TypeNode& type);
 
  private:
+  candid::Value make_wide(candid::Kind kind);
   /// A value from this list of a random pool. Null if the pools that it tries have none.
   const candid::Value* seen(candid::Values Pool::*list);
   Bits make_bits(candid::Kind kind);

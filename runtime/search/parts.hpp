@@ -26,7 +26,7 @@ inline Bits magnitude_of(const candid::Value& number) {
   return candid::Parts::negative(number) ? -bits_of(number) : bits_of(number);
 }
 
-/// The bits that a fuzzer uses of a kind of number. `nat` and `int` have no limit, but canisters rarely take more.
+/// The bits that a fuzzer changes in a kind of number. `nat` and `int` have no limit, but canisters rarely take more.
 inline u32 width_of(candid::Kind kind) { return info(kind).width != 0 ? 8 * info(kind).width : 128; }
 
 /// A number of this kind, without the bits that do not fit it.

@@ -107,6 +107,15 @@ StepDetails Stepper::describe(const Step& step) const {
   return details;
 }
 
+Response Stepper::manage(Call call) {
+  assert(call.canister == Principal::management());
+  const Replica::Driving driving(replica());
+  SubnetState& state = replica().state();
+  const auto ticket = static_cast<u64>(replica().submit(std::move(call)));
+  if (!state.ingress().is_answered(ticket)) replica().scheduler().step(state.queue().messages().size() - 1);
+  return state.ingress().collect(ticket).value();
+}
+
 void Stepper::begin_advance(std::uint64_t nanoseconds) {
   const Replica::Driving driving(replica());
   replica().rounds().begin_advance(nanoseconds);

@@ -65,6 +65,10 @@ class Stepper {
   void take(const Step& step);
   [[nodiscard]] StepDetails describe(const Step& step) const;
 
+  /// Runs a user's call ahead of all that is queued. Its method must be one that the management canister answers at
+  /// once.
+  Response manage(Call call);
+
   /// The first and last parts of Subnet::advance. Steps do the rest, for so many rounds of timers.
   void begin_advance(std::uint64_t nanoseconds);
   void collect_rent();

@@ -34,6 +34,8 @@ Cycles compute_per_day(const Canister& canister) {
 bool top_up(Canister& canister) {
   if (!canister.is_topped_up || canister.account.unrepaid_fees() < kFeesBeforeTopUp) return false;
   canister.account.repay_fees();
+  canister.warn(canister.id,
+                "it ran short of cycles, and tally has given it back its fees. On the network it would need a top-up");
   return true;
 }
 

@@ -20,6 +20,20 @@ struct StopRequest {
 /// What goes first in a canister's next round, if it has several of these to run.
 enum class Turn : u8 { global_timer, heartbeat, message };
 
+/// The executions that were not queries, and their instructions.
+struct Usage {
+  u64 transactions = 0;
+  u64 instructions = 0;
+
+  void operator+=(const Usage& more) {
+    transactions += more.transactions;
+    instructions += more.instructions;
+  }
+};
+
+/// As Hooks::on_warning.
+using Warn = std::function<void(const Principal& canister, std::string_view text)>;
+
 /// Everything but the execution state, so it can be copied.
 struct CanisterState {
   Principal id;
@@ -55,10 +69,12 @@ struct CanisterState {
   /// Checkpoints share them, so an upload copies one before it changes it.
   std::vector<std::shared_ptr<CanisterSnapshot>> snapshots;
   u64 snapshots_made = 0;
+  Usage usage;
 };
 
 struct Canister : CanisterState {
-  Canister(CanisterState state, const Home& host) : CanisterState(std::move(state)), home(host) {}
+  Canister(CanisterState state, const Home& host, const Warn& on_warning)
+      : CanisterState(std::move(state)), home(host), warn(on_warning) {}
 
   [[nodiscard]] bool is_controller(const Principal& who) const;
   [[nodiscard]] bool allows(const Visibility& visibility, const Principal& who) const;
@@ -92,6 +108,7 @@ struct Canister : CanisterState {
   void react(std::vector<Message>& sent, const std::shared_ptr<RootTotals>& root);
 
   const Home& home;
+  const Warn& warn;
   /// Null while it is empty.
   std::unique_ptr<ExecutionState> execution_state;
   /// These counts must be settled before the call contexts are copied or dropped.

@@ -79,7 +79,7 @@ void SubnetState::restore(const Checkpoint& saved, const std::shared_ptr<const P
   Awake awake;
   std::vector<Reuse> reused;
   for (const auto& [kept, image] : saved.canisters) {
-    auto canister = std::make_unique<Canister>(kept, *topology_.find(kept.subnet));
+    auto canister = std::make_unique<Canister>(kept, *topology_.find(kept.subnet), warn_);
     copier.separate(*canister);
     if (image) {
       const bool is_replaced = code != nullptr && code->source.hash == image->program->source.hash;

@@ -21,6 +21,9 @@ struct Payload {
   Bytes bytes{};
   std::optional<Reject> reject{};
 
+  /// The size that it is priced by. A reject has one byte for its code.
+  [[nodiscard]] u64 priced_bytes() const { return reject ? reject->message.size() + 1 : bytes.size(); }
+
   static Payload rejected(ErrorCode error, std::string message) {
     return {.reject = Reject{error, std::move(message)}};
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "runtime/limits.hpp"
+#include "runtime/state/billing.hpp"
 
 namespace tally::runtime {
 namespace {
@@ -16,7 +17,8 @@ void address_to_management(Message& request) {
 
 }  // namespace
 
-SubnetState::SubnetState(SubnetOptions& options) : options_(options), topology_(options) {
+SubnetState::SubnetState(SubnetOptions& options, Warn warn)
+    : options_(options), warn_(std::move(warn)), topology_(options) {
   common_.time = options.time;
   for (const IdRange& range : options.ranges) common_.homes[range.first].next_id = range.first;
 }
@@ -42,6 +44,22 @@ const Home* SubnetState::home_of(const Principal& canister) const {
   return found != nullptr ? &found->home : topology_.route(canister);
 }
 
+SubnetMetrics SubnetState::metrics(const Home& home) const {
+  PastUsage all = common_.homes.at(home.range.first).of_deleted;
+  SubnetMetrics metrics;
+  for (const auto& [id, canister] : canisters()) {
+    if (&canister->home != &home) continue;
+    ++metrics.canisters;
+    metrics.state_bytes += footprint(*canister).usage;
+    all.usage += canister->usage;
+    all.burnt += canister->account.burnt().total();
+  }
+  metrics.burnt = all.burnt;
+  metrics.transactions = all.usage.transactions;
+  metrics.instructions = all.usage.instructions;
+  return metrics;
+}
+
 void SubnetState::let_idle_sleep() {
   for (auto entry = awake_.begin(); entry != awake_.end();) {
     Canister& canister = *entry->second;
@@ -56,7 +74,7 @@ std::unique_ptr<Canister> SubnetState::draft(const Home& home, const std::option
            limits::kCanisters);
   if (id && (*id == Principal::management() || find(*id) != nullptr))
     refuse(ErrorCode::canister_already_installed, "Canister {} is already installed.", id->text());
-  auto canister = std::make_unique<Canister>(CanisterState(), home);
+  auto canister = std::make_unique<Canister>(CanisterState(), home, warn_);
   canister->subnet = home.id();
   canister->rent_paid_until = time();
   if (id) {
@@ -89,6 +107,10 @@ void SubnetState::remove(Canister& canister) {
     canister.account.lose(call.prepaid.for_response);
     canister.account.lose(call.prepaid.for_callback);
   }
+  canister.account.lose_all();
+  PastUsage& past = common_.homes.at(canister.home.range.first).of_deleted;
+  past.usage += canister.usage;
+  past.burnt += canister.account.burnt().total();
   common_.closed_accounts.absorb(canister.account);
   last_found_ = nullptr;
   awake_.erase(canister.id);
@@ -114,9 +136,22 @@ void SubnetState::delay_if_remote(Message& message) const {
       address_to_management(message);
     origin.is_remote = message.is_for_management() || home_of(message.to) != from;
   }
-  if (!origin.is_remote) return;
+  if (!origin.is_remote || reaches_later_subnet(message)) return;
   const bool is_random = message.is_for_management() && message.method == "raw_rand";
   message.first_round = common_.counters.rounds + (is_random ? 2 : 1);
+}
+
+/// In one of PocketIC's rounds the subnets take turns, in the order of their ids. Each first fetches what the others
+/// have sent it, so it sees what the earlier ones have sent in this very round.
+bool SubnetState::reaches_later_subnet(const Message& message) const {
+  const Canister* caller = find(message.origin.caller);
+  if (caller == nullptr) return false;
+  const auto call = caller->awaited_calls.find(message.origin.token);
+  const bool is_request = message.kind == Message::Kind::request;
+  if (!is_request && call == caller->awaited_calls.end()) return false;
+  const Principal& callee = is_request ? message.to : call->second.callee;
+  const Home* callees = callee != Principal::management() ? home_of(callee) : nullptr;
+  return callees != nullptr && is_request == (caller->home.id() < callees->id());
 }
 
 Account& SubnetState::account_of(const Principal& canister) {

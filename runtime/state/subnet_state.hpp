@@ -19,11 +19,18 @@ struct Outcall {
   std::optional<std::pair<std::string, Bytes>> transform{};
 };
 
+/// What a subnet's deleted canisters have added to its metrics.
+struct PastUsage {
+  Usage usage;
+  Cycles burnt = 0;
+};
+
 /// What changes about one of the subnets.
 struct HomeState {
   u64 next_id = 0;
   /// The modules that it has compiled, which cost less to install again.
   std::set<Hash> compiled{};
+  PastUsage of_deleted{};
 };
 
 /// Each of these counts the things of its kind so far, and so numbers the next.
@@ -62,7 +69,8 @@ class SubnetState {
   using Awake = std::map<Principal, Canister*>;
 
   /// The options must outlast the state.
-  explicit SubnetState(SubnetOptions& options);
+  explicit SubnetState(
+      SubnetOptions& options, Warn warn = [](const Principal&, std::string_view) {});
 
   [[nodiscard]] u64 time() const { return common_.time; }
   /// Throws Error for a time in the past.
@@ -78,6 +86,7 @@ class SubnetState {
   void remove_home(const Home& home);
   /// Where a canister lives, or would live; null if no subnet hosts its id.
   [[nodiscard]] const Home* home_of(const Principal& canister) const;
+  [[nodiscard]] SubnetMetrics metrics(const Home& home) const;
   /// Gives whether the subnet compiles this module for the first time.
   bool note_compilation(const Home& home, const Hash& module) {
     return common_.homes[home.range.first].compiled.insert(module).second;
@@ -156,6 +165,7 @@ class SubnetState {
 
  private:
   void delay_if_remote(Message& message) const;
+  [[nodiscard]] bool reaches_later_subnet(const Message& message) const;
   void wake(Canister& canister) const {
     if (canister.is_awake) return;
     awake_.emplace(canister.id, &canister);
@@ -164,6 +174,7 @@ class SubnetState {
   }
 
   const SubnetOptions& options_;
+  Warn warn_;
   Topology topology_;
   CommonState common_;
   Canisters canisters_;

@@ -17,6 +17,8 @@
 
 namespace tally::runtime {
 
+inline constexpr u32 kFormatVersion = 2;
+
 /// What a decoder throws. The text says what is wrong, and not where.
 class BadEncoding : public Error {
  public:
@@ -42,6 +44,8 @@ class Encoder {
   void operator()(const Values&... values) {
     (static_cast<Self*>(this)->put(values), ...);
   }
+  static constexpr u32 format() { return kFormatVersion; }
+
   /// Gives what has been written, and starts again.
   Bytes take() { return std::exchange(out_, {}); }
 

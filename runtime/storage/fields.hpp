@@ -1,4 +1,4 @@
-// Format 1 of a subnet's state: the fields of each type, in the order in which a state folder has them.
+// The format of a subnet's state: the fields of each type, in the order in which a state folder has them.
 //
 // Released folders must go on opening. So a change to a list, or to the numbers of an enumeration, needs a new
 // kFormatVersion, and a way to read the older list.
@@ -96,7 +96,14 @@ struct Stored {
   static void fields(auto& a, IngressHistory& x) { a(x.calls_, x.tickets_); }
   static void fields(auto& a, IngressHistory::Ingress& x) { all_fields(a, x, x.root, x.answer); }
   static void fields(auto& a, Outcall& x) { all_fields(a, x, x.request, x.call, x.time, x.transform); }
-  static void fields(auto& a, HomeState& x) { all_fields(a, x, x.next_id, x.compiled); }
+  static void fields(auto& a, HomeState& x) { all_fields(a, x, x.next_id, x.compiled, x.of_deleted); }
+  // Format 1 has neither of these, so its subnets' metrics count from when it was opened.
+  static void fields(auto& a, PastUsage& x) {
+    if (a.format() >= 2) all_fields(a, x, x.usage, x.burnt);
+  }
+  static void fields(auto& a, Usage& x) {
+    if (a.format() >= 2) all_fields(a, x, x.transactions, x.instructions);
+  }
 
   // A canister.
 
@@ -104,7 +111,7 @@ struct Stored {
     all_fields(a, x, x.id, x.subnet, x.settings, x.status, x.version, x.history, x.log, x.account, x.is_topped_up,
                x.rent_paid_until, x.timer, x.turn, x.low_memory_hook, x.is_hook_queued, x.certified_data,
                x.call_contexts, x.awaited_calls, x.awaited_by_callee, x.awaited_bytes, x.message_memory, x.calls_made,
-               x.stop_requests, x.chunks, x.snapshots, x.snapshots_made);
+               x.stop_requests, x.chunks, x.snapshots, x.snapshots_made, x.usage);
   }
   static void fields(auto& a, Settings& x) {
     all_fields(a, x, x.controllers, x.environment, x.log_visibility, x.snapshot_visibility, x.status_visibility,

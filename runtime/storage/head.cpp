@@ -20,7 +20,9 @@ struct HeadFields {
   static void fields(auto& a, Head::Memory& x) { all_fields(a, x, x.size, x.root); }
   static void fields(auto& a, Head::Canister& x) { all_fields(a, x, x.record, x.memories); }
   static void fields(auto& a, Head& x) {
-    all_fields(a, x, x.generation, x.data_bytes, x.blobs, x.options, x.notes, x.common, x.canisters);
+    // The format stands before these, in a fixed size.
+    auto& [format, generation, data_bytes, blobs, options, notes, common, canisters] = x;
+    a(generation, data_bytes, blobs, options, notes, common, canisters);
   }
 };
 struct HeadEncoder : Encoder<HeadEncoder, HeadFields> {};
@@ -72,6 +74,7 @@ Head decode_head(ByteView bytes) {
   expect_encoded(std::ranges::equal(bytes.last(sizeof(u64)), fixed_bytes(checksum_of(checked))),
                  "its checksum is wrong");
   Head head;
+  head.format = version_of_head(bytes).value();
   HeadDecoder().decode(checked.subspan(kPrefixBytes), head);
   for (const auto& [hash, place] : head.blobs)
     expect_encoded(place.bytes <= head.data_bytes, "a record is larger than the data file");

@@ -4,11 +4,10 @@
 #include <map>
 
 #include "runtime/code/program.hpp"
+#include "runtime/storage/archive.hpp"
 #include "vm/state/page_map.hpp"
 
 namespace tally::runtime {
-
-inline constexpr u32 kFormatVersion = 1;
 
 /// Names a node of a page map in the data file. An offset of zero stands for a range of zeros.
 struct Link {
@@ -27,6 +26,8 @@ struct Head {
     std::vector<Memory> memories;
   };
 
+  /// The format of its records. A head is always written in the newest.
+  u32 format = kFormatVersion;
   /// The number in the data file's name. Zero while the first save is under way, when there is no state yet.
   u64 generation = 0;
   /// The data file's bytes past these are left over from a save that did not finish.

@@ -49,7 +49,10 @@ class StateEncoder : public Encoder<StateEncoder, Stored> {
 
 class StateDecoder : public Decoder<StateDecoder, Stored> {
  public:
-  StateDecoder(BlobReader read_blob, const CodeOptions& code) : read_blob_(std::move(read_blob)), code_(code) {}
+  StateDecoder(u32 format, BlobReader read_blob, const CodeOptions& code)
+      : format_(format), read_blob_(std::move(read_blob)), code_(code) {}
+
+  [[nodiscard]] u32 format() const { return format_; }
 
   template <typename T>
   void decode_canister(const CanisterRecord& record, T& canister) {
@@ -97,6 +100,7 @@ class StateDecoder : public Decoder<StateDecoder, Stored> {
   }
 
  private:
+  u32 format_;
   BlobReader read_blob_;
   CodeOptions code_;
   std::span<const vm::PageMap> memories_;
@@ -118,7 +122,7 @@ void check(const ExecutionState::Image& image) {
 Records to_records(const Checkpoint& checkpoint, BlobStore& blobs) {
   StateEncoder encoder(&blobs);
   encoder(checkpoint.common);
-  Records records{encoder.take(), {}};
+  Records records{kFormatVersion, encoder.take(), {}};
   for (const auto& canister : checkpoint.canisters) {
     encoder(canister);
     records.canisters.push_back({encoder.take(), encoder.take_memories()});
@@ -127,7 +131,7 @@ Records to_records(const Checkpoint& checkpoint, BlobStore& blobs) {
 }
 
 Checkpoint from_records(const Records& records, const BlobReader& read_blob, const CodeOptions& code) {
-  StateDecoder decoder(read_blob, code);
+  StateDecoder decoder(records.format, read_blob, code);
   Checkpoint checkpoint{code.costs, {}, {}};
   decoder.decode(records.common, checkpoint.common);
   for (const CanisterRecord& record : records.canisters) {
@@ -150,9 +154,9 @@ Bytes to_record(SubnetOptions options) {
   return encoder.take();
 }
 
-SubnetOptions options_from_record(ByteView record) {
+SubnetOptions options_from_record(ByteView record, u32 format) {
   SubnetOptions options;
-  StateDecoder({}, {}).decode(record, options);
+  StateDecoder(format, {}, {}).decode(record, options);
   return options;
 }
 

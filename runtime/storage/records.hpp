@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/state/subnet_state.hpp"
+#include "runtime/storage/archive.hpp"
 
 namespace tally::runtime {
 
@@ -20,6 +21,7 @@ struct CanisterRecord {
 };
 
 struct Records {
+  u32 format = kFormatVersion;
   Bytes common;
   /// In the checkpoint's order.
   std::vector<CanisterRecord> canisters;
@@ -31,6 +33,6 @@ Checkpoint from_records(const Records& records, const BlobReader& read_blob, con
 
 /// The options that change no result are stored as their defaults.
 Bytes to_record(SubnetOptions options);
-SubnetOptions options_from_record(ByteView record);
+SubnetOptions options_from_record(ByteView record, u32 format = kFormatVersion);
 
 }  // namespace tally::runtime

@@ -117,7 +117,7 @@ Bytes Storage::read_blob(const Hash& hash) const {
 }
 
 SubnetOptions Storage::options() const try {
-  return options_from_record(read_blob(head().options));
+  return options_from_record(read_blob(head().options), head().format);
 } catch (const BadEncoding& fault) {
   data_->fail(fault.what());
 }
@@ -137,7 +137,7 @@ Checkpoint Storage::load(const CodeOptions& code) try {
   // The next save relies on every blob being sound, and nothing else here reads the notes.
   static_cast<void>(notes());
 
-  Records records{read_blob(head().common), {}};
+  Records records{head().format, read_blob(head().common), {}};
   for (const Head::Canister& canister : head().canisters) {
     records.canisters.push_back({read_blob(canister.record), {}});
     for (const Head::Memory& memory : canister.memories)

@@ -40,4 +40,11 @@ TEST_CASE("digits are grouped in threes") {
   CHECK(with_separators(__uint128_t{1} << 64) == "18,446,744,073,709,551,616");
 }
 
+TEST_CASE("Unicode's line breaks and changes of direction are escaped, and other letters and joiners are not") {
+  const auto text = [](std::string_view hex) { return std::string(text_of(from_hex(hex))); };
+  CHECK(printable(text("61e280ae62e280a863e281a6")) == R"(a\xe2\x80\xaeb\xe2\x80\xa8c\xe2\x81\xa6)");
+  CHECK(json_string(text("e280aee280a9")) == R"("\u202e\u2029")");
+  CHECK(printable("\u05d0\u200d\u2026") == "\u05d0\u200d\u2026");
+}
+
 }  // namespace tally

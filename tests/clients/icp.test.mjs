@@ -1,12 +1,14 @@
 // tally-server as the network launcher of the unmodified `icp`. `.ci/run clients` runs this.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { get } from "node:http";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { after, test } from "node:test";
+import { todaysCount } from "./network.mjs";
 
 const ICP = join(import.meta.dirname, "node_modules/@icp-sdk/icp-cli-linux-x64/bin/icp");
 const folder = mkdtempSync(join(tmpdir(), "tally-icp-"));
@@ -48,6 +50,7 @@ test("icp starts the network, deploys, calls, upgrades, reads logs and status, a
   icp("network", "start", "--background");
   icp("deploy");
 
+  assert.equal(icp("canister", "call", "counter", "instructions", "()").replace(/: nat64|\D/g, ""), `${todaysCount()}`);
   assert.equal(icp("canister", "call", "counter", "add", "(7 : nat64)"), "(7 : nat64)");
   icp("deploy", "counter", "--mode", "upgrade");
   assert.equal(icp("canister", "call", "counter", "get", "()", "--query"), "(7 : nat64)");
@@ -71,6 +74,17 @@ test("icp starts the network, deploys, calls, upgrades, reads logs and status, a
 
   icp("network", "stop");
   assert.match(readFileSync(env.TALLY_PROFILE, "utf8"), /-cai\.add;/);
+});
+
+test("tally runs the module that icp has built last", () => {
+  const hash = () =>
+    JSON.parse(spawnSync(resolve("build/tally"), ["inspect", "counter", "--json"], { cwd: folder }).stdout).sha256;
+  writeProject();
+  for (const name of ["site", "subject"]) {
+    copyFileSync(`build/canisters/${name}.wasm`, join(folder, "subject.wasm"));
+    icp("build");
+    assert.equal(hash(), createHash("sha256").update(readFileSync(join(folder, "subject.wasm"))).digest("hex"));
+  }
 });
 
 test("Internet Identity is refused, with advice", () => {

@@ -1,5 +1,5 @@
 // Starts `tally-server --live`, and deploys canisters to it through an agent.
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
@@ -11,6 +11,12 @@ import { Principal } from "@icp-sdk/core/principal";
 const FIRST_CANISTER = Principal.fromText("xp3jw-ot777-77777-aaaaa-cai");
 
 export const canisterModule = (name) => new Uint8Array(readFileSync(`build/canisters/${name}.wasm`));
+
+/** What the subject's first call of `instructions` replies under today's prices. */
+export function todaysCount() {
+  const flags = ["call", "build/canisters/subject.wasm", "instructions", "--costs", "ic-2026"];
+  return BigInt(execFileSync("build/tally", flags, { encoding: "utf8" }).replace(/: nat64|\D/g, ""));
+}
 
 export async function eventually(holds) {
   for (let tries = 0; !(await holds()); tries++) {

@@ -4,7 +4,7 @@ import { readFileSync, rmSync } from "node:fs";
 import { after, afterEach, before, beforeEach, test } from "node:test";
 import { PocketIc, PocketIcServer } from "@dfinity/pic";
 import { Actor, HttpAgent } from "@icp-sdk/core/agent";
-import { canisterModule, eventually } from "./network.mjs";
+import { canisterModule, eventually, todaysCount } from "./network.mjs";
 import { subjectInterface } from "./subject.mjs";
 
 const wasm = canisterModule("subject");
@@ -23,6 +23,10 @@ beforeEach(async () => {
   ({ actor, canisterId } = await pic.setupCanister({ idlFactory, wasm }));
 });
 afterEach(() => pic.tearDown());
+
+test("with nothing set, it counts by today's prices", async () => {
+  assert.equal(await actor.instructions(), todaysCount());
+});
 
 test("a canister calls another that was installed in chunks", async () => {
   const customSectionOf3MiB = [Uint8Array.of(0, 0x80, 0x80, 0xc0, 0x01), new Uint8Array(3 << 20)];

@@ -7,6 +7,8 @@ export const subjectInterface = ({ IDL }) =>
     add_later: IDL.Func([IDL.Nat64], [], []),
     fail: IDL.Func([], [], []),
     fetch: IDL.Func([IDL.Text], [IDL.Text], []),
+    fetch_each_way: IDL.Func([IDL.Text], [IDL.Vec(IDL.Text)], []),
+    instructions: IDL.Func([], [IDL.Nat64], []),
     whoami: IDL.Func([], [IDL.Principal], ["query"]),
     certify: IDL.Func([IDL.Vec(IDL.Nat8)], [], []),
     certificate: IDL.Func([], [IDL.Vec(IDL.Nat8)], ["query"]),

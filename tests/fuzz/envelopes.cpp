@@ -28,7 +28,7 @@ void fuzz(tally::ByteView given) {
   // The fuzzer cannot make the sender fit a key that it has changed, and so would not get this far otherwise.
   attempt([&] { server::check_signature(value["sender_pubkey"].as_bytes(), {}, value["sender_sig"].as_bytes()); });
 
-  server::Service service({.costs = Costs::unit});
+  server::Service service({.named_costs = Costs::unit});
   service.create_instance({{"subnet_config_set", {{"application", {server::Json::object()}}}}},
                           server::Role::local_network);
   for (const char* endpoint :

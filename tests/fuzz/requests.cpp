@@ -5,7 +5,7 @@
 #include "tools/server/pocket_ic/service.hpp"
 
 void fuzz(tally::ByteView input) {
-  tally::server::Service service({.costs = tally::Costs::unit});
+  tally::server::Service service({.named_costs = tally::Costs::unit});
   service.handle("POST", "/instances", R"({"subnet_config_set": {"application": [{}]}})");
   std::istringstream lines{std::string(tally::text_of(input))};
   for (std::string method, path, body; std::getline(lines >> method >> path, body);) {

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "abi/ic0/imports.hpp"
+#include "vm/module/text_format.hpp"
 
 namespace tally::test {
 
@@ -45,6 +46,14 @@ u64 number_in(const Response& response) {
 }
 
 std::string outcome_of(const Response& response) { return response.reject ? response.reject->message : "replied"; }
+
+Bytes with_persistent_heap(std::string_view text) {
+  Bytes module = vm::parse_wat(text);
+  // A custom section, its size, and the size of its name.
+  constexpr std::string_view kSection{"\x00\x2c\x2bicp:private enhanced-orthogonal-persistence", 46};
+  module.insert(module.end(), kSection.begin(), kSection.end());
+  return module;
+}
 
 Network::Network(SubnetOptions options) : subnet(std::move(options)) {
   subnet.hooks().on_message = [this](const MessageRecord& record) { records.push_back(record); };

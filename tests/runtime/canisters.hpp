@@ -13,6 +13,9 @@ namespace tally::test {
 /// and `(call $call_self NAME SIZE CALLBACK)` begins a call whose two callbacks are at that index of the table.
 std::string canister(std::string fields, bool wasm64 = false);
 
+/// The binary of a module in text, with the metadata that lets an upgrade keep its heap.
+Bytes with_persistent_heap(std::string_view text);
+
 /// A subnet that keeps its records.
 class Network {
  public:

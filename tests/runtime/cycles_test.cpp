@@ -111,7 +111,7 @@ TEST_CASE("an update prepays its whole limit, and pays for its envelope and what
   });
 }
 
-TEST_CASE_FIXTURE(Managed, "a call pays for its bytes both ways, and a profile's estimate agrees with the ledger") {
+TEST_CASE_FIXTURE(Managed, "a call pays for its bytes both ways, and a profile's sum agrees with the ledger") {
   become(R"((func (export "canister_update seven") (call $reply64 (i64.const 7))))");
   const Principal proxy = deploy_proxy();
   Profile profile;
@@ -281,6 +281,30 @@ TEST_CASE("a system subnet charges nothing, has higher limits, and only its mint
   CHECK(managed.number(minter, "ask") == 5);
   CHECK((managed.subnet.find_canister(minter)->cycles == CanisterOptions{}.cycles + 5));
   CHECK_HAS(managed.outcome(minter, "spin"), "limit of 50000000000 instructions");
+}
+
+TEST_CASE("the records' cycles are what the ledger took, for installations, calls and cleanups, in both widths") {
+  const std::string fields = R"((table funcref (elem $fail $clean)) (data (PTR.const 0) "pong")
+    (func $fail (param PTR) unreachable) (func $clean (param PTR) (i32.store (PTR.const 64) (i32.const 1)))
+    (func (export "canister_init") (export "canister_pre_upgrade") (export "canister_post_upgrade")
+      (i32.store (PTR.const 64) (i32.const 1)))
+    (func (export "canister_update pong") (call $reply64 (i64.const 7)))
+    (func (export "canister_update go") (call $call_self (PTR.const 0) (PTR.const 4) (PTR.const 0))
+      (call $call_on_cleanup (PTR.const 1) (PTR.const 0)) (drop (call $call_perform))))";
+  for (const bool wasm64 : {false, true}) {
+    for (const SubnetKind kind : {SubnetKind::application, SubnetKind::fiduciary}) {
+      Network network({.ranges = {IdRange{.kind = kind}}});
+      const Module module(canister(fields, wasm64));
+      const Principal id = network.subnet.deploy(module);
+      CHECK(network.records.at(0).cycles == network.subnet.cycles_burnt()[CyclesCause::installation]);
+      CHECK(!network.subnet.install(id, module, {.mode = InstallMode::upgrade}).reject);
+      CHECK_HAS(network.outcome(id, "go", Bytes(100)), "unreachable");
+      CHECK(network.records.back().entry == Entry::cleanup);
+      Cycles sum = 0;
+      for (const MessageRecord& record : network.records) sum += record.cycles;
+      CHECK(sum == network.subnet.cycles_burnt().total());
+    }
+  }
 }
 
 }  // namespace

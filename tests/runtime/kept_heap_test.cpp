@@ -22,11 +22,12 @@ std::string keeper(std::string_view memory, int global, std::string_view more = 
 class Kept : public Network {
  public:
   Kept(Engine engine, std::string_view memory)
-      : Network({.code = {engine}}), id(subnet.deploy(Module(keeper(memory, 1000)))) {
+      : Network({.code = {engine}}), id(subnet.deploy(Module(with_persistent_heap(keeper(memory, 1000))))) {
     REQUIRE(outcome(id, "add") == "replied");
   }
   std::string upgrade(const std::string& text) {
-    return outcome_of(subnet.install(id, Module(text), {.mode = InstallMode::upgrade, .keep_heap = true}));
+    return outcome_of(
+        subnet.install(id, Module(with_persistent_heap(text)), {.mode = InstallMode::upgrade, .keep_heap = true}));
   }
 
   Principal id;
@@ -64,6 +65,30 @@ TEST_CASE("a failed upgrade gives the heap back with its contents, size and limi
     CHECK(kept.number(kept.id, "grow") == 3);
     CHECK(kept.number(kept.id, "grow") == 3);
   });
+}
+
+TEST_CASE("an upgrade keeps a heap only between two modules that persist it, and drops one only when asked to") {
+  const std::string text = keeper("1", 1000);
+  const Module plain(text);
+  const Module persistent(with_persistent_heap(text));
+  const auto upgrade = [](const Module& from, const Module& to, std::optional<bool> keep_heap) {
+    Network network;
+    const Principal id = network.subnet.deploy(from);
+    REQUIRE(network.outcome(id, "add") == "replied");
+    const u64 before = network.number(id, "read");
+    const Response response = network.subnet.install(id, to, {.mode = InstallMode::upgrade, .keep_heap = keep_heap});
+    if (!response.reject) return std::string(network.number(id, "read") % 1000 >= 700 ? "kept" : "dropped");
+    CHECK(network.number(id, "read") == before);
+    return response.reject->message;
+  };
+  CHECK(upgrade(persistent, persistent, std::nullopt) == "kept");
+  CHECK(upgrade(plain, plain, std::nullopt) == "dropped");
+  CHECK(upgrade(plain, persistent, std::nullopt) == "dropped");
+  CHECK(upgrade(persistent, plain, false) == "dropped");
+  CHECK_HAS(upgrade(persistent, plain, std::nullopt), "the upgrade would lose them");
+  CHECK_HAS(upgrade(persistent, plain, true), "the new canister module");
+  CHECK_HAS(upgrade(plain, plain, true), "the new canister module");
+  CHECK_HAS(upgrade(plain, persistent, true), "the old canister module");
 }
 
 }  // namespace

@@ -163,7 +163,8 @@ TEST_CASE_FIXTURE(Managed, "limit: a slice of a snapshot has 2,000,000 bytes") {
   CHECK_HAS(outcome_of(read(2'000'001)), "2000001 > 2000000");
 }
 
-TEST_CASE("limit: the newest 2,000,000 bytes of a log are fetched, counting 40 for each record") {
+TEST_CASE(
+    "limit: 2,000,000 bytes of a log are fetched, counting 40 for each record: the newest, or a filter's oldest") {
   const auto records_fetched = [](u64 bytes) {
     constexpr u64 kRecordBytes = 20'000;
     Managed managed;
@@ -175,6 +176,12 @@ TEST_CASE("limit: the newest 2,000,000 bytes of a log are fetched, counting 40 f
     REQUIRE(managed.subnet.logs(managed.id).size() == 100);
     const Value fetched = Managed::reply(managed.manage("fetch_canister_logs")).field("canister_log_records");
     CHECK(fetched.items().back().field("idx").as_nat64() == 99);
+    const Value filtered =
+        Managed::reply(
+            managed.manage("fetch_canister_logs", "filter = opt variant { by_idx = record { start = 0; end = 100 } }"))
+            .field("canister_log_records");
+    CHECK(filtered.items().front().field("idx").as_nat64() == 0);
+    CHECK(filtered.items().size() == fetched.items().size());
     return fetched.items().size();
   };
   CHECK(records_fetched(2'000'000) == 100);

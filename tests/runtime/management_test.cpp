@@ -129,11 +129,11 @@ TEST_CASE_FIXTURE(Managed, "a canister creates another, deposits cycles, and dra
 
 TEST_CASE_FIXTURE(Managed, "environment variables and controllers have their limits") {
   std::vector<EnvironmentVariable> variables;
-  for (char name = 'a'; variables.size() < 20; ++name)
+  for (char name = 'A'; variables.size() < 32; ++name)
     variables.push_back({std::string(128, name), std::string(128, 'v')});
   subnet.set_environment(id, variables);
   variables.push_back({"one", "more"});
-  CHECK_REFUSED(subnet.set_environment(id, variables), "21 (max: 20)");
+  CHECK_REFUSED(subnet.set_environment(id, variables), "33 (max: 32)");
   CHECK_REFUSED(subnet.set_environment(id, {{"a", std::string(129, 'v')}}), "length of 128");
   const auto controllers = [&](int count) {
     return manage("update_settings",
@@ -391,6 +391,57 @@ TEST_CASE("two ranges of one subnet each give out their own ids") {
   const Principal name = canister_id(5000);
   Network network({.ranges = {{name, 0, 9}, {name, 100, 109}}});
   CHECK(network.subnet.create_canister() == canister_id(0));
+}
+
+TEST_CASE_FIXTURE(Managed, "a canister fetches the logs that it may see") {
+  const Principal proxy = deploy_proxy();
+  const Call fetch = through(proxy, request("fetch_canister_logs", "", {{"canister_id", Value::principal(id)}}));
+  REQUIRE(number(id, "add") == 1);
+  CHECK_HAS(outcome_of(subnet.update(fetch)), "is not allowed to access canister logs");
+  REQUIRE(!set("log_visibility = opt variant { public }").reject);
+  CHECK(reply(subnet.update(fetch)).field("canister_log_records").items().size() == 1);
+}
+
+TEST_CASE("a canister that is an admin lists the subnet's canisters") {
+  const Principal first = canister_id(IdRange{}.first);
+  Network network({.ranges = {IdRange{.is_free = true, .admins = {first}}}});
+  const Call list{Principal::management(), "list_canisters", candid::encode({})};
+  REQUIRE(network.deploy_proxy() == first);
+  const Principal stranger = network.deploy_proxy();
+  const Value listed = Managed::reply(network.subnet.update(Network::through(first, list)));
+  CHECK(listed.field("canisters").items()[0].field("end").as_principal() == stranger);
+  CHECK_HAS(outcome_of(network.subnet.update(Network::through(stranger, list))), "Only the subnet admins");
+}
+
+TEST_CASE("subnet_metrics gives a canister the totals of one subnet, with those of its deleted canisters") {
+  Managed managed({.ranges = {IdRange{}, IdRange{.first = 0, .last = 9}}});
+  const Principal own = managed.subnet.options().ranges[0].subnet;
+  const Principal other = managed.subnet.options().ranges[1].subnet;
+  const Principal proxy = managed.deploy_proxy();
+  const auto request = [](const Principal& subnet) {
+    return Managed::request("subnet_metrics", "", {{"subnet_id", Value::principal(subnet)}});
+  };
+  const auto ask = [&](const Principal& subnet) {
+    return managed.subnet.update(Network::through(proxy, request(subnet)));
+  };
+  for (int call = 0; call < 10; ++call) managed.number(managed.id, "add");
+  const u64 bytes = managed.status().field("memory_size").as_nat64();
+  const SubnetMetrics before = managed.subnet.metrics(own);
+  REQUIRE(!managed.manage("stop_canister").reject);
+  REQUIRE(!managed.manage("delete_canister").reject);
+  CHECK(managed.subnet.metrics(own).burnt == managed.subnet.cycles_burnt().total());
+
+  managed.records.clear();
+  const Value metrics = Managed::reply(ask(own));
+  CHECK(metrics.field("num_canisters").as_nat64() == 1);
+  CHECK(metrics.field("canister_state_bytes").as_nat64() == before.state_bytes - bytes);
+  CHECK(metrics.field("consumed_cycles_total").as_nat128() > 10 * kTrillion);
+  CHECK(metrics.field("update_transactions_total").as_nat64() == 11);
+  CHECK(metrics.field("million_round_instructions_total").as_nat64() ==
+        (before.instructions + managed.records.at(0).instructions + 999'999) / 1'000'000);
+  CHECK(Managed::reply(ask(other)).field("update_transactions_total").as_nat64() == 0);
+  CHECK_HAS(outcome_of(ask(proxy)), "there is no subnet");
+  CHECK_HAS(outcome_of(managed.subnet.update(request(own))), "can not be called via ingress");
 }
 
 }  // namespace

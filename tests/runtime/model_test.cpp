@@ -69,7 +69,7 @@ Module module_for(bool wasm64) {
   constexpr std::string_view kConversion = "PTR.wrap_or_extend";
   for (std::size_t at = 0; (at = fields.find(kConversion)) != std::string::npos;)
     fields.replace(at, kConversion.size(), wasm64 ? "i64.extend_i32_u" : "nop");
-  return Module(canister(fields, wasm64));
+  return Module(with_persistent_heap(canister(fields, wasm64)));
 }
 
 void check_history(Engine engine, u64 seed) {

@@ -1,4 +1,5 @@
 // HTTPS outcalls: their limits, fees, transforms and consensus.
+#include "tally/management.hpp"
 #include "tests/runtime/managed.hpp"
 
 namespace tally::test {
@@ -86,7 +87,7 @@ TEST_CASE_FIXTURE(Managed, "headers have limits both ways, and only some methods
 }
 
 TEST_CASE("an outcall needs nine of thirteen nodes to agree, and a flexible one hands over their answers") {
-  Managed managed({.beta_features = true});
+  Managed managed;
   const Principal proxy = managed.deploy_proxy();
   const auto outcall = [&](const char* method, const std::string& more, const std::vector<HttpAnswer>& answers) {
     const std::string fields = R"(url = ""; method = variant { get }; headers = vec {}; )" + more;
@@ -115,6 +116,48 @@ TEST_CASE("an outcall needs nine of thirteen nodes to agree, and a flexible one 
                 .as_text(),
             "Too many rejects");
   CHECK(!outcall("flexible_http_request", two_of_three, {small}));
+}
+
+TEST_CASE("a pay-as-you-go outcall costs what its nodes have used, and needs beta features only in an older PocketIC") {
+  const HttpResponse hello{200, {}, Bytes(5)};
+  const u64 encoded =
+      candid::encode(
+          {Value::record(
+              {{"status", Value::nat(200)}, {"body", Value::blob(hello.body)}, {"headers", Value::vec({})}})},
+          management_interface().types("(http_response)"))
+          .size();
+  const auto outcall = [&](const SubnetOptions& options, const char* method, const std::string& more, u64 attached) {
+    Managed managed(options);
+    const Principal proxy = managed.deploy_proxy();
+    const std::string fields = R"(url = "0123456789"; method = variant { get }; headers = vec {}; )" + more;
+    const Ticket call = managed.subnet.submit(Network::through(proxy, Managed::request(method, fields, {}), attached));
+    managed.subnet.hooks().on_http_request = [&](const HttpRequest&) { return hello; };
+    const std::string outcome = outcome_of(managed.subnet.await(call).value());
+    return outcome == "replied" ? fmt::format("{}", managed.subnet.cycles_burnt()[CyclesCause::outcalls]) : outcome;
+  };
+  constexpr u64 kNodes = 13;
+  constexpr u64 kRequest = 1'000'000 + 50 * 10;
+  constexpr u64 kDownload = 50 * 5;
+  constexpr u64 kDeliveredByte = kNodes * (600 + 10 * kNodes);
+  constexpr u64 kResponse = 100'000 + 2'000 * kNodes;
+  constexpr u64 kReplicatedBase = kNodes * (kRequest + (140'000 + 800 * kNodes) * kNodes);
+  const u64 gossip = 50 * kNodes * encoded;
+  const std::string version_2 = "pricing_version = opt 2";
+
+  const std::string replicated = std::to_string(kReplicatedBase + kNodes * kDownload + kDeliveredByte * encoded);
+  CHECK(outcall({}, "http_request", version_2, 100'000'000) == replicated);
+  CHECK(outcall({}, "http_request", version_2 + "; is_replicated = opt false", 100'000'000) ==
+        std::to_string(kNodes * (kRequest + 90'000 * kNodes + kResponse) + kDownload + gossip +
+                       kDeliveredByte * encoded));
+  CHECK(outcall({}, "flexible_http_request",
+                "replication = opt record { total_requests = 5; min_responses = 2; max_responses = 3 }", 100'000'000) ==
+        std::to_string(kNodes * (kRequest + 90'000 * kNodes + 2 * kResponse) + 5 * (kDownload + gossip) +
+                       3 * kDeliveredByte * (181 + encoded) + kNodes * kResponse));
+  CHECK_HAS(outcall({}, "http_request", version_2, kReplicatedBase + 1), "2 Out of cycles:");
+
+  CHECK_HAS(outcall({.pocket_ic_version = 16}, "http_request", version_2, 100'000'000), "cycles are required");
+  CHECK(outcall({.pocket_ic_version = 16, .beta_features = true}, "http_request", version_2, 100'000'000) ==
+        replicated);
 }
 
 TEST_CASE_FIXTURE(Managed, "a management call is answered even if a hook throws or the host has no memory") {

@@ -293,5 +293,40 @@ TEST_CASE("a hostile function name stays text in every format") {
   CHECK(std::ranges::count(written(profile, ProfileFormat::folded), ';') == 1);
 }
 
+TEST_CASE("profiles that are packed and added up equal one that was given all their records") {
+  const std::string fields = R"((table funcref (elem $back)) (data (i32.const 0) "work")
+    (func $inner (param i32) (if (local.get 0) (then (call $inner (i32.sub (local.get 0) (i32.const 1))))))
+    (func $back (param i32) (call $inner (i32.const 300)) (call $msg_reply))
+    (func (export "canister_update work") (call $inner (i32.const 3)) (drop (memory.grow (i32.const 1))) (call $msg_reply))
+    (func (export "canister_update fail") (call $inner (i32.const 2)) unreachable)
+    (func (export "canister_update go") (call $call_self (i32.const 0) (i32.const 4) (i32.const 0)) (drop (call $call_perform))))";
+  Profile whole;
+  Profile joined;
+  const std::vector<std::vector<const char*>> suites{{"fail", "go"}, {"work"}, {"go", "work", "fail", "fail"}};
+  for (std::size_t suite = 0; suite < suites.size(); ++suite) {
+    Network network({.code = {.profile = true}});
+    const Principal id = network.deploy(fields + (suite == 1 ? "(func)" : ""));
+    for (const char* method : suites[suite]) network.outcome(id, method);
+    Profile part;
+    for (const MessageRecord& record : network.records) {
+      part.add(record);
+      whole.add(record, suite);
+    }
+    Bytes packed = part.pack();
+    joined.add_packed(packed);
+    packed[packed.size() / 2] ^= 1;
+    CHECK_REFUSED(joined.add_packed(packed), "damaged");
+  }
+  CHECK_REFUSED(joined.add_packed({}), "damaged");
+  for (const ProfileFormat format : {ProfileFormat::html, ProfileFormat::folded, ProfileFormat::pprof}) {
+    std::ostringstream one;
+    std::ostringstream other;
+    whole.write(one, format);
+    joined.write(other, format);
+    CHECK((one.str() == other.str()));
+  }
+  CHECK(joined.table() == whole.table());
+}
+
 }  // namespace
 }  // namespace tally::test

@@ -408,13 +408,42 @@ TEST_CASE("own source: a file is found where it was built, or where the project 
   CHECK(project.read({"src/lib.rs", "src/lib.rs", true, md5_of_abc()}) == "it has changed since the module was built");
 }
 
+TEST_CASE("own source: without a checksum or a named root, a file is read only if the module knows its tokens") {
+  Project project;
+  const std::string text =
+      "fn area(w: u32, h: u32) -> u32 {\r\n    let \u00e9 = 1; \r\n    w.max(1) * h + 100\r\n}\r\n";
+  const std::string here = project.scratch.write("shop/src/lib.rs", text);
+  const fs::path working_folder = fs::current_path();
+  fs::current_path(project.scratch.path("shop"));
+  using Places = std::vector<std::pair<u32, u32>>;
+  const auto is_read = [&](const std::string& path, const Places& places, const std::string& root = "") {
+    const runtime::SourceFile file{path, "src/lib.rs", true};
+    for (const auto& [line, column] : places) file.landmarks->add(line, column);
+    return runtime::read_own_source(file, root).text == text;
+  };
+  const Places few{{3, 5}, {4, 2}};
+  const Places many{{1, 4}, {1, 9}, {1, 17}, {2, 15}, {3, 5}, {3, 7}, {3, 14}, {3, 18}, {4, 2}};
+  const Places guessed{{1, 1}, {2, 5}, {3, 5}, {4, 1}};
+  CHECK(is_read(here, few));
+  CHECK(!is_read(here, {}));
+  CHECK(!is_read(here, {{1, 5}}));
+  CHECK(!is_read(here, {{3, 5}, {9, 1}}));
+  for (const char* elsewhere : {"src/lib.rs", "/container/shop/src/lib.rs", "/proc/self/cwd/src/lib.rs"}) {
+    CHECK(is_read(elsewhere, many));
+    CHECK(!is_read(elsewhere, few));
+    CHECK(!is_read(elsewhere, guessed));
+    CHECK(is_read(elsewhere, {}, "."));
+  }
+  fs::current_path(working_folder);
+}
+
 TEST_CASE("own source: the working folder is not taken for the project without a sign that it is") {
   Project project;
   const std::string other_checkout = project.scratch.write("old/shop/src/lib.rs", "old");
   const fs::path working_folder = fs::current_path();
   fs::current_path(project.scratch.path("shop"));
   const auto text_of = [](const std::string& path) {
-    return runtime::read_own_source({path, "src/lib.rs", true}, "").text;
+    return runtime::read_own_source({path, "src/lib.rs", true}, "", runtime::Tie::not_needed).text;
   };
   CHECK(text_of(project.scratch.path("shop/src/lib.rs")) == "abc");
   CHECK(text_of("/container/shop/src/lib.rs") == "abc");

@@ -137,9 +137,9 @@ TEST_CASE("a second writer, a foreign folder, a newer version and another cost m
   Subnet elsewhere({.ranges = {{.first = 10, .last = 99}}});
   CHECK_REFUSED(StateFolder(filled.path, kWrite).load(elsewhere), "other ranges of ids");
   CHECK(earlier.canisters().empty());
-  flip_bit(filled.path + "/head", 12);
-  CHECK_REFUSED(StateFolder(filled.path, kWrite), "has format version 3, and this tally reads up to 1");
-  flip_bit(filled.path + "/head", 12);
+  flip_bit(filled.path + "/head", 13);
+  CHECK_REFUSED(StateFolder(filled.path, kWrite), ", and this tally reads up to 2");
+  flip_bit(filled.path + "/head", 13);
   CHECK((filled.files() == files));
 
   const std::string file = filled.scratch.write("letters/to mother.txt", "Dear");

@@ -70,7 +70,7 @@ TEST_CASE_FIXTURE(ReleasedBaseline, "results of an unknown model are kept until 
   rename_model("cost_model: [ic-2025]\n");
   CHECK_EXIT(tally("bench"), 2, "cost_model must be a name");
   write("bench_results.yml", "");
-  CHECK_EXIT(tally("bench"), 0, "5 new, 0 unchanged (ic-2026)");
+  CHECK_EXIT(tally("bench"), 1, "5 new, 0 unchanged (ic-2026)");
 }
 
 /// A canbench project whose benchmarks all reply with one measurement.
@@ -95,19 +95,63 @@ class Suite : public Workspace {
 };
 
 TEST_CASE_FIXTURE(Suite, "a fresh canbench project counts by today's model, and is told how to share its file") {
-  CHECK_EXIT(tally("bench"), 0, "1 new, 0 unchanged (ic-2026)");
+  CHECK_EXIT(tally("bench"), 1, "1 new, 0 unchanged (ic-2026)");
   CHECK_EXIT(tally("bench --persist"), 0, "To share the file with it, save with --costs ic-2025");
   CHECK(tally("bench --persist --costs ic-2025").err == "saved canbench_results.yml\n");
   CHECK_EXIT(tally("bench"), 0, "1 unchanged (ic-2025)");
 }
 
-TEST_CASE("bench takes more methods, with longer names, than the network and the other commands do") {
+TEST_CASE(
+    "a canbench project may have more methods, with longer names, than the network allows, and a script may not") {
   Suite suite(1001);
-  CHECK_EXIT(suite.tally("bench blob_100"), 0, "1 new");
+  CHECK_EXIT(suite.tally("bench blob_100"), 1, "1 new");
   suite.write("a.tally", "install s suite.wat\nbench last s __canbench__insert_blob_1000\n");
-  CHECK_EXIT(suite.tally("bench --script a.tally"), 0, "1 new");
+  CHECK_EXIT(suite.tally("bench --script a.tally"), 2, "1001 exported methods");
   CHECK_EXIT(suite.tally("run a.tally"), 2, "1001 exported methods");
   CHECK_EXIT(suite.tally("inspect suite.wat"), 2, "1001 exported methods");
+}
+
+TEST_CASE_FIXTURE(ReleasedBaseline, "results that release 0.1.0 saved under ic-2026 pass") {
+  std::filesystem::copy(source_path("tests/tools/released/ic-2026"), path(),
+                        std::filesystem::copy_options::recursive | std::filesystem::copy_options::overwrite_existing);
+  CHECK_EXIT(tally("bench"), 0, "0 regressed, 0 improved, 0 new, 5 unchanged (ic-2026)");
+}
+
+TEST_CASE_FIXTURE(Workspace, "bench prints its results and then fails, if it has nothing to compare them with") {
+  const auto list = [&](std::initializer_list<const char*> names) {
+    std::string text = "install e echo.wat\n";
+    for (const char* name : names) text += fmt::format("bench {} e untyped\n", name);
+    write("bench.tally", text);
+  };
+  list({"get_a", "get_b", "put"});
+  for (const char* file : {"missing", "", "benches: {}\nversion: 0.2.0\ncost_model: ic-2026\n"}) {
+    if (std::string_view(file) != "missing") write("bench_results.yml", file);
+    const Ran ran = tally("bench");
+    CHECK_EXIT(ran, 1, "no baseline in bench_results.yml. Save one with --persist");
+    CHECK_HAS(ran.out, "3 new");
+  }
+  REQUIRE(tally("bench --persist").status == 0);
+
+  list({"get_a", "get_b", "put", "added"});
+  CHECK_EXIT(tally("bench"), 0, "1 new, 3 unchanged (");
+  CHECK_EXIT(tally("bench added"), 0, "1 new");
+
+  list({"get_a", "get_renamed", "put"});
+  CHECK_EXIT(tally("bench"), 1, "'get_b' is saved in bench_results.yml, and is gone");
+  CHECK_EXIT(tally("bench get --format markdown"), 1, "1 new, 1 unchanged, 1 gone");
+  CHECK(tally("bench --json").json()["gone"] == nlohmann::json{"get_b"});
+  CHECK_EXIT(tally("bench put"), 0, "1 unchanged (");
+  REQUIRE(tally("bench get --persist").status == 0);
+  CHECK_EXIT(tally("bench"), 0, "0 new, 3 unchanged (");
+}
+
+TEST_CASE_FIXTURE(Workspace, "a rise of exactly the threshold is noise") {
+  write("bench.tally", "install e echo.wat\nbench b e untyped\n");
+  const auto now = tally("bench --json").json()["results"][0]["now"]["instructions"].get<std::uint64_t>();
+  write("bench_results.yml", "benches: {b: {total: {instructions: 1}}}\nversion: 0.2.0\ncost_model: ic-2026\n");
+  const std::uint64_t percent = (now - 1) * 100;
+  CHECK_EXIT(tally(fmt::format("bench --noise-threshold {}", percent)), 0, "within noise");
+  CHECK_EXIT(tally(fmt::format("bench --noise-threshold {}.99", percent - 1)), 1, "1 regressed");
 }
 
 }  // namespace

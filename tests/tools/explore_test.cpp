@@ -273,10 +273,11 @@ TEST_CASE_FIXTURE(RelayWorkspace, "canisters that never meet add no orders") {
 
 TEST_CASE_FIXTURE(RelayWorkspace, "a search that meets a bound says that it was partial") {
   const std::string text = "repeat 10\nstart p$i c0 relay (\"$i\")\nstart q$i c0 relay (\"a1b\")\nend\nadvance 1s\n";
-  CHECK_EXIT(explore(text, "--time 0.2"), 0, "partial: it ran out of time");
-  CHECK_EXIT(explore(text, "--memory 1"), 0, "partial: it ran out of memory");
-  CHECK_EXIT(explore("repeat 1000000000\ncall c0 log\nend", "--time 0.2"), 0, "partial: it ran out of time");
-  CHECK_EXIT(explore("install e echo.wat\ncall e spin", "--time 0.2"), 0, "partial: it ran out of time");
+  CHECK_EXIT(explore(text, "--time 0.2"), 3, "partial: it ran out of time");
+  CHECK_EXIT(explore(text, "--time 0.2 --allow-partial"), 0, "partial: it ran out of time");
+  CHECK_EXIT(explore(text, "--memory 1"), 3, "partial: it ran out of memory");
+  CHECK_EXIT(explore("repeat 1000000000\ncall c0 log\nend", "--time 0.2"), 3, "partial: it ran out of time");
+  CHECK_EXIT(explore("install e echo.wat\ncall e spin", "--time 0.2"), 3, "partial: it ran out of time");
 }
 
 TEST_CASE_FIXTURE(RelayWorkspace, "explore and --order start from a state, and leave it as it is") {

@@ -195,7 +195,7 @@ TEST_CASE_FIXTURE(FuzzWorkspace, "fuzz gives up on a call that goes on calling f
       (drop (call $perform)))
     (func (export "canister_update retry") (call $again (i32.const 0))))",
            "retry : () -> ()");
-  CHECK_EXIT(tally("fuzz c.wat --seed 1 --runs 50"), 0, "too many instructions or messages, in retry");
+  CHECK_EXIT(tally("fuzz c.wat --seed 1 --runs 50"), 1, "retry does not end: it was still running after");
 }
 
 TEST_CASE_FIXTURE(FuzzWorkspace, "a finding's arguments are read back as they were made, whatever their types") {
@@ -272,6 +272,107 @@ TEST_CASE_FIXTURE(FuzzWorkspace, "fuzz refuses what it cannot use, before it sea
   CHECK_EXIT(fuzz("--invariant holds"), 2, "must be () -> (bool)");
   std::filesystem::remove(path("c.did"));
   CHECK_EXIT(fuzz(), 2, "no Candid interface");
+}
+
+/// A module whose update `go` has its argument's first bytes at address 16, does `work`, and replies unless that has
+/// returned. `(call $again)` awaits a call to itself, with `work` as the callback.
+class OneMethod : public Workspace {
+ public:
+  void make(std::string_view type, std::string_view work) {
+    write("m.did", fmt::format("service : {{ go : ({}) -> (); nop : () -> () query }}", type));
+    write("m.wat", fmt::format(R"((module
+      (import "ic0" "msg_arg_data_copy" (func $copy (param i32 i32 i32))) (import "ic0" "msg_reply" (func $reply))
+      (import "ic0" "msg_arg_data_size" (func $size (result i32)))
+      (import "ic0" "msg_reply_data_append" (func $append (param i32 i32)))
+      (import "ic0" "canister_self_copy" (func $self (param i32 i32 i32)))
+      (import "ic0" "call_new" (func $new (param i32 i32 i32 i32 i32 i32 i32 i32)))
+      (import "ic0" "call_perform" (func $perform (result i32)))
+      (memory 200) (data (i32.const 0) "DIDL\00\00nop") (table funcref (elem $work))
+      (func $answer (export "canister_query nop") (call $append (i32.const 0) (i32.const 6)) (call $reply))
+      (func $again (call $self (i32.const 1024) (i32.const 0) (i32.const 10))
+        (call $new (i32.const 1024) (i32.const 10) (i32.const 6) (i32.const 3) (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 0))
+        (drop (call $perform)))
+      (func $work (param $i i32) {} (call $answer))
+      (func (export "canister_update go") (call $copy (i32.const 9) (i32.const 0) (call $size)) (call $work (i32.const 0)))))",
+                               work));
+  }
+  static std::string spin(std::uint32_t turns) {
+    return fmt::format(
+        "(loop (br_if 0 (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const {}))))", turns);
+  }
+};
+
+TEST_CASE_FIXTURE(OneMethod, "fuzz: page charges do not make it give up a run") {
+  make("nat32", R"((loop (i32.store offset=65536 (i32.shl (local.get $i) (i32.const 16)) (i32.const 1))
+                     (br_if 0 (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const 199))))
+                   (if (i32.eq (i32.load (i32.const 16)) (i32.const 48879)) (then unreachable)))");
+  const Ran ran = tally("fuzz m.wat --runs 500 --seed 1 --json");
+  CHECK_EXIT(ran, 1, "go (48_879 : nat32)");
+  CHECK(ran.json()["runs_given_up"] == 0);
+}
+
+TEST_CASE_FIXTURE(OneMethod, "fuzz: a call that never ends is a finding, whether its messages are long or short") {
+  // Neither would end for hours, so the test itself shows that the search stops.
+  for (const std::uint32_t turns : {3'500'000'000U, 2'000'000U}) {
+    make("", spin(turns) + "(call $again) (return)");
+    const Ran ran = tally("fuzz m.wat --time 2s --json");
+    INFO(ran.out);
+    CHECK(ran.status != 0);
+    // A machine that is too busy to try the call for half of the time can only say that the search was partial.
+    if (ran.status == 3) continue;
+    CHECK(ran.json()["findings"][0]["kind"] == "unfinished");
+    CHECK(ran.json()["findings"][0]["method"] == "go");
+  }
+}
+
+TEST_CASE_FIXTURE(OneMethod, "fuzz: a search that has mostly given up does not pass") {
+  make("", spin(200'000'000));
+  write("m.did", "service : { go : () -> () }");
+  const Ran ran = tally("fuzz m.wat --runs 16 --seed 1");
+  CHECK_EXIT(ran, 3, "The search was partial: it gave up on 16 of 16 runs");
+  CHECK(ran.out.find("finding") == std::string::npos);
+}
+
+TEST_CASE_FIXTURE(OneMethod,
+                  "fuzz: it tries NaN, the infinities and numbers of more than 128 bits, in scripts that fail") {
+  const std::string number = "(f64.load (i32.const 16))";
+  const std::vector<std::array<std::string, 3>> cases{
+      {"float64", fmt::format("(f64.ne {0} {0})", number), "NaN"},
+      {"float64", fmt::format("(f64.eq {} (f64.const -inf))", number), "-inf"},
+      {"float32", "(f32.eq (f32.load (i32.const 16)) (f32.const inf))", "inf"},
+      // After the header of seven bytes, twenty groups of seven bits are more than 128 bits can need.
+      {"nat", "(i32.ge_u (call $size) (i32.const 27))", ": nat"},
+      {"int", "(i32.ge_u (call $size) (i32.const 27))", ": int"}};
+  for (const auto& [type, condition, shown] : cases) {
+    make(type, fmt::format("(if {} (then unreachable))", condition));
+    CHECK_EXIT(tally("fuzz m.wat --runs 2000 --seed 1 -o bug.tally"), 1, shown);
+    CHECK_EXIT(tally("run bug.tally"), 1, "unreachable");
+  }
+}
+
+TEST_CASE_FIXTURE(OneMethod, "fuzz and explore: a failure of tally itself is an error") {
+  if (with_data_limit(1).empty()) return;
+  // Each message takes a gigabyte of the host's memory, or tries to.
+  write("m.wat", R"((module (import "ic0" "stable64_grow" (func $grow (param i64) (result i64)))
+    (import "ic0" "stable64_write" (func $write (param i64 i64 i64))) (memory 1) (data (i32.const 0) "x")
+    (func (export "canister_update go") (local $at i64) (drop (call $grow (i64.const 30000)))
+      (loop (call $write (local.get $at) (i64.const 0) (i64.const 1))
+        (br_if 0 (i64.lt_u (local.tee $at (i64.add (local.get $at) (i64.const 4096))) (i64.const 1000000000)))))))");
+  write("m.did", "service : { go : () -> () }");
+  write("s.tally", "install m m.wat\ncall m go\nexpect anything\n");
+  CHECK_EXIT(tally("fuzz m.wat --runs 20", with_data_limit(300'000)), 2, "tally itself failed in go");
+  CHECK_EXIT(tally("explore s.tally", with_data_limit(300'000)), 2, "tally itself failed in go");
+}
+
+TEST_CASE_FIXTURE(OneMethod, "fuzz: the command that replays a finding from a state leaves the state as it is") {
+  make("", "unreachable");
+  REQUIRE(tally("call m.wat nop --state s").status == 0);
+  const std::string head = read_text(path("s/head"));
+  REQUIRE(tally("fuzz m --state s --runs 50 -o bug.tally").status == 1);
+  const std::string text = read_text(path("bug.tally"));
+  const std::size_t start = text.find("# tally ") + 8;
+  CHECK_EXIT(tally(text.substr(start, text.find('\n', start) - start)), 1, "unreachable");
+  CHECK(read_text(path("s/head")) == head);
 }
 
 }  // namespace

@@ -76,18 +76,19 @@ TEST_CASE_FIXTURE(Workspace, "limit: a script has 100,000 calls started and not 
              "with $i = 100000: 100,000 calls have been started and not yet awaited");
 }
 
-TEST_CASE_FIXTURE(Workspace, "limit: expect no trap knows the latest 100 different traps") {
+TEST_CASE_FIXTURE(Workspace, "limit: expect no trap tells 1,000 different traps apart, and does not pass after more") {
   write("t.wat", R"((module (import "ic0" "msg_arg_data_size" (func $size (result i32)))
     (import "ic0" "msg_arg_data_copy" (func $copy (param i32 i32 i32))) (import "ic0" "trap" (func $trap (param i32 i32)))
     (memory 1) (func (export "canister_update say") (call $copy (i32.const 0) (i32.const 0) (call $size))
       (call $trap (i32.const 8) (i32.sub (call $size) (i32.const 8))))))");
-  const auto after_traps = [&](int traps) {
+  const auto after_traps = [&](int traps, int sought) {
     std::string text = "install t t.wat\n";
     for (int trap = 0; trap < traps; ++trap) text += fmt::format("call t say (\"<{}>\")\nexpect anything\n", trap);
-    return script(text + "expect no trap \"<0>\"\n");
+    return script(text + fmt::format("expect no trap \"<{}>\"\n", sought));
   };
-  CHECK_EXIT(after_traps(100), 1, "expected no trap, and there was one in t.say");
-  CHECK(after_traps(101).status == 0);
+  CHECK(after_traps(1000, 5000).status == 0);
+  CHECK_EXIT(after_traps(1001, 0), 1, "expected no trap, and there was one in t.say");
+  CHECK_EXIT(after_traps(1002, 1001), 2, "more than 1000 different traps");
 }
 
 TEST_CASE("limit: a duration has 64 bits of nanoseconds") {
@@ -142,16 +143,13 @@ TEST_CASE_FIXTURE(Workspace, "limit: explore shows the last 200 lines of a faili
 }
 
 TEST_CASE_FIXTURE(ChainWorkspace, "limit: fuzz follows a call for 10,000 messages") {
-  // Here a call counts even though nothing runs it. Each has a response too, so the total is always odd.
-  const auto gives_up = [&](std::size_t messages) {
-    write_chain((messages + 1) / 2);
+  const auto fuzz = [&](std::size_t messages) {
+    write_chain(messages);
     write("kept/go.tally", "call c go\n");
-    const Ran ran = tally("fuzz c.wat --seed 1 --runs 1 --corpus kept");
-    CHECK(ran.status == 0);
-    return count_of("too many instructions or messages, in go", ran.err) == 1;
+    return tally("fuzz c.wat --seed 1 --runs 1 --corpus kept");
   };
-  CHECK(!gives_up(9'999));
-  CHECK(gives_up(10'001));
+  CHECK_EXIT(fuzz(10'000), 0, "0 findings");
+  CHECK_EXIT(fuzz(10'001), 3, "too many instructions or messages, in go");
 }
 
 TEST_CASE_FIXTURE(Workspace, "limit: a file of fuzz's corpus has its actions, durations, arguments and callers") {

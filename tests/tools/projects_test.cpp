@@ -1,6 +1,8 @@
 // Canisters of dfx and icp projects, and the arguments that people type.
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "tests/tools/command.hpp"
 
 namespace tally::test {
@@ -245,9 +247,66 @@ TEST_CASE_FIXTURE(Project, "each setting reaches the canister in its tool's unit
 
 TEST_CASE_FIXTURE(Project, "a project's settings do not run a call that is in flight") {
   dfx(R"("initialization_values": {"freezing_threshold": "1s"})");
-  const Ran ran = script("install e echo.wat\nstart later e fail\ninstall app\n");
-  CHECK_HAS(ran.err, "freezing_threshold is ignored");
-  CHECK(ran.err.find("trap") == std::string::npos);
+  const Ran ran = script("install e echo.wat\nstart later e fail\ninstall app\n", "--state s");
+  CHECK(ran.err.empty());
+  CHECK(tally("state s --json").json()["queued_messages"] == 1);
+  CHECK_HAS(script("call aaaaa-aa canister_status (record { canister_id = $app })", "--state s").out,
+            "freezing_threshold = 1 :");
+}
+
+TEST_CASE_FIXTURE(Project, "the module is the one that icp built last, in the place of either release") {
+  const auto build_as_newest = [&](char digit, const std::string& module) {
+    write(".icp/cache/artifacts/.modules/" + std::string(64, digit) + ".wasm", module);
+    write(".icp/cache/artifacts/.refs/app", std::string(64, digit));
+  };
+  const auto age = [&](const char* file) {
+    const std::string whole = path(".icp/cache/artifacts/") + file;
+    std::filesystem::last_write_time(whole, std::filesystem::last_write_time(whole) - std::chrono::seconds(5));
+  };
+  const std::string echo = read_text(path("echo.wat"));
+  write("icp.yaml", "canisters: [{name: app}]");
+  CHECK_EXIT(tally("inspect app"), 2, "is not built");
+  build_as_newest('a', echo);
+  CHECK_EXIT(tally("call app untyped --state s"), 0, "()");
+
+  build("app");
+  age("app");
+  CHECK_EXIT(tally("inspect app"), 0, "untyped");
+  age(".refs/app");
+  age(".refs/app");
+  CHECK_EXIT(tally("inspect app"), 0, "given");
+
+  build_as_newest('b', kProbe);
+  CHECK_EXIT(tally("call app untyped --state s"), 0, "now holds other code");
+  write(".icp/cache/artifacts/.refs/app", std::string(64, 'c'));
+  CHECK_EXIT(tally("inspect app"), 2, "names a module that is gone: run 'icp build app'");
+  write(".icp/cache/artifacts/.refs/app", "../../../../echo");
+  CHECK_EXIT(tally("inspect app"), 2, "does not hold a module's hash");
+
+  // What is left of a canister that the project no longer has is not run.
+  build("removed");
+  CHECK(tally("inspect removed").status == 2);
+}
+
+TEST_CASE_FIXTURE(Project, "icp.yaml gives an upgrade its own argument, and sets who sees status and snapshots") {
+  const std::string statements =
+      "install app\ncall app given\nupgrade app\ncall app given\nreinstall app\ncall app given\n";
+  icp("    init_args: '(\"first\")'");
+  CHECK(script(statements).out == "(\"first\")\n(\"first\")\n(\"first\")\n");
+  icp("    init_args: '(\"first\")'\n    upgrade_args: {value: '(\"later\")'}\n"
+      "    settings: {status_visibility: public, snapshot_visibility: {allowed_viewers: [aaaaa-aa]}}");
+  const Ran ran = script(statements + "caller bob\ncall aaaaa-aa canister_status (record { canister_id = $app })");
+  CHECK_EXIT(ran, 0, "(\"first\")\n(\"later\")\n(\"first\")\n");
+  CHECK_HAS(ran.out, "allowed_viewers = vec { principal \"aaaaa-aa\" }");
+  CHECK(ran.err.empty());
+}
+
+TEST_CASE_FIXTURE(Project, "a missing init argument is blamed on the place that should have it") {
+  write("probe.did", "service : (nat) -> { given : () -> () query }");
+  CHECK_EXIT(tally("call probe.wat given"), 2, "probe needs an init argument, and has none. Give it with --init-arg\n");
+  dfx(R"("candid": "probe.did")");
+  CHECK_EXIT(tally("call app given"), 2, "dfx.json:1:16, or with --init-arg\nThe canister expects (nat)");
+  CHECK_EXIT(script("install app"), 2, "Give it with the key init_arg at");
 }
 
 TEST_CASE_FIXTURE(Project, "the management canister's arguments have types, and it still judges a malformed one") {

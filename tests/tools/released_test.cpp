@@ -53,7 +53,8 @@ TEST_CASE("commands of the first release end as they did, and print each key tha
 }
 
 TEST_CASE("routes of the first release answer as they did, with each key that they had") {
-  const Running server;
+  // The requests name the ids that the first release's default gave out.
+  const Running server("--ttl 60", "TALLY_POCKET_IC_VERSION=13.0.0");
   for (const json& recorded : released("requests")) {
     httplib::Request request;
     request.method = recorded["method"];

@@ -72,7 +72,7 @@ TEST_CASE_FIXTURE(Workspace, "call, run, profile and bench report the same cycle
   CHECK_EXIT(tally("profile " + call), 0, line);
   CHECK_EXIT(script(statements + "advance 1d", "--trace"), 0, line);
   CHECK_EXIT(script(statements + "advance 1d", "--trace"), 0, "cycles: storage");
-  CHECK_EXIT(tally("bench --script test.tally"), 0, line);
+  CHECK_EXIT(tally("bench --script test.tally"), 1, line);
   CHECK(tally("bench --script test.tally --json").json()["results"][0]["cycles"] == json["cycles"]);
 }
 
@@ -201,7 +201,7 @@ TEST_CASE_FIXTURE(Workspace,
                   "a script's benchmark is saved only on request, passes unchanged, and fails naming what grew") {
   write("w.wat", worker(1000));
   write("bench.tally", "install w w.wat\nbench \"=a|b\" w go\nbench other w go\n");
-  CHECK_EXIT(tally("bench"), 0, "(new)");
+  CHECK_EXIT(tally("bench"), 1, "(new)");
   CHECK(!std::filesystem::exists(path("bench_results.yml")));
   CHECK(tally("bench --persist").status == 0);
   CHECK_EXIT(tally("bench"), 0, "0 regressed, 0 improved, 0 new, 2 unchanged (ic-2026)");
@@ -264,6 +264,66 @@ TEST_CASE_FIXTURE(Workspace, "a canbench project's configuration is checked") {
   CHECK_EXIT(tally("bench"), 2, "build_cmd failed: exit 3");
   write("other.yml", "wasm_path: echo.wat\ninit_args:\n  hex: zz\n");
   CHECK_EXIT(tally("bench", "CANBENCH_CFG_FILE=other.yml "), 2, "hexadecimal");
+}
+
+TEST_CASE_FIXTURE(Workspace, "a script's file that has no statement is an error, and an empty standard input is none") {
+  for (const char* text : {"", "\xef\xbb\xbf\r\n# Nothing yet.\r\n"}) {
+    write("s.tally", text);
+    for (const char* command : {"run", "explore", "bench --script", "fuzz echo.wat --runs 1 --setup"})
+      CHECK_EXIT(tally(std::string(command) + " s.tally"), 2, "s.tally has no statement");
+    CHECK_EXIT(tally("explore - <s.tally"), 2, "has no statement");
+    CHECK(tally("run - <s.tally").status == 0);
+  }
+}
+
+TEST_CASE_FIXTURE(Workspace, "a canister that tally tops up gets one warning") {
+  // A year of this allocation costs 32 T cycles, so the fourth and the eighth run short.
+  const Ran ran = script(R"(install e echo.wat
+    call aaaaa-aa update_settings (record { canister_id = $e; settings = record { memory_allocation = opt 3_400_000_000 } })
+    repeat 10
+      advance 365d
+    end
+    call e untyped)");
+  constexpr std::string_view kWarning = "warning: e: it ran short of cycles, and tally has given it back its fees";
+  CHECK_EXIT(ran, 0, kWarning);
+  CHECK(ran.err.find(kWarning) == ran.err.rfind(kWarning));
+  CHECK(script("install e echo.wat\nadvance 365d\ncall e untyped").err.empty());
+}
+
+TEST_CASE_FIXTURE(Workspace, "each command that installs a module warns of a limit that the network may have") {
+  std::string locals;
+  for (int local = 0; local < 10'001; ++local) locals += " i32";
+  write("m.wat", fmt::format(R"((module (import "ic0" "msg_reply" (func $reply))
+    (func (export "canister_update go") (call $reply)) (func (local{}))))",
+                             locals));
+  write("m.did", "service : { go : () -> () }");
+  write("s.tally", "install m m.wat\nbench b m go\n");
+  for (const char* command :
+       {"call m.wat go", "profile m.wat go", "run s.tally", "explore s.tally", "fuzz m.wat --runs 1",
+        "bench --script s.tally --persist", "lab m.wat go --time 0.1", "inspect m.wat"}) {
+    CHECK_EXIT(tally(command), 0, "has 10,001 locals; the network may refuse more than 10,000");
+  }
+}
+
+TEST_CASE_FIXTURE(Workspace, "a module's names cannot break a line or turn text around, in any output") {
+  constexpr std::string_view kName = R"(a\e2\80\aeb\e2\80\a8c)";
+  write("m.wat", fmt::format(R"((module (import "ic0" "msg_reply" (func $reply))
+    (func (export "canister_update {0}") (call $reply)) (func (export "canister_update t{0}") unreachable)))",
+                             kName));
+  write("m.did", fmt::format(R"(service : {{ "{0}" : () -> (); "t{0}" : () -> () }})", kName));
+  write("s.tally", fmt::format("install m m.wat\nbench \"{0}\" m \"{0}\"\ncall m \"t{0}\"\nexpect reject\n", kName));
+  for (const char* command :
+       {"inspect m.wat", "inspect m.wat --json", "disasm m.wat", "call m.wat other", "run s.tally --trace --top 9",
+        "run s.tally --json", "fuzz m.wat --runs 50", "bench --script s.tally", "bench --script s.tally --format csv",
+        "bench --script s.tally --format markdown", "run s.tally --profile p.folded && cat p.folded",
+        "run s.tally --profile p.svg && cat p.svg", "run s.tally --profile p.html && cat p.html"}) {
+    const Ran ran = tally(command);
+    const std::string all = ran.out + ran.err;
+    INFO(std::string(command), ": ", all.substr(0, 2000));
+    CHECK((all.find("xe2") != std::string::npos || all.find("202e") != std::string::npos));
+    CHECK(all.find(text_of(from_hex("e280ae"))) == std::string::npos);
+    CHECK(all.find(text_of(from_hex("e280a8"))) == std::string::npos);
+  }
 }
 
 }  // namespace

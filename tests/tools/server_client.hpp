@@ -80,14 +80,15 @@ inline std::uint64_t number_in(const Bytes& reply) {
 class Client {
  public:
   /// `more` is further members of the request, each after a comma.
-  explicit Client(std::string_view subnets = R"({"application": [{}]})", std::uint32_t version = 16,
-                  std::string_view more = "", const CodeOptions& code = {})
-      : service(code, version) {
+  explicit Client(std::string_view subnets = R"({"application": [{}]})",
+                  std::optional<std::uint32_t> version = std::nullopt, std::string_view more = "",
+                  server::ServerOptions options = {})
+      : service(with_version(std::move(options), version)) {
     send("/instances", fmt::format(R"({{"subnet_config_set": {}{}}})", subnets, more));
   }
 
   /// A local network in place of a test instance. The request needs no subnets.
-  explicit Client(server::Role role, Json request = Json::object()) : service({}, 16) {
+  explicit Client(server::Role role, Json request = Json::object()) {
     request["subnet_config_set"] = {{"application", {Json::object()}}};
     created = service.create_instance(request, role);
   }
@@ -164,6 +165,10 @@ class Client {
   Json created;
 
  private:
+  static server::ServerOptions with_version(server::ServerOptions options, std::optional<std::uint32_t> major) {
+    if (major) options.named_version = {*major, 0};
+    return options;
+  }
   Json send(const std::string& path, const std::string& body) {
     const server::Reply reply = service.handle("POST", path, body);
     Json json = Json::parse(reply.body);

@@ -269,12 +269,40 @@ TEST_CASE("server: an await gives up after 100 rounds") {
   CHECK(!client.is_answered({{"message_id", server::base64(Bytes(32, 9))}}));
 }
 
+TEST_CASE("server: a call to another subnet and its response take one round together, in either direction") {
+  // `chain` calls `pong` on the canister in its argument 90 times, one after the other.
+  constexpr std::string_view kChain = R"((module
+    (import "ic0" "msg_arg_data_copy" (func $copy (param i32 i32 i32))) (import "ic0" "msg_reply" (func $reply))
+    (import "ic0" "call_new" (func $new (param i32 i32 i32 i32 i32 i32 i32 i32)))
+    (import "ic0" "call_perform" (func $perform (result i32)))
+    (memory 1) (data (i32.const 0) "pong") (table funcref (elem $next $fail)) (global $made (mut i32) (i32.const 0))
+    (func $fail (param i32) unreachable)
+    (func $next (param i32)
+      (if (i32.eq (global.get $made) (i32.const 90)) (then (call $reply) (return)))
+      (global.set $made (i32.add (global.get $made) (i32.const 1)))
+      (call $new (i32.const 16) (i32.const 10) (i32.const 0) (i32.const 4) (i32.const 0) (i32.const 0) (i32.const 1) (i32.const 0))
+      (drop (call $perform)))
+    (func (export "canister_update chain") (call $copy (i32.const 16) (i32.const 0) (i32.const 10)) (call $next (i32.const 0)))
+    (func (export "canister_update pong") (call $reply))))";
+  Client client(R"({"fiduciary": {}, "application": [{}]})");
+  const std::array pair{client.install(client.create(client.on("Fiduciary")), kChain),
+                        client.install(client.create(client.on("Application")), kChain)};
+  for (const int caller : {0, 1}) {
+    const ByteView callee = pair.at(1 - caller).bytes();
+    const Json call = client.submit({pair.at(caller), "chain", {callee.begin(), callee.end()}});
+    client.tick(90);
+    CHECK(!client.is_answered(call));
+    client.tick();
+    CHECK(client.is_answered(call));
+  }
+}
+
 TEST_CASE("server: the profile has the cycles that the canisters lost") {
-  Client client(kOneSubnet, 16, "", {.profile = true});
+  const Scratch scratch;
+  Client client(kOneSubnet, 16, "", {.profile = {scratch.path("profile.html")}});
   const Principal canister = client.deploy();
   client.update({canister, "arm"});
-  const Scratch scratch;
-  client.service.save_profile(scratch.path("profile.html"));
+  client.service.profile()->save();
   const std::uint64_t burnt = 100'000'000'000'000 - client.cycles(canister);
   CHECK(read_text(scratch.path("profile.html")).find(std::to_string(burnt)) != std::string::npos);
 }

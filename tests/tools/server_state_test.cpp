@@ -16,8 +16,8 @@ constexpr std::string_view kThreeSubnets = R"({"nns": {}, "application": [{}, {"
 class Stored : public Client {
  public:
   explicit Stored(const std::string& folder, std::string_view subnets = "{}", const std::string& more = "",
-                  const CodeOptions& code = {})
-      : Client(subnets, 16, fmt::format(R"(, "state_dir": {}{})", json_string(folder), more), code) {}
+                  const server::ServerOptions& options = {})
+      : Client(subnets, std::nullopt, fmt::format(R"(, "state_dir": {}{})", json_string(folder), more), options) {}
 
   server::Reply remove() { return service.handle("DELETE", "/instances/0", ""); }
 };
@@ -122,7 +122,7 @@ TEST_CASE("server: another program's state opens and keeps its notes, unless the
     StateFolder(folder, StateFolder::Access::write).save(subnet, notes);
   };
   save(R"({"cli": {"names": ["a"]}})");
-  CHECK_REFUSED(Stored(folder, "{}", "", {.costs = Costs::ic_2025}), "set TALLY_COSTS=ic-2026");
+  CHECK_REFUSED(Stored(folder, "{}", "", {.named_costs = Costs::ic_2025}), "and TALLY_COSTS names ic-2025");
   Stored opened(folder);
   fire(opened, outside_all_ranges);
   CHECK(fired(opened, outside_all_ranges) == 1);
@@ -185,6 +185,55 @@ TEST_CASE("server: FromPath takes single subnets from a state, and leaves it as 
   fs::remove_all(folder);
   Stored resumed(scratch.path("part"));
   CHECK(fired(resumed, free) == 2);
+}
+
+// Release 0.1.0 made these two folders with nothing set, and diary.wat as their first canister.
+
+// Its instance had a fiduciary subnet, and a kSubject too. Two calls of `write` were answered, and a third was
+// submitted.
+TEST_CASE("server: a folder of the last release's default server opens whole, with its own prices and keys") {
+  const Scratch scratch;
+  std::filesystem::copy(source_path("tests/tools/released/format-1/server-state"), scratch.path("s"));
+  const Principal diary = Principal::from_text("7tjcv-pp777-77776-qaaaa-cai");
+  const Principal subject = Principal::from_text("7uieb-cx777-77776-qaaaq-cai");
+  const auto status_of = [](Client& client, std::uint8_t ticket) {
+    Bytes id(32);
+    id[0] = ticket;
+    return client.post("read/ingress_status", {{"raw_message_id", {{"message_id", server::base64(id)}}}});
+  };
+  const auto entries_in = [](const Bytes& reply) { return candid::decode(reply).at(0).as_nat64(); };
+
+  for (const std::uint64_t opening : {0, 1}) {
+    Stored client(scratch.path("s"));
+    CHECK(entries_in(server::bytes_member(status_of(client, 6), "Ok")) == 2);
+    CHECK(entries_in(server::bytes_member(status_of(client, 7), "Ok")) == 3);
+    const std::uint64_t before = client.cycles(diary);
+    CHECK(entries_in(client.update({diary, "write", encoded("()")})) == 4 + opening);
+    // Under ic-2026 its pages alone would add 320,000 to the 6.5 million of fixed fees.
+    CHECK(before - client.cycles(diary) < 6'600'000);
+    const Json key = client.forward(subject, "ecdsa_public_key",
+                                    R"((record { derivation_path = vec {};
+                                        key_id = record { curve = variant { secp256k1 }; name = "test_key_1" } }))");
+    CHECK(client.post("update/await_ingress_message", key).contains("Ok"));
+    CHECK(client.remove().status == 200);
+  }
+  CHECK(StateFolder(scratch.path("s"), StateFolder::Access::read).options().code.costs == Costs::ic_2025);
+}
+
+// It was a local network. `write` was called once, and the anonymous user paid the diary 12,345 on each ledger.
+TEST_CASE("server: a folder of the last release's local network opens whole, with its ledgers") {
+  const Scratch scratch;
+  std::filesystem::copy(source_path("tests/tools/released/format-1/network-state"), scratch.path("s"));
+  const Principal diary = Principal::from_text("xp3jw-ot777-77777-aaaaa-cai");
+  for (const std::uint64_t opening : {0, 1}) {
+    Client client(server::Role::local_network, {{"state_dir", scratch.path("s")}});
+    CHECK(candid::decode(client.update({diary, "write", encoded("()")})).at(0).as_nat64() == 2 + opening);
+    for (const char* ledger : {"ryjl3-tyaaa-aaaaa-aaaba-cai", "um5iw-rqaaa-aaaaq-qaaba-cai"}) {
+      const Bytes account = encoded(fmt::format(R"((record {{ owner = principal "{}" }}))", diary.text()));
+      CHECK(client.query({Principal::from_text(ledger), "icrc1_balance_of", account}) == encoded("(12_345 : nat)"));
+    }
+    CHECK(client.service.stop());
+  }
 }
 
 }  // namespace

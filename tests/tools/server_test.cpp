@@ -78,6 +78,19 @@ TEST_CASE("the server goes on when it cannot write its profile") {
   CHECK(server.client->Post("/instances", kSmallestInstance, "application/json"));
 }
 
+TEST_CASE("the server warns once of each flag and setting that has no effect") {
+  const Running server("--ttl 60 --log-levels debug");
+  for (int instance = 0; instance < 2; ++instance) {
+    server.client->Post("/instances", R"({"subnet_config_set": {"application": [{}]}, "log_level": "info",
+      "bitcoind_addr": null, "icp_config": {"canister_backtrace": "Disabled", "beta_features": null}})",
+                        "application/json");
+  }
+  CHECK(read_text(server.path("log")) ==
+        "warning: these flags are unknown, and have no effect: --log-levels debug\n"
+        "warning: the setting log_level has no effect in tally-server\n"
+        "warning: the setting icp_config.canister_backtrace has no effect in tally-server\n");
+}
+
 TEST_CASE("the server checks the flags of its profile, and says why its coverage is empty") {
   const Scratch scratch;
   const auto run = [&](const std::string& flags) {
@@ -101,7 +114,7 @@ TEST_CASE("the server counts by the model of the version that it reports, unless
                                  shell_quoted(profile), settings, shell_quoted(build_path("tally-server"))));
   };
   const std::vector<std::array<std::string, 2>> models{
-      {"", "ic-2025"},
+      {"", "ic-2026"},
       {"TALLY_POCKET_IC_VERSION=9.1.0", "ic-2025"},
       {"TALLY_POCKET_IC_VERSION=15.99.0", "ic-2025"},
       {"TALLY_POCKET_IC_VERSION=16.0.0", "ic-2026"},
@@ -109,9 +122,14 @@ TEST_CASE("the server counts by the model of the version that it reports, unless
       {"TALLY_POCKET_IC_VERSION=16.1.0 TALLY_COSTS=ic-2025", "ic-2025"},
       {"TALLY_COSTS=ic-2026", "ic-2026"}};
   for (const auto& [settings, model] : models) {
-    CHECK(run(settings).succeeded);
+    const ShellResult ran = run(settings);
+    CHECK(ran.succeeded);
     CHECK_HAS(read_text(profile), "Test suite (" + model + ")");
+    CHECK((ran.output.find("note: tally-server counts by ic-2025") != std::string::npos) == (model == "ic-2025"));
   }
+  CHECK_HAS(run("TALLY_POCKET_IC_VERSION=13.0.0 TALLY_COSTS=ic-2026").output, "with the fees of PocketIC 13");
+  CHECK(run_shell("env -u TALLY_POCKET_IC_VERSION " + shell_quoted(build_path("tally-server")) + " --version").output ==
+        "pocket-ic-server 16.1.0\n");
   for (const std::string version : {"16", "v16.1.0", "16.1.x", "-16.0.0", "99999999999.0.0"}) {
     const ShellResult refused = run("TALLY_POCKET_IC_VERSION=" + version);
     CHECK(refused.status == 2);
@@ -159,7 +177,7 @@ std::string submit(httplib::Client& client, std::string_view body) {
                                                {"payload", server::base64(encoded(arg))}}
                                               .dump());
   };
-  const Principal canister = canister_id(IdRange{}.first);
+  const Principal canister = Principal::from_text("xp3jw-ot777-77777-aaaaa-cai");
   const Bytes module = vm::parse_wat(fmt::format(R"((module (import "ic0" "debug_print" (func $print (param i32 i32)))
     (import "ic0" "msg_reply" (func $reply)) (memory 1) (func (export "canister_update go") (local $i i32) {})))",
                                                  body));
@@ -233,15 +251,15 @@ TEST_CASE("under a cap on memory, requests wait for a thread and the server live
 TEST_CASE("a call that is refused at submission is logged") {
   const Running server;
   server.client->Post("/instances", kSmallestInstance, "application/json");
-  const Json call{{"sender", "BA=="}, {"canister_id", "///////gAAABAQ=="}, {"method", "go"}, {"payload", ""}};
+  const Json call{{"sender", "BA=="}, {"canister_id", "f//////gAAABAQ=="}, {"method", "go"}, {"payload", ""}};
   CHECK_HAS(server.client->Post("/instances/0/update/submit_ingress_message", call.dump(), "application/json")->body,
             R"("certified":false)");
   CHECK_HAS(read_text(server.path("log")),
-            R"(Failed to submit ingress message: UserError { code: CanisterNotFound, description: "Canister lxzze-)");
+            R"(Failed to submit ingress message: UserError { code: CanisterNotFound, description: "Canister xp3jw-)");
 }
 
 TEST_CASE("bad requests name their cause, and what is not offered is refused by name") {
-  server::Service service({});
+  server::Service service;
   REQUIRE(service.handle("POST", "/instances", kSmallestInstance).status == 200);
   const std::vector<std::array<std::string, 3>> cases{
       {"/instances", R"({"subnet_config_set": {}})", "at least one subnet"},
@@ -277,7 +295,7 @@ TEST_CASE("bad requests name their cause, and what is not offered is refused by 
 }
 
 TEST_CASE("integers of 64 and 128 bits stay exact") {
-  server::Service service({});
+  server::Service service;
   service.handle("POST", "/instances", kSmallestInstance);
   const auto post = [&](const std::string& operation, const std::string& body) {
     return service.handle("POST", "/instances/0/" + operation, body).body;
@@ -290,7 +308,7 @@ TEST_CASE("integers of 64 and 128 bits stay exact") {
                  Json::parse(post("update/submit_ingress_message", call.dump()))["Ok"].dump()),
             "Ok");
   CHECK(post("update/add_cycles",
-             R"({"canister_id": "///////gAAABAQ==", "amount": 170141183460469231731687303715884105729})") ==
+             R"({"canister_id": "f//////gAAABAQ==", "amount": 170141183460469231731687303715884105729})") ==
         R"({"cycles":170141183460469231731687403715884105729})");
   post("update/set_time", R"({"nanos_since_epoch": 18446744073709551557})");
   CHECK(post("read/get_time", "") == R"({"nanos_since_epoch":18446744073709551557})");

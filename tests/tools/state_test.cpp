@@ -129,7 +129,8 @@ TEST_CASE_FIXTURE(StateWorkspace, "no flag is ignored on a state, and only the c
   const std::string id = listing()["canisters"][0]["id"];
   check_refused("call --state s counter get --canister-id ryjl3-tyaaa-aaaaa-aaaba-cai", "'counter' has the id " + id);
   check_refused("call --state s echo.wat untyped --canister-id " + id, "another canister");
-  for (const std::string command : {"call counter get", "profile counter get", "run /dev/null"})
+  write("get.tally", "call counter get");
+  for (const std::string command : {"call counter get", "profile counter get", "run get.tally"})
     check_refused(command + " --state s --costs ic-2026", "has the cost model ic-2025");
   CHECK(call("counter get --json").json()["costs"] == "ic-2025");
   CHECK(call("counter get --costs ic-2025").status == 0);
@@ -214,7 +215,8 @@ TEST_CASE_FIXTURE(StateWorkspace, "the prompt saves after each entry, and keeps 
     prompt.enter("install c counter.wat");
     prompt.enter("call c inc");
     check_refused("call --state s c inc", "error: ");
-    check_refused("run --state s /dev/null", "error: ");
+    write("get.tally", "call c get");
+    check_refused("run --state s get.tally", "in use");
     CHECK_EXIT(tally("profile --state s c inc"), 0, "= 2 :");
     CHECK_EXIT(tally("state s --verify"), 0, "no damage");
     CHECK_HAS(prompt.enter("profile c inc"), "= 2 :");
@@ -246,7 +248,8 @@ TEST_CASE_FIXTURE(StateWorkspace, "a foreign or damaged folder is refused and le
     for (char& byte : contents) byte ^= 1;
     write(fs::relative(name, path()).string(), contents);
   }
-  for (const char* command : {"call --state s counter inc", "run --state s /dev/null", "state s --verify"})
+  write("get.tally", "call counter get");
+  for (const char* command : {"call --state s counter inc", "run --state s get.tally", "state s --verify"})
     check_refused(command, "error: ");
 }
 

@@ -147,6 +147,12 @@ class Command {
       o.state = folder;
     });
   }
+  Command& saved_state(const char* help) {
+    state(help);
+    app_.add_flag("--no-save", options_.no_save, "Leave the folder of --state as it is")->needs("--state");
+    return *this;
+  }
+
   Command& method() {
     module();
     app_.add_option("METHOD", options_.target, "An update, query or composite query")->required();
@@ -193,7 +199,7 @@ class Command {
 };
 
 void add_run_flags(Command script, Options& options) {
-  script.state("Load the subnet from this folder, and save it there");
+  script.saved_state("Load the subnet from this folder, and save it there");
   script.subnet("--profile");
   script->add_option("SCRIPT", options.subject, "A file; by default, or as -, standard input");
   script->preparse_callback([&](std::size_t) { options.subject = "-"; });
@@ -246,6 +252,7 @@ void add_bench_flags(Command bench, Options& options) {
 void add_explore_flags(Command explore, Options& options) {
   explore->add_option("SCRIPT", options.subject, "A file, or - for standard input")->required();
   explore->add_flag("--faults", options.with_faults, "Also reject calls between canisters, and let them time out");
+  explore->add_flag("--allow-partial", options.allows_partial, "Exit with 0, not 3, if time or memory runs out first");
   explore.search_time("How long to search at most; 30s by default")
       .number("--memory", "MIB", options.memory_mebibytes, 1, "What the search may take at most; 2048 by default")
       .state("Start from the subnet in this folder, and leave that as it is")
@@ -281,7 +288,7 @@ void add_commands(CLI::App& app, Options& options, CommandFunction& chosen) {
   command(call_command, "call", "Install a module on a fresh subnet, call a method and print the reply",
           "store.wasm put '(\"x\", 7)' --trace")
       .method()
-      .state("Load the subnet from this folder, and save it there. MODULE may then be a canister's name or id")
+      .saved_state("Load the subnet from this folder, and save it there. MODULE may then be a canister's name or id")
       .subnet("--profile");
   add_run_flags(command(run_command, "run", "Run a script of installations, calls, upgrades and time, or a prompt",
                         "scenario.tally --profile scenario.html"),
@@ -365,7 +372,8 @@ int run(int argc, char** argv) {
       "Example:\n  tally call counters.wasm for_update --trace\n\n"
       "Exit status:\n  0    success\n  1    a reject, a trap, a failed expect, a regression, or a finding of explore "
       "or fuzz\n"
-      "  2    unusable input or usage\n  130  interrupted");
+      "  2    unusable input or usage\n  3    explore or fuzz found nothing, but its search was partial\n  130  "
+      "interrupted");
   add_commands(app, options, chosen);
 
   try {

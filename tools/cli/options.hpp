@@ -10,7 +10,7 @@
 
 namespace tally::cli {
 
-enum ExitStatus : int { kSuccess = 0, kFailure = 1, kBadInput = 2, kInterrupted = 130 };
+enum ExitStatus : int { kSuccess = 0, kFailure = 1, kBadInput = 2, kPartial = 3, kInterrupted = 130 };
 
 /// How long `explore` and `fuzz` search without --time.
 inline constexpr double kSearchSeconds = 30;
@@ -48,6 +48,7 @@ struct Options {
 
   /// The state folder; empty if there is none.
   std::string state;
+  bool no_save = false;
   bool verify = false;
 
   bool trace = false;
@@ -77,6 +78,7 @@ struct Options {
   /// The --time of `explore` and `fuzz`.
   std::optional<double> search_seconds;
   bool with_faults = false;
+  bool allows_partial = false;
   std::uint64_t memory_mebibytes = 2048;
 
   // For `fuzz`.

@@ -16,21 +16,19 @@ std::string variable(const char* name, const std::string& otherwise) {
   return value != nullptr && *value != '\0' ? value : otherwise;
 }
 
-std::uint32_t major_of(const std::string& version) {
+PocketIcVersion version_in(const std::string& version) {
   constexpr std::size_t kLongestVersion = 100;
-  const std::regex form(R"((\d{1,9})\.\d+\.\d+([-+][-+.0-9A-Za-z]+)?)");
+  const std::regex form(R"((\d{1,9})\.(\d{1,9})\.\d+([-+][-+.0-9A-Za-z]+)?)");
   std::smatch parts;
   if (version.size() > kLongestVersion || !std::regex_match(version, parts, form)) {
     throw Error(fmt::format("TALLY_POCKET_IC_VERSION: '{:.100}' is not a version such as 16.1.0", version));
   }
-  return std::stoul(parts[1]);
+  return {static_cast<std::uint32_t>(std::stoul(parts[1])), static_cast<std::uint32_t>(std::stoul(parts[2]))};
 }
 
-/// TALLY_COSTS, or else the model that PocketIC of this version counts by.
-Costs chosen_costs(std::uint32_t major) {
-  constexpr std::uint32_t kFirstWith2026Prices = 16;
+std::optional<Costs> named_costs() {
   const std::string name = variable("TALLY_COSTS", "");
-  if (name.empty()) return major >= kFirstWith2026Prices ? Costs::ic_2026 : Costs::ic_2025;
+  if (name.empty()) return std::nullopt;
   try {
     return costs_named(name);
   } catch (const Error& error) {
@@ -46,14 +44,22 @@ bool is_set(const char* name) {
 
 }  // namespace
 
-Environment::Environment(std::uint32_t default_version)
-    : version(variable("TALLY_POCKET_IC_VERSION", fmt::format("{}.0.0", default_version))),
-      major_version(major_of(version)),
-      costs(chosen_costs(major_version)),
-      allows_outcalls(is_set("TALLY_ALLOW_OUTCALLS")) {}
+std::string reported_version() {
+  constexpr PocketIcVersion kNewest;
+  return variable("TALLY_POCKET_IC_VERSION", fmt::format("{}.{}.0", kNewest.major, kNewest.minor));
+}
+
+ServerOptions options_from_environment() {
+  const std::string version = variable("TALLY_POCKET_IC_VERSION", "");
+  return {.named_version = version.empty() ? std::nullopt : std::optional(version_in(version)),
+          .named_costs = named_costs(),
+          .reaches_network = is_set("TALLY_ALLOW_OUTCALLS")};
+}
 
 WantedProfile wanted_profile() {
-  WantedProfile wanted{std::regex_replace(variable("TALLY_PROFILE", ""), std::regex("%p"), std::to_string(getpid()))};
+  const std::string pattern = variable("TALLY_PROFILE", "");
+  WantedProfile wanted{std::regex_replace(pattern, std::regex("%p"), std::to_string(getpid()))};
+  wanted.is_shared = wanted.path == pattern;
   const std::string flags = variable("TALLY_PROFILE_FLAGS", "");
   CLI::App parser;
   parser.set_help_flag();

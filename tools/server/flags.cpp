@@ -13,8 +13,8 @@ constexpr const char* kFooter = R"(Environment:
   TALLY_PROFILE=FILE           write a profile of everything that runs, or its coverage as .lcov
   TALLY_PROFILE_FLAGS=FLAGS    --by-function, --innermost-lines, --no-source or --source-root DIR
   TALLY_COSTS=MODEL            ic-2025, ic-2026 or unit; by default that of the version
-  TALLY_POCKET_IC_VERSION=X    the PocketIC to report and follow: 13.0.0 by default, and 16.0.0 for a local
-                               network; from 16 it counts by ic-2026
+  TALLY_POCKET_IC_VERSION=X    the PocketIC to report and follow: 16.1.0 by default; canbench needs 13.0.0.
+                               Before 16 it counts by ic-2025
   TALLY_ALLOW_OUTCALLS=1       the same as --allow-outcalls
 
 Examples:
@@ -46,15 +46,20 @@ CLI::App* add_network_flags(CLI::App& app, NetworkOptions& network, std::uint16_
   return group;
 }
 
-/// Refuses an interface of another version. A newer `icp` may pass more flags, so those get only a warning.
+/// A newer client may pass more flags, and its user cannot take them away. So they get only a warning.
+void warn_of_unknown_flags(const std::vector<std::string>& others) {
+  if (!others.empty())
+    log("warning", fmt::format("these flags are unknown, and have no effect: {}", fmt::join(others, " ")));
+}
+
+/// Refuses an interface of another version.
 void check_launcher_flags(const Given& given, std::vector<std::string> others) {
   if (!given.interface_version.starts_with("1."))
     throw Error(
         fmt::format("--interface-version: tally-server speaks version 1, and not {:.100}", given.interface_version));
   // --verbose asks for PocketIC's own log. Canisters' prints and the server's errors are always written.
   std::erase(others, "--verbose");
-  if (!others.empty())
-    log("warning", fmt::format("these flags are unknown, and have no effect: {}", fmt::join(others, " ")));
+  warn_of_unknown_flags(others);
 }
 
 void refuse_flags_for_system_canisters(const std::vector<std::string>& others) {
@@ -69,13 +74,13 @@ void refuse_flags_for_system_canisters(const std::vector<std::string>& others) {
 
 std::variant<Flags, int> read_flags(int argc, char** argv) {
   // Before the flags, so that a client which asks for --version first learns of a bad setting there.
-  Flags flags{Environment(kDefaultVersion)};
+  Flags flags{options_from_environment()};
   Given given;
   CLI::App app("A local network for `icp`, agents and browsers, or a server that PocketIC's clients start.",
                "tally-server");
   app.allow_extras();
   app.footer(kFooter);
-  app.set_version_flag("--version", "pocket-ic-server " + flags.environment.version);
+  app.set_version_flag("--version", "pocket-ic-server " + reported_version());
   app.add_flag("--live", given.is_live, "Be a local network, and print its address");
   app.add_option("-p,--port", given.port, "On 127.0.0.1; any free one by default");
   app.add_option("--port-file", flags.port_file, "Write the port here, and remove the file on exit")->type_name("FILE");
@@ -101,17 +106,17 @@ std::variant<Flags, int> read_flags(int argc, char** argv) {
     if (given.port && network_flags->count("--gateway-port") != 0)
       throw Error("give --port or --gateway-port, and not both");
     if (given.port) given.network.gateway.port = *given.port;
-    flags.environment = Environment(kNetworkVersion);
     flags.network = std::move(given.network);
   } else {
-    // PocketIC's clients pass flags of their own, so other flags stop nothing here.
+    warn_of_unknown_flags(app.remaining(true));
     for (const CLI::Option* flag : network_flags->get_options()) {
       if (flag->count() != 0) log("warning", fmt::format("{} has no effect without --live", flag->get_name()));
     }
     flags.control_port = given.port.value_or(0);
     flags.ttl = flags.ttl.value_or(kDefaultTtl);
   }
-  flags.environment.allows_outcalls |= given.allows_outcalls;
+  flags.server.reaches_network |= given.allows_outcalls;
+  flags.server.profile = wanted_profile();
   return flags;
 }
 

@@ -10,7 +10,7 @@ namespace tally::server {
 inline constexpr int kFailureStatus = 2;
 
 struct Flags {
-  Environment environment;
+  ServerOptions server;
   /// Empty for a server that waits for PocketIC's clients to make instances.
   std::optional<NetworkOptions> network{};
   std::uint16_t control_port = 0;

@@ -34,16 +34,23 @@ void fill_closed_streams() {
 }
 
 /// A suite that is still running must not lose its server over this. The save at the end tries again.
-void try_to_save_profile(const Service& service, const std::string& path) try {
-  service.save_profile(path);
-} catch (const Error& error) {
+void try_to_save(SuiteProfile& profile) try { profile.save(); } catch (const std::exception& error) {
   log("warning", fmt::format("TALLY_PROFILE: {}", error.what()));
 }
 
+/// A network may run for days before it writes its profile, so a path that it cannot write stops it now.
 void check_writable(const std::filesystem::path& profile) {
   const std::filesystem::path folder = std::filesystem::absolute(profile).parent_path();
-  if (access(profile.c_str(), W_OK) == 0 || access(folder.c_str(), W_OK) == 0) return;
+  if (access(folder.c_str(), W_OK) == 0) return;
   throw Error(fmt::format("TALLY_PROFILE: cannot write to {}: {}", folder.string(), std::strerror(errno)));
+}
+
+void note_unusual_prices(const ServerOptions& options) {
+  const std::string prices = unusual_prices(options.code().costs, options.version().major);
+  if (prices.empty()) return;
+  const bool is_for_costs = options.named_costs.value_or(kDefaultCosts) != kDefaultCosts;
+  log("note", fmt::format("tally-server counts {}, as {} asks, and not by today's prices ({})", prices,
+                          is_for_costs ? "TALLY_COSTS" : "TALLY_POCKET_IC_VERSION", name_of(kDefaultCosts)));
 }
 
 std::string host_in_url(const std::string& ip) {
@@ -64,6 +71,8 @@ bool start(const Flags& flags, Service& service, std::uint16_t control_port, Por
   const Json network = flags.network ? start_network(service, *flags.network) : Json();
   const std::uint16_t port = flags.network ? gateway_port(network) : control_port;
   if (!flags.port_file.empty() && !port_file.claim(flags.port_file, port)) return false;
+  note_unusual_prices(flags.server);
+  if (service.profile() != nullptr) service.profile()->join_run();
   if (flags.network) {
     if (!flags.network->status_folder.empty()) write_status(flags.network->status_folder, network, control_port);
     announce_network({flags.network->gateway.ip, port}, control_port);
@@ -74,7 +83,7 @@ bool start(const Flags& flags, Service& service, std::uint16_t control_port, Por
 }
 
 /// Returns at a signal or a time limit.
-void wait_for_end(const sigset_t& endings, const Flags& flags, Service& service, const std::string& profile_path) {
+void wait_for_end(const sigset_t& endings, const Flags& flags, Service& service) {
   const Clock::time_point start = Clock::now();
   const auto has_passed = [](const std::optional<double>& limit, Clock::duration time) {
     return limit && std::chrono::duration<double>(time).count() >= *limit;
@@ -86,38 +95,33 @@ void wait_for_end(const sigset_t& endings, const Flags& flags, Service& service,
          !has_passed(flags.hard_ttl, Clock::now() - start)) {
     // The Rust client never stops its server, so the profile is also written once the instances are gone.
     const std::uint64_t deletions = service.deletions_if_empty();
-    if (!profile_path.empty() && deletions > saved_deletions) try_to_save_profile(service, profile_path);
+    if (service.profile() != nullptr && deletions > saved_deletions) try_to_save(*service.profile());
     saved_deletions = std::max(saved_deletions, deletions);
   }
 }
 
 int serve(const Flags& flags) {
-  const WantedProfile profile = wanted_profile();
-  // A network may run for days before it writes its profile.
-  if (flags.network && !profile.path.empty()) check_writable(profile.path);
   const sigset_t endings = block_endings();
-  const Environment& environment = flags.environment;
-  const CodeOptions code{
-      .costs = environment.costs, .profile = !profile.path.empty(), .profile_lines = !profile.by_function};
-  // Connections use these two until the process ends.
-  Service& service = *new Service(code, environment.major_version, profile.options, environment.allows_outcalls);
+  // Connections use the service and its port until the process ends.
+  Service& service = *new Service(flags.server);
+  if (flags.network && service.profile() != nullptr) check_writable(flags.server.profile.path);
   const ControlPort& control = *new ControlPort(service, flags.control_port);
 
   PortFile port_file;
   try {
     if (!start(flags, service, control.port(), port_file)) return service.stop() ? 0 : kFailureStatus;
-  } catch (const Error&) {
+  } catch (const std::exception&) {
     // A state folder would otherwise stay marked as in use.
     service.stop();
     port_file.remove();
     throw;
   }
 
-  wait_for_end(endings, flags, service, profile.path);
+  wait_for_end(endings, flags, service);
   // In this order, so that whoever waits for the port file to go finds the states saved and their folders unlocked.
   const bool is_all_saved = service.stop();
   port_file.remove();
-  if (!profile.path.empty()) service.save_profile(profile.path);
+  if (service.profile() != nullptr) service.profile()->finish();
   return is_all_saved ? 0 : kFailureStatus;
 }
 

@@ -7,9 +7,6 @@
 
 namespace tally::server {
 
-/// The major version of PocketIC that a local network follows by default. That version counts by today's prices.
-inline constexpr std::uint32_t kNetworkVersion = 16;
-
 struct NetworkOptions {
   Address gateway{};
   std::vector<std::string> domains{};

@@ -10,7 +10,8 @@
 
 namespace tally {
 
-/// Writes control characters and bytes that are not UTF-8 as `\xNN`, but for the ASCII characters in `keep`.
+/// Writes control characters and bytes that are not UTF-8 as `\xNN`, but for the ASCII characters in `keep`. Unicode's
+/// line breaks and changes of direction count as control characters.
 std::string printable(std::string_view text, std::string_view keep = "");
 
 /// The same text, with U+FFFD in place of each byte that is not UTF-8.

@@ -35,7 +35,8 @@ struct ProfileOptions {
   bool innermost_lines = false;
   /// Whether the page holds the text of the user's own files.
   bool embed_source = true;
-  /// The project's folder, outside which no file is read. Empty for the working folder.
+  /// The project's folder, outside which no file is read. Left empty, it is the working folder, and the page holds only
+  /// the files that their module can be tied to.
   std::string source_root{};
 };
 
@@ -106,13 +107,18 @@ class Profile {
   void add(const MessageRecord& record, std::uint64_t source = 0);
   /// Takes what the subnet's ledger says was burnt while those records were made: a difference of Subnet::cycles_burnt.
   void add_cycles(const CyclesBurnt& cycles);
+  /// All that it has recorded, with the modules, so that another process of the same release can add it to a profile.
+  [[nodiscard]] Bytes pack() const;
+  /// Throws Error if the bytes are damaged, or are another release's. It is no defence against forged ones.
+  void add_packed(ByteView packed);
+
   /// The profile that `changes`, the table and the page compare this one with.
   void set_baseline(Profile baseline);
 
   [[nodiscard]] std::uint64_t messages() const;
   [[nodiscard]] std::uint64_t instructions() const;
-  /// The sum of what `add_cycles` was given. If it was never called, an estimate: what the executions and their
-  /// messages would cost on a 13-node subnet. Empty under Costs::unit.
+  /// The sum of what `add_cycles` was given. If it was never called, the sum of the records' cycles, which
+  /// leaves out rent and what the management canister charges. Empty under Costs::unit.
   [[nodiscard]] std::optional<Cycles> cycles() const;
   /// The functions that ran, the largest `self` first.
   [[nodiscard]] std::vector<FunctionCost> functions() const;

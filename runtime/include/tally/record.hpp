@@ -38,6 +38,19 @@ struct TrapFrame {
   bool machinery = false;
 };
 
+/// What a trap's error code does not tell apart.
+enum class TrapCause : std::uint8_t {
+  /// Anything that the canister did, other than to overflow its stack; or a HostTrap.
+  canister,
+  stack_overflow,
+  /// The execution never began, since its call had caused SubnetOptions::messages_per_call already.
+  too_many_messages,
+  /// Subnet::cancel, or the hook `on_slice`, ended it.
+  cancelled,
+  /// tally or the embedder's host failed, as when the machine ran out of memory. It says nothing about the canister.
+  host,
+};
+
 struct TrapReport {
   ErrorCode error = ErrorCode::canister_trapped;
   /// In the replica's words, such as "Canister trapped: unreachable".
@@ -48,6 +61,7 @@ struct TrapReport {
   std::vector<CallStep> call_chain;
   /// The stack with offsets and lines, innermost first. The frames that are not `inlined` are those of `backtrace`.
   std::vector<TrapFrame> frames{};
+  TrapCause cause = TrapCause::canister;
 };
 
 /// One distinct stack of an execution. Parents come before their children.
@@ -113,7 +127,8 @@ struct MessageRecord {
   std::uint64_t page_instructions = 0;
   /// For Profile's own use. Null if `call_tree` is empty.
   std::shared_ptr<const runtime::RecordDetail> detail{};
-  /// The fees, on the canister's subnet, for this execution and for the messages that it received and sent.
+  /// The fees that the canister paid for this execution, and for the messages that it received and sent. An
+  /// installation's fixed fees are in the record of the hook that follows them. It is zero under Costs::unit.
   Cycles cycles = 0;
 };
 

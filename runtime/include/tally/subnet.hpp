@@ -106,7 +106,8 @@ struct SubnetOptions {
   /// Follows the PocketIC of this major version: its prices, error codes, keys and rules for ids, and its rounds (see
   /// `tick`). No canister is then topped up (see CanisterOptions::cycles).
   std::optional<std::uint32_t> pocket_ic_version = {};
-  /// Offers flexible outcalls and pay-as-you-go pricing, which otherwise only a subnet without fees has.
+  /// With `pocket_ic_version`, offers flexible outcalls and pay-as-you-go pricing, which were beta features up to
+  /// PocketIC 16.0. Without it they are always offered, as on the network.
   bool beta_features = false;
 };
 
@@ -151,7 +152,8 @@ struct InstallOptions {
   Bytes arg = {};
   /// Who the canister sees as its caller. Need not be a controller.
   Principal sender = Principal::anonymous();
-  /// Whether an upgrade keeps the heap. Left empty, it does if the metadata of both modules ask for that.
+  /// Whether an upgrade keeps the heap. Left empty, it does if the old module's metadata ask for that. It is rejected
+  /// if it is to keep the heap, unless the metadata of both modules ask for that.
   std::optional<bool> keep_heap = {};
   bool skip_pre_upgrade = false;
 };
@@ -174,6 +176,17 @@ struct CanisterInfo {
   std::optional<std::uint64_t> installed_at{};
 };
 
+/// The totals of one of the subnets, its deleted canisters included.
+struct SubnetMetrics {
+  std::uint64_t canisters = 0;
+  /// The memory usage of all its canisters.
+  std::uint64_t state_bytes = 0;
+  Cycles burnt = 0;
+  /// The executions that were not queries, and their instructions.
+  std::uint64_t transactions = 0;
+  std::uint64_t instructions = 0;
+};
+
 struct LogRecord {
   std::uint64_t index = 0;
   std::uint64_t time = 0;
@@ -185,8 +198,9 @@ struct Progress {
   Principal canister;
   Entry entry = Entry::update;
   std::string_view method;
-  /// What counter 0 has reached.
+  /// What counter 0 has reached, and the part of that which was charged for pages.
   std::uint64_t instructions = 0;
+  std::uint64_t page_instructions = 0;
 };
 
 /// The embedder's functions that a subnet calls as it runs. Any may be left empty. None may call a function of the
@@ -210,6 +224,9 @@ struct Hooks {
   /// A Rust panic prints its message, and then traps with the same text. If this is set, `on_print` does not get such a
   /// last print.
   bool skips_print_of_trap = false;
+  /// Hears, in a sentence, where tally is more lenient than the network may be: it installs a module that has
+  /// ModuleInfo::warnings, or tops a canister up. It runs on any worker but never on two at once, and must not throw.
+  std::function<void(const Principal& canister, std::string_view text)> on_warning;
 };
 
 /// Thrown by a function that was running messages when Subnet::cancel was called.
@@ -269,6 +286,8 @@ class Subnet {
   /// Deletes the subnet of that id with its canisters, and rejects the calls that they have not answered. Throws Error
   /// if it is unknown, or the only one.
   void remove_range(const Principal& subnet);
+  /// Throws Error if there is no subnet of that id. It takes longer the more canisters there are.
+  [[nodiscard]] SubnetMetrics metrics(const Principal& subnet) const;
 
   // One call at a time. No timer or heartbeat runs.
 
@@ -301,8 +320,9 @@ class Subnet {
   /// Moves the clock, and runs nothing. Throws Error for a time in the past.
   void set_time(std::uint64_t time);
   /// One round: expired deadlines, heartbeats and due timers, then the queued messages and what they cause, up to
-  /// 1,000 hops deep, and then rent. With `pocket_ic_version`, a message to or from the management canister or another
-  /// subnet waits for the next round, and a canister's timer, heartbeat and messages take turns to go first.
+  /// 1,000 hops deep, and then rent. With `pocket_ic_version`, a message to or from the management canister, or to a
+  /// subnet with a lower id, waits for the next round; and a canister's timer, heartbeat and messages take turns to go
+  /// first.
   void tick();
   /// Moves the clock, then runs one round and all that it causes, timers that are due at once included.
   void advance(std::uint64_t nanoseconds);
@@ -335,6 +355,8 @@ class Subnet {
   struct Totals {
     std::uint64_t messages = 0;
     std::uint64_t instructions = 0;
+    /// The part of `instructions` that was charged for pages.
+    std::uint64_t page_instructions = 0;
   };
   /// How many executions have ended on this subnet, and their instructions.
   [[nodiscard]] Totals totals() const;

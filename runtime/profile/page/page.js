@@ -13,8 +13,7 @@ function showHeader() {
     const change = formatGrowth(sum("before"), sum("instructions"));
     totals.push([`Against ${profile.baseline}`, change]);
   }
-  if (profile.cycles !== null)
-    totals.push([profile.isEstimate ? "Cycles, estimated" : "Cycles", formatShort(profile.cycles)]);
+  if (profile.cycles !== null) totals.push(["Cycles", formatShort(profile.cycles)]);
   for (const { key, label, format } of METRICS) {
     if (format === formatBytes && wholeProfile.has(key)) totals.push([label, format(sum(key))]);
   }

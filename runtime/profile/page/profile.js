@@ -36,7 +36,6 @@
  * @property {number} messages
  * @property {number} trappedMessages
  * @property {number | null} cycles
- * @property {boolean} isEstimate
  * @property {string | null} baseline is the title of the profile that this one is compared with.
  * @property {string[]} notes
  * @property {string[]} warnings

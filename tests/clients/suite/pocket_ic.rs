@@ -12,12 +12,11 @@ use std::time::{Duration, SystemTime};
 
 const ANYONE: Principal = Principal::anonymous();
 
+const BUILD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../build");
+
 fn module() -> Vec<u8> {
-    let path = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../../../build/canisters/subject.wasm"
-    );
-    std::fs::read(path).expect("build it with examples/build.sh tests/clients/subject")
+    std::fs::read(format!("{BUILD}/canisters/subject.wasm"))
+        .expect("build it with examples/build.sh tests/clients/subject")
 }
 
 fn install(pic: &PocketIc, canister: Principal, module: Vec<u8>) -> Principal {
@@ -38,6 +37,20 @@ fn count(pic: &PocketIc, canister: Principal) -> u64 {
 
 fn add(pic: &PocketIc, canister: Principal, amount: u64) {
     update_candid::<_, (u64,)>(pic, canister, "add", (amount,)).unwrap();
+}
+
+#[test]
+fn with_nothing_set_it_counts_by_todays_prices() {
+    let called = std::process::Command::new(format!("{BUILD}/tally"))
+        .args(["call", "canisters/subject.wasm", "instructions"])
+        .args(["--costs", "ic-2026"])
+        .current_dir(BUILD)
+        .output()
+        .unwrap();
+    let pic = PocketIc::new();
+    let (served,) = update_candid::<_, (u64,)>(&pic, deploy(&pic), "instructions", ()).unwrap();
+    let printed = String::from_utf8(called.stdout).unwrap().replace('_', "");
+    assert_eq!(printed.trim(), format!("({served} : nat64)"));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "tally/text.hpp"
 #include "tools/cli/bench/baseline.hpp"
 #include "tools/cli/bench/canbench.hpp"
 #include "tools/cli/bench/comparison.hpp"
@@ -37,6 +38,85 @@ BenchResult measure(Session& session, const std::function<Response()>& call, boo
   return result;
 }
 
+/// A canbench project, or else the script in `options`, which it fills in if no flag has.
+std::optional<CanbenchProject> find_project(Options& options) {
+  if (!options.script.empty()) return std::nullopt;
+  const char* configured = std::getenv("CANBENCH_CFG_FILE");
+  const std::string config = configured != nullptr ? configured : "canbench.yml";
+  if (configured != nullptr || fs::exists(config)) return CanbenchProject(config);
+  options.script = "bench.tally";
+  if (fs::exists(options.script)) return std::nullopt;
+  throw Error("there is neither canbench.yml nor bench.tally here; name a script with --script");
+}
+
+bool is_chosen(const std::string& name, const Options& options) {
+  return name.find(options.subject) != std::string::npos;
+}
+
+/// Empty if a call was rejected, or an `expect` failed.
+std::optional<Results> measure_all(const std::optional<CanbenchProject>& project, const Options& options) {
+  Session session(options, project ? CanbenchProject::subnet(options) : subnet_options(options),
+                  fmt::format("Benchmarks ({})", name_of(options.costs)));
+  Results now;
+  const BenchHook on_bench = [&](const std::string& name, const std::function<Response()>& call) {
+    if (now.benches.contains(name)) throw Error(fmt::format("there is a benchmark '{}' already", name));
+    // A script's later statements may depend on the call, so a filter only hides it.
+    if (is_chosen(name, options)) {
+      now.benches[name] = measure(session, call, project.has_value());
+    } else {
+      call();
+    }
+  };
+
+  ExitStatus status = kSuccess;
+  session.profile_until_interrupted([&] {
+    status =
+        project ? project->run(options, session, on_bench) : run_script(options.script, options, session, on_bench);
+  });
+  session.save_profiles();
+  if (status != kSuccess) return std::nullopt;
+  if (!now.benches.empty()) return now;
+  throw Error(options.subject.empty() ? "there are no benchmarks"
+                                      : fmt::format("no benchmark's name contains '{}'", options.subject));
+}
+
+std::vector<std::string> gone_from(const Results& now, const Results& saved, const Options& options) {
+  std::vector<std::string> gone;
+  for (const auto& [name, result] : saved.benches) {
+    if (is_chosen(name, options) && !now.benches.contains(name)) gone.push_back(name);
+  }
+  return gone;
+}
+
+/// A benchmark that is compared with nothing cannot regress, so that must not pass for a success.
+ExitStatus judge(const std::vector<Comparison>& rows, const std::vector<std::string>& gone, const Results& saved,
+                 const std::string& path) {
+  flush_output();
+  if (saved.benches.empty()) {
+    fmt::print(
+        stderr,
+        "error: nothing was compared, since there is no baseline in {}. Save one with --persist, and commit it\n",
+        printable(path));
+  }
+  for (const std::string& name : gone) {
+    fmt::print(stderr,
+               "error: the benchmark '{}' is saved in {}, and is gone. If it was renamed or deleted, accept that with "
+               "--persist\n",
+               printable(name), printable(path));
+  }
+  const bool has_regressed = std::ranges::count(rows, Verdict::regressed, &Comparison::verdict) != 0;
+  return has_regressed || saved.benches.empty() || !gone.empty() ? kFailure : kSuccess;
+}
+
+/// Only the saved benchmarks that the filter has left out stay.
+void persist(Results now, Results saved, const std::string& path, const Options& options) {
+  std::erase_if(saved.benches, [&](const auto& bench) { return is_chosen(bench.first, options); });
+  saved.benches.merge(now.benches);
+  saved.costs = name_of(options.costs);
+  saved.save(path);
+  fmt::print(stderr, "saved {}\n", printable(path));
+}
+
 }  // namespace
 
 int bench_command(const Options& asked) {
@@ -44,56 +124,22 @@ int bench_command(const Options& asked) {
   options.profile = true;
   options.by_function |= options.profile_files.empty();
   options.json = false;
-  options.lift_method_limits = true;
-  const char* configured = std::getenv("CANBENCH_CFG_FILE");
-  const std::string config = configured != nullptr ? configured : "canbench.yml";
-  std::optional<CanbenchProject> project;
-  if (options.script.empty() && (configured != nullptr || fs::exists(config))) {
-    project.emplace(config);
-  } else if (options.script.empty()) {
-    options.script = "bench.tally";
-    if (!fs::exists(options.script))
-      throw Error("there is neither canbench.yml nor bench.tally here; name a script with --script");
-  }
+  const std::optional<CanbenchProject> project = find_project(options);
+  options.lift_method_limits = project.has_value();
   const std::string path =
       project ? project->results_path : fs::path(options.script).replace_extension().string() + "_results.yml";
   if (options.persist) expect_writable(path);
   Baseline baseline = load_baseline(path, options);
-  Results& saved = baseline.results;
   options.costs = baseline.costs;
 
-  Session session(options, project ? CanbenchProject::subnet(options) : subnet_options(options),
-                  fmt::format("Benchmarks ({})", name_of(options.costs)));
-  Results now;
-  const BenchHook on_bench = [&](const std::string& name, const std::function<Response()>& call) {
-    if (now.benches.contains(name)) throw Error(fmt::format("there is a benchmark '{}' already", name));
-    // A script's later statements may depend on the call, so a filter only hides it.
-    if (name.find(options.subject) == std::string::npos) {
-      call();
-    } else {
-      now.benches[name] = measure(session, call, project.has_value());
-    }
-  };
-  ExitStatus status = kSuccess;
-  session.profile_until_interrupted([&] {
-    status =
-        project ? project->run(options, session, on_bench) : run_script(options.script, options, session, on_bench);
-  });
-  session.save_profiles();
-  if (status != kSuccess) return status;
-  if (now.benches.empty())
-    throw Error(options.subject.empty() ? "there are no benchmarks"
-                                        : fmt::format("no benchmark's name contains '{}'", options.subject));
+  std::optional<Results> now = measure_all(project, options);
+  if (!now) return kFailure;
+  const std::vector<Comparison> rows = compare(*now, baseline.results, options.noise_threshold);
+  const std::vector<std::string> gone = gone_from(*now, baseline.results, options);
+  fmt::print("{}", report(rows, gone, asked.json ? "json" : options.format, std::string(name_of(options.costs))));
+  if (!options.persist) return judge(rows, gone, baseline.results, path);
 
-  const std::vector<Comparison> rows = compare(now, saved, options.noise_threshold);
-  saved.costs = name_of(options.costs);
-  fmt::print("{}", report(rows, asked.json ? "json" : options.format, saved.costs));
-  if (!options.persist)
-    return std::ranges::count(rows, Verdict::regressed, &Comparison::verdict) != 0 ? kFailure : kSuccess;
-  if (!options.subject.empty()) now.benches.merge(saved.benches);
-  saved.benches = std::move(now.benches);
-  saved.save(path);
-  fmt::print(stderr, "saved {}\n", path);
+  persist(std::move(*now), std::move(baseline.results), path, options);
   if (project && options.costs != kCanbenchCosts) {
     fmt::print(stderr,
                "note: canbench itself counts by {0}, so it may report these results as changed. To share the file "

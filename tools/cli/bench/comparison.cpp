@@ -13,6 +13,7 @@ namespace tally::cli {
 namespace {
 
 using Rows = std::vector<Comparison>;
+using BenchNames = std::vector<std::string>;
 using Functions = std::map<std::string, std::uint64_t>;
 
 constexpr std::size_t kFunctionsShown = 5;
@@ -32,7 +33,7 @@ Comparison judged(Comparison row, double noise_percent) {
     const double change = row.before ? percent(row.now[i], (*row.before)[i]) : 0;
     if (!row.before) {
       row.verdicts[i] = Verdict::added;
-    } else if (change != 0 && std::abs(change) >= noise_percent) {
+    } else if (std::abs(change) > noise_percent) {
       row.verdicts[i] = change > 0 ? Verdict::regressed : Verdict::improved;
     }
   }
@@ -87,7 +88,7 @@ std::string full_name(const Comparison& row) {
   return printable(row.scope.empty() ? row.bench : row.bench + "::" + row.scope);
 }
 
-std::string summary(const Rows& rows, const std::string& costs) {
+std::string summary(const Rows& rows, const BenchNames& gone, const std::string& costs) {
   std::map<std::string, Verdict> benches;
   for (const Comparison& row : rows) {
     if (row.scope.empty() || row.verdict() == Verdict::regressed) benches[row.bench] = row.verdict();
@@ -98,6 +99,7 @@ std::string summary(const Rows& rows, const std::string& costs) {
         fmt::format("{} {}", std::ranges::count_if(benches, [&](const auto& bench) { return bench.second == verdict; }),
                     name_of(verdict)));
   }
+  if (!gone.empty()) counts.push_back(fmt::format("{} gone", gone.size()));
   return fmt::format("{} ({})\n", fmt::join(counts, ", "), costs);
 }
 
@@ -197,8 +199,8 @@ json::Value result_json(const Comparison& row) {
   return result;
 }
 
-std::string as_json(const Rows& rows, const std::string& costs) {
-  const json::Value report = {{"costs", costs}, {"results", json::list_of(rows, result_json)}};
+std::string as_json(const Rows& rows, const BenchNames& gone, const std::string& costs) {
+  const json::Value report = {{"costs", costs}, {"results", json::list_of(rows, result_json)}, {"gone", gone}};
   return json::to_text(report, kJsonLayout) + "\n";
 }
 
@@ -230,10 +232,10 @@ Rows compare(const Results& now, const Results& before, double noise_percent) {
   return rows;
 }
 
-std::string report(const Rows& rows, const std::string& format, const std::string& costs) {
-  if (format == "json") return as_json(rows, costs);
+std::string report(const Rows& rows, const BenchNames& gone, const std::string& format, const std::string& costs) {
+  if (format == "json") return as_json(rows, gone, costs);
   if (format == "csv") return as_csv(rows, costs);
-  return (format == "markdown" ? as_markdown(rows) : as_text(rows)) + "\n" + summary(rows, costs);
+  return (format == "markdown" ? as_markdown(rows) : as_text(rows)) + "\n" + summary(rows, gone, costs);
 }
 
 }  // namespace tally::cli

@@ -32,7 +32,8 @@ struct Comparison {
 
 std::vector<Comparison> compare(const Results& now, const Results& before, double noise_percent);
 
-/// `format` is text, markdown, csv or json.
-std::string report(const std::vector<Comparison>& rows, const std::string& format, const std::string& costs);
+/// `gone` has the saved benchmarks that should have run and did not. `format` is text, markdown, csv or json.
+std::string report(const std::vector<Comparison>& rows, const std::vector<std::string>& gone, const std::string& format,
+                   const std::string& costs);
 
 }  // namespace tally::cli

@@ -112,7 +112,8 @@ int call_command(const Options& asked) {
         "--against cannot go with --state, since a state belongs to the module that made it. To compare on "
         "data that is there already, give two snapshots' folders");
   }
-  SavedState state(asked, asked.profile ? StateFolder::Access::read : StateFolder::Access::write);
+  SavedState state(asked, asked.profile || asked.no_save ? StateFolder::Access::read : StateFolder::Access::write);
+  if (asked.no_save) state.expect_to_exist();
   const Options& options = state.options();
   if (options.profile && !options.state.empty() && !state.exists())
     warn(fmt::format("there is no state in {}, so the subnet is a fresh one", options.state));

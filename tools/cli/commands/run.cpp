@@ -24,7 +24,7 @@ class ScriptRun {
  public:
   ScriptRun(const std::string& path, const Options& options, Session& session, const BenchHook& on_bench)
       : script_(open_script(path)),
-        statements_(path != "-" || options.order ? script_.rest() : std::vector<Statement>()),
+        statements_(path != "-" || options.order ? script_.all() : std::vector<Statement>()),
         runner_(script_, std::filesystem::path(path).parent_path(), options, session, on_bench),
         session_(session) {
     if (options.order) order_ = Order::from_token(*options.order, statements_);
@@ -130,7 +130,9 @@ int run_command(const Options& asked) {
   Options with_profile = asked;
   with_profile.profile = asked.names_top;
   // An order fits only the state that it was found in, so --order does not change the folder.
-  SavedState state(with_profile, asked.order ? StateFolder::Access::read : StateFolder::Access::write);
+  const bool saves = !asked.order && !asked.no_save;
+  SavedState state(with_profile, saves ? StateFolder::Access::write : StateFolder::Access::read);
+  if (!saves) state.expect_to_exist();
   const Options& options = state.options();
   Session session(options, state.subnet_options(), fmt::format("{} ({})", options.subject, name_of(options.costs)));
   state.load(session);

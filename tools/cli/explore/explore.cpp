@@ -92,7 +92,7 @@ int explore_command(const Options& asked) {
   session.silence();
   state.load(session);
   Script script = open_script(options.subject);
-  const std::vector<Statement> statements = script.rest();
+  const std::vector<Statement> statements = script.all();
   Runner runner(script, std::filesystem::path(options.subject).parent_path(), options, session);
   runner.is_silent = true;
 
@@ -102,7 +102,7 @@ int explore_command(const Options& asked) {
   const Exploration found = search(interleaving, session.subnet, options);
   if (!found.failing_order) {
     print_pass(found, asked);
-    return kSuccess;
+    return found.end == Exploration::End::finished || options.allows_partial ? kSuccess : kPartial;
   }
   interleaving.restore(before);
   const Story story = tell(*found.failing_order, script, interleaving, session);

@@ -9,9 +9,11 @@
 
 namespace tally::cli {
 
-Campaign::Campaign(const Subject& subject, std::uint64_t seed, std::function<void(const Finding&)> on_finding)
+Campaign::Campaign(const Subject& subject, std::uint64_t seed, std::function<void(const Finding&)> on_finding,
+                   std::function<void(const Sequence&)> on_kept)
     : subject_(subject),
       seed_(seed),
+      on_kept_(std::move(on_kept)),
       findings_(subject, std::move(on_finding), [this](const Playback& playback) { note_costs(playback); }),
       corpus_(subject),
       leads_(subject),
@@ -48,7 +50,9 @@ void Campaign::search(const Deadline& deadline, const std::function<void()>& on_
       totals_.calls += run.totals.calls;
       totals_.instructions += run.totals.instructions;
       totals_.slow_runs += run.totals.slow_runs;
-      if (run.sequence && (run.has_new_flaw || !deadline.has_passed())) learn_from(*run.sequence);
+      totals_.given_up_runs += run.totals.given_up_runs;
+      if (run.flawed) findings_.examine({run.sequence.value(), *run.flawed}, workers_[0].player, round_, deadline);
+      if (run.sequence && !deadline.has_passed()) learn_from(*run.sequence);
     }
   }
   CtrlC::throw_if_pressed();
@@ -86,13 +90,13 @@ void Campaign::try_run(Run& run, std::uint64_t number, Worker& worker) const {
   runtime::Random random(seed_, number);
   if (!run.sequence) run.sequence = mutated_entry(subject_, corpus_, findings_.slow_methods(), caution(), random);
   const Playback& playback = worker.player.play(*run.sequence);
-  run.totals = {1, playback.calls, playback.instructions,
-                std::ranges::any_of(playback.flaws, &Flaw::is_slow) ? 1U : 0U};
-  run.has_new_flaw =
-      std::ranges::any_of(playback.flaws, [&](const Flaw& flaw) { return findings_.is_new(flaw, round_); });
+  const bool is_slow = !playback.was_cut_off && std::ranges::any_of(playback.flaws, &Flaw::is_slow);
+  run.totals = {1, playback.calls, playback.instructions, is_slow ? 1U : 0U, playback.was_given_up ? 1U : 0U};
+  if (std::ranges::any_of(playback.flaws, [&](const Flaw& flaw) { return findings_.is_new(flaw, round_); }))
+    run.flawed = playback;
   const bool has_new_feature = !worker.code.take_new(coverage_).empty();
   const bool is_costly = std::ranges::any_of(playback.moves, [&](const Move& move) { return is_costliest(move); });
-  if (!run.has_new_flaw && (playback.was_given_up || !(has_new_feature || is_costly))) run.sequence.reset();
+  if (!run.flawed && (playback.was_given_up || !(has_new_feature || is_costly))) run.sequence.reset();
 }
 
 /// A slow run takes as long as hundreds of others, so the mutator avoids slow methods more as their share rises.
@@ -133,11 +137,12 @@ void Campaign::learn_from(const Sequence& sequence) {
   CtrlC::throw_if_pressed();
   runtime::CountingCode& code = workers_[0].code;
   Player& player = workers_[0].player;
-  const Playback playback = player.play_whole(sequence);
+  // Other sequences may have been played since coverage was last taken. Theirs must not count for this one.
+  code.take_new(coverage_);
+  const Playback playback = player.play(sequence);
   const std::vector<runtime::Feature> features = code.take_new(coverage_);
   const bool is_costly = note_costs(playback);
-  for (const Flaw& flaw : playback.flaws) findings_.examine(flaw, sequence, player, round_, !deadline_.has_passed());
-  // Examining a flaw plays other sequences. Their coverage is dropped here, so that it does not count for this one.
+  if (!playback.flaws.empty()) findings_.examine({sequence, playback}, player, round_, deadline_);
   code.take_new(coverage_);
   if (deadline_.has_passed() || playback.was_given_up) return;
 
@@ -153,11 +158,12 @@ void Campaign::learn_from(const Sequence& sequence) {
 void Campaign::keep(Sequence sequence) {
   // Large canisters reach new counts for a long time, and each entry takes some kilobytes.
   constexpr std::size_t kMostPlainEntries = 10'000;
-  const Playback& playback = workers_[0].player.play_whole(sequence);
+  const Playback& playback = workers_[0].player.play(sequence);
   const std::uint32_t segments = coverage_.segments();
   for (const runtime::Feature feature : workers_[0].code.take_new(coverage_)) coverage_.add(feature);
   const bool is_novel = coverage_.segments() > segments;
-  if (sequence.empty() || (!is_novel && corpus_.entries().size() >= kMostPlainEntries)) return;
+  if (sequence.empty() || playback.was_cut_off || (!is_novel && corpus_.entries().size() >= kMostPlainEntries)) return;
+  on_kept_(sequence);
   if (stores_) corpus_.store(playback);
   leads_.add_source(corpus_.add(std::move(sequence), playback, is_novel).sequence, is_novel);
 }

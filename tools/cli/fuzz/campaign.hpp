@@ -19,6 +19,7 @@ class Campaign {
     std::uint64_t instructions = 0;
     /// The runs that were given up, or ran out of instructions.
     std::uint64_t slow_runs = 0;
+    std::uint64_t given_up_runs = 0;
   };
   struct CostliestCall {
     std::uint64_t instructions = 0;
@@ -30,13 +31,17 @@ class Campaign {
     std::uint64_t kept_instructions = 0;
   };
 
-  Campaign(const Subject& subject, std::uint64_t seed, std::function<void(const Finding&)> on_finding);
+  /// `on_kept` hears of each sequence that joins the corpus.
+  Campaign(const Subject& subject, std::uint64_t seed, std::function<void(const Finding&)> on_finding,
+           std::function<void(const Sequence&)> on_kept);
 
   /// Until the subject's number of runs, or the deadline. It calls `on_progress` often, on this thread. Throws
   /// Cancelled, after which the results so far are good.
   void search(const Deadline& deadline, const std::function<void()>& on_progress);
 
   [[nodiscard]] const Totals& totals() const { return totals_; }
+  /// Whether most of its runs were given up, or it had time for none. It then says little that it has found nothing.
+  [[nodiscard]] bool has_mostly_given_up() const { return 2 * totals_.given_up_runs >= totals_.runs; }
   [[nodiscard]] std::uint32_t segments() const { return coverage_.segments(); }
   [[nodiscard]] const Corpus& corpus() const { return corpus_; }
   [[nodiscard]] const Findings& findings() const { return findings_; }
@@ -55,7 +60,8 @@ class Campaign {
     /// Before the run, it is set only for a lead. After the run, it is set only if it is worth learning from.
     std::optional<Sequence> sequence{};
     Totals totals{};
-    bool has_new_flaw = false;
+    /// Set if it has shown a new flaw.
+    std::optional<Playback> flawed{};
   };
 
   void run_round(std::vector<Run>& runs, const std::function<void()>& on_progress);
@@ -68,6 +74,7 @@ class Campaign {
 
   const Subject& subject_;
   std::uint64_t seed_;
+  std::function<void(const Sequence&)> on_kept_;
   Findings findings_;
   Corpus corpus_;
   Leads leads_;

@@ -16,7 +16,8 @@ struct Finding {
 };
 
 /// A run gives up on an execution long before the limit, which takes seconds to reach. Only now and then does one such
-/// suspect run to its end. It is then either a finding, or a reason for more patience with its method.
+/// suspect run to its end. It is then either a finding, or a reason for more patience with its method. One that does
+/// not end even so is a finding too.
 class Findings {
  public:
   /// `on_playback` sees a suspect's playback if it has come to an end.
@@ -26,8 +27,8 @@ class Findings {
 
   /// Whether `examine` would do anything about it in this round of runs.
   [[nodiscard]] bool is_new(const Flaw& flaw, std::uint64_t round) const;
-  /// The sequence has shown the flaw on this player. A suspect is tried only if there is time.
-  void examine(const Flaw& flaw, const Sequence& sequence, Player& player, std::uint64_t round, bool has_time);
+  /// Takes each flaw of the playback. A suspect is tried only before the deadline.
+  void examine(const Played& played, Player& player, std::uint64_t round, const Deadline& deadline);
 
   [[nodiscard]] const std::vector<Finding>& all() const { return all_; }
   [[nodiscard]] const Patience& patience() const { return patience_; }
@@ -41,7 +42,7 @@ class Findings {
     std::uint64_t next_round = 0;
   };
 
-  void try_suspect(const Flaw& flaw, const Sequence& sequence, std::uint64_t round);
+  void try_suspect(const Flaw& flaw, const Sequence& sequence, std::uint64_t round, const Deadline& deadline);
   void add(const Flaw& flaw, const Sequence& sequence, const Playback& playback);
 
   const Subject& subject_;

@@ -45,9 +45,8 @@ std::string headline(const Finding& finding) {
 std::string script_of(const Subject& subject, const Finding& finding, const std::string& path) {
   Options flags = subject.options;
   flags.caller = Principal::anonymous();
-  return fmt::format("# {}\n# {}\n{}{}{}", headline(finding), replay_command(path.empty() ? "FILE" : path, flags),
-                     flags.state.empty() ? "" : "# That changes the state, so give it a copy of the folder.\n",
-                     subject.preamble, finding.statements);
+  return fmt::format("# {}\n# {}{}\n{}{}", headline(finding), replay_command(path.empty() ? "FILE" : path, flags),
+                     flags.state.empty() ? "" : " --no-save", subject.preamble, finding.statements);
 }
 
 void announce(const Subject& subject, const Finding& finding, std::size_t number, bool is_json) {
@@ -87,6 +86,10 @@ std::vector<std::size_t> methods_by_cost(const Campaign& campaign) {
   return methods;
 }
 
+bool is_partial(const Campaign& campaign) {
+  return campaign.findings().all().empty() && campaign.has_mostly_given_up();
+}
+
 void print_summary(const Subject& subject, const Campaign& campaign, std::uint64_t seed) {
   fmt::print("{:>15}  the costliest call of each method\n", "instructions");
   for (const std::size_t method : methods_by_cost(campaign)) {
@@ -99,6 +102,14 @@ void print_summary(const Subject& subject, const Campaign& campaign, std::uint64
                call.earlier_calls == 0 ? "" : ", after " + counted(call.earlier_calls, "call"));
   }
   const Campaign::Totals& totals = campaign.totals();
+  if (is_partial(campaign)) {
+    const std::string cause =
+        totals.runs == 0
+            ? "it had no time for a run"
+            : fmt::format("it gave up on {} of {}", with_separators(totals.given_up_runs), counted(totals.runs, "run"));
+    fmt::print("\nThe search was partial: {} (--seed {}).\n", cause, seed);
+    return;
+  }
   fmt::print("\n{} in {} with {}, which covered {} (--seed {}).\n",
              counted(campaign.findings().all().size(), "finding"), counted(totals.runs, "run"),
              counted(totals.calls, "call"), counted(campaign.segments(), "segment"), seed);
@@ -106,6 +117,7 @@ void print_summary(const Subject& subject, const Campaign& campaign, std::uint64
 
 std::string_view kind_name(Flaw::Kind kind) {
   if (kind == Flaw::Kind::invariant) return "invariant";
+  if (kind == Flaw::Kind::unfinished) return "unfinished";
   return kind == Flaw::Kind::trap ? "trap" : "out_of_instructions";
 }
 
@@ -128,35 +140,54 @@ json::Value summary_json(const Subject& subject, const Campaign& campaign, std::
   };
   return {{"seed", seed},
           {"runs", campaign.totals().runs},
+          {"runs_given_up", campaign.totals().given_up_runs},
+          {"partial", is_partial(campaign)},
           {"calls", campaign.totals().calls},
           {"segments", campaign.segments()},
           {"findings", std::move(findings)},
           {"costliest", json::list_of(methods_by_cost(campaign), costliest_json)}};
 }
 
-/// Writes the files of --profile. The search itself is not profiled, so this plays the corpus and the findings again,
-/// which together reach all that the search has reached.
-void save_coverage(const Subject& subject, const Campaign& campaign, const Options& asked) {
-  if (asked.profile_files.empty()) return;
-  CodeOptions code = subject.subnet_options.code;
-  code.profile = true;
-  Player player(subject, std::nullopt, &campaign.findings().patience(), code);
-  Profile profile(fmt::format("tally fuzz {} ({})", subject.name, name_of(code.costs)), asked.profile_options);
-  for (const auto& [name, canister] : subject.names.canisters) profile.name_canister(canister.id, name);
-  std::uint64_t source = 0;
-  player.subnet().hooks().on_message = [&](const MessageRecord& record) { profile.add(record, source); };
-  const auto play = [&](const Sequence& sequence) {
-    ++source;
-    player.play_whole(sequence);
-  };
-  for (const Corpus::Entry& entry : campaign.corpus().entries()) play(entry.sequence);
-  for (const Finding& finding : campaign.findings().all()) play(finding.sequence);
-  for (const std::string& path : asked.profile_files) {
-    const HeldSignals held;
-    profile.save(path);
-    std::ranges::for_each(profile.warnings(profile_format(path)), warn);
+/// The profile of --profile. The search itself is not profiled, so the corpus and the findings are played again as they
+/// come. Together they reach all that the search has reached.
+class SearchProfile {
+ public:
+  SearchProfile(const Subject& subject, const Options& asked, const Patience& patience, const Deadline& deadline)
+      : files_(asked.profile_files),
+        profile_(fmt::format("tally fuzz {} ({})", subject.name, name_of(subject.subnet_options.code.costs)),
+                 asked.profile_options),
+        player_(subject, std::nullopt, &patience, profiling(subject.subnet_options.code)) {
+    // The last finding comes when the other players have had their time.
+    constexpr double kSecondsForLastFinding = 0.5;
+    player_.set_deadline(deadline.later_by(kSecondsForLastFinding));
+    for (const auto& [name, canister] : subject.names.canisters) profile_.name_canister(canister.id, name);
+    player_.subnet().hooks().on_message = [this](const MessageRecord& record) { profile_.add(record, sequences_); };
   }
-}
+
+  void add(const Sequence& sequence) {
+    ++sequences_;
+    player_.play(sequence);
+  }
+
+  void save() const {
+    for (const std::string& path : files_) {
+      const HeldSignals held;
+      profile_.save(path);
+      std::ranges::for_each(profile_.warnings(profile_format(path)), warn);
+    }
+  }
+
+ private:
+  static CodeOptions profiling(CodeOptions code) {
+    code.profile = true;
+    return code;
+  }
+
+  std::vector<std::string> files_;
+  Profile profile_;
+  Player player_;
+  std::uint64_t sequences_ = 0;
+};
 
 void warn_of_slow_runs(const Campaign& campaign) {
   if (campaign.totals().slow_runs == 0) return;
@@ -176,13 +207,19 @@ int fuzz_command(const Options& asked) {
   const std::uint64_t seed = asked.seed ? *asked.seed : std::random_device()();
   StatusLine status;
   std::size_t findings = 0;
-  Campaign campaign(subject, seed, [&](const Finding& finding) {
+  std::optional<SearchProfile> profile;
+  const auto add_to_profile = [&](const Sequence& sequence) {
+    if (profile) profile->add(sequence);
+  };
+  const auto on_finding = [&](const Finding& finding) {
     status.clear();
     ++findings;
     announce(subject, finding, findings, asked.json);
-  });
-
+    add_to_profile(finding.sequence);
+  };
+  Campaign campaign(subject, seed, on_finding, add_to_profile);
   const Deadline deadline(asked.runs || asked.search_seconds ? asked.search_seconds : kSearchSeconds);
+  if (!asked.profile_files.empty()) profile.emplace(subject, asked, campaign.findings().patience(), deadline);
   bool is_interrupted = false;
   try {
     campaign.search(deadline,
@@ -197,9 +234,10 @@ int fuzz_command(const Options& asked) {
   } else {
     print_summary(subject, campaign, seed);
   }
-  save_coverage(subject, campaign, asked);
+  if (profile) profile->save();
   if (findings != 0) return kFailure;
-  return is_interrupted ? kInterrupted : kSuccess;
+  if (is_interrupted) return kInterrupted;
+  return is_partial(campaign) ? kPartial : kSuccess;
 }
 
 }  // namespace tally::cli

@@ -11,11 +11,22 @@
 namespace tally::cli {
 namespace {
 
-SubnetOptions options_for_runs(SubnetOptions options, const CodeOptions& code) {
-  constexpr std::uint64_t kMessagesPerCall = 10'000;
+/// How much one move may run. A call that reaches the patient bounds is taken never to end.
+struct Bounds {
+  std::uint64_t messages;
+  std::uint64_t work;
+};
+constexpr Bounds kUsualBounds{10'000, 2'000'000'000};
+constexpr Bounds kPatientBounds{1'000'000, 100'000'000'000};
+constexpr std::uint64_t kUsualExecutionWork = 20'000'000;
+
+SubnetOptions with_code(SubnetOptions options, const CodeOptions& code) {
   options.code = code;
-  options.messages_per_call = kMessagesPerCall;
   return options;
+}
+
+[[noreturn]] void fail_with(std::string_view method, std::string_view cause) {
+  throw Error(fmt::format("the search has stopped, since tally itself failed in {}: {}", method, cause));
 }
 
 /// The "FILE:LINE" in a message such as a Rust panic's. It tells apart panics whose code a compiler has merged.
@@ -73,8 +84,9 @@ const Flaw* Playback::find(std::string_view key) const {
 Player::Player(const Subject& subject, const std::optional<Module>& code, const Patience* patience,
                const CodeOptions& options)
     : subject_(subject),
+      patience_(patience),
       code_(code.value_or(subject.artifact->module)),
-      subnet_(options_for_runs(subject.subnet_options, options)),
+      subnet_(with_code(subject.subnet_options, options)),
       no_arguments_(std::make_shared<const EncodedArguments>(EncodedArguments{{}, candid::encode({})})) {
   if (code) {
     subnet_.restore(subject.start, *code);
@@ -85,30 +97,59 @@ Player::Player(const Subject& subject, const std::optional<Module>& code, const 
   Hooks& hooks = subnet_.hooks();
   hooks.on_trap = [this](const MessageRecord& record) { note_trap(record); };
   hooks.on_http_request = [&subject](const HttpRequest& request) { return subject.mocks.answer(request); };
-  if (patience == nullptr) return;
-  hooks.on_slice = [this, patience](const Progress& progress) {
-    if (must_stop()) return false;
-    const auto allowed = patience->find(progress.method);
-    return allowed != patience->end() && progress.instructions < allowed->second;
+  hooks.on_slice = [this](const Progress& progress) { return may_go_on(progress); };
+  // Short executions never reach the end of a slice. An exception here makes one trap before it begins.
+  hooks.choose_host = [this](Host& /*real*/, const Progress& progress) -> std::unique_ptr<Host> {
+    if (!may_go_on(progress)) throw Cancelled();
+    return nullptr;
   };
 }
-
-const Playback& Player::play_whole(const Sequence& sequence) { return play(sequence, false); }
-const Playback& Player::play(const Sequence& sequence) { return play(sequence, true); }
 
 /// A finding that has come late still gets a moment to be shrunk.
 bool Player::must_stop() {
   constexpr double kGraceSeconds = 1;
-  playback_.was_given_up |= may_stop_ && (deadline_.has_passed(kGraceSeconds) || CtrlC::is_waiting());
+  if (!playback_.was_given_up && (deadline_.has_passed(kGraceSeconds) || CtrlC::is_waiting())) {
+    playback_.was_given_up = true;
+    playback_.was_cut_off = true;
+  }
   return playback_.was_given_up;
 }
 
-const Playback& Player::play(const Sequence& sequence, bool may_stop) {
-  may_stop_ = may_stop;
+bool Player::may_go_on(const Progress& progress) {
+  if (playback_.was_given_up) return false;
+  const Subnet::Totals now = subnet_.totals();
+  const Subnet::Totals spent{now.messages - before_move_.messages + 1,
+                             now.instructions - before_move_.instructions + progress.instructions,
+                             now.page_instructions - before_move_.page_instructions + progress.page_instructions};
+  const Bounds& bounds = patience_ != nullptr ? kUsualBounds : kPatientBounds;
+  bool is_too_long = spent.messages > bounds.messages || spent.instructions - spent.page_instructions > bounds.work;
+  if (const std::uint64_t work = progress.instructions - progress.page_instructions;
+      patience_ != nullptr && work >= kUsualExecutionWork) {
+    const auto allowed = patience_->find(progress.method);
+    is_too_long |= allowed == patience_->end() || work >= allowed->second;
+  }
+  if (!is_too_long && !must_stop()) return true;
+
+  playback_.was_given_up = true;
+  playback_.spent_on_last_move = spent;
+  const Action& action = playback_.moves.back().action;
+  const bool is_call = action.kind == Action::Kind::call || action.kind == Action::Kind::await;
+  const std::string method(is_call ? subject_.methods[action.method].name : progress.method);
+  add_flaw({Flaw::Kind::too_long, "long " + method, method, ""});
+  return false;
+}
+
+Move& Player::begin_move(Move move) {
+  before_move_ = subnet_.totals();
+  return playback_.moves.emplace_back(std::move(move));
+}
+
+const Playback& Player::play(const Sequence& sequence) {
   subnet_.restore(start_);
   playback_.moves.clear();
   playback_.flaws.clear();
   playback_.was_given_up = false;
+  playback_.was_cut_off = false;
   playback_.calls = 0;
   open_.clear();
   labels_ = 0;
@@ -133,7 +174,7 @@ void Player::perform(const Action& action) {
       break;
     case Action::Kind::start: {
       ++labels_;
-      const Move& start = playback_.moves.emplace_back(Move{action, labels_});
+      const Move& start = begin_move({action, labels_});
       open_.push_back({subnet_.submit(call_of(action)), start});
       return;
     }
@@ -141,7 +182,7 @@ void Player::perform(const Action& action) {
       if (!open_.empty()) await(action.number % open_.size());
       return;
     case Action::Kind::advance:
-      playback_.moves.push_back({action});
+      begin_move({action});
       subnet_.advance(action.number * kNanosecondsPerSecond);
       break;
     case Action::Kind::upgrade: upgrade(action);
@@ -155,7 +196,7 @@ Call Player::call_of(const Action& action) const {
 }
 
 void Player::call(const Action& action) {
-  Move& move = playback_.moves.emplace_back(Move{action});
+  Move& move = begin_move({action});
   const bool is_query = subject_.methods[action.method].is_query;
   if (!is_query || subnet_.queued_messages() == 0) subnet_.run_due_timers();
   move.response = is_query ? subnet_.query(call_of(action)) : subnet_.update(call_of(action));
@@ -164,7 +205,7 @@ void Player::call(const Action& action) {
 void Player::await(std::size_t position) {
   const UnawaitedCall call = open_[position];
   open_.erase(open_.begin() + static_cast<std::ptrdiff_t>(position));
-  Move& move = playback_.moves.emplace_back(call.start);
+  Move& move = begin_move(call.start);
   move.action.kind = Action::Kind::await;
   move.response = subnet_.await(call.ticket);
   // A script would stop at a call that never ends.
@@ -180,9 +221,12 @@ void Player::await_all() {
 void Player::upgrade(const Action& action) {
   await_all();
   if (playback_.was_given_up || subnet_.queued_messages() != 0) return;
-  Move& move = playback_.moves.emplace_back(Move{action});
+  Move& move = begin_move({action});
   move.response = subnet_.install(
       subject_.id, code_, {.mode = InstallMode::upgrade, .arg = subject_.init.bytes, .sender = subject_.callers[0].id});
+  const std::optional<Reject>& reject = move.response->reject;
+  if (reject && reject->error == ErrorCode::canister_wasm_engine_error && !playback_.was_given_up)
+    fail_with("an upgrade", reject->message);
 }
 
 /// Across an `await`, a sound canister may be in any state. So the invariants are checked only when nothing is in
@@ -205,20 +249,13 @@ void Player::check_invariants() {
   }
 }
 
-/// The player's own bounds show up as traps too: a cancelled execution was too long, and one that never began was a
-/// message too many. Either ends the playback. Any other trap of the subject is a flaw, unless it is allowed, or is
-/// that of an invariant's query, which `check_invariants` reports.
+/// Once a sequence is given up, the player itself makes every execution trap. Until then a trap of the subject is a
+/// flaw, unless it is allowed, or is that of an invariant's query, which `check_invariants` reports.
 void Player::note_trap(const MessageRecord& record) {
   const TrapReport& trap = *record.trap;
-  const bool is_cancelled = trap.error == ErrorCode::canister_wasm_engine_error;
-  const bool never_began = trap.error == ErrorCode::canister_trapped && trap.frames.empty() && record.instructions == 0;
-  if (is_cancelled || never_began) {
-    const Flaw::Kind kind = is_cancelled ? Flaw::Kind::long_execution : Flaw::Kind::many_messages;
-    if (!playback_.was_given_up) add_flaw({kind, "long " + record.method, record.method, ""});
-    playback_.was_given_up = true;
-    return;
-  }
-  if (record.canister != subject_.id || playback_.was_given_up) return;
+  if (playback_.was_given_up) return;
+  if (trap.cause == TrapCause::host) fail_with(record.method, trap.message);
+  if (record.canister != subject_.id) return;
   if (is_checking_ && !record.replicated) return;
   const auto is_said = [&](const std::string& text) { return trap.message.find(text) != std::string::npos; };
   if (record.entry == Entry::inspect_message || std::ranges::any_of(subject_.options.allowed_traps, is_said)) return;
@@ -239,7 +276,7 @@ void Player::add_trap(const MessageRecord& record) {
   Flaw flaw{Flaw::Kind::trap, "trap " + method, method, fmt::format("{} traps{}: {}", method, where, trap.message), 0,
             trap.message};
   // Where a recursion overflows the stack depends on how deep it was to begin with.
-  if (frame == nullptr || trap.message.ends_with("stack overflow")) return add_flaw(std::move(flaw));
+  if (frame == nullptr || trap.cause == TrapCause::stack_overflow) return add_flaw(std::move(flaw));
 
   const std::string_view source = source_place(trap.message);
   flaw.key = fmt::format("trap {} {}", frame->offset, source);

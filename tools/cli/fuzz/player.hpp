@@ -23,10 +23,11 @@ struct Flaw {
     invariant,
     trap,
     out_of_instructions,
-    /// An execution ran for longer than the player would wait, so the sequence was given up.
-    long_execution,
-    /// The same for a call that caused too many messages.
-    many_messages,
+    /// An execution, or a move with all its messages, ran for longer than the player would wait. The sequence was
+    /// given up.
+    too_long,
+    /// It was too long even for a player that waits as long as it can.
+    unfinished,
   };
 
   [[nodiscard]] bool is_slow() const { return kind != Kind::invariant && kind != Kind::trap; }
@@ -50,26 +51,36 @@ struct Playback {
   std::vector<Move> moves;
   std::vector<Flaw> flaws;
   bool was_given_up = false;
+  /// Whether that was because of the deadline or Ctrl-C, and so says little about the sequence.
+  bool was_cut_off = false;
+  /// What the move that was given up had run by then.
+  Subnet::Totals spent_on_last_move{};
   /// Without the checks of invariants.
   std::uint64_t calls = 0;
   std::uint64_t instructions = 0;
 };
 
-/// By method, the instructions that an execution may take before it is given up. Any other gets one slice.
+/// A sequence with its playback, so that what it has shown is kept when there is no time to play it again.
+struct Played {
+  Sequence sequence;
+  Playback playback;
+};
+
+/// By method, the work that an execution may do before it is given up, where that is more than usual. Work is the
+/// instructions without the page charges, which take next to no time.
 using Patience = std::map<std::string, std::uint64_t, std::less<>>;
 
 class Player {
  public:
   /// `code` is a compilation of the subject's module to run in its place. Without `patience`, an execution may run to
-  /// its limit.
+  /// its limit, and a move gets far more work and messages.
   Player(const Subject& subject, const std::optional<Module>& code, const Patience* patience,
          const CodeOptions& options);
   Player(const Player&) = delete;
   Player& operator=(const Player&) = delete;
 
-  /// The playback lasts until the next sequence is played.
-  const Playback& play_whole(const Sequence& sequence);
-  /// As `play_whole`, but gives up once the deadline has passed, or Ctrl-C has been pressed.
+  /// The playback lasts until the next sequence is played. It is cut off soon after the deadline, or at Ctrl-C.
+  /// Throws Error if tally itself fails.
   const Playback& play(const Sequence& sequence);
   void set_deadline(const Deadline& deadline) { deadline_ = deadline; }
   Subnet& subnet() { return subnet_; }
@@ -80,8 +91,9 @@ class Player {
     Move start;
   };
 
-  const Playback& play(const Sequence& sequence, bool may_stop);
   bool must_stop();
+  bool may_go_on(const Progress& progress);
+  Move& begin_move(Move move);
   void perform(const Action& action);
   [[nodiscard]] Call call_of(const Action& action) const;
   void call(const Action& action);
@@ -94,6 +106,7 @@ class Player {
   void add_flaw(Flaw flaw);
 
   const Subject& subject_;
+  const Patience* patience_;
   Module code_;
   Subnet subnet_;
   runtime::Stepper stepper_{subnet_};
@@ -105,7 +118,8 @@ class Player {
   std::uint32_t labels_ = 0;
   bool is_checking_ = false;
   Deadline deadline_;
-  bool may_stop_ = false;
+  /// The subnet's totals when the latest move began.
+  Subnet::Totals before_move_;
 };
 
 }  // namespace tally::cli

@@ -198,6 +198,7 @@ std::string failing_statements(const Subject& subject, const Playback& playback,
   StatementWriter writer = write_passing(subject, std::span(playback.moves).first(flaw.move), subject.preamble_caller);
   const Move& last = playback.moves[flaw.move];
   writer.add(last);
+  if (flaw.kind == Flaw::Kind::unfinished) return writer.text;
   if (flaw.kind != Flaw::Kind::invariant) {
     if (is_rejected(last) && last.response->reject->message.find(flaw.trap) != std::string::npos) return writer.text;
     if (is_rejected(last)) writer.text += "expect anything\n";

@@ -59,6 +59,8 @@ class Shrinker {
   }
 
   Sequence best;
+  /// Set once there has been an improvement.
+  std::optional<Playback> playback_of_best;
   std::uint64_t improvements = 0;
 
  private:
@@ -67,7 +69,9 @@ class Shrinker {
     --runs_left_;
     const Playback& playback = player_.play(candidate);
     instructions_left_ -= std::min(instructions_left_, playback.instructions);
-    if (!holds_(playback)) return false;
+    if (playback.was_cut_off) runs_left_ = 0;
+    if (playback.was_cut_off || !holds_(playback)) return false;
+    playback_of_best = playback;
     best = std::move(candidate);
     ++improvements;
     return true;
@@ -136,15 +140,15 @@ Sequence trimmed_sequence(Sequence sequence, Player& player, const Criterion& ho
   return std::move(shrinker.best);
 }
 
-Sequence shrunk_sequence(Sequence sequence, const Subject& subject, Player& player, const Criterion& holds) {
-  Shrinker shrinker(std::move(sequence), player, holds, kInstructionsForShrinking);
+Played shrunk_sequence(Played start, const Subject& subject, Player& player, const Criterion& holds) {
+  Shrinker shrinker(std::move(start.sequence), player, holds, kInstructionsForShrinking);
   for (std::uint64_t before = ~std::uint64_t{0}; before != shrinker.improvements;) {
     before = shrinker.improvements;
     for (const std::size_t length : {1, 2, 3}) shrinker.leave_out(length);
     shrinker.leave_out_makers(subject);
     shrinker.simplify(subject);
   }
-  return std::move(shrinker.best);
+  return {std::move(shrinker.best), std::move(shrinker.playback_of_best).value_or(std::move(start.playback))};
 }
 
 }  // namespace tally::cli

@@ -15,6 +15,6 @@ using Criterion = std::function<bool(const Playback&)>;
 /// Only leaves actions out, in one pass.
 Sequence trimmed_sequence(Sequence sequence, Player& player, const Criterion& holds);
 /// Also makes calls plain, and values and times small, until nothing more can be.
-Sequence shrunk_sequence(Sequence sequence, const Subject& subject, Player& player, const Criterion& holds);
+Played shrunk_sequence(Played start, const Subject& subject, Player& player, const Criterion& holds);
 
 }  // namespace tally::cli

@@ -6,6 +6,7 @@
 
 #include "tools/cli/console/warning.hpp"
 #include "tools/cli/fuzz/script_text.hpp"
+#include "tools/cli/project/deployment.hpp"
 #include "tools/cli/project/files.hpp"
 #include "tools/cli/script/runner.hpp"
 #include "tools/cli/session/callee.hpp"
@@ -91,7 +92,7 @@ class Preparation {
     subject_.preamble += folder_statement(folder_, runner.memory.folder);
     runner.is_silent = true;
     try {
-      for (const Statement& statement : script_.rest()) runner.run(statement);
+      for (const Statement& statement : script_.all()) runner.run(statement);
       runner.check_last_reject();
     } catch (const Failure& failure) {
       throw Error("the setup has failed: " + failure.message);
@@ -155,7 +156,12 @@ class Preparation {
   void find_init(const Callee& callee) {
     const auto installation = session_.installations.find(subject_.id);
     const bool is_known = installation != session_.installations.end() && !options_.init_arguments;
-    const Bytes bytes = is_known ? installation->second.arg : init_argument(options_, {}, *callee.artifact);
+    Bytes bytes;
+    if (callee.place.upgrade && !options_.init_arguments) {
+      bytes = default_argument(callee.place, *callee.artifact, InstallMode::upgrade, "--init-arg");
+    } else {
+      bytes = is_known ? installation->second.arg : init_argument(options_, {"", callee.name}, *callee.artifact);
+    }
     subject_.init = decode_init(*callee.artifact, bytes);
   }
 

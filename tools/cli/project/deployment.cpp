@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "runtime/search/stepper.hpp"
 #include "tally/file.hpp"
 #include "tally/management.hpp"
 #include "tally/text.hpp"
@@ -60,7 +61,6 @@ Bytes encode_text(const InitArgument& init, const std::string& text, const Artif
 std::optional<std::string> apply(Subnet& subnet, const Principal& canister, const Setting& setting) {
   const std::vector<Principal> controllers = subnet.find_canister(canister).value_or(CanisterInfo{}).controllers;
   if (controllers.empty()) return "the canister has no controller to change it";
-  if (subnet.queued_messages() > 0) return "a change of settings would run the calls that are in flight";
   Value value = setting.value;
   if (setting.name == "controllers") {
     candid::Values all(value.items().begin(), value.items().end());
@@ -71,12 +71,10 @@ std::optional<std::string> apply(Subnet& subnet, const Principal& canister, cons
       {{"canister_id", Value::principal(canister)}, {"settings", Value::record({{setting.name.c_str(), value}})}});
   const std::string method = "update_settings";
   const candid::Types types = management_interface().method(method).value_or(candid::Signature{}).arguments;
-  const Response response =
-      subnet.update({Principal::management(), method, candid::encode({change}, types), controllers.front()});
+  const Response response = runtime::Stepper(subnet).manage(
+      {Principal::management(), method, candid::encode({change}, types), controllers.front()});
   return response.reject ? std::optional(response.reject->message) : std::nullopt;
 }
-
-}  // namespace
 
 Bytes project_init(const InitArgument& init, const Artifact& artifact) {
   std::string text = init.text;
@@ -91,6 +89,22 @@ Bytes project_init(const InitArgument& init, const Artifact& artifact) {
     throw Error(fmt::format("{}: {}", init.source, error.what()));
   }
   return encode_text(init, text, artifact);
+}
+
+}  // namespace
+
+Bytes default_argument(const Located& place, const Artifact& artifact, InstallMode mode, std::string_view other_way) {
+  const std::optional<InitArgument>& given = mode == InstallMode::upgrade && place.upgrade ? place.upgrade : place.init;
+  if (given) return project_init(*given, artifact);
+  try {
+    return artifact.encode_init("()");
+  } catch (const Error&) {
+    const std::string ways = place.place_for_init.empty()
+                                 ? std::string(other_way)
+                                 : fmt::format("{}, or with {}", place.place_for_init, other_way);
+    throw Error(fmt::format("{} needs an init argument, and has none. Give it with {}{}", place.name, ways,
+                            expectation(artifact.init_types)));
+  }
 }
 
 void apply_settings(Subnet& subnet, const Principal& canister, const Located& place) {

@@ -6,8 +6,9 @@
 
 namespace tally::cli {
 
-/// Reads and encodes it. Throws Error with the place.
-Bytes project_init(const InitArgument& init, const Artifact& artifact);
+/// The argument of an installation for which the user has given none: the project's, or else no value. Throws Error
+/// with the place. `other_way` says how the user could have given one, such as "--init-arg".
+Bytes default_argument(const Located& place, const Artifact& artifact, InstallMode mode, std::string_view other_way);
 
 /// Applies the project's settings, and prints a warning for each key that has no effect.
 void apply_settings(Subnet& subnet, const Principal& canister, const Located& place);

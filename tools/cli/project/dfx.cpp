@@ -106,10 +106,11 @@ std::optional<Located> in_dfx_project(const std::string& name, const fs::path& r
   Located place = find_files(canister, root);
   place.id = find_id(project, canister, root);
   place.init = read_init(canister, root);
-  read_settings(canister["initialization_values"], kDfxAmounts, {}, place);
+  read_settings(canister["initialization_values"], kDfxAmounts, {"log_visibility"}, {}, place);
   // An extension's type of canister brings keys of its own, so one that we do not know is no mistake in itself.
   warn_of_unknown_keys(canister, {"init_arg", "init_arg_file", "initialization_values", "specified_id"}, place,
                        Unknown::misspelt);
+  place.place_for_init = "the key init_arg at " + canister.key_place();
   warn_of_deployment(canister, place);
   warn_of_network(project, place);
   return place;

@@ -32,13 +32,30 @@ std::string full_name(const fs::path& workspace, const fs::path& folder, const s
   return folder == workspace ? name : folder.lexically_relative(workspace).string() + ":" + name;
 }
 
-fs::path artifact_path(const fs::path& workspace, const std::string& name) {
+/// The module that `icp` built last for the canister; empty if it has built none.
+///
+/// Release 1.5 wrote the module under the canister's name. Later ones write its hash there, in the folder .refs, and
+/// leave the old file where it is. A project may go back and forth between releases, so the times decide.
+fs::path built_module(const fs::path& workspace, const std::string& name) {
   std::string file;
   for (const char c : name) {
     const bool is_escaped = std::string_view("%/\\:").find(c) != std::string_view::npos;
     file += is_escaped ? fmt::format("%{:02X}", static_cast<int>(c)) : std::string(1, c);
   }
-  return workspace / ".icp/cache/artifacts" / file;
+  const fs::path artifacts = workspace / ".icp/cache/artifacts";
+  const fs::path plain = artifacts / file;
+  const fs::path reference = artifacts / ".refs" / file;
+  if (!is_file(reference)) return is_file(plain) ? plain : fs::path();
+  if (is_file(plain) && fs::last_write_time(plain) > fs::last_write_time(reference)) return plain;
+
+  constexpr std::size_t kHashDigits = 64;
+  const std::string hash(trimmed(read_text(reference)));
+  const bool is_hash = hash.size() == kHashDigits && hash.find_first_not_of("0123456789abcdef") == std::string::npos;
+  const fs::path module = artifacts / ".modules" / (hash + ".wasm");
+  if (is_hash && is_file(module)) return module;
+  throw Error(fmt::format("{} {}: run 'icp build {}' in {}", reference.string(),
+                          is_hash ? "names a module that is gone" : "does not hold a module's hash", name,
+                          workspace.string()));
 }
 
 /// Whether a list of canisters' names takes this one in. Without the list, all are taken.
@@ -66,10 +83,10 @@ class CanisterReader {
         canister_(std::move(canister)),
         full_name_(full_name_in(project_.folder, canister_.name)),
         environment_(workspace_.named("environments", "local")),
-        place_{artifact_path(workspace_.folder, full_name_), canister_.name} {}
+        place_{built_module(workspace_.folder, full_name_), canister_.name} {}
 
   Located read() && {
-    if (!is_file(place_.path)) {
+    if (place_.path.empty()) {
       throw Error(fmt::format("the canister {} is not built: run 'icp build {}' in {}", canister_.name, full_name_,
                               workspace_.folder.string()));
     }
@@ -77,9 +94,12 @@ class CanisterReader {
         first_file(workspace_.folder, {".icp/cache/mappings/local.ids.json", ".icp/data/mappings/local.ids.json"});
     if (!ids.empty()) ids_ = Element::from_json(ids);
     if (ids_[full_name_]) place_.id = ids_[full_name_].principal();
-    if (const Element init = overridden("init_args")) read_init(init);
+    if (const Element init = overridden("init_args")) place_.init = read_argument(init, "init_args");
+    if (const Element upgrade = overridden("upgrade_args")) place_.upgrade = read_argument(upgrade, "upgrade_args");
+    place_.place_for_init = "the key init_args at " + canister_.keys["name"].key_place();
     const Element settings = overridden("settings");
-    read_settings(settings, kIcpAmounts, {"environment_variables", "controllers"}, place_);
+    read_settings(settings, kIcpAmounts, {"log_visibility", "snapshot_visibility", "status_visibility"},
+                  {"environment_variables", "controllers"}, place_);
     read_controllers(settings["controllers"]);
     read_variables(settings["environment_variables"]);
     warn_of_keys();
@@ -92,18 +112,18 @@ class CanisterReader {
     return full_name(workspace_.folder, folder, name);
   }
 
-  /// An environment's `settings` or `init_args` replace the canister's own as a whole.
+  /// An environment's `settings`, `init_args` or `upgrade_args` replace the canister's own as a whole.
   [[nodiscard]] Element overridden(std::string_view key) const {
     if (Element of_workspace = environment_[key][full_name_]) return of_workspace;
     if (Element of_project = project_.named("environments", "local")[key][canister_.name]) return of_project;
     return canister_.keys[key];
   }
 
-  void read_init(const Element& given) {
-    InitArgument& init = place_.init.emplace(InitArgument{.source = given.place() + ": init_args", .is_untyped = true});
+  InitArgument read_argument(const Element& given, const std::string& key) {
+    InitArgument init{.source = given.place() + ": " + key, .is_untyped = true};
     if (!given.is_map()) {
       init.text = given.text();
-      return;
+      return init;
     }
     const Element format = given["format"];
     if (format.text() == "hex") {
@@ -117,17 +137,18 @@ class CanisterReader {
       init.path = canister_.folder / given["path"].text();
       if (given["value"]) place_.warnings.push_back(ignored(given["value"], "path wins over it"));
     } else if (!given["value"]) {
-      given.fail("init_args must be text, or have the key value or path");
+      given.fail(key + " must be text, or have the key value or path");
     } else if (init.format == InitArgument::Format::binary) {
       format.fail("the format bin needs a path, not a value");
     } else {
       init.text = given["value"].text();
-      init.source = given["value"].place() + ": init_args";
+      init.source = given["value"].place() + ": " + key;
     }
     // Many projects say `type: text`. icp ignores that key, and reads Candid text by default.
     warn_of_unknown_keys(given, {"value", "path", "format", "type"}, place_);
     if (given["type"] && given["type"].text() != "text")
       place_.warnings.push_back(ignored(given["type"], "the key for that is format"));
+    return init;
   }
 
   /// Each is a principal, or else the name of a canister.
@@ -172,8 +193,10 @@ class CanisterReader {
 
   void warn_of_keys() {
     warn_of_unknown_keys(project_.keys, {"canisters", "dependencies", "networks", "environments"}, place_);
-    warn_of_unknown_keys(canister_.keys, {"name", "settings", "init_args", "recipe", "build", "sync"}, place_);
-    warn_of_unknown_keys(environment_, {"name", "network", "canisters", "settings", "init_args"}, place_);
+    warn_of_unknown_keys(canister_.keys, {"name", "settings", "init_args", "upgrade_args", "recipe", "build", "sync"},
+                         place_);
+    warn_of_unknown_keys(environment_, {"name", "network", "canisters", "settings", "init_args", "upgrade_args"},
+                         place_);
     if (const Element sync = canister_.keys["sync"]; !sync["steps"].is_empty())
       place_.warnings.push_back(ignored(sync, "tally runs no step after an installation"));
     for (const std::string_view uploader : {"@dfinity/asset-canister", "@dfinity/static-site"}) {
@@ -193,7 +216,7 @@ class CanisterReader {
     const std::vector<IcpCanister> canisters = project_.canisters();
     names.reserve(canisters.size());
     for (const IcpCanister& canister : canisters) names.emplace_back(canister.name);
-    for (const std::string_view key : {"settings", "init_args"})
+    for (const std::string_view key : {"settings", "init_args", "upgrade_args"})
       warn_of_unknown_keys(environment_[key], names, place_, Unknown::misspelt);
   }
 
@@ -224,8 +247,8 @@ class CanisterReader {
 /// A project that was built only by itself keeps its own modules, though a workspace has taken it in.
 IcpManifest workspace_for(const IcpManifest& project, const std::string& name) {
   const fs::path workspace = workspace_of(project.folder);
-  const bool is_built_apart = is_file(artifact_path(project.folder, name)) &&
-                              !is_file(artifact_path(workspace, full_name(workspace, project.folder, name)));
+  const bool is_built_apart = built_module(workspace, full_name(workspace, project.folder, name)).empty() &&
+                              !built_module(project.folder, name).empty();
   return is_built_apart || workspace == project.folder ? project : IcpManifest(workspace);
 }
 
@@ -247,11 +270,7 @@ std::optional<Located> in_icp_project(const std::string& name, const fs::path& r
       }
     }
   }
-  if (!is_file(artifact_path(root, name))) return std::nullopt;
-  Located place = CanisterReader(project, project, {name, {}, root}).read();
-  place.warnings.push_back(
-      fmt::format("{} does not list {}, so its module may be an old one", (root / "icp.yaml").string(), name));
-  return place;
+  return std::nullopt;
 }
 
 }  // namespace tally::cli

@@ -27,17 +27,19 @@ Value read_visibility(const Element& entry) {
 
 }  // namespace
 
-void read_settings(const Element& settings, std::span<const AmountKey> amounts, std::vector<std::string_view> others,
+void read_settings(const Element& settings, std::span<const AmountKey> amounts,
+                   std::initializer_list<std::string_view> visibilities, std::vector<std::string_view> others,
                    Located& place) {
   for (const auto& [name, measure] : amounts) {
     others.push_back(name);
     if (const Element amount = settings[name])
       place.settings.push_back({amount.key(), Value::nat(read_amount(amount, measure)), amount.key_place()});
   }
-  constexpr std::string_view kVisibility = "log_visibility";
-  others.push_back(kVisibility);
-  if (const Element visibility = settings[kVisibility])
-    place.settings.push_back({visibility.key(), read_visibility(visibility), visibility.key_place()});
+  for (const std::string_view name : visibilities) {
+    others.push_back(name);
+    if (const Element visibility = settings[name])
+      place.settings.push_back({visibility.key(), read_visibility(visibility), visibility.key_place()});
+  }
   warn_of_unknown_keys(settings, others, place);
 }
 

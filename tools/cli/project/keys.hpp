@@ -13,8 +13,9 @@ struct AmountKey {
   Measure measure;
 };
 
-/// Reads the amounts and `log_visibility` from a canister's settings. Warns of any other key that is not in `others`.
-void read_settings(const Element& settings, std::span<const AmountKey> amounts, std::vector<std::string_view> others,
+/// Reads the amounts and the visibilities from a canister's settings. Warns of any other key that is not in `others`.
+void read_settings(const Element& settings, std::span<const AmountKey> amounts,
+                   std::initializer_list<std::string_view> visibilities, std::vector<std::string_view> others,
                    Located& place);
 
 /// "PLACE: KEY is ignored: CONSEQUENCE"

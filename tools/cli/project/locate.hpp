@@ -41,6 +41,10 @@ struct Located {
   std::optional<Principal> id{};
   std::vector<EnvironmentVariable> environment{};
   std::optional<InitArgument> init{};
+  /// An upgrade takes this in place of `init`.
+  std::optional<InitArgument> upgrade{};
+  /// Where the project would give `init`, such as "the key init_arg at dfx.json:3:5".
+  std::string place_for_init{};
   std::vector<Setting> settings{};
   /// About the project's keys that have no effect in tally.
   std::vector<std::string> warnings{};

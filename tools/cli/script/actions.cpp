@@ -92,7 +92,7 @@ Outcome Runner::install(const Statement& statement, InstallMode mode) {
     }
   }
   const auto argument = [&] {
-    if (!statement.has_value && place.init) return project_init(*place.init, *artifact);
+    if (!statement.has_value) return default_argument(place, *artifact, mode, "(ARGS) in this statement");
     Bytes bytes;
     with_value(statement.value,
                [&](const Expansion& value) { bytes = artifact->encode_init(value.text, warnings_in(value)); });

@@ -143,6 +143,8 @@ void Runner::expect_no_trap(const Statement& statement) {
   for (const std::string& trap : session_.traps) {
     if (trap.find(part) != std::string::npos) fail(statement, "expected no trap, and there was one in " + trap);
   }
+  if (session_.traps.size() > kTrapsKnown)
+    throw Error(fmt::format("there have been more than {} different traps, so this cannot be checked", kTrapsKnown));
 }
 
 void Runner::let(const Statement& statement) {

@@ -78,6 +78,12 @@ std::vector<Statement> Script::rest() {
   return statements;
 }
 
+std::vector<Statement> Script::all() {
+  std::vector<Statement> statements = rest();
+  if (statements.empty()) throw Error(name_ + " has no statement, so nothing was run");
+  return statements;
+}
+
 /// Reads lines until the text reaches the offset, and gives whether it does.
 bool Script::has(std::size_t offset, bool continues) {
   while (offset >= text_.size() && lines_) {

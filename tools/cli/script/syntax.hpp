@@ -81,6 +81,9 @@ class Script {
   std::optional<Statement> next();
   /// All the statements that are left.
   std::vector<Statement> rest();
+  /// The same for a script that must do something. Throws Error if it has no statement, as when the program that
+  /// writes it has failed.
+  std::vector<Statement> all();
 
   /// "NAME:LINE:COLUMN: CAUSE"
   [[nodiscard]] std::string at(std::size_t offset, std::string_view cause) const;

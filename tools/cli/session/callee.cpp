@@ -27,15 +27,23 @@ std::string how_to_upgrade(const std::string& name, const std::string& module, c
 }
 
 void warn_if_rebuilt(const std::string& name, const NamedCanister& canister, const Options& options) {
-  std::error_code ignored;
-  if (!fs::is_regular_file(canister.source.file, ignored)) return;
+  const ModuleSource& source = canister.source;
+  std::string file = source.file;
   try {
-    if (Module::from_file(canister.source.file, options.code()).hash() == canister.artifact->module.hash()) return;
+    // A project may keep each build in a file of its own.
+    if (const Located now = locate(source.word, source.folder); is_file(now.path)) file = now.path;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // The project has no build now.
+  }
+  std::error_code ignored;
+  if (!fs::is_regular_file(file, ignored)) return;
+  try {
+    if (Module::from_file(file, options.code()).hash() == canister.artifact->module.hash()) return;
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     // It is no module now, and so not the one that was installed.
   }
-  warn(fmt::format("'{}' runs the code that is installed, and {} now holds other code. To use that, {}", name,
-                   canister.source.file, how_to_upgrade(name, canister.source.file, options)));
+  warn(fmt::format("'{}' runs the code that is installed, and {} now holds other code. To use that, {}", name, file,
+                   how_to_upgrade(name, file, options)));
 }
 
 /// MODULE as the name or the id of a canister that has code.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "tools/cli/console/warning.hpp"
 #include "tools/cli/project/deployment.hpp"
 #include "tools/cli/project/snapshot.hpp"
 
@@ -36,6 +37,12 @@ Response install(Session& session, const Installation& installation) {
       set_variable(subnet, named->second.id, variable, false);
   } else {
     const bool id_is_free = place.id && !subnet.find_canister(*place.id);
+    if (!place.snapshot.empty() && !id_is_free) {
+      warn(
+          fmt::format("the snapshot {} gets a new canister id, so whatever in its memory names its old one is wrong "
+                      "here. --canister-id, or a script's 'create', gives it the real one",
+                      place.name));
+    }
     create_canister(session, installation.name,
                     {.id = id_is_free ? place.id : std::nullopt,
                      .controllers = {installation.how.sender},

@@ -25,9 +25,9 @@ Bytes argument(std::string_view source, const std::optional<candid::Types>& type
 Bytes init_argument(const Options& options, const Located& place, const Artifact& artifact) {
   if (options.init_arguments) refuse_init_argument_if_snapshot(place);
   if (!place.snapshot.empty()) return {};
-  if (!options.init_arguments && place.init) return project_init(*place.init, artifact);
+  if (!options.init_arguments) return default_argument(place, artifact, InstallMode::install, "--init-arg");
   return argument("--init-arg", artifact.init_types, [&](const OnWarning& on_warning) {
-    return artifact.encode_init(options.init_arguments.value_or("()"), on_warning);
+    return artifact.encode_init(*options.init_arguments, on_warning);
   });
 }
 
@@ -44,6 +44,7 @@ Request::Request(const Options& options)
     : place(locate(options.subject)), artifact(place, options.code(), options.candid) {
   if (options.canister_id) place.id = options.canister_id;
   artifact.expect_method(options.target);
+  for (const std::string& warning : artifact.module.info().warnings) warn(fmt::format("{}: {}", place.name, warning));
   init = init_argument(options, place, artifact);
   arg = call_argument(options, artifact);
 }

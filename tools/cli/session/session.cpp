@@ -61,6 +61,10 @@ Session::Session(const Options& options, SubnetOptions subnet_options, std::stri
     show_trap(record);
   };
   hooks.skips_print_of_trap = true;
+  hooks.on_warning = [this](const Principal& canister, std::string_view text) {
+    clear_progress();
+    warn(fmt::format("{}: {}", name_of_canister(canister), text));
+  };
   if (isatty(STDERR_FILENO) != 0)
     hooks.on_slice = [this](const Progress& progress) {
       show_progress(progress);
@@ -73,7 +77,12 @@ void Session::silence() {
   Hooks& hooks = subnet.hooks();
   hooks.on_print = nullptr;
   hooks.on_slice = nullptr;
-  hooks.on_trap = [this](const MessageRecord& record) { note_trap(record); };
+  hooks.on_trap = [this](const MessageRecord& record) {
+    // Nobody would see this trap, and a script may well take its reject for the canister's own.
+    if (record.trap->cause == TrapCause::host)
+      throw Error(fmt::format("tally itself failed in {}: {}", record.method, record.trap->message));
+    note_trap(record);
+  };
 }
 
 void Session::watch_messages() {
@@ -120,11 +129,9 @@ Principal Session::first_caller() {
 }
 
 void Session::note_trap(const MessageRecord& record) {
-  constexpr std::size_t kTrapsKept = 100;
   if (record.entry == Entry::inspect_message) return;
   std::string trap = fmt::format("{}.{}: {}", name_of_canister(record.canister), record.method, record.trap->message);
-  if (std::ranges::count(traps, trap) == 0) traps.push_back(std::move(trap));
-  if (traps.size() > kTrapsKept) traps.pop_front();
+  if (traps.size() <= kTrapsKnown && std::ranges::count(traps, trap) == 0) traps.push_back(std::move(trap));
 }
 
 void Session::show_trap(const MessageRecord& record) {

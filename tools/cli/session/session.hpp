@@ -16,6 +16,9 @@ SubnetOptions subnet_options(const Options& options);
 /// Whether Subnet::call would make it a query call.
 bool is_query(const Subnet& subnet, const Call& call);
 
+/// How many different traps `expect no trap` can tell apart.
+inline constexpr std::size_t kTrapsKnown = 1'000;
+
 /// What counts in a session's profile.
 enum class ProfileScope : std::uint8_t {
   /// The calls, and an installation or a timer that traps.
@@ -34,7 +37,7 @@ class Session {
   /// Sets what messages and profiles call the canister.
   void name(const Principal& canister, const std::string& name);
   [[nodiscard]] std::string name_of_canister(const Principal& canister) const;
-  /// From now on it shows no print, trap or progress.
+  /// From now on it shows no print, trap or progress, and a failure of tally itself throws Error.
   void silence();
 
   /// Makes the user, if the name is new.
@@ -97,8 +100,8 @@ class Session {
   std::optional<Profile> excerpt;
   /// Sees each record, if the options ask for a profile.
   std::function<void(const MessageRecord&)> observe;
-  /// "CANISTER.METHOD: MESSAGE" of the latest different traps since this was last emptied. One in `inspect_message` is
-  /// a way to refuse a call, and does not count.
+  /// "CANISTER.METHOD: MESSAGE" of the different traps since this was last emptied. With more than kTrapsKnown, later
+  /// ones may be missing. One in `inspect_message` is a way to refuse a call, and does not count.
   std::deque<std::string> traps;
   /// How each canister was last installed.
   std::map<Principal, InstallOptions> installations;

@@ -118,22 +118,14 @@ class StateReader {
     if (!endpoint_.effective.is_subnet || path[1] != endpoint_.effective.id) no_such_path(path);
     if (has_metrics_) return;
     has_metrics_ = true;
-    const Subnet& subnet = instance_.subnet;
-    std::uint64_t canisters = 0;
-    std::uint64_t bytes = 0;
-    for (const Principal& id : subnet.canisters()) {
-      const CanisterInfo info = subnet.find_canister(id).value();
-      if (info.subnet != home_.subnet) continue;
-      ++canisters;
-      bytes += info.heap_bytes + info.stable_bytes + (info.module ? info.module->info().module_bytes : 0);
-    }
-    const Cycles burnt = subnet.cycles_burnt().total();
+    const SubnetMetrics metrics = instance_.subnet.metrics(home_.subnet);
+    const Cycles burnt = metrics.burnt;
     const Cbor consumed = Cbor::map({{"low", Cbor::number(static_cast<std::uint64_t>(burnt))},
                                      {"high", Cbor::number(static_cast<std::uint64_t>(burnt >> 64))}});
-    state_.set(path, Cbor::map({{"num_canisters", Cbor::number(canisters)},
-                                {"canister_state_bytes", Cbor::number(bytes)},
+    state_.set(path, Cbor::map({{"num_canisters", Cbor::number(metrics.canisters)},
+                                {"canister_state_bytes", Cbor::number(metrics.state_bytes)},
                                 {"consumed_cycles_total", consumed},
-                                {"update_transactions_total", Cbor::number(subnet.totals().messages)}})
+                                {"update_transactions_total", Cbor::number(metrics.transactions)}})
                          .encode());
   }
 

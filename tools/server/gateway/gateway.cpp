@@ -6,6 +6,7 @@
 #include "tools/server/agent/endpoints.hpp"
 #include "tools/server/gateway/canister_site.hpp"
 #include "tools/server/gateway/page.hpp"
+#include "tools/server/http/peer.hpp"
 
 namespace tally::server {
 namespace {
@@ -111,7 +112,8 @@ Reply Gateway::serve_page(const Request& request) {
   const char* policy =
       is_profile ? "frame-ancestors 'none'" : "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'";
   return {200,
-          is_profile ? profile->page() : network_page(*instance_, names_, domain_and_port(request)),
+          is_profile ? profile->page(is_from_this_machine(request) && is_from_own_user(request))
+                     : network_page(*instance_, names_, domain_and_port(request)),
           {{"Content-Type", "text/html; charset=utf-8"},
            {"Content-Security-Policy", policy},
            {"Cross-Origin-Opener-Policy", "same-origin"},

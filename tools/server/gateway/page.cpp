@@ -76,7 +76,7 @@ class Page {
                                     ? fmt::format(R"(See <a href="{}">the profile so far</a>.)", kProfilePath)
                                     : "For a profile, start the network with <code>TALLY_PROFILE=FILE</code>.";
     return fmt::format(R"(<p>It counts by {}. {} <a href="/">Reload</a> for what has run since.)",
-                       name_of(instance_.commons.code.costs), profile);
+                       name_of(instance_.subnet.options().code.costs), profile);
   }
 
   [[nodiscard]] std::string name_for(const Principal& id) const {

@@ -132,6 +132,7 @@ class Listener::Daemon {
     exchange.socket = descriptor;
     Request& request = exchange.request;
     request.method = method;
+    request.socket = descriptor;
     MHD_get_connection_values(connection, MHD_HEADER_KIND, add_header, &request.headers);
     const std::string* length = request.header("Content-Length");
     const std::size_t announced = length != nullptr ? std::strtoull(length->c_str(), nullptr, 10) : 0;

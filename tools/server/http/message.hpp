@@ -26,6 +26,8 @@ struct Request {
   std::string target;
   Headers headers{};
   std::string body{};
+  /// Its connection's descriptor. It is -1 until the headers have come.
+  int socket = -1;
 
   [[nodiscard]] std::string_view path() const { return std::string_view(target).substr(0, target.find('?')); }
   /// Without its question mark.

@@ -24,9 +24,9 @@ std::unique_ptr<InstanceFolder> open_folder(const Json& request) {
 Instance::Instance(const Json& request, Role role, Commons& shared)
     : commons(shared),
       validates_ingress(!is_true(request, "disable_ingress_validation")),
-      topology(request, shared.version),
+      topology(request, shared.options.version()),
       folder(open_folder(request)),
-      subnet(make_subnet(topology, shared.code, folder.get())),
+      subnet(make_subnet(topology, shared.options, folder.get())),
       role_(role) {
   if (folder) restore_notes();
 }
@@ -55,6 +55,9 @@ void Instance::start(std::uint64_t id) {
     id_ = id;
     subnet.hooks().on_print = [](const Principal& canister, std::string_view text) {
       write_log(fmt::format("[Canister {}] {}\n", canister.text(), printable(text, "\n\t")));
+    };
+    subnet.hooks().on_warning = [](const Principal& canister, std::string_view text) {
+      log("warning", fmt::format("canister {}: {}", canister.text(), text));
     };
     if (commons.profile || role_ == Role::local_network) keep_recent_executions();
     const bool is_resumed = folder && folder->state().has_state();

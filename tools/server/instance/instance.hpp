@@ -7,6 +7,7 @@
 #include "tools/server/gateway/recent_executions.hpp"
 #include "tools/server/instance/fair_lock.hpp"
 #include "tools/server/instance/instance_folder.hpp"
+#include "tools/server/instance/server_options.hpp"
 #include "tools/server/instance/submitted_calls.hpp"
 #include "tools/server/instance/suite_profile.hpp"
 #include "tools/server/instance/topology.hpp"
@@ -18,12 +19,8 @@ namespace tally::server {
 
 /// What all of a server's instances share.
 struct Commons {
-  CodeOptions code;
-  /// The major version of PocketIC that the server follows.
-  std::uint32_t version = kDefaultVersion;
-  /// Whether live mode makes outcalls for real.
-  bool reaches_network = false;
-  /// Null unless `code.profile` is set.
+  ServerOptions options;
+  /// Null unless the options ask for one.
   std::unique_ptr<SuiteProfile> profile{};
   BlobStore blobs{};
 };
@@ -99,7 +96,7 @@ class Instance : public std::enable_shared_from_this<Instance> {
   Alarm saver_{[this] { save_when_planned(); }};
 
  public:
-  LiveMode live{*this, commons.reaches_network};
+  LiveMode live{*this, commons.options.reaches_network};
 };
 
 }  // namespace tally::server

@@ -11,14 +11,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The saved subnets, under this server's rules.
-Subnet load(StateFolder& state, const std::string& path, SubnetOptions options) {
+/// The saved subnets go on with their own prices and keys, which follow from the cost model and the version. The user
+/// may name another version, but no other model: counter 1 and the balances would then mix two.
+Subnet load(StateFolder& state, const std::string& path, const Topology& topology, const ServerOptions& server) {
   const SubnetOptions saved = state.options();
-  if (saved.code.costs != options.code.costs) {
+  if (server.named_costs.value_or(saved.code.costs) != saved.code.costs) {
     throw Error(
-        fmt::format("{0} was saved under the cost model {1}, and this server counts by {2}; set TALLY_COSTS={1}", path,
-                    name_of(saved.code.costs), name_of(options.code.costs)));
+        fmt::format("{} was saved under the cost model {}, and TALLY_COSTS names {}; unset it, or use a new folder",
+                    path, name_of(saved.code.costs), name_of(*server.named_costs)));
   }
+  SubnetOptions options = topology.options(server.code());
+  options.code.costs = saved.code.costs;
+  if (!server.named_version && saved.pocket_ic_version) options.pocket_ic_version = saved.pocket_ic_version;
+  const std::string prices = unusual_prices(options.code.costs, options.pocket_ic_version.value());
+  // The server has said what it counts by itself.
+  if (!prices.empty() && prices != unusual_prices(server.code().costs, server.version().major))
+    log("note", fmt::format("the state in {} is counted {}, as it was saved, and not by today's prices", path, prices));
   options.ranges = saved.ranges;
   options.seed = saved.seed;
   options.code.lift_method_limits |= saved.code.lift_method_limits;
@@ -58,7 +66,7 @@ void claim(std::vector<IdRange>& unclaimed, const RequestedSubnet& wanted, const
 }
 
 /// Loads the whole state, and drops the subnets that nobody asked for. The folder is only read.
-Subnet load_chosen_subnets(const Topology& topology, const std::string& first_path, const CodeOptions& code) {
+Subnet load_chosen_subnets(const Topology& topology, const std::string& first_path, const ServerOptions& server) {
   const fs::path folder = SubnetPath(first_path).folder;
   StateFolder state(folder, StateFolder::Access::read);
   if (!state.has_state()) throw Error(fmt::format("Provided an empty state directory at path {}.", first_path));
@@ -75,7 +83,7 @@ Subnet load_chosen_subnets(const Topology& topology, const std::string& first_pa
       if (path.seed.empty() != by_seed) claim(unclaimed, wanted, path.seed);
     }
   }
-  Subnet subnet = load(state, folder, topology.options(code));
+  Subnet subnet = load(state, folder, topology, server);
   for (const IdRange& range : unclaimed) subnet.remove_range(range.subnet);
   return subnet;
 }
@@ -99,22 +107,22 @@ void warn_of_unmet_requests(const Topology& topology, const Subnet& subnet, cons
 
 }  // namespace
 
-Subnet make_subnet(Topology& topology, const CodeOptions& code, InstanceFolder* folder) {
+Subnet make_subnet(Topology& topology, const ServerOptions& server, InstanceFolder* folder) {
   if (folder != nullptr && folder->state().has_state()) {
-    Subnet subnet = load(folder->state(), folder->path(), topology.options(code));
+    Subnet subnet = load(folder->state(), folder->path(), topology, server);
     topology.adopt(subnet);
     warn_of_unmet_requests(topology, subnet, folder->path());
     return subnet;
   }
   for (const RequestedSubnet& wanted : topology.requested()) {
     if (wanted.state_path.empty()) continue;
-    Subnet subnet = load_chosen_subnets(topology, wanted.state_path, code);
+    Subnet subnet = load_chosen_subnets(topology, wanted.state_path, server);
     topology.add_new_subnets(subnet);
     topology.adopt(subnet);
     warn_of_unmet_requests(topology, subnet, wanted.state_path);
     return subnet;
   }
-  return topology.make_subnet(code);
+  return topology.make_subnet(server.code());
 }
 
 }  // namespace tally::server

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "tools/server/instance/instance_folder.hpp"
+#include "tools/server/instance/server_options.hpp"
 #include "tools/server/instance/topology.hpp"
 
 namespace tally::server {
 
 /// `folder` is null without a `state_dir`. Throws Error.
-Subnet make_subnet(Topology& topology, const CodeOptions& code, InstanceFolder* folder);
+Subnet make_subnet(Topology& topology, const ServerOptions& server, InstanceFolder* folder);
 
 }  // namespace tally::server

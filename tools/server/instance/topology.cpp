@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t kMostSubnets = 256;
 constexpr std::uint32_t kFirstWithTestKeysSubnet = 14;
+constexpr PocketIcVersion kFirstWithPayAsYouGo{16, 1};
 
 /// Fresh ranges go down from here. From version 15, the upper half of all ids is left to the registry.
 std::uint64_t first_fresh_id(std::uint32_t version) {
@@ -111,10 +112,16 @@ Json describe_subnet(const IdRange& range) {
 
 }  // namespace
 
-Topology::Topology(const Json& request, std::uint32_t version)
-    : initial_{.echoed_prints = true, .ranges = {}, .pocket_ic_version = version},
-      next_fresh_id_(first_fresh_id(version)) {
+Topology::Topology(const Json& request, PocketIcVersion version)
+    : initial_{.echoed_prints = true,
+               .ranges = {},
+               .pocket_ic_version = version.major,
+               .beta_features = version >= kFirstWithPayAsYouGo},
+      next_fresh_id_(first_fresh_id(version.major)) {
   refuse_icp_features(request);
+  warn_of_other_settings(
+      request, {"subnet_config_set", "icp_config", "icp_features", "initial_time", "state_dir", "incomplete_state",
+                "http_gateway_config", "mainnet_nns_subnet_id", "disable_ingress_validation"});
   const Json* time = optional_member(request, "initial_time");
   if (time != nullptr && time->contains("AutoProgress")) {
     live_delay_ = artificial_delay(member(*time, "AutoProgress"));
@@ -127,7 +134,15 @@ Topology::Topology(const Json& request, std::uint32_t version)
 }
 
 void Topology::read_icp_config(const Json& config) {
-  initial_.beta_features = is_set_to(config, "beta_features", "Enabled", "Disabled");
+  if (is_set_to(config, "canister_execution_rate_limiting", "Enabled", "Disabled"))
+    warn_of_no_effect("icp_config.canister_execution_rate_limiting");
+  if (is_set_to(config, "canister_backtrace", "Disabled", "Enabled"))
+    warn_of_no_effect("icp_config.canister_backtrace");
+  warn_of_other_settings(
+      config,
+      {"canister_execution_rate_limiting", "canister_backtrace", "beta_features", "function_name_length_limits"},
+      "icp_config.");
+  initial_.beta_features |= is_set_to(config, "beta_features", "Enabled", "Disabled");
   initial_.code.lift_method_limits = is_set_to(config, "function_name_length_limits", "Disabled", "Enabled");
 }
 

@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "tools/server/instance/pocket_ic_version.hpp"
 #include "tools/server/instance/subnet_kinds.hpp"
 #include "tools/server/pocket_ic/wire.hpp"
 
@@ -19,7 +20,7 @@ struct RequestedSubnet {
 class Topology {
  public:
   /// Reads the request that creates an instance. Throws Error for what is invalid, or what tally does not offer.
-  explicit Topology(const Json& request, std::uint32_t version = kDefaultVersion);
+  Topology(const Json& request, PocketIcVersion version);
 
   [[nodiscard]] const std::vector<RequestedSubnet>& requested() const { return requested_; }
   [[nodiscard]] std::uint64_t initial_time() const { return initial_.time; }

@@ -2,7 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 #include "tally/file.hpp"
+#include "tools/server/http/peer.hpp"
 
 namespace tally::server {
 namespace {
@@ -30,6 +34,24 @@ void decode_body(Request& request) {
   request.body = text_of(gunzip(bytes_of(request.body), body_limit(request)));
 }
 
+bool names_a_path(const Json& json) {
+  constexpr std::array kKeys{"state_dir", "FromPath", "snapshot_dir", "domain_custom_provider_local_file"};
+  if (!json.is_structured()) return false;
+  const auto is_set = [&](const char* key) { return json.contains(key) && !json[key].is_null(); };
+  return std::ranges::any_of(kKeys, is_set) || std::ranges::any_of(json, names_a_path);
+}
+
+/// The server reads and writes paths with its own user's rights, so another user of the machine may name none.
+void check_paths(const Request& request) {
+  constexpr std::array<std::string_view, 4> kRoutesWithPaths{
+      "/instances", "/http_gateway", "/canister_snapshot_download", "/canister_snapshot_upload"};
+  std::string_view path = request.path();
+  if (path.ends_with('/')) path.remove_suffix(1);
+  if (std::ranges::none_of(kRoutesWithPaths, [&](std::string_view end) { return path.ends_with(end); })) return;
+  if (names_a_path(parse_json(request.body)) && !is_from_own_user(request))
+    throw HttpError(403, "only the user who runs tally-server may name a folder or a file in a request");
+}
+
 }  // namespace
 
 std::size_t ControlPort::admit(const Request& head) const {
@@ -45,6 +67,7 @@ std::size_t ControlPort::admit(const Request& head) const {
 
 Reply ControlPort::serve(Request request) {
   decode_body(request);
+  check_paths(request);
   return service_.handle(request.method, request.path(), std::move(request.body));
 }
 

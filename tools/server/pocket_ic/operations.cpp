@@ -52,7 +52,8 @@ std::string query(Instance& instance, const Json& request) {
 
 // Time.
 
-std::string tick(Instance& instance, const Json& /*request*/) {
+std::string tick(Instance& instance, const Json& request) {
+  warn_of_other_settings(request, {}, "tick's ");
   instance.clock.tick();
   return to_text(nullptr);
 }

@@ -35,12 +35,10 @@ struct NumberedPath {
 
 }  // namespace
 
-Service::Service(const CodeOptions& code, std::uint32_t version, const ProfileOptions& profile_options,
-                 bool reaches_network)
-    : commons_{code, version, reaches_network} {
-  if (!code.profile) return;
+Service::Service(const ServerOptions& options) : commons_{options} {
+  if (options.profile.path.empty()) return;
   commons_.profile =
-      std::make_unique<SuiteProfile>(fmt::format("Test suite ({})", name_of(code.costs)), profile_options);
+      std::make_unique<SuiteProfile>(fmt::format("Test suite ({})", name_of(options.code().costs)), options.profile);
 }
 
 Reply Service::handle(std::string_view method, std::string_view path, std::string body) try {

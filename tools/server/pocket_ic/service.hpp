@@ -12,9 +12,7 @@ namespace tally::server {
 /// Safe on any number of threads.
 class Service {
  public:
-  /// `code.profile` makes it keep one profile of all instances. The other settings are those of Commons.
-  explicit Service(const CodeOptions& code, std::uint32_t version = kDefaultVersion,
-                   const ProfileOptions& profile_options = {}, bool reaches_network = false);
+  explicit Service(const ServerOptions& options = {});
 
   Reply handle(std::string_view method, std::string_view path, std::string body);
   /// Takes the request of PocketIC's clients, and gives what they get under "Created". Throws Error.
@@ -22,8 +20,8 @@ class Service {
 
   /// Deletes every instance, and refuses what follows. Gives false if one could not be saved.
   bool stop();
-  /// It needs `code.profile`. Throws Error.
-  void save_profile(const std::string& path) const { commons_.profile->save(path); }
+  /// Null unless the options ask for one.
+  [[nodiscard]] SuiteProfile* profile() const { return commons_.profile.get(); }
   /// How many instances there have been, if none is left; otherwise 0.
   std::uint64_t deletions_if_empty();
   /// The activity on all its ports.

@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <mutex>
+#include <set>
+
 #include "tally/text.hpp"
 
 namespace tally::server {
@@ -14,6 +18,24 @@ Reply json_error(const HttpError& error) { return json_reply(to_text({{"message"
 
 void refuse_feature(std::string_view feature) {
   throw HttpError(400, fmt::format("tally-server does not offer {}", feature));
+}
+
+void warn_of_no_effect(const std::string& setting) {
+  constexpr std::size_t kMostWarnings = 100;
+  static std::mutex mutex;
+  static std::set<std::string> warned;
+  const std::lock_guard lock(mutex);
+  if (warned.size() < kMostWarnings && warned.insert(setting).second)
+    log("warning", fmt::format("the setting {} has no effect in tally-server", setting));
+}
+
+void warn_of_other_settings(const Json& object, std::initializer_list<std::string_view> heeded,
+                            std::string_view prefix) {
+  if (!object.is_object()) return;
+  for (const auto& [name, value] : object.items()) {
+    const bool is_set = !value.empty() && value != false;
+    if (is_set && std::ranges::count(heeded, name) == 0) warn_of_no_effect(fmt::format("{}{:.100}", prefix, name));
+  }
 }
 
 std::string rust_quoted(std::string_view text) {

@@ -19,13 +19,16 @@ using support::parse_json;
 using support::text_member;
 using support::to_text;
 
-/// The major version of PocketIC that the server follows unless it is told another.
-inline constexpr std::uint32_t kDefaultVersion = 13;
-
 Reply json_reply(std::string json, int status = 200);
 Reply json_error(const HttpError& error);
 
 [[noreturn]] void refuse_feature(std::string_view feature);
+/// Logs, once for each name, that a setting of a request changes nothing here.
+void warn_of_no_effect(const std::string& setting);
+/// Does that for each member of the object that is set, and is not among those that the server acts on.
+void warn_of_other_settings(const Json& object, std::initializer_list<std::string_view> heeded,
+                            std::string_view prefix = "");
+
 /// In quotes and on one line, as a text stands in PocketIC's messages, which Rust's `Debug` writes.
 std::string rust_quoted(std::string_view text);
 /// Throws Error with PocketIC's name for it, in the form `Name("text")`.

@@ -100,3 +100,33 @@ fn restore() {
     stable::stable_read(0, &mut bytes);
     COUNT.set(u64::from_le_bytes(bytes));
 }
+
+#[ic_cdk::update]
+fn instructions() -> u64 {
+    ic_cdk::api::performance_counter(0)
+}
+
+/// Makes an outcall of each kind that the newest crate builds, with the cycles that the crate computes for it.
+#[ic_cdk::update]
+async fn fetch_each_way(url: String) -> Vec<String> {
+    use newest_management::{FlexibleHttpRequest, FlexibleHttpRequestResult, HttpRequest};
+    let narrowed = HttpRequest::new(&url)
+        .with_expected_raw_response_bytes(4_000)
+        .with_expected_transformed_response_bytes(4_000);
+    let mut bodies = vec![];
+    for request in [
+        HttpRequest::new(&url),
+        HttpRequest::new(&url).non_replicated(),
+        narrowed,
+    ] {
+        bodies.push(request.send().await.unwrap().body);
+    }
+    match FlexibleHttpRequest::new(&url).send().await.unwrap() {
+        FlexibleHttpRequestResult::Ok(responses) => bodies.push(responses[0].body.clone()),
+        failure => panic!("{failure:?}"),
+    }
+    bodies
+        .into_iter()
+        .map(|body| String::from_utf8(body).unwrap())
+        .collect()
+}

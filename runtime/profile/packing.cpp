@@ -1,0 +1,230 @@
+// Taking a recording to another process, and adding it to the one there.
+#include <xxhash.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "runtime/code/program.hpp"
+#include "runtime/profile/recording.hpp"
+#include "runtime/storage/archive.hpp"
+
+namespace tally::profile {
+
+/// The fields that are packed. A packed recording is for the same release alone, so they may change freely.
+struct Recording::Packed {
+  static bool is_known(Frame::Kind value) { return value <= Frame::Kind::inlined; }
+  static bool is_known(Entry value) { return value <= Entry::transform; }
+  static bool is_known(TrapCause value) { return value <= TrapCause::host; }
+  static bool is_known(Costs value) { return value <= Costs::unit; }
+  static bool is_known(Engine value) { return value <= Engine::reference; }
+  static bool is_known(ErrorCode /*value*/) { return true; }
+
+  static void fields(auto& a, Recording& x) {
+    a(x.frames, x.programs, x.builds, x.canisters, x.stacks, x.events, x.traps, x.shares, x.messages,
+      x.trapped_messages, x.instructions, x.fees, x.burnt, x.has_joined_stacks, x.has_joined_calls, x.hidden_totals_,
+      x.paths_);
+  }
+  static void fields(auto& a, Frame& x) { runtime::all_fields(a, x, x.name, x.kind, x.program, x.canister, x.line); }
+  /// Its module is that of its first build.
+  static void fields(auto& a, Program& x) { a(x.canisters, x.function_frames); }
+  static void fields(auto& a, Build& x) {
+    runtime::all_fields(a, x, x.module, x.program, x.has_counts, x.interruptions);
+  }
+  static void fields(auto& a, CodeOptions& x) {
+    runtime::all_fields(a, x, x.engine, x.costs, x.profile, x.cache, x.lift_method_limits, x.compile_all,
+                        x.profile_lines);
+  }
+  static void fields(auto& a, Stack& x) {
+    a(x.parent, x.frame, x.build, x.function, x.call_offset, x.calls, x.instructions, x.heap_growth, x.stable_growth,
+      x.pages_accessed, x.pages_written, x.counts);
+  }
+  static void fields(auto& a, Count& x) { runtime::all_fields(a, x, x.probe, x.count); }
+  static void fields(auto& a, Share& x) { runtime::all_fields(a, x, x.stack, x.calls, x.instructions, x.counts); }
+  static void fields(auto& a, MethodPath& x) { runtime::all_fields(a, x, x.parent, x.frame, x.instructions); }
+  static void fields(auto& a, Event& x) {
+    a(x.source, x.call_context, x.call, x.entry, x.instructions, x.counter_0, x.counter_1, x.trapped, x.trap);
+  }
+  static void fields(auto& a, Trap& x) { runtime::all_fields(a, x, x.call, x.message, x.entry, x.times, x.report); }
+  static void fields(auto& a, TrapReport& x) {
+    runtime::all_fields(a, x, x.error, x.message, x.backtrace, x.call_chain, x.frames, x.cause);
+  }
+  static void fields(auto& a, CallStep& x) { runtime::all_fields(a, x, x.canister, x.method); }
+  static void fields(auto& a, TrapFrame& x) {
+    runtime::all_fields(a, x, x.name, x.function, x.offset, x.inlined, x.file, x.line, x.machinery);
+  }
+  static void fields(auto& a, CyclesBurnt& x) {
+    for (std::size_t cause = 0; cause < CyclesBurnt::kCauses; ++cause) a(x[static_cast<CyclesCause>(cause)]);
+  }
+
+  struct Writer : runtime::Encoder<Writer, Packed> {
+    using Encoder::put;
+    void put(const Module& module) {
+      const ByteView source = module.program()->source_bytes();
+      (*this)(Bytes(source.begin(), source.end()), module.options());
+    }
+  };
+
+  struct Reader : runtime::Decoder<Reader, Packed> {
+    using Decoder::get;
+    void get(std::optional<Module>& module) {
+      if (!next<bool>()) return;
+      const auto source = next<Bytes>();
+      module.emplace(source, next<CodeOptions>());
+    }
+  };
+};
+
+/// Adds another recording to this one. Each list has, for a position in the other, the position here.
+class Recording::Joining {
+ public:
+  Joining(Recording& own, const Recording& other) : own_(own), other_(other) {}
+
+  void run() {
+    for (const std::string& name : other_.canisters) canisters_.push_back(own_.canister_named(name));
+    add_builds();
+    add_frames();
+    add_stacks();
+    add_hidden_totals();
+    add_traps();
+    add_events();
+    own_.messages += other_.messages;
+    own_.trapped_messages += other_.trapped_messages;
+    own_.instructions += other_.instructions;
+    own_.fees = own_.fees && other_.fees ? std::optional(*own_.fees + *other_.fees) : std::nullopt;
+    if (other_.burnt) own_.add_cycles(*other_.burnt);
+    own_.has_joined_stacks |= other_.has_joined_stacks;
+    own_.has_joined_calls |= other_.has_joined_calls;
+  }
+
+ private:
+  void add_builds() {
+    programs_.resize(other_.programs.size());
+    for (const Build& theirs : other_.builds) {
+      builds_.push_back(own_.build_of(theirs.module));
+      Build& ours = own_.builds[builds_.back()];
+      programs_.at(theirs.program) = ours.program;
+      // Only a module that was compiled to count segments knows what the counts stand for.
+      if (theirs.has_counts && !ours.has_counts) ours.module = theirs.module;
+      ours.has_counts |= theirs.has_counts;
+      for (const auto& [place, times] : theirs.interruptions) ours.interruptions[place] += times;
+      for (const std::string& name : other_.programs[theirs.program].canisters)
+        own_.programs[ours.program].add_canister(name);
+    }
+  }
+
+  void add_frames() {
+    for (std::size_t i = 1; i < other_.frames.size(); ++i) {
+      const Frame& frame = other_.frames[i];
+      frames_.push_back(own_.frame(programs_.at(frame.program), frame.kind, frame.name));
+      if (frame.canister != kNone) own_.frames[frames_.back()].canister = canisters_.at(frame.canister);
+    }
+    for (std::size_t program = 0; program < programs_.size(); ++program) {
+      const std::vector<u32>& theirs = other_.programs[program].function_frames;
+      for (std::size_t function = 0; function < theirs.size(); ++function) {
+        if (theirs[function] != 0)
+          own_.programs[programs_[program]].function_frames.at(function) = frames_.at(theirs[function]);
+      }
+    }
+  }
+
+  /// The other recording has kept within the limits on stacks, so none is cut down here.
+  void add_stacks() {
+    for (std::size_t i = 1; i < other_.stacks.size(); ++i) {
+      const Stack& theirs = other_.stacks[i];
+      const bool is_code = other_.frames.at(theirs.frame).is_code();
+      stacks_.push_back(own_.stack_with({stacks_.at(theirs.parent), frames_.at(theirs.frame),
+                                         is_code ? builds_.at(theirs.build) : 0, theirs.function, theirs.call_offset}));
+      Stack& ours = own_.stacks[stacks_.back()];
+      ours.calls += theirs.calls;
+      ours.instructions += theirs.instructions;
+      ours.heap_growth += theirs.heap_growth;
+      ours.stable_growth += theirs.stable_growth;
+      ours.pages_accessed += theirs.pages_accessed;
+      ours.pages_written += theirs.pages_written;
+      auto next = ours.counts.begin();
+      for (const Count& count : theirs.counts) next = own_.add_count(ours.counts, next, count);
+    }
+  }
+
+  void add_hidden_totals() {
+    own_.hidden_totals_.resize(own_.frames.size());
+    for (std::size_t frame = 0; frame < other_.hidden_totals_.size(); ++frame)
+      own_.hidden_totals_[frames_.at(frame)] += other_.hidden_totals_[frame];
+    std::vector<u32> paths{0};
+    for (std::size_t i = 1; i < other_.paths_.size(); ++i) {
+      const MethodPath& path = other_.paths_[i];
+      paths.push_back(own_.extend_path(paths.at(path.parent), frames_.at(path.frame)));
+      own_.paths_[paths.back()].instructions += path.instructions;
+    }
+  }
+
+  void add_traps() {
+    for (Trap trap : other_.traps) {
+      trap.call = stacks_.at(trap.call);
+      trap.message += own_.messages;
+      traps_.push_back(own_.add_trap(trap.call, trap.message, trap.entry, trap.report, trap.times));
+    }
+  }
+
+  void add_events() {
+    // Each source numbers its calls for itself, so those of the other recording must stay apart from these.
+    u64 first_source = 0;
+    for (const Event& event : own_.events) first_source = std::max(first_source, event.source + 1);
+    for (std::size_t i = 0; i < other_.events.size() && own_.events.size() < kMaxEvents; ++i) {
+      Event& event = own_.events.emplace_back(other_.events[i]);
+      event.source += first_source;
+      event.call = stacks_.at(event.call);
+      if (event.trap != kNone) event.trap = traps_.at(event.trap);
+
+      std::vector<Share> shares = other_.shares.at(i);
+      u64 entries = 0;
+      for (Share& share : shares) {
+        share.stack = stacks_.at(share.stack);
+        entries += 1 + share.counts.size();
+      }
+      const bool has_room = own_.event_entries_ + entries <= kMaxEventEntries;
+      own_.event_entries_ += has_room ? entries : 0;
+      own_.shares.push_back(has_room ? std::move(shares) : std::vector<Share>());
+    }
+  }
+
+  Recording& own_;
+  const Recording& other_;
+  std::vector<u32> canisters_;
+  std::vector<u32> programs_;
+  std::vector<u32> builds_;
+  /// Both begin with the root.
+  std::vector<u32> frames_{0};
+  std::vector<u32> stacks_{0};
+  std::vector<u32> traps_;
+};
+
+namespace {
+
+/// It is seeded with the release, so that what another release has packed fails it.
+std::array<u8, sizeof(u64)> checksum_of_packed(ByteView bytes) {
+  constexpr std::string_view kRelease = TALLY_VERSION;
+  const u64 seed = XXH3_64bits(kRelease.data(), kRelease.size());
+  return std::bit_cast<std::array<u8, sizeof(u64)>>(XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed));
+}
+
+}  // namespace
+
+Bytes Recording::pack() const {
+  Packed::Writer writer;
+  writer(*this);
+  Bytes bytes = writer.take();
+  std::ranges::copy(checksum_of_packed(bytes), std::back_inserter(bytes));
+  return bytes;
+}
+
+void Recording::add_packed(ByteView packed) {
+  const ByteView body = packed.first(packed.size() - std::min(packed.size(), sizeof(u64)));
+  if (!std::ranges::equal(packed.subspan(body.size()), checksum_of_packed(body)))
+    throw Error("the packed profile is damaged, or is another release's");
+  Recording other("");
+  Packed::Reader().decode(body, other);
+  Joining(*this, other).run();
+}
+
+}  // namespace tally::profile
