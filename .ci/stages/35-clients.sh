@@ -4,7 +4,7 @@
 source "$(dirname "$0")/../common.sh"
 
 need_programs
-install_packages chromium
+install_packages chromium curl
 command -v go >/dev/null || install_packages golang-go
 npm ci --prefix tests/clients --ignore-scripts --loglevel error
 examples/build.sh tests/clients/subject tests/clients/site

@@ -185,6 +185,30 @@ class Lines(InFolder):
         self.assertEqual(sum(row["self"] for row in report["lines"]), report["instructions"])
 
 
+class SourceInPages(InFolder):
+    def page(self, module: Path, *flags: str | Path) -> str:
+        command = (TOP / "build/tally", "profile", module, "go", "-o", "page.html", *flags)
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
+        self.assertIn("did not reply", done.stderr)
+        return (self.folder / "page.html").read_text()
+
+    def test_a_module_that_was_built_in_the_project_shows_its_source(self) -> None:
+        self.assertIn("negative", self.page(self.compile_rust("arms", ARMS, "-g", "-O")))
+        text = """volatile int sink; // needle
+            __attribute__((export_name("canister_update go"))) void go(void) { sink = 1; }"""
+        self.assertIn("needle", self.page(self.compile_c("own", text)))
+
+    def test_a_file_that_a_module_merely_names_stays_out(self) -> None:
+        (self.folder / "private").mkdir()
+        (self.folder / "private/keys.c").write_text('const char *key = "hunter2";\n' * 3)
+        for name in ("private/keys.c", self.folder / "private/keys.c", "/proc/self/cwd/private/keys.c"):
+            text = f"""#line 1 "{name}"
+                volatile int sink; __attribute__((export_name("canister_update go"))) void go(void) {{ sink = 1; }}"""
+            module = self.compile_c("stranger", text)
+            self.assertNotIn("hunter2", self.page(module))
+            self.assertIn("hunter2", self.page(module, "--source-root", self.folder))
+
+
 class Coverage(InFolder):
     def coverage(self, *arguments: str | Path) -> dict[str, CoveredFile]:
         path = self.folder / "coverage.lcov"

@@ -191,6 +191,17 @@ std::string submit(httplib::Client& client, std::string_view body) {
   return call(canister, "go", "()");
 }
 
+TEST_CASE("the server says when a folder has older prices, and when the network may refuse a module") {
+  const Running server;
+  std::filesystem::copy(source_path("tests/tools/released/format-1/server-state"), server.path("state"));
+  submit(*server.client, fmt::format("(local {})", repeated(" i32", 10'000)));
+  const Json request{{"subnet_config_set", {{"application", {Json::object()}}}}, {"state_dir", server.path("state")}};
+  CHECK(server.client->Post("/instances", request.dump(), "application/json")->status == 200);
+  const std::string log = read_text(server.path("log"));
+  CHECK_HAS(log, "has 10,001 locals; the network may refuse more than 10,000");
+  CHECK_HAS(log, "is counted by ic-2025, with the fees of PocketIC 13");
+}
+
 TEST_CASE("the server answers and ends whether its standard error is closed or never read") {
   const Scratch scratch;
   const std::string pipe = scratch.path("pipe");
