@@ -83,7 +83,12 @@ test("tally runs the module that icp has built last", () => {
   for (const name of ["site", "subject"]) {
     copyFileSync(`build/canisters/${name}.wasm`, join(folder, "subject.wasm"));
     icp("build");
-    assert.equal(hash(), createHash("sha256").update(readFileSync(join(folder, "subject.wasm"))).digest("hex"));
+    assert.equal(
+      hash(),
+      createHash("sha256")
+        .update(readFileSync(join(folder, "subject.wasm")))
+        .digest("hex"),
+    );
   }
 });
 
