@@ -16,7 +16,7 @@ from typing import Any
 BUILD = Path("build")
 PORT_FILE = BUILD / "benchmark.port"
 QUICK = "--quick" in sys.argv
-FIRST_CANISTER = bytes.fromhex("ffffffffffe000000101")
+FIRST_CANISTER = bytes.fromhex("7fffffffffe000000101")
 
 
 def report(measure: str, value: float, unit: str = "x", **target: float) -> None:
@@ -93,7 +93,7 @@ def installation(module: bytes, argument: bytes = b"") -> bytes:
 
     script = f"""install echo benchmarks/server/echo.wat
         call echo echo (record {{ mode = variant {{ install }}; arg = {blob(argument)}; wasm_module = {blob(module)};
-            canister_id = principal "lxzze-o7777-77777-aaaaa-cai" }})"""
+            canister_id = principal "xp3jw-ot777-77777-aaaaa-cai" }})"""
     reply = json.loads(subprocess.check_output([BUILD / "tally", "run", "-", "--json"], input=script.encode()))
     return call_of(b"", "install_code", bytes.fromhex(reply["reply_hex"]))
 
