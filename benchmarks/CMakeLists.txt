@@ -17,10 +17,10 @@ function(tally_benchmark name)
 endfunction()
 
 tally_benchmark(charges USES runtime)
-tally_sees(charges_benchmark tools)
+tally_sees(charges_benchmark tools runtime/laboratory vm/support)
 target_sources(charges_benchmark PRIVATE ../tools/cli/lab/interval.cpp)
 tally_benchmark(runtime USES runtime abi vm)
-tally_benchmark(profile USES runtime)
+tally_benchmark(profile USES runtime vm)
 tally_benchmark(state USES runtime vm)
 
 add_executable(tally_peer peers/tally/main.cpp)

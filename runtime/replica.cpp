@@ -43,17 +43,17 @@ Ticket Replica::submit(Call&& call) {
   return Ticket{ticket};
 }
 
-void Replica::remove_home(const Principal& subnet) {
-  const Home& home = state_.topology().removable(subnet);
+void Replica::remove_subnet(const Principal& subnet) {
+  const HostSubnet& host_subnet = state_.topology().removable(subnet);
   std::vector<Canister*> hosted;
   for (const auto& [id, canister] : state_.canisters()) {
-    if (&canister->home == &home) hosted.push_back(canister.get());
+    if (&canister->host_subnet == &host_subnet) hosted.push_back(canister.get());
   }
   for (Canister* canister : hosted) {
     uninstall(state_, *canister, std::nullopt);
     state_.remove(*canister);
   }
-  state_.remove_home(home);
+  state_.remove_subnet(host_subnet);
 }
 
 Response Replica::query(const Call& call) {

@@ -31,7 +31,7 @@ class Replica {
   /// Queues a user's call, or answers it at once if it is refused.
   Ticket submit(Call&& call);
   Response query(const Call& call);
-  void remove_home(const Principal& subnet);
+  void remove_subnet(const Principal& subnet);
 
  private:
   World world_;

@@ -47,8 +47,9 @@ Hooks& Subnet::hooks() { return replica_->world().hooks; }
 Principal Subnet::create_canister(const CanisterOptions& options) try {
   const Replica::Driving driving(*replica_, false);
   runtime::SubnetState& state = replica_->state();
-  const runtime::Home* home = options.id ? state.topology().route(*options.id) : nullptr;
-  std::unique_ptr<Canister> draft = state.draft(home != nullptr ? *home : state.topology().first(), options.id);
+  const runtime::HostSubnet* host_subnet = options.id ? state.topology().route(*options.id) : nullptr;
+  std::unique_ptr<Canister> draft =
+      state.draft(host_subnet != nullptr ? *host_subnet : state.topology().first(), options.id);
   draft->settings.controllers = options.controllers;
   draft->settings.environment = runtime::checked_environment(options.environment);
   state.endow(*draft, options.cycles);
@@ -68,7 +69,7 @@ Response Subnet::install(const Principal& canister, const Module& module, const 
   Response response;
   try {
     runtime::InstallationBill bill(*target, options.sender);
-    runtime::install(replica_->driver(), bill, module.program(), options, {options.sender}, lineage);
+    runtime::install(replica_->driver(), bill, runtime::Program::of(module), options, {options.sender}, lineage);
   } catch (const runtime::Refusal& refusal) {
     response.reject = refusal.reject;
   }
@@ -104,7 +105,7 @@ std::optional<CanisterInfo> Subnet::find_canister(const Principal& canister) con
   info.created_at = found->history.creation_time();
   if (found->execution_state) {
     info.installed_at = found->history.installation_time();
-    info.module = Module(found->execution_state->program);
+    info.module = runtime::Program::as_module(found->execution_state->program);
     info.heap_bytes = found->execution_state->heap_bytes();
     info.stable_bytes = found->execution_state->stable.size();
   }
@@ -161,18 +162,18 @@ CyclesBurnt Subnet::cycles_burnt() const { return replica_->state().audit().burn
 
 void Subnet::add_range(IdRange range) {
   const Replica::Driving driving(*replica_, false);
-  replica_->state().add_home(std::move(range));
+  replica_->state().add_subnet(std::move(range));
 }
 
 void Subnet::remove_range(const Principal& subnet) {
   const Replica::Driving driving(*replica_, false);
-  replica_->remove_home(subnet);
+  replica_->remove_subnet(subnet);
 }
 
 SubnetMetrics Subnet::metrics(const Principal& subnet) const {
-  const runtime::Home* home = replica_->state().topology().find(subnet);
-  if (home == nullptr) throw Error(fmt::format("there is no subnet {}", subnet.text()));
-  return replica_->state().metrics(*home);
+  const runtime::HostSubnet* host_subnet = replica_->state().topology().find(subnet);
+  if (host_subnet == nullptr) throw Error(fmt::format("there is no subnet {}", subnet.text()));
+  return replica_->state().metrics(*host_subnet);
 }
 
 Response Subnet::update(Call call) {
@@ -284,12 +285,14 @@ Snapshot Subnet::snapshot() const {
   return snapshot;
 }
 
-void Subnet::restore(const Snapshot& snapshot) { restore(snapshot, Module(std::shared_ptr<const runtime::Program>())); }
+void Subnet::restore(const Snapshot& snapshot) {
+  restore(snapshot, runtime::Program::as_module(std::shared_ptr<const runtime::Program>()));
+}
 
 void Subnet::restore(const Snapshot& snapshot, const Module& code) {
   const Replica::Driving driving(*replica_, false);
   if (!snapshot.saved_) throw Error("the snapshot is empty");
-  replica_->state().restore(*snapshot.saved_, code.program());
+  replica_->state().restore(*snapshot.saved_, runtime::Program::of(code));
 }
 
 Subnet::Totals Subnet::totals() const { return replica_->driver().totals(); }

@@ -6,10 +6,10 @@
 #include <chrono>
 
 #include "jit/jit.hpp"
-#include "runtime/code/demangle.hpp"
 #include "runtime/code/engines.hpp"
+#include "runtime/debug/demangle.hpp"
+#include "vm/body/instrument.hpp"
 #include "vm/exec/execution.hpp"
-#include "vm/module/instrument.hpp"
 #include "vm/module/source.hpp"
 
 namespace tally::workbench {

@@ -14,12 +14,10 @@
 namespace tally::candid {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-
 /// Columns count characters, not bytes. A line ends with LF, CRLF or CR.
 std::string place_of(std::string_view name, std::string_view text, std::size_t offset) {
   std::string_view before = text.substr(0, offset);
-  if (before.starts_with(kByteOrderMark)) before.remove_prefix(kByteOrderMark.size());
+  before = vm::without_byte_order_mark(before);
   std::size_t line = 1;
   std::size_t column = 1;
   for (std::size_t i = 0; i < before.size(); ++i) {
@@ -50,7 +48,7 @@ Lexer::Lexer(Source source) : source_(source) {
   if (source.text.starts_with("\xff\xfe") || source.text.starts_with("\xfe\xff")) {
     source.fail(0, "the text is UTF-16; save it as UTF-8");
   }
-  if (source.text.starts_with(kByteOrderMark)) offset_ = kByteOrderMark.size();
+  offset_ = source.text.size() - vm::without_byte_order_mark(source.text).size();
   current_ = scan();
 }
 

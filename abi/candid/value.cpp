@@ -8,7 +8,7 @@
 #include "abi/candid/numbers.hpp"
 #include "abi/candid/parts.hpp"
 #include "abi/candid/spelling.hpp"
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::candid {
 namespace {

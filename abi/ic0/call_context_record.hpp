@@ -90,23 +90,6 @@ class LogAccount {
   u64 capacity_ = 0;
 };
 
-/// What the System API asks of a subnet's ledger. These are not functions of Host, since a host that an embedder has
-/// wrapped around the real one could not know to pass them on.
-class Funds {
- public:
-  /// The part of the balance that the canister may not spend.
-  virtual Cycles freezing_limit() = 0;
-  /// Says that the canister is about to spend this much, so that the subnet can top it up first.
-  virtual void prepare_to_spend(Cycles amount) = 0;
-  /// One of the memories has grown. Throws HostTrap if the balance, less `promised`, cannot carry that.
-  virtual void check_growth(u64 bytes, Cycles promised) = 0;
-  /// Adds up to `most` new cycles to the balance, and gives how many. Empty if this canister may not mint.
-  virtual std::optional<Cycles> mint(Cycles most) = 0;
-
- protected:
-  ~Funds() = default;
-};
-
 /// The state of the running execution, as the System API sees it. The call context that lasts across awaits is
 /// runtime::CallContext. One record serves one execution after another, so that its buffers are allocated once.
 struct CallContextRecord {
@@ -115,8 +98,6 @@ struct CallContextRecord {
   u64 earlier_instructions = 0;
 
   Host* host = nullptr;
-  /// Null without a subnet, where nothing freezes.
-  Funds* funds = nullptr;
   const Tariff* tariff = nullptr;
   StableMemory* stable = nullptr;
   Mode mode = kUpdate;

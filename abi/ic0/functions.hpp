@@ -118,7 +118,7 @@ class Functions : public Guest {
   void msg_cycles_accept128(Cycles most, Word destination) { store(destination, host().accept_cycles(most)); }
   void cycles_burn128(Cycles most, Word destination) { store(destination, host().burn_cycles(spendable(most))); }
   void mint_cycles128(Cycles most, Word destination) {
-    const std::optional<Cycles> minted = context().funds != nullptr ? context().funds->mint(most) : std::nullopt;
+    const std::optional<Cycles> minted = host().mint_cycles(most);
     if (!minted) violate("only the cycles minting canister can mint cycles");
     store(destination, *minted);
   }
@@ -218,13 +218,13 @@ class Functions : public Guest {
   }
   Cycles liquid_balance() {
     const Cycles total = balance();
-    return total - std::min(total, context().funds != nullptr ? context().funds->freezing_limit() : 0);
+    return total - std::min(total, host().freezing_limit());
   }
 
   /// How much of `most` the canister can spend without falling below its freezing limit.
   Cycles spendable(Cycles most) {
     const Cycles promised = context().promised_cycles();
-    if (context().funds != nullptr) context().funds->prepare_to_spend(promised + std::min(most, ~promised));
+    host().prepare_to_spend(promised + std::min(most, ~promised));
     return std::min(most, liquid_balance());
   }
 

@@ -7,8 +7,8 @@
 
 #include "abi/ic0/outcall_usage.hpp"
 #include "abi/limits.hpp"
-#include "tally/text.hpp"
-#include "vm/metering/call_tree.hpp"
+#include "vm/exec/call_tree.hpp"
+#include "vm/support/text.hpp"
 #include "vm/support/utf8.hpp"
 
 namespace tally::abi {
@@ -27,8 +27,7 @@ constexpr std::string_view kCalledTrap = "Canister called `ic0.trap` with messag
 
 /// Only an execution that begins a call context is held to the freezing limit. Throws HostTrap.
 void check_growth(CallContextRecord& record, u64 bytes) {
-  if (record.funds != nullptr && (record.mode & (kUpdate | kSystemTask)) != 0)
-    record.funds->check_growth(bytes, record.promised_cycles());
+  if ((record.mode & (kUpdate | kSystemTask)) != 0) record.host->check_growth(bytes, record.promised_cycles());
 }
 
 std::string_view name_of(Mode mode) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "abi/ic0/call_context_record.hpp"
-#include "vm/state/instance.hpp"
+#include "vm/exec/instance.hpp"
 
 namespace tally::abi {
 

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "benchmarks/support/measure.hpp"
+#include "runtime/laboratory/laboratory.hpp"
 #include "tally/workbench.hpp"
 #include "tools/cli/lab/interval.hpp"
 #include "tools/cli/lab/stopwatch.hpp"
@@ -94,7 +95,7 @@ void run_trial(int block_size, int rounds, std::mt19937& random, Samples& sample
   Subnet subnet;
   std::array<Principal, kModes.size()> canisters;
   for (const std::size_t i : order)
-    canisters[i] = subnet.deploy(workbench::recompile(module, Engine::jit, kModes[i].metering));
+    canisters[i] = subnet.deploy(runtime::recompile(module, Engine::jit, kModes[i].metering));
 
   Samples turns;
   // Round 0 warms up.

@@ -4,8 +4,8 @@
 #include "abi/ic0/table.hpp"
 #include "benchmarks/support/measure.hpp"
 #include "runtime/execution/canister_host.hpp"
-#include "tally/file.hpp"
 #include "vm/module/source.hpp"
+#include "vm/support/file.hpp"
 
 namespace tally::benchmark {
 namespace {
@@ -116,7 +116,8 @@ InterfaceCost interface_cost(const std::string& path, const SetUp& set_up, std::
   const std::array<abi::SystemApi, 2> apis{abi::system_api(), abi::kSystemApi<runtime::CanisterHost>};
   for (std::size_t i = 0; i < apis.size(); ++i) {
     const auto load = [&binary, api = apis[i]] {
-      return Module(std::make_shared<const runtime::Program>(binary, runtime::Source{}, CodeOptions{}, api));
+      return runtime::Program::as_module(
+          std::make_shared<const runtime::Program>(binary, runtime::Source{}, CodeOptions{}, api));
     };
     cached.emplace_back([&subnet = subnets[i], call = set_up(subnets[i], load())] { replied(subnet.update(call)); });
     uncached.emplace_back([&set_up, load] {

@@ -8,9 +8,9 @@
 #include <filesystem>
 
 #include "benchmarks/support/measure.hpp"
-#include "tally/file.hpp"
 #include "tally/state_folder.hpp"
 #include "vm/module/text_format.hpp"
+#include "vm/support/file.hpp"
 
 namespace tally::benchmark {
 namespace {

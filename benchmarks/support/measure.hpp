@@ -12,7 +12,7 @@
 
 #include "tally/candid.hpp"
 #include "tally/subnet.hpp"
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::benchmark {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "vm/module/body.hpp"
+#include "vm/body/body.hpp"
 
 namespace tally::jit {
 

@@ -205,13 +205,13 @@ class Planner {
     if (!optimisations_.has(Optimisation::rare_arms) || rare_block_ != 0) return Arm::neither;
     const bool has_else = block.else_at != 0;
     const u32 middle = has_else ? block.else_at : block.end;
-    const Burden first = summaries_.burden_of(source.body, block.start + 1, middle);
-    const Burden second = summaries_.burden_of(source.body, middle, block.end);
+    const CertainEffect first = summaries_.certain_effect_of(source.body, block.start + 1, middle);
+    const CertainEffect second = summaries_.certain_effect_of(source.body, middle, block.end);
     if (first == second) return Arm::neither;
     // A small function that calls in only one arm is, as a rule, a fast path with a fallback.
     const u32 length = first > second ? middle - block.start : block.end - middle;
     const bool is_fallback = source.depth != 0 || (has_else && length <= kLongestRareCall);
-    if (std::max(first, second) != Burden::traps && !is_fallback) return Arm::neither;
+    if (std::max(first, second) != CertainEffect::traps && !is_fallback) return Arm::neither;
     return first > second ? Arm::first : Arm::second;
   }
 
@@ -272,7 +272,7 @@ class Planner {
 
     const vm::Body& body = callee->body;
     u32 largest = loops_ == 0 ? kLargestCalleeOutsideLoops : Summaries::kLargestInlined;
-    if (summaries_.burden_of(*callee) != Burden::none) largest = kLargestCallingCallee;
+    if (summaries_.certain_effect_of(*callee) != CertainEffect::none) largest = kLargestCallingCallee;
     const Activation& caller = plan_.activations[source.activation];
     // A callee's operands may have slots in its callers' frames.
     const bool fits =

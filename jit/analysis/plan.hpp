@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "jit/analysis/optimisations.hpp"
 #include "jit/analysis/summaries.hpp"
-#include "jit/optimisations.hpp"
 
 namespace tally::jit {
 

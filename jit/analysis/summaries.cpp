@@ -52,11 +52,11 @@ Summaries::Small* Summaries::find(u32 function) {
 }
 
 /// Follows the code as far as it is sure to run. It steps over each `if`, so all arms together take linear time.
-Burden Summaries::burden_of(const vm::Body& body, u32 first, u32 end, u32 depth) {
-  Burden burden = Burden::none;
+CertainEffect Summaries::certain_effect_of(const vm::Body& body, u32 first, u32 end, u32 depth) {
+  CertainEffect effect = CertainEffect::none;
   for (u32 at = first; at < end; ++at) {
     const vm::Instr& instr = body.code[at];
-    if (instr.op == Op::unreachable) return Burden::traps;
+    if (instr.op == Op::unreachable) return CertainEffect::traps;
     if (is_branch(instr.op)) break;
     if (instr.op == Op::if_) {
       const vm::Block& block = body.blocks[instr.index];
@@ -69,16 +69,17 @@ Burden Summaries::burden_of(const vm::Body& body, u32 first, u32 end, u32 depth)
       Small* callee = instr.op == Op::call && depth != 0 ? find(instr.index) : nullptr;
       const bool is_simple = callee != nullptr && callee->is_inlinable &&
                              (callee->is_leaf || callee->body.code.size() <= kLargestLightCaller);
-      const bool is_light = is_simple && burden_of(*callee, depth - 1) == Burden::none;
-      if (!is_light) burden = Burden::calls;
+      const bool is_light = is_simple && certain_effect_of(*callee, depth - 1) == CertainEffect::none;
+      if (!is_light) effect = CertainEffect::calls;
     }
   }
-  return burden;
+  return effect;
 }
 
-Burden Summaries::burden_of(Small& function, u32 depth) {
-  if (!function.burden[depth]) function.burden[depth] = burden_of(function.body, 0, function.body.code.size(), depth);
-  return *function.burden[depth];
+CertainEffect Summaries::certain_effect_of(Small& function, u32 depth) {
+  if (!function.effect[depth])
+    function.effect[depth] = certain_effect_of(function.body, 0, function.body.code.size(), depth);
+  return *function.effect[depth];
 }
 
 bool Summaries::calls_keep_registers(const vm::Body& body, u32 depth) {

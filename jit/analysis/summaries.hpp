@@ -5,12 +5,12 @@
 #include <unordered_map>
 
 #include "jit/analysis/liveness.hpp"
-#include "vm/module/body.hpp"
+#include "vm/body/body.hpp"
 
 namespace tally::jit {
 
 /// What always happens in a stretch of code, from the cheapest to the dearest.
-enum class Burden : u8 { none, calls, traps };
+enum class CertainEffect : u8 { none, calls, traps };
 
 /// Every answer follows from the module alone. So two compilations of one function agree, whenever they take place.
 class Summaries {
@@ -31,7 +31,7 @@ class Summaries {
     bool is_inlinable = false;
     bool is_leaf = false;
     /// Answers that are known, by depth.
-    std::array<std::optional<Burden>, kDepth + 1> burden{};
+    std::array<std::optional<CertainEffect>, kDepth + 1> effect{};
     std::array<std::optional<bool>, kDepth + 1> keeps_registers{};
   };
 
@@ -42,10 +42,10 @@ class Summaries {
   /// Null for an import or a large function.
   Small* find(u32 function);
 
-  /// The burden of the instructions from `first` up to `end`. A call that would be inlined counts for what the callee
+  /// The effect of the instructions from `first` up to `end`. A call that would be inlined counts for what the callee
   /// does.
-  Burden burden_of(const vm::Body& body, u32 first, u32 end, u32 depth = kDepth);
-  Burden burden_of(Small& function, u32 depth = kDepth);
+  CertainEffect certain_effect_of(const vm::Body& body, u32 first, u32 end, u32 depth = kDepth);
+  CertainEffect certain_effect_of(Small& function, u32 depth = kDepth);
 
   /// Whether the function leaves kKeptRegs alone. It must then be compiled without them.
   bool keeps_registers(u32 function, u32 depth = kDepth);

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "jit/entry/perf_map.hpp"
-#include "vm/module/decode/validation.hpp"
+#include "vm/body/validation.hpp"
 
 namespace tally::jit {
 namespace {
@@ -56,8 +56,8 @@ struct Translation::Planning {
 };
 
 /// The compiler with its buffers, which are kept from one function to the next.
-struct Translation::Workshop {
-  Workshop(const vm::Module& module, const vm::CompileOptions& options, CodeSpace& space, const Stubs& stubs)
+struct Translation::CompilerPasses {
+  CompilerPasses(const vm::Module& module, const vm::CompileOptions& options, CodeSpace& space, const Stubs& stubs)
       : planning(module, options, false), compiler(module, options, assembler, space, stubs) {}
 
   Planning planning;
@@ -70,9 +70,9 @@ Translation::Translation(const vm::Module& module, const vm::CompileOptions& opt
       options_(options),
       space_((module.functions.size() + 1) * sizeof(FunctionRecord), module.bytes.size()),
       records_(reinterpret_cast<FunctionRecord*>(space_.base())),
-      workshop_(std::make_unique<Workshop>(module, options, space_, stubs_)) {
+      passes_(std::make_unique<CompilerPasses>(module, options, space_, stubs_)) {
   instructions_ = validate(module, options);
-  stubs_ = make_stubs(workshop_->assembler, space_, options);
+  stubs_ = make_stubs(passes_->assembler, space_, options);
   for (u32 index = 0; index <= module.functions.size(); ++index) {
     const bool is_foreign = index == module.functions.size();
     records_[index].code.fill(space_.at(is_foreign ? stubs_.of(Service::call_foreign) : stubs_.compile));
@@ -89,22 +89,22 @@ Translation::Translation(const vm::Module& module, const vm::CompileOptions& opt
 Translation::~Translation() = default;
 
 CompiledFunction Translation::compile(u32 function, Variant variant, std::vector<ListingNote>* notes) {
-  if (!workshop_) workshop_ = std::make_unique<Workshop>(module_, options_, space_, stubs_);
-  Workshop& workshop = *workshop_;
+  if (!passes_) passes_ = std::make_unique<CompilerPasses>(module_, options_, space_, stubs_);
+  CompilerPasses& workshop = *passes_;
   if (function < module_.imported_functions) return workshop.compiler.compile_import(function, variant);
   try {
     workshop.planning.make(function, variant);
     return workshop.compiler.compile(workshop.planning.plan, variant, notes);
   } catch (...) {
     // The compiler has stopped in the middle of something.
-    workshop_.reset();
+    passes_.reset();
     throw;
   }
 }
 
 /// Notes the function's calls that wait for their callees, and sends the calls that waited for it straight to its code.
 void Translation::link_calls(const CompiledFunction& function) {
-  for (const DirectCall& call : workshop_->compiler.direct_calls()) {
+  for (const DirectCall& call : passes_->compiler.direct_calls()) {
     if (!call.is_waiting) continue;
     const u64 callee = key_of(call.callee, {.tracking = function.variant.tracking});
     waiting_calls_[callee].push_back(function.placement.address_of(call.end));
@@ -136,7 +136,7 @@ const CompiledFunction& Translation::find_or_compile(u32 function, Variant varia
     std::atomic_ref(records_[function].code[static_cast<u8>(variant.tracking)]).store(code, std::memory_order_release);
   }
   table_bytes_ += sizeof compiled + std::span(compiled.sites).size_bytes() + std::span(compiled.points).size_bytes();
-  if (module_.functions[function].body.size() > kLargestBodyKept) workshop_.reset();
+  if (module_.functions[function].body.size() > kLargestBodyKept) passes_.reset();
   compile_seconds_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   if (wants_perf_map()) {
     std::string name = module_.function_name(function);
@@ -203,7 +203,7 @@ Translation::Annotated Translation::annotate(u32 function, Variant variant) {
   const std::lock_guard lock(mutex_);
   std::vector<ListingNote> notes;
   CompiledFunction compiled = compile(function, variant, &notes);
-  return {std::move(compiled), &workshop_->planning.plan, std::move(notes), workshop_->compiler.direct_calls()};
+  return {std::move(compiled), &passes_->planning.plan, std::move(notes), passes_->compiler.direct_calls()};
 }
 
 std::size_t Translation::size_in_bytes() const {

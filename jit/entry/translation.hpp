@@ -56,7 +56,7 @@ class Translation {
 
  private:
   struct Planning;
-  struct Workshop;
+  struct CompilerPasses;
   /// What a backtrace needs of a plan.
   struct BacktraceTables {
     std::vector<Activation> activations;
@@ -76,7 +76,7 @@ class Translation {
   Stubs stubs_;
 
   mutable std::mutex mutex_;
-  std::unique_ptr<Workshop> workshop_;
+  std::unique_ptr<CompilerPasses> passes_;
   /// In the order of their addresses. A function never moves or changes once it is here.
   std::deque<CompiledFunction> functions_;
   /// These two go by the function and the variant. The second has the ends of the calls that go to a thunk.

@@ -1,9 +1,9 @@
 // The places where a function's code may be left: calls, traps and accesses that can fault. Each gets a Site.
 #pragma once
 
-#include "jit/entry/compiled_function.hpp"
-#include "jit/entry/stubs.hpp"
 #include "jit/regalloc/frame.hpp"
+#include "jit/stubs/compiled_function.hpp"
+#include "jit/stubs/stubs.hpp"
 
 namespace tally::jit {
 

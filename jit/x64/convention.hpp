@@ -8,8 +8,8 @@
 #include <cstddef>
 
 #include "jit/x64/operand.hpp"
+#include "vm/exec/call_tree.hpp"
 #include "vm/exec/execution.hpp"
-#include "vm/metering/call_tree.hpp"
 
 namespace tally::jit {
 

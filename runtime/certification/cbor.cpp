@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "tally/text.hpp"
 #include "vm/module/writer.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::runtime {
 namespace {

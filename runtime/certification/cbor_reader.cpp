@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "runtime/certification/cbor.hpp"
-#include "tally/text.hpp"
 #include "vm/support/integers.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::runtime {
 namespace {

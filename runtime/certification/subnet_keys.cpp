@@ -5,14 +5,13 @@
 
 #include "runtime/crypto/bls/hash_to_curve.hpp"
 #include "runtime/crypto/ed25519.hpp"
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::runtime {
 namespace {
 
 /// What DER puts before each kind of key: the lengths, and the identifiers of the algorithm and the curve.
 constexpr std::string_view kBlsPrefix = "308182301d060d2b0601040182dc7c0503010201060c2b0601040182dc7c05030201036100";
-constexpr std::string_view kEd25519Prefix = "302a300506032b6570032100";
 
 /// Keys and signatures take a large part of a millisecond, and the same ones are wanted again and again: a query's
 /// certificate changes only with the time or the certified data.
@@ -63,7 +62,7 @@ Bytes SubnetKey::sign(ByteView message) const {
 
 NodeKey::NodeKey(const Principal& subnet)
     : secret_(ed25519::secret_of(sha256({bytes_of("tally node key"), subnet.bytes()}))),
-      public_key_(joined({from_hex(kEd25519Prefix), ed25519::public_key(secret_)})) {}
+      public_key_(ed25519::public_key_in_der(secret_)) {}
 
 Principal NodeKey::node() const { return self_authenticating(public_key_); }
 

@@ -11,7 +11,7 @@
 #include <set>
 #include <utility>
 
-#include "vm/module/body.hpp"
+#include "vm/body/body.hpp"
 
 namespace tally::runtime {
 namespace {

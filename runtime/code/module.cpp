@@ -6,9 +6,9 @@
 #include <fstream>
 
 #include "runtime/code/program.hpp"
-#include "tally/file.hpp"
 #include "vm/module/limits.hpp"
 #include "vm/module/source.hpp"
+#include "vm/support/file.hpp"
 
 namespace tally {
 namespace {

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <chrono>
 
-#include "abi/module_rules.hpp"
-#include "runtime/code/demangle.hpp"
+#include "abi/ic0/module_rules.hpp"
 #include "runtime/code/engines.hpp"
+#include "runtime/debug/demangle.hpp"
 #include "runtime/debug/source_map.hpp"
 #include "tally/record.hpp"
-#include "vm/module/decode/validation.hpp"
+#include "vm/body/validation.hpp"
 #include "vm/module/source.hpp"
 
 namespace tally::runtime {

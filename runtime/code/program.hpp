@@ -40,6 +40,9 @@ class Program {
   /// model keeps the name of the one that it was copied from.
   Program(ByteView given, Engine engine, const vm::CompileOptions& experiment, bool lift_method_limits = false);
 
+  static const std::shared_ptr<const Program>& of(const Module& module) { return module.program_; }
+  static Module as_module(std::shared_ptr<const Program> program) { return Module(std::move(program)); }
+
   [[nodiscard]] const vm::Module& module() const { return code->module(); }
   /// Null if there is none.
   [[nodiscard]] const Export* find_method(std::string_view name) const {

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "vm/support/text.hpp"
+
 namespace tally::runtime::ed25519 {
 namespace {
 
@@ -46,6 +48,10 @@ Bytes public_key(const Number& secret) {
   if (!is_sodium_ready() || crypto_scalarmult_ed25519_base_noclamp(point.data(), little_endian(secret).data()) != 0)
     throw Error("libsodium cannot make an Ed25519 key");
   return point;
+}
+
+Bytes public_key_in_der(const Number& secret) {
+  return joined({from_hex("302a300506032b6570032100"), public_key(secret)});
 }
 
 Bytes sign(const Number& secret, ByteView message) {

@@ -12,6 +12,7 @@ Number secret_of(ByteView seed);
 
 /// 32 bytes.
 Bytes public_key(const Number& secret);
+Bytes public_key_in_der(const Number& secret);
 /// 64 bytes.
 Bytes sign(const Number& secret, ByteView message);
 bool verify(ByteView key, ByteView message, ByteView signature);

@@ -9,10 +9,10 @@
 #include <unordered_set>
 #include <utility>
 
-#include "runtime/code/demangle.hpp"
+#include "runtime/debug/demangle.hpp"
 #include "runtime/debug/libdw.hpp"
-#include "tally/text.hpp"
 #include "vm/module/source.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::runtime {
 namespace {

@@ -11,7 +11,7 @@
 
 #include "runtime/debug/budget.hpp"
 #include "runtime/debug/source_map.hpp"
-#include "vm/module/decode/reader.hpp"
+#include "vm/module/reader.hpp"
 
 namespace tally::runtime {
 

@@ -16,7 +16,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::runtime {
 namespace {

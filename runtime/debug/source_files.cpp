@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::runtime {
 namespace {

@@ -3,7 +3,7 @@
 #include <cassert>
 
 #include "runtime/certification/certifier.hpp"
-#include "runtime/limits.hpp"
+#include "runtime/state/limits.hpp"
 
 namespace tally::runtime {
 
@@ -64,7 +64,7 @@ void CanisterHost::check_growth(u64 bytes, Cycles promised) {
   throw HostTrap(failure.error, failure.message);
 }
 
-std::optional<Cycles> CanisterHost::mint(Cycles most) {
+std::optional<Cycles> CanisterHost::mint_cycles(Cycles most) {
   constexpr u64 kCyclesMintingCanister = 4;
   if (canister_->id != canister_id(kCyclesMintingCanister)) return std::nullopt;
   return account_to_change().mint(most);
@@ -93,7 +93,7 @@ bool CanisterHost::has_room_for(const OutgoingCall& call, u64 bytes) {
   const u64 memory = call.timeout_seconds ? bytes : std::max(bytes, abi::limits::kPayloadBytes);
   Footprint after = footprint();
   after.messages += memory;
-  const abi::Tariff& tariff = canister_->home.tariff;
+  const abi::Tariff& tariff = canister_->host_subnet.tariff;
   const bool wasm64 = state_->program->info.wasm64;
   const Cycles fee = tariff.call(bytes, wasm64);
   Account& account = account_to_change();
@@ -128,9 +128,9 @@ ByteView CanisterHost::root_key() { return SubnetKey::root().public_key(); }
 
 ByteView CanisterHost::certificate() {
   if (!has_certificate_ || !certificate_.empty()) return certificate_;
-  assert(std::ranges::count(subnets_, canister_->home.id(), &IdRange::subnet) != 0);
-  const IdRange& home = *std::ranges::find(subnets_, canister_->home.id(), &IdRange::subnet);
-  certificate_ = Certifier(subnets_).data_certificate(home, canister_->id, canister_->certified_data, time_);
+  assert(std::ranges::count(subnets_, canister_->host_subnet.id(), &IdRange::subnet) != 0);
+  const IdRange& host_subnet = *std::ranges::find(subnets_, canister_->host_subnet.id(), &IdRange::subnet);
+  certificate_ = Certifier(subnets_).data_certificate(host_subnet, canister_->id, canister_->certified_data, time_);
   return certificate_;
 }
 

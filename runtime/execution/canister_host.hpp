@@ -23,7 +23,7 @@ struct Effects {
   std::vector<std::string> prints;
 };
 
-class CanisterHost final : public Host, public abi::Funds {
+class CanisterHost final : public Host {
  public:
   /// The list of subnets must outlast the host.
   explicit CanisterHost(const std::vector<IdRange>& subnets) : subnets_(subnets) {}
@@ -68,7 +68,6 @@ class CanisterHost final : public Host, public abi::Funds {
   std::span<const EnvironmentVariable> environment() override { return canister_->settings.environment; }
   void set_certified_data(ByteView data) override { certified_data_.emplace(data.begin(), data.end()); }
   u64 set_timer(u64 time) override { return std::exchange(timer_, time); }
-  bool allow_stable_pages(u64 /*pages*/) override { return true; }
   void print(std::string_view text) override;
 
   ByteView subnet() override { return canister_->subnet.bytes(); }
@@ -79,7 +78,7 @@ class CanisterHost final : public Host, public abi::Funds {
   Cycles freezing_limit() override;
   void prepare_to_spend(Cycles amount) override { shortfall(*canister_, amount, footprint()); }
   void check_growth(u64 bytes, Cycles promised) override;
-  std::optional<Cycles> mint(Cycles most) override;
+  std::optional<Cycles> mint_cycles(Cycles most) override;
 
  private:
   /// The canister's footprint, with what this execution has grown and sent so far.

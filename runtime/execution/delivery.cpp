@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "runtime/execution/ingress.hpp"
-#include "runtime/limits.hpp"
+#include "runtime/state/limits.hpp"
 
 namespace tally::runtime {
 namespace {
@@ -61,7 +61,7 @@ bool Delivery::start(Parcel& parcel) {
 
 Cycles Delivery::prepay(u64 instructions) {
   Canister& canister = *job_.canister;
-  const Cycles prepayment = canister.home.tariff.prepayment(instructions, canister.is_wasm64());
+  const Cycles prepayment = canister.host_subnet.tariff.prepayment(instructions, canister.is_wasm64());
   if (const Cycles missing = shortfall(canister, prepayment); missing != 0) return missing;
   prepaid_ = canister.account.withdraw(prepayment);
   prepaid_instructions_ = instructions;
@@ -70,7 +70,7 @@ Cycles Delivery::prepay(u64 instructions) {
 
 void Delivery::settle(u64 instructions) {
   Canister& canister = *job_.canister;
-  const Cycles fee = canister.home.tariff.execution(instructions, prepaid_instructions_, canister.is_wasm64());
+  const Cycles fee = canister.host_subnet.tariff.execution(instructions, prepaid_instructions_, canister.is_wasm64());
   canister.account.settle(prepaid_, fee, CyclesCause::execution);
 }
 
@@ -106,7 +106,7 @@ bool Delivery::start_request() {
     return turn_away(failure_for(origin, std::move(*refusal)));
   }
   if (is_query) origin.deadline = 0;
-  const InstructionLimits& limits = canister.home.limits;
+  const InstructionLimits& limits = canister.host_subnet.limits;
   return open({.entry = method->kind,
                .function = method->function,
                .limit = is_query ? limits.query : limits.update,
@@ -126,8 +126,9 @@ bool Delivery::start_task() {
   if (!canister.can_run(entry) || prepay(abi::kPrepaidForUpdate) != 0) return true;
   if (entry == Entry::global_timer) canister.timer = 0;
   if (entry == Entry::on_low_wasm_memory) canister.low_memory_hook = LowMemoryHook::executed;
-  return open(
-      {.entry = entry, .function = *job_.state->program->system_entry(entry), .limit = canister.home.limits.update});
+  return open({.entry = entry,
+               .function = *job_.state->program->system_entry(entry),
+               .limit = canister.host_subnet.limits.update});
 }
 
 /// Opens a call context for a request or a task, and runs its first execution.
@@ -175,7 +176,8 @@ bool Delivery::start_response() {
   if (awaited_of_callee == 0 && canister.awaited_by_callee.size() > kKeptCallees)
     canister.awaited_by_callee.erase(awaited.callee);
   const u64 bytes = response.payload.priced_bytes();
-  canister.account.settle(awaited.prepaid.for_response, canister.home.tariff.transmission(bytes), CyclesCause::calls);
+  canister.account.settle(awaited.prepaid.for_response, canister.host_subnet.tariff.transmission(bytes),
+                          CyclesCause::calls);
   prepaid_ = std::move(awaited.prepaid.for_callback);
   prepaid_instructions_ = abi::kPrepaidForUpdate;
 
@@ -190,7 +192,7 @@ bool Delivery::start_response() {
   --job_.context->awaiting;
   cleanup_ = awaited.on_cleanup;
   // A callback leaves part of the limit to its cleanup, so that this can run even if the callback has used up its own.
-  const u64 limit = canister.home.limits.update;
+  const u64 limit = canister.host_subnet.limits.update;
   const u64 for_cleanup = cleanup_ ? static_cast<u64>(Cycles{limit} * limits::kCleanupPercent / 100) : 0;
   const bool is_reject = response.payload.reject.has_value();
   return execute({.entry = is_reject ? Entry::reject_callback : Entry::reply_callback,
@@ -217,7 +219,7 @@ bool Delivery::conclude() {
       job_.is_runaway = false;
       return execute({.entry = Entry::cleanup,
                       .callback = *cleanup_,
-                      .limit = job_.canister->home.limits.update - trapped_instructions_,
+                      .limit = job_.canister->host_subnet.limits.update - trapped_instructions_,
                       .earlier_instructions = job_.context->instructions});
     }
   }
@@ -236,7 +238,7 @@ void Delivery::report_fees() {
   const Canister& canister = *job_.canister;
   const std::vector<Report>& reports = parcel_->reports;
   const Cycles for_cleanup =
-      reports.size() > 1 ? canister.home.tariff.instructions(reports[1].instructions, canister.is_wasm64()) : 0;
+      reports.size() > 1 ? canister.host_subnet.tariff.instructions(reports[1].instructions, canister.is_wasm64()) : 0;
   if (reports.size() > 1 && reports[1].record) reports[1].record->cycles = for_cleanup;
   if (!reports[0].record) return;
   const Cycles fees = message_fees(canister) - fees_before_;
@@ -244,7 +246,7 @@ void Delivery::report_fees() {
   cycles = fees - std::min(fees, for_cleanup);
   const CallContext& context = *job_.context;
   if (parcel_->message->is_ingress())
-    cycles += ingress_fee(canister.home, canister.id, context.origin.caller, context.method, job_.input->bytes);
+    cycles += ingress_fee(canister.host_subnet, canister.id, context.origin.caller, context.method, job_.input->bytes);
 }
 
 [[gnu::flatten]] void Delivery::send(PerformedCall& performed) {

@@ -10,10 +10,9 @@ Progress Executor::progress() const {
 
 bool Executor::start(const Job& job, Launch launch) {
   job_ = job;
-  launch.echoes_prints = world_.options.echoed_prints || job.canister->home.is_system;
+  launch.echoes_prints = world_.options.echoed_prints || job.canister->host_subnet.is_system;
   launch.log_limit = static_cast<u64>(job.canister->settings.log_memory_limit);
-  launch.tariff = &job.canister->home.tariff;
-  launch.funds = &host_;
+  launch.tariff = &job.canister->host_subnet.tariff;
   launch.responded = job.context->answered;
   const bool has_certificate = !launch.replicated && job.context->origin.kind == Origin::Kind::user &&
                                (launch.entry == Entry::query || launch.entry == Entry::composite_query);

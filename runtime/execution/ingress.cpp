@@ -11,11 +11,11 @@ std::optional<Reject> inspect(Driver& driver, Canister& canister, const Message&
   const std::optional<u32> function = state.program->system_entry(Entry::inspect_message);
   if (!function) return std::nullopt;
   CallContext context{.origin = request.origin, .method = request.method};
-  Executor& executor =
-      driver.run({&canister, &state, &context, &request.payload}, {.entry = Entry::inspect_message,
-                                                                   .replicated = false,
-                                                                   .function = *function,
-                                                                   .limit = canister.home.limits.inspect_message});
+  Executor& executor = driver.run({&canister, &state, &context, &request.payload},
+                                  {.entry = Entry::inspect_message,
+                                   .replicated = false,
+                                   .function = *function,
+                                   .limit = canister.host_subnet.limits.inspect_message});
   driver.finish(*request.lineage.root);
   if (executor.failure()) return canister.blame(*executor.failure());
   if (executor.effects().accepted) return std::nullopt;
@@ -37,15 +37,15 @@ Message request_of(Call&& call) {
   return request;
 }
 
-Cycles ingress_fee(const Home& home, const Principal& callee, const Principal& sender, std::string_view method,
-                   ByteView argument) {
+Cycles ingress_fee(const HostSubnet& host_subnet, const Principal& callee, const Principal& sender,
+                   std::string_view method, ByteView argument) {
   const u64 bytes = abi::envelope_bytes(callee, method, argument.size(), sender);
-  const u64 most = home.is_system ? abi::limits::kSystemSubnetIngressBytes : abi::limits::kPayloadBytes;
+  const u64 most = host_subnet.is_system ? abi::limits::kSystemSubnetIngressBytes : abi::limits::kPayloadBytes;
   if (bytes > most) {
     refuse(ErrorCode::canister_contract_violation,
            "Request is too large. Message byte size {} is larger than the max allowed {}.", bytes, most);
   }
-  return home.tariff.ingress(bytes);
+  return host_subnet.tariff.ingress(bytes);
 }
 
 void expect_funds(Canister& payer, Cycles fee, const Message& request) {
@@ -56,7 +56,7 @@ void expect_funds(Canister& payer, Cycles fee, const Message& request) {
 std::optional<Reject> admit(Driver& driver, const Message& request) try {
   Canister* canister = driver.subnet().find(request.to);
   if (canister == nullptr) return canister_not_found(request.to);
-  const Cycles fee = ingress_fee(canister->home, request);
+  const Cycles fee = ingress_fee(canister->host_subnet, request);
   expect_funds(*canister, fee, request);
   if (std::optional<Reject> refusal = canister->refusal()) return refusal;
   if (!canister->execution_state)

@@ -9,10 +9,10 @@ namespace tally::runtime {
 Message request_of(Call&& call);
 
 /// The fee for receiving a user's call. Throws Refusal if the call is too large for the subnet.
-Cycles ingress_fee(const Home& home, const Principal& callee, const Principal& sender, std::string_view method,
-                   ByteView argument);
-inline Cycles ingress_fee(const Home& home, const Message& request) {
-  return ingress_fee(home, request.to, request.origin.caller, request.method, request.payload.bytes);
+Cycles ingress_fee(const HostSubnet& host_subnet, const Principal& callee, const Principal& sender,
+                   std::string_view method, ByteView argument);
+inline Cycles ingress_fee(const HostSubnet& host_subnet, const Message& request) {
+  return ingress_fee(host_subnet, request.to, request.origin.caller, request.method, request.payload.bytes);
 }
 /// Throws Refusal unless the canister can pay that fee.
 void expect_funds(Canister& payer, Cycles fee, const Message& request);

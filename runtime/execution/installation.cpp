@@ -4,7 +4,7 @@
 
 #include <cassert>
 
-#include "abi/module_rules.hpp"
+#include "abi/ic0/module_rules.hpp"
 #include "runtime/state/billing.hpp"
 
 namespace tally::runtime {
@@ -40,7 +40,7 @@ class Installation {
         options_(options),
         lineage_(lineage),
         old_(options.mode == InstallMode::upgrade ? canister_.execution_state.get() : nullptr),
-        instructions_left_(canister_.home.limits.install) {}
+        instructions_left_(canister_.host_subnet.limits.install) {}
 
   void run(const std::shared_ptr<const Program>& program, const Author& author) {
     const u64 usage_before = footprint(canister_).usage;
@@ -143,7 +143,7 @@ class Installation {
 
 InstallationBill::InstallationBill(Canister& canister, const Principal& sender, u64 prepaid_instructions)
     : canister_(canister), prepaid_instructions_(prepaid_instructions) {
-  const Cycles prepayment = canister.home.tariff.prepayment(prepaid_instructions, false);
+  const Cycles prepayment = canister.host_subnet.tariff.prepayment(prepaid_instructions, false);
   if (const Cycles missing = shortfall(canister, prepayment); missing != 0) {
     refuse(ErrorCode::canister_out_of_cycles, "Canister installation failed with `{}`.",
            out_of_cycles(canister, missing, sender).message);
@@ -153,9 +153,9 @@ InstallationBill::InstallationBill(Canister& canister, const Principal& sender, 
 
 void InstallationBill::add_compilation(Driver& driver, const Program& program) {
   for (const std::string& warning : program.info.warnings) driver.world().warn(canister_.id, warning);
-  const bool is_new = driver.subnet().note_compilation(canister_.home, program.source.hash);
+  const bool is_new = driver.subnet().note_compilation(canister_.host_subnet, program.source.hash);
   const u64 price = is_new ? abi::work::kCompiledInstruction : abi::work::kRecompiledInstruction;
-  add(canister_.home.release.compilation_base + price * program.instructions);
+  add(canister_.host_subnet.release.compilation_base + price * program.instructions);
 }
 
 void InstallationBill::check_growth(u64 usage_before, const ExecutionState& next) const {

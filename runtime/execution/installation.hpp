@@ -26,7 +26,7 @@ class InstallationBill {
 
  private:
   [[nodiscard]] Cycles fee() const {
-    return canister_.home.tariff.execution(instructions_, prepaid_instructions_, false);
+    return canister_.host_subnet.tariff.execution(instructions_, prepaid_instructions_, false);
   }
 
   Canister& canister_;

@@ -7,7 +7,7 @@
 
 #include "runtime/execution/delivery.hpp"
 #include "runtime/execution/ingress.hpp"
-#include "runtime/limits.hpp"
+#include "runtime/state/limits.hpp"
 
 namespace tally::runtime {
 namespace {
@@ -36,7 +36,7 @@ class QueryGraph {
         .canister = subnet_.find(request.to), .caller = caller, .depth = caller != nullptr ? caller->depth + 1 : 1};
     std::optional<Reject> refusal = why_unreachable(request, node);
     if (refusal) return {.reject = refusal};
-    if (caller == nullptr) instructions_left_ = node.canister->home.limits.query;
+    if (caller == nullptr) instructions_left_ = node.canister->host_subnet.limits.query;
     const Program::Export* method = find_method(*node.canister, request.method, false, refusal);
     if (method == nullptr) return {.reject = refusal};
     ++subnet_.counters().call_contexts;
@@ -58,7 +58,7 @@ class QueryGraph {
  private:
   static std::optional<Reject> why_unreachable(const Message& request, const Node& node) {
     if (node.canister == nullptr) return canister_not_found(request.to);
-    if (node.caller != nullptr && &node.caller->canister->home != &node.canister->home) {
+    if (node.caller != nullptr && &node.caller->canister->host_subnet != &node.canister->host_subnet) {
       return Reject{ErrorCode::canister_not_found,
                     fmt::format("Canister {} not found on the subnet of the composite query", request.to.text())};
     }

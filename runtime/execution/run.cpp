@@ -64,7 +64,6 @@ void Run::prepare(ExecutionState& state, const Launch& launch) {
   record_.reply.clear();
   record_.log.clear(launch.log_limit);
   record_.tariff = launch.tariff;
-  record_.funds = launch.funds;
   record_.failure.reset();
   cause_ = TrapCause::canister;
   page_charges_ = 0;
@@ -208,7 +207,7 @@ void Run::finish() {
 void Run::fill_in(MessageRecord& message) {
   const Program& program = *state_->program;
   message.entry = launch_.entry;
-  message.module = Module(state_->program);
+  message.module = runtime::Program::as_module(state_->program);
   message.replicated = (record_.mode & abi::kReplicated) != 0;
   message.instructions = total_;
   message.call_context_instructions = launch_.earlier_instructions + total_;

@@ -7,8 +7,8 @@
 #include "abi/ic0/call_context_record.hpp"
 #include "runtime/state/execution_state.hpp"
 #include "tally/record.hpp"
+#include "vm/exec/call_tree.hpp"
 #include "vm/exec/execution.hpp"
-#include "vm/metering/call_tree.hpp"
 
 namespace tally::runtime {
 
@@ -31,7 +31,6 @@ struct Launch {
   bool is_query_callee = false;
   u64 log_limit = abi::limits::kLogBytes;
   const abi::Tariff* tariff = &abi::kApplicationTariff;
-  abi::Funds* funds = nullptr;
 };
 
 Reject memory_limit_exceeded(u64 limit, u64 heap_bytes);

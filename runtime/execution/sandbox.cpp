@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "abi/module_rules.hpp"
+#include "abi/ic0/module_rules.hpp"
 #include "runtime/execution/run.hpp"
 #include "tally/subnet.hpp"
 #include "vm/exec/thread.hpp"
@@ -10,7 +10,7 @@
 namespace tally {
 
 struct Sandbox::State {
-  explicit State(const Module& module) : execution_state(module.program()) {}
+  explicit State(const Module& module) : execution_state(runtime::Program::of(module)) {}
 
   runtime::ExecutionState execution_state;
   runtime::Run run;
@@ -19,7 +19,7 @@ struct Sandbox::State {
 
 Sandbox::Sandbox(const Module& module, Host& host) : state_(std::make_unique<State>(module)) {
   for (const Entry entry : {Entry::start, Entry::init}) {
-    if (!module.program()->system_entry(entry)) continue;
+    if (!runtime::Program::of(module)->system_entry(entry)) continue;
     const MessageRecord record = run({.entry = entry, .limit = InstructionLimits{}.install}, host);
     if (record.trap) throw Error(fmt::format("{} trapped: {}", record.method, record.trap->message));
   }

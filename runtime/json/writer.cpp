@@ -5,7 +5,7 @@
 #include <cassert>
 #include <limits>
 
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::json {
 

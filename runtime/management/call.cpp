@@ -18,19 +18,19 @@ Argument ManagementCall::argument() {
 Canister& ManagementCall::canister(std::string_view field) {
   const Principal id = argument()[field].principal();
   if (Canister* found = subnet().find(id)) return *found;
-  if (is_from_canister() && subnet().home_of(id) == nullptr) {
+  if (is_from_canister() && subnet().subnet_of(id) == nullptr) {
     refuse(ErrorCode::canister_not_found, "Unable to route management canister request {}: no subnet hosts canister {}",
            request_.method, id.text());
   }
   throw Refusal{canister_not_found(id)};
 }
 
-const Home& ManagementCall::own_home() const {
+const HostSubnet& ManagementCall::own_subnet() const {
   const std::shared_ptr<const UserDetails>& details = request_.origin.details;
   const Principal& place = details && details->effective_id ? *details->effective_id : caller();
-  const Home* home = subnet().topology().find(place);
-  if (home == nullptr) home = subnet().home_of(place);
-  return home != nullptr ? *home : subnet().topology().first();
+  const HostSubnet* host_subnet = subnet().topology().find(place);
+  if (host_subnet == nullptr) host_subnet = subnet().subnet_of(place);
+  return host_subnet != nullptr ? *host_subnet : subnet().topology().first();
 }
 
 Author ManagementCall::author() {
@@ -59,7 +59,7 @@ void ManagementCall::pay_for_work(Canister& canister, u64 instructions, u64 grow
     if (const Cycles missing = shortfall(canister, 0, after); missing != 0)
       throw Refusal{cannot_grow(uncovered, missing)};
   }
-  const Cycles fee = canister.home.tariff.instructions(instructions, false);
+  const Cycles fee = canister.host_subnet.tariff.instructions(instructions, false);
   if (const Cycles missing = fee != 0 ? shortfall(canister, fee, after) : 0; missing != 0)
     refuse(ErrorCode::canister_out_of_cycles, "{} failed with: `{}`", work,
            out_of_cycles(canister, missing, caller()).message);

@@ -22,7 +22,7 @@ class ManagementCall {
   /// The canister whose id the argument has in this field.
   Canister& canister(std::string_view field = "canister_id");
   /// The subnet of the canister that calls, or the one that a user has addressed.
-  [[nodiscard]] const Home& own_home() const;
+  [[nodiscard]] const HostSubnet& own_subnet() const;
   /// The caller, as a canister's history records it. It checks `sender_canister_version`.
   Author author();
   /// Checks that the caller has attached this fee.

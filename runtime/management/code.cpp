@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "runtime/limits.hpp"
 #include "runtime/management/replies.hpp"
-#include "tally/text.hpp"
+#include "runtime/state/limits.hpp"
 #include "vm/module/source.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::runtime::management {
 namespace {
@@ -54,7 +54,7 @@ Payload install_module(ManagementCall& call, Canister& canister, ModuleOf module
 const Canister& store_for(ManagementCall& call, const Canister& target) {
   const std::optional<Argument> named = call.argument().optional("store_canister");
   const Canister* store = named ? call.subnet().find(named->principal()) : &target;
-  if (store == nullptr || &store->home != &target.home) {
+  if (store == nullptr || &store->host_subnet != &target.host_subnet) {
     refuse(ErrorCode::canister_not_found,
            "InstallChunkedCode Error: Store canister {} was not found on subnet {} of target canister {}",
            named->principal().text(), target.subnet.text(), target.id.text());
@@ -70,7 +70,7 @@ std::shared_ptr<const Program> compile(ManagementCall& call, InstallationBill& b
   return load_program(source, call.driver().options().code);
 } catch (const Error& error) {
   const Canister& canister = bill.canister();
-  bill.add(canister.home.release.compilation_base + abi::work::kCompiledInstruction * source.size());
+  bill.add(canister.host_subnet.release.compilation_base + abi::work::kCompiledInstruction * source.size());
   throw Refusal{canister.blame(
       {ErrorCode::canister_invalid_wasm, fmt::format("Canister's Wasm module is not valid: {}", error.what())})};
 }

@@ -10,31 +10,31 @@ namespace {
 using candid::Value;
 
 /// PocketIC keeps the ids that it gives out apart from those that may be asked for.
-void check_as_pocket_ic(const SubnetState& subnet, const Home& home, const Principal& id) {
-  const Home* host = subnet.topology().route(id);
+void check_as_pocket_ic(const SubnetState& subnet, const HostSubnet& host_subnet, const Principal& id) {
+  const HostSubnet* host = subnet.topology().route(id);
   if (host != nullptr && host->gives_out(id)) {
     refuse(ErrorCode::invalid_management_payload,
            "The `specified_id` {} is invalid because it belongs to the canister allocation ranges of the test "
            "environment.",
            id.text());
   }
-  if (subnet.find(id) != nullptr || host == &home) return;
+  if (subnet.find(id) != nullptr || host == &host_subnet) return;
   refuse(ErrorCode::canister_not_hosted_by_subnet,
          "Unsuccessful validation of specified ID: Specified CanisterId {} is not hosted by subnet {}.", id.text(),
-         home.id().text());
+         host_subnet.id().text());
 }
 
-const Home& home_for(ManagementCall& call, const Principal& id) {
-  const Home* host = call.subnet().topology().route(id);
+const HostSubnet& subnet_for(ManagementCall& call, const Principal& id) {
+  const HostSubnet* host = call.subnet().topology().route(id);
   const std::shared_ptr<const UserDetails>& details = call.request().origin.details;
   const bool is_strict = call.driver().options().pocket_ic_version.has_value();
   const bool is_addressed = is_strict && (call.is_from_canister() || (details && details->effective_id));
-  const Home& home = host != nullptr && !is_addressed ? *host : call.own_home();
-  if (is_strict) check_as_pocket_ic(call.subnet(), home, id);
+  const HostSubnet& host_subnet = host != nullptr && !is_addressed ? *host : call.own_subnet();
+  if (is_strict) check_as_pocket_ic(call.subnet(), host_subnet, id);
   if (!canister_number(id))
     refuse(ErrorCode::canister_not_hosted_by_subnet, "Unsuccessful validation of specified ID: {} is no canister's id.",
            id.text());
-  return home;
+  return host_subnet;
 }
 
 /// Gives a draft its settings and adds it to the subnet. It must have its cycles already, since those decide which
@@ -56,15 +56,15 @@ Payload complete(ManagementCall& call, std::unique_ptr<Canister> draft) {
 
 Outcome create_canister(ManagementCall& call) {
   Purse& attached = call.request().cycles;
-  const Home& home = call.own_home();
-  const Cycles fee = home.tariff.creation();
+  const HostSubnet& host_subnet = call.own_subnet();
+  const Cycles fee = host_subnet.tariff.creation();
   if (attached.amount() < fee) {
     refuse(ErrorCode::insufficient_cycles_for_create_canister,
            "Creating a canister requires a fee of {} that is deducted from the canister's initial balance but only {} "
            "cycles were received with the create_canister request.",
            cycles_text(fee), cycles_text(attached.amount()));
   }
-  std::unique_ptr<Canister> draft = call.subnet().draft(home, std::nullopt);
+  std::unique_ptr<Canister> draft = call.subnet().draft(host_subnet, std::nullopt);
   // A draft that is dropped takes its account with it, so the caller then gets back all that it attached.
   const Purse before = attached;
   try {
@@ -80,8 +80,8 @@ Outcome create_canister(ManagementCall& call) {
 Outcome provisional_create_canister_with_cycles(ManagementCall& call) {
   const std::optional<Argument> amount = call.argument().optional("amount");
   const std::optional<Argument> id = call.argument().optional("specified_id");
-  std::unique_ptr<Canister> draft = id ? call.subnet().draft(home_for(call, id->principal()), id->principal())
-                                       : call.subnet().draft(call.own_home(), std::nullopt);
+  std::unique_ptr<Canister> draft = id ? call.subnet().draft(subnet_for(call, id->principal()), id->principal())
+                                       : call.subnet().draft(call.own_subnet(), std::nullopt);
   call.subnet().endow(*draft, amount ? amount->nat128() : CanisterOptions{}.cycles);
   return complete(call, std::move(draft));
 }

@@ -103,9 +103,9 @@ const Row& find_row(const Message& request, Way way) {
 
 void check_admin(const Row& row, ManagementCall& call) {
   if (row.who == kCanistersOrAdmins && call.is_from_canister()) return;
-  const Home& home = call.own_home();
-  if (home.is_admin(call.caller())) return;
-  if (!home.range.admins.empty())
+  const HostSubnet& host_subnet = call.own_subnet();
+  if (host_subnet.is_admin(call.caller())) return;
+  if (!host_subnet.range.admins.empty())
     refuse(ErrorCode::invalid_subnet_admin, "Only the subnet admins can call ic00 method {}", row.name);
   if (row.who == kAdmins)
     refuse(ErrorCode::canister_rejected_message, "{} is only available on subnets with subnet admins", row.name);
@@ -121,7 +121,7 @@ void check_caller(const Row& row, ManagementCall& call, bool is_submission) {
   const Principal& caller = call.caller();
   if (canister.is_controller(caller)) return;
   const Settings& settings = canister.settings;
-  const Home& home = canister.home;
+  const HostSubnet& host_subnet = canister.host_subnet;
   switch (row.who) {
     case kLogViewers:
       if (canister.allows(settings.log_visibility, caller)) return;
@@ -130,16 +130,18 @@ void check_caller(const Row& row, ManagementCall& call, bool is_submission) {
       if (canister.allows(settings.snapshot_visibility, caller)) return;
       refuse(ErrorCode::canister_rejected_message, "Caller {} is not allowed to call {}", caller.text(), row.name);
     case kStatusViewers:
-      if (caller == canister.id || home.is_admin(caller) || canister.allows(settings.status_visibility, caller)) return;
-      if (home.release.has_status_error)
+      if (caller == canister.id || host_subnet.is_admin(caller) || canister.allows(settings.status_visibility, caller))
+        return;
+      if (host_subnet.release.has_status_error)
         refuse(ErrorCode::canister_status_access_denied, "Caller {} is not allowed to read the canister status",
                caller.text());
       [[fallthrough]];
     case kControllersOrAdmins:
-      if (home.is_admin(caller)) return;
+      if (host_subnet.is_admin(caller)) return;
       management::refuse_stranger(canister, caller,
-                                  home.range.admins.empty() ? ErrorCode::canister_invalid_controller
-                                                            : ErrorCode::canister_invalid_controller_or_subnet_admin);
+                                  host_subnet.range.admins.empty()
+                                      ? ErrorCode::canister_invalid_controller
+                                      : ErrorCode::canister_invalid_controller_or_subnet_admin);
     default:
       if (row.who == kControllersOrItself && caller == canister.id) return;
       if (!is_submission) management::refuse_stranger(canister, caller);
@@ -161,7 +163,7 @@ management::Outcome run(Driver& driver, Message& request, Way way) try {
   check_caller(row, call, false);
   if (way != kFromUser || !pays_afterwards(request)) return row.run(call);
   Canister& payer = call.canister();
-  const auto pay = [&] { payer.account.charge(ingress_fee(payer.home, request), CyclesCause::ingress); };
+  const auto pay = [&] { payer.account.charge(ingress_fee(payer.host_subnet, request), CyclesCause::ingress); };
   try {
     management::Outcome outcome = row.run(call);
     pay();
@@ -189,7 +191,7 @@ std::optional<Reject> admit_to_management(Driver& driver, Message& request) try 
   // Even a call that needs nothing of it here is refused at once if it is not Candid.
   call.argument();
   Canister* payer = row.names_canister() ? &call.canister(row.target) : nullptr;
-  const Cycles fee = ingress_fee(payer != nullptr ? payer->home : call.own_home(), request);
+  const Cycles fee = ingress_fee(payer != nullptr ? payer->host_subnet : call.own_subnet(), request);
   if (pays_afterwards(request)) payer = nullptr;
   if (payer != nullptr) expect_funds(*payer, fee, request);
   check_caller(row, call, true);

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <cassert>
 
-#include "runtime/limits.hpp"
 #include "runtime/management/outcalls.hpp"
 #include "runtime/management/replies.hpp"
-#include "tally/text.hpp"
+#include "runtime/state/limits.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::runtime {
 namespace {
@@ -124,11 +124,11 @@ class Decision {
     call.lineage = outcall_.call.lineage;
     const Payload input = typed_reply(
         "transform_argument", Value::record({{"response", to_value(response)}, {"context", Value::blob(context)}}));
-    Executor& executor =
-        driver_.run({&canister, canister.execution_state.get(), &call, &input}, {.entry = Entry::transform,
-                                                                                 .replicated = false,
-                                                                                 .function = method->function,
-                                                                                 .limit = canister.home.limits.query});
+    Executor& executor = driver_.run({&canister, canister.execution_state.get(), &call, &input},
+                                     {.entry = Entry::transform,
+                                      .replicated = false,
+                                      .function = method->function,
+                                      .limit = canister.host_subnet.limits.query});
     usage.transform_instructions = driver_.finish(*call.lineage.root);
     if (executor.failure()) return {.reject = canister.blame(*executor.failure())};
     return executor.effects().answer.value_or(
@@ -194,10 +194,10 @@ class Decision {
 
   /// Charges a pay-as-you-go outcall for what it has used. Gives false if the attached cycles did not cover that.
   bool pay_for(const std::vector<Share>& shares, const Verdict& verdict) {
-    const Home* home = driver_.subnet().topology().find(request().subnet);
-    if (home == nullptr) return true;
-    Cycles fee = home->tariff.outcall_delivery(usage_of(outcall_), verdict.delivered, verdict.delivered_bytes);
-    for (const Share& share : shares) fee += home->tariff.outcall_node(share.usage);
+    const HostSubnet* host_subnet = driver_.subnet().topology().find(request().subnet);
+    if (host_subnet == nullptr) return true;
+    Cycles fee = host_subnet->tariff.outcall_delivery(usage_of(outcall_), verdict.delivered, verdict.delivered_bytes);
+    for (const Share& share : shares) fee += host_subnet->tariff.outcall_node(share.usage);
     Purse& attached = outcall_.call.cycles;
     const bool is_covered = attached.amount() >= fee;
     driver_.subnet().account_of(request().canister).charge(attached, fee, CyclesCause::outcalls);

@@ -2,9 +2,9 @@
 #include "runtime/management/outcalls.hpp"
 
 #include "abi/ic0/outcall_usage.hpp"
-#include "runtime/limits.hpp"
 #include "runtime/management/call.hpp"
 #include "runtime/state/billing.hpp"
+#include "runtime/state/limits.hpp"
 
 namespace tally::runtime {
 
@@ -72,8 +72,8 @@ Outcall read_outcall(ManagementCall& call) {
   Outcall outcall{.time = call.subnet().time()};
   HttpRequest& request = outcall.request;
   request.canister = call.caller();
-  request.subnet = call.own_home().id();
-  request.nodes = call.own_home().tariff.nodes;
+  request.subnet = call.own_subnet().id();
+  request.nodes = call.own_subnet().tariff.nodes;
   request.url = given["url"].text();
   request.method = read_method(given["method"]);
   for (const Argument& header : given["headers"].items())
@@ -120,7 +120,7 @@ Outcome begin(ManagementCall& call, Outcall outcall) {
     refuse(kRejected, "The requested HTTP method is only allowed for non-replicated requests.");
   if (subnet.outcalls().size() >= limits::kPendingOutcalls)
     refuse(kRejected, "max number ({}) of http requests in-flight reached.", limits::kPendingOutcalls);
-  const abi::Tariff& tariff = call.own_home().tariff;
+  const abi::Tariff& tariff = call.own_subnet().tariff;
   const abi::OutcallUsage usage = usage_of(outcall);
   const Cycles fee = request.is_pay_as_you_go
                          ? tariff.outcall_base(usage)
@@ -161,7 +161,7 @@ Outcome http_request(ManagementCall& call) {
 }
 
 Outcome flexible_http_request(ManagementCall& call) {
-  if (!offers_pay_as_you_go(call) && !call.own_home().tariff.is_free)
+  if (!offers_pay_as_you_go(call) && !call.own_subnet().tariff.is_free)
     refuse(ErrorCode::canister_contract_violation,
            "flexible_http_request needs beta features, or a subnet without fees");
   Outcall outcall = read_outcall(call);

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <ranges>
 
-#include "runtime/limits.hpp"
 #include "runtime/management/replies.hpp"
 #include "runtime/management/settings.hpp"
 #include "runtime/state/billing.hpp"
+#include "runtime/state/limits.hpp"
 
 namespace tally::runtime::management {
 namespace {
@@ -74,9 +74,9 @@ struct LogFilter {
   [[nodiscard]] bool passes(const LogRecord& record) const { return start <= record.*key && record.*key < end; }
 };
 
-const Home& named_subnet(ManagementCall& call) {
+const HostSubnet& named_subnet(ManagementCall& call) {
   const Principal id = call.argument()["subnet_id"].principal();
-  if (const Home* home = call.subnet().topology().find(id)) return *home;
+  if (const HostSubnet* host_subnet = call.subnet().topology().find(id)) return *host_subnet;
   refuse(ErrorCode::canister_not_found, "Unable to route management canister request {}: there is no subnet {}",
          call.request().method, id.text());
 }
@@ -148,7 +148,7 @@ Outcome canister_metadata(ManagementCall& call) {
     refuse(ErrorCode::canister_rejected_message,
            "The canister {} has no Wasm module and hence no metadata is available.", canister.id.text());
   }
-  const Metadata* section = Module(canister.execution_state->program).find_metadata(name);
+  const Metadata* section = runtime::Program::as_module(canister.execution_state->program).find_metadata(name);
   if (section == nullptr || (!section->is_public && !canister.is_controller(call.caller()))) {
     refuse(ErrorCode::canister_rejected_message, "The canister {} has no metadata section with the name {}.",
            canister.id.text(), name);
@@ -178,10 +178,10 @@ Outcome fetch_canister_logs(ManagementCall& call) {
 }
 
 Outcome list_canisters(ManagementCall& call) {
-  const Home& home = call.own_home();
+  const HostSubnet& host_subnet = call.own_subnet();
   std::vector<std::pair<Principal, Principal>> runs;
   for (const auto& [id, canister] : call.subnet().canisters()) {
-    if (&canister->home != &home) continue;
+    if (&canister->host_subnet != &host_subnet) continue;
     const std::optional<u64> last = runs.empty() ? std::nullopt : canister_number(runs.back().second);
     if (last && canister_id(*last + 1) == id) {
       runs.back().second = id;

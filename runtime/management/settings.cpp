@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "runtime/limits.hpp"
 #include "runtime/management/replies.hpp"
 #include "runtime/state/billing.hpp"
+#include "runtime/state/limits.hpp"
 
 namespace tally::runtime {
 namespace {
@@ -102,7 +102,7 @@ struct Taken {
 Taken taken_by_others(const SubnetState& subnet, const Canister& canister) {
   Taken taken;
   for (const auto& [id, other] : subnet.canisters()) {
-    if (other.get() == &canister || &other->home != &canister.home) continue;
+    if (other.get() == &canister || &other->host_subnet != &canister.host_subnet) continue;
     taken.compute += other->settings.compute_allocation;
     taken.bytes += std::max<Cycles>(other->settings.memory_allocation, footprint(*other).usage);
   }
@@ -140,7 +140,7 @@ Cycles check_allocations(const SubnetState& subnet, Canister& canister, const Se
   }
   const auto reservation_with = [&](Cycles allocation) {
     const Cycles bytes = std::min<Cycles>(others.bytes + std::max(allocation, usage), limits::kSubnetBytes);
-    return total_reservation(canister.home.tariff, static_cast<u64>(bytes));
+    return total_reservation(canister.host_subnet.tariff, static_cast<u64>(bytes));
   };
   const Cycles reservation = reservation_with(std::max(settings.memory_allocation, before.memory_allocation)) -
                              reservation_with(before.memory_allocation);
@@ -213,7 +213,7 @@ void change_settings(management::ManagementCall& call, Canister& canister, const
   Settings before = std::exchange(canister.settings, std::move(next));
   try {
     const Cycles reservation = check_allocations(call.subnet(), canister, before);
-    if (canister.settings.log_memory_limit != before.log_memory_limit && canister.home.release.has_log_store) {
+    if (canister.settings.log_memory_limit != before.log_memory_limit && canister.host_subnet.release.has_log_store) {
       const u64 growth = growth_beyond_allocation(canister, usage_before, footprint(canister).usage);
       if (const Cycles missing = growth != 0 ? shortfall(canister, 0) : 0; missing != 0)
         throw Refusal{cannot_grow(growth, missing)};

@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <bit>
 
-#include "runtime/limits.hpp"
 #include "runtime/management/code.hpp"
 #include "runtime/management/replies.hpp"
 #include "runtime/state/billing.hpp"
-#include "tally/text.hpp"
+#include "runtime/state/limits.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::runtime::management {
 namespace {
@@ -35,7 +35,7 @@ Snapshots::iterator named_snapshot(ManagementCall& call) {
 Canister& owner_of(ManagementCall& call, Canister& target, ByteView id) {
   if (id.size() <= kNumberBytes || id.size() > kNumberBytes + Principal::kMaxBytes) return target;
   Canister* owner = call.subnet().find(Principal::from_bytes(id.subspan(kNumberBytes)));
-  if (owner == nullptr || &owner->home != &target.home) return target;
+  if (owner == nullptr || &owner->host_subnet != &target.host_subnet) return target;
   if (owner->is_controller(call.caller())) return *owner;
   refuse(ErrorCode::canister_rejected_message,
          "Only a controller of the canister that snapshot {} belongs to can load it on canister {}. Sender: {}.",

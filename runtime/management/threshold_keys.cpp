@@ -3,14 +3,14 @@
 
 #include <algorithm>
 
+#include "runtime/crypto/bls/vetkd.hpp"
 #include "runtime/crypto/derivation.hpp"
 #include "runtime/crypto/ed25519.hpp"
 #include "runtime/crypto/secp256k1.hpp"
 #include "runtime/crypto/secp256r1.hpp"
-#include "runtime/crypto/vetkd.hpp"
-#include "runtime/limits.hpp"
 #include "runtime/management/call.hpp"
 #include "runtime/management/replies.hpp"
+#include "runtime/state/limits.hpp"
 
 namespace tally::runtime::management {
 namespace {
@@ -69,7 +69,7 @@ KeyId read_key_id(ManagementCall& call, Scheme scheme, Use use) {
       kAlgorithms, [&](const Algorithm& known) { return known.scheme == scheme && given.is(known.name); });
   if (algorithm == kAlgorithms.end()) given.fail("it is none that the method has");
   KeyId key{algorithm, key_id["name"].text()};
-  const abi::Tariff& tariff = call.own_home().tariff;
+  const abi::Tariff& tariff = call.own_subnet().tariff;
   if (key.exists(tariff)) return key;
   const bool is_secret = use == Use::secret;
   refuse(ErrorCode::canister_not_found,
@@ -104,9 +104,9 @@ VetKdKey derived_vetkd_key(ManagementCall& call, const KeyId& key, Use use) {
 
 /// Takes the fee for using the key. Call it after every check, since a refused request gets all of its cycles back.
 void pay_for(ManagementCall& call, const KeyId& key) {
-  const Home& home = call.own_home();
-  if (home.range.kind == SubnetKind::nns) return;
-  const Cycles fee = *home.tariff.signature(key.name);
+  const HostSubnet& host_subnet = call.own_subnet();
+  if (host_subnet.range.kind == SubnetKind::nns) return;
+  const Cycles fee = *host_subnet.tariff.signature(key.name);
   call.expect_attached(fee);
   call.subnet().account_of(call.caller()).charge(call.request().cycles, fee, CyclesCause::signatures);
 }

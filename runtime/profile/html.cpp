@@ -10,7 +10,7 @@
 #include "runtime/json/writer.hpp"
 #include "runtime/profile/totals.hpp"
 #include "runtime/profile/writers.hpp"
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::profile {
 namespace {

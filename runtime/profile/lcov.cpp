@@ -8,7 +8,7 @@
 #include "runtime/debug/own_source.hpp"
 #include "runtime/profile/locator.hpp"
 #include "runtime/profile/writers.hpp"
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::profile {
 namespace {

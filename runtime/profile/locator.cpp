@@ -5,13 +5,15 @@
 #include <algorithm>
 
 #include "runtime/code/program.hpp"
-#include "tally/text.hpp"
-#include "vm/metering/probes.hpp"
+#include "vm/body/probes.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::profile {
 namespace {
 
-const runtime::Program& program_of(const Recording::Build& build) { return *build.module.value().program(); }
+const runtime::Program& program_of(const Recording::Build& build) {
+  return *runtime::Program::of(build.module.value());
+}
 
 bool is_in_function(const vm::Module& module, u32 function, u32 offset) {
   const ByteView body = module.functions[function].body;

@@ -59,7 +59,7 @@ struct Recording::Packed {
   struct Writer : runtime::Encoder<Writer, Packed> {
     using Encoder::put;
     void put(const Module& module) {
-      const ByteView source = module.program()->source_bytes();
+      const ByteView source = runtime::Program::of(module)->source_bytes();
       (*this)(Bytes(source.begin(), source.end()), module.options());
     }
   };

@@ -7,7 +7,7 @@
 
 #include "runtime/profile/locator.hpp"
 #include "runtime/profile/writers.hpp"
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::profile {
 namespace {

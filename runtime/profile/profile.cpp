@@ -8,7 +8,7 @@
 
 #include "runtime/profile/recording.hpp"
 #include "runtime/profile/writers.hpp"
-#include "tally/file.hpp"
+#include "vm/support/file.hpp"
 
 namespace tally {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "vm/metering/call_tree.hpp"
+#include "vm/exec/call_tree.hpp"
 
 namespace tally::runtime {
 

@@ -7,7 +7,7 @@
 #include "runtime/code/program.hpp"
 #include "runtime/profile/record_detail.hpp"
 #include "runtime/profile/tree.hpp"
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::profile {
 namespace {
@@ -124,7 +124,7 @@ u32 Recording::function_frame(u32 program, u32 function) {
 
 u32 Recording::new_function_frame(u32 program, u32 function) {
   const Module& module = programs[program].module.value();
-  std::string name = module.program()->frame_name(function);
+  std::string name = runtime::Program::of(module)->frame_name(function);
   if (function == CallNode::kHeapPages || function == CallNode::kStablePages) {
     return frame(program, Frame::Kind::pages, std::move(name));
   }

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "runtime/code/program.hpp"
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::profile {
 namespace {
@@ -63,7 +63,7 @@ std::vector<std::string> never_ran(const Program& program) {
   if (!program.module) return names;
   for (u32 function = program.module->info().imports.size(); function < program.function_frames.size(); ++function) {
     if (program.function_frames[function] == 0)
-      names.push_back(printable(program.module->program()->frame_name(function)));
+      names.push_back(printable(runtime::Program::of(*program.module)->frame_name(function)));
   }
   std::ranges::sort(names);
   return names;

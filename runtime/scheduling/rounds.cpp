@@ -3,9 +3,9 @@
 #include <unordered_set>
 
 #include "runtime/execution/installation.hpp"
-#include "runtime/limits.hpp"
 #include "runtime/management/outcalls.hpp"
 #include "runtime/state/billing.hpp"
+#include "runtime/state/limits.hpp"
 
 namespace tally::runtime {
 namespace {

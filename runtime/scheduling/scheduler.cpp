@@ -13,7 +13,7 @@ namespace {
 std::optional<Reject> why_undeliverable(const SubnetState& subnet, const Parcel& parcel) {
   const Message& message = *parcel.message;
   if (parcel.canister == nullptr) {
-    if (message.origin.kind != Origin::Kind::canister || subnet.home_of(message.to) != nullptr)
+    if (message.origin.kind != Origin::Kind::canister || subnet.subnet_of(message.to) != nullptr)
       return canister_not_found(message.to);
     return Reject{ErrorCode::canister_not_found, fmt::format("No route to canister {}", message.to.text())};
   }

@@ -31,8 +31,8 @@ void Coverage::add(Feature feature) {
 
 Module with_feedback(const Module& module, Engine engine, std::shared_ptr<vm::Feedback> feedback) {
   const vm::CompileOptions options{.costs = module.options().costs, .feedback = std::move(feedback)};
-  return Module(std::make_shared<const Program>(module.program()->source_bytes(), engine, options,
-                                                module.options().lift_method_limits));
+  return runtime::Program::as_module(std::make_shared<const Program>(
+      runtime::Program::of(module)->source_bytes(), engine, options, module.options().lift_method_limits));
 }
 
 CountingCode::CountingCode(const Module& module)

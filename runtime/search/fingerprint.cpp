@@ -97,7 +97,7 @@ Fingerprint Stepper::fingerprint(std::string_view more) const {
   }
   std::ranges::sort(messages);
 
-  encoder(std::string(more), messages, common.time, common.counters.random_draws, common.outcalls, common.homes);
+  encoder(std::string(more), messages, common.time, common.counters.random_draws, common.outcalls, common.host_subnets);
   common.ingress.for_each_call([&](u64 /*ticket*/, const std::optional<Payload>& answer) { encoder(answer); });
   for (const auto& [id, canister] : state.canisters()) {
     canister->counts.settle(canister->call_contexts);

@@ -1,7 +1,7 @@
 #include "runtime/search/stepper.hpp"
 
-#include "runtime/limits.hpp"
 #include "runtime/replica.hpp"
+#include "runtime/state/limits.hpp"
 
 namespace tally::runtime {
 namespace {

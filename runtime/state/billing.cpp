@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "runtime/limits.hpp"
-#include "tally/text.hpp"
+#include "runtime/state/limits.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::runtime {
 namespace {
@@ -21,14 +21,14 @@ Cycles prorated(Cycles daily, u64 seconds) {
 }
 
 Cycles storage_per_day(const Canister& canister, Footprint footprint) {
-  const abi::Tariff& tariff = canister.home.tariff;
+  const abi::Tariff& tariff = canister.host_subnet.tariff;
   const u64 memory = std::max(footprint.usage, static_cast<u64>(canister.settings.memory_allocation));
   return tariff.storage(memory, kDay) + (memory != 0 ? tariff.existence(kDay) : 0) +
          tariff.storage(footprint.messages, kDay);
 }
 
 Cycles compute_per_day(const Canister& canister) {
-  return canister.home.tariff.compute(static_cast<u64>(canister.settings.compute_allocation), kDay);
+  return canister.host_subnet.tariff.compute(static_cast<u64>(canister.settings.compute_allocation), kDay);
 }
 
 bool top_up(Canister& canister) {
@@ -58,7 +58,7 @@ MemoryMetrics memory_metrics(const Canister& canister, const ExecutionState* sta
                         .chunk_store = canister.chunks.size() * limits::kChunkBytes};
   for (const auto& snapshot : canister.snapshots) metrics.snapshots += snapshot->bytes();
   const auto log_limit = static_cast<u64>(canister.settings.log_memory_limit);
-  if (canister.home.release.has_log_store && log_limit != 0) metrics.log_store = kLogStoreOverhead + log_limit;
+  if (canister.host_subnet.release.has_log_store && log_limit != 0) metrics.log_store = kLogStoreOverhead + log_limit;
   if (state == nullptr) return metrics;
   const Program& program = *state->program;
   metrics.wasm_memory = state->heap_bytes();

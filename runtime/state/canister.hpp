@@ -73,8 +73,8 @@ struct CanisterState {
 };
 
 struct Canister : CanisterState {
-  Canister(CanisterState state, const Home& host, const Warn& on_warning)
-      : CanisterState(std::move(state)), home(host), warn(on_warning) {}
+  Canister(CanisterState state, const HostSubnet& host, const Warn& on_warning)
+      : CanisterState(std::move(state)), host_subnet(host), warn(on_warning) {}
 
   [[nodiscard]] bool is_controller(const Principal& who) const;
   [[nodiscard]] bool allows(const Visibility& visibility, const Principal& who) const;
@@ -107,7 +107,7 @@ struct Canister : CanisterState {
   /// Sends what its latest change calls for: the low-memory hook, or the answers to `stop_canister`.
   void react(std::vector<Message>& sent, const std::shared_ptr<RootTotals>& root);
 
-  const Home& home;
+  const HostSubnet& host_subnet;
   const Warn& warn;
   /// Null while it is empty.
   std::unique_ptr<ExecutionState> execution_state;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/limits.hpp"
+#include "runtime/state/limits.hpp"
 
 namespace tally::runtime {
 

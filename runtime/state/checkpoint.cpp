@@ -62,10 +62,10 @@ std::shared_ptr<const Checkpoint> SubnetState::save() const {
 }
 
 void SubnetState::restore(const Checkpoint& saved, const std::shared_ptr<const Program>& code) {
-  const auto first_id = [](const auto& home) { return home.first; };
-  const auto has_home = [this](const auto& canister) { return topology_.find(canister.first.subnet) != nullptr; };
-  if (!std::ranges::equal(saved.common.homes, common_.homes, {}, first_id, first_id) ||
-      !std::ranges::all_of(saved.canisters, has_home))
+  const auto first_id = [](const auto& host_subnet) { return host_subnet.first; };
+  const auto has_subnet = [this](const auto& canister) { return topology_.find(canister.first.subnet) != nullptr; };
+  if (!std::ranges::equal(saved.common.host_subnets, common_.host_subnets, {}, first_id, first_id) ||
+      !std::ranges::all_of(saved.canisters, has_subnet))
     throw Error("the snapshot is of a subnet with other ranges of ids");
   if (saved.costs != options_.code.costs) {
     throw Error(fmt::format("the snapshot's instructions are counted by {}, and this subnet's by {}",

@@ -5,7 +5,7 @@
 
 #include "abi/stable_memory.hpp"
 #include "runtime/code/program.hpp"
-#include "vm/state/instance.hpp"
+#include "vm/exec/instance.hpp"
 
 namespace tally::runtime {
 

@@ -1,6 +1,6 @@
 #include "runtime/state/history.hpp"
 
-#include "runtime/limits.hpp"
+#include "runtime/state/limits.hpp"
 
 namespace tally::runtime {
 namespace {

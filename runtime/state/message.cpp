@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "abi/module_rules.hpp"
-#include "runtime/limits.hpp"
+#include "abi/ic0/module_rules.hpp"
+#include "runtime/state/limits.hpp"
 
 namespace tally::runtime {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "runtime/limits.hpp"
 #include "runtime/state/billing.hpp"
+#include "runtime/state/limits.hpp"
 
 namespace tally::runtime {
 namespace {
@@ -20,7 +20,7 @@ void address_to_management(Message& request) {
 SubnetState::SubnetState(SubnetOptions& options, Warn warn)
     : options_(options), warn_(std::move(warn)), topology_(options) {
   common_.time = options.time;
-  for (const IdRange& range : options.ranges) common_.homes[range.first].next_id = range.first;
+  for (const IdRange& range : options.ranges) common_.host_subnets[range.first].next_id = range.first;
 }
 
 void SubnetState::set_time(u64 time) {
@@ -28,27 +28,28 @@ void SubnetState::set_time(u64 time) {
   common_.time = time;
 }
 
-void SubnetState::add_home(IdRange range) {
-  const Home& home = topology_.add(std::move(range));
-  common_.homes[home.range.first].next_id = home.range.first;
+void SubnetState::add_subnet(IdRange range) {
+  const HostSubnet& host_subnet = topology_.add(std::move(range));
+  common_.host_subnets[host_subnet.range.first].next_id = host_subnet.range.first;
 }
 
-void SubnetState::remove_home(const Home& home) {
-  assert(std::ranges::none_of(canisters_, [&](const auto& entry) { return &entry.second->home == &home; }));
-  common_.homes.erase(home.range.first);
-  topology_.remove(home);
+void SubnetState::remove_subnet(const HostSubnet& host_subnet) {
+  assert(
+      std::ranges::none_of(canisters_, [&](const auto& entry) { return &entry.second->host_subnet == &host_subnet; }));
+  common_.host_subnets.erase(host_subnet.range.first);
+  topology_.remove(host_subnet);
 }
 
-const Home* SubnetState::home_of(const Principal& canister) const {
+const HostSubnet* SubnetState::subnet_of(const Principal& canister) const {
   const Canister* found = find(canister);
-  return found != nullptr ? &found->home : topology_.route(canister);
+  return found != nullptr ? &found->host_subnet : topology_.route(canister);
 }
 
-SubnetMetrics SubnetState::metrics(const Home& home) const {
-  PastUsage all = common_.homes.at(home.range.first).of_deleted;
+SubnetMetrics SubnetState::metrics(const HostSubnet& host_subnet) const {
+  PastUsage all = common_.host_subnets.at(host_subnet.range.first).of_deleted;
   SubnetMetrics metrics;
   for (const auto& [id, canister] : canisters()) {
-    if (&canister->home != &home) continue;
+    if (&canister->host_subnet != &host_subnet) continue;
     ++metrics.canisters;
     metrics.state_bytes += footprint(*canister).usage;
     all.usage += canister->usage;
@@ -68,22 +69,22 @@ void SubnetState::let_idle_sleep() {
   }
 }
 
-std::unique_ptr<Canister> SubnetState::draft(const Home& home, const std::optional<Principal>& id) const {
+std::unique_ptr<Canister> SubnetState::draft(const HostSubnet& host_subnet, const std::optional<Principal>& id) const {
   if (canisters_.size() >= limits::kCanisters)
     refuse(ErrorCode::max_number_of_canisters_reached, "The subnet has reached its limit of {} canisters",
            limits::kCanisters);
   if (id && (*id == Principal::management() || find(*id) != nullptr))
     refuse(ErrorCode::canister_already_installed, "Canister {} is already installed.", id->text());
-  auto canister = std::make_unique<Canister>(CanisterState(), home, warn_);
-  canister->subnet = home.id();
+  auto canister = std::make_unique<Canister>(CanisterState(), host_subnet, warn_);
+  canister->subnet = host_subnet.id();
   canister->rent_paid_until = time();
   if (id) {
     canister->id = *id;
     return canister;
   }
-  u64 number = common_.homes.at(home.range.first).next_id;
-  while (number <= home.range.last && find(canister_id(number)) != nullptr) ++number;
-  if (number > home.range.last) refuse(ErrorCode::subnet_oversubscribed, "The subnet has no canister id left");
+  u64 number = common_.host_subnets.at(host_subnet.range.first).next_id;
+  while (number <= host_subnet.range.last && find(canister_id(number)) != nullptr) ++number;
+  if (number > host_subnet.range.last) refuse(ErrorCode::subnet_oversubscribed, "The subnet has no canister id left");
   canister->id = canister_id(number);
   return canister;
 }
@@ -91,13 +92,13 @@ std::unique_ptr<Canister> SubnetState::draft(const Home& home, const std::option
 Canister& SubnetState::add(std::unique_ptr<Canister> canister, const Author& author,
                            const std::optional<Hash>& environment_hash) {
   record_change(*canister, author, Change::Creation{canister->settings.controllers, environment_hash});
-  u64& next_id = common_.homes.at(canister->home.range.first).next_id;
+  u64& next_id = common_.host_subnets.at(canister->host_subnet.range.first).next_id;
   std::unique_ptr<Canister>& place = canisters_[canister->id];
   assert(place == nullptr);
   place = std::move(canister);
   wake(*place);
   // An id is never given out twice, even if its canister is deleted.
-  while (next_id <= place->home.range.last && find(canister_id(next_id)) != nullptr) ++next_id;
+  while (next_id <= place->host_subnet.range.last && find(canister_id(next_id)) != nullptr) ++next_id;
   return *place;
 }
 
@@ -108,7 +109,7 @@ void SubnetState::remove(Canister& canister) {
     canister.account.lose(call.prepaid.for_callback);
   }
   canister.account.lose_all();
-  PastUsage& past = common_.homes.at(canister.home.range.first).of_deleted;
+  PastUsage& past = common_.host_subnets.at(canister.host_subnet.range.first).of_deleted;
   past.usage += canister.usage;
   past.burnt += canister.account.burnt().total();
   common_.closed_accounts.absorb(canister.account);
@@ -131,10 +132,10 @@ void SubnetState::record_change(Canister& canister, const Author& author, Change
 void SubnetState::delay_if_remote(Message& message) const {
   Origin& origin = message.origin;
   if (message.kind == Message::Kind::request && origin.kind == Origin::Kind::canister) {
-    const Home* from = home_of(origin.caller);
+    const HostSubnet* from = subnet_of(origin.caller);
     if (from != nullptr && from->range.kind == SubnetKind::nns && topology_.find(message.to) != nullptr)
       address_to_management(message);
-    origin.is_remote = message.is_for_management() || home_of(message.to) != from;
+    origin.is_remote = message.is_for_management() || subnet_of(message.to) != from;
   }
   if (!origin.is_remote || reaches_later_subnet(message)) return;
   const bool is_random = message.is_for_management() && message.method == "raw_rand";
@@ -150,8 +151,8 @@ bool SubnetState::reaches_later_subnet(const Message& message) const {
   const bool is_request = message.kind == Message::Kind::request;
   if (!is_request && call == caller->awaited_calls.end()) return false;
   const Principal& callee = is_request ? message.to : call->second.callee;
-  const Home* callees = callee != Principal::management() ? home_of(callee) : nullptr;
-  return callees != nullptr && is_request == (caller->home.id() < callees->id());
+  const HostSubnet* callees = callee != Principal::management() ? subnet_of(callee) : nullptr;
+  return callees != nullptr && is_request == (caller->host_subnet.id() < callees->id());
 }
 
 Account& SubnetState::account_of(const Principal& canister) {

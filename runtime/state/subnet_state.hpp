@@ -26,7 +26,7 @@ struct PastUsage {
 };
 
 /// What changes about one of the subnets.
-struct HomeState {
+struct HostSubnetState {
   u64 next_id = 0;
   /// The modules that it has compiled, which cost less to install again.
   std::set<Hash> compiled{};
@@ -50,7 +50,7 @@ struct CommonState {
   IngressHistory ingress;
   std::map<u64, Outcall> outcalls;
   /// By the first id of each.
-  std::map<u64, HomeState> homes;
+  std::map<u64, HostSubnetState> host_subnets;
   /// The totals of deleted canisters, and the cycles that were on their way to one.
   Account closed_accounts;
 };
@@ -81,15 +81,15 @@ class SubnetState {
   // Subnets.
 
   [[nodiscard]] const Topology& topology() const { return topology_; }
-  void add_home(IdRange range);
+  void add_subnet(IdRange range);
   /// The subnet must have no canister left.
-  void remove_home(const Home& home);
+  void remove_subnet(const HostSubnet& host_subnet);
   /// Where a canister lives, or would live; null if no subnet hosts its id.
-  [[nodiscard]] const Home* home_of(const Principal& canister) const;
-  [[nodiscard]] SubnetMetrics metrics(const Home& home) const;
+  [[nodiscard]] const HostSubnet* subnet_of(const Principal& canister) const;
+  [[nodiscard]] SubnetMetrics metrics(const HostSubnet& host_subnet) const;
   /// Gives whether the subnet compiles this module for the first time.
-  bool note_compilation(const Home& home, const Hash& module) {
-    return common_.homes[home.range.first].compiled.insert(module).second;
+  bool note_compilation(const HostSubnet& host_subnet, const Hash& module) {
+    return common_.host_subnets[host_subnet.range.first].compiled.insert(module).second;
   }
 
   // Canisters.
@@ -114,7 +114,8 @@ class SubnetState {
   void let_idle_sleep();
   /// An empty canister that has no cycles, and is not among the others yet. Without an id it has the subnet's next free
   /// one. Throws Refusal.
-  [[nodiscard]] std::unique_ptr<Canister> draft(const Home& home, const std::optional<Principal>& id) const;
+  [[nodiscard]] std::unique_ptr<Canister> draft(const HostSubnet& host_subnet,
+                                                const std::optional<Principal>& id) const;
   /// Adds a canister that `draft` made, and records its creation as the first change in its history.
   Canister& add(std::unique_ptr<Canister> canister, const Author& author, const std::optional<Hash>& environment_hash);
   /// The canister must have no call context. Its cycles are lost.

@@ -21,12 +21,12 @@ namespace {
 constexpr InstructionLimits kSystemLimits{
     .update = 50'000'000'000, .query = 50'000'000'000, .install = 1'000'000'000'000};
 
-struct Nature {
+struct KindTraits {
   u32 nodes;
   bool is_system;
 };
 
-Nature nature_of(SubnetKind kind) {
+KindTraits traits_of(SubnetKind kind) {
   switch (kind) {
     case SubnetKind::nns: return {40, true};
     case SubnetKind::ii: return {34, true};
@@ -62,9 +62,10 @@ Release release_of(std::optional<u32> pocket_ic_version) {
   return release;
 }
 
-bool holds_key(const Home& home, std::string_view key) {
-  const SubnetKind kind = home.range.kind;
-  if (key != abi::kKeyNames[0] && home.release.has_test_keys_subnet) return kind == SubnetKind::test_threshold_keys;
+bool holds_key(const HostSubnet& host_subnet, std::string_view key) {
+  const SubnetKind kind = host_subnet.range.kind;
+  if (key != abi::kKeyNames[0] && host_subnet.release.has_test_keys_subnet)
+    return kind == SubnetKind::test_threshold_keys;
   return kind == SubnetKind::ii || kind == SubnetKind::fiduciary;
 }
 
@@ -101,18 +102,18 @@ std::optional<u64> canister_number(const Principal& id) {
   return id == canister_id(number) ? std::optional(number) : std::nullopt;
 }
 
-bool Home::gives_out(const Principal& canister) const {
+bool HostSubnet::gives_out(const Principal& canister) const {
   return canister >= canister_id(range.first) && canister <= canister_id(range.last);
 }
 
-bool Home::hosts(const Principal& canister) const {
+bool HostSubnet::hosts(const Principal& canister) const {
   const auto holds = [&](const std::pair<u64, u64>& ids) {
     return canister >= canister_id(ids.first) && canister <= canister_id(ids.second);
   };
   return gives_out(canister) || std::ranges::any_of(range.more_ids, holds);
 }
 
-bool Home::is_admin(const Principal& who) const { return std::ranges::count(range.admins, who) != 0; }
+bool HostSubnet::is_admin(const Principal& who) const { return std::ranges::count(range.admins, who) != 0; }
 
 Topology::Topology(SubnetOptions& options) : options_(options) {
   for (IdRange& range : options.ranges) {
@@ -122,52 +123,53 @@ Topology::Topology(SubnetOptions& options) : options_(options) {
   place_keys();
 }
 
-const Home* Topology::find(const Principal& subnet) const {
-  const auto found = std::ranges::find(homes_, subnet, &Home::id);
-  return found != homes_.end() ? found->get() : nullptr;
+const HostSubnet* Topology::find(const Principal& subnet) const {
+  const auto found = std::ranges::find(host_subnets_, subnet, &HostSubnet::id);
+  return found != host_subnets_.end() ? found->get() : nullptr;
 }
 
-const Home* Topology::route(const Principal& canister) const {
-  const auto found = std::ranges::find_if(homes_, [&](const auto& home) { return home->hosts(canister); });
-  return found != homes_.end() ? found->get() : nullptr;
+const HostSubnet* Topology::route(const Principal& canister) const {
+  const auto found =
+      std::ranges::find_if(host_subnets_, [&](const auto& host_subnet) { return host_subnet->hosts(canister); });
+  return found != host_subnets_.end() ? found->get() : nullptr;
 }
 
-const Home& Topology::add(IdRange range) {
+const HostSubnet& Topology::add(IdRange range) {
   fill_in_subnet_id(range);
-  for (const auto& home : homes_) {
-    if (home->id() == range.subnet || overlap(home->range, range))
-      throw Error(fmt::format("the subnet {} has that id, or some of those canister ids", home->id().text()));
+  for (const auto& host_subnet : host_subnets_) {
+    if (host_subnet->id() == range.subnet || overlap(host_subnet->range, range))
+      throw Error(fmt::format("the subnet {} has that id, or some of those canister ids", host_subnet->id().text()));
   }
   append(range);
   options_.ranges.push_back(std::move(range));
   place_keys();
-  return *homes_.back();
+  return *host_subnets_.back();
 }
 
-const Home& Topology::removable(const Principal& subnet) const {
-  const Home* home = find(subnet);
-  if (home == nullptr) throw Error(fmt::format("there is no subnet {}", subnet.text()));
-  if (homes_.size() == 1) throw Error("the last subnet cannot be removed");
-  return *home;
+const HostSubnet& Topology::removable(const Principal& subnet) const {
+  const HostSubnet* host_subnet = find(subnet);
+  if (host_subnet == nullptr) throw Error(fmt::format("there is no subnet {}", subnet.text()));
+  if (host_subnets_.size() == 1) throw Error("the last subnet cannot be removed");
+  return *host_subnet;
 }
 
-void Topology::remove(const Home& home) {
-  const auto place = std::ranges::find(homes_, &home, &std::unique_ptr<Home>::get);
-  assert(place != homes_.end());
-  options_.ranges.erase(options_.ranges.begin() + (place - homes_.begin()));
-  homes_.erase(place);
+void Topology::remove(const HostSubnet& host_subnet) {
+  const auto place = std::ranges::find(host_subnets_, &host_subnet, &std::unique_ptr<HostSubnet>::get);
+  assert(place != host_subnets_.end());
+  options_.ranges.erase(options_.ranges.begin() + (place - host_subnets_.begin()));
+  host_subnets_.erase(place);
   place_keys();
 }
 
 void Topology::append(const IdRange& range) {
-  const Nature nature = nature_of(range.kind);
-  Home home{range, release_of(options_.pocket_ic_version), nature.is_system};
-  home.tariff = {.prices = home.release.prices,
-                 .nodes = nature.nodes,
-                 .is_free = nature.is_system || range.is_free,
-                 .ecdsa_curves = home.release.ecdsa_curves};
-  home.limits = range.limits.value_or(nature.is_system ? kSystemLimits : options_.limits);
-  homes_.push_back(std::make_unique<Home>(std::move(home)));
+  const KindTraits traits = traits_of(range.kind);
+  HostSubnet host_subnet{range, release_of(options_.pocket_ic_version), traits.is_system};
+  host_subnet.tariff = {.prices = host_subnet.release.prices,
+                        .nodes = traits.nodes,
+                        .is_free = traits.is_system || range.is_free,
+                        .ecdsa_curves = host_subnet.release.ecdsa_curves};
+  host_subnet.limits = range.limits.value_or(traits.is_system ? kSystemLimits : options_.limits);
+  host_subnets_.push_back(std::make_unique<HostSubnet>(std::move(host_subnet)));
 }
 
 /// In PocketIC a key exists only if a subnet holds it. Otherwise all do, as on the network.
@@ -175,10 +177,10 @@ void Topology::place_keys() {
   if (!options_.pocket_ic_version) return;
   for (std::size_t key = 0; key < abi::kKeyNames.size(); ++key) {
     u32 nodes = 0;
-    for (const auto& home : homes_) {
-      if (holds_key(*home, abi::kKeyNames[key])) nodes = std::max(nodes, home->tariff.nodes);
+    for (const auto& host_subnet : host_subnets_) {
+      if (holds_key(*host_subnet, abi::kKeyNames[key])) nodes = std::max(nodes, host_subnet->tariff.nodes);
     }
-    for (const auto& home : homes_) home->tariff.key_nodes[key] = nodes;
+    for (const auto& host_subnet : host_subnets_) host_subnet->tariff.key_nodes[key] = nodes;
   }
 }
 

@@ -20,7 +20,7 @@ struct Release {
 };
 
 /// A subnet, as the canisters that live on it see it.
-struct Home {
+struct HostSubnet {
   IdRange range;
   Release release;
   bool is_system = false;
@@ -40,16 +40,16 @@ class Topology {
   /// Fills in the subnets' ids in `options.ranges`, and keeps that list up to date. The options must outlast it.
   explicit Topology(SubnetOptions& options);
 
-  [[nodiscard]] const Home& first() const { return *homes_.front(); }
+  [[nodiscard]] const HostSubnet& first() const { return *host_subnets_.front(); }
   /// The subnet that has this id, and the one that hosts this canister id. Each is null if there is none.
-  [[nodiscard]] const Home* find(const Principal& subnet) const;
-  [[nodiscard]] const Home* route(const Principal& canister) const;
+  [[nodiscard]] const HostSubnet* find(const Principal& subnet) const;
+  [[nodiscard]] const HostSubnet* route(const Principal& canister) const;
 
   /// Throws Error if its id or its canister ids are taken.
-  const Home& add(IdRange range);
+  const HostSubnet& add(IdRange range);
   /// Throws Error if the subnet is unknown, or the only one.
-  const Home& removable(const Principal& subnet) const;
-  void remove(const Home& home);
+  const HostSubnet& removable(const Principal& subnet) const;
+  void remove(const HostSubnet& host_subnet);
 
  private:
   void append(const IdRange& range);
@@ -57,7 +57,7 @@ class Topology {
 
   SubnetOptions& options_;
   /// In the order of the options' ranges. Canisters point to them.
-  std::vector<std::unique_ptr<Home>> homes_;
+  std::vector<std::unique_ptr<HostSubnet>> host_subnets_;
 };
 
 /// The number in an id of the form that `canister_id` gives.

@@ -84,7 +84,7 @@ struct Stored {
   // What belongs to no canister.
 
   static void fields(auto& a, CommonState& x) {
-    all_fields(a, x, x.time, x.counters, x.queue, x.ingress, x.outcalls, x.homes, x.closed_accounts);
+    all_fields(a, x, x.time, x.counters, x.queue, x.ingress, x.outcalls, x.host_subnets, x.closed_accounts);
   }
   static void fields(auto& a, Counters& x) {
     all_fields(a, x, x.executions, x.call_contexts, x.outcalls, x.random_draws, x.rounds);
@@ -96,7 +96,7 @@ struct Stored {
   static void fields(auto& a, IngressHistory& x) { a(x.calls_, x.tickets_); }
   static void fields(auto& a, IngressHistory::Ingress& x) { all_fields(a, x, x.root, x.answer); }
   static void fields(auto& a, Outcall& x) { all_fields(a, x, x.request, x.call, x.time, x.transform); }
-  static void fields(auto& a, HomeState& x) { all_fields(a, x, x.next_id, x.compiled, x.of_deleted); }
+  static void fields(auto& a, HostSubnetState& x) { all_fields(a, x, x.next_id, x.compiled, x.of_deleted); }
   // Format 1 has neither of these, so its subnets' metrics count from when it was opened.
   static void fields(auto& a, PastUsage& x) {
     if (a.format() >= 2) all_fields(a, x, x.usage, x.burnt);

@@ -1,5 +1,5 @@
 // Escaping for terminals and JSON.
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 #include <doctest/doctest.h>
 

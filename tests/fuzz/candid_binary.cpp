@@ -1,7 +1,7 @@
 // Any bytes as a Candid message, without types and with them. What decodes must print as text that describes it.
 #include "tally/candid.hpp"
-#include "tally/text.hpp"
 #include "tests/fuzz/target.hpp"
+#include "vm/support/text.hpp"
 
 void fuzz(tally::ByteView input) {
   namespace candid = tally::candid;

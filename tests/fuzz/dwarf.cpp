@@ -6,8 +6,8 @@
 #include <map>
 
 #include "runtime/debug/source_map.hpp"
-#include "tally/text.hpp"
 #include "tests/fuzz/target.hpp"
+#include "vm/support/text.hpp"
 
 namespace {
 

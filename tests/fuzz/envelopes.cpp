@@ -1,9 +1,9 @@
 // Any bytes as an agent's request at each kind of endpoint, and as a key, a signature and a certificate.
-#include "runtime/certification/verification.hpp"
-#include "tally/text.hpp"
 #include "tests/fuzz/target.hpp"
 #include "tools/server/agent/signatures.hpp"
+#include "tools/server/agent/verification.hpp"
 #include "tools/server/pocket_ic/service.hpp"
+#include "vm/support/text.hpp"
 
 namespace {
 
@@ -23,7 +23,7 @@ void fuzz(tally::ByteView given) {
   const Bytes input = text_of(given).starts_with("0x") ? from_hex(text_of(given)) : Bytes(given.begin(), given.end());
   const Cbor value = Cbor::decode(input);
   expect(Cbor::decode(value.encode()).hash() == value.hash(), "CBOR changed as it was written and read again");
-  attempt([&] { runtime::verify_data_certificate(input, canister_id(0)); });
+  attempt([&] { server::verify_data_certificate(input, canister_id(0)); });
   attempt([&] { static_cast<void>(runtime::HashTree::from_cbor(value["tree"]).lookup({"a", "b"})); });
   // The fuzzer cannot make the sender fit a key that it has changed, and so would not get this far otherwise.
   attempt([&] { server::check_signature(value["sender_pubkey"].as_bytes(), {}, value["sender_sig"].as_bytes()); });

@@ -2,7 +2,7 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "tally/file.hpp"
+#include "vm/support/file.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
 

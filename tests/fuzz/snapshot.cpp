@@ -1,8 +1,8 @@
 // Any bytes as the metadata.json of a snapshot's folder, which is then uploaded, loaded and called.
+#include "runtime/snapshots/snapshot_transfer.hpp"
 #include "tally/thread.hpp"
 #include "tests/fuzz/target.hpp"
 #include "tests/support/scratch.hpp"
-#include "tools/support/snapshot_transfer.hpp"
 #include "vm/module/source.hpp"
 
 namespace {
@@ -28,11 +28,11 @@ void fuzz(tally::ByteView input) {
   const AttachedThread attached;
   Subnet subnet;
   const Principal canister = subnet.create_canister();
-  const support::ManagementCall manage = [&](const std::string& method, Bytes arg) {
+  const runtime::ManagementCall manage = [&](const std::string& method, Bytes arg) {
     return subnet.call({Principal::management(), method, std::move(arg)});
   };
-  const Bytes snapshot = support::upload_snapshot(manage, canister, std::nullopt, folder.path());
-  support::ManagedCanister(manage, canister).call_about(snapshot, "load_canister_snapshot");
+  const Bytes snapshot = runtime::upload_snapshot(manage, canister, std::nullopt, folder.path());
+  runtime::ManagedCanister(manage, canister).call_about(snapshot, "load_canister_snapshot");
   subnet.call({canister, "go"});
   Bytes first(1);
   subnet.read_stable_memory(canister, 0, first);

@@ -6,11 +6,11 @@
 
 #include "runtime/storage/records.hpp"
 #include "runtime/storage/storage.hpp"
-#include "tally/file.hpp"
 #include "tally/state_folder.hpp"
-#include "tally/text.hpp"
 #include "tests/fuzz/target.hpp"
 #include "tests/support/scratch.hpp"
+#include "vm/support/file.hpp"
+#include "vm/support/text.hpp"
 
 namespace {
 

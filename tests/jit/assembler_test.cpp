@@ -5,7 +5,7 @@
 
 #include <stdexcept>
 
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::jit {
 namespace {

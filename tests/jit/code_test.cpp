@@ -3,8 +3,8 @@
 
 #include <sstream>
 
+#include "jit/analysis/optimisations.hpp"
 #include "jit/jit.hpp"
-#include "jit/optimisations.hpp"
 #include "jit/x64/convention.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/engines.hpp"

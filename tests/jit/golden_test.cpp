@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "jit/analysis/optimisations.hpp"
 #include "jit/jit.hpp"
-#include "jit/optimisations.hpp"
 #include "tests/support/engines.hpp"
 #include "tests/support/paths.hpp"
 

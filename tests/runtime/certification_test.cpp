@@ -1,9 +1,8 @@
 // CBOR, hash trees and BLS against the values that their specifications give, and certificates against each other.
 #include "runtime/certification/certifier.hpp"
-#include "runtime/certification/verification.hpp"
 #include "runtime/crypto/bls/hash_to_curve.hpp"
-#include "tally/text.hpp"
 #include "tests/support/checks.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::test {
 namespace {
@@ -92,23 +91,6 @@ TEST_CASE("a witness shows or disproves each path that it is asked for, and hide
     CHECK(witness.lookup(path).status == (exists ? Status::found : Status::absent));
     CHECK(witness.values_below({}).size() == (exists ? 1 : 0));
   }
-}
-
-TEST_CASE("a certificate holds for its canister and its subnet's ids, and not once a byte has changed") {
-  const std::array subnets{IdRange{.subnet = canister_id(1), .first = 0, .last = 9},
-                           IdRange{.subnet = canister_id(2), .first = 10, .last = 19}};
-  const auto certificate_of = [&](std::uint64_t canister) {
-    return runtime::Certifier(subnets).data_certificate(subnets[1], canister_id(canister), bytes_of("data"), 77);
-  };
-  Bytes certificate = certificate_of(19);
-  const runtime::CertifiedData certified = runtime::verify_data_certificate(certificate, canister_id(19));
-  CHECK(text_of(certified.data) == "data");
-  CHECK(certified.time == 77);
-  CHECK(certified.subnet_type == "application");
-  CHECK_REFUSED(runtime::verify_data_certificate(certificate, canister_id(18)), "does not show the certified data");
-  CHECK_REFUSED(runtime::verify_data_certificate(certificate_of(20), canister_id(20)), "does not host");
-  certificate[text_of(certificate).find("Ddata") + 1] ^= 1;
-  CHECK_REFUSED(runtime::verify_data_certificate(certificate, canister_id(19)), "not this network's");
 }
 
 }  // namespace

@@ -170,7 +170,7 @@ TEST_CASE("a model can change one opcode's price or one fee, and every engine fo
       vm::CostModel model = vm::cost_model(Costs::ic_2026);
       model.price_overrides = prices;
       model.fee_overrides = fees;
-      const Module module(
+      const Module module = runtime::Program::as_module(
           std::make_shared<const runtime::Program>(bytes_of(source), engine, vm::CompileOptions{.costs = model}));
       Network network;
       const Response response = network.subnet.call({network.subnet.deploy(module), "go"});

@@ -39,7 +39,7 @@ TEST_CASE("the same code runs against a mock, a recorder, a fault and the real h
     CHECK_HAS(network.outcome(id, "now"), "injected");
     network.subnet.hooks().choose_host = nullptr;
     CHECK(network.number(id, "now") == 502);
-    CHECK(network.records.back().module->program() == module.program());
+    CHECK(&network.records.back().module->info() == &module.info());
   });
 }
 
@@ -117,9 +117,9 @@ TEST_CASE("a snapshot holds messages in flight, and can be restored again and el
 
 TEST_CASE("the cache tells options apart, and stays within its capacity") {
   const std::string source = canister(kCountsAndTellsTime);
-  CHECK(Module(source).program() == Module(source).program());
-  CHECK(Module(source).program() != Module(source, {.costs = Costs::unit}).program());
-  CHECK(Module(source).program() != Module(source, {.cache = false}).program());
+  CHECK(&Module(source).info() == &Module(source).info());
+  CHECK(&Module(source).info() != &Module(source, {.costs = Costs::unit}).info());
+  CHECK(&Module(source).info() != &Module(source, {.cache = false}).info());
   set_code_cache_capacity(100'000);
   for (int i = 0; i < 40; ++i) const Module module(source + std::string(i, ' '));
   CHECK(code_cache_statistics().bytes <= 100'000);

@@ -129,7 +129,7 @@ TEST_CASE("subnets on several threads share one compilation") {
         Network network;
         const Principal id = network.subnet.deploy(Module(source));
         network.subnet.update({id, "hop", bytes_from(u64{1}, u32{3})});
-        same = network.subnet.find_canister(id)->module->program() == module.program();
+        same = &network.subnet.find_canister(id)->module->info() == &module.info();
       });
     }
   }

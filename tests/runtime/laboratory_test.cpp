@@ -12,8 +12,8 @@ TEST_CASE("a subnet installs an experiment as it was compiled, and the cache nev
       (func (export "canister_update go") (drop (i32.const 1)) (call $reply))))";
   const CodeCacheStatistics before = code_cache_statistics();
   const auto instructions = [&](Metering metering) {
-    const Module module(std::make_shared<const runtime::Program>(bytes_of(kText), Engine::jit,
-                                                                 vm::CompileOptions{.metering = metering}));
+    const Module module = runtime::Program::as_module(std::make_shared<const runtime::Program>(
+        bytes_of(kText), Engine::jit, vm::CompileOptions{.metering = metering}));
     Subnet subnet({.code = {.engine = Engine::reference}});
     return subnet.update({subnet.deploy(module), "go"}).instructions;
   };

@@ -1,7 +1,7 @@
 // The last value at which a profile keeps a detail, and the first at which it does not. The numbers are those of
 // docs/limits.md.
-#include "runtime/code/demangle.hpp"
 #include "runtime/debug/budget.hpp"
+#include "runtime/debug/demangle.hpp"
 #include "runtime/debug/source_map.hpp"
 #include "runtime/profile/recording.hpp"
 #include "tests/runtime/dwarf_writer.hpp"

@@ -1,9 +1,9 @@
 // The reference material's canisters, whose counts come from a meter that reproduces real replicas.
 #include <nlohmann/json.hpp>
 
-#include "tally/text.hpp"
 #include "tests/runtime/canisters.hpp"
 #include "tests/support/paths.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::test {
 namespace {

@@ -2,9 +2,9 @@
 #include <fmt/format.h>
 
 #include "tally/state_folder.hpp"
-#include "tally/text.hpp"
 #include "tests/runtime/traders.hpp"
 #include "tests/support/scratch.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::test {
 namespace {

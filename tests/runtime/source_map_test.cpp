@@ -10,10 +10,10 @@
 #include "runtime/debug/budget.hpp"
 #include "runtime/debug/own_source.hpp"
 #include "runtime/debug/source_files.hpp"
-#include "tally/text.hpp"
 #include "tests/runtime/dwarf_writer.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/scratch.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::test {
 namespace {

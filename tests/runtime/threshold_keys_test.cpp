@@ -1,10 +1,10 @@
 // Threshold keys: which there are, and what they cost. tests/clients checks the signatures with the makers' crates.
+#include "runtime/crypto/bls/vetkd.hpp"
 #include "runtime/crypto/derivation.hpp"
 #include "runtime/crypto/ed25519.hpp"
 #include "runtime/crypto/secp256k1.hpp"
-#include "runtime/crypto/vetkd.hpp"
-#include "tally/text.hpp"
 #include "tests/runtime/managed.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::test {
 namespace {

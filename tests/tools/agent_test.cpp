@@ -3,6 +3,7 @@
 #include "runtime/crypto/ed25519.hpp"
 #include "tests/support/scratch.hpp"
 #include "tests/tools/server_client.hpp"
+#include "tools/server/agent/verification.hpp"
 #include "tools/server/pocket_ic/keys.hpp"
 
 namespace tally::test {
@@ -257,6 +258,23 @@ TEST_CASE("agent: a call in flight is resumed with its state") {
   Agent after(R"({"application": [{}]})", 16, state);
   after.canister = canister;
   CHECK(after.status_of(call) == "replied");
+}
+
+TEST_CASE("a certificate holds for its canister and its subnet's ids, and not once a byte has changed") {
+  const std::array subnets{IdRange{.subnet = canister_id(1), .first = 0, .last = 9},
+                           IdRange{.subnet = canister_id(2), .first = 10, .last = 19}};
+  const auto certificate_of = [&](std::uint64_t canister) {
+    return runtime::Certifier(subnets).data_certificate(subnets[1], canister_id(canister), bytes_of("data"), 77);
+  };
+  Bytes certificate = certificate_of(19);
+  const server::CertifiedData certified = server::verify_data_certificate(certificate, canister_id(19));
+  CHECK(text_of(certified.data) == "data");
+  CHECK(certified.time == 77);
+  CHECK(certified.subnet_type == "application");
+  CHECK_REFUSED(server::verify_data_certificate(certificate, canister_id(18)), "does not show the certified data");
+  CHECK_REFUSED(server::verify_data_certificate(certificate_of(20), canister_id(20)), "does not host");
+  certificate[text_of(certificate).find("Ddata") + 1] ^= 1;
+  CHECK_REFUSED(server::verify_data_certificate(certificate, canister_id(19)), "not this network's");
 }
 
 }  // namespace

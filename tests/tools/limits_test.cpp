@@ -2,10 +2,10 @@
 // docs/limits.md.
 #include <fmt/core.h>
 
-#include "tally/text.hpp"
 #include "tests/tools/child.hpp"
 #include "tools/cli/script/duration.hpp"
 #include "vm/module/source.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::test {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
-#include "tally/text.hpp"
 #include "tests/tools/command.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::test {
 namespace {

@@ -4,10 +4,10 @@
 #include <fmt/core.h>
 
 #include "tally/candid.hpp"
-#include "tally/text.hpp"
 #include "tests/support/checks.hpp"
 #include "tools/server/pocket_ic/service.hpp"
 #include "vm/module/source.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::test {
 

@@ -1,10 +1,10 @@
 // The server's mocks of outcalls, and its snapshot folders.
 #include <filesystem>
 
+#include "runtime/snapshots/snapshot_transfer.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/scratch.hpp"
 #include "tests/tools/server_client.hpp"
-#include "tools/support/snapshot_transfer.hpp"
 
 namespace tally::test {
 namespace {
@@ -195,11 +195,11 @@ TEST_CASE("server: a download needs a new or empty folder, and a failed one leav
   for (const char* folder : {"empty", "new/inner"}) {
     // The metadata and the module arrive, and the heap does not.
     int calls = 0;
-    const support::ManagementCall failing = [&](const std::string& method, Bytes arg) {
+    const runtime::ManagementCall failing = [&](const std::string& method, Bytes arg) {
       if (++calls == 3) return Response{Reject{ErrorCode::canister_out_of_cycles, "out of cycles"}, {}};
       return Response{{}, server.update({{}, method, std::move(arg)})};
     };
-    CHECK_REFUSED(support::download_snapshot(failing, server.canister, server.snapshot, server.path(folder)),
+    CHECK_REFUSED(runtime::download_snapshot(failing, server.canister, server.snapshot, server.path(folder)),
                   "out of cycles");
   }
   CHECK(!fs::exists(server.path("new")));

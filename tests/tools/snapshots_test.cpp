@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <fstream>
 
-#include "tally/text.hpp"
+#include "runtime/snapshots/snapshot_transfer.hpp"
 #include "tests/tools/command.hpp"
-#include "tools/support/snapshot_transfer.hpp"
 #include "vm/module/text_format.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::test {
 namespace {
@@ -181,11 +181,11 @@ TEST_CASE("snapshot: a Motoko canister costs from its snapshot what it cost wher
       subnet.deploy(Module::from_file(shared_path("canisters/store.wasm.gz")), bytes_of({"DIDL\0\0", 6}));
   const Call fill{store, "fill", candid::encode(candid::parse("(500 : nat)"))};
   const std::uint64_t when_empty = subnet.update(fill).instructions;
-  const support::ManagementCall call = [&](const std::string& method, Bytes arg) {
+  const runtime::ManagementCall call = [&](const std::string& method, Bytes arg) {
     return subnet.update({{}, method, std::move(arg)});
   };
-  const candid::Value taken = support::ManagedCanister(call, store).call("take_canister_snapshot");
-  support::download_snapshot(call, store, taken.field("id").as_blob(), workspace.path("shot"));
+  const candid::Value taken = runtime::ManagedCanister(call, store).call("take_canister_snapshot");
+  runtime::download_snapshot(call, store, taken.field("id").as_blob(), workspace.path("shot"));
 
   const Response expected = subnet.update(fill);
   REQUIRE(expected.instructions != when_empty);

@@ -1,5 +1,5 @@
 // A call tree at its limits.
-#include "vm/metering/call_tree.hpp"
+#include "vm/exec/call_tree.hpp"
 
 #include <algorithm>
 

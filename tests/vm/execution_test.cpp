@@ -4,7 +4,7 @@
 
 #include "tests/support/checks.hpp"
 #include "tests/support/engines.hpp"
-#include "vm/module/instrument.hpp"
+#include "vm/body/instrument.hpp"
 #include "vm/module/writer.hpp"
 
 namespace tally::test {

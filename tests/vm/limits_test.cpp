@@ -7,8 +7,8 @@
 #include "tests/support/engines.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/shell.hpp"
-#include "vm/metering/call_tree.hpp"
-#include "vm/module/decode/validation.hpp"
+#include "vm/body/validation.hpp"
+#include "vm/exec/call_tree.hpp"
 #include "vm/module/writer.hpp"
 
 namespace tally::test {

@@ -1,5 +1,5 @@
 // Validation that records nothing must give the same verdicts as decoding, word for word.
-#include "vm/module/decode/validation.hpp"
+#include "vm/body/validation.hpp"
 
 #include <algorithm>
 #include <random>

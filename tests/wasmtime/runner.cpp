@@ -4,9 +4,9 @@
 #include <zlib.h>
 
 #include "runtime/code/engines.hpp"
-#include "tally/file.hpp"
 #include "vm/exec/execution.hpp"
 #include "vm/exec/thread.hpp"
+#include "vm/support/file.hpp"
 
 namespace tally::test {
 namespace {

@@ -6,13 +6,13 @@
 #include <cmath>
 
 #include "tally/profile.hpp"
-#include "tally/text.hpp"
+#include "tools/cli/console/options.hpp"
 #include "tools/cli/console/output.hpp"
 #include "tools/cli/console/warning.hpp"
-#include "tools/cli/options.hpp"
 #include "tools/cli/script/duration.hpp"
 #include "tools/cli/session/users.hpp"
 #include "tools/support/profile_flags.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

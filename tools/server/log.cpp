@@ -8,7 +8,7 @@
 #include <climits>
 #include <mutex>
 
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::server {
 namespace {

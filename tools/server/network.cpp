@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "tally/file.hpp"
-#include "tally/text.hpp"
 #include "tools/server/pocket_ic/keys.hpp"
+#include "vm/support/file.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::server {
 namespace {

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "tally/file.hpp"
+#include "vm/support/file.hpp"
 
 namespace tally::server {
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "vm/metering/call_tree.hpp"
+#include "vm/exec/call_tree.hpp"
 
 namespace tally::vm {
 namespace {

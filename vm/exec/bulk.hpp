@@ -2,8 +2,8 @@
 // The counter is in the meter while they run.
 #pragma once
 
+#include "vm/body/body.hpp"
 #include "vm/exec/execution.hpp"
-#include "vm/module/body.hpp"
 
 namespace tally::vm {
 

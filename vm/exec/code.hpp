@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "tally/basics.hpp"
+#include "vm/body/body.hpp"
 #include "vm/metering/cost_model.hpp"
 #include "vm/metering/feedback.hpp"
-#include "vm/module/body.hpp"
 #include "vm/state/tracking.hpp"
 
 namespace tally::vm {

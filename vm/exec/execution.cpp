@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "vm/exec/call_tree.hpp"
 #include "vm/exec/thread.hpp"
-#include "vm/metering/call_tree.hpp"
 
 namespace tally::vm {
 namespace {

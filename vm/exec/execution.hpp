@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "vm/exec/instance.hpp"
 #include "vm/metering/meter.hpp"
-#include "vm/state/instance.hpp"
 
 namespace tally::vm {
 

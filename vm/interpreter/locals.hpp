@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "vm/module/body.hpp"
+#include "vm/body/body.hpp"
 
 namespace tally::vm::interpreter {
 

@@ -1,10 +1,10 @@
 // The state of an interpreted execution. Frames are explicit, so neither calls nor pauses use the native stack.
 #pragma once
 
+#include "vm/exec/call_tree.hpp"
 #include "vm/exec/execution.hpp"
 #include "vm/exec/meanings/bits.hpp"
 #include "vm/interpreter/steps.hpp"
-#include "vm/metering/call_tree.hpp"
 
 #define TALLY_INLINE [[gnu::always_inline]] inline
 

@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "vm/body/body.hpp"
 #include "vm/interpreter/step_table.hpp"
-#include "vm/module/body.hpp"
 
 namespace tally::vm {
 struct CompileOptions;

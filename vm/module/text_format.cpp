@@ -10,11 +10,10 @@
 #include <memory>
 
 #include "vm/module/limits.hpp"
+#include "vm/support/utf8.hpp"
 
 namespace tally::vm {
 namespace {
-
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 /// wabt recurses once for each parenthesis and each open block, so both are counted before it sees the text.
 void check_nesting(std::string_view text) {
@@ -95,13 +94,13 @@ std::string explained(const wabt::Error& error, std::string_view text) {
 }  // namespace
 
 bool looks_like_wat(std::string_view text) {
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = without_byte_order_mark(text);
   const std::size_t first = text.find_first_not_of(" \t\r\n");
   return first != std::string_view::npos && (text[first] == '(' || text[first] == ';');
 }
 
 Bytes parse_wat(std::string_view text) {
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = without_byte_order_mark(text);
   const std::string lines = with_line_feeds(text);
   text = lines;
   check_nesting(text);

@@ -5,8 +5,8 @@
 #include <new>
 
 #include "vm/exec/bulk.hpp"
+#include "vm/exec/call_tree.hpp"
 #include "vm/exec/meanings/computation.hpp"
-#include "vm/metering/call_tree.hpp"
 
 namespace tally::vm {
 namespace {

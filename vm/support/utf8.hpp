@@ -16,4 +16,10 @@ char32_t take_char(std::string_view& text);
 void append_char(std::string& text, char32_t c);
 [[nodiscard]] bool is_utf8(std::string_view text);
 
+/// Some editors begin a file with this mark.
+[[nodiscard]] constexpr std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
 }  // namespace tally::vm

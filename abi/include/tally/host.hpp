@@ -78,6 +78,8 @@ class HostTrap : public Error {
 /// Serves one execution. Before a function here is called, the System API has checked that the entry point may use it,
 /// charged its fee and checked its pointers. A view that it returns must last until the next call; one that it is given
 /// lasts only for this call. Effects take hold only if the execution ends without a trap.
+///
+/// A release may add functions. So a host that wraps another derives from ForwardingHost, which passes them all on.
 class Host {
  public:
   virtual ~Host() = default;
@@ -107,6 +109,17 @@ class Host {
   virtual Cycles cycles_refunded() = 0;
   virtual Cycles accept_cycles(Cycles most) = 0;
   virtual Cycles burn_cycles(Cycles most) = 0;
+  /// Adds up to `most` new cycles to the balance, and gives how many. Empty if this canister may not mint.
+  virtual std::optional<Cycles> mint_cycles(Cycles /*most*/) { return std::nullopt; }
+
+  // Freezing. By default a canister never freezes.
+
+  /// The part of the balance that the canister may not spend.
+  virtual Cycles freezing_limit() { return 0; }
+  /// Says that the canister is about to spend this much, so that a subnet can top it up first.
+  virtual void prepare_to_spend(Cycles /*amount*/) {}
+  /// One of the memories has grown. Throws HostTrap if the balance, less `promised`, cannot carry that.
+  virtual void check_growth(std::uint64_t /*bytes*/, Cycles /*promised*/) {}
 
   // The canister.
   virtual ByteView self() = 0;
@@ -118,7 +131,7 @@ class Host {
   /// Sets the global timer, which zero turns off. Returns the time that it was set to before.
   virtual std::uint64_t set_timer(std::uint64_t time) = 0;
   /// Whether stable memory may grow to this many 64 KiB pages.
-  virtual bool allow_stable_pages(std::uint64_t pages) = 0;
+  virtual bool allow_stable_pages(std::uint64_t /*pages*/) { return true; }
   virtual void print(std::string_view text) = 0;
 
   // The network.

@@ -10,9 +10,9 @@
 #include <optional>
 
 #include "benchmarks/support/measure.hpp"
-#include "jit/optimisations.hpp"
+#include "jit/analysis/optimisations.hpp"
 #include "runtime/code/program.hpp"
-#include "tally/file.hpp"
+#include "vm/support/file.hpp"
 
 namespace tally::benchmark {
 namespace {
@@ -54,7 +54,8 @@ class Peer {
     subnet_.reset();
     const std::string source = read_file(path);
     const double start = processor_seconds();
-    const Module module(std::make_shared<const runtime::Program>(bytes_of(source), variant_.engine, variant_.code));
+    const Module module = runtime::Program::as_module(
+        std::make_shared<const runtime::Program>(bytes_of(source), variant_.engine, variant_.code));
     subnet_.emplace(SubnetOptions{.code = module.options()});
     canister_ = subnet_->deploy(module, candid::encode({}));
     fmt::print("{}\n", processor_seconds() - start);

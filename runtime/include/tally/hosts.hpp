@@ -1,4 +1,4 @@
-// Hosts for tests: a mock of plain fields, and a wrapper that records calls or makes them fail.
+// Hosts for tests: a mock of plain fields, a base for wrappers, and one that records calls or makes them fail.
 #pragma once
 
 #include <algorithm>
@@ -71,7 +71,6 @@ class MockHost : public Host {
   std::span<const EnvironmentVariable> environment() override { return given.environment; }
   void set_certified_data(ByteView data) override { seen.certified_data.assign(data.begin(), data.end()); }
   std::uint64_t set_timer(std::uint64_t time) override { return std::exchange(seen.timer, time); }
-  bool allow_stable_pages(std::uint64_t /*pages*/) override { return true; }
   void print(std::string_view text) override { seen.prints.emplace_back(text); }
   ByteView subnet() override { return given.subnet.bytes(); }
   ByteView root_key() override { return {}; }
@@ -86,16 +85,10 @@ class MockHost : public Host {
   }
 };
 
-/// Passes every call on to another host, after telling `observe` the function's name. To inject a fault, throw HostTrap
-/// from there, or override a function.
-class RecordingHost : public Host {
+/// Passes every call on to another host. A wrapper overrides the functions that it changes.
+class ForwardingHost : public Host {
  public:
-  using Observer = std::function<void(std::string_view function)>;
-
-  RecordingHost(Host& inner, Observer observe) : inner_(inner), observe_(std::move(observe)) {}
-  /// Appends the names to `log`.
-  RecordingHost(Host& inner, std::vector<std::string>& log)
-      : RecordingHost(inner, [&log](std::string_view function) { log.emplace_back(function); }) {}
+  explicit ForwardingHost(Host& inner) : inner_(inner) {}
 
   ByteView arg() override { return inner(__func__).arg(); }
   ByteView caller() override { return inner(__func__).caller(); }
@@ -114,6 +107,10 @@ class RecordingHost : public Host {
   Cycles cycles_refunded() override { return inner(__func__).cycles_refunded(); }
   Cycles accept_cycles(Cycles most) override { return inner(__func__).accept_cycles(most); }
   Cycles burn_cycles(Cycles most) override { return inner(__func__).burn_cycles(most); }
+  std::optional<Cycles> mint_cycles(Cycles most) override { return inner(__func__).mint_cycles(most); }
+  Cycles freezing_limit() override { return inner(__func__).freezing_limit(); }
+  void prepare_to_spend(Cycles amount) override { inner(__func__).prepare_to_spend(amount); }
+  void check_growth(std::uint64_t bytes, Cycles promised) override { inner(__func__).check_growth(bytes, promised); }
   ByteView self() override { return inner(__func__).self(); }
   CanisterStatus status() override { return inner(__func__).status(); }
   std::uint64_t version() override { return inner(__func__).version(); }
@@ -129,12 +126,28 @@ class RecordingHost : public Host {
   std::uint64_t time() override { return inner(__func__).time(); }
 
  private:
+  virtual void before_call(std::string_view /*function*/) {}
   Host& inner(std::string_view function) {
-    observe_(function);
+    before_call(function);
     return inner_;
   }
 
   Host& inner_;
+};
+
+/// Tells `observe` each function's name before it passes the call on. To inject a fault, throw HostTrap from there.
+class RecordingHost : public ForwardingHost {
+ public:
+  using Observer = std::function<void(std::string_view function)>;
+
+  RecordingHost(Host& inner, Observer observe) : ForwardingHost(inner), observe_(std::move(observe)) {}
+  /// Appends the names to `log`.
+  RecordingHost(Host& inner, std::vector<std::string>& log)
+      : RecordingHost(inner, [&log](std::string_view function) { log.emplace_back(function); }) {}
+
+ private:
+  void before_call(std::string_view function) override { observe_(function); }
+
   Observer observe_;
 };
 

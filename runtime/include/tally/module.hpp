@@ -77,7 +77,6 @@ class Module {
   /// Takes the binary format, gzipped or not, or the text format. Throws Error for what a replica would refuse.
   explicit Module(ByteView source, const CodeOptions& options = {});
   explicit Module(std::string_view source, const CodeOptions& options = {});
-  explicit Module(std::shared_ptr<const runtime::Program> program) : program_(std::move(program)) {}
   static Module from_file(const std::string& path, const CodeOptions& options = {});
 
   [[nodiscard]] const ModuleInfo& info() const;
@@ -91,10 +90,10 @@ class Module {
   /// SHA-256 of the source, as `canister_status` reports it.
   [[nodiscard]] const std::array<std::uint8_t, 32>& hash() const;
 
-  /// For tally's own use.
-  [[nodiscard]] const std::shared_ptr<const runtime::Program>& program() const { return program_; }
-
  private:
+  friend class runtime::Program;
+  explicit Module(std::shared_ptr<const runtime::Program> program) : program_(std::move(program)) {}
+
   std::shared_ptr<const runtime::Program> program_;
 };
 

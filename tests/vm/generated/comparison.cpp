@@ -5,11 +5,11 @@
 #include <map>
 #include <random>
 
-#include "jit/optimisations.hpp"
+#include "jit/analysis/optimisations.hpp"
 #include "runtime/code/engines.hpp"
+#include "vm/body/probes.hpp"
+#include "vm/exec/call_tree.hpp"
 #include "vm/exec/execution.hpp"
-#include "vm/metering/call_tree.hpp"
-#include "vm/metering/probes.hpp"
 
 namespace tally::test {
 namespace {

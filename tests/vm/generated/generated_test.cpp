@@ -4,17 +4,17 @@
 
 #include <sstream>
 
+#include "jit/analysis/optimisations.hpp"
 #include "jit/jit.hpp"
-#include "jit/optimisations.hpp"
-#include "tally/file.hpp"
 #include "tally/subnet.hpp"
-#include "tally/text.hpp"
 #include "tests/support/engines.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/scratch.hpp"
 #include "tests/support/shell.hpp"
 #include "tests/vm/generated/comparison.hpp"
 #include "tests/vm/generated/programs.hpp"
+#include "vm/support/file.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "tests/vm/spec/script.hpp"
-#include "vm/state/instance.hpp"
+#include "vm/exec/instance.hpp"
 
 namespace tally::test::spec {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tools/cli/bench/results.hpp"
-#include "tools/cli/options.hpp"
+#include "tools/cli/console/options.hpp"
 
 namespace tally::cli {
 

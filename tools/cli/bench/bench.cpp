@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
-#include "tally/text.hpp"
 #include "tools/cli/bench/baseline.hpp"
 #include "tools/cli/bench/canbench.hpp"
 #include "tools/cli/bench/comparison.hpp"
 #include "tools/cli/console/output.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

@@ -7,9 +7,9 @@
 
 #include <sstream>
 
-#include "tally/file.hpp"
-#include "tally/text.hpp"
 #include "tools/cli/project/files.hpp"
+#include "vm/support/file.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tally/text.hpp"
 #include "tools/cli/console/json_report.hpp"
 #include "tools/cli/console/report.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

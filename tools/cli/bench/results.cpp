@@ -4,9 +4,9 @@
 
 #include <filesystem>
 
-#include "tally/file.hpp"
 #include "tools/cli/console/interrupt.hpp"
 #include "tools/cli/project/files.hpp"
+#include "vm/support/file.hpp"
 
 namespace tally::cli {
 namespace {

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "tally/text.hpp"
 #include "tools/cli/console/json_report.hpp"
 #include "tools/cli/console/report.hpp"
 #include "tools/cli/console/warning.hpp"
@@ -11,6 +10,7 @@
 #include "tools/cli/session/canisters.hpp"
 #include "tools/cli/session/request.hpp"
 #include "tools/cli/session/saved_state.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

@@ -1,11 +1,11 @@
 // tally inspect: what a module or a snapshot holds.
 #include <fmt/core.h>
 
-#include "tally/text.hpp"
 #include "tools/cli/console/json_report.hpp"
-#include "tools/cli/options.hpp"
+#include "tools/cli/console/options.hpp"
 #include "tools/cli/project/locate.hpp"
 #include "tools/cli/project/snapshot.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

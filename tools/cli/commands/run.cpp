@@ -5,8 +5,6 @@
 
 #include <csignal>
 
-#include "tally/file.hpp"
-#include "tally/text.hpp"
 #include "tools/cli/console/json_report.hpp"
 #include "tools/cli/console/report.hpp"
 #include "tools/cli/console/warning.hpp"
@@ -15,6 +13,7 @@
 #include "tools/cli/script/standard_input.hpp"
 #include "tools/cli/script/terminal.hpp"
 #include "tools/cli/session/saved_state.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {
@@ -116,11 +115,6 @@ void print_profile(const Options& options, const Session& session, bool shows_ea
 }
 
 }  // namespace
-
-Script open_script(const std::string& path) {
-  if (path != "-") return {path, read_file(path)};
-  return {"<stdin>", [input = StandardInput()](bool /*continues*/) mutable { return input.read_line(); }};
-}
 
 ExitStatus run_script(const std::string& path, const Options& options, Session& session, const BenchHook& on_bench) {
   return ScriptRun(path, options, session, on_bench).to_end();

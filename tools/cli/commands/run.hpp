@@ -5,9 +5,6 @@
 
 namespace tally::cli {
 
-/// "-" is standard input.
-Script open_script(const std::string& path);
-
 /// `path` may be "-". With a hook, replies are not printed. Throws Error with the file, line and column.
 ExitStatus run_script(const std::string& path, const Options& options, Session& session,
                       const BenchHook& on_bench = {});

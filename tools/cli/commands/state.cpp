@@ -1,10 +1,10 @@
 // tally state: what a state folder holds.
 #include <fmt/core.h>
 
-#include "tally/text.hpp"
 #include "tools/cli/console/json_report.hpp"
 #include "tools/cli/console/report.hpp"
 #include "tools/cli/session/saved_state.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

@@ -1,15 +1,15 @@
 // tally invoke, tally disasm and tally instrument: the commands for plain Wasm, which need no subnet.
 #include <fmt/core.h>
 
-#include "tally/file.hpp"
-#include "tally/text.hpp"
 #include "tally/workbench.hpp"
 #include "tools/cli/console/interrupt.hpp"
 #include "tools/cli/console/json_report.hpp"
+#include "tools/cli/console/options.hpp"
 #include "tools/cli/console/output.hpp"
 #include "tools/cli/console/report.hpp"
-#include "tools/cli/options.hpp"
 #include "tools/cli/project/locate.hpp"
+#include "vm/support/file.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "tally/text.hpp"
 #include "tools/cli/console/report.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

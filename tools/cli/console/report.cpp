@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <map>
 
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

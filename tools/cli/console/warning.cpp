@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 

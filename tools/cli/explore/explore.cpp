@@ -1,16 +1,16 @@
 // tally explore.
 #include <fmt/core.h>
 
-#include "tally/text.hpp"
-#include "tools/cli/commands/run.hpp"
 #include "tools/cli/console/interrupt.hpp"
 #include "tools/cli/console/json_report.hpp"
 #include "tools/cli/console/report.hpp"
 #include "tools/cli/explore/explorer.hpp"
 #include "tools/cli/explore/story.hpp"
+#include "tools/cli/script/standard_input.hpp"
 #include "tools/cli/search/replay_command.hpp"
 #include "tools/cli/search/status_line.hpp"
 #include "tools/cli/session/saved_state.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

@@ -34,7 +34,7 @@ void Campaign::search(const Deadline& deadline, const std::function<void()>& on_
   }
   stores_ = true;
 
-  runtime::Random random(seed_, ~std::uint64_t{0});
+  Random random(seed_, ~std::uint64_t{0});
   const std::uint64_t most_runs = subject_.options.runs.value_or(~std::uint64_t{0});
   for (; totals_.runs < most_runs && !deadline.has_passed(); ++round_) {
     // At first nearly every run finds something that the next ones should build on, so rounds start small.
@@ -51,7 +51,8 @@ void Campaign::search(const Deadline& deadline, const std::function<void()>& on_
       totals_.instructions += run.totals.instructions;
       totals_.slow_runs += run.totals.slow_runs;
       totals_.given_up_runs += run.totals.given_up_runs;
-      if (run.flawed) findings_.examine({run.sequence.value(), *run.flawed}, workers_[0].player, round_, deadline);
+      if (run.symptomatic)
+        findings_.examine({run.sequence.value(), *run.symptomatic}, workers_[0].player, round_, deadline);
       if (run.sequence && !deadline.has_passed()) learn_from(*run.sequence);
     }
   }
@@ -85,18 +86,18 @@ void Campaign::run_round(std::vector<Run>& runs, const std::function<void()>& on
   for (std::future<void>& other : others) other.get();
 }
 
-/// Plays a lead or a mutation, and keeps the sequence only if it shows a new flaw, new coverage or a costlier call.
+/// Plays a lead or a mutation, and keeps the sequence only if it shows a new symptom, new coverage or a costlier call.
 void Campaign::try_run(Run& run, std::uint64_t number, Worker& worker) const {
-  runtime::Random random(seed_, number);
+  Random random(seed_, number);
   if (!run.sequence) run.sequence = mutated_entry(subject_, corpus_, findings_.slow_methods(), caution(), random);
   const Playback& playback = worker.player.play(*run.sequence);
-  const bool is_slow = !playback.was_cut_off && std::ranges::any_of(playback.flaws, &Flaw::is_slow);
+  const bool is_slow = !playback.was_cut_off && std::ranges::any_of(playback.symptoms, &Symptom::is_slow);
   run.totals = {1, playback.calls, playback.instructions, is_slow ? 1U : 0U, playback.was_given_up ? 1U : 0U};
-  if (std::ranges::any_of(playback.flaws, [&](const Flaw& flaw) { return findings_.is_new(flaw, round_); }))
-    run.flawed = playback;
+  if (std::ranges::any_of(playback.symptoms, [&](const Symptom& symptom) { return findings_.is_new(symptom, round_); }))
+    run.symptomatic = playback;
   const bool has_new_feature = !worker.code.take_new(coverage_).empty();
   const bool is_costly = std::ranges::any_of(playback.moves, [&](const Move& move) { return is_costliest(move); });
-  if (!run.flawed && (playback.was_given_up || !(has_new_feature || is_costly))) run.sequence.reset();
+  if (!run.symptomatic && (playback.was_given_up || !(has_new_feature || is_costly))) run.sequence.reset();
 }
 
 /// A slow run takes as long as hundreds of others, so the mutator avoids slow methods more as their share rises.
@@ -131,7 +132,7 @@ bool Campaign::note_costs(const Playback& playback) {
   return is_leap;
 }
 
-/// Plays the sequence again on this thread, since earlier runs of its round may have found the same. Its flaws go to
+/// Plays the sequence again on this thread, since earlier runs of its round may have found the same. Its symptoms go to
 /// the findings. It joins the corpus whole if it is costly, or else trimmed to what reaches its new coverage.
 void Campaign::learn_from(const Sequence& sequence) {
   CtrlC::throw_if_pressed();
@@ -142,7 +143,7 @@ void Campaign::learn_from(const Sequence& sequence) {
   const Playback playback = player.play(sequence);
   const std::vector<runtime::Feature> features = code.take_new(coverage_);
   const bool is_costly = note_costs(playback);
-  if (!playback.flaws.empty()) findings_.examine({sequence, playback}, player, round_, deadline_);
+  if (!playback.symptoms.empty()) findings_.examine({sequence, playback}, player, round_, deadline_);
   code.take_new(coverage_);
   if (deadline_.has_passed() || playback.was_given_up) return;
 

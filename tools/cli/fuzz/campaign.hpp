@@ -1,4 +1,4 @@
-// The search for flaws: rounds of runs, each followed by learning from those that did something new.
+// The search for symptoms: rounds of runs, each followed by learning from those that did something new.
 #pragma once
 
 #include "tools/cli/fuzz/corpus.hpp"
@@ -60,8 +60,8 @@ class Campaign {
     /// Before the run, it is set only for a lead. After the run, it is set only if it is worth learning from.
     std::optional<Sequence> sequence{};
     Totals totals{};
-    /// Set if it has shown a new flaw.
-    std::optional<Playback> flawed{};
+    /// Set if it has shown a new symptom.
+    std::optional<Playback> symptomatic{};
   };
 
   void run_round(std::vector<Run>& runs, const std::function<void()>& on_progress);

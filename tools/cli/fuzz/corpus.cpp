@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "tally/file.hpp"
 #include "tools/cli/console/report.hpp"
 #include "tools/cli/console/warning.hpp"
 #include "tools/cli/fuzz/script_text.hpp"
+#include "vm/support/file.hpp"
 
 namespace tally::cli {
 namespace {
@@ -74,11 +74,11 @@ void Corpus::store(const Playback& playback) const {
   write_file(fs::path(subject_.options.corpus) / name, text);
 }
 
-const Corpus::Entry& Corpus::pick_deep(runtime::Random& random) const {
+const Corpus::Entry& Corpus::pick_deep(Random& random) const {
   return deep_.empty() ? entries_.front() : *random.pick(deep_);
 }
 
-const Corpus::Entry& Corpus::pick(runtime::Random& random) const {
+const Corpus::Entry& Corpus::pick(Random& random) const {
   const auto any = [&]() -> const Entry& {
     if (random.one_in(4)) return random.pick(entries_);
     if (!deep_.empty() && random.one_in(2)) return pick_deep(random);

@@ -12,7 +12,7 @@ class Corpus {
   struct Entry {
     Sequence sequence;
     /// Its arguments and replies.
-    runtime::Pool pool;
+    Pool pool;
     std::uint64_t instructions = 0;
   };
 
@@ -26,19 +26,19 @@ class Corpus {
   void store(const Playback& playback) const;
 
   /// A random entry. It favours those that are novel, deep, recent or quick.
-  [[nodiscard]] const Entry& pick(runtime::Random& random) const;
+  [[nodiscard]] const Entry& pick(Random& random) const;
   /// A deep entry is one that has needed several actions to reach a new segment. Without any, it gives the empty one.
-  [[nodiscard]] const Entry& pick_deep(runtime::Random& random) const;
+  [[nodiscard]] const Entry& pick_deep(Random& random) const;
   [[nodiscard]] const std::deque<Entry>& entries() const { return entries_; }
   /// Some values of all the novel entries.
-  [[nodiscard]] const runtime::Pool& pool() const { return pool_; }
+  [[nodiscard]] const Pool& pool() const { return pool_; }
 
  private:
   const Subject& subject_;
   std::deque<Entry> entries_;
   std::vector<const Entry*> novel_;
   std::vector<const Entry*> deep_;
-  runtime::Pool pool_;
+  Pool pool_;
 };
 
 }  // namespace tally::cli

@@ -1,4 +1,4 @@
-// From the flaws that runs show to findings: each once, shrunk, and with a script that fails.
+// From the symptoms that runs show to findings: each once, shrunk, and with a script that fails.
 #pragma once
 
 #include <functional>
@@ -9,7 +9,7 @@
 namespace tally::cli {
 
 struct Finding {
-  Flaw flaw;
+  Symptom symptom;
   Sequence sequence;
   /// They follow the subject's preamble.
   std::string statements;
@@ -26,8 +26,8 @@ class Findings {
       : subject_(subject), on_finding_(std::move(on_finding)), on_playback_(std::move(on_playback)) {}
 
   /// Whether `examine` would do anything about it in this round of runs.
-  [[nodiscard]] bool is_new(const Flaw& flaw, std::uint64_t round) const;
-  /// Takes each flaw of the playback. A suspect is tried only before the deadline.
+  [[nodiscard]] bool is_new(const Symptom& symptom, std::uint64_t round) const;
+  /// Takes each symptom of the playback. A suspect is tried only before the deadline.
   void examine(const Played& played, Player& player, std::uint64_t round, const Deadline& deadline);
 
   [[nodiscard]] const std::vector<Finding>& all() const { return all_; }
@@ -42,14 +42,14 @@ class Findings {
     std::uint64_t next_round = 0;
   };
 
-  void try_suspect(const Flaw& flaw, const Sequence& sequence, std::uint64_t round, const Deadline& deadline);
-  void add(const Flaw& flaw, const Sequence& sequence, const Playback& playback);
+  void try_suspect(const Symptom& symptom, const Sequence& sequence, std::uint64_t round, const Deadline& deadline);
+  void add(const Symptom& symptom, const Sequence& sequence, const Playback& playback);
 
   const Subject& subject_;
   std::function<void(const Finding&)> on_finding_;
   std::function<void(const Playback&)> on_playback_;
   std::vector<Finding> all_;
-  /// The keys and aliases of the flaws that need no further look.
+  /// The keys and aliases of the symptoms that need no further look.
   std::set<std::string> known_;
   std::map<std::string, Trials> trials_;
   Patience patience_;

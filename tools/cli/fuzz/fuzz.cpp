@@ -5,8 +5,6 @@
 #include <random>
 #include <sstream>
 
-#include "tally/file.hpp"
-#include "tally/text.hpp"
 #include "tools/cli/console/interrupt.hpp"
 #include "tools/cli/console/json_report.hpp"
 #include "tools/cli/console/output.hpp"
@@ -15,6 +13,8 @@
 #include "tools/cli/fuzz/campaign.hpp"
 #include "tools/cli/search/replay_command.hpp"
 #include "tools/cli/search/status_line.hpp"
+#include "vm/support/file.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {
@@ -39,7 +39,7 @@ void check_outputs(const Options& options) {
 }
 
 std::string headline(const Finding& finding) {
-  return printable(fmt::format("{:.400}", on_one_line(finding.flaw.message)));
+  return printable(fmt::format("{:.400}", on_one_line(finding.symptom.message)));
 }
 
 std::string script_of(const Subject& subject, const Finding& finding, const std::string& path) {
@@ -115,19 +115,19 @@ void print_summary(const Subject& subject, const Campaign& campaign, std::uint64
              counted(totals.calls, "call"), counted(campaign.segments(), "segment"), seed);
 }
 
-std::string_view kind_name(Flaw::Kind kind) {
-  if (kind == Flaw::Kind::invariant) return "invariant";
-  if (kind == Flaw::Kind::unfinished) return "unfinished";
-  return kind == Flaw::Kind::trap ? "trap" : "out_of_instructions";
+std::string_view kind_name(Symptom::Kind kind) {
+  if (kind == Symptom::Kind::invariant) return "invariant";
+  if (kind == Symptom::Kind::unfinished) return "unfinished";
+  return kind == Symptom::Kind::trap ? "trap" : "out_of_instructions";
 }
 
 json::Value summary_json(const Subject& subject, const Campaign& campaign, std::uint64_t seed) {
   json::Value findings = json::Value::array();
   for (const Finding& finding : campaign.findings().all()) {
     const std::string path = finding_path(subject.options, findings.size() + 1);
-    findings.push_back({{"kind", kind_name(finding.flaw.kind)},
-                        {"method", finding.flaw.method},
-                        {"message", finding.flaw.message},
+    findings.push_back({{"kind", kind_name(finding.symptom.kind)},
+                        {"method", finding.symptom.method},
+                        {"message", finding.symptom.message},
                         {"script", script_of(subject, finding, path)},
                         {"file", json::text_or_null(path)}});
   }

@@ -5,8 +5,8 @@
 #include <deque>
 #include <unordered_map>
 
-#include "runtime/search/hints.hpp"
 #include "tools/cli/fuzz/player.hpp"
+#include "tools/cli/fuzz/values/hints.hpp"
 
 namespace tally::cli {
 
@@ -20,7 +20,7 @@ class Leads {
   }
   /// Gives up to `most` leads. Watching comparisons is slow, so it gets only a small share of the instructions so far.
   std::vector<Sequence> take(std::size_t most, std::uint64_t instructions_so_far, const Deadline& deadline,
-                             runtime::Random& random);
+                             Random& random);
 
  private:
   enum SourceKind : std::uint8_t { kNovel, kPlain };
@@ -28,12 +28,12 @@ class Leads {
   struct Lead {
     std::shared_ptr<const Sequence> source;
     std::size_t action;
-    std::vector<runtime::Hint> hints;
+    std::vector<Hint> hints;
   };
 
-  void watch_variants(const Sequence& source, runtime::Random& random);
-  void watch(const Sequence& sequence, runtime::Random& random);
-  std::vector<runtime::Hint> fresh_hints(const Action& action, runtime::Random& random);
+  void watch_variants(const Sequence& source, Random& random);
+  void watch(const Sequence& sequence, Random& random);
+  std::vector<Hint> fresh_hints(const Action& action, Random& random);
 
   const Subject& subject_;
   /// It stays empty, so each execution gets one slice: code that notes comparisons is too slow for more.
@@ -41,7 +41,7 @@ class Leads {
   Deadline deadline_;
   std::uint64_t allowed_instructions_ = 0;
   /// These two are made when they are first needed.
-  std::optional<runtime::ComparingCode> code_;
+  std::optional<ComparingCode> code_;
   std::optional<Player> player_;
   std::uint64_t watched_instructions_ = 0;
 

@@ -8,7 +8,7 @@ namespace {
 
 class Mutator {
  public:
-  Mutator(const Subject& subject, const Corpus& corpus, runtime::Random& random)
+  Mutator(const Subject& subject, const Corpus& corpus, Random& random)
       : subject_(subject), corpus_(corpus), random_(random), entry_(corpus.pick(random)), sequence_(entry_.sequence) {}
 
   /// Bugs in a canister's state take several calls about the same things, which reach no new code until the last.
@@ -60,7 +60,7 @@ class Mutator {
 
   /// A random position from 0 to `last`.
   std::ptrdiff_t random_position(std::size_t last) { return static_cast<std::ptrdiff_t>(random_.below(last + 1)); }
-  [[nodiscard]] runtime::Sources sources() const {
+  [[nodiscard]] Sources sources() const {
     return {random_, std::span(pools_).first(is_focused_ ? pools_.size() - 1 : pools_.size()), is_focused_};
   }
 
@@ -108,7 +108,7 @@ class Mutator {
 
   void change_arguments(Action& action) {
     if (!action.sends_call() || action.arguments->values.empty()) return;
-    const runtime::Parameters& parameters = subject_.methods[action.method].parameters;
+    const Parameters& parameters = subject_.methods[action.method].parameters;
     auto changed = encode(action.method, parameters.mutate(action.arguments->values, sources()));
     if (changed) action.arguments = std::move(changed);
   }
@@ -144,20 +144,19 @@ class Mutator {
 
   const Subject& subject_;
   const Corpus& corpus_;
-  runtime::Random& random_;
+  Random& random_;
   const Corpus::Entry& entry_;
   /// The values that have been made for this sequence.
-  runtime::Pool fresh_;
+  Pool fresh_;
   /// Where arguments take known values from. The entry's pool is listed twice to give it more weight. A focused
   /// sequence does without the last pool.
-  std::array<const runtime::Pool*, 5> pools_{&entry_.pool, &entry_.pool, &fresh_, &subject_.principals,
-                                             &corpus_.pool()};
+  std::array<const Pool*, 5> pools_{&entry_.pool, &entry_.pool, &fresh_, &subject_.principals, &corpus_.pool()};
   /// Whether new calls keep to the values, callers and methods that the sequence has used.
   bool is_focused_ = false;
   Sequence sequence_;
 };
 
-Sequence any_mutation(const Subject& subject, const Corpus& corpus, runtime::Random& random) {
+Sequence any_mutation(const Subject& subject, const Corpus& corpus, Random& random) {
   Mutator mutator(subject, corpus, random);
   if (random.one_in(3)) {
     mutator.add_related_calls();
@@ -170,12 +169,12 @@ Sequence any_mutation(const Subject& subject, const Corpus& corpus, runtime::Ran
 }  // namespace
 
 Sequence mutated_entry(const Subject& subject, const Corpus& corpus, const std::set<std::string>& slow_methods,
-                       Caution caution, runtime::Random& random) {
+                       Caution caution, Random& random) {
   constexpr std::uint32_t kTries = 4;
   if (caution == Caution::few_calls && random.one_in(32)) caution = Caution::small_numbers;
   const auto is_risky = [&](const Action& action) {
     if (!action.sends_call() || !slow_methods.contains(subject.methods[action.method].name)) return false;
-    return caution == Caution::few_calls || runtime::has_large_number(action.arguments->values);
+    return caution == Caution::few_calls || has_large_number(action.arguments->values);
   };
   Sequence sequence;
   for (std::uint32_t tries = 0; tries < kTries && std::ranges::none_of(sequence, &Action::sends_call); ++tries) {

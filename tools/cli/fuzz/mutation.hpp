@@ -12,6 +12,6 @@ enum class Caution : std::uint8_t { none, small_numbers, few_calls };
 
 /// An entry of the corpus with a few changes.
 Sequence mutated_entry(const Subject& subject, const Corpus& corpus, const std::set<std::string>& slow_methods,
-                       Caution caution, runtime::Random& random);
+                       Caution caution, Random& random);
 
 }  // namespace tally::cli

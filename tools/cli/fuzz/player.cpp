@@ -76,9 +76,9 @@ candid::Values Move::reply(const Subject& subject) const try {
   return {};
 }
 
-const Flaw* Playback::find(std::string_view key) const {
-  const auto found = std::ranges::find(flaws, key, &Flaw::key);
-  return found != flaws.end() ? &*found : nullptr;
+const Symptom* Playback::find(std::string_view key) const {
+  const auto found = std::ranges::find(symptoms, key, &Symptom::key);
+  return found != symptoms.end() ? &*found : nullptr;
 }
 
 Player::Player(const Subject& subject, const std::optional<Module>& code, const Patience* patience,
@@ -135,7 +135,7 @@ bool Player::may_go_on(const Progress& progress) {
   const Action& action = playback_.moves.back().action;
   const bool is_call = action.kind == Action::Kind::call || action.kind == Action::Kind::await;
   const std::string method(is_call ? subject_.methods[action.method].name : progress.method);
-  add_flaw({Flaw::Kind::too_long, "long " + method, method, ""});
+  add_symptom({Symptom::Kind::too_long, "long " + method, method, ""});
   return false;
 }
 
@@ -147,7 +147,7 @@ Move& Player::begin_move(Move move) {
 const Playback& Player::play(const Sequence& sequence) {
   subnet_.restore(start_);
   playback_.moves.clear();
-  playback_.flaws.clear();
+  playback_.symptoms.clear();
   playback_.was_given_up = false;
   playback_.was_cut_off = false;
   playback_.calls = 0;
@@ -236,21 +236,21 @@ void Player::check_invariants() {
     if (playback_.was_given_up || !open_.empty() || subnet_.queued_messages() != 0) return;
     const Subject::Method& invariant = subject_.methods[method];
     const bool runs_timer = stepper_.has_due_timer();
-    const std::size_t flaws = playback_.flaws.size();
+    const std::size_t symptoms = playback_.symptoms.size();
     is_checking_ = true;
     call({.method = method, .arguments = no_arguments_});
     is_checking_ = false;
     const std::string breach = breach_of(playback_.moves.back().response.value(), invariant.results);
     if (!breach.empty() && !playback_.was_given_up) {
-      add_flaw({Flaw::Kind::invariant, "invariant " + invariant.name, invariant.name,
-                fmt::format("the invariant {} {}", invariant.name, breach)});
+      add_symptom({Symptom::Kind::invariant, "invariant " + invariant.name, invariant.name,
+                   fmt::format("the invariant {} {}", invariant.name, breach)});
     }
-    if (!runs_timer && playback_.flaws.size() == flaws) playback_.moves.pop_back();
+    if (!runs_timer && playback_.symptoms.size() == symptoms) playback_.moves.pop_back();
   }
 }
 
 /// Once a sequence is given up, the player itself makes every execution trap. Until then a trap of the subject is a
-/// flaw, unless it is allowed, or is that of an invariant's query, which `check_invariants` reports.
+/// symptom, unless it is allowed, or is that of an invariant's query, which `check_invariants` reports.
 void Player::note_trap(const MessageRecord& record) {
   const TrapReport& trap = *record.trap;
   if (playback_.was_given_up) return;
@@ -268,32 +268,33 @@ void Player::add_trap(const MessageRecord& record) {
   const std::string& method = record.method;
   if (trap.error == ErrorCode::canister_instruction_limit_exceeded) {
     const std::string message = fmt::format("{} runs out of instructions: {}", method, trap.message);
-    return add_flaw({Flaw::Kind::out_of_instructions, "limit " + method, method, message, 0, trap.message});
+    return add_symptom({Symptom::Kind::out_of_instructions, "limit " + method, method, message, 0, trap.message});
   }
   const TrapFrame* frame = frame_of(trap);
   const bool has_line = frame != nullptr && frame->line != 0;
   const std::string where = has_line ? fmt::format(" at {}:{}", frame->file, frame->line) : "";
-  Flaw flaw{Flaw::Kind::trap, "trap " + method, method, fmt::format("{} traps{}: {}", method, where, trap.message), 0,
-            trap.message};
+  Symptom symptom{
+      Symptom::Kind::trap, "trap " + method, method, fmt::format("{} traps{}: {}", method, where, trap.message), 0,
+      trap.message};
   // Where a recursion overflows the stack depends on how deep it was to begin with.
-  if (frame == nullptr || trap.cause == TrapCause::stack_overflow) return add_flaw(std::move(flaw));
+  if (frame == nullptr || trap.cause == TrapCause::stack_overflow) return add_symptom(std::move(symptom));
 
   const std::string_view source = source_place(trap.message);
-  flaw.key = fmt::format("trap {} {}", frame->offset, source);
+  symptom.key = fmt::format("trap {} {}", frame->offset, source);
   if (trap.error == ErrorCode::canister_called_trap && source.empty()) {
     // The frame may be a helper that traps with whatever text its callers give it.
-    flaw.alias = flaw.key + trap.message;
+    symptom.alias = symptom.key + trap.message;
     const auto is_caller = [&](const TrapFrame& each) { return &each > frame && each.offset != frame->offset; };
     const auto caller = std::ranges::find_if(trap.frames, is_caller);
-    if (caller != trap.frames.end()) flaw.key += std::to_string(caller->offset);
+    if (caller != trap.frames.end()) symptom.key += std::to_string(caller->offset);
   }
-  add_flaw(std::move(flaw));
+  add_symptom(std::move(symptom));
 }
 
-void Player::add_flaw(Flaw flaw) {
+void Player::add_symptom(Symptom symptom) {
   assert(!playback_.moves.empty() && "a move is listed before its messages run");
-  flaw.move = playback_.moves.size() - 1;
-  if (playback_.find(flaw.key) == nullptr) playback_.flaws.push_back(std::move(flaw));
+  symptom.move = playback_.moves.size() - 1;
+  if (playback_.find(symptom.key) == nullptr) playback_.symptoms.push_back(std::move(symptom));
 }
 
 }  // namespace tally::cli

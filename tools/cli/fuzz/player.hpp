@@ -18,7 +18,7 @@ struct Move {
   [[nodiscard]] candid::Values reply(const Subject& subject) const;
 };
 
-struct Flaw {
+struct Symptom {
   enum class Kind : std::uint8_t {
     invariant,
     trap,
@@ -33,23 +33,23 @@ struct Flaw {
   [[nodiscard]] bool is_slow() const { return kind != Kind::invariant && kind != Kind::trap; }
 
   Kind kind;
-  /// The same for two flaws that are one finding.
+  /// The same for two symptoms that are one finding.
   std::string key;
   std::string method;
   std::string message;
   /// The move that showed it.
   std::size_t move = 0;
-  /// The trap's message, in the replica's words. It is empty for other flaws.
+  /// The trap's message, in the replica's words. It is empty for other symptoms.
   std::string trap{};
   /// A second key: one helper that traps with one text is one finding, whoever calls it.
   std::string alias{};
 };
 
 struct Playback {
-  [[nodiscard]] const Flaw* find(std::string_view key) const;
+  [[nodiscard]] const Symptom* find(std::string_view key) const;
 
   std::vector<Move> moves;
-  std::vector<Flaw> flaws;
+  std::vector<Symptom> symptoms;
   bool was_given_up = false;
   /// Whether that was because of the deadline or Ctrl-C, and so says little about the sequence.
   bool was_cut_off = false;
@@ -103,7 +103,7 @@ class Player {
   void check_invariants();
   void note_trap(const MessageRecord& record);
   void add_trap(const MessageRecord& record);
-  void add_flaw(Flaw flaw);
+  void add_symptom(Symptom symptom);
 
   const Subject& subject_;
   const Patience* patience_;

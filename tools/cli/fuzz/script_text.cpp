@@ -92,9 +92,9 @@ class StatementWriter {
 bool is_rejected(const Move& move) { return move.response && move.response->reject; }
 
 /// As much of the trap's beginning as a script's word can hold without escapes.
-std::string trap_word(const Flaw& flaw) {
+std::string trap_word(const Symptom& symptom) {
   constexpr std::size_t kLongest = 120;
-  std::string text = fmt::format("{}: {}", flaw.method, flaw.trap).substr(0, kLongest);
+  std::string text = fmt::format("{}: {}", symptom.method, symptom.trap).substr(0, kLongest);
   text.erase(std::ranges::find_if(text, [](char c) { return c < ' ' || c > '~' || c == '$'; }), text.end());
   return script_word(text);
 }
@@ -194,15 +194,16 @@ std::string passing_statements(const Subject& subject, std::span<const Move> mov
   return write_passing(subject, moves, "").text;
 }
 
-std::string failing_statements(const Subject& subject, const Playback& playback, const Flaw& flaw) {
-  StatementWriter writer = write_passing(subject, std::span(playback.moves).first(flaw.move), subject.preamble_caller);
-  const Move& last = playback.moves[flaw.move];
+std::string failing_statements(const Subject& subject, const Playback& playback, const Symptom& symptom) {
+  StatementWriter writer =
+      write_passing(subject, std::span(playback.moves).first(symptom.move), subject.preamble_caller);
+  const Move& last = playback.moves[symptom.move];
   writer.add(last);
-  if (flaw.kind == Flaw::Kind::unfinished) return writer.text;
-  if (flaw.kind != Flaw::Kind::invariant) {
-    if (is_rejected(last) && last.response->reject->message.find(flaw.trap) != std::string::npos) return writer.text;
+  if (symptom.kind == Symptom::Kind::unfinished) return writer.text;
+  if (symptom.kind != Symptom::Kind::invariant) {
+    if (is_rejected(last) && last.response->reject->message.find(symptom.trap) != std::string::npos) return writer.text;
     if (is_rejected(last)) writer.text += "expect anything\n";
-    writer.text += fmt::format("expect no trap {}\n", trap_word(flaw));
+    writer.text += fmt::format("expect no trap {}\n", trap_word(symptom));
   } else if (!subject.methods[last.action.method].results.empty()) {
     writer.text += "expect (true)\n";
   }

@@ -12,8 +12,8 @@ std::string script_values(const candid::Values& values);
 
 /// Statements that pass, since each reject is expected. They name their first caller, whatever came before.
 std::string passing_statements(const Subject& subject, std::span<const Move> moves);
-/// Statements that follow the subject's preamble, and fail at the flaw.
-std::string failing_statements(const Subject& subject, const Playback& playback, const Flaw& flaw);
+/// Statements that follow the subject's preamble, and fail at the symptom.
+std::string failing_statements(const Subject& subject, const Playback& playback, const Symptom& symptom);
 
 /// Reads what `passing_statements` wrote. Throws Error if it does not fit the subject.
 Sequence read_sequence(const Subject& subject, const std::string& path);

@@ -98,8 +98,7 @@ class Shrinker {
                           const Subject& subject) {
     for (Action& action : actions) {
       if (!action.sends_call()) continue;
-      auto arguments =
-          subject.encode(action.method, runtime::with_ids_replaced(action.arguments->values, old_reply, new_reply));
+      auto arguments = subject.encode(action.method, with_ids_replaced(action.arguments->values, old_reply, new_reply));
       if (arguments) action.arguments = std::move(arguments);
     }
   }

@@ -7,7 +7,7 @@
 
 namespace tally::cli {
 
-/// Whether a playback still shows what the sequence is kept for, such as a flaw or new coverage.
+/// Whether a playback still shows what the sequence is kept for, such as a symptom or new coverage.
 using Criterion = std::function<bool(const Playback&)>;
 
 // Each stops after a fixed amount of work, so that the result does not depend on the machine.

@@ -182,7 +182,7 @@ void add_fuzzed_methods(Subject& subject) {
       if (is_own_method(name)) warn(fmt::format("'{}' is not in the interface, so it is not fuzzed", name));
       continue;
     }
-    runtime::Parameters parameters(signature->arguments);
+    Parameters parameters(signature->arguments);
     if (parameters.has_values()) {
       subject.methods.push_back({name, kind != Entry::update, std::move(parameters), signature->results});
     } else {
@@ -209,7 +209,7 @@ void add_invariant(Subject& subject, const std::string& name) try {
     throw Error(fmt::format("its type is {} -> {}, and must be () -> (bool) or () -> ()",
                             candid::to_text(signature->arguments), candid::to_text(signature->results)));
   }
-  subject.methods.push_back({name, true, runtime::Parameters({}), signature->results});
+  subject.methods.push_back({name, true, Parameters({}), signature->results});
 } catch (const Error& error) {
   throw Error(fmt::format("--invariant {}: {}", name, error.what()));
 }

@@ -1,9 +1,9 @@
 // The canister that is fuzzed, the state that each run starts from, and what may be done to it.
 #pragma once
 
-#include "runtime/search/arguments.hpp"
+#include "tools/cli/console/options.hpp"
 #include "tools/cli/fuzz/sequence.hpp"
-#include "tools/cli/options.hpp"
+#include "tools/cli/fuzz/values/arguments.hpp"
 #include "tools/cli/script/mocks.hpp"
 #include "tools/cli/session/names.hpp"
 
@@ -16,7 +16,7 @@ struct Subject {
   struct Method {
     std::string name;
     bool is_query;
-    runtime::Parameters parameters;
+    Parameters parameters;
     candid::Types results;
   };
   struct Caller {
@@ -46,7 +46,7 @@ struct Subject {
   /// The first has installed the canister.
   std::vector<Caller> callers;
   /// The callers and the canisters, as values.
-  runtime::Pool principals;
+  Pool principals;
   /// What an upgrade is given.
   EncodedArguments init;
 

@@ -4,16 +4,16 @@
 
 #include <cassert>
 
-#include "tally/text.hpp"
-#include "tally/workbench.hpp"
+#include "runtime/laboratory/laboratory.hpp"
 #include "tools/cli/lab/stopwatch.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli::lab {
 
 Contestant::Contestant(const Rehearsal& rehearsal, const Mode& mode)
     : rehearsal_(rehearsal),
       mode_(mode),
-      code_(workbench::recompile(rehearsal.module, mode.engine, mode.metering, rehearsal.tracking)),
+      code_(runtime::recompile(rehearsal.module, mode.engine, mode.metering, rehearsal.tracking)),
       subnet_(rehearsal.subnet_options) {
   subnet_.restore(rehearsal_.installed, code_);
 }
@@ -31,7 +31,7 @@ double Contestant::take_turn(std::size_t calls) {
   // `ic0.performance_counter` gives the rehearsed values. That holds in modes with a counter too, so that all pay the
   // same for the replay, and their own values are checked on the way.
   std::span<const std::uint64_t> counters;
-  const workbench::CounterFilter filter([&](std::uint64_t counted) {
+  const runtime::CounterFilter filter([&](std::uint64_t counted) {
     if (counters.empty()) throw Error("the counter is read more often than in the rehearsal");
     const std::uint64_t counter = counters.front();
     if (mode_.counts() && counted != counter)

@@ -10,10 +10,10 @@
 #include <future>
 #include <mutex>
 
-#include "tally/text.hpp"
 #include "tools/cli/console/json_report.hpp"
 #include "tools/cli/console/output.hpp"
 #include "tools/cli/lab/table.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

@@ -4,12 +4,12 @@
 
 #include <utility>
 
-#include "tally/text.hpp"
+#include "tally/canister_snapshot.hpp"
 #include "tools/cli/console/report.hpp"
 #include "tools/cli/lab/interval.hpp"
 #include "tools/cli/lab/stopwatch.hpp"
-#include "tools/cli/project/snapshot.hpp"
 #include "tools/cli/session/session.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli::lab {
 namespace {
@@ -44,7 +44,7 @@ class Rehearser {
 
   Rehearsal run(double seconds) && {
     install();
-    const workbench::CounterFilter filter([this](std::uint64_t counter) { return note_counter(counter); });
+    const runtime::CounterFilter filter([this](std::uint64_t counter) { return note_counter(counter); });
     const Stopwatch stopwatch;
     call_first();
     // Another call is begun only if it is likely to end in time.
@@ -58,7 +58,7 @@ class Rehearser {
     const Module& module = rehearsal_.module;
     const Principal id = request_.create_canister(subnet_);
     if (!request_.place.snapshot.empty()) {
-      load_snapshot(subnet_, id, module, request_.place.snapshot);
+      load_canister_snapshot(subnet_, id, request_.place.snapshot);
     } else if (const Response response = subnet_.install(id, module, {.arg = request_.init}); response.reject) {
       refuse("the installation failed: " + response.reject->message);
     }
@@ -66,7 +66,7 @@ class Rehearser {
     rehearsal_.is_query = module.find_method(rehearsal_.call.method)->kind != Entry::update;
     subnet_.run_due_timers();
     rehearsal_.installed = subnet_.snapshot();
-    subnet_.restore(rehearsal_.installed, workbench::recompile(module, Engine::jit, Metering::in_register));
+    subnet_.restore(rehearsal_.installed, runtime::recompile(module, Engine::jit, Metering::in_register));
   }
 
   void call_first() {
@@ -76,7 +76,7 @@ class Rehearser {
     };
     const Response response = call();
     subnet_.hooks().on_message = nullptr;
-    if (on_long_executions > response.instructions / 2) rehearsal_.tracking = workbench::PageTracking::protection;
+    if (on_long_executions > response.instructions / 2) rehearsal_.tracking = runtime::PageTracking::protection;
     if (counters_read_ > kMostCounters) {
       throw Error(fmt::format("the message reads ic0.performance_counter more than {} times, too often to replay",
                               with_separators(kMostCounters)));

@@ -1,7 +1,7 @@
 // Running the user's message with a counter first, to learn what every timed call must do.
 #pragma once
 
-#include "tally/workbench.hpp"
+#include "runtime/laboratory/laboratory.hpp"
 #include "tools/cli/session/request.hpp"
 
 namespace tally::cli::lab {
@@ -36,7 +36,7 @@ struct Rehearsal {
   /// Heap and stable memory, after the first call.
   std::uint64_t memory_bytes = 0;
   /// The way of tracking pages under which the message would spend most of its time outside the laboratory.
-  workbench::PageTracking tracking = workbench::PageTracking::barriers;
+  runtime::PageTracking tracking = runtime::PageTracking::barriers;
 };
 
 /// Installs the canister and calls it once, and then again for up to `seconds`. Throws Failure if the installation or

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "tally/text.hpp"
 #include "tools/cli/lab/interval.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli::lab {
 namespace {

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include "runtime/search/stepper.hpp"
-#include "tally/file.hpp"
 #include "tally/management.hpp"
-#include "tally/text.hpp"
 #include "tools/cli/console/warning.hpp"
 #include "tools/cli/project/files.hpp"
+#include "vm/support/file.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

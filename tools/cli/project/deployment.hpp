@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tally/subnet.hpp"
-#include "tools/cli/session/artifact.hpp"
+#include "tools/cli/project/artifact.hpp"
 
 namespace tally::cli {
 

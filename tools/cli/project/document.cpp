@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "tally/text.hpp"
 #include "tools/cli/project/files.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 

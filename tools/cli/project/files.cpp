@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "tally/file.hpp"
+#include "vm/support/file.hpp"
+#include "vm/support/utf8.hpp"
 
 namespace tally::cli {
 namespace {
@@ -34,8 +35,7 @@ bool is_file(const std::filesystem::path& path) {
 std::string normalised_text(std::string_view text, const std::string& name) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
     throw Error(name + " is saved as UTF-16; save it as UTF-8");
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = vm::without_byte_order_mark(text);
   std::string lines;
   for (std::size_t i = 0; i < text.size(); ++i) {
     if (!text.substr(i).starts_with("\r\n")) lines += text[i] == '\r' ? '\n' : text[i];

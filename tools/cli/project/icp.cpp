@@ -6,10 +6,10 @@
 #include <array>
 #include <map>
 
-#include "tally/file.hpp"
 #include "tools/cli/project/files.hpp"
 #include "tools/cli/project/icp_manifest.hpp"
 #include "tools/cli/project/keys.hpp"
+#include "vm/support/file.hpp"
 
 namespace tally::cli {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tally/text.hpp"
 #include "tools/cli/project/document.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

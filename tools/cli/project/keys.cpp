@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "tally/text.hpp"
 #include "tools/cli/project/files.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

@@ -14,11 +14,6 @@ std::optional<Located> locate_snapshot(const std::filesystem::path& path);
 void refuse_init_argument_if_snapshot(const Located& place);
 void check_snapshot_mode(const Subnet& subnet, const Principal& canister, InstallMode mode);
 
-/// Gives the canister the snapshot's module and state in place of its own, and moves the clock up to the snapshot's
-/// time. It runs the messages that are queued. Throws Error, and then leaves the subnet as it was.
-void load_snapshot(Subnet& subnet, const Principal& canister, const Module& module,
-                   const std::filesystem::path& folder);
-
 /// What `tally inspect` adds about a snapshot: lines of text, or a JSON object.
 std::string snapshot_text(const std::filesystem::path& folder);
 json::Value snapshot_json(const std::filesystem::path& folder);

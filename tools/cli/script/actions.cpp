@@ -3,8 +3,6 @@
 
 #include <cassert>
 
-#include "tally/file.hpp"
-#include "tally/text.hpp"
 #include "tools/cli/console/json_report.hpp"
 #include "tools/cli/project/deployment.hpp"
 #include "tools/cli/project/files.hpp"
@@ -12,6 +10,8 @@
 #include "tools/cli/script/duration.hpp"
 #include "tools/cli/script/runner.hpp"
 #include "tools/cli/session/canisters.hpp"
+#include "vm/support/file.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "tally/text.hpp"
 #include "tools/cli/script/syntax.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

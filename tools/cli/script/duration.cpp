@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 

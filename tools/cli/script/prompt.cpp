@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "tally/text.hpp"
 #include "tools/cli/console/interrupt.hpp"
 #include "tools/cli/console/output.hpp"
 #include "tools/cli/console/report.hpp"
 #include "tools/cli/script/runner.hpp"
 #include "tools/cli/script/terminal.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

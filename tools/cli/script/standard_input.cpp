@@ -8,8 +8,24 @@
 #include <cstring>
 
 #include "tools/cli/console/interrupt.hpp"
+#include "vm/support/file.hpp"
 
 namespace tally::cli {
+namespace {
+
+class StandardInput {
+ public:
+  /// With its line feed, unless it is the last.
+  std::optional<std::string> read_line();
+
+ private:
+  /// Gives whether there was more.
+  bool fill();
+
+  std::string buffer_;
+  std::size_t taken_ = 0;
+  std::size_t total_ = 0;
+};
 
 std::optional<std::string> StandardInput::read_line() {
   std::size_t end = buffer_.find('\n', taken_);
@@ -47,6 +63,13 @@ bool StandardInput::fill() {
     buffer_.append(chunk.data(), static_cast<std::size_t>(size));
     return size != 0;
   }
+}
+
+}  // namespace
+
+Script open_script(const std::string& path) {
+  if (path != "-") return {path, read_file(path)};
+  return {"<stdin>", [input = StandardInput()](bool /*continues*/) mutable { return input.read_line(); }};
 }
 
 }  // namespace tally::cli

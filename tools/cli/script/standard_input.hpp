@@ -1,23 +1,11 @@
-// Lines from a pipe or a file on standard input, each as soon as it has arrived.
+// A script from a file, or from standard input.
 #pragma once
 
-#include <optional>
-#include <string>
+#include "tools/cli/script/syntax.hpp"
 
 namespace tally::cli {
 
-class StandardInput {
- public:
-  /// With its line feed, unless it is the last. Throws Error, or Cancelled for Ctrl-C.
-  std::optional<std::string> read_line();
-
- private:
-  /// Gives whether there was more.
-  bool fill();
-
-  std::string buffer_;
-  std::size_t taken_ = 0;
-  std::size_t total_ = 0;
-};
+/// "-" is standard input, whose lines are read as they arrive. That throws Error, or Cancelled for Ctrl-C.
+Script open_script(const std::string& path);
 
 }  // namespace tally::cli

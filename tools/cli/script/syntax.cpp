@@ -7,10 +7,10 @@
 
 #include "tally/candid.hpp"
 #include "tally/subnet.hpp"
-#include "tally/text.hpp"
 #include "tools/cli/project/files.hpp"
 #include "tools/cli/script/path.hpp"
 #include "tools/cli/session/users.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

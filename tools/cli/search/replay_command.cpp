@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

@@ -1,7 +1,7 @@
 // The command that shows again what `explore` or `fuzz` has found.
 #pragma once
 
-#include "tools/cli/options.hpp"
+#include "tools/cli/console/options.hpp"
 
 namespace tally::cli {
 

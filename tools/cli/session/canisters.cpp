@@ -52,7 +52,7 @@ Response install(Session& session, const Installation& installation) {
   if (installation.how.mode == InstallMode::install) apply_settings(subnet, canister.id, place);
   if (!place.snapshot.empty()) {
     check_snapshot_mode(subnet, canister.id, installation.how.mode);
-    session.load_snapshot(canister.id, installation.artifact->module, place.snapshot);
+    session.load_snapshot(canister.id, place.snapshot);
     canister = {canister.id, installation.artifact, installation.source};
     return {};
   }

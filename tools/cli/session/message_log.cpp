@@ -7,7 +7,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "tools/cli/console/json_report.hpp"
+#include "tools/cli/console/options.hpp"
 #include "tools/cli/console/report.hpp"
-#include "tools/cli/options.hpp"
 
 namespace tally::cli {
 

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "tally/subnet.hpp"
-#include "tools/cli/session/artifact.hpp"
+#include "tools/cli/project/artifact.hpp"
 
 namespace tally::cli {
 

@@ -2,15 +2,15 @@
 
 #include <fmt/core.h>
 
-#include "tally/text.hpp"
 #include "tools/cli/session/canisters.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {
 
 namespace fs = std::filesystem;
-using support::Json;
-using support::text_member;
+using json::Json;
+using json::text_member;
 
 constexpr const char* kKey = "cli";
 constexpr std::uint64_t kVersion = 1;
@@ -18,8 +18,8 @@ constexpr std::uint64_t kVersion = 1;
 /// An empty object if it is missing.
 const Json& object_member(const Json& object, const char* name) {
   static const Json kEmpty = Json::object();
-  const Json* found = support::optional_member(object, name);
-  if (found != nullptr && !found->is_object()) support::mistyped(name, "an object");
+  const Json* found = json::optional_member(object, name);
+  if (found != nullptr && !found->is_object()) json::mistyped(name, "an object");
   return found != nullptr ? *found : kEmpty;
 }
 
@@ -58,10 +58,10 @@ Json entry_in(const Json& own, const char* table, const std::string& name) {
 
 }  // namespace
 
-Notes::Notes(std::string_view text) : all_(text.empty() ? Json::object() : support::parse_json(text)) {
+Notes::Notes(std::string_view text) : all_(text.empty() ? Json::object() : json::parse_json(text)) {
   if (!all_.is_object()) throw Error("they are not a JSON object");
   if (!all_.contains(kKey)) return;
-  const auto version = support::number_member(object_member(all_, kKey), "version");
+  const auto version = json::number_member(object_member(all_, kKey), "version");
   if (version > kVersion)
     throw Error(fmt::format("a newer tally wrote them, in version {}; this one reads {}", version, kVersion));
 }
@@ -79,7 +79,7 @@ Names Notes::names(const Subnet& subnet) const {
     names.users[name] = principal_member(entry, "principal");
   }
   for (const auto& [label, entry] : object_member(own, "started").items()) {
-    names.started[label] = {Ticket{static_cast<std::uint64_t>(support::number_member(entry, "ticket"))},
+    names.started[label] = {Ticket{static_cast<std::uint64_t>(json::number_member(entry, "ticket"))},
                             principal_member(entry, "canister"), text_member(entry, "method")};
   }
   return names;
@@ -122,9 +122,9 @@ std::string Notes::text_with(const Names& names, const Subnet& subnet) const {
 
   Json all = all_;
   all[kKey] = std::move(own);
-  std::string text = support::to_text(all);
+  std::string text = json::to_text(all);
   // The reader has limits, and notes beyond them would lock the user out of the state.
-  support::parse_json(text);
+  json::parse_json(text);
   return text;
 }
 

@@ -1,8 +1,8 @@
 // What the command line keeps beside a saved subnet. docs/cli.md describes the format, which later releases must read.
 #pragma once
 
+#include "runtime/json/reader.hpp"
 #include "tools/cli/session/names.hpp"
-#include "tools/support/json.hpp"
 
 namespace tally::cli {
 
@@ -17,7 +17,7 @@ class Notes {
   [[nodiscard]] std::string text_with(const Names& names, const Subnet& subnet) const;
 
  private:
-  support::Json all_;
+  json::Json all_;
 };
 
 }  // namespace tally::cli

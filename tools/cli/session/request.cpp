@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "tally/text.hpp"
 #include "tools/cli/console/warning.hpp"
 #include "tools/cli/project/deployment.hpp"
 #include "tools/cli/project/snapshot.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {

@@ -1,8 +1,8 @@
 // The module and the encoded arguments that MODULE METHOD [ARGS] and their flags stand for.
 #pragma once
 
-#include "tools/cli/options.hpp"
-#include "tools/cli/session/artifact.hpp"
+#include "tools/cli/console/options.hpp"
+#include "tools/cli/project/artifact.hpp"
 
 namespace tally::cli {
 

@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "tally/text.hpp"
+#include "tally/canister_snapshot.hpp"
 #include "tools/cli/console/interrupt.hpp"
 #include "tools/cli/console/output.hpp"
 #include "tools/cli/console/report.hpp"
 #include "tools/cli/console/warning.hpp"
-#include "tools/cli/project/snapshot.hpp"
 #include "tools/cli/session/users.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {
@@ -231,10 +231,10 @@ Response Session::install(const Principal& canister, const Module& module, const
   return response;
 }
 
-void Session::load_snapshot(const Principal& canister, const Module& module, const std::filesystem::path& folder) {
+void Session::load_snapshot(const Principal& canister, const std::filesystem::path& folder) {
   // Not through `work_and_report`, since what the upload burns is no cost of the canister's code.
   work_ = Work::setup;
-  CtrlC::watch(subnet, [&] { cli::load_snapshot(subnet, canister, module, folder); });
+  CtrlC::watch(subnet, [&] { load_canister_snapshot(subnet, canister, folder); });
 }
 
 Response Session::call(Call call, bool as_update) {

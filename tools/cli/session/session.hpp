@@ -6,7 +6,7 @@
 #include <map>
 
 #include "tally/profile.hpp"
-#include "tools/cli/options.hpp"
+#include "tools/cli/console/options.hpp"
 #include "tools/cli/session/message_log.hpp"
 #include "tools/cli/session/names.hpp"
 
@@ -48,7 +48,7 @@ class Session {
   // Each function from here to `catch_up` may run messages, and forgets the records of earlier ones.
 
   Response install(const Principal& canister, const Module& module, const InstallOptions& how);
-  void load_snapshot(const Principal& canister, const Module& module, const std::filesystem::path& folder);
+  void load_snapshot(const Principal& canister, const std::filesystem::path& folder);
   Response call(Call call, bool as_update = false);
   Response profile_call(Call call);
   /// Throws Error if the subnet's ingress queue is full.

@@ -1,16 +1,12 @@
 #include "tools/cli/session/users.hpp"
 
-#include <openssl/evp.h>
-#include <openssl/sha.h>
-#include <openssl/x509.h>
-
 #include <algorithm>
-#include <memory>
+
+#include "runtime/certification/subnet_keys.hpp"
+#include "runtime/crypto/ed25519.hpp"
 
 namespace tally::cli {
 namespace {
-
-constexpr std::uint8_t kSelfAuthenticating = 2;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -27,17 +23,6 @@ bool is_principal_without_dashes(std::string_view text) try {
   return false;
 }
 
-Bytes public_key_as_der(ByteView secret) {
-  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
-      EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nullptr, secret.data(), secret.size()), EVP_PKEY_free);
-  const int size = key ? i2d_PUBKEY(key.get(), nullptr) : 0;
-  if (size <= 0) throw Error("OpenSSL cannot make an Ed25519 key");
-  Bytes der(static_cast<std::size_t>(size));
-  std::uint8_t* end = der.data();
-  i2d_PUBKEY(key.get(), &end);
-  return der;
-}
-
 }  // namespace
 
 bool is_plain_name(std::string_view text) {
@@ -52,13 +37,8 @@ bool is_user_name(std::string_view text) {
 }
 
 Principal user_named(std::string_view name) {
-  std::array<std::uint8_t, SHA256_DIGEST_LENGTH> secret{};
-  SHA256(bytes_of(name).data(), name.size(), secret.data());
-  const Bytes der = public_key_as_der(secret);
-  std::array<std::uint8_t, SHA224_DIGEST_LENGTH + 1> id{};
-  SHA224(der.data(), der.size(), id.data());
-  id.back() = kSelfAuthenticating;
-  return Principal::from_bytes(id);
+  using namespace runtime;
+  return self_authenticating(ed25519::public_key_in_der(ed25519::secret_of(sha256(bytes_of(name)))));
 }
 
 }  // namespace tally::cli

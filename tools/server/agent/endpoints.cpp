@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "tally/text.hpp"
 #include "tools/server/agent/state_tree.hpp"
 #include "tools/server/pocket_ic/keys.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::server {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "runtime/certification/subnet_keys.hpp"
-#include "runtime/certification/verification.hpp"
 #include "tools/server/agent/signatures.hpp"
+#include "tools/server/agent/verification.hpp"
 #include "tools/server/instance/clock.hpp"
 
 namespace tally::server {
@@ -29,7 +29,7 @@ void check_signed(std::string_view what, ByteView key, std::string_view domain, 
 }
 
 void check_sender_info(const Cbor& info, ByteView sender_key) {
-  const std::optional<runtime::CanisterKey> key = runtime::CanisterKey::from_der(sender_key);
+  const std::optional<CanisterKey> key = CanisterKey::from_der(sender_key);
   if (!key || key->canister != info["signer"].as_principal())
     throw Error("Invalid sender info: its signer is not the canister of the sender's key");
   check_signed("sender info", sender_key, "ic-sender-info", info["info"].as_bytes(), info["sig"].as_bytes());

@@ -2,17 +2,16 @@
 
 #include <algorithm>
 
-#include "runtime/certification/verification.hpp"
 #include "runtime/crypto/ed25519.hpp"
-#include "runtime/crypto/openssl_keys.hpp"
 #include "runtime/crypto/secp256k1.hpp"
+#include "tools/server/agent/openssl_keys.hpp"
+#include "tools/server/agent/verification.hpp"
 #include "tools/server/pocket_ic/wire.hpp"
 
 namespace tally::server {
 namespace {
 
 using runtime::Cbor;
-using runtime::EcdsaForm;
 
 // The object identifiers in a key's DER. Those of ECDSA are of the algorithm and then of the curve.
 constexpr std::string_view kEd25519 = "06032b6570";
@@ -42,10 +41,10 @@ bool verify_with_cose_key(const Cbor& key, ByteView message, ByteView signature)
   constexpr std::string_view kRs256 = "-257";
   const std::string_view algorithm = key["3"].as_text();
   if (algorithm == kEdDsa) return runtime::ed25519::verify(key["-2"].as_bytes(), message, signature);
-  if (algorithm == kRs256) return runtime::verify_rsa(key["-1"].as_bytes(), key["-2"].as_bytes(), message, signature);
+  if (algorithm == kRs256) return verify_rsa(key["-1"].as_bytes(), key["-2"].as_bytes(), message, signature);
   if (algorithm != kEs256) throw Error("the COSE key's algorithm is none of ES256, EdDSA and RS256");
   const Bytes point = runtime::joined({Bytes{kUncompressed}, key["-2"].as_bytes(), key["-3"].as_bytes()});
-  return runtime::verify_secp256r1(point, message, signature, EcdsaForm::der);
+  return verify_secp256r1(point, message, signature, EcdsaForm::der);
 }
 
 /// An authenticator signs its own data and the browser's, in which the payload is the challenge.
@@ -59,12 +58,12 @@ bool verify_web_authentication(ByteView cose_key, ByteView payload, ByteView sig
   return verify_with_cose_key(Cbor::decode_cose(cose_key), message, assertion["signature"].as_bytes());
 }
 
-bool verify(const runtime::KeyInfo& info, ByteView payload, ByteView signature) {
+bool verify(const KeyInfo& info, ByteView payload, ByteView signature) {
   if (info.algorithm == kEd25519) return runtime::ed25519::verify(info.key, payload, signature);
   if (info.algorithm == kSecp256k1)
     return runtime::secp256k1::verify_ecdsa(uncompressed_point(info.key), runtime::sha256(payload), signature);
   if (info.algorithm == kSecp256r1)
-    return runtime::verify_secp256r1(uncompressed_point(info.key), payload, signature, EcdsaForm::side_by_side);
+    return verify_secp256r1(uncompressed_point(info.key), payload, signature, EcdsaForm::side_by_side);
   if (info.algorithm == kCose) return verify_web_authentication(info.key, payload, signature);
   throw Error("the public key is of no scheme that the Internet Computer knows");
 }
@@ -72,10 +71,8 @@ bool verify(const runtime::KeyInfo& info, ByteView payload, ByteView signature) 
 }  // namespace
 
 void check_signature(ByteView public_key, ByteView payload, ByteView signature) {
-  if (const auto canister_key = runtime::CanisterKey::from_der(public_key))
-    return canister_key->verify(payload, signature);
-  if (!verify(runtime::KeyInfo(public_key), payload, signature))
-    throw Error("it was not made with this key for this message");
+  if (const auto canister_key = CanisterKey::from_der(public_key)) return canister_key->verify(payload, signature);
+  if (!verify(KeyInfo(public_key), payload, signature)) throw Error("it was not made with this key for this message");
 }
 
 }  // namespace tally::server

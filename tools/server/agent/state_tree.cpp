@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cassert>
 
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::server {
 namespace {
@@ -52,7 +52,7 @@ class StateReader {
         endpoint_(endpoint),
         request_(request),
         certifier_(instance.subnet.options().ranges),
-        home_(subnet_at(instance, endpoint.effective)) {}
+        host_subnet_(subnet_at(instance, endpoint.effective)) {}
 
   void read(const Path& path) {
     const std::string_view first = path.empty() ? std::string_view() : path[0].bytes;
@@ -71,7 +71,7 @@ class StateReader {
   }
 
   UnsignedCertificate finish(std::vector<Path> paths) && {
-    return {instance_.subnet.options().ranges, home_.subnet,    std::move(state_), std::move(paths),
+    return {instance_.subnet.options().ranges, host_subnet_.subnet, std::move(state_), std::move(paths),
             instance_.subnet.time(),           endpoint_.ranges};
   }
 
@@ -80,7 +80,7 @@ class StateReader {
   template <typename Visit>
   void for_each_subnet(Visit visit) const {
     for (const IdRange& subnet : instance_.subnet.options().ranges) visit(subnet, subnet.subnet);
-    if (certifier_.is_root(home_)) visit(home_, root_alias());
+    if (certifier_.is_root(host_subnet_)) visit(host_subnet_, root_alias());
   }
 
   /// Any allowed path under /subnet adds all the subnets. The certificate later prunes what was not asked for.
@@ -94,12 +94,12 @@ class StateReader {
     }
     if (has_subnets_) return;
     has_subnets_ = true;
-    const runtime::NodeKey key(home_.subnet);
+    const runtime::NodeKey key(host_subnet_.subnet);
     for_each_subnet([&](const IdRange& subnet, const Principal& id) {
       certifier_.describe(subnet, id, state_);
       if (endpoint_.ranges == RangesAt::subnet || certifier_.is_root(subnet))
         Certifier::describe_ranges(subnet, id, RangesAt::subnet, state_);
-      if (&subnet == &home_) state_.set({"subnet", id, "node", key.node(), "public_key"}, key.public_key());
+      if (&subnet == &host_subnet_) state_.set({"subnet", id, "node", key.node(), "public_key"}, key.public_key());
     });
   }
 
@@ -118,7 +118,7 @@ class StateReader {
     if (!endpoint_.effective.is_subnet || path[1] != endpoint_.effective.id) no_such_path(path);
     if (has_metrics_) return;
     has_metrics_ = true;
-    const SubnetMetrics metrics = instance_.subnet.metrics(home_.subnet);
+    const SubnetMetrics metrics = instance_.subnet.metrics(host_subnet_.subnet);
     const Cycles burnt = metrics.burnt;
     const Cbor consumed = Cbor::map({{"low", Cbor::number(static_cast<std::uint64_t>(burnt))},
                                      {"high", Cbor::number(static_cast<std::uint64_t>(burnt >> 64))}});
@@ -201,7 +201,7 @@ class StateReader {
   const Endpoint& endpoint_;
   const Envelope& request_;
   const Certifier certifier_;
-  const IdRange& home_;
+  const IdRange& host_subnet_;
   runtime::LabelledTree state_;
 
   // What has been read already.

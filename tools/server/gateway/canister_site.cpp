@@ -6,8 +6,8 @@
 #include <charconv>
 
 #include "tally/candid.hpp"
-#include "tally/text.hpp"
 #include "tools/server/gateway/response_verification.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::server {
 namespace {

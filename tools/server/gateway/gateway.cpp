@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "tally/text.hpp"
 #include "tools/server/agent/endpoints.hpp"
 #include "tools/server/gateway/canister_site.hpp"
 #include "tools/server/gateway/page.hpp"
 #include "tools/server/http/peer.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::server {
 namespace {

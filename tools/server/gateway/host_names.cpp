@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "tally/file.hpp"
 #include "tools/server/http/message.hpp"
+#include "vm/support/file.hpp"
 
 namespace tally::server {
 namespace {

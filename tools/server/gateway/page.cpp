@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::server {
 namespace {

@@ -10,10 +10,10 @@
 #include <map>
 #include <memory>
 
-#include "runtime/certification/verification.hpp"
-#include "tally/file.hpp"
+#include "runtime/json/base64.hpp"
+#include "tools/server/agent/verification.hpp"
 #include "tools/server/gateway/expression.hpp"
-#include "tools/server/http/base64.hpp"
+#include "vm/support/gzip.hpp"
 
 namespace tally::server {
 namespace {
@@ -104,7 +104,7 @@ void verify_version_1(const HashTree& tree, const std::string& path, Reply& resp
   const ByteView body = bytes_of(response.body);
   const std::string* header = find_header(response.headers, "Content-Encoding");
   const std::string encoding = header != nullptr ? *header : "";
-  if (!is_certified(body) && !(encoding == "gzip" && is_certified(gunzip(body, kDecodedBytes))) &&
+  if (!is_certified(body) && !(encoding == "gzip" && is_certified(vm::gunzip(body, kDecodedBytes))) &&
       !(encoding == "deflate" && is_certified(inflated(body))))
     throw Error("the body is not the one that is certified");
 
@@ -219,7 +219,7 @@ void Verifier::verify(const Request& request, Reply& response) const {
   const std::string* text = find_header(response.headers, kCertificateHeader);
   if (text == nullptr) throw Error("the response has no IC-Certificate header");
   const CertificateHeader header(*text);
-  const runtime::CertifiedData certified = runtime::verify_data_certificate(header.bytes("certificate"), canister);
+  const CertifiedData certified = verify_data_certificate(header.bytes("certificate"), canister);
   if (std::max(time, certified.time) - std::min(time, certified.time) > kFiveMinutes)
     throw Error("the certificate's time is more than five minutes from now");
   const HashTree tree = HashTree::from_cbor(Cbor::decode(header.bytes("tree")));

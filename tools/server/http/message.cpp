@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "tally/subnet.hpp"
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::server {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "tally/text.hpp"
 #include "tools/server/instance/origin.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::server {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "tally/file.hpp"
+#include "vm/support/file.hpp"
 
 namespace tally::server {
 namespace {

@@ -13,7 +13,7 @@
 #include <sstream>
 #include <vector>
 
-#include "tally/file.hpp"
+#include "vm/support/file.hpp"
 
 namespace tally::server {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <memory>
 
-#include "tally/text.hpp"
 #include "tools/server/http/message.hpp"
 #include "tools/server/live/libcurl.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::server {
 namespace {

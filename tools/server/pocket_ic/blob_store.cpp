@@ -1,10 +1,8 @@
 #include "tools/server/pocket_ic/blob_store.hpp"
 
-#include <openssl/sha.h>
-
 #include <algorithm>
 
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::server {
 namespace {
@@ -15,8 +13,7 @@ constexpr std::size_t kMostBlobs = 10'000;
 }  // namespace
 
 std::string BlobStore::add(std::string contents) {
-  Bytes id(SHA256_DIGEST_LENGTH);
-  SHA256(bytes_of(contents).data(), contents.size(), id.data());
+  const runtime::Hash id = runtime::sha256(bytes_of(contents));
   const std::lock_guard lock(mutex_);
   bytes_ += contents.size();
   blobs_.emplace_back(id, std::make_shared<const std::string>(std::move(contents)));

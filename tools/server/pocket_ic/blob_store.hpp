@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "tally/basics.hpp"
+#include "runtime/crypto/hashes.hpp"
 
 namespace tally::server {
 
@@ -20,7 +20,7 @@ class BlobStore {
 
  private:
   std::mutex mutex_;
-  std::deque<std::pair<Bytes, std::shared_ptr<const std::string>>> blobs_;
+  std::deque<std::pair<runtime::Hash, std::shared_ptr<const std::string>>> blobs_;
   std::size_t bytes_ = 0;
 };
 

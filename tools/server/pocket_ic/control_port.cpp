@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "tally/file.hpp"
 #include "tools/server/http/peer.hpp"
+#include "vm/support/gzip.hpp"
 
 namespace tally::server {
 namespace {
@@ -31,7 +31,7 @@ void decode_body(Request& request) {
   const std::string* encoding = request.header("Content-Encoding");
   if (encoding == nullptr || *encoding == "identity") return;
   if (*encoding != "gzip") throw HttpError(415, "the only Content-Encoding that tally-server reads is gzip");
-  request.body = text_of(gunzip(bytes_of(request.body), body_limit(request)));
+  request.body = text_of(vm::gunzip(bytes_of(request.body), body_limit(request)));
 }
 
 bool names_a_path(const Json& json) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "runtime/certification/certifier.hpp"
-#include "runtime/certification/verification.hpp"
+#include "tools/server/agent/verification.hpp"
 
 namespace tally::server {
 
@@ -16,7 +16,7 @@ std::string pub_key(Instance& instance, const Json& request) {
 }
 
 Reply verify_signature(const Json& request) {
-  const std::optional<runtime::CanisterKey> key = runtime::CanisterKey::from_der(bytes_member(request, "pubkey"));
+  const std::optional<CanisterKey> key = CanisterKey::from_der(bytes_member(request, "pubkey"));
   if (!key) throw Error("'pubkey' is not the key of a canister's signatures");
   if (!std::ranges::equal(bytes_member(request, "root_pubkey"), root_key()))
     refuse_feature("checks of signatures under another root key than its own");

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include "runtime/json/writer.hpp"
-#include "tally/text.hpp"
 #include "tools/server/instance/routing.hpp"
 #include "tools/server/pocket_ic/keys.hpp"
 #include "tools/server/pocket_ic/outcalls.hpp"
 #include "tools/server/pocket_ic/snapshots.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::server {
 namespace {

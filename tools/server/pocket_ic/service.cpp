@@ -4,10 +4,10 @@
 
 #include <charconv>
 
-#include "tally/text.hpp"
 #include "tools/server/agent/endpoints.hpp"
 #include "tools/server/pocket_ic/keys.hpp"
 #include "tools/server/pocket_ic/operations.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::server {
 namespace {

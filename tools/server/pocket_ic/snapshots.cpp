@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "tools/support/snapshot_transfer.hpp"
+#include "runtime/snapshots/snapshot_transfer.hpp"
 
 namespace tally::server {
 namespace {
@@ -20,14 +20,14 @@ void as_controller(Instance& instance, const Json& request, Transfer transfer) {
   const std::vector<Principal> controllers =
       instance.subnet.find_canister(canister).value_or(CanisterInfo{}).controllers;
   const Principal sender = controllers.empty() ? Principal::anonymous() : controllers.front();
-  const support::ManagementCall call = [&](const std::string& method, Bytes arg) {
+  const runtime::ManagementCall call = [&](const std::string& method, Bytes arg) {
     return instance.calls.update({Principal::management(), method, std::move(arg), sender, subnet});
   };
   try {
     transfer(call, canister, folder);
   } catch (const Cancelled&) {
     throw;
-  } catch (const support::BadSnapshotFolder& error) {
+  } catch (const runtime::BadSnapshotFolder& error) {
     fail_as("InvalidCanisterSnapshotDirectory", error.what());
   } catch (const Error& error) {
     fail_as("CanisterSnapshotError", error.what());
@@ -39,7 +39,7 @@ void as_controller(Instance& instance, const Json& request, Transfer transfer) {
 std::string canister_snapshot_download(Instance& instance, const Json& request) {
   const Bytes snapshot = bytes_member(request, "snapshot_id");
   as_controller(instance, request, [&](const auto& call, const Principal& canister, const std::string& folder) {
-    support::download_snapshot(call, canister, snapshot, folder);
+    runtime::download_snapshot(call, canister, snapshot, folder);
   });
   return to_text(nullptr);
 }
@@ -49,7 +49,7 @@ std::string canister_snapshot_upload(Instance& instance, const Json& request) {
   if (const Json* given = optional_member(request, "replace_snapshot")) replaced = bytes_member(*given, "snapshot_id");
   Bytes snapshot;
   as_controller(instance, request, [&](const auto& call, const Principal& canister, const std::string& folder) {
-    snapshot = support::upload_snapshot(call, canister, replaced, folder);
+    snapshot = runtime::upload_snapshot(call, canister, replaced, folder);
   });
   return to_text({{"snapshot_id", base64(snapshot)}});
 }

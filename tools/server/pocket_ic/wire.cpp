@@ -6,7 +6,7 @@
 #include <mutex>
 #include <set>
 
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::server {
 

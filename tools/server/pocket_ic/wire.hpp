@@ -1,23 +1,25 @@
 // The JSON that PocketIC's clients speak.
 #pragma once
 
+#include "runtime/json/base64.hpp"
+#include "runtime/json/reader.hpp"
 #include "tally/subnet.hpp"
-#include "tools/server/http/base64.hpp"
 #include "tools/server/http/message.hpp"
 #include "tools/server/log.hpp"
-#include "tools/support/json.hpp"
 
 namespace tally::server {
 
-using support::Json;
-using support::list_member;
-using support::member;
-using support::mistyped;
-using support::number_member;
-using support::optional_member;
-using support::parse_json;
-using support::text_member;
-using support::to_text;
+using json::base64;
+using json::from_base64;
+using json::Json;
+using json::list_member;
+using json::member;
+using json::mistyped;
+using json::number_member;
+using json::optional_member;
+using json::parse_json;
+using json::text_member;
+using json::to_text;
 
 Reply json_reply(std::string json, int status = 200);
 Reply json_error(const HttpError& error);

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "runtime/certification/cbor.hpp"
-#include "tally/text.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::server {
 namespace {

@@ -1,0 +1,109 @@
+#include "runtime/json/reader.hpp"
+
+#include <fmt/core.h>
+
+#include "runtime/json/writer.hpp"
+#include "vm/support/text.hpp"
+
+namespace tally::json {
+namespace {
+
+constexpr std::size_t kDeepestJson = 64;
+constexpr std::size_t kMostJsonValues = 1'000'000;
+
+/// Builds the document from the parser's events, which alone give the digits of a number that fits no integer.
+class ExactBuilder final : public nlohmann::json_sax<Json> {
+ public:
+  explicit ExactBuilder(Json& document) : next_(&document) {}
+
+  bool null() override { return add(nullptr); }
+  bool boolean(bool value) override { return add(value); }
+  bool number_integer(std::int64_t value) override { return add(value); }
+  bool number_unsigned(std::uint64_t value) override { return add(value); }
+  bool number_float(double value, const std::string& digits) override {
+    const bool is_whole = digits.find_first_not_of("0123456789") == std::string::npos;
+    return add(is_whole ? Json(digits) : Json(value));
+  }
+  bool string(std::string& value) override { return add(std::move(value)); }
+  bool binary(binary_t& value) override { return add(std::move(value)); }
+  bool start_object(std::size_t /*size*/) override { return open(Json::object()); }
+  bool start_array(std::size_t /*size*/) override { return open(Json::array()); }
+  bool end_object() override { return close(); }
+  bool end_array() override { return close(); }
+  bool key(std::string& name) override {
+    next_ = &(*open_.back())[name];
+    return true;
+  }
+  bool parse_error(std::size_t /*offset*/, const std::string& /*token*/, const Json::exception& error) override {
+    throw Error(fmt::format("the text is not JSON: {:.300}", valid_utf8(error.what())));
+  }
+
+ private:
+  bool add(Json value) {
+    ++values_;
+    if (values_ > kMostJsonValues) throw Error(fmt::format("there are more than {} JSON values", kMostJsonValues));
+    if (!open_.empty() && open_.back()->is_array()) next_ = &open_.back()->emplace_back();
+    *next_ = std::move(value);
+    return true;
+  }
+  bool open(Json container) {
+    if (open_.size() == kDeepestJson) throw Error(fmt::format("the JSON nests more than {} deep", kDeepestJson));
+    add(std::move(container));
+    open_.push_back(next_);
+    return true;
+  }
+  bool close() {
+    open_.pop_back();
+    return true;
+  }
+
+  /// Where the next value goes, unless it is an item of a list.
+  Json* next_;
+  std::vector<Json*> open_;
+  std::size_t values_ = 0;
+};
+
+}  // namespace
+
+Json parse_json(std::string_view text) {
+  Json json;
+  ExactBuilder builder(json);
+  if (!text.empty()) Json::sax_parse(text, &builder);
+  return json;
+}
+
+std::string to_text(const Json& json) { return json::to_text(json, json::Layout::compact); }
+
+void mistyped(std::string_view name, std::string_view kind) { throw Error(fmt::format("'{}' must be {}", name, kind)); }
+
+const Json* optional_member(const Json& object, const char* name) {
+  const auto found = object.find(name);
+  return found != object.end() && !found->is_null() ? &*found : nullptr;
+}
+
+const Json& member(const Json& object, const char* name) {
+  const Json* found = optional_member(object, name);
+  if (found == nullptr) throw Error(fmt::format("the JSON lacks '{}'", name));
+  return *found;
+}
+
+std::string text_member(const Json& object, const char* name) {
+  if (!member(object, name).is_string()) mistyped(name, "a string");
+  return member(object, name);
+}
+
+const Json& list_member(const Json& object, const char* name) {
+  if (!member(object, name).is_array()) mistyped(name, "a list");
+  return member(object, name);
+}
+
+__uint128_t number_member(const Json& object, const char* name, __uint128_t most) {
+  const Json& value = member(object, name);
+  if (!value.is_number_unsigned() && !value.is_string()) mistyped(name, "a whole number");
+  const __uint128_t number =
+      value.is_string() ? parse_whole_number(value.get_ref<const std::string&>()) : value.get<std::uint64_t>();
+  if (number > most) throw Error(fmt::format("'{}' may be at most {}", name, most));
+  return number;
+}
+
+}  // namespace tally::json

@@ -1,0 +1,150 @@
+#include "vm/body/probes.hpp"
+
+#include <algorithm>
+#include <cassert>
+
+#include "vm/metering/feedback.hpp"
+
+namespace tally::vm {
+namespace {
+
+bool is_call(Op op) { return op >= Op::call && op <= Op::return_call_indirect; }
+
+Instr probe(ProbeKind kind, u32 index, ValType type = ValType::unknown) {
+  return {.op = Op::probe, .type = type, .lane = static_cast<u8>(kind), .index = index};
+}
+
+/// Copies a body. `add` hears of each position in it, and adds that instruction's probes through its second argument.
+/// They go before the instruction, but after a charge: the engines expect a function and a loop to begin with one.
+template <typename Add>
+Body with_additions(const Body& plain, const Add& add) {
+  Body body = plain;
+  body.code.clear();
+  body.offsets.clear();
+  for (std::size_t at = 0; at < plain.code.size(); ++at) {
+    const Instr& instr = plain.code[at];
+    const auto emit = [&](const Instr& added) {
+      body.code.push_back(added);
+      body.offsets.push_back(plain.offsets[at]);
+    };
+    if (instr.op != Op::charge) add(at, emit);
+    const auto position = static_cast<u32>(body.code.size());
+    if (instr.op == Op::block || instr.op == Op::loop || instr.op == Op::if_) body.blocks[instr.index].start = position;
+    if (instr.op == Op::else_) body.blocks[instr.index].else_at = position;
+    if (instr.op == Op::end) body.blocks[instr.index].end = position;
+    emit(instr);
+    if (instr.op == Op::charge) add(at, emit);
+  }
+  return body;
+}
+
+/// The type of the integers that the instruction may be comparing; otherwise ValType::unknown.
+ValType compared_type(const Instr& previous, Op op) {
+  if ((op >= Op::i32_eq && op <= Op::i32_ge_u) || op == Op::i32_sub || op == Op::i32_xor) return ValType::i32;
+  if ((op >= Op::i64_eq && op <= Op::i64_ge_u) || op == Op::i64_sub || op == Op::i64_xor) return ValType::i64;
+  // A test for a range begins by adding the negative of its start. Small constants mostly move pointers.
+  constexpr i32 kSmall = -16;
+  if (op == Op::i32_add && previous.op == Op::i32_const && static_cast<i32>(previous.value) < kSmall)
+    return ValType::i32;
+  if (op == Op::i64_add && previous.op == Op::i64_const && static_cast<i64>(previous.value) < kSmall)
+    return ValType::i64;
+  return ValType::unknown;
+}
+
+bool has_type_of_memcmp(const Module& module, u32 function) {
+  const FuncType& type = module.type_of(function);
+  return module.memory && type.params.size() == 3 && type.results.size() == 1 && type.results[0] == ValType::i32 &&
+         std::ranges::count(type.params, module.memory->index_type()) == 3;
+}
+
+}  // namespace
+
+ValType charged_length_type(const Module& module, const CostModel& costs, const Instr& instr) {
+  if (costs.per_length == 0) return ValType::unknown;
+  switch (instr.op) {
+    case Op::memory_init:
+    case Op::table_init: return ValType::i32;
+    case Op::memory_copy:
+    case Op::memory_fill: return module.memory->index_type();
+    case Op::table_fill: return module.tables[instr.index].limits.index_type();
+    case Op::table_copy:
+      return module.tables[instr.value].limits.is64 ? module.tables[instr.index].limits.index_type() : ValType::i32;
+    default: return ValType::unknown;
+  }
+}
+
+Body with_probes(const Module& module, const CostModel& costs, const Body& plain) {
+  u32 probes = 0;
+  u32 calls = 0;
+  Body body = with_additions(plain, [&](std::size_t at, const auto& emit) {
+    const Instr& instr = plain.code[at];
+    if (instr.op == Op::charge) {
+      emit(probe(ProbeKind::segment, probes));
+      ++probes;
+    }
+    if (const ValType length = charged_length_type(module, costs, instr); length != ValType::unknown) {
+      emit(probe(ProbeKind::length, probes, length));
+      ++probes;
+    }
+    if (is_call(instr.op)) {
+      Instr site = probe(ProbeKind::call_site, plain.offsets[at]);
+      if (instr.op == Op::call || instr.op == Op::call_indirect) {
+        ++calls;
+        site.value = calls;
+      }
+      emit(site);
+    }
+  });
+  body.probes = probes;
+  return body;
+}
+
+/// A function's slots lie side by side, so that its run touches few cache lines.
+Body with_visit_probes(const Body& plain) {
+  u32 slot = Feedback::slot_of(plain.function);
+  return with_additions(plain, [&](std::size_t at, const auto& emit) {
+    if (plain.code[at].op != Op::charge) return;
+    emit(probe(ProbeKind::visit, slot % Feedback::kSlots));
+    ++slot;
+  });
+}
+
+Body with_comparison_probes(const Module& module, const Body& plain) {
+  return with_additions(plain, [&](std::size_t at, const auto& emit) {
+    if (at == 0) {
+      if (has_type_of_memcmp(module, plain.function)) emit(probe(ProbeKind::strings, 0, module.memory->index_type()));
+    } else if (const ValType type = compared_type(plain.code[at - 1], plain.code[at].op); type != ValType::unknown) {
+      emit(probe(ProbeKind::comparison, 0, type));
+    }
+  });
+}
+
+std::vector<Probe> probes_of(const Module& module, const CostModel& costs, u32 function) {
+  BodyDecoder decoder(module, costs, nullptr, BodyExtras::probes);
+  const Body& body = decoder.decode(function);
+  const std::array<u16, kOpCount> prices = costs.prices();
+  std::vector<Probe> probes(body.probes);
+  // A segment's first entry starts with its whole price, and keeps what no instruction in the Body accounts for: the
+  // price of entering the function, and that of each `nop`.
+  Probe* segment = nullptr;
+  for (std::size_t at = 0; at < body.code.size(); ++at) {
+    const Instr& instr = body.code[at];
+    if (instr.op == Op::probe && instr.probe_kind() == ProbeKind::segment) {
+      segment = &probes[instr.index];
+      segment->instructions.push_back({body.offsets[at], static_cast<u32>(body.code[at - 1].value)});
+    } else if (instr.op == Op::probe && instr.probe_kind() == ProbeKind::length) {
+      probes[instr.index] = {true, {{body.offsets[at], costs.per_length}}};
+    } else if (instr.op != Op::probe && instr.op != Op::charge) {
+      assert(segment != nullptr);
+      const u32 wide = info(instr.op).access_bytes() != 0 && module.is64() ? costs.wide_access : 0;
+      const u32 price = std::min(prices[static_cast<u16>(instr.op)] + wide, segment->instructions[0].price);
+      segment->instructions[0].price -= price;
+      segment->instructions.push_back({body.offsets[at], price});
+    }
+  }
+  for (Probe& each : probes)
+    std::erase_if(each.instructions, [](const Probe::Instruction& one) { return one.price == 0; });
+  return probes;
+}
+
+}  // namespace tally::vm
