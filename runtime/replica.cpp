@@ -31,9 +31,11 @@ Replica::Replica(SubnetOptions options) : world_{checked(std::move(options))} {}
 
 Ticket Replica::submit(Call&& call) {
   Message request = request_of(std::move(call));
+  const u64 before = driver_.totals().instructions;
   std::optional<Reject> refusal =
       request.is_for_management() ? admit_to_management(driver_, request) : admit(driver_, request);
-  const u64 ticket = state_.ingress().open(request.lineage.root);
+  const u64 ticket = state_.calls().open(driver_.totals().instructions - before);
+  request.lineage.ticket = ticket;
   request.origin.token = ticket;
   if (refusal) {
     state_.post(request.respond({.reject = std::move(refusal)}));
@@ -46,8 +48,8 @@ Ticket Replica::submit(Call&& call) {
 void Replica::remove_subnet(const Principal& subnet) {
   const HostSubnet& host_subnet = state_.topology().removable(subnet);
   std::vector<Canister*> hosted;
-  for (const auto& [id, canister] : state_.canisters()) {
-    if (&canister->host_subnet == &host_subnet) hosted.push_back(canister.get());
+  for (const auto& [id, canister] : state_.roster().all()) {
+    if (&canister->host_subnet == &host_subnet) hosted.push_back(state_.find(id));
   }
   for (Canister* canister : hosted) {
     uninstall(state_, *canister, std::nullopt);

@@ -28,6 +28,11 @@ class Replica {
   Scheduler& scheduler() { return scheduler_; }
   Rounds& rounds() { return rounds_; }
 
+  /// Keeps a query about all canisters from looking at those that have only been called earlier.
+  void let_idle_sleep() {
+    if (!is_driven_) state_.roster().let_idle_sleep();
+  }
+
   /// Queues a user's call, or answers it at once if it is refused.
   Ticket submit(Call&& call);
   Response query(const Call& call);

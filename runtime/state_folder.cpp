@@ -24,9 +24,9 @@ std::string StateFolder::notes() const {
 
 void StateFolder::load(Subnet& subnet) {
   const runtime::Replica::Driving driving(*subnet.replica_, false);
-  const runtime::Checkpoint checkpoint = storage_->load(subnet.options().code);
+  const std::shared_ptr<const runtime::Checkpoint> checkpoint = storage_->load(subnet.options().code);
   try {
-    subnet.replica_->state().restore(checkpoint, nullptr);
+    subnet.replica_->state().restore(*checkpoint, nullptr);
   } catch (const Error& error) {
     throw Error(fmt::format("cannot load the state in {}: {}", storage_->path().string(), error.what()));
   }
@@ -35,8 +35,12 @@ void StateFolder::load(Subnet& subnet) {
 std::uint64_t StateFolder::verify() const { return storage_->verify(); }
 
 void StateFolder::save(const Subnet& subnet, std::string_view notes) {
-  const runtime::Replica::Driving driving(*subnet.replica_, false);
-  storage_->save(*subnet.replica_->state().save(), subnet.options(), notes);
+  save(subnet.snapshot(), subnet.options(), notes);
+}
+
+void StateFolder::save(const Snapshot& snapshot, const SubnetOptions& options, std::string_view notes) {
+  if (!snapshot.saved_) throw Error("the snapshot is empty");
+  storage_->save({snapshot.saved_, runtime::to_record(options), Bytes(notes.begin(), notes.end())});
 }
 
 }  // namespace tally

@@ -7,6 +7,7 @@
 #include "runtime/management/outcalls.hpp"
 #include "runtime/management/settings.hpp"
 #include "runtime/replica.hpp"
+#include "runtime/system/built_in.hpp"
 
 namespace tally {
 namespace {
@@ -18,6 +19,10 @@ Canister& known(Replica& replica, const Principal& id) {
   Canister* canister = replica.state().find(id);
   if (canister == nullptr) throw Error(runtime::canister_not_found(id).message);
   return *canister;
+}
+
+const IdRange* range_of(const runtime::HostSubnet* host_subnet) {
+  return host_subnet != nullptr ? &host_subnet->range : nullptr;
 }
 
 runtime::ExecutionState& installed(Replica& replica, const Principal& id) {
@@ -52,7 +57,8 @@ Principal Subnet::create_canister(const CanisterOptions& options) try {
       state.draft(host_subnet != nullptr ? *host_subnet : state.topology().first(), options.id);
   draft->settings.controllers = options.controllers;
   draft->settings.environment = runtime::checked_environment(options.environment);
-  state.endow(*draft, options.cycles);
+  runtime::SubnetState::endow(*draft, options.cycles);
+  if (state.peek(draft->id) != nullptr) throw Error(fmt::format("Canister {} is built in already.", draft->id.text()));
   const runtime::Author author{options.controllers.empty() ? Principal::anonymous() : options.controllers[0]};
   const std::optional<runtime::Hash> environment_hash =
       options.environment.empty() ? std::nullopt : std::optional(runtime::hash_of(options.environment));
@@ -65,16 +71,16 @@ Response Subnet::install(const Principal& canister, const Module& module, const 
   const Replica::Driving driving(*replica_);
   Canister* target = replica_->state().find(canister);
   if (target == nullptr) return {runtime::canister_not_found(canister), {}};
-  const runtime::Lineage lineage{std::make_shared<runtime::RootTotals>()};
+  const u64 before = totals().instructions;
   Response response;
   try {
     runtime::InstallationBill bill(*target, options.sender);
-    runtime::install(replica_->driver(), bill, runtime::Program::of(module), options, {options.sender}, lineage);
+    runtime::install(replica_->driver(), bill, runtime::Program::of(module), options, {options.sender}, {});
   } catch (const runtime::Refusal& refusal) {
     response.reject = refusal.reject;
   }
   replica_->world().throw_if_cancelled();
-  response.instructions = lineage.root->instructions;
+  response.instructions = totals().instructions - before;
   return response;
 }
 
@@ -85,22 +91,36 @@ Principal Subnet::deploy(const Module& module, ByteView arg) {
   return id;
 }
 
+void Subnet::add_system_canisters() {
+  for (const runtime::BuiltIn* built_in : runtime::built_ins()) {
+    if (replica_->state().peek(built_in->id) != nullptr) continue;
+    create_canister({.id = built_in->id, .cycles = runtime::kBuiltInCycles});
+    const Response installed =
+        install(built_in->id, runtime::Program::as_module(built_in->declaration(options().code)));
+    if (installed.reject) throw Error(installed.reject->message);
+    Canister& canister = known(*replica_, built_in->id);
+    canister.is_built_in = true;
+    if (built_in->begin != nullptr) built_in->begin(canister.store);
+  }
+}
+
 std::vector<Principal> Subnet::canisters() const {
   std::vector<Principal> ids;
-  for (const auto& [id, canister] : replica_->state().canisters()) ids.push_back(id);
+  for (const auto& [id, canister] : replica_->state().roster().all()) ids.push_back(id);
   return ids;
 }
 
 std::optional<CanisterInfo> Subnet::find_canister(const Principal& canister) const {
-  const Canister* found = replica_->state().find(canister);
+  const Canister* found = replica_->state().peek(canister);
   if (found == nullptr) return std::nullopt;
   CanisterInfo info{found->subnet,
                     found->status,
                     found->settings.controllers,
                     found->settings.environment,
-                    found->account.balance(),
+                    replica_->state().roster().account_of(*found).balance(),
                     {}};
   info.timer = found->timer;
+  info.is_built_in = found->is_built_in;
   info.call_contexts = found->call_contexts.size();
   info.created_at = found->history.creation_time();
   if (found->execution_state) {
@@ -113,8 +133,9 @@ std::optional<CanisterInfo> Subnet::find_canister(const Principal& canister) con
 }
 
 std::vector<LogRecord> Subnet::logs(const Principal& canister) const {
-  const auto& logs = known(*replica_, canister).log.records();
-  return {logs.begin(), logs.end()};
+  std::vector<LogRecord> logs;
+  for (const auto& [index, record] : known(*replica_, canister).log.records()) logs.push_back(record);
+  return logs;
 }
 
 Cycles Subnet::add_cycles(const Principal& canister, Cycles cycles) {
@@ -122,7 +143,7 @@ Cycles Subnet::add_cycles(const Principal& canister, Cycles cycles) {
   Canister& receiver = known(*replica_, canister);
   receiver.account.mint(cycles);
   // It may now be able to pay for its low-memory hook.
-  replica_->state().react(receiver, nullptr);
+  replica_->state().react(receiver);
   return receiver.account.balance();
 }
 
@@ -158,7 +179,10 @@ void Subnet::set_stable_memory(const Principal& canister, ByteView contents) {
   installed(*replica_, canister).stable = abi::StableMemory(contents);
 }
 
-CyclesBurnt Subnet::cycles_burnt() const { return replica_->state().audit().burnt; }
+CyclesBurnt Subnet::cycles_burnt() const {
+  replica_->let_idle_sleep();
+  return replica_->state().burnt();
+}
 
 void Subnet::add_range(IdRange range) {
   const Replica::Driving driving(*replica_, false);
@@ -168,6 +192,14 @@ void Subnet::add_range(IdRange range) {
 void Subnet::remove_range(const Principal& subnet) {
   const Replica::Driving driving(*replica_, false);
   replica_->remove_subnet(subnet);
+}
+
+const IdRange* Subnet::find_range(const Principal& subnet) const {
+  return tally::range_of(replica_->state().topology().find(subnet));
+}
+
+const IdRange* Subnet::range_of(const Principal& canister) const {
+  return tally::range_of(replica_->state().subnet_of(canister));
 }
 
 SubnetMetrics Subnet::metrics(const Principal& subnet) const {
@@ -181,16 +213,18 @@ Response Subnet::update(Call call) {
   try {
     run();
   } catch (...) {
-    replica_->state().ingress().abandon(static_cast<u64>(ticket));
+    abandon(ticket);
     throw;
   }
+  return abandon(ticket);
+}
+
+Response Subnet::abandon(Ticket ticket) {
   if (std::optional<Response> response = collect(ticket)) return std::move(*response);
-  const u64 instructions = replica_->state().ingress().abandon(static_cast<u64>(ticket));
-  const auto& outcalls = replica_->state().outcalls();
-  const std::string cause =
-      outcalls.empty() ? "a canister that cannot stop before it has answered"
-                       : fmt::format("an answer to the HTTPS outcall {} {}", outcalls.rbegin()->second.request.method,
-                                     outcalls.rbegin()->second.request.url);
+  const u64 instructions = replica_->state().calls().abandon(static_cast<u64>(ticket));
+  std::string cause = "a canister that cannot stop before it has answered";
+  for (const auto& [id, outcall] : replica_->state().outcalls())
+    cause = fmt::format("an answer to the HTTPS outcall {} {}", outcall.request.method, outcall.request.url);
   return {
       Reject{ErrorCode::ingress_message_timeout, "No message is left to run, and the call still waits for " + cause},
       {},
@@ -202,15 +236,16 @@ Response Subnet::query(const Call& call) {
   return replica_->query(call);
 }
 
-Response Subnet::call(Call call) {
-  const Canister* canister = replica_->state().find(call.canister);
+bool Subnet::is_query(const Call& call) const {
+  const Canister* canister = replica_->state().peek(call.canister);
   const auto* method = canister != nullptr && canister->execution_state
                            ? canister->execution_state->program->find_method(call.method)
                            : nullptr;
-  const bool is_query = method != nullptr ? method->kind != Entry::update
-                                          : call.canister.bytes().empty() && runtime::is_management_query(call.method);
-  return is_query ? query(call) : update(std::move(call));
+  return method != nullptr ? method->kind != Entry::update
+                           : call.canister.bytes().empty() && runtime::is_management_query(call.method);
 }
+
+Response Subnet::call(Call call) { return is_query(call) ? query(call) : update(std::move(call)); }
 
 Ticket Subnet::submit(Call call) { return submit_when_there_is_room(*replica_, std::move(call)); }
 
@@ -219,7 +254,16 @@ std::optional<Ticket> Subnet::try_submit(const Call& call) {
 }
 
 std::optional<Response> Subnet::collect(Ticket ticket) {
-  return replica_->state().ingress().collect(static_cast<u64>(ticket));
+  return replica_->state().calls().collect(static_cast<u64>(ticket));
+}
+
+void Subnet::publish(Ticket ticket, const CallRequest& request) {
+  runtime::SubnetState& state = replica_->state();
+  state.calls().publish(static_cast<u64>(ticket), request, state.counters().rounds, state.time());
+}
+
+std::optional<RequestStatus> Subnet::request_status(const RequestId& id) const {
+  return replica_->state().calls().status(id, replica_->state().counters().rounds);
 }
 
 std::optional<Response> Subnet::await(Ticket ticket) {
@@ -276,7 +320,10 @@ void Subnet::answer_http_request_by_node(std::uint64_t id, const std::vector<Htt
   runtime::answer_outcall_by_node(replica_->driver(), id, answers);
 }
 
-std::string Subnet::state_hash() const { return replica_->state().hash(); }
+std::string Subnet::state_hash() const {
+  replica_->let_idle_sleep();
+  return replica_->state().hash();
+}
 
 Snapshot Subnet::snapshot() const {
   const Replica::Driving driving(*replica_, false);

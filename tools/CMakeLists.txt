@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(yaml-cpp REQUIRED)
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
-# Only its headers are needed: server/live/libcurl.hpp loads it when it is first used.
+# Only its headers are needed: server/http/libcurl.hpp loads it when it is first used.
 pkg_check_modules(CURL REQUIRED libcurl)
 
 # libedit and what it needs. Loading four more shared libraries would slow the start of every command, so archives are
@@ -32,6 +32,6 @@ function(tally_tool name folder)
 endfunction()
 
 tally_tool(tally cli SEES runtime/search runtime/laboratory abi/candid vm/metering LINKS ${line_editor} yaml-cpp)
-tally_tool(tally-server server
+tally_tool(tally-server server SEES runtime/release
   LINKS CLI11::CLI11 PkgConfig::MICROHTTPD OpenSSL::Crypto ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_include_directories(tally_server SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})

@@ -78,10 +78,8 @@ bool CanisterHost::has_room_for(const OutgoingCall& call, u64 bytes) {
     return false;
   if (awaited >= limits::kCallsPerCallee) {
     for (; counted_ < calls.size(); ++counted_) ++calls_by_callee_[calls[counted_].call.callee];
-    const auto earlier = canister_->awaited_by_callee.find(call.callee);
-    if (calls_by_callee_[call.callee] + (earlier != canister_->awaited_by_callee.end() ? earlier->second : 0) >=
-        limits::kCallsPerCallee)
-      return false;
+    const u64* earlier = canister_->awaited_by_callee.find(call.callee);
+    if (calls_by_callee_[call.callee] + (earlier != nullptr ? *earlier : 0) >= limits::kCallsPerCallee) return false;
   }
   return true;
 }

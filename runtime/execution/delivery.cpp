@@ -59,13 +59,15 @@ bool Delivery::start(Parcel& parcel) {
   return start_response();
 }
 
-Cycles Delivery::prepay(u64 instructions) {
+Cycles Delivery::missing_for(u64 instructions) const {
   Canister& canister = *job_.canister;
-  const Cycles prepayment = canister.host_subnet.tariff.prepayment(instructions, canister.is_wasm64());
-  if (const Cycles missing = shortfall(canister, prepayment); missing != 0) return missing;
-  prepaid_ = canister.account.withdraw(prepayment);
+  return shortfall(canister, canister.host_subnet.tariff.prepayment(instructions, canister.is_wasm64()));
+}
+
+void Delivery::prepay(u64 instructions) {
+  Canister& canister = *job_.canister;
+  prepaid_ = canister.account.withdraw(canister.host_subnet.tariff.prepayment(instructions, canister.is_wasm64()));
   prepaid_instructions_ = instructions;
-  return 0;
 }
 
 void Delivery::settle(u64 instructions) {
@@ -74,43 +76,47 @@ void Delivery::settle(u64 instructions) {
   canister.account.settle(prepaid_, fee, CyclesCause::execution);
 }
 
-bool Delivery::turn_away(Payload answer) {
-  parcel_->sent.push_back(parcel_->message->respond(std::move(answer)));
+bool Delivery::start_request() {
+  std::variant<Launch, Payload> admitted = admit_request();
+  if (const Launch* launch = std::get_if<Launch>(&admitted)) return open(*launch);
+  parcel_->sent.push_back(parcel_->message->respond(std::get<Payload>(std::move(admitted))));
   return true;
 }
 
-bool Delivery::start_request() {
+std::variant<Launch, Payload> Delivery::admit_request() {
   Origin& origin = parcel_->message->origin;
   Canister& canister = *job_.canister;
-  if (canister.status != CanisterStatus::running) return turn_away({.reject = canister.refusal()});
+  if (canister.status != CanisterStatus::running) return Payload{.reject = canister.refusal()};
   const Cycles least = canister.settings.minimum_incoming_canister_call_cycles;
   if (origin.kind == Origin::Kind::canister && origin.caller != canister.id &&
       parcel_->message->cycles.amount() < least) {
-    return turn_away(Payload::rejected(
+    return Payload::rejected(
         ErrorCode::insufficient_cycles_in_call,
-        fmt::format("Canister {} requires at least {} cycles with each call", canister.id.text(), least)));
+        fmt::format("Canister {} requires at least {} cycles with each call", canister.id.text(), least));
   }
   std::optional<Reject> refusal;
   const Program::Export* method = find_method(canister, parcel_->message->method, true, refusal);
-  if (job_.state == nullptr) return turn_away(failure_for(origin, std::move(*refusal)));
+  if (job_.state == nullptr) return failure_for(origin, std::move(*refusal));
 
   // A replica takes the prepayment before it looks for the method, so from here on a failure costs the base fee.
   const bool is_query = method != nullptr && method->kind == Entry::query;
-  if (const Cycles missing = prepay(is_query ? abi::kPrepaidForQuery : abi::kPrepaidForUpdate); missing != 0)
-    return turn_away(failure_for(origin, out_of_cycles(canister, missing, origin.caller)));
+  const u64 instructions = is_query ? abi::kPrepaidForQuery : abi::kPrepaidForUpdate;
+  if (const Cycles missing = missing_for(instructions); missing != 0)
+    return failure_for(origin, out_of_cycles(canister, missing, origin.caller));
+  prepay(instructions);
   const u64 memory_limit = is_query ? kNoMemoryLimit : canister.memory_limit();
   if (method != nullptr && job_.state->heap_bytes() > memory_limit)
     refusal = canister.blame(memory_limit_exceeded(memory_limit, job_.state->heap_bytes()));
   if (refusal) {
     settle(0);
-    return turn_away(failure_for(origin, std::move(*refusal)));
+    return failure_for(origin, std::move(*refusal));
   }
   if (is_query) origin.deadline = 0;
   const InstructionLimits& limits = canister.host_subnet.limits;
-  return open({.entry = method->kind,
-               .function = method->function,
-               .limit = is_query ? limits.query : limits.update,
-               .memory_limit = memory_limit});
+  return Launch{.entry = method->kind,
+                .function = method->function,
+                .limit = is_query ? limits.query : limits.update,
+                .memory_limit = memory_limit};
 }
 
 /// The canister may have changed since the task was queued. A timer or a hook that cannot run now is left as it is, so
@@ -123,7 +129,8 @@ bool Delivery::start_task() {
     if (canister.low_memory_hook != LowMemoryHook::ready) return true;
   }
   if (entry == Entry::global_timer && !canister.is_timer_due(subnet_.time())) return true;
-  if (!canister.can_run(entry) || prepay(abi::kPrepaidForUpdate) != 0) return true;
+  if (!canister.can_run(entry) || missing_for(abi::kPrepaidForUpdate) != 0) return true;
+  prepay(abi::kPrepaidForUpdate);
   if (entry == Entry::global_timer) canister.timer = 0;
   if (entry == Entry::on_low_wasm_memory) canister.low_memory_hook = LowMemoryHook::executed;
   return open({.entry = entry,
@@ -146,11 +153,10 @@ bool Delivery::open(Launch launch) {
   fresh_.answered = message.kind == Message::Kind::task;
   for (const auto& [canister, context] : fresh_.lineage.contexts) {
     if (canister != job_.canister->id) continue;
-    const auto outer = job_.canister->call_contexts.find(context);
-    if (outer == job_.canister->call_contexts.end()) continue;
+    if (!job_.canister->call_contexts.contains(context)) continue;
     job_.canister->counts.settle(job_.canister->call_contexts, context);
     fresh_.outer = context;
-    fresh_.instructions = outer->second.instructions;
+    fresh_.instructions = job_.canister->call_contexts.at(context).instructions;
   }
   launch.earlier_instructions = fresh_.instructions;
   return execute(launch);
@@ -162,11 +168,11 @@ bool Delivery::start_response() {
   Canister& canister = *job_.canister;
   job_.refund = response.cycles.amount();
   canister.account.deposit(response.cycles);
-  const auto found = canister.awaited_calls.find(response.origin.token);
+  std::optional<AwaitedCall> found = canister.awaited_calls.take(response.origin.token);
   // The call has timed out, so only its refund is of any use.
-  if (found == canister.awaited_calls.end()) return true;
-  AwaitedCall awaited = std::move(found->second);
-  canister.awaited_calls.erase(found);
+  if (!found) return true;
+  AwaitedCall& awaited = *found;
+  if (canister.awaited_calls.empty()) canister.earliest_deadline.reset();
   canister.awaited_bytes -= awaited.bytes;
   canister.message_memory -= awaited.prepaid.message_memory;
   u64& awaited_of_callee = canister.awaited_by_callee[awaited.callee];
@@ -174,21 +180,21 @@ bool Delivery::start_response() {
   // A few callees keep their entries at zero, which spares the next call to them an allocation.
   constexpr std::size_t kKeptCallees = 16;
   if (awaited_of_callee == 0 && canister.awaited_by_callee.size() > kKeptCallees)
-    canister.awaited_by_callee.erase(awaited.callee);
+    canister.awaited_by_callee.take(awaited.callee);
   const u64 bytes = response.payload.priced_bytes();
   canister.account.settle(awaited.prepaid.for_response, canister.host_subnet.tariff.transmission(bytes),
                           CyclesCause::calls);
   prepaid_ = std::move(awaited.prepaid.for_callback);
   prepaid_instructions_ = abi::kPrepaidForUpdate;
 
-  const auto call = canister.call_contexts.find(awaited.call_context);
+  CallContext* context = canister.call_contexts.edit(awaited.call_context);
   // The canister was uninstalled meanwhile.
-  if (call == canister.call_contexts.end()) {
+  if (context == nullptr) {
     settle(0);
     return true;
   }
-  canister.counts.settle(canister.call_contexts, call->first);
-  job_.context = &call->second;
+  canister.counts.settle(canister.call_contexts, context->id);
+  job_.context = context;
   --job_.context->awaiting;
   cleanup_ = awaited.on_cleanup;
   // A callback leaves part of the limit to its cleanup, so that this can run even if the callback has used up its own.
@@ -257,9 +263,10 @@ void Delivery::report_fees() {
   const u64 bytes = call.method.size() + call.arg.size();
   canister.message_memory += performed.prepaid.message_memory;
   ++canister.calls_made;
-  canister.awaited_calls.emplace_hint(canister.awaited_calls.end(), canister.calls_made,
-                                      AwaitedCall{job_.context->id, call.callee, bytes, deadline, call.on_reply,
-                                                  call.on_reject, call.on_cleanup, std::move(performed.prepaid)});
+  canister.awaited_calls.insert(
+      canister.calls_made, AwaitedCall{job_.context->id, call.callee, bytes, deadline, call.on_reply, call.on_reject,
+                                       call.on_cleanup, std::move(performed.prepaid)});
+  if (deadline != 0) canister.earliest_deadline = std::min(deadline, canister.earliest_deadline.value_or(deadline));
   ++canister.awaited_by_callee[call.callee];
   canister.awaited_bytes += bytes;
   ++context.awaiting;
@@ -294,13 +301,12 @@ Payload Delivery::missing_answer() const {
 [[gnu::flatten]] void Delivery::close() {
   Canister& canister = *job_.canister;
   if (job_.context->awaiting != 0) {
-    if (job_.context == &fresh_)
-      canister.call_contexts.emplace_hint(canister.call_contexts.end(), job_.context->id, std::move(fresh_));
+    if (job_.context == &fresh_) canister.call_contexts.insert(u64{fresh_.id}, std::move(fresh_));
   } else {
     if (!job_.context->answered) answer(missing_answer());
-    if (job_.context != &fresh_) canister.call_contexts.erase(u64{job_.context->id});
+    if (job_.context != &fresh_) canister.call_contexts.take(u64{job_.context->id});
   }
-  canister.react(parcel_->sent, parcel_->message->lineage.root);
+  canister.react(parcel_->sent, parcel_->message->lineage.ticket);
 }
 
 }  // namespace tally::runtime

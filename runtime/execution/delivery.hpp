@@ -1,6 +1,8 @@
 // One replicated message's passage through its canister. It touches no other canister, so any worker may do it.
 #pragma once
 
+#include <variant>
+
 #include "runtime/execution/executor.hpp"
 
 namespace tally::runtime {
@@ -37,11 +39,12 @@ class Delivery {
   bool start_request();
   bool start_task();
   bool start_response();
-  /// Prepays so many instructions and gives 0. If the canister cannot, it takes nothing and gives what is missing.
-  Cycles prepay(u64 instructions);
+  /// How many cycles the canister lacks to prepay so many instructions.
+  [[nodiscard]] Cycles missing_for(u64 instructions) const;
+  void prepay(u64 instructions);
   void settle(u64 instructions);
-  /// Answers the request without running it.
-  bool turn_away(Payload answer);
+  /// Prepays the request and says how to run it, or else gives the answer that turns it away.
+  std::variant<Launch, Payload> admit_request();
   bool open(Launch launch);
   bool execute(const Launch& launch) { return executor_.start(job_, launch) && conclude(); }
   bool conclude();

@@ -18,15 +18,15 @@ Executor& Driver::run(const Job& job, const Launch& launch) {
   return executor_;
 }
 
-u64 Driver::finish(RootTotals& root) {
+u64 Driver::finish(u64 ticket) {
   Report report = executor_.finish();
-  announce(report, root);
+  announce(report, ticket);
   return report.instructions;
 }
 
-void Driver::announce(Report& report, RootTotals& root) {
+void Driver::announce(Report& report, u64 ticket) {
   ++subnet_.counters().executions;
-  root.instructions += report.instructions;
+  subnet_.calls().add_instructions(ticket, report.instructions);
   // Only this thread writes them, so they need no locked instruction.
   constexpr std::memory_order kRelaxed = std::memory_order_relaxed;
   messages_.store(messages_.load(kRelaxed) + 1, kRelaxed);

@@ -18,9 +18,9 @@ class Driver {
   /// call `finish`, here or on the executor.
   Executor& run(const Job& job, const Launch& launch);
   /// Finishes and announces the execution that `run` has run, and gives its instructions.
-  u64 finish(RootTotals& root);
-  /// Numbers an execution, and tells the hooks.
-  void announce(Report& report, RootTotals& root);
+  u64 finish(u64 ticket);
+  /// Numbers an execution, counts it for the call that has the ticket, and tells the hooks.
+  void announce(Report& report, u64 ticket);
 
   /// Safe on any thread.
   [[nodiscard]] Subnet::Totals totals() const { return {messages_, instructions_, page_instructions_}; }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "runtime/system/built_in.hpp"
+
 namespace tally::runtime {
 
 Progress Executor::progress() const {
@@ -25,6 +27,12 @@ bool Executor::start(const Job& job, Launch launch) {
         fmt::format(
             "One call has caused more than {} messages, so tally ends it: do canisters call each other for ever?",
             world_.options.messages_per_call));
+    return true;
+  }
+  if (job.canister->is_built_in) {
+    run_.start_without_code(*job.state, launch, [&] {
+      run_built_in(*job.canister, host_, job.context->method, launch.entry, launch.callback, world_.options);
+    });
     return true;
   }
   if (world_.hooks.choose_host) {
@@ -92,6 +100,7 @@ std::unique_ptr<MessageRecord> Executor::make_record() {
   record->parent = context.lineage.parent;
   record->parent_call_context = context.lineage.parent_call_context;
   record->canister = job_.canister->id;
+  record->is_built_in = job_.canister->is_built_in;
   record->caller = context.origin.caller;
   record->method = context.method;
   record->arg_bytes = job_.input->reject ? job_.input->reject->message.size() : job_.input->bytes.size();

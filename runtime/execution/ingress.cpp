@@ -16,7 +16,7 @@ std::optional<Reject> inspect(Driver& driver, Canister& canister, const Message&
                                    .replicated = false,
                                    .function = *function,
                                    .limit = canister.host_subnet.limits.inspect_message});
-  driver.finish(*request.lineage.root);
+  driver.finish(request.lineage.ticket);
   if (executor.failure()) return canister.blame(*executor.failure());
   if (executor.effects().accepted) return std::nullopt;
   return canister.blame({ErrorCode::canister_rejected_message, "Canister rejected the message"});
@@ -28,8 +28,7 @@ Message request_of(Call&& call) {
   Message request{.to = call.canister,
                   .origin = Origin{.kind = Origin::Kind::user, .caller = call.sender},
                   .method = std::move(call.method),
-                  .payload = {std::move(call.arg)},
-                  .lineage = {std::make_shared<RootTotals>()}};
+                  .payload = {std::move(call.arg)}};
   if (call.effective_id || !call.sender_info.empty() || !call.sender_info_signer.empty()) {
     request.origin.details = std::make_shared<UserDetails>(
         UserDetails{call.effective_id, std::move(call.sender_info), std::move(call.sender_info_signer)});

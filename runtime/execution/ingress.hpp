@@ -5,7 +5,7 @@
 
 namespace tally::runtime {
 
-/// A user's call as a message, with a root of its own.
+/// A user's call as a message.
 Message request_of(Call&& call);
 
 /// The fee for receiving a user's call. Throws Refusal if the call is too large for the subnet.

@@ -59,7 +59,7 @@ class Installation {
     if (next_->heap_bytes() > canister_.memory_limit())
       throw Refusal{canister_.blame(memory_limit_exceeded(canister_.memory_limit(), next_->heap_bytes()))};
     bill_.check_growth(usage_before, *next_);
-    canister_.execution_state = std::move(next_);
+    canister_.set_execution_state(std::move(next_));
   }
 
   /// Leaves the old execution state as it was before `run`, by taking the steps back from last to first: the new code's
@@ -119,7 +119,7 @@ class Installation {
     bill_.add(report.instructions);
     const Cycles fee = bill_.take_unreported_fee();
     if (report.record) report.record->cycles = fee;
-    driver_.announce(report, *lineage_.root);
+    driver_.announce(report, lineage_.ticket);
     if (executor.failure()) throw Refusal{canister_.blame(*executor.failure())};
   }
 
@@ -168,6 +168,7 @@ void InstallationBill::check_growth(u64 usage_before, const ExecutionState& next
 }
 
 void check_mode(const Canister& canister, InstallMode mode) {
+  if (canister.is_built_in) return;
   if (mode == InstallMode::install && canister.execution_state) {
     refuse(ErrorCode::canister_non_empty,
            "Canister {} cannot be installed because the canister is not empty. Try installing with mode='reinstall' "
@@ -180,9 +181,11 @@ void check_mode(const Canister& canister, InstallMode mode) {
   }
 }
 
-void install(Driver& driver, InstallationBill& bill, std::shared_ptr<const Program> program,
-             const InstallOptions& options, const Author& author, const Lineage& lineage) {
+void install(Driver& driver, InstallationBill& bill, std::shared_ptr<const Program> program, InstallOptions options,
+             const Author& author, const Lineage& lineage) {
   Canister& canister = bill.canister();
+  // Whatever mode a client chose on seeing a module there, the user's own starts afresh.
+  if (canister.is_built_in) options.mode = InstallMode::reinstall;
   check_mode(canister, options.mode);
   check_kept_heap(canister, *program, options);
   program = with_options(std::move(program), driver.options().code);
@@ -197,17 +200,17 @@ void install(Driver& driver, InstallationBill& bill, std::shared_ptr<const Progr
     static_cast<CanisterState&>(canister) = std::move(before);
     throw;
   }
-  driver.subnet().react(canister, lineage.root);
+  driver.subnet().react(canister, lineage.ticket);
 }
 
 void uninstall(SubnetState& subnet, Canister& canister, const std::optional<Author>& author) {
   canister.counts.settle(canister.call_contexts);
-  for (auto& [id, context] : std::exchange(canister.call_contexts, {})) {
+  for (auto [id, context] : std::exchange(canister.call_contexts, {})) {
     if (context.answered) continue;
     subnet.post(
         context.respond(Payload::rejected(ErrorCode::canister_rejected_message, "Canister has been uninstalled.")));
   }
-  canister.execution_state.reset();
+  canister.set_execution_state(nullptr);
   canister.timer = 0;
   canister.certified_data.clear();
   canister.chunks.clear();
@@ -223,7 +226,7 @@ void uninstall(SubnetState& subnet, Canister& canister, const std::optional<Auth
     canister.snapshots.clear();
     canister.account.lose_all();
   }
-  subnet.react(canister, nullptr);
+  subnet.react(canister);
 }
 
 }  // namespace tally::runtime

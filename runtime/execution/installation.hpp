@@ -41,8 +41,8 @@ void check_mode(const Canister& canister, InstallMode mode);
 
 /// Installs the program on the bill's canister. If that fails it throws Refusal, and leaves the canister as it was but
 /// for its log and the bill.
-void install(Driver& driver, InstallationBill& bill, std::shared_ptr<const Program> program,
-             const InstallOptions& options, const Author& author, const Lineage& lineage);
+void install(Driver& driver, InstallationBill& bill, std::shared_ptr<const Program> program, InstallOptions options,
+             const Author& author, const Lineage& lineage);
 
 /// Removes the canister's code and memories, and rejects its open calls. No author means that the subnet does it, as
 /// for lack of cycles: the canister then also loses its allocations, history, snapshots and cycles.

@@ -93,7 +93,7 @@ class QueryGraph {
     for (std::size_t i = node.changes.size(); i != 0; --i) state.swap(node.changes[i - 1]);
     assert(report.instructions <= instructions_left_);
     instructions_left_ -= report.instructions;
-    driver_.announce(report, *node.context.lineage.root);
+    driver_.announce(report, node.context.lineage.ticket);
     driver_.world().throw_if_cancelled();
     return report.instructions;
   }
@@ -160,8 +160,9 @@ class QueryGraph {
 Response run_query(Driver& driver, const Call& call, const ManagementQuery& ask_management) {
   driver.world().throw_if_cancelled();
   Message request = request_of(Call(call));
+  const u64 before = driver.totals().instructions;
   Payload answer = QueryGraph(driver, ask_management).ask(request, nullptr);
-  return {std::move(answer.reject), std::move(answer.bytes), request.lineage.root->instructions};
+  return {std::move(answer.reject), std::move(answer.bytes), driver.totals().instructions - before};
 }
 
 }  // namespace tally::runtime

@@ -141,6 +141,17 @@ bool Run::start(ExecutionState& state, Host& host, const Launch& launch, u64 sli
   return advance([&] { return execution_->call(*function, {&argument_, 1}); });
 }
 
+void Run::start_without_code(ExecutionState& state, const Launch& launch, const std::function<void()>& native) {
+  prepare(state, launch);
+  tree_.reset();
+  try {
+    native();
+    finish();
+  } catch (...) {
+    abort_for_exception();
+  }
+}
+
 bool Run::resume(u64 slice) {
   return advance([&] { return execution_->resume(slice); });
 }

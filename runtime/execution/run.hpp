@@ -1,6 +1,7 @@
 // One execution of a canister, across its slices, with the call-context record that its counter spills into.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -44,6 +45,8 @@ class Run {
   /// `commit_or_roll_back`.
   bool start(ExecutionState& state, Host& host, const Launch& launch, u64 slice);
   bool resume(u64 slice);
+  /// An execution whose work is done by `native`, and counts no instruction. It has ended when this returns.
+  void start_without_code(ExecutionState& state, const Launch& launch, const std::function<void()>& native);
   /// Ends with this failure an execution that is paused, or that is only prepared.
   void abort(TrapCause cause, ErrorCode error, std::string message);
   /// The same for the exception that is being handled, which is a failure of the host.

@@ -28,4 +28,16 @@ std::string base64(ByteView bytes) {
   return text;
 }
 
+Bytes bytes_member(const Json& object, const char* name) {
+  std::optional<Bytes> bytes = from_base64(text_member(object, name));
+  if (!bytes) mistyped(name, "base64");
+  return std::move(*bytes);
+}
+
+Principal principal_member(const Json& object, const char* name) {
+  const Bytes bytes = bytes_member(object, name);
+  if (bytes.size() > Principal::kMaxBytes) mistyped(name, "a principal");
+  return Principal::from_bytes(bytes);
+}
+
 }  // namespace tally::json

@@ -68,7 +68,7 @@ void ManagementCall::pay_for_work(Canister& canister, u64 instructions, u64 grow
 
 void ManagementCall::changed(Canister& canister) const {
   ++canister.version;
-  subnet().react(canister, request_.lineage.root);
+  subnet().react(canister, request_.lineage.ticket);
 }
 
 void refuse_stranger(const Canister& canister, const Principal& caller, ErrorCode error) {

@@ -1,4 +1,5 @@
 // Creating canisters, giving them cycles and settings, and starting, stopping and deleting them.
+#include "runtime/execution/installation.hpp"
 #include "runtime/management/call.hpp"
 #include "runtime/management/replies.hpp"
 #include "runtime/management/settings.hpp"
@@ -18,7 +19,7 @@ void check_as_pocket_ic(const SubnetState& subnet, const HostSubnet& host_subnet
            "environment.",
            id.text());
   }
-  if (subnet.find(id) != nullptr || host == &host_subnet) return;
+  if (subnet.peek(id) != nullptr || host == &host_subnet) return;
   refuse(ErrorCode::canister_not_hosted_by_subnet,
          "Unsuccessful validation of specified ID: Specified CanisterId {} is not hosted by subnet {}.", id.text(),
          host_subnet.id().text());
@@ -48,6 +49,10 @@ Payload complete(ManagementCall& call, std::unique_ptr<Canister> draft) {
     if (settings->optional("environment_variables")) environment_hash = hash_of(draft->settings.environment);
   }
   Payload reply = typed_reply("created", Value::record({{"canister_id", Value::principal(draft->id)}}));
+  if (Canister* built_in = call.subnet().find(draft->id)) {
+    uninstall(call.subnet(), *built_in, author);
+    call.subnet().remove(*built_in);
+  }
   call.subnet().add(std::move(draft), author, environment_hash);
   return reply;
 }
@@ -82,21 +87,21 @@ Outcome provisional_create_canister_with_cycles(ManagementCall& call) {
   const std::optional<Argument> id = call.argument().optional("specified_id");
   std::unique_ptr<Canister> draft = id ? call.subnet().draft(subnet_for(call, id->principal()), id->principal())
                                        : call.subnet().draft(call.own_subnet(), std::nullopt);
-  call.subnet().endow(*draft, amount ? amount->nat128() : CanisterOptions{}.cycles);
+  SubnetState::endow(*draft, amount ? amount->nat128() : CanisterOptions{}.cycles);
   return complete(call, std::move(draft));
 }
 
 Outcome provisional_top_up_canister(ManagementCall& call) {
   Canister& canister = call.canister();
   canister.account.mint(call.argument()["amount"].nat128());
-  call.subnet().react(canister, call.request().lineage.root);
+  call.subnet().react(canister, call.request().lineage.ticket);
   return empty_reply();
 }
 
 Outcome deposit_cycles(ManagementCall& call) {
   Canister& canister = call.canister();
   canister.account.deposit(call.request().cycles);
-  call.subnet().react(canister, call.request().lineage.root);
+  call.subnet().react(canister, call.request().lineage.ticket);
   return empty_reply();
 }
 
@@ -129,9 +134,9 @@ Outcome stop_canister(ManagementCall& call) {
   }
   canister.status = CanisterStatus::stopping;
   ++canister.version;
-  const std::shared_ptr<RootTotals> root = call.request().lineage.root;
+  const u64 ticket = call.request().lineage.ticket;
   canister.stop_requests.push_back({std::move(call.request()), call.subnet().time()});
-  call.subnet().react(canister, root);
+  call.subnet().react(canister, ticket);
   return std::nullopt;
 }
 

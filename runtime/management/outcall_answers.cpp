@@ -83,14 +83,14 @@ class Decision {
                               : rejected(RejectCode::sys_transient, std::string(kMessage));
     }
     subnet.post(outcall_.call.respond(std::move(verdict->response)));
-    subnet.outcalls().erase(u64{request().id});
+    subnet.outcalls().take(u64{request().id});
   }
 
  private:
   static Outcall& pending(SubnetState& subnet, u64 id) {
-    const auto found = subnet.outcalls().find(id);
-    if (found == subnet.outcalls().end()) throw Error(fmt::format("no HTTPS outcall with the id {} is pending", id));
-    return found->second;
+    Outcall* found = subnet.outcalls().edit(id);
+    if (found == nullptr) throw Error(fmt::format("no HTTPS outcall with the id {} is pending", id));
+    return *found;
   }
 
   Payload checked_and_transformed(const HttpAnswer& answer, abi::OutcallUsage& usage) {
@@ -129,7 +129,7 @@ class Decision {
                                       .replicated = false,
                                       .function = method->function,
                                       .limit = canister.host_subnet.limits.query});
-    usage.transform_instructions = driver_.finish(*call.lineage.root);
+    usage.transform_instructions = driver_.finish(call.lineage.ticket);
     if (executor.failure()) return {.reject = canister.blame(*executor.failure())};
     return executor.effects().answer.value_or(
         Payload::rejected(ErrorCode::canister_did_not_reply, "The transform did not reply"));
@@ -229,14 +229,13 @@ void answer_outcall_by_node(Driver& driver, u64 id, std::span<const HttpAnswer> 
 }
 
 void time_out_outcalls(SubnetState& subnet) {
-  std::map<u64, Outcall>& outcalls = subnet.outcalls();
+  SharedMap<u64, Outcall>& outcalls = subnet.outcalls();
   // Their ids rise with their times.
   while (!outcalls.empty() && subnet.time() - outcalls.begin()->second.time > limits::kOutcallSeconds * kSecond) {
-    Outcall& outcall = outcalls.begin()->second;
+    Outcall outcall = outcalls.take(u64{outcalls.begin()->first}).value();
     subnet.post(outcall.call.respond(outcall.request.replication == Replication::flexible
                                          ? flexible_error("timeout", "Flexible HTTP request timed out")
                                          : rejected(RejectCode::sys_transient, "Canister http request timed out")));
-    outcalls.erase(outcalls.begin());
   }
 }
 

@@ -136,12 +136,11 @@ Outcome begin(ManagementCall& call, Outcall outcall) {
   subnet.account_of(call.caller()).charge(attached, fee, CyclesCause::outcalls);
   // The request stays whole, so that it can still be answered if what follows throws.
   outcall.call = {.origin = call.request().origin, .lineage = call.request().lineage, .cycles = std::move(attached)};
-  subnet.outcalls().emplace(id, std::move(outcall));
+  subnet.outcalls().insert(id, std::move(outcall));
   try {
     if (answer) answer_outcall(call.driver(), id, *answer);
   } catch (...) {
-    attached = std::move(subnet.outcalls().at(id).call.cycles);
-    subnet.outcalls().erase(id);
+    attached = std::move(subnet.outcalls().take(id).value().call.cycles);
     throw;
   }
   return std::nullopt;

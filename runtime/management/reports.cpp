@@ -161,11 +161,12 @@ Outcome canister_metadata(ManagementCall& call) {
 Outcome fetch_canister_logs(ManagementCall& call) {
   const std::optional<Argument> wanted = call.argument().optional("filter");
   const LogFilter filter(wanted);
-  const std::deque<LogRecord>& log = call.canister().log.records();
+  std::vector<const LogRecord*> log;
+  for (const auto& [index, record] : call.canister().log.records()) log.push_back(&record);
   candid::Values records;
   u64 bytes = 0;
   for (std::size_t i = 0; i < log.size(); ++i) {
-    const LogRecord& record = log[wanted ? i : log.size() - 1 - i];
+    const LogRecord& record = *log[wanted ? i : log.size() - 1 - i];
     if (!filter.passes(record)) continue;
     bytes += record.content.size() + abi::LogAccount::kRecordOverhead;
     if (bytes > limits::kFetchedLogBytes) break;
@@ -180,7 +181,7 @@ Outcome fetch_canister_logs(ManagementCall& call) {
 Outcome list_canisters(ManagementCall& call) {
   const HostSubnet& host_subnet = call.own_subnet();
   std::vector<std::pair<Principal, Principal>> runs;
-  for (const auto& [id, canister] : call.subnet().canisters()) {
+  for (const auto& [id, canister] : call.subnet().roster().all()) {
     if (&canister->host_subnet != &host_subnet) continue;
     const std::optional<u64> last = runs.empty() ? std::nullopt : canister_number(runs.back().second);
     if (last && canister_id(*last + 1) == id) {

@@ -101,7 +101,7 @@ struct Taken {
 
 Taken taken_by_others(const SubnetState& subnet, const Canister& canister) {
   Taken taken;
-  for (const auto& [id, other] : subnet.canisters()) {
+  for (const auto& [id, other] : subnet.roster().all()) {
     if (other.get() == &canister || &other->host_subnet != &canister.host_subnet) continue;
     taken.compute += other->settings.compute_allocation;
     taken.bytes += std::max<Cycles>(other->settings.memory_allocation, footprint(*other).usage);

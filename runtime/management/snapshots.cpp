@@ -178,7 +178,7 @@ Outcome load_canister_snapshot(ManagementCall& call) {
   std::unique_ptr<ExecutionState> state = instantiate(canister, snapshot, program);
   bill.check_growth(footprint(canister).usage, *state);
 
-  canister.execution_state = std::move(state);
+  canister.set_execution_state(std::move(state));
   canister.certified_data = snapshot.certified_data;
   canister.chunks = snapshot.chunks;
   // A snapshot that was taken leaves these two as they are.

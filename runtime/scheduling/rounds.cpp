@@ -10,9 +10,7 @@
 namespace tally::runtime {
 namespace {
 
-Message task(const Canister& canister, Entry entry) {
-  return Message::task(canister.id, entry, std::make_shared<RootTotals>());
-}
+Message task(const Canister& canister, Entry entry) { return Message::task(canister.id, entry); }
 
 /// Gives the turn to the first of timer, heartbeat and message that has something to run, and moves it past that one.
 Turn take_turn(Canister& canister, const std::array<bool, 3>& is_waiting) {
@@ -45,15 +43,20 @@ void Rounds::move_clock(u64 nanoseconds) {
   time_out();
 }
 
-void Rounds::begin_advance(u64 nanoseconds) {
-  move_clock(nanoseconds);
-  for (const auto& [id, canister] : subnet_.awake()) {
-    if (canister->can_run(Entry::heartbeat)) subnet_.queue().push(task(*canister, Entry::heartbeat));
-  }
+void Rounds::queue_heartbeats() {
+  for (const Canister* canister : subnet_.roster().with(Need::heartbeat))
+    subnet_.queue().push(task(*canister, Entry::heartbeat));
 }
 
 void Rounds::advance(u64 nanoseconds) {
   move_clock(nanoseconds);
+  run_tasks();
+  collect_rent();
+  // A canister that ran out of cycles has rejected its calls.
+  scheduler_.run_all();
+}
+
+void Rounds::run_tasks() {
   queue_tasks(true);
   scheduler_.run_all();
   for (u32 round = 1; round < limits::kTimerRoundsPerAdvance; ++round) {
@@ -62,9 +65,6 @@ void Rounds::advance(u64 nanoseconds) {
     if (subnet_.queue().empty()) break;
     scheduler_.run_all();
   }
-  collect_rent();
-  // A canister that ran out of cycles has rejected its calls.
-  scheduler_.run_all();
 }
 
 void Rounds::run_due_timers() {
@@ -73,19 +73,13 @@ void Rounds::run_due_timers() {
 }
 
 std::optional<u64> Rounds::next_due_time() const {
-  if (!subnet_.queue().empty()) return subnet_.time();
-  std::optional<u64> earliest;
+  const Roster& roster = subnet_.roster();
+  std::optional<u64> earliest = roster.earliest(Need::alarm);
   const auto note = [&](u64 time) { earliest = std::min(time, earliest.value_or(time)); };
-  for (const auto& [id, outcall] : subnet_.outcalls()) note(outcall.time + limits::kOutcallSeconds * kSecond + 1);
-  for (const auto& [id, canister] : subnet_.awake()) {
-    if (canister->can_run(Entry::heartbeat)) note(subnet_.time());
-    if (canister->is_timer_due(~u64{0})) note(canister->timer);
-    for (const auto& [token, call] : canister->awaited_calls) {
-      // A deadline has passed once the next whole second has come.
-      if (call.deadline != 0) note(call.deadline + kSecond);
-    }
-    for (const StopRequest& request : canister->stop_requests) note(request.time + limits::kStopSeconds * kSecond);
-  }
+  if (!subnet_.queue().empty()) return subnet_.time();
+  if (roster.earliest(Need::heartbeat)) note(subnet_.time());
+  if (!subnet_.outcalls().empty())
+    note(subnet_.outcalls().begin()->second.time + limits::kOutcallSeconds * kSecond + 1);
   return earliest;
 }
 
@@ -100,10 +94,19 @@ void Rounds::run_as_pocket_ic() {
   }
 }
 
+std::vector<const Canister*> Rounds::with_tasks(bool with_heartbeats) const {
+  std::vector<const Canister*> with_alarm = subnet_.roster().with(Need::alarm, subnet_.time());
+  if (!with_heartbeats) return with_alarm;
+  std::vector<const Canister*> all;
+  std::ranges::set_union(with_alarm, subnet_.roster().with(Need::heartbeat), std::back_inserter(all), {}, &Canister::id,
+                         &Canister::id);
+  return all;
+}
+
 void Rounds::queue_tasks(bool with_heartbeats) {
-  subnet_.let_idle_sleep();
+  subnet_.roster().let_idle_sleep();
   std::vector<Message> tasks;
-  for (const auto& [id, canister] : subnet_.awake()) {
+  for (const Canister* canister : with_tasks(with_heartbeats)) {
     if (with_heartbeats && canister->can_run(Entry::heartbeat)) tasks.push_back(task(*canister, Entry::heartbeat));
     if (canister->is_timer_due(subnet_.time())) tasks.push_back(task(*canister, Entry::global_timer));
   }
@@ -119,11 +122,12 @@ void Rounds::queue_tasks_in_turn() {
       receivers.insert(message.to);
   }
   std::vector<Message> tasks;
-  for (const auto& [id, canister] : subnet_.awake()) {
+  for (const Canister* canister : with_tasks(true)) {
     const bool has_timer = canister->is_timer_due(subnet_.time());
     const bool has_heartbeat = canister->can_run(Entry::heartbeat);
     if (!has_timer && !has_heartbeat) continue;
-    const Turn turn = take_turn(*canister, {has_timer, has_heartbeat, receivers.contains(id)});
+    const Turn turn =
+        take_turn(*subnet_.find(canister->id), {has_timer, has_heartbeat, receivers.contains(canister->id)});
     if (turn == Turn::message) continue;
     if (turn == Turn::heartbeat) tasks.push_back(task(*canister, Entry::heartbeat));
     if (has_timer) tasks.push_back(task(*canister, Entry::global_timer));
@@ -133,31 +137,33 @@ void Rounds::queue_tasks_in_turn() {
 }
 
 void Rounds::time_out() {
-  subnet_.let_idle_sleep();
+  subnet_.roster().let_idle_sleep();
   time_out_outcalls(subnet_);
-  for (const auto& [id, canister] : subnet_.awake()) {
-    time_out_calls(*canister);
-    time_out_stops(*canister);
+  for (const Canister* due : with_tasks(false)) {
+    Canister& canister = *subnet_.find(due->id);
+    time_out_calls(canister);
+    time_out_stops(canister);
   }
 }
 
 void Rounds::time_out_calls(Canister& canister) {
   // A replica keeps deadlines in whole seconds, and compares them with the time in whole seconds.
   const u64 now = subnet_.time() / kSecond * kSecond;
-  for (const auto& [token, call] : canister.awaited_calls) {
+  if (canister.earliest_deadline.value_or(now) >= now) return;
+  for (const auto& [token, call] : SharedMap(canister.awaited_calls)) {
     if (call.deadline != 0 && call.deadline < now) subnet_.post(expire(canister, token));
   }
+  canister.find_earliest_deadline();
 }
 
 Message Rounds::expire(Canister& canister, u64 token) {
-  AwaitedCall& call = canister.awaited_calls.at(token);
+  AwaitedCall& call = canister.awaited_calls.edit_at(token);
   assert(call.deadline != 0);
   call.deadline = 0;
-  const auto context = canister.call_contexts.find(call.call_context);
-  return Message::response(
-      {.kind = Origin::Kind::canister, .caller = canister.id, .token = token},
-      Payload::rejected(ErrorCode::deadline_expired, "Call deadline has expired."), {},
-      context != canister.call_contexts.end() ? context->second.lineage.root : std::make_shared<RootTotals>());
+  const CallContext* context = canister.call_contexts.find(call.call_context);
+  return Message::response({.kind = Origin::Kind::canister, .caller = canister.id, .token = token},
+                           Payload::rejected(ErrorCode::deadline_expired, "Call deadline has expired."), {},
+                           context != nullptr ? context->lineage.ticket : 0);
 }
 
 /// The canister goes on stopping.
@@ -171,7 +177,8 @@ void Rounds::time_out_stops(Canister& canister) {
 }
 
 void Rounds::collect_rent() {
-  subnet_.collect_rent([this](Canister& bankrupt) { uninstall(subnet_, bankrupt, std::nullopt); });
+  subnet_.roster().collect_rent(subnet_.time(),
+                                [this](Canister& bankrupt) { uninstall(subnet_, bankrupt, std::nullopt); });
 }
 
 }  // namespace tally::runtime

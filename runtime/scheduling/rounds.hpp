@@ -18,15 +18,19 @@ class Rounds {
 
   // The parts of `advance`, for a policy that chooses the order of the messages itself.
 
-  /// Moves the clock, and queues the timeouts and the heartbeats.
-  void begin_advance(u64 nanoseconds);
+  /// Moves the clock, and queues the timeouts.
+  void move_clock(u64 nanoseconds);
+  void queue_heartbeats();
+  /// Runs the heartbeats, the timers and all messages, in waves.
+  void run_tasks();
   void collect_rent();
   /// Gives the response that ends the canister's wait for a call that has a deadline.
   static Message expire(Canister& canister, u64 token);
 
  private:
-  void move_clock(u64 nanoseconds);
   void run_as_pocket_ic();
+  /// The canisters that have a timer due or, if asked, a heartbeat. A few may have neither.
+  [[nodiscard]] std::vector<const Canister*> with_tasks(bool with_heartbeats) const;
   /// Puts due timers and, if asked, heartbeats ahead of the queued messages.
   void queue_tasks(bool with_heartbeats);
   void queue_tasks_in_turn();

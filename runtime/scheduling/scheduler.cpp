@@ -18,7 +18,7 @@ std::optional<Reject> why_undeliverable(const SubnetState& subnet, const Parcel&
     return Reject{ErrorCode::canister_not_found, fmt::format("No route to canister {}", message.to.text())};
   }
   if (message.payload.bytes.size() <= abi::limits::kPayloadBytes) return std::nullopt;
-  const Canister* caller = subnet.find(message.origin.caller);
+  const Canister* caller = subnet.peek(message.origin.caller);
   if (caller == nullptr || caller->subnet == parcel.canister->subnet) return std::nullopt;
   return Reject{ErrorCode::canister_contract_violation,
                 fmt::format("A call to another subnet may have {} bytes", abi::limits::kPayloadBytes)};
@@ -34,7 +34,7 @@ std::vector<std::size_t> Scheduler::runnable() const {
     const Message& message = queue[i];
     const bool is_ordered = message.kind == Message::Kind::request && message.origin.kind == Origin::Kind::canister;
     if (is_ordered && !pairs.emplace(message.origin.caller, message.to).second) continue;
-    const Canister* receiver = subnet_.find(message.to);
+    const Canister* receiver = subnet_.peek(message.to);
     if (receiver != nullptr && receiver->must_defer(message)) continue;
     positions.push_back(i);
   }
@@ -74,6 +74,9 @@ bool Scheduler::run_chosen() {
       const std::size_t first = next;
       ++next;
       if (chosen_[first].is_for_management()) {
+        // The request may be kept for later, and must not take the count with it.
+        std::shared_ptr<u64> caused = std::move(chosen_[first].caused);
+        const SubnetState::Cause cause(subnet_, caused);
         manage(driver_, chosen_[first]);
       } else {
         while (next < chosen_.size() && next - first < kLargestBatch && !chosen_[next].is_for_management()) ++next;
@@ -127,6 +130,7 @@ void Scheduler::run_batch(std::span<Message> messages) {
   // A hook that throws must lose no message, so everything is queued before any hook runs.
   u64 execution = subnet_.counters().executions;
   for (Parcel& parcel : parcels) {
+    const SubnetState::Cause cause(subnet_, parcel.message->caused);
     for (Message& message : parcel.sent) {
       if (message.kind == Message::Kind::request) message.lineage.parent = execution + 1;
       subnet_.post(std::move(message));
@@ -135,7 +139,7 @@ void Scheduler::run_batch(std::span<Message> messages) {
     if (parcel.is_deferred) deferred_.push_back(std::move(*parcel.message));
   }
   for (Parcel& parcel : parcels) {
-    for (Report& report : parcel.reports) driver_.announce(report, *parcel.message->lineage.root);
+    for (Report& report : parcel.reports) driver_.announce(report, parcel.message->lineage.ticket);
     parcel.message->payload = {};
   }
 }

@@ -12,18 +12,13 @@ bool is_canisters_call(const Message& message) {
 
 /// Null if the caller no longer waits for the call.
 const AwaitedCall* awaited_call(const SubnetState& subnet, const Origin& origin) {
-  const Canister* caller = subnet.find(origin.caller);
-  if (caller == nullptr) return nullptr;
-  const auto call = caller->awaited_calls.find(origin.token);
-  return call != caller->awaited_calls.end() ? &call->second : nullptr;
+  const Canister* caller = subnet.peek(origin.caller);
+  return caller != nullptr ? caller->awaited_calls.find(origin.token) : nullptr;
 }
 
 const CallContext* awaiting_context(const SubnetState& subnet, const Origin& origin) {
   const AwaitedCall* call = awaited_call(subnet, origin);
-  if (call == nullptr) return nullptr;
-  const std::map<u64, CallContext>& contexts = subnet.find(origin.caller)->call_contexts;
-  const auto context = contexts.find(call->call_context);
-  return context != contexts.end() ? &context->second : nullptr;
+  return call != nullptr ? subnet.peek(origin.caller)->call_contexts.find(call->call_context) : nullptr;
 }
 
 /// Follows a chain of calls back to the user or the system. It gives a canister's origin if the chain is broken, or
@@ -54,15 +49,16 @@ std::vector<Step> Stepper::steps() const {
   std::vector<Step> steps;
   for (const std::size_t place : replica().scheduler().runnable())
     steps.push_back({Step::Kind::deliver, queue[place].to, place});
-  for (const auto& [id, canister] : state.canisters()) {
-    if (canister->is_timer_due(state.time()) && !canister->is_hook_queued) steps.push_back({Step::Kind::timer, id});
+  for (const Canister* canister : state.roster().with(Need::alarm, state.time())) {
+    if (canister->is_timer_due(state.time()) && !canister->is_hook_queued)
+      steps.push_back({Step::Kind::timer, canister->id});
   }
   for (std::size_t place = 0; place < queue.size(); ++place) {
     if (is_canisters_call(queue[place])) steps.push_back({Step::Kind::reject, queue[place].to, place});
   }
-  for (const auto& [id, canister] : state.canisters()) {
+  for (const Canister* canister : state.roster().with(Need::open_calls)) {
     for (const auto& [token, call] : canister->awaited_calls) {
-      if (call.deadline != 0) steps.push_back({Step::Kind::expire, id, token});
+      if (call.deadline != 0) steps.push_back({Step::Kind::expire, canister->id, token});
     }
   }
   return steps;
@@ -74,8 +70,7 @@ void Stepper::take(const Step& step) {
   Scheduler& scheduler = replica().scheduler();
   switch (step.kind) {
     case Step::Kind::deliver: return scheduler.step(step.number);
-    case Step::Kind::timer:
-      return scheduler.step(Message::task(step.canister, Entry::global_timer, std::make_shared<RootTotals>()));
+    case Step::Kind::timer: return scheduler.step(Message::task(step.canister, Entry::global_timer));
     case Step::Kind::expire: return scheduler.step(Rounds::expire(*state.find(step.canister), step.number));
     case Step::Kind::reject: {
       std::vector<Message> taken;
@@ -111,15 +106,22 @@ Response Stepper::manage(Call call) {
   assert(call.canister == Principal::management());
   const Replica::Driving driving(replica());
   SubnetState& state = replica().state();
-  const auto ticket = static_cast<u64>(replica().submit(std::move(call)));
-  if (!state.ingress().is_answered(ticket)) replica().scheduler().step(state.queue().messages().size() - 1);
-  return state.ingress().collect(ticket).value();
+  const Ticket ticket = replica().submit(std::move(call));
+  if (!is_answered(ticket)) replica().scheduler().step(state.queue().messages().size() - 1);
+  return subnet_.collect(ticket).value();
 }
 
-void Stepper::begin_advance(std::uint64_t nanoseconds) {
+void Stepper::move_clock(std::uint64_t nanoseconds) {
   const Replica::Driving driving(replica());
-  replica().rounds().begin_advance(nanoseconds);
+  replica().rounds().move_clock(nanoseconds);
 }
+
+void Stepper::run_tasks() {
+  const Replica::Driving driving(replica());
+  replica().rounds().run_tasks();
+}
+
+void Stepper::queue_heartbeats() { replica().rounds().queue_heartbeats(); }
 
 void Stepper::collect_rent() {
   const Replica::Driving driving(replica());
@@ -129,13 +131,13 @@ void Stepper::collect_rent() {
 std::uint32_t Stepper::timer_rounds_per_advance() { return limits::kTimerRoundsPerAdvance; }
 
 bool Stepper::is_answered(Ticket ticket) const {
-  return replica().state().ingress().is_answered(static_cast<u64>(ticket));
+  return replica().state().calls().owned().at(static_cast<u64>(ticket)).answer.has_value();
 }
 
 bool Stepper::has_due_timer() const {
   const SubnetState& state = replica().state();
-  return std::ranges::any_of(state.canisters(),
-                             [&](const auto& entry) { return entry.second->is_timer_due(state.time()); });
+  return std::ranges::any_of(state.roster().with(Need::alarm, state.time()),
+                             [&](const Canister* canister) { return canister->is_timer_due(state.time()); });
 }
 
 std::optional<Principal> Stepper::receiver_of_system_work() const {
@@ -146,14 +148,7 @@ std::optional<Principal> Stepper::receiver_of_system_work() const {
   return std::nullopt;
 }
 
-bool Stepper::may_admission_change() const {
-  return std::ranges::any_of(replica().state().canisters(), [](const auto& entry) {
-    const Canister& canister = *entry.second;
-    const ExecutionState* state = canister.execution_state.get();
-    return state == nullptr || canister.status != CanisterStatus::running || !canister.is_topped_up ||
-           state->program->system_entry(Entry::inspect_message);
-  });
-}
+bool Stepper::may_admission_change() const { return replica().state().roster().earliest(Need::admission).has_value(); }
 
 Traffic Stepper::traffic() const {
   const SubnetState& state = replica().state();
@@ -162,8 +157,8 @@ Traffic Stepper::traffic() const {
     if (is_canisters_call(message)) traffic.calls.emplace_back(message.origin.caller, message.to);
     traffic.reaches_all |= message.is_for_management() && message.method != "raw_rand";
   }
-  for (const auto& [id, canister] : state.canisters()) {
-    for (const auto& [token, call] : canister->awaited_calls) traffic.calls.emplace_back(id, call.callee);
+  for (const Canister* canister : state.roster().with(Need::open_calls)) {
+    for (const auto& [token, call] : canister->awaited_calls) traffic.calls.emplace_back(canister->id, call.callee);
     traffic.reaches_all |= !canister->stop_requests.empty();
   }
   return traffic;

@@ -69,8 +69,11 @@ class Stepper {
   /// once.
   Response manage(Call call);
 
-  /// The first and last parts of Subnet::advance. Steps do the rest, for so many rounds of timers.
-  void begin_advance(std::uint64_t nanoseconds);
+  /// The parts of Subnet::advance. In place of `run_tasks`, steps may run the queued heartbeats, and so many rounds of
+  /// timers.
+  void move_clock(std::uint64_t nanoseconds);
+  void run_tasks();
+  void queue_heartbeats();
   void collect_rent();
   static std::uint32_t timer_rounds_per_advance();
 

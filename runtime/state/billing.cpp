@@ -32,7 +32,7 @@ Cycles compute_per_day(const Canister& canister) {
 }
 
 bool top_up(Canister& canister) {
-  if (!canister.is_topped_up || canister.account.unrepaid_fees() < kFeesBeforeTopUp) return false;
+  if (!canister.is_topped_up() || canister.account.unrepaid_fees() < kFeesBeforeTopUp) return false;
   canister.account.repay_fees();
   canister.warn(canister.id,
                 "it ran short of cycles, and tally has given it back its fees. On the network it would need a top-up");
@@ -42,7 +42,7 @@ bool top_up(Canister& canister) {
 bool pay_or_top_up(Canister& canister, Cycles rent, CyclesCause cause) {
   Account& account = canister.account;
   if (account.pay_rent(rent, cause)) return true;
-  if (!canister.is_topped_up || account.unrepaid_fees() + account.balance() < kFeesBeforeTopUp) return false;
+  if (!canister.is_topped_up() || account.unrepaid_fees() + account.balance() < kFeesBeforeTopUp) return false;
   // One jump of the clock can cost more than it ever had, so it pays what it has and is given the rest.
   account.subsidise(rent - account.balance(), cause);
   account.charge(rent, cause);
@@ -130,23 +130,20 @@ bool pay_rent(Canister& canister, u64 time) {
          pay_or_top_up(canister, prorated(compute_per_day(canister), seconds), CyclesCause::compute_allocation);
 }
 
-u64 affordable_rent_seconds(const Canister& canister) {
-  // The clock itself does not run for so long.
-  constexpr Cycles kMostDays = 1'000'000;
-  const Cycles daily = idle_cycles_per_day(canister, footprint(canister));
-  const Cycles days = daily == 0 ? kMostDays : std::min(canister.account.balance() / daily, kMostDays);
-  return static_cast<u64>(days) * kDay;
+DailyRent daily_rent(const Canister& canister) {
+  return {storage_per_day(canister, footprint(canister)), compute_per_day(canister)};
 }
 
-void pay_affordable_rent(Canister& canister, const std::map<u64, u64>& periods) {
-  const auto pay = [&](Cycles daily, CyclesCause cause) {
-    Cycles rent = 0;
-    for (const auto& [seconds, count] : periods) rent += prorated(daily, seconds) * count;
-    [[maybe_unused]] const bool has_paid = canister.account.pay_rent(rent, cause);
-    assert(has_paid);
-  };
-  pay(storage_per_day(canister, footprint(canister)), CyclesCause::storage);
-  pay(compute_per_day(canister), CyclesCause::compute_allocation);
+u64 affordable_seconds(const Account& account, const DailyRent& rent) {
+  // The clock itself does not run for so long.
+  constexpr Cycles kMostDays = 1'000'000;
+  const Cycles daily = rent.first + rent.second;
+  return static_cast<u64>(daily == 0 ? kMostDays : std::min(account.balance() / daily, kMostDays)) * kDay;
+}
+
+void add_rent(CyclesBurnt& sum, const DailyRent& rent, u64 seconds, u64 periods) {
+  sum[CyclesCause::storage] += prorated(rent.first, seconds) * periods;
+  sum[CyclesCause::compute_allocation] += prorated(rent.second, seconds) * periods;
 }
 
 }  // namespace tally::runtime

@@ -58,9 +58,10 @@ Reject cannot_grow(u64 bytes, std::optional<Cycles> missing);
 u64 rent_period(u64 paid_until, u64 time);
 /// Takes the rent that is due at this time. Gives false if the canister has run out of cycles.
 bool pay_rent(Canister& canister, u64 time);
-/// A time for which the canister's cycles are sure to pay its present rent.
-u64 affordable_rent_seconds(const Canister& canister);
-/// Takes the rent for so many periods of each length in seconds, which together are no longer than that.
-void pay_affordable_rent(Canister& canister, const std::map<u64, u64>& periods);
+DailyRent daily_rent(const Canister& canister);
+/// A time for which the balance is sure to pay that rent.
+u64 affordable_seconds(const Account& account, const DailyRent& rent);
+/// Adds the rent for so many periods of that length, each rounded by itself.
+void add_rent(CyclesBurnt& sum, const DailyRent& rent, u64 seconds, u64 periods);
 
 }  // namespace tally::runtime

@@ -25,7 +25,7 @@ struct CallContext {
 
   [[nodiscard]] Message respond(Payload answer) {
     answered = true;
-    return Message::response(origin, std::move(answer), std::move(cycles), lineage.root);
+    return Message::response(origin, std::move(answer), std::move(cycles), lineage.ticket);
   }
   /// The request for a call that `canister` made in this context. It takes the call's method and argument.
   [[nodiscard]] Message request(const Principal& canister, OutgoingCall& call) const {
@@ -33,7 +33,7 @@ struct CallContext {
             .origin = Origin{.kind = Origin::Kind::canister, .caller = canister},
             .method = std::move(call.method),
             .payload = {std::move(call.arg)},
-            .lineage = {lineage.root, 0, id, Chain::extend(lineage.chain, {canister, method})}};
+            .lineage = {lineage.ticket, 0, id, Chain::extend(lineage.chain, {canister, method})}};
   }
 };
 

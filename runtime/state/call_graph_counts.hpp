@@ -5,6 +5,7 @@
 #include <map>
 
 #include "runtime/state/call_context.hpp"
+#include "vm/support/shared_map.hpp"
 
 namespace tally::runtime {
 
@@ -12,7 +13,7 @@ namespace tally::runtime {
 /// the instructions are only noted as owed to the next one, and move outwards when a count is about to be read.
 class CallGraphCounts {
  public:
-  using Contexts = std::map<u64, CallContext>;
+  using Contexts = SharedMap<u64, CallContext>;
 
   void add(const Contexts& contexts, CallContext& context, u64 instructions) {
     assert(context.outer < context.id);
@@ -26,7 +27,7 @@ class CallGraphCounts {
     while (!owed_.empty() && owed_.rbegin()->first >= first_id) {
       const auto [id, instructions] = *owed_.rbegin();
       owed_.erase(id);
-      add(contexts, contexts.at(id), instructions);
+      add(contexts, contexts.edit_at(id), instructions);
     }
   }
 

@@ -1,6 +1,7 @@
 #include "runtime/state/canister.hpp"
 
 #include <fmt/core.h>
+#include <xxhash.h>
 
 #include <algorithm>
 
@@ -12,6 +13,26 @@ Payload empty_reply() { return {candid::encode({})}; }
 
 Reject canister_not_found(const Principal& id) {
   return {ErrorCode::canister_not_found, fmt::format("Canister {} not found", id.text())};
+}
+
+u64 digest_of(const Store& store) {
+  return store.digest([](const Store::Entry& entry) {
+    const auto& [key, value] = entry;
+    return XXH3_64bits_withSeed(value.data(), value.size(), XXH3_64bits(key.data(), key.size()));
+  });
+}
+
+void Canister::set_execution_state(std::unique_ptr<ExecutionState> state) {
+  execution_state = std::move(state);
+  is_built_in = false;
+  store = {};
+}
+
+void Canister::find_earliest_deadline() {
+  earliest_deadline.reset();
+  for (const auto& [token, call] : awaited_calls) {
+    if (call.deadline != 0) earliest_deadline = std::min(call.deadline, earliest_deadline.value_or(call.deadline));
+  }
 }
 
 bool Canister::is_controller(const Principal& who) const { return std::ranges::count(settings.controllers, who) != 0; }
@@ -43,7 +64,7 @@ Reject Canister::blame(const Reject& failure) const {
   return {failure.error, fmt::format("Error from Canister {}: {}", id.text(), failure.message)};
 }
 
-void Canister::react(std::vector<Message>& sent, const std::shared_ptr<RootTotals>& root) {
+void Canister::react(std::vector<Message>& sent, u64 ticket) {
   if (settings.wasm_memory_threshold == 0 || !execution_state || !is_low_on_memory(*execution_state)) {
     low_memory_hook = LowMemoryHook::condition_not_satisfied;
   } else if (low_memory_hook == LowMemoryHook::condition_not_satisfied) {
@@ -51,7 +72,7 @@ void Canister::react(std::vector<Message>& sent, const std::shared_ptr<RootTotal
   }
   if (low_memory_hook == LowMemoryHook::ready && !is_hook_queued && can_run(Entry::on_low_wasm_memory)) {
     is_hook_queued = true;
-    sent.push_back(Message::task(id, Entry::on_low_wasm_memory, root ? root : std::make_shared<RootTotals>()));
+    sent.push_back(Message::task(id, Entry::on_low_wasm_memory, ticket));
   }
   if (status != CanisterStatus::stopping || !call_contexts.empty()) return;
   status = CanisterStatus::stopped;

@@ -8,6 +8,7 @@
 #include "runtime/state/log.hpp"
 #include "runtime/state/settings.hpp"
 #include "runtime/state/topology.hpp"
+#include "vm/support/shared_map.hpp"
 
 namespace tally::runtime {
 
@@ -31,10 +32,17 @@ struct Usage {
   }
 };
 
+/// What a canister pays for a day's storage, and for a day's compute allocation.
+using DailyRent = std::pair<Cycles, Cycles>;
+
+/// All that a built-in canister remembers.
+using Store = SharedMap<Bytes, Bytes>;
+u64 digest_of(const Store& store);
+
 /// As Hooks::on_warning.
 using Warn = std::function<void(const Principal& canister, std::string_view text)>;
 
-/// Everything but the execution state, so it can be copied.
+/// Everything but the execution state, so it can be copied. What may grow large is in maps that copies share.
 struct CanisterState {
   Principal id;
   Principal subnet;
@@ -45,9 +53,11 @@ struct CanisterState {
   Log log;
 
   Account account;
-  /// Whether it gets its fees back when it runs short, as CanisterOptions::cycles describes.
-  bool is_topped_up = false;
+  /// Whether it began with enough cycles to be topped up, as CanisterOptions::cycles describes.
+  bool began_rich = false;
   u64 rent_paid_until = 0;
+  /// Set while it is on the rent roll, when it may owe rent that its account does not show yet.
+  std::optional<DailyRent> deferred_rent;
 
   u64 timer = 0;
   Turn turn = Turn::global_timer;
@@ -56,9 +66,9 @@ struct CanisterState {
   bool is_hook_queued = false;
   Bytes certified_data;
 
-  std::map<u64, CallContext> call_contexts;
-  std::map<u64, AwaitedCall> awaited_calls;
-  std::map<Principal, u64> awaited_by_callee;
+  SharedMap<u64, CallContext> call_contexts;
+  SharedMap<u64, AwaitedCall> awaited_calls;
+  SharedMap<Principal, u64> awaited_by_callee;
   /// The sums of the awaited calls' fields.
   u64 awaited_bytes = 0;
   u64 message_memory = 0;
@@ -70,11 +80,22 @@ struct CanisterState {
   std::vector<std::shared_ptr<CanisterSnapshot>> snapshots;
   u64 snapshots_made = 0;
   Usage usage;
+
+  /// Whether tally's own code answers for it. Its module then only declares its methods.
+  bool is_built_in = false;
+  Store store;
 };
 
 struct Canister : CanisterState {
   Canister(CanisterState state, const HostSubnet& host, const Warn& on_warning)
-      : CanisterState(std::move(state)), host_subnet(host), warn(on_warning) {}
+      : CanisterState(std::move(state)), host_subnet(host), warn(on_warning) {
+    find_earliest_deadline();
+  }
+
+  /// Null makes it empty. It is then no longer built in.
+  void set_execution_state(std::unique_ptr<ExecutionState> state);
+  void find_earliest_deadline();
+  [[nodiscard]] bool is_topped_up() const { return began_rich && host_subnet.tops_up; }
 
   [[nodiscard]] bool is_controller(const Principal& who) const;
   [[nodiscard]] bool allows(const Visibility& visibility, const Principal& who) const;
@@ -89,9 +110,8 @@ struct Canister : CanisterState {
     return timer != 0 && timer <= time && can_run(Entry::global_timer);
   }
 
-  /// Whether time alone may give it something to do, other than to pay rent.
-  [[nodiscard]] bool waits_for_clock() const {
-    return timer != 0 || can_run(Entry::heartbeat) || !awaited_calls.empty() || !stop_requests.empty();
+  [[nodiscard]] bool has_open_calls() const {
+    return !call_contexts.empty() || !awaited_calls.empty() || !stop_requests.empty();
   }
 
   /// Whether the message has to wait for the low-memory hook.
@@ -105,7 +125,7 @@ struct Canister : CanisterState {
 
   void write_log(std::string_view text, u64 time) { log.add(text, time, static_cast<u64>(settings.log_memory_limit)); }
   /// Sends what its latest change calls for: the low-memory hook, or the answers to `stop_canister`.
-  void react(std::vector<Message>& sent, const std::shared_ptr<RootTotals>& root);
+  void react(std::vector<Message>& sent, u64 ticket);
 
   const HostSubnet& host_subnet;
   const Warn& warn;
@@ -113,10 +133,10 @@ struct Canister : CanisterState {
   std::unique_ptr<ExecutionState> execution_state;
   /// These counts must be settled before the call contexts are copied or dropped.
   CallGraphCounts counts;
-  /// Whether SubnetState::awake has it.
+  /// No awaited call has an earlier deadline. The call that had this one may have been answered since.
+  std::optional<u64> earliest_deadline;
+  /// For the Roster.
   bool is_awake = false;
-  /// Its cohort in the RentRoll, while it sleeps and owes rent that its account does not show yet.
-  std::optional<std::size_t> rent_cohort;
   /// For Workers: the number, counting from 1, of this canister's latest parcel in the batch; 0 if it has none.
   std::size_t last_parcel = 0;
 };

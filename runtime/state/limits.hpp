@@ -20,6 +20,12 @@ inline constexpr u32 kTimerRoundsPerAdvance = 1'000;
 
 /// A longer reject reaches a canister with its middle cut out.
 inline constexpr u64 kRejectBytes = 8192;
+/// The responses that are kept for published requests.
+inline constexpr u64 kKeptResponses = 10'000;
+inline constexpr u64 kKeptResponseBytes = u64{256} << 20;
+/// A subnet forgets which modules it has compiled once they are so many.
+inline constexpr u64 kCompiledModules = 1'000;
+
 inline constexpr u64 kStopSeconds = 300;
 inline constexpr u64 kSecondsBetweenRents = 10;
 

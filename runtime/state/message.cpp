@@ -43,12 +43,12 @@ void shorten(std::string& message) {
   message.replace(head, tail - head, kGap);
 }
 
-Message Message::task(const Principal& canister, Entry entry, std::shared_ptr<RootTotals> root) {
+Message Message::task(const Principal& canister, Entry entry, u64 ticket) {
   return {.kind = Kind::task,
           .entry = entry,
           .to = canister,
           .method = std::string(abi::export_name(entry)),
-          .lineage = {std::move(root)}};
+          .lineage = {ticket}};
 }
 
 }  // namespace tally::runtime

@@ -29,13 +29,6 @@ struct Payload {
   }
 };
 
-/// A root is a call from a user, or a system task. This is what one has caused so far, and all of its messages share
-/// it. Only the driving thread touches it.
-struct RootTotals {
-  u64 instructions = 0;
-  u64 messages = 0;
-};
-
 /// The calls that led to a message, as a list from the innermost. It becomes TrapReport::call_chain.
 struct Chain {
   CallStep step;
@@ -50,7 +43,8 @@ struct Chain {
 
 /// Where a message comes from, for counting and for reports.
 struct Lineage {
-  std::shared_ptr<RootTotals> root{};
+  /// That of the user's call which led to it; 0 if the system began the chain.
+  u64 ticket = 0;
   /// What MessageRecord's fields of the same names report.
   u64 parent = 0;
   u64 parent_call_context = 0;
@@ -93,7 +87,7 @@ struct Message {
   Kind kind = Kind::request;
   /// The entry point that a task runs.
   Entry entry = Entry::update;
-  /// Whether its root has caused more messages than it may.
+  /// Whether the call or task that began its chain has caused more messages than it may.
   bool is_runaway = false;
   /// The receiver. That of a response is `origin.caller`.
   Principal to{};
@@ -105,21 +99,24 @@ struct Message {
   Purse cycles{};
   /// Under PocketIC's rounds, the number of the first round that may deliver it.
   u64 first_round = 0;
+  /// How many messages that call or task has caused. They all share the count, and have it only while they are queued.
+  /// It is null for the first of them.
+  std::shared_ptr<u64> caused{};
 
-  static Message response(const Origin& origin, Payload payload, Purse refund, std::shared_ptr<RootTotals> root) {
+  static Message response(const Origin& origin, Payload payload, Purse refund, u64 ticket) {
     if (payload.reject && origin.kind == Origin::Kind::canister) shorten(payload.reject->message);
     return {.kind = Kind::response,
             .to = origin.caller,
             .origin = origin,
             .payload = std::move(payload),
-            .lineage = {std::move(root)},
+            .lineage = {ticket},
             .cycles = std::move(refund)};
   }
-  static Message task(const Principal& canister, Entry entry, std::shared_ptr<RootTotals> root);
+  static Message task(const Principal& canister, Entry entry, u64 ticket = 0);
 
   /// The response to this request, which takes the attached cycles back with it.
   [[nodiscard]] Message respond(Payload answer) {
-    return response(origin, std::move(answer), std::move(cycles), lineage.root);
+    return response(origin, std::move(answer), std::move(cycles), lineage.ticket);
   }
   [[nodiscard]] bool is_ingress() const { return kind == Kind::request && origin.kind == Origin::Kind::user; }
   [[nodiscard]] bool is_low_memory_hook() const { return kind == Kind::task && entry == Entry::on_low_wasm_memory; }

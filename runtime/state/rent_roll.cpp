@@ -1,97 +1,118 @@
 #include "runtime/state/rent_roll.hpp"
 
 #include <algorithm>
-#include <cassert>
 
 #include "runtime/state/billing.hpp"
 
 namespace tally::runtime {
 
-void RentRoll::collect(const Canisters& canisters, u64 time, const std::function<void(Canister&)>& on_bankruptcy) {
-  if (rent_period(all_paid_until_, time) == 0) return;
-  // Payers may have fallen asleep since the cohorts were made. Making them anew visits every canister, so it waits
-  // until the payers have cost as much as that.
-  if (visits_ > canisters.size() || !can_defer_until(time)) settle_all(canisters);
-  if (!is_deferring_) defer_sleepers(canisters, time);
+void RentRoll::defer(Canister& canister) {
+  // One canister that is too poor makes all pay, so this keeps that rare.
+  constexpr u64 kLeastAffordableSeconds = 30 * 86'400;
+  assert(!canister.deferred_rent);
+  const DailyRent rent = daily_rent(canister);
+  const u64 affordable = affordable_seconds(canister.account, rent);
+  if (affordable < kLeastAffordableSeconds) return;
 
-  note_due_periods(time);
-  u64 paid_until = turns_.empty() ? time : cohorts_[turns_.front()].paid_until;
-  // A bankruptcy sends rejects, which may wake other canisters. Those then owe nothing, and may be visited or not.
-  for (const auto& [id, canister] : payers_) {
-    if (!pay_rent(*canister, time)) on_bankruptcy(*canister);
-    assert(is_deferring_);
-    paid_until = std::min(paid_until, canister->rent_paid_until);
+  // A collection since that moment would have made this canister pay too, so its cohort owes nothing yet.
+  const u64 moment = canister.rent_paid_until;
+  if (!cohorts_.contains(moment)) {
+    cohorts_.insert(moment, {});
+    add_schedule(moment, {.leader = moment});
   }
-  visits_ += payers_.size();
-  all_paid_until_ = paid_until;
+  ++cohorts_.edit_at(moment).members;
+  Schedule& schedule = schedules_.edit_at(moment);
+  schedule.affordable_seconds = std::min(schedule.affordable_seconds, affordable);
+  ++schedule.rents[rent];
+  canister.deferred_rent = rent;
 }
 
-/// A canister that might not afford the rent which is due at this time is left to pay by itself.
-void RentRoll::defer_sleepers(const Canisters& canisters, u64 time) {
-  std::map<u64, std::size_t> cohort_by_time;
-  for (const auto& [id, canister] : canisters) {
-    const u64 affordable = canister->is_awake ? 0 : affordable_rent_seconds(*canister);
-    if (affordable <= rent_period(canister->rent_paid_until, time)) {
-      payers_.emplace_hint(payers_.end(), id, canister.get());
-      continue;
-    }
-    const auto [found, is_new] = cohort_by_time.try_emplace(canister->rent_paid_until, cohorts_.size());
-    if (is_new) cohorts_.push_back({.paid_until = canister->rent_paid_until});
-    Cohort& cohort = cohorts_[found->second];
-    cohort.affordable_seconds = std::min(cohort.affordable_seconds, affordable);
-    canister->rent_cohort = found->second;
+RentRoll::Periods RentRoll::periods_of(u64 cohort) const {
+  Periods all;
+  for (std::optional<u64> next = cohort; next; next = cohorts_.at(*next).leader) {
+    for (const auto& [seconds, count] : cohorts_.at(*next).periods) all[seconds] += count;
   }
-  for (const auto& [paid_until, position] : cohort_by_time) turns_.push_back(position);
-  is_deferring_ = true;
+  return all;
 }
 
-bool RentRoll::can_defer_until(u64 time) const {
-  for (const std::size_t position : turns_) {
-    const Cohort& cohort = cohorts_[position];
-    const u64 seconds = rent_period(cohort.paid_until, time);
+Account RentRoll::settled_account(const Canister& canister) const {
+  Account account = canister.account;
+  if (!canister.deferred_rent) return account;
+  CyclesBurnt owed;
+  for (const auto& [seconds, count] : periods_of(canister.rent_paid_until))
+    add_rent(owed, *canister.deferred_rent, seconds, count);
+  for (const CyclesCause cause : {CyclesCause::storage, CyclesCause::compute_allocation}) {
+    [[maybe_unused]] const bool has_paid = account.pay_rent(owed[cause], cause);
+    assert(has_paid);
+  }
+  return account;
+}
+
+void RentRoll::settle(Canister& canister) {
+  if (!canister.deferred_rent) return;
+  u64 leader = canister.rent_paid_until;
+  while (const std::optional<u64> next = cohorts_.at(leader).leader) leader = *next;
+  const u64 paid_until = cohorts_.at(leader).paid_until;
+  if (paid_until != canister.rent_paid_until) {
+    const Account settled = settled_account(canister);
+    owed_ = owed_ - (settled.burnt() - canister.account.burnt());
+    canister.account = settled;
+  }
+
+  SharedMap<DailyRent, u64>& rents = schedules_.edit_at(paid_until).rents;
+  if (--rents.edit_at(*canister.deferred_rent) == 0) rents.take(*canister.deferred_rent);
+  if (rents.empty()) schedules_.take(paid_until);
+  std::optional<u64> left = canister.rent_paid_until;
+  while (left && --cohorts_.edit_at(*left).members == 0) left = cohorts_.take(*left).value().leader;
+  canister.rent_paid_until = paid_until;
+  canister.deferred_rent.reset();
+}
+
+bool RentRoll::is_due(u64 time) const {
+  return !schedules_.empty() && rent_period(schedules_.begin()->first, time) != 0;
+}
+
+bool RentRoll::is_affordable(u64 time) const {
+  for (const auto& [paid_until, schedule] : schedules_) {
+    const u64 seconds = rent_period(paid_until, time);
     if (seconds == 0) break;
-    if (seconds > cohort.affordable_seconds) return false;
+    if (seconds > schedule.affordable_seconds) return false;
   }
   return true;
 }
 
-void RentRoll::note_due_periods(u64 time) {
-  while (!turns_.empty()) {
-    const std::size_t position = turns_.front();
-    Cohort& cohort = cohorts_[position];
-    const u64 seconds = rent_period(cohort.paid_until, time);
-    if (seconds == 0) return;
-    assert(seconds <= cohort.affordable_seconds);
-    ++cohort.periods[seconds];
-    cohort.affordable_seconds -= seconds;
-    cohort.paid_until = time;
-    turns_.pop_front();
-    turns_.push_back(position);
+void RentRoll::collect(u64 time) {
+  while (is_due(time)) {
+    const u64 paid_until = schedules_.begin()->first;
+    const u64 seconds = rent_period(paid_until, time);
+    Schedule schedule = schedules_.take(paid_until).value();
+    assert(seconds <= schedule.affordable_seconds);
+    schedule.affordable_seconds -= seconds;
+    for (const auto& [rent, canisters] : schedule.rents) add_rent(owed_, rent, seconds, canisters);
+    ++cohorts_.edit_at(schedule.leader).periods[seconds];
+    add_schedule(time, std::move(schedule));
   }
 }
 
-void RentRoll::settle(Canister& canister) {
-  if (!canister.rent_cohort) return;
-  const Cohort& cohort = cohorts_[*canister.rent_cohort];
-  pay_affordable_rent(canister, cohort.periods);
-  canister.rent_paid_until = cohort.paid_until;
-  canister.rent_cohort.reset();
+/// If there is one for that time already, the two become one.
+void RentRoll::add_schedule(u64 paid_until, Schedule schedule) {
+  if (std::optional<Schedule> other = schedules_.take(paid_until)) {
+    follow(std::max(schedule.leader, other->leader), std::min(schedule.leader, other->leader));
+    schedule.leader = std::min(schedule.leader, other->leader);
+    schedule.affordable_seconds = std::min(schedule.affordable_seconds, other->affordable_seconds);
+    if (schedule.rents.size() < other->rents.size()) std::swap(schedule.rents, other->rents);
+    for (const auto& [rent, canisters] : other->rents) schedule.rents[rent] += canisters;
+  }
+  cohorts_.edit_at(schedule.leader).paid_until = paid_until;
+  schedules_.insert(paid_until, std::move(schedule));
 }
 
-void RentRoll::wake(Canister& canister) {
-  if (!is_deferring_) return;
-  settle(canister);
-  payers_.emplace(canister.id, &canister);
-}
-
-void RentRoll::settle_all(const Canisters& canisters) {
-  if (!is_deferring_) return;
-  for (const auto& [id, canister] : canisters) settle(*canister);
-  cohorts_.clear();
-  turns_.clear();
-  payers_.clear();
-  visits_ = 0;
-  is_deferring_ = false;
+void RentRoll::follow(u64 cohort, u64 leader) {
+  Cohort& leading = cohorts_.edit_at(leader);
+  Cohort& following = cohorts_.edit_at(cohort);
+  for (const auto& [seconds, count] : leading.periods) following.periods[seconds] -= count;
+  following.leader = leader;
+  ++leading.members;
 }
 
 }  // namespace tally::runtime

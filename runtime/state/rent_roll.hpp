@@ -1,12 +1,9 @@
-// Collects rent from all canisters, without visiting the idle ones.
+// Collects rent from the sleeping canisters without visiting them.
 //
 // A sleeping canister's daily rent does not change, so it need not pay at each collection. The roll only notes how long
-// each period was, and the canister pays for them all when somebody next looks at it. Each period is rounded by itself,
-// so the balance is then exactly what it would have been.
+// each period was, and the canister pays for them all when it wakes. Each period is rounded by itself, so the balance
+// is then exactly what it would have been.
 #pragma once
-
-#include <deque>
-#include <functional>
 
 #include "runtime/state/canister.hpp"
 
@@ -14,43 +11,56 @@ namespace tally::runtime {
 
 class RentRoll {
  public:
-  using Canisters = std::map<Principal, std::unique_ptr<Canister>>;
+  /// For a canister that falls asleep. One that may soon run out of cycles is left to pay by itself.
+  void defer(Canister& canister);
+  /// Makes a canister pay what it owes, and takes it off the roll.
+  void settle(Canister& canister);
+  /// The account as it will be once the canister has paid.
+  [[nodiscard]] Account settled_account(const Canister& canister) const;
+  /// What all the canisters owe.
+  [[nodiscard]] const CyclesBurnt& owed() const { return owed_; }
 
-  /// Takes the rent that is due at this time, and calls `on_bankruptcy` with each canister that cannot pay.
-  void collect(const Canisters& canisters, u64 time, const std::function<void(Canister&)>& on_bankruptcy);
-  /// Makes the canister pay what it owes. It must come before any use of a canister that is new or has slept.
-  void wake(Canister& canister);
-  /// The same for all canisters.
-  void settle_all(const Canisters& canisters);
-  /// The canister is awake, and is being deleted.
-  void remove(const Canister& canister) { payers_.erase(canister.id); }
+  [[nodiscard]] bool is_due(u64 time) const;
+  /// Whether every canister on the roll is sure to afford the rent that is due.
+  [[nodiscard]] bool is_affordable(u64 time) const;
+  void collect(u64 time);
 
  private:
-  /// Sleeping canisters that last paid at the same moment, and so are always due together.
+  friend struct Stored;
+
+  /// How many periods there were of each length in seconds.
+  using Periods = std::map<u64, u64>;
+
+  /// The canisters that last paid at one moment, which is the cohort's key.
+  ///
+  /// Cohorts that are due at the same collection are due together from then on. So the younger follows the older, and
+  /// only the leader is kept up to date. A follower owes its own periods and its leader's. Those that the leader had
+  /// before are taken off its own, whose counts may thus wrap below zero.
   struct Cohort {
+    Periods periods{};
+    std::optional<u64> leader{};
+    /// Its canisters and its followers.
+    u64 members = 0;
+    /// Of a leader: the key of its schedule.
     u64 paid_until = 0;
-    /// How much longer the poorest of them is sure to afford its rent.
-    u64 affordable_seconds = ~u64{0};
-    /// How many periods of each length, in seconds, they owe rent for.
-    std::map<u64, u64> periods{};
   };
 
-  void defer_sleepers(const Canisters& canisters, u64 time);
-  [[nodiscard]] bool can_defer_until(u64 time) const;
-  void note_due_periods(u64 time);
-  void settle(Canister& canister);
+  /// When a leader and all its followers are next due, and what they then owe. It goes by the end of their last period.
+  struct Schedule {
+    u64 leader = 0;
+    /// How much longer the poorest of them is sure to afford its rent.
+    u64 affordable_seconds = ~u64{0};
+    /// How many of them have each rent.
+    SharedMap<DailyRent, u64> rents{};
+  };
 
-  /// While this is false, no canister owes anything, and there are no cohorts and no payers.
-  bool is_deferring_ = false;
-  std::vector<Cohort> cohorts_;
-  /// The positions of all cohorts, by `paid_until`, so those that are due come first.
-  std::deque<std::size_t> turns_;
-  /// The canisters that are in no cohort. They pay at each collection.
-  std::map<Principal, Canister*> payers_;
-  /// How many payers have been visited since the cohorts were made.
-  std::size_t visits_ = 0;
-  /// No canister's rent is paid only until an earlier time than this.
-  u64 all_paid_until_ = 0;
+  [[nodiscard]] Periods periods_of(u64 cohort) const;
+  void follow(u64 cohort, u64 leader);
+  void add_schedule(u64 paid_until, Schedule schedule);
+
+  SharedMap<u64, Cohort> cohorts_;
+  SharedMap<u64, Schedule> schedules_;
+  CyclesBurnt owed_;
 };
 
 }  // namespace tally::runtime

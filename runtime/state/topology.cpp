@@ -42,26 +42,6 @@ KindTraits traits_of(SubnetKind kind) {
   return {13, false};
 }
 
-/// Starts from the current release, and takes back each change that came after this version of PocketIC.
-Release release_of(std::optional<u32> pocket_ic_version) {
-  const u32 version = pocket_ic_version.value_or(~u32{0});
-  Release release;
-  if (version < 16) {
-    release.has_status_error = false;
-    release.ecdsa_curves = 1;
-  }
-  if (version < 15) {
-    release.prices.gibibyte = 127'000;
-    release.prices.canister = 0;
-    release.has_log_store = false;
-  }
-  if (version < 14) {
-    release.compilation_base = 0;
-    release.has_test_keys_subnet = false;
-  }
-  return release;
-}
-
 bool holds_key(const HostSubnet& host_subnet, std::string_view key) {
   const SubnetKind kind = host_subnet.range.kind;
   if (key != abi::kKeyNames[0] && host_subnet.release.has_test_keys_subnet)
@@ -163,11 +143,13 @@ void Topology::remove(const HostSubnet& host_subnet) {
 
 void Topology::append(const IdRange& range) {
   const KindTraits traits = traits_of(range.kind);
-  HostSubnet host_subnet{range, release_of(options_.pocket_ic_version), traits.is_system};
-  host_subnet.tariff = {.prices = host_subnet.release.prices,
+  const u32 version = options_.replica_version.value_or(options_.pocket_ic_version.value_or(PocketIcVersion{}.major));
+  const Release& release = release_of({version, 0});
+  HostSubnet host_subnet{range, release, traits.is_system, !options_.pocket_ic_version};
+  host_subnet.tariff = {.prices = {.gibibyte = release.gibibyte_rent, .canister = release.canister_rent},
                         .nodes = traits.nodes,
                         .is_free = traits.is_system || range.is_free,
-                        .ecdsa_curves = host_subnet.release.ecdsa_curves};
+                        .ecdsa_curves = release.ecdsa_curves};
   host_subnet.limits = range.limits.value_or(traits.is_system ? kSystemLimits : options_.limits);
   host_subnets_.push_back(std::make_unique<HostSubnet>(std::move(host_subnet)));
 }

@@ -2,28 +2,18 @@
 #pragma once
 
 #include "abi/prices.hpp"
+#include "runtime/release/release.hpp"
 #include "tally/subnet.hpp"
 
 namespace tally::runtime {
 
-/// Where replicas of different ages differ. The defaults are those of the current release.
-struct Release {
-  abi::Prices prices{};
-  u64 compilation_base = abi::work::kCompilationBase;
-  u32 ecdsa_curves = abi::Tariff{}.ecdsa_curves;
-  /// Whether the log counts as memory.
-  bool has_log_store = true;
-  /// Whether a stranger who asks for a status gets an error code of its own.
-  bool has_status_error = true;
-  /// Whether the test keys have a subnet to themselves.
-  bool has_test_keys_subnet = true;
-};
-
 /// A subnet, as the canisters that live on it see it.
 struct HostSubnet {
   IdRange range;
-  Release release;
+  const Release& release;
   bool is_system = false;
+  /// Whether the canisters that began rich are topped up.
+  bool tops_up = false;
   abi::Tariff tariff{};
   InstructionLimits limits{};
 

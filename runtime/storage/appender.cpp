@@ -1,5 +1,7 @@
 #include "runtime/storage/appender.hpp"
 
+#include <algorithm>
+#include <functional>
 #include <utility>
 
 namespace tally::runtime {
@@ -7,37 +9,31 @@ namespace {
 
 using vm::PageNode;
 
-class Appender : public BlobStore {
+class Appender {
  public:
   Appender(const DataFile& data, const Contents& before)
       : data_(data), before_(before), flushed_(before.head.data_bytes) {
-    after_.head.generation = before.head.generation;
     if (flushed_ == 0) add(bytes_of(DataFile::kMagic));
   }
 
-  Contents run(const Checkpoint& checkpoint, const SubnetOptions& options, std::string_view notes) {
-    Head& head = after_.head;
-    const Records records = to_records(checkpoint, *this);
-    head.options = put(to_record(options));
-    head.notes = put(bytes_of(notes));
-    head.common = put(records.common);
-    for (std::size_t i = 0; i < records.canisters.size(); ++i) {
-      Head::Canister canister{put(records.canisters[i].bytes), {}};
-      for (const vm::PageMap& memory : records.canisters[i].memories)
-        canister.memories.push_back({memory.size(), put_map(checkpoint.canisters[i].first.id, memory)});
-      head.canisters.push_back(std::move(canister));
+  std::optional<Addition> run(const Saved& saved) {
+    const Saved& old = before_.saved;
+    if (!old.checkpoint || old.options != saved.options) commit_.changes[kOptionsKey] = {put(saved.options)};
+    if (!old.checkpoint || old.notes != saved.notes) commit_.changes[kNotesKey] = {put(saved.notes)};
+    for_each_change(old.checkpoint.get(), *saved.checkpoint, std::bind_front(&Appender::put_record, this));
+    for (const auto& [hash, change] : blob_use_changes_) {
+      if (before_.uses_of(hash) + change == 0) commit_.changes[key_of_blob(hash)].reset();
     }
-    flush();
-    head.data_bytes = flushed_;
-    return std::move(after_);
-  }
+    if (commit_.changes.empty()) return std::nullopt;
 
-  void put(const Hash& hash, ByteView bytes) override {
-    if (after_.head.blobs.contains(hash)) return;
-    const auto known = before_.head.blobs.find(hash);
-    after_.head.blobs[hash] = known != before_.head.blobs.end()
-                                  ? known->second
-                                  : PageNode::Place{add(bytes), checksum_of(bytes), bytes.size()};
+    if (old.checkpoint && !before_.needs_whole_list()) {
+      commit_.previous = before_.head.last_commit;
+    } else {
+      commit_.changes.insert(before_.index().begin(), before_.index().end());
+    }
+    const Place place = put(encode(commit_));
+    flush();
+    return Addition{std::move(commit_), place, flushed_};
   }
 
  private:
@@ -49,23 +45,41 @@ class Appender : public BlobStore {
 
   static constexpr std::size_t kBufferBytes = 1 << 20;
 
-  Hash put(ByteView bytes) {
-    const Hash hash = sha256(bytes);
-    put(hash, bytes);
-    return hash;
+  Place put(ByteView bytes) { return {add(bytes), checksum_of(bytes), bytes.size()}; }
+
+  static bool is_same(const Record& one, const Record& other) {
+    return one.bytes == other.bytes && std::ranges::equal(one.memories, other.memories, [](auto& map, auto& twin) {
+             return map.size() == twin.size() && PageNode::is_same(map.root(), twin.root());
+           });
   }
 
-  Link put_map(const Principal& canister, const vm::PageMap& map) {
-    if (map.root() == nullptr) return {};
+  void put_record(const RecordKey& key, const Record* before, const Record* after) {
+    if (before != nullptr && after != nullptr && is_same(*before, *after)) return;
     std::vector<Written> written;
-    for (const WrittenMaps* maps : {&before_.maps, &std::as_const(after_).maps}) {
-      const auto found = maps->find(canister);
-      if (found == maps->end()) continue;
-      for (const auto& [other, link] : found->second) written.push_back({other.root(), link});
+    if (before != nullptr) {
+      const IndexEntry& old = before_.index().at(key);
+      for (const Hash& hash : old.blobs) --blob_use_changes_[hash];
+      for (std::size_t i = 0; i < std::min(old.memories.size(), before->memories.size()); ++i) {
+        if (const PageNode* root = before->memories[i].root()) written.push_back({root, old.memories[i].root});
+      }
     }
-    const Link link = put_node(*map.root(), vm::PageMap::kRootLevel, 0, written);
-    after_.maps[canister].emplace_back(map, link);
-    return link;
+    std::optional<IndexEntry>& entry = commit_.changes[key];
+    if (after == nullptr) return;
+
+    entry = {put(after->bytes)};
+    for (const auto& [hash, blob] : after->blobs) {
+      entry->blobs.push_back(hash);
+      ++blob_use_changes_[hash];
+      const RecordKey blob_key = key_of_blob(hash);
+      if (!before_.index().contains(blob_key) && !commit_.changes.contains(blob_key))
+        commit_.changes[blob_key] = {put(blob)};
+    }
+    for (const vm::PageMap& memory : after->memories) {
+      const PageNode* root = memory.root();
+      const Link link = root != nullptr ? put_node(*root, vm::PageMap::kRootLevel, 0, written) : Link();
+      entry->memories.push_back({memory.size(), link});
+      if (root != nullptr) written.push_back({root, link});
+    }
   }
 
   /// Walks down the new tree and the written ones side by side, and stops wherever it shares a node with one of them.
@@ -119,16 +133,56 @@ class Appender : public BlobStore {
 
   const DataFile& data_;
   const Contents& before_;
-  Contents after_;
+  Commit commit_;
+  /// They wrap below zero.
+  std::map<Hash, u64> blob_use_changes_;
   u64 flushed_;
   Bytes buffer_;
 };
 
+u64 bytes_for(const RecordKey& key, const IndexEntry& entry) {
+  constexpr u64 kAboutBytesInCommit = 32;
+  return kAboutBytesInCommit + key.size() + entry.place.bytes + entry.page_bytes();
+}
+
 }  // namespace
 
-Contents append(const DataFile& data, const Contents& before, const Checkpoint& checkpoint,
-                const SubnetOptions& options, std::string_view notes) {
-  return Appender(data, before).run(checkpoint, options, notes);
+u64 Contents::most_bytes_in_use_after(const Commit& commit) const {
+  u64 bytes = most_bytes_in_use_;
+  for (const auto& [key, entry] : commit.changes) {
+    if (const auto old = index_.find(key); old != index_.end()) bytes -= bytes_for(key, old->second);
+    if (entry) bytes += bytes_for(key, *entry);
+  }
+  return bytes;
+}
+
+u64 Contents::uses_of(const Hash& blob) const {
+  const auto found = blob_uses_.find(blob);
+  return found != blob_uses_.end() ? found->second : 0;
+}
+
+bool Contents::needs_whole_list() const {
+  constexpr u64 kSpareChanges = 1000;
+  return listed_changes_ > 2 * index_.size() + kSpareChanges;
+}
+
+void Contents::apply(const Commit& commit) {
+  most_bytes_in_use_ = most_bytes_in_use_after(commit);
+  listed_changes_ = commit.changes.size() + (commit.previous ? listed_changes_ : 0);
+  for (const auto& [key, entry] : commit.changes) {
+    if (const auto old = index_.extract(key)) {
+      for (const Hash& hash : old.mapped().blobs) {
+        if (--blob_uses_[hash] == 0) blob_uses_.erase(hash);
+      }
+    }
+    if (!entry) continue;
+    index_.emplace(key, *entry);
+    for (const Hash& hash : entry->blobs) ++blob_uses_[hash];
+  }
+}
+
+std::optional<Addition> append(const DataFile& data, const Contents& before, const Saved& saved) {
+  return Appender(data, before).run(saved);
 }
 
 }  // namespace tally::runtime

@@ -44,7 +44,6 @@ class Encoder {
   void operator()(const Values&... values) {
     (static_cast<Self*>(this)->put(values), ...);
   }
-  static constexpr u32 format() { return kFormatVersion; }
 
   /// Gives what has been written, and starts again.
   Bytes take() { return std::exchange(out_, {}); }
@@ -103,12 +102,13 @@ class Decoder {
   void operator()(Values&... values) {
     (static_cast<Self*>(this)->get(values), ...);
   }
-  /// The bytes must hold these values and nothing more.
+  /// The bytes must hold these values and nothing more. It may be called in the middle of another decoding.
   template <typename... Values>
   void decode(ByteView bytes, Values&... values) {
-    in_ = bytes;
+    const ByteView outer = std::exchange(in_, bytes);
     (*this)(values...);
     expect_encoded(in_.empty(), "a record is longer than its fields");
+    in_ = outer;
   }
   template <typename T>
   T next() {

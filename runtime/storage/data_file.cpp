@@ -46,6 +46,8 @@ void DataFile::read_checked(const vm::PageNode::Place& place, std::span<u8> out)
 }
 
 Bytes DataFile::read_blob(const vm::PageNode::Place& place) const {
+  if (place.bytes > size_at_opening_ && place.bytes > static_cast<u64>(file_.status().st_size))
+    fail("a record is larger than the file");
   Bytes bytes(place.bytes);
   read_checked(place, bytes);
   return bytes;
@@ -74,7 +76,9 @@ std::shared_ptr<const vm::PageNode> DataFile::node(const Link& link) const {
   return node;
 }
 
-vm::PageMap DataFile::memory(const Head::Memory& stored) const { return vm::PageMap(stored.size, node(stored.root)); }
+vm::PageMap DataFile::memory(const IndexEntry::Memory& stored) const {
+  return vm::PageMap(stored.size, node(stored.root));
+}
 
 vm::PageNode::Children DataFile::read_branch(const vm::PageNode& branch) const {
   vm::PageNode::Children children;
@@ -86,34 +90,26 @@ void DataFile::read_leaf(const vm::PageNode& leaf, u64 index, std::span<u8, vm::
   read_page({leaf.place, leaf.hash}, index, out);
 }
 
-u64 DataFile::verify_node(const Link& link, u32 level, u64 first, std::unordered_set<u64>& seen) const {
+u64 DataFile::walk(const Link& link, u32 level, u64 first, bool reads_leaves, std::unordered_set<u64>& seen) const {
   if (link.place.offset == 0 || !seen.insert(link.place.offset).second) return 0;
   if (level == 0) {
     vm::SmallPage contents;
-    read_page(link, first, contents);
+    if (reads_leaves) read_page(link, first, contents);
     return sizeof contents;
   }
   u64 bytes = sizeof(Branch);
   for (const Link& child : read_links(link.place)) {
-    bytes += verify_node(child, level - 1, first, seen);
+    bytes += walk(child, level - 1, first, reads_leaves, seen);
     first += vm::PageMap::span_of(level - 1);
   }
   return bytes;
 }
 
-u64 DataFile::verify_pages(const Head& head) const {
+u64 DataFile::walk_pages(const IndexEntry& entry, bool reads_leaves) const {
   u64 bytes = 0;
   std::unordered_set<u64> seen;
-  for (const Head::Canister& canister : head.canisters) {
-    for (const Head::Memory& memory : canister.memories)
-      bytes += verify_node(memory.root, vm::PageMap::kRootLevel, 0, seen);
-  }
-  return bytes;
-}
-
-u64 DataFile::verify(const Head& head) const {
-  u64 bytes = verify_pages(head);
-  for (const auto& [hash, place] : head.blobs) bytes += read_blob(place).size();
+  for (const IndexEntry::Memory& memory : entry.memories)
+    bytes += walk(memory.root, vm::PageMap::kRootLevel, 0, reads_leaves, seen);
   return bytes;
 }
 

@@ -35,8 +35,10 @@ struct Stored {
   // Options.
 
   static void fields(auto& a, SubnetOptions& x) {
-    all_fields(a, x, x.code, x.counter_1, x.limits, x.echoed_prints, x.ranges, x.time, x.seed, x.messages_per_call,
-               x.ingress_capacity, x.workers, x.slice_instructions, x.pocket_ic_version, x.beta_features);
+    // Those that are left out are up to the program that opens the folder.
+    auto& [code, counter_1, limits, echoed_prints, ranges, time, seed, messages_per_call, ingress_capacity, workers,
+           slice_instructions, pocket_ic_version, replica_version, beta_features] = x;
+    a(code, counter_1, limits, ranges, time, seed, messages_per_call, replica_version);
   }
   /// The other code options change no result, and are not stored.
   static void fields(auto& a, CodeOptions& x) { a(x.costs, x.lift_method_limits); }
@@ -62,10 +64,9 @@ struct Stored {
 
   static void fields(auto& a, Reject& x) { all_fields(a, x, x.error, x.message); }
   static void fields(auto& a, Payload& x) { all_fields(a, x, x.bytes, x.reject); }
-  static void fields(auto& a, RootTotals& x) { all_fields(a, x, x.instructions, x.messages); }
   static void fields(auto& a, CallStep& x) { all_fields(a, x, x.canister, x.method); }
   static void fields(auto& a, Lineage& x) {
-    all_fields(a, x, x.root, x.parent, x.parent_call_context, x.chain, x.contexts);
+    all_fields(a, x, x.ticket, x.parent, x.parent_call_context, x.chain, x.contexts);
   }
   static void fields(auto& a, UserDetails& x) { all_fields(a, x, x.effective_id, x.sender_info, x.sender_info_signer); }
   static void fields(auto& a, Origin& x) {
@@ -73,7 +74,7 @@ struct Stored {
   }
   static void fields(auto& a, Message& x) {
     all_fields(a, x, x.kind, x.entry, x.is_runaway, x.to, x.origin, x.method, x.payload, x.lineage, x.cycles,
-               x.first_round);
+               x.first_round, x.caused);
   }
   static void fields(auto& a, HttpHeader& x) { all_fields(a, x, x.name, x.value); }
   static void fields(auto& a, HttpRequest& x) {
@@ -83,35 +84,48 @@ struct Stored {
 
   // What belongs to no canister.
 
+  static void fields(auto& a, Checkpoint& x) { all_fields(a, x, x.costs, x.common, x.queue, x.roster); }
   static void fields(auto& a, CommonState& x) {
-    all_fields(a, x, x.time, x.counters, x.queue, x.ingress, x.outcalls, x.host_subnets, x.closed_accounts);
+    all_fields(a, x, x.time, x.counters, x.calls, x.outcalls, x.host_subnets, x.closed_accounts);
   }
   static void fields(auto& a, Counters& x) {
     all_fields(a, x, x.executions, x.call_contexts, x.outcalls, x.random_draws, x.rounds);
   }
-  static void fields(auto& a, Queue& x) {
-    a(x.messages_, x.ingress_);
-    expect_encoded(x.ingress_ == std::ranges::count_if(x.messages_, &Message::is_ingress), "the queue is miscounted");
-  }
-  static void fields(auto& a, IngressHistory& x) { a(x.calls_, x.tickets_); }
-  static void fields(auto& a, IngressHistory::Ingress& x) { all_fields(a, x, x.root, x.answer); }
   static void fields(auto& a, Outcall& x) { all_fields(a, x, x.request, x.call, x.time, x.transform); }
   static void fields(auto& a, HostSubnetState& x) { all_fields(a, x, x.next_id, x.compiled, x.of_deleted); }
-  // Format 1 has neither of these, so its subnets' metrics count from when it was opened.
-  static void fields(auto& a, PastUsage& x) {
-    if (a.format() >= 2) all_fields(a, x, x.usage, x.burnt);
+  static void fields(auto& a, PastUsage& x) { all_fields(a, x, x.usage, x.burnt); }
+  static void fields(auto& a, Usage& x) { all_fields(a, x, x.transactions, x.instructions); }
+
+  // Users' calls.
+
+  static void fields(auto& a, CallTable& x) {
+    a(x.owned_, x.tickets_, x.submissions_, x.published_, x.waiting_, x.answered_, x.responses_, x.response_bytes_,
+      x.done_, x.time_);
   }
-  static void fields(auto& a, Usage& x) {
-    if (a.format() >= 2) all_fields(a, x, x.transactions, x.instructions);
+  static void fields(auto& a, CallTable::Owned& x) { all_fields(a, x, x.ordinal, x.instructions, x.answer); }
+  static void fields(auto& a, CallTable::Published& x) { all_fields(a, x, x.request, x.round, x.response); }
+  static void fields(auto& a, CallTable::Done& x) { all_fields(a, x, x.id, x.sender, x.expiry); }
+  static void fields(auto& a, CallRequest& x) {
+    all_fields(a, x, x.id, x.sender, x.canister, x.effective_id, x.expiry);
   }
+  static void fields(auto& a, Response& x) { all_fields(a, x, x.reject, x.reply, x.instructions); }
+
+  // Rent.
+
+  static void fields(auto& a, Roster::Image& x) { all_fields(a, x, x.canisters, x.rent); }
+  static void fields(auto& a, RentRoll& x) { a(x.cohorts_, x.schedules_, x.owed_); }
+  static void fields(auto& a, RentRoll::Cohort& x) { all_fields(a, x, x.periods, x.leader, x.members, x.paid_until); }
+  static void fields(auto& a, RentRoll::Schedule& x) { all_fields(a, x, x.leader, x.affordable_seconds, x.rents); }
 
   // A canister.
 
+  static void fields(auto& a, SavedCanister& x) { all_fields(a, x, x.state, x.image); }
   static void fields(auto& a, CanisterState& x) {
-    all_fields(a, x, x.id, x.subnet, x.settings, x.status, x.version, x.history, x.log, x.account, x.is_topped_up,
-               x.rent_paid_until, x.timer, x.turn, x.low_memory_hook, x.is_hook_queued, x.certified_data,
-               x.call_contexts, x.awaited_calls, x.awaited_by_callee, x.awaited_bytes, x.message_memory, x.calls_made,
-               x.stop_requests, x.chunks, x.snapshots, x.snapshots_made, x.usage);
+    all_fields(a, x, x.id, x.subnet, x.settings, x.status, x.version, x.history, x.log, x.account, x.began_rich,
+               x.rent_paid_until, x.deferred_rent, x.timer, x.turn, x.low_memory_hook, x.is_hook_queued,
+               x.certified_data, x.call_contexts, x.awaited_calls, x.awaited_by_callee, x.awaited_bytes,
+               x.message_memory, x.calls_made, x.stop_requests, x.chunks, x.snapshots, x.snapshots_made, x.usage,
+               x.is_built_in, x.store);
   }
   static void fields(auto& a, Settings& x) {
     all_fields(a, x, x.controllers, x.environment, x.log_visibility, x.snapshot_visibility, x.status_visibility,
@@ -122,10 +136,7 @@ struct Stored {
   static void fields(auto& a, EnvironmentVariable& x) { all_fields(a, x, x.name, x.value); }
   static void fields(auto& a, Visibility& x) { all_fields(a, x, x.is_public, x.viewers); }
   static void fields(auto& a, LogRecord& x) { all_fields(a, x, x.index, x.time, x.content); }
-  static void fields(auto& a, Log& x) {
-    a(x.records_, x.bytes_, x.next_index_);
-    expect_encoded(x.is_consistent(), "a log is miscounted");
-  }
+  static void fields(auto& a, Log& x) { a(x.records_, x.bytes_, x.next_index_); }
   static void fields(auto& a, CallContext& x) {
     all_fields(a, x, x.id, x.origin, x.method, x.lineage, x.cycles, x.instructions, x.outer, x.awaiting, x.answered);
   }

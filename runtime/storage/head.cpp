@@ -14,19 +14,10 @@ constexpr std::string_view kMagic = "tally state\n";
 constexpr std::size_t kPrefixBytes = kMagic.size() + sizeof kFormatVersion;
 static_assert(std::endian::native == std::endian::little, "numbers of fixed size are stored as they are in memory");
 
-struct HeadFields {
-  static void fields(auto& a, vm::PageNode::Place& x) { all_fields(a, x, x.offset, x.checksum, x.bytes); }
-  static void fields(auto& a, Link& x) { all_fields(a, x, x.place, x.hash); }
-  static void fields(auto& a, Head::Memory& x) { all_fields(a, x, x.size, x.root); }
-  static void fields(auto& a, Head::Canister& x) { all_fields(a, x, x.record, x.memories); }
-  static void fields(auto& a, Head& x) {
-    // The format stands before these, in a fixed size.
-    auto& [format, generation, data_bytes, blobs, options, notes, common, canisters] = x;
-    a(generation, data_bytes, blobs, options, notes, common, canisters);
-  }
-};
-struct HeadEncoder : Encoder<HeadEncoder, HeadFields> {};
-struct HeadDecoder : Decoder<HeadDecoder, HeadFields> {};
+static_assert(std::has_unique_object_representations_v<Head> && sizeof(Head) == 48);
+
+struct IndexEncoder : Encoder<IndexEncoder, IndexFields> {};
+struct IndexDecoder : Decoder<IndexDecoder, IndexFields> {};
 
 template <typename Number>
 auto fixed_bytes(Number number) {
@@ -35,30 +26,31 @@ auto fixed_bytes(Number number) {
 
 }  // namespace
 
-u64 Head::page_bytes() const {
+u64 IndexEntry::page_bytes() const {
   u64 bytes = 0;
-  for (const Canister& canister : canisters) {
-    for (const Memory& memory : canister.memories) bytes += memory.root.place.bytes;
-  }
+  for (const Memory& memory : memories) bytes += memory.root.place.bytes;
   return bytes;
 }
 
-u64 Head::blob_bytes() const {
-  u64 bytes = 0;
-  for (const auto& [hash, place] : blobs) bytes += place.bytes;
-  return bytes;
+RecordKey key_of_blob(const Hash& hash) { return "blob" + std::string(text_of(hash)); }
+
+Bytes encode(const Commit& commit) {
+  IndexEncoder encoder;
+  encoder(commit);
+  return encoder.take();
+}
+
+Commit decode_commit(ByteView bytes) {
+  Commit commit;
+  IndexDecoder().decode(bytes, commit);
+  return commit;
 }
 
 u64 checksum_of(ByteView bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
 Bytes encode(const Head& head) {
-  std::array<u8, kMagic.size()> magic{};
-  std::ranges::copy(kMagic, magic.begin());
-  HeadEncoder encoder;
-  encoder(magic, fixed_bytes(kFormatVersion), head);
-  Bytes bytes = encoder.take();
-  std::ranges::copy(fixed_bytes(checksum_of(bytes)), std::back_inserter(bytes));
-  return bytes;
+  const Bytes bytes = joined({bytes_of(kMagic), fixed_bytes(kFormatVersion), fixed_bytes(head)});
+  return joined({bytes, fixed_bytes(checksum_of(bytes))});
 }
 
 std::optional<u32> version_of_head(ByteView bytes) {
@@ -68,22 +60,19 @@ std::optional<u32> version_of_head(ByteView bytes) {
   return version;
 }
 
-Head decode_head(ByteView bytes) {
+ByteView body_of_head(ByteView bytes) {
   expect_encoded(bytes.size() >= kPrefixBytes + sizeof(u64), "it is cut short");
   const ByteView checked = bytes.first(bytes.size() - sizeof(u64));
   expect_encoded(std::ranges::equal(bytes.last(sizeof(u64)), fixed_bytes(checksum_of(checked))),
                  "its checksum is wrong");
+  return checked.subspan(kPrefixBytes);
+}
+
+Head decode_head(ByteView bytes) {
+  const ByteView body = body_of_head(bytes);
   Head head;
-  head.format = version_of_head(bytes).value();
-  HeadDecoder().decode(checked.subspan(kPrefixBytes), head);
-  for (const auto& [hash, place] : head.blobs)
-    expect_encoded(place.bytes <= head.data_bytes, "a record is larger than the data file");
-  for (const Head::Canister& canister : head.canisters) {
-    for (const Head::Memory& memory : canister.memories) {
-      expect_encoded(memory.size % vm::kPageBytes == 0 && memory.size <= abi::limits::kStableBytes,
-                     "a memory has an impossible size");
-    }
-  }
+  expect_encoded(body.size() == sizeof head, "it has the wrong size");
+  std::memcpy(&head, body.data(), sizeof head);
   return head;
 }
 

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "runtime/storage/archive.hpp"
+#include "runtime/storage/format_1.hpp"
 
 namespace tally::runtime {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 constexpr const char* kHead = "head";
 constexpr const char* kNewHead = "head.new";
 constexpr std::string_view kDataPrefix = "data-";
-/// Room for a million canisters. A larger file of that name is somebody else's.
+/// In format 1, this is room for a million canisters. A larger file of that name is somebody else's.
 constexpr u64 kLargestHead = 256 << 20;
 /// Checking this much takes well under a millisecond, so loading does not leave it for later.
 constexpr u64 kPageBytesCheckedAtOnce = 1 << 20;
@@ -52,12 +52,19 @@ void Storage::lock() {
     throw Error(fmt::format("the state folder {} is in use by another writer", path_.string()));
 }
 
-std::optional<Head> Storage::read_head() const try {
-  const std::optional<File> file = folder_->open(kHead, O_RDONLY);
-  if (!file) return std::nullopt;
-  const struct stat status = file->status();
+std::optional<Bytes> Storage::read_head() {
+  head_file_ = folder_->open(kHead, is_writer_ ? O_RDWR : O_RDONLY);
+  if (!head_file_) return std::nullopt;
+  const struct stat status = head_file_->status();
   Bytes bytes(S_ISREG(status.st_mode) && static_cast<u64>(status.st_size) <= kLargestHead ? status.st_size : 0);
-  const std::optional<u32> version = file->read(0, bytes) ? version_of_head(bytes) : std::nullopt;
+  bool is_whole = false;
+  // A reading that overlaps a writer's may get some of both heads, so it takes two that agree.
+  for (Bytes earlier; !is_whole || bytes != earlier;) {
+    earlier = bytes;
+    is_whole = head_file_->read(0, bytes);
+    if (!is_whole) break;
+  }
+  const std::optional<u32> version = is_whole ? version_of_head(bytes) : std::nullopt;
   if (!version) {
     throw Error(fmt::format("{} is not a state folder of tally's, or is damaged: its file '{}' is of another kind",
                             path_.string(), kHead));
@@ -67,9 +74,8 @@ std::optional<Head> Storage::read_head() const try {
         fmt::format("the state folder {} has format version {}, and this tally reads up to {}: use a newer tally",
                     path_.string(), *version, kFormatVersion));
   }
-  return decode_head(bytes);
-} catch (const BadEncoding& fault) {
-  throw Error(fmt::format("{} is damaged: {}", (path_ / kHead).string(), fault.what()));
+  format_ = *version;
+  return bytes;
 }
 
 void Storage::expect_no_other_files() const {
@@ -86,136 +92,200 @@ void Storage::expect_no_other_files() const {
   }
 }
 
-void Storage::open_state() {
+void Storage::open_state() try {
   // A writer may replace the data file between a reader's two steps. The head then names a later one.
   for (u64 missing = 0;;) {
-    std::optional<Head> head = read_head();
-    if (!head) return expect_no_other_files();
-    if (head->generation == 0) return;
-    const std::string name = data_name(head->generation);
-    if (head->generation == missing)
+    const std::optional<Bytes> bytes = read_head();
+    if (!bytes) return expect_no_other_files();
+    Head head = format_ == 1 ? Head() : decode_head(*bytes);
+    const Commit whole = format_ == 1 ? format_1::decode_head(*bytes, head) : Commit();
+    if (head.generation == 0) return;
+    const std::string name = data_name(head.generation);
+    if (head.generation == missing)
       throw Error(fmt::format("the state folder {} is damaged: its file '{}' is missing", path_.string(), name));
     if (std::optional<File> file = folder_->open(name, is_writer_ ? O_RDWR : O_RDONLY)) {
       data_ = std::make_shared<DataFile>(std::move(*file));
-      data_->expect_bytes(head->data_bytes);
-      contents_.head = std::move(*head);
-      return;
+      data_->expect_bytes(head.data_bytes);
+      contents_.head = head;
+      return format_ == 1 ? contents_.apply(whole) : read_commits();
     }
-    missing = head->generation;
+    missing = head.generation;
   }
+} catch (const BadEncoding& fault) {
+  throw Error(fmt::format("{} is damaged: {}", (path_ / kHead).string(), fault.what()));
 }
 
-const Head& Storage::head() const {
-  if (!has_state()) throw Error(fmt::format("there is no state in {}", path_.string()));
-  return contents_.head;
-}
-
-Bytes Storage::read_blob(const Hash& hash) const {
-  const auto found = head().blobs.find(hash);
-  if (found == head().blobs.end()) data_->fail("a record is missing");
-  return data_->read_blob(found->second);
-}
-
-SubnetOptions Storage::options() const try {
-  return options_from_record(read_blob(head().options), head().format);
+void Storage::read_commits() try {
+  std::vector<Commit> newest_first;
+  for (std::optional<Place> place = contents_.head.last_commit; place; place = newest_first.back().previous) {
+    const Commit& commit = newest_first.emplace_back(decode_commit(data_->read_blob(*place)));
+    expect_encoded(!commit.previous || commit.previous->offset < place->offset, "the commits are out of order");
+  }
+  std::for_each(newest_first.rbegin(), newest_first.rend(), [this](const Commit& commit) { contents_.apply(commit); });
 } catch (const BadEncoding& fault) {
   data_->fail(fault.what());
 }
 
-u64 Storage::verify() const {
-  const Head& saved = head();
-  return data_->verify(saved);
+const Index& Storage::index() const {
+  if (!has_state()) throw Error(fmt::format("there is no state in {}", path_.string()));
+  return contents_.index();
 }
 
-Checkpoint Storage::load(const CodeOptions& code) try {
+Bytes Storage::read(const RecordKey& key) const {
+  const auto found = index().find(key);
+  if (found == index().end()) data_->fail("a record is missing");
+  return data_->read_blob(found->second.place);
+}
+
+SubnetOptions Storage::options() const try {
+  return format_ == 1 ? format_1::options_from_record(read(kOptionsKey)) : options_from_record(read(kOptionsKey));
+} catch (const BadEncoding& fault) {
+  data_->fail(fault.what());
+}
+
+Bytes Storage::notes() const {
+  return format_ == 1 ? format_1::without_what_has_moved(read(kNotesKey)) : read(kNotesKey);
+}
+
+u64 Storage::verify() const {
+  u64 bytes = 0;
+  for (const auto& [key, entry] : index()) bytes += data_->read_blob(entry.place).size() + data_->verify_pages(entry);
+  return bytes;
+}
+
+std::shared_ptr<const Checkpoint> Storage::load(const CodeOptions& code) try {
   const CodeOptions saved = options().code;
   if (saved.costs != code.costs) {
     throw Error(fmt::format("the state in {} is counted by the cost model {}, and cannot go on under {}",
                             path_.string(), name_of(saved.costs), name_of(code.costs)));
   }
-  if (head().page_bytes() <= kPageBytesCheckedAtOnce) data_->verify_pages(head());
-  // The next save relies on every blob being sound, and nothing else here reads the notes.
-  static_cast<void>(notes());
-
-  Records records{head().format, read_blob(head().common), {}};
-  for (const Head::Canister& canister : head().canisters) {
-    records.canisters.push_back({read_blob(canister.record), {}});
-    for (const Head::Memory& memory : canister.memories)
-      records.canisters.back().memories.push_back(data_->memory(memory));
+  Records records;
+  u64 page_bytes = 0;
+  for (const auto& [key, entry] : index()) {
+    if (!is_of_checkpoint(key)) continue;
+    Record& record = records.emplace_hint(records.end(), key, Record{data_->read_blob(entry.place)})->second;
+    for (const IndexEntry::Memory& memory : entry.memories) record.memories.push_back(data_->memory(memory));
+    page_bytes += entry.page_bytes();
   }
-  Checkpoint checkpoint = from_records(
-      records, [this](const Hash& hash) { return read_blob(hash); }, code);
-  are_blobs_sound_ = true;
-  return checkpoint;
+  if (page_bytes <= kPageBytesCheckedAtOnce) {
+    for (const auto& [key, entry] : index()) data_->verify_pages(entry);
+  }
+
+  const BlobReader read_blob = [this](const Hash& hash) { return read(key_of_blob(hash)); };
+  if (format_ == 1)
+    return std::make_shared<const Checkpoint>(format_1::from_records(records, read_blob, code, read(kNotesKey)));
+  contents_.saved = {std::make_shared<const Checkpoint>(from_records(records, read_blob, code)), read(kOptionsKey),
+                     notes()};
+  return contents_.saved.checkpoint;
 } catch (const BadEncoding& fault) {
   data_->fail(fault.what());
 }
 
-/// A save normally adds to the data file. It writes a new file if the old one cannot be relied on, and tries to once
-/// most of the old one is unused.
-void Storage::save(const Checkpoint& checkpoint, const SubnetOptions& options, std::string_view notes) {
+/// A save normally adds to the data file. It writes a new file if the old one cannot be relied on, or once most of that
+/// is unused.
+void Storage::save(const Saved& saved) {
   if (!is_writer_) throw Error(fmt::format("the state folder {} is open for reading only", path_.string()));
   if (data_) data_->expect_no_damage();
-  const Saved saved{checkpoint, options, notes};
-  remove_other_data_files();
-  // A file with a second link may belong to a copy of the folder too.
-  if (!are_blobs_sound_ || data_->file().status().st_nlink != 1) return write_new_data_file(saved);
-  if (is_mostly_unused()) {
-    // The last save could not write the file anew. If the reason was damage, it is time to say so.
-    if (try_new_data_file(saved)) return;
-    data_->expect_no_damage();
-    return add_to_data_file(saved);
-  }
-  add_to_data_file(saved);
-  if (is_mostly_unused()) try_new_data_file(saved);
-}
-
-bool Storage::is_mostly_unused() const {
-  return head().data_bytes > 2 * (head().page_bytes() + head().blob_bytes()) + kSpareBytes;
-}
-
-/// Gives false for a failure, which is no error: the disk may have room for an addition, and none for a second copy.
-bool Storage::try_new_data_file(const Saved& saved) try {
-  write_new_data_file(saved);
-  return true;
-} catch (const std::exception&) {
-  return false;
-}
-
-void Storage::add_to_data_file(const Saved& saved) {
-  const File& file = data_->file();
-  const u64 old_bytes = head().data_bytes;
-  if (static_cast<u64>(file.status().st_size) > old_bytes) file.truncate(old_bytes);
-  Contents after;
+  if (!can_add()) return write_new_data_file(saved);
+  if (!std::exchange(has_tidied_, true)) remove_other_data_files();
+  if (add_to_data_file(saved, true)) return;
   try {
-    after = append(*data_, contents_, saved.checkpoint, saved.options, saved.notes);
-    if (encode(after.head) == encode(head())) return;
+    write_new_data_file(saved);
+  } catch (const Error&) {
+    // The disk may have room for an addition, and none for a second copy.
+    data_->expect_no_damage();
+    retry_at_bytes_ = contents_.head.data_bytes + contents_.head.data_bytes / 4;
+    add_to_data_file(saved, false);
+  }
+}
+
+/// A file with a second link may belong to a copy of the folder too, and one with none has been deleted.
+bool Storage::can_add() const {
+  return contents_.saved.checkpoint && data_->file().status().st_nlink == 1 && head_file_->status().st_nlink == 1;
+}
+
+bool Storage::add_to_data_file(const Saved& saved, bool may_decline) {
+  const File& file = data_->file();
+  const Head old = contents_.head;
+  if (static_cast<u64>(file.status().st_size) > old.data_bytes) file.truncate(old.data_bytes);
+
+  std::optional<Addition> added;
+  Head head = old;
+  try {
+    added = append(*data_, contents_, saved);
+    if (!added) return true;
+    head = {old.generation, added->data_bytes, old.counted_bytes, added->commit_place};
+    const u64 in_use = std::min(contents_.most_bytes_in_use_after(added->commit), old.counted_bytes);
+    if (may_decline && head.data_bytes > std::max(2 * in_use + kSpareBytes, retry_at_bytes_)) {
+      // If the file stays, it must grow by a third before the next count.
+      head.counted_bytes = count_bytes_in_use(added->commit);
+      if (head.data_bytes > head.counted_bytes + head.counted_bytes / 2 + kSpareBytes) {
+        file.truncate(old.data_bytes);
+        return false;
+      }
+    }
     file.sync();
-    replace_head(after.head);
+    overwrite_head(head);
   } catch (...) {
-    file.truncate(old_bytes);
+    if (contents_.saved.checkpoint) file.truncate(old.data_bytes);
     throw;
   }
-  contents_ = std::move(after);
-  finish_save();
+
+  // If the memory runs out below, the next save must not rely on the index.
+  contents_.saved = {};
+  contents_.head = head;
+  contents_.apply(added->commit);
+  contents_.saved = saved;
+  return true;
+}
+
+u64 Storage::count_bytes_in_use(const Commit& commit) const {
+  constexpr std::size_t kMemoriesWithoutSnapshots = 2;
+  u64 bytes = contents_.most_bytes_in_use_after(commit);
+  const auto count_once = [&](const IndexEntry& entry) {
+    if (entry.memories.size() > kMemoriesWithoutSnapshots)
+      bytes -= entry.page_bytes() - data_->distinct_page_bytes(entry);
+  };
+  for (const auto& [key, entry] : index()) {
+    if (!commit.changes.contains(key)) count_once(entry);
+  }
+  for (const auto& [key, entry] : commit.changes) {
+    if (entry) count_once(*entry);
+  }
+  return bytes;
+}
+
+void Storage::overwrite_head(const Head& head) try {
+  head_file_->write(0, encode(head));
+  head_file_->sync();
+} catch (const Error&) {
+  // If the old head cannot be put back, either may be on the disk. The data file must then be left as it is.
+  Saved saved = std::exchange(contents_.saved, {});
+  head_file_->write(0, encode(contents_.head));
+  contents_.saved = std::move(saved);
+  throw;
 }
 
 void Storage::write_new_data_file(const Saved& saved) {
+  remove_other_data_files();
   Contents after;
-  after.head.generation = contents_.head.generation + 1;
-  const std::string name = data_name(after.head.generation);
+  const u64 generation = contents_.head.generation + 1;
+  const std::string name = data_name(generation);
   std::shared_ptr<DataFile> data;
   try {
     // A data file without a head would look like damage.
     if (!has_state()) {
-      replace_head({});
+      static_cast<void>(replace_head({}));
       folder_->sync();
     }
     data = std::make_shared<DataFile>(folder_->create(name));
-    after = append(*data, after, saved.checkpoint, saved.options, saved.notes);
+    const Addition added = append(*data, after, saved).value();
+    after.apply(added.commit);
+    after.saved = saved;
+    after.head = {generation, added.data_bytes, added.data_bytes, added.commit_place};
     data->file().sync();
     folder_->sync();
-    replace_head(after.head);
+    head_file_ = replace_head(after.head);
   } catch (...) {
     folder_->remove(name);
     if (!has_state()) folder_->remove(kHead);
@@ -223,34 +293,30 @@ void Storage::write_new_data_file(const Saved& saved) {
   }
   data_ = std::move(data);
   contents_ = std::move(after);
-  are_blobs_sound_ = true;
-  finish_save();
+  format_ = kFormatVersion;
+  retry_at_bytes_ = 0;
+  remove_other_data_files();
 }
 
-void Storage::replace_head(const Head& head) const try {
-  const File file = folder_->create(kNewHead);
+File Storage::replace_head(const Head& head) const try {
+  File file = folder_->create(kNewHead);
   file.write(0, encode(head));
   file.sync();
   folder_->rename(kNewHead, kHead);
+  return file;
 } catch (...) {
   folder_->remove(kNewHead);
   throw;
 }
 
-/// Removes the data files of earlier generations, and of killed saves, once the disk is known to have the head.
-void Storage::remove_other_data_files() const {
-  for (const std::string& name : folder_->names()) {
-    if (!is_data_name(name) || name == data_name(contents_.head.generation)) continue;
-    folder_->sync();
-    folder_->remove(name);
-  }
-}
-
-void Storage::finish_save() const noexcept try {
+/// Removes the data files of earlier generations, and what killed saves have left, once the disk has the head.
+void Storage::remove_other_data_files() const noexcept try {
   folder_->sync();
-  remove_other_data_files();
+  for (const std::string& name : folder_->names()) {
+    if (name == kNewHead || (is_data_name(name) && name != data_name(contents_.head.generation))) folder_->remove(name);
+  }
 } catch (const std::exception&) {
-  // The save has happened, and the next one tidies up.
+  // They do no harm, and a later save tries again.
   return;
 }
 

@@ -5,8 +5,8 @@
 
 namespace tally::runtime {
 
-/// A save adds to the data file, waits for the disk, and then renames a new head over the old one. Until that rename
-/// the old head names only bytes that have not been touched, so a process may die at any point.
+/// A save adds to the data file, waits for the disk, and then overwrites the head. Until then the old head names only
+/// bytes that have not been touched, so a process may die at any point. Such a save opens no file.
 class Storage {
  public:
   Storage(std::filesystem::path path, bool is_writer);
@@ -17,44 +17,45 @@ class Storage {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] bool has_state() const { return data_ != nullptr; }
   [[nodiscard]] SubnetOptions options() const;
-  [[nodiscard]] Bytes notes() const { return read_blob(head().notes); }
+  [[nodiscard]] Bytes notes() const;
   [[nodiscard]] u64 verify() const;
 
-  [[nodiscard]] Checkpoint load(const CodeOptions& code);
-  void save(const Checkpoint& checkpoint, const SubnetOptions& options, std::string_view notes);
+  [[nodiscard]] std::shared_ptr<const Checkpoint> load(const CodeOptions& code);
+  void save(const Saved& saved);
 
  private:
-  struct Saved {
-    const Checkpoint& checkpoint;
-    const SubnetOptions& options;
-    std::string_view notes;
-  };
-
   void lock();
   void open_state();
-  [[nodiscard]] std::optional<Head> read_head() const;
+  /// Empty if there is no head.
+  [[nodiscard]] std::optional<Bytes> read_head();
   void expect_no_other_files() const;
-  /// Throws Error if there is no state.
-  [[nodiscard]] const Head& head() const;
-  [[nodiscard]] Bytes read_blob(const Hash& hash) const;
+  void read_commits();
 
-  void add_to_data_file(const Saved& saved);
+  /// Throws Error if there is no state.
+  [[nodiscard]] const Index& index() const;
+  [[nodiscard]] Bytes read(const RecordKey& key) const;
+
+  [[nodiscard]] bool can_add() const;
+  /// Gives false, and adds nothing, if the file should rather be written anew.
+  bool add_to_data_file(const Saved& saved, bool may_decline);
+  [[nodiscard]] u64 count_bytes_in_use(const Commit& commit) const;
+  void overwrite_head(const Head& head);
   void write_new_data_file(const Saved& saved);
-  bool try_new_data_file(const Saved& saved);
-  [[nodiscard]] bool is_mostly_unused() const;
-  void remove_other_data_files() const;
-  void replace_head(const Head& head) const;
-  void finish_save() const noexcept;
+  [[nodiscard]] File replace_head(const Head& head) const;
+  void remove_other_data_files() const noexcept;
 
   std::filesystem::path path_;
   bool is_writer_;
   bool has_made_folder_ = false;
+  bool has_tidied_ = false;
   std::optional<File> folder_;
+  std::optional<File> head_file_;
+  u32 format_ = kFormatVersion;
   /// Null if there is no state.
   std::shared_ptr<DataFile> data_;
   Contents contents_;
-  /// Whether the blobs have been read or written by this process. Only then may a save rely on them.
-  bool are_blobs_sound_ = false;
+  /// After a failure to write the data file anew, that is not tried again until the file has this size.
+  u64 retry_at_bytes_ = 0;
 };
 
 }  // namespace tally::runtime

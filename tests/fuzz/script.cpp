@@ -33,7 +33,7 @@ void visit(const cli::Script& script, const std::vector<cli::Statement>& stateme
 void fuzz(tally::ByteView input) {
   const std::string_view text = tally::text_of(input);
   cli::Names names;
-  names.canisters["a"] = {};
+  names.set_canister("a", {});
   names.users["b"] = {};
   cli::Variables variables(names);
   variables.counters.push_back({"i", 7});

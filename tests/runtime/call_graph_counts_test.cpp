@@ -19,15 +19,16 @@ TEST_CASE("call-graph counts that are passed on late equal those that are added 
       contexts[id].id = id;
       contexts[id].outer = outer;
 
+      const std::size_t from_last = random() % std::min<std::size_t>(contexts.size(), 8);
       runtime::CallContext& running =
-          std::next(contexts.rbegin(), static_cast<int>(random() % std::min<std::size_t>(contexts.size(), 8)))->second;
+          contexts.edit_at(std::next(contexts.begin(), static_cast<int>(contexts.size() - 1 - from_last))->first);
       counts.settle(contexts, running.id);
       REQUIRE(running.instructions == expected[running.id]);
       const std::uint64_t instructions = random() % 1000;
       counts.add(contexts, running, instructions);
       for (std::uint64_t each = running.id; contexts.contains(each); each = contexts[each].outer)
         expected[each] += instructions;
-      if (random() % 8 == 0) contexts.erase(std::uint64_t{running.id});
+      if (random() % 8 == 0) contexts.take(std::uint64_t{running.id});
     }
     counts.settle(contexts);
     for (const auto& [id, context] : contexts) CHECK(context.instructions == expected[id]);

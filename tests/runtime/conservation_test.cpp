@@ -52,7 +52,7 @@ class Economy : Traders {
     check();
     const runtime::Audit audit = replica_.state().audit();
     REQUIRE((audit.in_purses == 0));
-    for (const auto& [id, canister] : replica_.state().canisters()) REQUIRE(canister->message_memory == 0);
+    for (const auto& [id, canister] : replica_.state().roster().all()) REQUIRE(canister->message_memory == 0);
     return audit.burnt;
   }
 
@@ -65,7 +65,7 @@ class Economy : Traders {
   Response run_now(Call call) {
     const Ticket ticket = replica_.submit(std::move(call));
     replica_.scheduler().step(last_runnable());
-    return replica_.state().ingress().collect(static_cast<u64>(ticket)).value();
+    return replica_.state().calls().collect(static_cast<u64>(ticket)).value();
   }
 
   void answer_outcall() {
@@ -109,7 +109,7 @@ TEST_CASE("the scheduler offers every message but a request that would overtake 
   using runtime::Origin;
   runtime::Replica replica({});
   const auto post = [&](Message::Kind kind, Origin::Kind from, u64 caller, u64 to) {
-    Message message{.kind = kind, .to = canister_id(to), .lineage = {std::make_shared<runtime::RootTotals>()}};
+    Message message{.kind = kind, .to = canister_id(to)};
     message.origin.kind = from;
     message.origin.caller = canister_id(caller);
     replica.state().post(std::move(message));

@@ -20,7 +20,8 @@ int wrapped_unlinkat(int folder, const char* name, int flags) asm("__wrap_unlink
 
 namespace {
 
-enum class Mishap : u8 { none, kill, full_disk };
+/// A full disk still takes bytes in place of others, after the call that fails first. A dead one takes nothing.
+enum class Mishap : u8 { none, kill, full_disk, dead_disk };
 Mishap mishap = Mishap::none;
 int calls_left = 0;
 
@@ -37,7 +38,9 @@ bool suffer() {
 /// It writes a part at a time, so that a mishap can come in the middle.
 ssize_t wrapped_pwrite(int file, const void* bytes, size_t size, off_t offset) {
   if (mishap != Mishap::none && size > 300) size = std::min<size_t>(size / 2, 60'000) + 150;
-  return suffer() ? -1 : real_pwrite(file, bytes, size, offset);
+  const bool has_room =
+      mishap == Mishap::full_disk && calls_left < 0 && offset + static_cast<off_t>(size) <= lseek(file, 0, SEEK_END);
+  return !has_room && suffer() ? -1 : real_pwrite(file, bytes, size, offset);
 }
 int wrapped_fsync(int file) { return suffer() ? -1 : real_fsync(file); }
 int wrapped_renameat(int from_folder, const char* from, int to_folder, const char* to) {
@@ -138,6 +141,24 @@ TEST_CASE("a save that finds the disk full at any point either succeeds, or says
       REQUIRE(unsaved.found_hash() == unsaved.subnet.state_hash());
     }
     CHECK(failures > 10);
+  }
+}
+
+TEST_CASE("a disk that fails for good leaves the old state or the new, and so does a later save that fails too") {
+  calls_left = -1;
+  for (int calls = 0; calls_left < 0; ++calls) {
+    INFO("after ", calls, " calls");
+    Unsaved unsaved(SaveKind::addition);
+    for (const int calls_that_succeed : {calls, 1, calls}) {
+      mishap = Mishap::dead_disk;
+      calls_left = calls_that_succeed;
+      error_of([&] { unsaved.folder->save(unsaved.subnet); });
+      mishap = Mishap::none;
+      const std::string found = unsaved.found_hash();
+      REQUIRE((found == unsaved.old_hash || found == unsaved.subnet.state_hash()));
+    }
+    unsaved.folder->save(unsaved.subnet);
+    REQUIRE(unsaved.found_hash() == unsaved.subnet.state_hash());
   }
 }
 

@@ -1,5 +1,6 @@
 // Limits on canisters and their messages, at the last legal value and the first illegal one. The numbers are those of
 // docs/limits.md, and not the product's constants, so that the two cannot drift apart.
+#include "runtime/system/ledger.hpp"
 #include "tests/runtime/managed.hpp"
 #include "vm/module/writer.hpp"
 
@@ -216,6 +217,33 @@ TEST_CASE("limit: 3,000 outcalls are pending") {
   CHECK(network.subnet.pending_http_requests().size() == 3'000);
   CHECK_HAS(outcome_of(network.subnet.update(Network::through(network.deploy_proxy(), outcall))),
             "max number (3000) of http requests in-flight reached");
+}
+
+TEST_CASE("limit: a ledger takes a time from a day and a minute ago to a minute ahead, and remembers 100,000") {
+  using Fault = runtime::Ledger::Fault;
+  constexpr std::uint64_t kNow = 1'000'000 * runtime::kSecond;
+  runtime::Store store;
+  runtime::Ledger ledger(store, 0);
+  const auto fault_at = [&](std::uint64_t time) -> std::optional<Fault::Kind> {
+    try {
+      ledger.pay({.from = {}, .to = {}, .created_at = time}, kNow);
+    } catch (const Fault& fault) {
+      return fault.kind;
+    }
+    return std::nullopt;
+  };
+  SUBCASE("times") {
+    CHECK(!fault_at(kNow - 86'460 * runtime::kSecond));
+    CHECK((fault_at(kNow - 86'460 * runtime::kSecond - 1) == Fault::Kind::too_old));
+    CHECK(!fault_at(kNow + 60 * runtime::kSecond));
+    CHECK((fault_at(kNow + 60 * runtime::kSecond + 1) == Fault::Kind::created_in_future));
+  }
+  SUBCASE("duplicates") {
+    for (std::uint64_t transaction = 0; transaction < 100'000; ++transaction) fault_at(kNow + transaction);
+    CHECK((fault_at(kNow) == Fault::Kind::duplicate));
+    CHECK(!fault_at(kNow + 100'000));
+    CHECK(!fault_at(kNow));
+  }
 }
 
 }  // namespace

@@ -48,6 +48,7 @@ class Life : Traders {
     folder_.emplace(scratch_.path("state"), StateFolder::Access::write);
     SubnetOptions options = folder_->options();
     options.code.engine = subnet_.options().code.engine;
+    options.pocket_ic_version = subnet_.options().pocket_ic_version;
     subnet_ = Subnet(options);
     folder_->load(subnet_);
     listen();

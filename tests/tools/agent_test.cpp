@@ -3,8 +3,8 @@
 #include "runtime/crypto/ed25519.hpp"
 #include "tests/support/scratch.hpp"
 #include "tests/tools/server_client.hpp"
+#include "tools/server/agent/endpoints.hpp"
 #include "tools/server/agent/verification.hpp"
-#include "tools/server/pocket_ic/keys.hpp"
 
 namespace tally::test {
 namespace {
@@ -219,32 +219,6 @@ TEST_CASE_FIXTURE(Agent, "agent: a canister's signature verifies for its message
   };
   CHECK(verdict("signed") == R"({"Ok":null})");
   CHECK_HAS(verdict("other"), "does not have this message");
-}
-
-TEST_CASE("agent: an old call is done, and is remembered until it expires, while one that waits is kept whole") {
-  const AttachedThread attached;
-  Subnet subnet;
-  server::RoundClock clock(subnet);
-  server::RequestStatuses requests(subnet, clock);
-  const Principal canister = subnet.deploy(Module(kSubject));
-  const auto id_of = [](int number) { return runtime::sha256(bytes_of(std::to_string(number))); };
-  const auto submit = [&](int number, const Call& call) {
-    REQUIRE(!requests.submit(id_of(number), {call.sender, call.canister, call.canister, clock.now() + kSecond}, call));
-    clock.tick();
-  };
-  Bytes outcall = runtime::joined({bytes_of("\x0chttp_request"), from_hex("0000000000010000"),
-                                   encoded(R"((record { url = ""; method = variant { get }; headers = vec {} }))")});
-  submit(-1, {canister, "forward", outcall});
-  for (int number = 0; number < 10'002; ++number) submit(number, {canister, "disarm"});
-  CHECK(requests.find(id_of(0)) == nullptr);
-  CHECK(requests.is_done_for(id_of(0), Principal::anonymous()) == true);
-  CHECK(requests.is_done_for(id_of(0), canister) == false);
-  CHECK(requests.find(id_of(10'001))->response);
-  CHECK(!requests.find(id_of(-1))->response);
-
-  clock.set_time(clock.now() + 3 * kSecond);
-  for (int number = 10'002; number < 11'100; ++number) submit(number, {canister, "disarm"});
-  CHECK(!requests.is_known(id_of(0)));
 }
 
 TEST_CASE("agent: a call in flight is resumed with its state") {

@@ -11,8 +11,8 @@ namespace {
 using candid::Value;
 using server::Role;
 
-const Principal& icp() { return server::icp_ledger().id; }
-const Principal& cycles_ledger() { return server::cycles_ledger().id; }
+Principal icp() { return Principal::from_text("ryjl3-tyaaa-aaaaa-aaaba-cai"); }
+Principal cycles_ledger() { return Principal::from_text("um5iw-rqaaa-aaaaq-qaaba-cai"); }
 
 TEST_CASE("live mode: the clock follows the wall, and calls and timers run by themselves until it is stopped") {
   Client client;
@@ -130,7 +130,7 @@ TEST_CASE_FIXTURE(LocalNetwork, "the cycles ledger creates and tops up canisters
   };
   const Principal made = spend("create_canister", kTrillion).field("Ok").field("canister_id").as_principal();
   CHECK(Value::vec({Value::principal(subnet_of(made))}) ==
-        ask(server::minting_canister().id, "get_default_subnets", "()"));
+        ask(Principal::from_text("rkp4c-7iaaa-aaaaa-aaaca-cai"), "get_default_subnets", "()"));
   CHECK(post("read/get_controllers", wrapped("canister_id", made)) == Json::array({wrapped("principal_id", alice)}));
   CHECK(case_of(spend("withdraw", 7, fmt::format(R"(to = principal "{}")", made.text()))) == "Ok");
   CHECK(cycles(made) == kTrillion / 2 + 7);

@@ -172,7 +172,8 @@ class Client {
   Json send(const std::string& path, const std::string& body) {
     const server::Reply reply = service.handle("POST", path, body);
     Json json = Json::parse(reply.body);
-    if (reply.status != 200) throw Error(fmt::format("{} {}", reply.status, json["message"].get<std::string>()));
+    if (reply.status != 200)
+      throw Error(fmt::format("{} {}", reply.status, json.value("Error", json)["message"].get<std::string>()));
     return json;
   }
   static Json request(const Call& call, const Json& effective) {

@@ -10,19 +10,21 @@
 #include "tests/support/eventually.hpp"
 #include "tests/support/scratch.hpp"
 #include "tests/tools/server_client.hpp"
+#include "tools/server/base/workers.hpp"
 #include "tools/server/gateway/expression.hpp"
 #include "tools/server/gateway/host_names.hpp"
-#include "tools/server/gateway/recent_executions.hpp"
 #include "tools/server/gateway/response_verification.hpp"
-#include "tools/server/http/workers.hpp"
+#include "tools/server/instance/recent_executions.hpp"
+#include "tools/server/pocket_ic/blob_store.hpp"
 
 namespace tally::test {
 namespace {
 
 using runtime::Cbor;
 
-TEST_CASE("limit: 512 requests and 64 outcalls have threads at once") {
-  const auto check = [](server::Pool pool, std::size_t most) {
+TEST_CASE("limit: a lane has its most threads at once, and holds up no other") {
+  const auto check = [](const server::Lane& lane) {
+    const std::size_t most = lane.most_at_once;
     // The jobs share it, since they may outlive a test that fails.
     struct Jobs {
       std::latch may_end{1};
@@ -39,17 +41,17 @@ TEST_CASE("limit: 512 requests and 64 outcalls have threads at once") {
       ++jobs->begun;
       jobs->may_end.wait();
     };
-    for (std::size_t i = 0; i < most; ++i) CHECK(server::run_on_worker(pool, job));
+    for (std::size_t i = 0; i < most; ++i) CHECK(server::run_on_worker(lane, job));
     CHECK(eventually([&] { return jobs->begun == most; }));
-    CHECK(server::run_on_worker(pool, job));
+    CHECK(server::run_on_worker(lane, job));
     // A thread that had been made for the last job would be the only one that is free to take it.
     CHECK(jobs->begun == most);
-    jobs->may_end.count_down();
+    CHECK(server::run_on_worker({"another", 1}, [jobs] { jobs->may_end.count_down(); }));
     REQUIRE(eventually([&] { return jobs->begun == most + 1; }));
     CHECK(jobs->threads.size() == most);
   };
-  check(server::Pool::requests, 512);
-  check(server::Pool::outcalls, 64);
+  check({"wide", 512});
+  check({"narrow", 1});
 }
 
 TEST_CASE("limit: the blob store has the latest 10,000 blobs") {
@@ -76,57 +78,6 @@ TEST_CASE_FIXTURE(Client, "limit: a mocked reject has 1,024 bytes, and an artifi
 
   CHECK_REFUSED(post("auto_progress", {{"artificial_delay_ms", 3'600'001}}), "may be at most 3600000");
   CHECK_NOTHROW(post("auto_progress", {{"artificial_delay_ms", 3'600'000}}));
-}
-
-/// What an instance is made of. The canister's `zeros` replies with as many bytes as its argument has.
-struct InstanceParts {
-  [[nodiscard]] Call call_for(std::size_t reply_bytes) const { return {canister, "zeros", Bytes(reply_bytes)}; }
-
-  AttachedThread attached;
-  Subnet subnet;
-  server::RoundClock clock{subnet};
-  Principal canister = subnet.deploy(Module(R"((module (import "ic0" "msg_arg_data_size" (func $size (result i32)))
-    (import "ic0" "msg_reply_data_append" (func $append (param i32 i32))) (import "ic0" "msg_reply" (func $reply))
-    (memory 32) (func (export "canister_update zeros") (call $append (i32.const 0) (call $size)) (call $reply))))"));
-};
-
-TEST_CASE_FIXTURE(InstanceParts, "limit: a saved instance has the latest 1,000 responses, up to 4 MiB") {
-  server::SubmittedCalls calls(subnet, clock);
-  const auto answer = [&](std::size_t reply_bytes) {
-    Bytes id = std::get<Bytes>(calls.submit(call_for(reply_bytes)));
-    REQUIRE(!calls.await(id).reject);
-    return id;
-  };
-  const auto is_saved = [&](const Bytes& id) {
-    server::SubmittedCalls resumed(subnet, clock);
-    resumed.restore(calls.save());
-    return resumed.find(id) != nullptr;
-  };
-  const Bytes first = answer(0);
-  for (int call = 1; call < 1'000; ++call) answer(0);
-  CHECK(is_saved(first));
-  answer(0);
-  CHECK(!is_saved(first));
-
-  const Bytes first_large = answer(1 << 20);
-  for (int call = 1; call < 4; ++call) answer(1 << 20);
-  CHECK(is_saved(first_large));
-  answer(1);
-  CHECK(!is_saved(first_large));
-}
-
-TEST_CASE_FIXTURE(InstanceParts, "limit: past 10,000 responses to agents, the next call leaves the latest 9,000") {
-  server::RequestStatuses requests(subnet, clock);
-  const auto id_of = [](int number) { return runtime::sha256(bytes_of(std::to_string(number))); };
-  const auto answer = [&](int number) {
-    REQUIRE(!requests.submit(id_of(number), {{}, canister, canister, clock.now() + kSecond}, call_for(0)));
-    clock.tick();
-  };
-  for (int number = 1; number <= 10'001; ++number) answer(number);
-  CHECK(requests.find(id_of(1)) != nullptr);
-  answer(10'002);
-  CHECK(requests.find(id_of(1'001)) == nullptr);
-  CHECK(requests.find(id_of(1'002)) != nullptr);
 }
 
 /// Sends envelopes to one canister's endpoints.
@@ -383,32 +334,6 @@ TEST_CASE("limit: the network's page has the latest 200 executions, with 300 byt
     executions.add(record, 0);
     CHECK(executions.latest().front().method.size() == 300);
     CHECK(executions.latest().front().trap.size() == 300);
-  }
-}
-
-TEST_CASE("limit: a ledger takes a time from a day and a minute ago to a minute ahead, and remembers 100,000") {
-  using Fault = server::Ledger::Fault;
-  constexpr std::uint64_t kNow = 1'000'000 * kSecond;
-  server::Ledger ledger(0);
-  const auto fault_at = [&](std::uint64_t time) -> std::optional<Fault::Kind> {
-    try {
-      ledger.pay({.from = {}, .to = {}, .created_at = time}, kNow);
-    } catch (const Fault& fault) {
-      return fault.kind;
-    }
-    return std::nullopt;
-  };
-  SUBCASE("times") {
-    CHECK(!fault_at(kNow - 86'460 * kSecond));
-    CHECK((fault_at(kNow - 86'460 * kSecond - 1) == Fault::Kind::too_old));
-    CHECK(!fault_at(kNow + 60 * kSecond));
-    CHECK((fault_at(kNow + 60 * kSecond + 1) == Fault::Kind::created_in_future));
-  }
-  SUBCASE("duplicates") {
-    for (std::uint64_t transaction = 0; transaction < 100'000; ++transaction) fault_at(kNow + transaction);
-    CHECK((fault_at(kNow) == Fault::Kind::duplicate));
-    CHECK(!fault_at(kNow + 100'000));
-    CHECK(!fault_at(kNow));
   }
 }
 

@@ -72,17 +72,16 @@ TEST_CASE("server: a resumed instance has its subnets, canisters, clock and call
   CHECK(third.now() == later + 5);
 }
 
-TEST_CASE("server: a copy of a folder is a fork, and one that is in use has the last 500th round") {
+TEST_CASE("server: a copy of a folder is a fork, and one that is in use has every change that was answered") {
   const Scratch scratch;
   Stored original(scratch.path("a"), R"({"application": [{}]})");
   const Principal canister = original.deploy();
   fire(original, canister);
-  original.tick(500);
   fire(original, canister);
   fs::copy(scratch.path("a"), scratch.path("b"));
-  CHECK_REFUSED(Stored(scratch.path("b"), "{}", R"(, "incomplete_state": "Disabled")"), "is incomplete");
-  Stored fork(scratch.path("b"), "{}", R"(, "incomplete_state": "Enabled")");
-  CHECK(fired(fork, canister) == 1);
+  Stored fork(scratch.path("b"), "{}", R"(, "incomplete_state": "Disabled")");
+  fire(fork, canister);
+  CHECK(fired(fork, canister) == 3);
   REQUIRE(fork.remove().status == 200);
   REQUIRE(original.service.stop());
 
@@ -95,13 +94,17 @@ TEST_CASE("server: a failed save is reported, and the instance lives until one s
   Stored first(scratch.path("state"), R"({"application": [{}]})");
   const Principal canister = first.deploy();
   fire(first, canister);
+  // A file with a second name is not changed in place, so the next save needs this name.
+  fs::create_hard_link(scratch.path("state/head"), scratch.path("link"));
   fs::create_directories(scratch.path("state/head.new/in the way"));
+  CHECK_REFUSED(first.tick(), "500 the instance was not saved");
+  CHECK_REFUSED(first.submit({canister, "arm"}), "500 the instance was not saved");
+  CHECK(fired(first, canister) == 1);
   const server::Reply failed = first.remove();
   CHECK(failed.status == 500);
   CHECK_HAS(failed.body, "was not saved");
-  fire(first, canister);
-  CHECK(!first.service.stop());
   fs::remove_all(scratch.path("state/head.new"));
+  fire(first, canister);
   CHECK(first.service.stop());
 
   Stored second(scratch.path("state"));
@@ -129,15 +132,14 @@ TEST_CASE("server: another program's state opens and keeps its notes, unless the
   REQUIRE(opened.remove().status == 200);
   CHECK(notes_in(folder)["cli"]["names"][0] == "a");
 
-  save(R"({"server": {"version": 1, "next_round_time": 0, "calls": [], "later": 7}})");
+  save(R"({"server": {"version": 1, "next_round_time": 0, "later": 7}})");
   REQUIRE(Stored(folder).remove().status == 200);
   CHECK(notes_in(folder)["server"]["later"] == 7);
 
-  for (const auto& [notes, cause] :
-       {std::pair{"plain text", "not JSON"},
-        {"[]", "not a JSON object"},
-        {R"({"server": {"version": 2}})", "a newer tally-server"},
-        {R"({"server": {"version": 1, "next_round_time": 0, "calls": [7]}})", "'sender'"}}) {
+  for (const auto& [notes, cause] : {std::pair{"plain text", "not JSON"},
+                                     {"[]", "not a JSON object"},
+                                     {R"({"server": {"version": 2}})", "a newer tally-server"},
+                                     {R"({"server": {"version": 1, "next_round_time": []}})", "'next_round_time'"}}) {
     save(notes);
     CHECK_REFUSED(Stored(folder), cause);
     CHECK(StateFolder(folder, StateFolder::Access::read).notes() == notes);

@@ -33,7 +33,7 @@ TEST_CASE("the port file goes with the server: on SIGTERM, when idle, and at the
         "pocket-ic-server 9.1.0\n");
 }
 
-TEST_CASE("the server saves its instances as it ends, and a killed one leaves its last save") {
+TEST_CASE("an instance's folder has its last change, however the server ends") {
   const Scratch scratch;
   const Json request{{"subnet_config_set", {{"application", {Json::object()}}}}, {"state_dir", scratch.path("state")}};
   constexpr std::uint64_t kLater = 1'700'000'000'000'000'000;
@@ -41,7 +41,6 @@ TEST_CASE("the server saves its instances as it ends, and a killed one leaves it
     REQUIRE(server.client->Post("/instances", request.dump(), "application/json")->status == 200);
     server.client->Post("/instances/0/update/set_time", Json{{"nanos_since_epoch", kLater}}.dump(), "application/json");
   };
-  bool is_killed = false;
   SUBCASE("on SIGTERM") {
     Running server;
     use(server);
@@ -55,7 +54,7 @@ TEST_CASE("the server saves its instances as it ends, and a killed one leaves it
   SUBCASE("on SIGKILL") {
     Running server;
     use(server);
-    is_killed = kill(server.process, SIGKILL) == 0;
+    REQUIRE(kill(server.process, SIGKILL) == 0);
     std::filesystem::remove(server.path("port"));
   }
   const Running next;
@@ -64,8 +63,7 @@ TEST_CASE("the server saves its instances as it ends, and a killed one leaves it
     next.client->Post("/instances", request.dump(), "application/json");
     return next.client->Get("/instances")->body != "[]";
   }));
-  CHECK((Json::parse(next.client->Get("/instances/0/read/get_time")->body)["nanos_since_epoch"] < kLater) == is_killed);
-  CHECK((read_text(next.path("log")).find("is incomplete") != std::string::npos) == is_killed);
+  CHECK(Json::parse(next.client->Get("/instances/0/read/get_time")->body)["nanos_since_epoch"] >= kLater);
 }
 
 TEST_CASE("the server goes on when it cannot write its profile") {

@@ -5,7 +5,7 @@
 
 #include <regex>
 
-#include "tools/server/log.hpp"
+#include "tools/server/base/log.hpp"
 #include "tools/support/profile_flags.hpp"
 
 namespace tally::server {

@@ -4,6 +4,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "tools/server/pocket_ic/settings.hpp"
+
 namespace tally::server {
 namespace {
 

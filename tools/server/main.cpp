@@ -1,6 +1,8 @@
 // tally-server's life, from its first port to its end.
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <malloc.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -24,6 +26,22 @@ sigset_t block_endings() {
   // A write then fails with an error, which is reported.
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
   return endings;
+}
+
+/// The usual soft limit of 1,024 is only for programs that use `select`.
+void allow_all_descriptors() {
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur = descriptors.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &descriptors);
+}
+
+/// A thread's own heap reserves 64 MiB, and only once the thread runs. Under a limit, a burst of new threads could so
+/// take all the address space that was spare when they were made.
+void share_heap_if_limited() {
+  rlimit space{};
+  getrlimit(RLIMIT_AS, &space);
+  if (space.rlim_cur != RLIM_INFINITY) mallopt(M_ARENA_MAX, 1);
 }
 
 /// A socket would otherwise get the number of a stream that is closed, and with it the log.
@@ -111,7 +129,6 @@ int serve(const Flags& flags) {
   try {
     if (!start(flags, service, control.port(), port_file)) return service.stop() ? 0 : kFailureStatus;
   } catch (const std::exception&) {
-    // A state folder would otherwise stay marked as in use.
     service.stop();
     port_file.remove();
     throw;
@@ -131,6 +148,8 @@ int serve(const Flags& flags) {
 int main(int argc, char** argv) {
   using namespace tally::server;
   fill_closed_streams();
+  allow_all_descriptors();
+  share_heap_if_limited();
   int status = kFailureStatus;
   try {
     const std::variant<Flags, int> flags = read_flags(argc, argv);

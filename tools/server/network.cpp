@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "tools/server/pocket_ic/keys.hpp"
+#include "tools/server/agent/endpoints.hpp"
 #include "vm/support/file.hpp"
 #include "vm/support/text.hpp"
 

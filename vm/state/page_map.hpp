@@ -76,9 +76,9 @@ struct PageNode {
 };
 
 /// A page that was left in storage is damaged, or cannot be read.
-class UnreadablePage : public Error {
+class UnreadablePage : public StorageError {
  public:
-  using Error::Error;
+  using StorageError::StorageError;
 };
 
 /// Keeps nodes outside the process until they are needed. Any thread may call it, and it throws UnreadablePage.

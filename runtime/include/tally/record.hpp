@@ -98,6 +98,8 @@ struct MessageRecord {
   /// The method of the call context, in callbacks too; for a system entry point its export, such as "canister_init".
   std::string method;
   std::optional<Module> module;
+  /// Whether the canister is a stand-in of tally's, which counts no instruction.
+  bool is_built_in = false;
 
   /// The execution's total: counter 0 at its end, plus `heap_page_instructions`.
   std::uint64_t instructions = 0;

@@ -29,8 +29,8 @@ class StateFolder {
   StateFolder& operator=(StateFolder&& other) noexcept;
 
   [[nodiscard]] bool has_state() const;
-  /// The options of the subnet that was saved, to make one like it. Those that change no result, such as the engine
-  /// and the workers, have their defaults. Throws Error if there is no state, as `notes`, `load` and `verify` do.
+  /// The options of the subnet that was saved, to make one like it. Those that are up to the program, such as the
+  /// engine and the rounds, have their defaults. Throws Error if there is no state, as `notes`, `load` and `verify` do.
   [[nodiscard]] SubnetOptions options() const;
   /// The text that was given to `save` with this state.
   [[nodiscard]] std::string notes() const;
@@ -43,6 +43,8 @@ class StateFolder {
 
   /// Writes what differs from the last `load` or `save`. It is all or nothing, even if the process is killed.
   void save(const Subnet& subnet, std::string_view notes = {});
+  /// The same for a snapshot, while its subnet may run on another thread. The options must have its ranges.
+  void save(const Snapshot& snapshot, const SubnetOptions& options, std::string_view notes);
 
  private:
   std::unique_ptr<runtime::Storage> storage_;

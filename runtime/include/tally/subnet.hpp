@@ -81,6 +81,8 @@ struct IdRange {
   std::optional<InstructionLimits> limits = {};
 };
 
+/// A state folder keeps those that describe the subnet: the cost model, `counter_1`, `limits`, `ranges`, `seed`,
+/// `messages_per_call` and `replica_version`. The others are up to the program that runs it.
 struct SubnetOptions {
   CodeOptions code = {};
   Counter1 counter_1 = Counter1::call_context;
@@ -103,9 +105,12 @@ struct SubnetOptions {
   /// An execution pauses after about this many, to give others a turn and to allow cancelling. It changes no result.
   std::uint64_t slice_instructions = 20'000'000;
 
-  /// Follows the PocketIC of this major version: its prices, error codes, keys and rules for ids, and its rounds (see
-  /// `tick`). No canister is then topped up (see CanisterOptions::cycles).
+  /// Runs the subnet as PocketIC of this major version would: with its rounds (see `tick`), its rules for ids, and
+  /// only the keys that a subnet holds. No canister is then topped up (see CanisterOptions::cycles).
   std::optional<std::uint32_t> pocket_ic_version = {};
+  /// Has the fees and error codes of the replica in that version of PocketIC. Left empty, it is `pocket_ic_version`, or
+  /// else today's.
+  std::optional<std::uint32_t> replica_version = {};
   /// With `pocket_ic_version`, offers flexible outcalls and pay-as-you-go pricing, which were beta features up to
   /// PocketIC 16.0. Without it they are always offered, as on the network.
   bool beta_features = false;
@@ -134,6 +139,31 @@ struct Response {
 
 /// Stands for a submitted call until its response is collected. A subnet never issues one twice.
 enum class Ticket : std::uint64_t {};
+
+using RequestId = std::array<std::uint8_t, 32>;
+
+/// What is known of a call whose status anybody may ask for.
+struct CallRequest {
+  RequestId id{};
+  Principal sender{};
+  Principal canister{};
+  Principal effective_id{};
+  /// Its id is remembered at least until this time.
+  std::uint64_t expiry = 0;
+};
+
+struct RequestStatus {
+  /// Empty once the call is done, which means that its response has been dropped for newer ones.
+  std::optional<CallRequest> request{};
+  /// Whether a round has run since it came.
+  bool is_processing = false;
+  /// Null until it is answered, and once it is done.
+  std::shared_ptr<const Response> response{};
+  /// All that is left of the sender of a call that is done.
+  std::uint32_t sender_hash = 0;
+
+  [[nodiscard]] bool is_from(const Principal& user) const;
+};
 
 struct CanisterOptions {
   /// The canister's id, which may lie outside all ranges. Left empty, it is the next free id of the first range.
@@ -174,6 +204,8 @@ struct CanisterInfo {
   /// When it was created, and when it got its module. Each is empty once its history no longer has that change.
   std::optional<std::uint64_t> created_at{};
   std::optional<std::uint64_t> installed_at{};
+  /// Whether it is one of the stand-ins of `add_system_canisters`.
+  bool is_built_in = false;
 };
 
 /// The totals of one of the subnets, its deleted canisters included.
@@ -238,6 +270,7 @@ class Cancelled : public Error {
 /// All of a subnet's state at one moment, messages in flight included. Immutable and cheap to copy.
 class Snapshot {
  private:
+  friend class StateFolder;
   friend class Subnet;
   std::shared_ptr<const runtime::Checkpoint> saved_;
 };
@@ -263,6 +296,9 @@ class Subnet {
   /// Creates a canister and installs the module. Throws Error if that is rejected.
   Principal deploy(const Module& module, ByteView arg = {});
 
+  /// Creates built-in stand-ins for the ICP ledger, the cycles ledger and the cycles minting canister, at those of
+  /// their ids that are free. The anonymous user starts with all the tokens. An installation replaces a stand-in.
+  void add_system_canisters();
   /// In the order of their ids.
   [[nodiscard]] std::vector<Principal> canisters() const;
   [[nodiscard]] std::optional<CanisterInfo> find_canister(const Principal& canister) const;
@@ -276,7 +312,7 @@ class Subnet {
   /// Replaces the whole stable memory with these contents, padded with zeros to whole pages.
   void set_stable_memory(const Principal& canister, ByteView contents);
 
-  /// All that the canisters have paid so far, deleted ones included. It takes longer the more canisters there are.
+  /// All that the canisters have paid so far, deleted ones included.
   [[nodiscard]] CyclesBurnt cycles_burnt() const;
 
   // Subnets.
@@ -286,6 +322,9 @@ class Subnet {
   /// Deletes the subnet of that id with its canisters, and rejects the calls that they have not answered. Throws Error
   /// if it is unknown, or the only one.
   void remove_range(const Principal& subnet);
+  /// The subnet that has this id, and the one that hosts this canister, or would. Each is null if there is none.
+  [[nodiscard]] const IdRange* find_range(const Principal& subnet) const;
+  [[nodiscard]] const IdRange* range_of(const Principal& canister) const;
   /// Throws Error if there is no subnet of that id. It takes longer the more canisters there are.
   [[nodiscard]] SubnetMetrics metrics(const Principal& subnet) const;
 
@@ -295,8 +334,9 @@ class Subnet {
   Response update(Call call);
   /// A query call: it keeps no change.
   Response query(const Call& call);
-  /// Does as `query` if the method is a query, a composite query, or one of the management canister's that users can
-  /// only query: `fetch_canister_logs`, `canister_info` and `list_canisters`. Otherwise it does as `update`.
+  /// Whether the method is a query, a composite query, or one of the management canister's that users can only query.
+  [[nodiscard]] bool is_query(const Call& call) const;
+  /// Does as `query` for such a method, and otherwise as `update`.
   Response call(Call call);
 
   // Many calls at once.
@@ -307,6 +347,13 @@ class Subnet {
   std::optional<Ticket> try_submit(const Call& call);
   /// Hands over the response if there is one, after which the ticket is void. Runs nothing.
   std::optional<Response> collect(Ticket ticket);
+  /// Voids the ticket. Gives the response, or else a reject that says what the call still waits for.
+  Response abandon(Ticket ticket);
+  /// Voids the ticket, and leaves the call's status to be asked for by the request's id, as on the network. The subnet
+  /// keeps the latest 10,000 such responses, up to 256 MiB. Throws Error if it knows the id already.
+  void publish(Ticket ticket, const CallRequest& request);
+  /// Empty if the id is unknown.
+  [[nodiscard]] std::optional<RequestStatus> request_status(const RequestId& id) const;
   /// Runs messages until `collect` succeeds, or none is left.
   std::optional<Response> await(Ticket ticket);
   /// Runs messages until none is left.

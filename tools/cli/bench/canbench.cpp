@@ -98,7 +98,7 @@ ExitStatus CanbenchProject::run(const Options& options, Session& session, const 
   CanisterOptions settings{.cycles = kBenchmarkCycles};
   if (!environment_path.empty()) settings.environment = read_environment(environment_path);
   const Principal canister = session.subnet.create_canister(settings);
-  session.name(canister, place.name);
+  session.name(place.name, {canister});
 
   std::optional<Reject> reject = session.install(canister, module, {.arg = init_argument}).reject;
   if (!reject && !stable_memory_path.empty())
@@ -108,7 +108,9 @@ ExitStatus CanbenchProject::run(const Options& options, Session& session, const 
     const std::string name = method.name.substr(kBenchmarkPrefix.size());
     if (name.find(options.subject) == std::string::npos) continue;
     on_bench(name, [&] {
-      Response response = session.call({canister, method.name, candid::encode({candid::Value()}), options.caller});
+      Operation call = Operation::query({canister, method.name, candid::encode({candid::Value()}), options.caller});
+      session.finish(call);
+      const Response& response = call.response.value();
       reject = response.reject;
       return response;
     });

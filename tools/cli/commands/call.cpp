@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "tools/cli/console/interrupt.hpp"
 #include "tools/cli/console/json_report.hpp"
 #include "tools/cli/console/report.hpp"
 #include "tools/cli/console/warning.hpp"
@@ -32,7 +33,7 @@ Response install_callee(Session& session, const Options& options, Callee& callee
   const ModuleSource source{options.subject, "", callee.place.path};
   Response response =
       install(session, {callee.name, source, callee.place, callee.artifact, {}, [&] { return argument; }});
-  callee.id = session.names.canisters.at(callee.name).id;
+  callee.id = session.names.canisters().at(callee.name).id;
   if (response.reject) response.reject->message = "The installation failed: " + response.reject->message;
   return response;
 }
@@ -48,9 +49,9 @@ Response make_call(Session& session, const SavedState& state, Callee& callee, co
     fmt::print(stderr, "note: installed '{}' as a new canister, {}\n", printable(callee.name), callee.id->text());
   // What a saved state left to do is not this call's work, even if it traps.
   if (state.exists() && options.code().profile) session.begin_profile(ProfileScope::profiled_calls);
-  Call call{*callee.id, options.target, arguments.call, session.first_caller()};
-  session.catch_up(call);
-  return session.profile_call(std::move(call));
+  Operation call = Operation::call({*callee.id, options.target, arguments.call, session.first_caller()});
+  session.finish(call, true);
+  return call.response.value();
 }
 
 /// The options of the call that --against compares with.
@@ -80,7 +81,7 @@ Profile baseline_profile(const Options& asked, const Callee& now, const Argument
   Session session(options, fresh.subnet_options(), options.subject);
   session.silence();
   const Response response = make_call(session, fresh, old, arguments);
-  if (response.reject && !session.names.canisters.at(old.name).artifact) throw Error(response.reject->message);
+  if (response.reject && !session.names.canisters().at(old.name).artifact) throw Error(response.reject->message);
   if (response.reject) {
     warn(fmt::format("{} rejected the call, so the comparison is with what it did until then: {}", options.subject,
                      response.reject->message));
@@ -135,12 +136,16 @@ int call_command(const Options& asked) {
     session.profile.set_baseline(std::move(*baseline));
   }
   if (state.will_save()) {
-    // Whatever can fail comes before the save, and the reply after it: a reply that is shown has been kept.
+    // Whatever can fail comes before the save, and no signal between that and the reply: a reply is shown exactly if
+    // it has been kept.
     session.save_profiles();
+    const HeldSignals held;
     state.save(session);
+    print_outcome(session, options, callee, response, instructions_before);
+  } else {
+    print_outcome(session, options, callee, response, instructions_before);
+    session.save_profiles();
   }
-  print_outcome(session, options, callee, response, instructions_before);
-  if (!state.will_save()) session.save_profiles();
   return response.reject ? kFailure : kSuccess;
 }
 

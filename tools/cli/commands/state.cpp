@@ -18,7 +18,7 @@ struct ListedCanister {
 
 std::vector<ListedCanister> rows_of(const Session& session) {
   std::map<Principal, const std::string*> names;
-  for (const auto& [name, canister] : session.names.canisters) names[canister.id] = &name;
+  for (const auto& [name, canister] : session.names.canisters()) names[canister.id] = &name;
   std::vector<ListedCanister> rows;
   for (const Principal& id : session.subnet.canisters())
     rows.push_back({id, names[id], session.subnet.find_canister(id).value_or(CanisterInfo{})});
@@ -38,8 +38,8 @@ std::string canister_text(const ListedCanister& row, const Names& names) {
     text += fmt::format("  {:<8}{}\n", key, value);
   };
   add("module", info.module ? "sha256 " + to_hex(info.module->hash()) : "none");
-  if (row.name != nullptr && !names.canisters.at(*row.name).source.file.empty())
-    add("from", printable(names.canisters.at(*row.name).source.file));
+  if (row.name != nullptr && !names.canisters().at(*row.name).source.file.empty())
+    add("from", printable(names.canisters().at(*row.name).source.file));
   add("memory",
       fmt::format("{} bytes of heap, {} stable", with_separators(info.heap_bytes), with_separators(info.stable_bytes)));
   add("cycles", with_separators(info.cycles));
@@ -68,7 +68,7 @@ std::string state_text(const Session& session) {
 
 json::Value canister_json(const ListedCanister& row, const Names& names) {
   const CanisterInfo& info = row.info;
-  const std::string file = row.name != nullptr ? names.canisters.at(*row.name).source.file : "";
+  const std::string file = row.name != nullptr ? names.canisters().at(*row.name).source.file : "";
   return {{"name", row.name != nullptr ? json::Value(*row.name) : json::Value()},
           {"id", row.id.text()},
           {"status", status_name(info.status)},

@@ -21,9 +21,9 @@ Options without_json(Options options) {
   return options;
 }
 
-Exploration search(Interleaving& interleaving, Subnet& subnet, const Options& options) {
+Exploration search(Interleaving& interleaving, Runner& runner, Subnet& subnet, const Options& options) {
   const Deadline deadline(options.search_seconds.value_or(kSearchSeconds));
-  interleaving.deadline = deadline;
+  runner.deadline = deadline;
   StatusLine status;
   subnet.hooks().on_slice = [&](const Progress& /*progress*/) {
     if (deadline.has_passed()) subnet.cancel();
@@ -44,7 +44,7 @@ Exploration search(Interleaving& interleaving, Subnet& subnet, const Options& op
     found.end = Exploration::End::out_of_time;
   }
   subnet.hooks().on_slice = nullptr;
-  interleaving.deadline = Deadline();
+  runner.deadline = Deadline();
   return found;
 }
 
@@ -99,7 +99,7 @@ int explore_command(const Options& asked) {
   const CtrlC ctrl_c;
   Interleaving interleaving(statements, runner, session);
   const Interleaving::Saved before = interleaving.save();
-  const Exploration found = search(interleaving, session.subnet, options);
+  const Exploration found = search(interleaving, runner, session.subnet, options);
   if (!found.failing_order) {
     print_pass(found, asked);
     return found.end == Exploration::End::finished || options.allows_partial ? kSuccess : kPartial;

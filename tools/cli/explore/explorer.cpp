@@ -73,11 +73,7 @@ class Explorer {
     std::size_t choice;
   };
   /// A saved state from which branches are reached again.
-  struct Base {
-    Interleaving::Saved saved;
-    /// A copy of `base_counter_`, whose use count thus says how many bases are alive.
-    std::shared_ptr<const bool> counter;
-  };
+  using Base = Interleaving::Saved;
   /// An order whose last turn has not been tried, and a state on the way there.
   struct Branch {
     std::uint64_t turn;
@@ -87,7 +83,15 @@ class Explorer {
     std::size_t operator()(const runtime::Fingerprint& fingerprint) const noexcept { return fingerprint[0]; }
   };
 
-  std::shared_ptr<const Base> save() { return std::make_shared<const Base>(Base{interleaving_.save(), base_counter_}); }
+  /// A base lives until its last branch has been followed.
+  std::shared_ptr<const Base> save() {
+    const auto discard = [this](const Base* base) {
+      delete base;
+      --live_bases_;
+    };
+    ++live_bases_;
+    return {new Base(interleaving_.save()), discard};
+  }
 
   void start_over() {
     seen_.clear();
@@ -114,7 +118,7 @@ class Explorer {
   void check_memory() {
     const std::uint64_t resident = resident_bytes();
     const std::uint64_t growth = resident - std::min(resident, resident_at_start_);
-    if (growth > options_.memory_bytes / 2) most_bases_ = std::min(most_bases_, base_counter_.use_count());
+    if (growth > options_.memory_bytes / 2) most_bases_ = std::min(most_bases_, live_bases_);
     if (growth > options_.memory_bytes) found_.end = Exploration::End::out_of_memory;
   }
 
@@ -167,7 +171,7 @@ class Explorer {
     turn_ = branch.turn;
     std::shared_ptr<const Base> base = branch.base;
     if (turn_ != kNoTurn && turns_[turn_].position + 1 >= shortest_failure_) return;
-    interleaving_.restore(base->saved);
+    interleaving_.restore(*base);
     Deadline worth_saving(kSecondsWorthSaving);
     const Order order = order_to(turn_);
     while (turn_ != kNoTurn && interleaving_.position() <= turns_[turn_].position)
@@ -179,7 +183,7 @@ class Explorer {
       const std::vector<std::size_t> choices = worthwhile_choices();
       if (choices.size() > 1) {
         if (!seen_.insert(interleaving_.fingerprint()).second) return;
-        const bool saves = worth_saving.has_passed() && base_counter_.use_count() < most_bases_;
+        const bool saves = worth_saving.has_passed() && live_bases_ < most_bases_;
         if (saves) {
           base = save();
           worth_saving = Deadline(kSecondsWorthSaving);
@@ -200,6 +204,8 @@ class Explorer {
 
   Interleaving& interleaving_;
   const ExplorerOptions& options_;
+  /// It comes before all that holds a base, and so outlives it.
+  std::size_t live_bases_ = 0;
   Exploration found_;
   Groups groups_;
   bool has_relied_on_groups_ = false;
@@ -212,8 +218,7 @@ class Explorer {
   std::deque<Branch> branches_;
   std::deque<Branch> later_branches_;
 
-  std::shared_ptr<const bool> base_counter_ = std::make_shared<const bool>();
-  long most_bases_ = std::numeric_limits<long>::max();
+  std::size_t most_bases_ = std::numeric_limits<std::size_t>::max();
   std::shared_ptr<const Base> start_;
   std::uint64_t resident_at_start_ = 0;
 

@@ -5,16 +5,10 @@
 #include <algorithm>
 #include <cassert>
 
-#include "tools/cli/console/interrupt.hpp"
-
 namespace tally::cli {
 namespace {
 
 using runtime::Step;
-
-bool is_call(Verb verb) {
-  return verb == Verb::call || verb == Verb::update || verb == Verb::bench || verb == Verb::profile;
-}
 
 std::optional<Principal> first_receiver(std::span<const Step> steps) {
   if (steps.empty() || steps[0].kind != Step::Kind::deliver) return std::nullopt;
@@ -30,19 +24,17 @@ void Interleaving::begin() { run_to_choice(); }
 
 void Interleaving::take(std::size_t choice) {
   const Choice step = place_.choices.at(choice);
-  const Statement* next = current();
-  assert(next != nullptr && "a script that has ended has no choices");
-  const Statement& statement = *next;
   ++place_.position;
   if (step) {
     if (step->kind == Step::Kind::timer) {
       std::uint32_t& runs = place_.timer_runs[step->canister];
       runs = std::min(runs + 1, runtime::Stepper::timer_rounds_per_advance());
     }
-    const bool is_profiled_call = statement.verb == Verb::profile && place_.phase == Phase::calling;
+    const bool is_profiled_call =
+        place_.pending && place_.pending->is_profiled && place_.pending->operation.has_begun();
     session_.step([&] { stepper_.take(*step); }, is_profiled_call);
   } else {
-    move_script(statement);
+    move_script(*runner_.current(place_.blocks));
   }
   run_to_choice();
 }
@@ -51,15 +43,15 @@ void Interleaving::take(std::size_t choice) {
 /// the script must wait for a message or may race with one.
 void Interleaving::run_to_choice() {
   place_.choices.clear();
-  while (const Statement* statement = current()) {
-    throw_if_stopped();
+  while (const Statement* statement = runner_.current(place_.blocks)) {
     if (!forgives_reject(statement->verb)) runner_.check_last_reject();
+    if (!place_.pending) place_.pending = runner_.prepare(*statement);
     const bool races = races_with_messages(*statement);
-    const bool may_wait = place_.phase != Phase::ready || statement->verb == Verb::await;
+    const bool may_wait = place_.pending && place_.pending->operation.wait() != Operation::Wait::nothing;
     const std::vector<Step> steps = races || may_wait ? stepper_.steps() : std::vector<Step>();
     // With nothing left to run, a statement that waits goes on, and reports that it is stuck.
     const bool has_message = !steps.empty() && !steps[0].is_fault();
-    place_.awaited = has_message ? awaited_by(*statement, steps) : std::nullopt;
+    place_.awaited = has_message && may_wait ? awaited_by(place_.pending->operation, steps) : std::nullopt;
     if (place_.awaited || (races && !steps.empty())) {
       if (!place_.awaited) place_.choices.emplace_back();
       place_.choices.insert(place_.choices.end(), steps.begin(), steps.end());
@@ -71,51 +63,20 @@ void Interleaving::run_to_choice() {
   runner_.check_last_reject();
 }
 
-void Interleaving::throw_if_stopped() const {
-  CtrlC::throw_if_pressed();
-  if (deadline.has_passed()) throw Cancelled();
-}
-
-/// Enters and leaves repeats until it is at another statement. It gives null at the end.
-const Statement* Interleaving::current() {
-  std::vector<Variables::Counter>& counters = runner_.memory.variables.counters;
-  for (;;) {
-    Block& block = place_.blocks.back();
-    if (block.next < block.statements.size()) {
-      const Statement& statement = block.statements[block.next];
-      if (statement.verb != Verb::repeat) return &statement;
-      ++block.next;
-      const std::uint64_t count = runner_.count_of(statement);
-      if (count == 0 || statement.body.empty()) continue;
-      counters.push_back({counter_name(statement)});
-      place_.blocks.push_back({statement.body, 0, count - 1});
-    } else if (place_.blocks.size() == 1) {
-      return nullptr;
-    } else if (block.rounds_left == 0) {
-      counters.pop_back();
-      place_.blocks.pop_back();
-    } else {
-      throw_if_stopped();
-      ++counters.back().value;
-      block = {block.statements, 0, block.rounds_left - 1};
-    }
-  }
-}
-
 /// A canister that must take a step before the statement can go on, or nothing if it can go on now.
-std::optional<Principal> Interleaving::awaited_by(const Statement& statement, std::span<const Step> steps) {
+std::optional<Principal> Interleaving::awaited_by(const Operation& operation, std::span<const Step> steps) {
   const std::optional<Principal> receiver = first_receiver(steps);
-  switch (place_.phase) {
-    case Phase::calling: return stepper_.is_answered(place_.call.ticket) ? receiver : place_.call.canister;
-    case Phase::advancing: return receiver ? receiver : owed_timer(steps, runtime::Stepper::timer_rounds_per_advance());
-    case Phase::paying: return receiver;
-    case Phase::ready: break;
+  const bool is_unanswered = operation.ticket() && !stepper_.is_answered(*operation.ticket());
+  switch (operation.wait()) {
+    case Operation::Wait::nothing: return std::nullopt;
+    case Operation::Wait::answer: return is_unanswered ? std::optional(operation.callee()) : std::nullopt;
+    case Operation::Wait::all_messages: return is_unanswered ? operation.callee() : receiver;
+    case Operation::Wait::tasks:
+      return receiver ? receiver : owed_timer(steps, runtime::Stepper::timer_rounds_per_advance());
+    case Operation::Wait::earlier_work: break;
   }
-  if (statement.verb == Verb::await) {
-    const StartedCall* call = runner_.awaited_by(statement);
-    return call != nullptr && !stepper_.is_answered(call->ticket) ? std::optional(call->canister) : std::nullopt;
-  }
-  if (!is_call(statement.verb) || !session_.names.started.empty()) return std::nullopt;
+  // A call overlaps those that have been started.
+  if (!session_.names.started.empty()) return std::nullopt;
   const std::optional<Principal> timer = owed_timer(steps, 1);
   return timer ? timer : stepper_.receiver_of_system_work();
 }
@@ -132,7 +93,7 @@ std::optional<Principal> Interleaving::owed_timer(std::span<const Step> steps, s
 
 /// Whether the outcome may depend on which of the messages in flight have run before the statement.
 bool Interleaving::races_with_messages(const Statement& statement) const {
-  if (place_.phase != Phase::ready) return false;
+  if (place_.pending && place_.pending->operation.has_begun()) return false;
   switch (statement.verb) {
     case Verb::await:
     case Verb::expect:
@@ -147,45 +108,35 @@ bool Interleaving::races_with_messages(const Statement& statement) const {
   }
 }
 
-/// Takes the statement in hand to its next phase, or to its end.
+/// Carries out the statement in hand, or the next part of its operation.
 void Interleaving::move_script(const Statement& statement) {
   place_.timer_runs.clear();
-  switch (place_.phase) {
-    case Phase::ready: return begin_statement(statement);
-    case Phase::calling: runner_.end_call(statement, place_.call); break;
-    case Phase::advancing:
-      session_.step([&] { stepper_.collect_rent(); });
-      place_.phase = Phase::paying;
-      return;
-    case Phase::paying: session_.end_steps(); break;
+  if (!place_.pending || !place_.pending->operation.has_begun()) {
+    if (listener.on_statement) listener.on_statement(statement);
+    // The messages that an `await` has waited for are reported as its own.
+    if (statement.verb != Verb::await) session_.end_steps();
   }
-  end_statement(statement);
-}
-
-void Interleaving::begin_statement(const Statement& statement) {
-  if (listener.on_statement) listener.on_statement(statement);
-  if (statement.verb == Verb::advance) {
-    const std::uint64_t nanoseconds = runner_.begin_advance(statement);
-    runner_.with_place(statement, [&] { session_.step([&] { stepper_.begin_advance(nanoseconds); }); });
-    place_.phase = Phase::advancing;
-    return;
-  }
-  if (!is_call(statement.verb)) {
+  if (!place_.pending) {
     runner_.run(statement);
-  } else if (std::optional<StartedCall> call = runner_.begin_call(statement)) {
-    place_.call = std::move(*call);
-    place_.phase = Phase::calling;
-    return;
+    return end_statement(statement);
   }
+
+  Operation& operation = place_.pending->operation;
+  const auto proceed = [&] { operation.proceed(session_.subnet); };
+  runner_.with_place(statement, [&] { session_.step(proceed, place_.pending->is_profiled); });
+  if (operation.wait() == Operation::Wait::tasks) stepper_.queue_heartbeats();
+  if (!operation.is_done()) return;
+  session_.end_steps();
+  const bool has_reply = operation.response.has_value();
+  runner_.conclude(statement, *place_.pending);
+  if (has_reply && listener.on_reply) listener.on_reply(runner_.memory.last.value());
   end_statement(statement);
 }
 
 void Interleaving::end_statement(const Statement& statement) {
   if (statement.verb == Verb::let)
     place_.kept = runtime::fingerprint_of(fmt::format("{} {}", fmt::join(place_.kept, " "), last_answer()));
-  const bool has_reply = is_call(statement.verb) || statement.verb == Verb::await;
-  if (has_reply && listener.on_reply) listener.on_reply(runner_.memory.last.value());
-  place_.phase = Phase::ready;
+  place_.pending.reset();
   ++place_.blocks.back().next;
 }
 
@@ -197,20 +148,18 @@ std::string Interleaving::last_answer() const {
 
 /// The rest of what a script remembers follows from its place and its variables.
 runtime::Fingerprint Interleaving::fingerprint() const {
-  std::string script = fmt::format("{} {} {};", static_cast<int>(place_.phase), fmt::join(place_.kept, " "),
-                                   fmt::join(session_.traps, "\n"));
+  const Operation::Wait wait = place_.pending ? place_.pending->operation.wait() : Operation::Wait::nothing;
+  std::string script =
+      fmt::format("{} {} {};", static_cast<int>(wait), fmt::join(place_.kept, " "), fmt::join(session_.traps, "\n"));
   for (const Block& block : place_.blocks) script += fmt::format("{} {};", block.next, block.rounds_left);
   for (const auto& [canister, runs] : place_.timer_runs) script += fmt::format("{} {};", canister.text(), runs);
   return stepper_.fingerprint(script + last_answer());
 }
 
-Interleaving::Saved Interleaving::save() const {
-  return {session_.savepoint(), session_.names, runner_.memory, place_};
-}
+Interleaving::Saved Interleaving::save() const { return {session_.savepoint(), runner_.memory, place_}; }
 
 void Interleaving::restore(const Saved& saved) {
   session_.roll_back(saved.session);
-  session_.names = saved.names;
   runner_.memory = saved.memory;
   place_ = saved.place;
 }

@@ -7,7 +7,6 @@
 
 #include "runtime/search/stepper.hpp"
 #include "tools/cli/script/runner.hpp"
-#include "tools/cli/search/deadline.hpp"
 
 namespace tally::cli {
 
@@ -44,32 +43,12 @@ class Interleaving {
   void restore(const Saved& saved);
 
   Listener listener;
-  /// Once it has passed, the script throws Cancelled.
-  Deadline deadline;
 
  private:
-  /// How far the statement in hand has got.
-  enum class Phase : std::uint8_t {
-    ready,
-    /// An update has been submitted.
-    calling,
-    /// The clock has moved.
-    advancing,
-    /// Rent has been collected.
-    paying,
-  };
-
-  /// The script itself, or a `repeat`.
-  struct Block {
-    std::span<const Statement> statements;
-    std::size_t next = 0;
-    std::uint64_t rounds_left = 0;
-  };
-
   struct Place {
     std::vector<Block> blocks;
-    Phase phase = Phase::ready;
-    StartedCall call{};
+    /// Set while the statement in hand has an operation that is not done.
+    std::optional<PendingStatement> pending{};
     /// How often each canister's timer has run since the script last moved.
     std::map<Principal, std::uint32_t> timer_runs{};
     /// Covers the replies that `let` has read, and so all the kept values.
@@ -80,13 +59,10 @@ class Interleaving {
   };
 
   void run_to_choice();
-  void throw_if_stopped() const;
-  const Statement* current();
-  std::optional<Principal> awaited_by(const Statement& statement, std::span<const runtime::Step> steps);
+  std::optional<Principal> awaited_by(const Operation& operation, std::span<const runtime::Step> steps);
   [[nodiscard]] std::optional<Principal> owed_timer(std::span<const runtime::Step> steps, std::uint32_t runs) const;
   [[nodiscard]] bool races_with_messages(const Statement& statement) const;
   void move_script(const Statement& statement);
-  void begin_statement(const Statement& statement);
   void end_statement(const Statement& statement);
   [[nodiscard]] std::string last_answer() const;
 
@@ -98,7 +74,6 @@ class Interleaving {
 
 struct Interleaving::Saved {
   Session::Savepoint session;
-  Names names;
   ScriptMemory memory;
   Place place;
 };

@@ -160,7 +160,7 @@ class SearchProfile {
     // The last finding comes when the other players have had their time.
     constexpr double kSecondsForLastFinding = 0.5;
     player_.set_deadline(deadline.later_by(kSecondsForLastFinding));
-    for (const auto& [name, canister] : subject.names.canisters) profile_.name_canister(canister.id, name);
+    for (const auto& [name, canister] : subject.names.canisters()) profile_.name_canister(canister.id, name);
     player_.subnet().hooks().on_message = [this](const MessageRecord& record) { profile_.add(record, sequences_); };
   }
 

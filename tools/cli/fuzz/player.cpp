@@ -175,7 +175,7 @@ void Player::perform(const Action& action) {
     case Action::Kind::start: {
       ++labels_;
       const Move& start = begin_move({action, labels_});
-      open_.push_back({subnet_.submit(call_of(action)), start});
+      open_.push_back({finished(Operation::start(call_of(action))).ticket().value(), start});
       return;
     }
     case Action::Kind::await:
@@ -183,11 +183,16 @@ void Player::perform(const Action& action) {
       return;
     case Action::Kind::advance:
       begin_move({action});
-      subnet_.advance(action.number * kNanosecondsPerSecond);
+      finished(Operation::advance(action.number * kNanosecondsPerSecond));
       break;
     case Action::Kind::upgrade: upgrade(action);
   }
   check_invariants();
+}
+
+Operation Player::finished(Operation operation) {
+  operation.finish(subnet_);
+  return operation;
 }
 
 Call Player::call_of(const Action& action) const {
@@ -197,9 +202,7 @@ Call Player::call_of(const Action& action) const {
 
 void Player::call(const Action& action) {
   Move& move = begin_move({action});
-  const bool is_query = subject_.methods[action.method].is_query;
-  if (!is_query || subnet_.queued_messages() == 0) subnet_.run_due_timers();
-  move.response = is_query ? subnet_.query(call_of(action)) : subnet_.update(call_of(action));
+  move.response = finished(Operation::call(call_of(action))).response;
 }
 
 void Player::await(std::size_t position) {
@@ -207,7 +210,7 @@ void Player::await(std::size_t position) {
   open_.erase(open_.begin() + static_cast<std::ptrdiff_t>(position));
   Move& move = begin_move(call.start);
   move.action.kind = Action::Kind::await;
-  move.response = subnet_.await(call.ticket);
+  move.response = finished(Operation::await(call.ticket, subject_.id)).response;
   // A script would stop at a call that never ends.
   playback_.was_given_up |= !move.response;
   check_invariants();

@@ -1,9 +1,12 @@
 // Runs sequences from the subject's start, each action just as its statement runs in a script.
 #pragma once
 
+#include <map>
+
 #include "runtime/search/stepper.hpp"
 #include "tools/cli/fuzz/subject.hpp"
 #include "tools/cli/search/deadline.hpp"
+#include "tools/cli/session/operation.hpp"
 
 namespace tally::cli {
 
@@ -95,6 +98,7 @@ class Player {
   bool may_go_on(const Progress& progress);
   Move& begin_move(Move move);
   void perform(const Action& action);
+  Operation finished(Operation operation);
   [[nodiscard]] Call call_of(const Action& action) const;
   void call(const Action& action);
   void await(std::size_t position);

@@ -126,7 +126,7 @@ class Preparation {
     text += fmt::format("install {} {}", name, script_word(module));
     if (options_.init_arguments) text += " " + script_values(decode_init(*callee.artifact, argument).values);
     text += '\n';
-    return session_.names.canisters.at(callee.name).id;
+    return session_.names.canisters().at(callee.name).id;
   }
 
   void list_callers(const Variables& variables) {
@@ -150,7 +150,8 @@ class Preparation {
     add(Principal::anonymous());
     add(session_.first_caller());
     for (const auto& [name, user] : names.users) add(user);
-    for (const auto& [name, canister] : names.canisters) subject_.principals.add(candid::Value::principal(canister.id));
+    for (const auto& [name, canister] : names.canisters())
+      subject_.principals.add(candid::Value::principal(canister.id));
   }
 
   void find_init(const Callee& callee) {

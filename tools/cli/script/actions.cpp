@@ -21,19 +21,12 @@ std::optional<Outcome> Runner::act(const Statement& statement) {
     case Verb::install: return install(statement, InstallMode::install);
     case Verb::reinstall: return install(statement, InstallMode::reinstall);
     case Verb::upgrade: return install(statement, InstallMode::upgrade);
-    case Verb::call:
-    case Verb::update:
-    case Verb::bench:
-    case Verb::profile: return call(statement);
-    case Verb::await: return await(statement);
-    case Verb::start: start(statement); break;
     case Verb::create: {
       const std::string name = expand_word(words[0].text, memory.variables);
       memory.variables.expect_not_kept(name);
       create(name, words.size() > 1 ? Principal::from_text(text_of(words[1])) : locate(name, memory.folder).id);
       break;
     }
-    case Verb::advance: session_.advance(parse_duration(text_of(words[0]))); break;
     case Verb::caller: memory.caller = caller(words[0]); break;
     case Verb::cycles: {
       const Principal id = find_or_create(words[0]);
@@ -48,36 +41,30 @@ std::optional<Outcome> Runner::act(const Statement& statement) {
     }
     case Verb::http: add_mock(words); break;
     case Verb::folder: change_folder(words[0]); break;
-    case Verb::expect:
-    case Verb::expect_reject:
-    case Verb::expect_anything:
-    case Verb::expect_no_trap:
-    case Verb::let:
-    case Verb::repeat:
-    case Verb::end: assert(false && "the statement does not act on the subnet");
+    default: assert(false && "the statement has an operation, or does not act on the subnet");
   }
   return std::nullopt;
 }
 
 Principal Runner::create(const std::string& name, const std::optional<Principal>& id) {
-  return create_canister(session_, name, {.id = id, .controllers = {memory.caller}}).id;
+  return create_canister(session_, name, {.id = id, .controllers = {memory.caller}});
 }
 
 Principal Runner::find_or_create(const Word& word) {
   const std::string name = canister_name(word);
-  const auto named = session_.names.canisters.find(name);
-  return named != session_.names.canisters.end() ? named->second.id : create(name, locate(name, memory.folder).id);
+  const NamedCanister* named = session_.names.canisters().find(name);
+  return named != nullptr ? named->id : create(name, locate(name, memory.folder).id);
 }
 
 Outcome Runner::install(const Statement& statement, InstallMode mode) {
   const std::string name = canister_name(statement.words[0]);
-  const auto named = session_.names.canisters.find(name);
-  const bool exists = named != session_.names.canisters.end();
+  const NamedCanister* named = session_.names.canisters().find(name);
+  const bool exists = named != nullptr;
   error_offset_ = statement.offset;
   if (mode != InstallMode::install && !exists)
     throw Error(fmt::format("there is no canister '{}'; install it first", name));
   ModuleSource source{text_of(statement.words.back()), memory.folder, ""};
-  if (statement.words.size() == 1 && exists && !named->second.source.word.empty()) source = named->second.source;
+  if (statement.words.size() == 1 && exists && !named->source.word.empty()) source = named->source;
   const Located place = locate(source.word, source.folder);
   source.file = place.path;
   if (statement.has_value) refuse_init_argument_if_snapshot(place);
@@ -101,7 +88,29 @@ Outcome Runner::install(const Statement& statement, InstallMode mode) {
   return {cli::install(session_, {name, source, place, artifact, how, argument})};
 }
 
-Call Runner::call_in(const Statement& statement, const Target& callee) {
+std::optional<PendingStatement> Runner::operation_of(const Statement& statement) {
+  switch (statement.verb) {
+    case Verb::call:
+    case Verb::update:
+    case Verb::bench:
+    case Verb::profile:
+    case Verb::start: return call_in(statement);
+    case Verb::await: return await(statement);
+    case Verb::advance: return {{Operation::advance(parse_duration(text_of(statement.words[0])))}};
+    default: return std::nullopt;
+  }
+}
+
+PendingStatement Runner::call_in(const Statement& statement) {
+  const bool starts = statement.verb == Verb::start;
+  const std::string label = starts ? text_of(statement.words[0]) : "";
+  const SharedMap<std::string, StartedCall>& started = session_.names.started;
+  if (starts && started.contains(label))
+    throw Error(fmt::format("a call '{}' has been started and not yet awaited", label));
+  if (starts && started.size() >= kMostStartedCalls)
+    throw Error(fmt::format("{} calls have been started and not yet awaited", with_separators(started.size())));
+
+  const Target callee = target(callee_word(statement));
   Call call{.canister = callee.id, .method = text_of(statement.words.back()), .sender = memory.caller};
   if (callee.artifact) callee.artifact->expect_method(call.method);
   with_value(statement.value, [&](const Expansion& value) {
@@ -109,69 +118,55 @@ Call Runner::call_in(const Statement& statement, const Target& callee) {
                                : candid::encode(candid::parse(value.text));
   });
   error_offset_ = statement.offset;
-  return call;
-}
 
-Outcome Runner::call(const Statement& statement) {
-  const Target callee = target(callee_word(statement));
-  const Call call = call_in(statement, callee);
-  const bool as_update = statement.verb == Verb::update;
-  Outcome outcome{{}, callee.artifact, call.method};
-  json::Value more_json = json::Value::object();
-  session_.catch_up(call, as_update);
-  if (statement.verb == Verb::profile && !is_silent) {
-    begin_profiled_call();
-    outcome.response = session_.profile_call(call);
-    more_json = profiled_call_json();
-  } else if (statement.verb == Verb::bench && on_bench_) {
-    on_bench_(expand_word(statement.words[0].text, memory.variables), [&] {
-      outcome.response = session_.call(call);
-      return outcome.response;
-    });
-  } else {
-    outcome.response = session_.call(call, as_update);
-  }
-  print(outcome, more_json);
-  return outcome;
-}
-
-void Runner::begin_profiled_call() {
+  const bool is_profiled = statement.verb == Verb::profile && !is_silent;
   // Standard input gives no warning that a `profile` is coming.
-  if (session_.profile_scope() != ProfileScope::profiled_calls) session_.begin_profile(ProfileScope::profiled_calls);
-  if (options_.json) session_.excerpt = session_.new_profile();
+  if (is_profiled && session_.profile_scope() != ProfileScope::profiled_calls)
+    session_.begin_profile(ProfileScope::profiled_calls);
+  if (is_profiled && options_.json) session_.excerpt.emplace(session_.title, options_.profile_options);
+  const std::string method = call.method;
+  return {starts ? Operation::start(std::move(call)) : Operation::call(std::move(call), statement.verb == Verb::update),
+          callee.artifact, method, label, is_profiled};
 }
 
-json::Value Runner::profiled_call_json() const {
-  return options_.json && session_.excerpt ? profile_json(*session_.excerpt) : json::Value::object();
-}
-
-void Runner::start(const Statement& statement) {
+PendingStatement Runner::await(const Statement& statement) {
   const std::string label = text_of(statement.words[0]);
-  std::map<std::string, StartedCall>& started = session_.names.started;
-  if (started.contains(label)) throw Error(fmt::format("a call '{}' has been started and not yet awaited", label));
-  if (started.size() >= kMostStartedCalls)
-    throw Error(fmt::format("{} calls have been started and not yet awaited", with_separators(started.size())));
-  const Call call = call_in(statement, target(statement.words[1]));
-  const Ticket ticket = session_.start(call);
-  started[label] = {ticket, call.canister, call.method};
-}
-
-Outcome Runner::await(const Statement& statement) {
-  const std::string label = text_of(statement.words[0]);
-  std::map<std::string, StartedCall>& started = session_.names.started;
-  const auto found = started.find(label);
-  if (found == started.end())
+  const StartedCall* call = session_.names.started.find(label);
+  if (call == nullptr)
     throw Error(fmt::format("there is no call '{}' that has been started and not yet awaited", label));
-  const StartedCall& call = found->second;
-  const std::optional<Response> response = session_.await(call.ticket);
-  if (!response) {
+  return {Operation::await(call->ticket, call->canister), nullptr, call->method, label};
+}
+
+void Runner::finish(const Statement& statement, PendingStatement& pending) {
+  if (statement.verb != Verb::bench || !on_bench_) return session_.finish(pending.operation, pending.is_profiled);
+  session_.catch_up(pending.operation);
+  on_bench_(expand_word(statement.words[0].text, memory.variables), [&] {
+    session_.finish(pending.operation);
+    return pending.operation.response.value();
+  });
+}
+
+std::optional<Outcome> Runner::outcome_of(const Statement& statement, PendingStatement& pending) {
+  Operation& operation = pending.operation;
+  if (statement.verb == Verb::start)
+    session_.names.started.insert(pending.label, {operation.ticket().value(), operation.callee(), pending.method});
+  if (statement.verb == Verb::start || statement.verb == Verb::advance) return std::nullopt;
+  if (!operation.response) {
     fail(statement, fmt::format("no message is left to run, and '{}' still waits, as for an outcall's answer or for a "
                                 "canister to stop",
-                                label));
+                                pending.label));
   }
-  Outcome outcome{*response, artifact_of(session_, call.canister), call.method};
-  started.erase(found);
-  print(outcome, {{"label", label}, {"call_instructions", response->instructions}});
+
+  Outcome outcome{std::move(*operation.response), pending.artifact, pending.method};
+  json::Value more_json = json::Value::object();
+  if (statement.verb == Verb::await) {
+    session_.names.started.take(pending.label);
+    outcome.artifact = artifact_of(session_, operation.callee());
+    more_json = {{"label", pending.label}, {"call_instructions", outcome.response.instructions}};
+  } else if (pending.is_profiled && session_.excerpt) {
+    more_json = profile_json(*session_.excerpt);
+  }
+  print(outcome, more_json);
   return outcome;
 }
 

@@ -28,10 +28,10 @@ Words keys_of(const Map& map) {
 }
 
 Words methods_of(const std::string& canister, const Names& names) {
-  const auto named = names.canisters.find(canister.substr(canister.starts_with('$') ? 1 : 0));
-  if (named == names.canisters.end() || !named->second.artifact) return {};
+  const NamedCanister* named = names.canisters().find(canister.substr(canister.starts_with('$') ? 1 : 0));
+  if (named == nullptr || !named->artifact) return {};
   Words methods;
-  for (const Method& method : named->second.artifact->module.info().methods) methods.push_back(method.name);
+  for (const Method& method : named->artifact->module.info().methods) methods.push_back(method.name);
   return methods;
 }
 
@@ -59,7 +59,7 @@ Words candidates(const Words& before, const std::string& start, const Names& nam
   if (form == forms.end() || before.size() > form->most_words) return {};
   const std::string role = split(form->usage).at(before.size() - 1);
   const bool name_is_new = form->verb == Verb::create || form->verb == Verb::bench || form->verb == Verb::let;
-  if (role == "CANISTER" || (role == "NAME" && !name_is_new)) return keys_of(names.canisters);
+  if (role == "CANISTER" || (role == "NAME" && !name_is_new)) return keys_of(names.canisters());
   if (role == "METHOD") return methods_of(before.back(), names);
   if (role == "[MODULE]" || role == "FILE") return files_at(start);
   if (form->verb == Verb::await) return keys_of(names.started);

@@ -43,7 +43,7 @@ void run_prompt(const Options& options, Session& session, const std::function<vo
     });
     if (!statement) continue;
     const bool shows_table = !options.json && has_verb({&*statement, 1}, Verb::profile);
-    if (shows_table) session.excerpt = session.new_profile();
+    if (shows_table) session.excerpt.emplace(session.title, options.profile_options);
     const std::uint64_t before = runner.statements_run();
     survive([&] { runner.run(*statement); });
     survive([&] { runner.check_last_reject(); });

@@ -22,12 +22,60 @@ Runner::Runner(const Script& script, std::filesystem::path folder, const Options
 Runner::~Runner() { session_.subnet.hooks().on_http_request = nullptr; }
 
 void Runner::run(const Statement& statement) {
+  std::vector<Variables::Counter>& counters = memory.variables.counters;
+  const std::size_t outer_counters = counters.size();
+  std::vector<Block> blocks{{{&statement, 1}}};
+  try {
+    for (; const Statement* next = current(blocks); ++blocks.back().next) {
+      if (forgives_reject(next->verb)) memory.unexpected_reject.reset();
+      check_last_reject();
+      with_place(*next, [&] { run_one(*next); });
+      ++statements_run_;
+    }
+  } catch (...) {
+    counters.resize(outer_counters);
+    throw;
+  }
+}
+
+void Runner::throw_if_stopped() const {
   CtrlC::throw_if_pressed();
-  if (statement.verb == Verb::repeat) return repeat(statement);
-  if (forgives_reject(statement.verb)) memory.unexpected_reject.reset();
-  check_last_reject();
-  with_place(statement, [&] { run_one(statement); });
-  ++statements_run_;
+  if (deadline.has_passed()) throw Cancelled();
+}
+
+const Statement* Runner::current(std::vector<Block>& blocks) {
+  std::vector<Variables::Counter>& counters = memory.variables.counters;
+  for (;;) {
+    Block& block = blocks.back();
+    if (block.next == block.statements.size() && blocks.size() == 1) return nullptr;
+    throw_if_stopped();
+    if (block.next < block.statements.size()) {
+      const Statement& statement = block.statements[block.next];
+      if (statement.verb != Verb::repeat) return &statement;
+      ++block.next;
+      std::uint64_t count = 0;
+      with_place(statement, [&] { count = repeat_count(text_of(statement.words[0])); });
+      if (count == 0 || statement.body.empty()) continue;
+      counters.push_back({counter_name(statement)});
+      blocks.push_back({statement.body, 0, count - 1});
+    } else if (block.rounds_left == 0) {
+      counters.pop_back();
+      blocks.pop_back();
+    } else {
+      ++counters.back().value;
+      block = {block.statements, 0, block.rounds_left - 1};
+    }
+  }
+}
+
+std::optional<PendingStatement> Runner::prepare(const Statement& statement) {
+  std::optional<PendingStatement> pending;
+  with_place(statement, [&] { pending = operation_of(statement); });
+  return pending;
+}
+
+void Runner::conclude(const Statement& statement, PendingStatement& pending) {
+  with_place(statement, [&] { remember(statement, outcome_of(statement, pending)); });
 }
 
 void Runner::with_place(const Statement& statement, const std::function<void()>& action) {
@@ -46,22 +94,6 @@ void Runner::check_last_reject() {
   if (failure) throw std::move(*failure);
 }
 
-void Runner::repeat(const Statement& statement) {
-  const std::uint64_t count = count_of(statement);
-  if (statement.body.empty()) return;
-  std::vector<Variables::Counter>& counters = memory.variables.counters;
-  counters.push_back({counter_name(statement)});
-  try {
-    for (; counters.back().value < count; ++counters.back().value) {
-      for (const Statement& inner : statement.body) run(inner);
-    }
-  } catch (...) {
-    counters.pop_back();
-    throw;
-  }
-  counters.pop_back();
-}
-
 void Runner::run_one(const Statement& statement) {
   if (statement.verb == Verb::expect) return expect(statement);
   if (statement.verb == Verb::expect_reject) return expect_reject(statement);
@@ -72,7 +104,9 @@ void Runner::run_one(const Statement& statement) {
   const std::optional<Session::Savepoint> before = rolls_back ? std::optional(session_.savepoint()) : std::nullopt;
   std::optional<Outcome> outcome;
   try {
-    outcome = act(statement);
+    std::optional<PendingStatement> pending = operation_of(statement);
+    if (pending) finish(statement, *pending);
+    outcome = pending ? outcome_of(statement, *pending) : act(statement);
   } catch (const Error&) {
     if (before) session_.roll_back(*before);
     throw;

@@ -3,6 +3,7 @@
 
 #include "tools/cli/script/expansion.hpp"
 #include "tools/cli/script/mocks.hpp"
+#include "tools/cli/search/deadline.hpp"
 #include "tools/cli/session/session.hpp"
 
 namespace tally::cli {
@@ -36,6 +37,23 @@ struct ScriptMemory {
   std::optional<Failure> unexpected_reject{};
 };
 
+/// A statement that sends or waits for messages, between its beginning and its end.
+struct PendingStatement {
+  Operation operation;
+  std::shared_ptr<const Artifact> artifact{};
+  std::string method{};
+  /// Of a `start` or an `await`.
+  std::string label{};
+  bool is_profiled = false;
+};
+
+/// A place in a script: the script itself, and the repeats that are open there.
+struct Block {
+  std::span<const Statement> statements;
+  std::size_t next = 0;
+  std::uint64_t rounds_left = 0;
+};
+
 class Runner {
  public:
   /// Paths are relative to `folder`. With a hook, replies are not printed.
@@ -55,18 +73,14 @@ class Runner {
   /// How many statements took effect, not counting `repeat` itself.
   [[nodiscard]] std::uint64_t statements_run() const { return statements_run_; }
 
-  // stepwise.cpp: for a caller that runs the messages itself, between the beginning of a statement and its end. Each
-  // throws as `run` does.
+  // The parts of `run`, for a caller that runs the messages itself. Each throws as `run` does.
 
-  /// How often a `repeat` runs its body. An earlier reject is not checked here, since the body may expect it.
-  std::uint64_t count_of(const Statement& statement);
-  /// Gives the nanoseconds of an `advance`, which then counts as run.
-  std::uint64_t begin_advance(const Statement& statement);
-  /// Submits an update, and gives it for `end_call`. A query runs to its end at once, and gives nothing.
-  std::optional<StartedCall> begin_call(const Statement& statement);
-  void end_call(const Statement& statement, const StartedCall& call);
-  /// Null if an `await` names no call.
-  const StartedCall* awaited_by(const Statement& statement);
+  /// Enters and leaves repeats until it is at another statement. It gives null at the end.
+  const Statement* current(std::vector<Block>& blocks);
+  /// Reads the statement, and changes nothing in the subnet. It is empty for one that has no operation.
+  std::optional<PendingStatement> prepare(const Statement& statement);
+  /// The operation must be done.
+  void conclude(const Statement& statement, PendingStatement& pending);
   /// Runs the action, and puts the file, line and column before any Error that it throws.
   void with_place(const Statement& statement, const std::function<void()>& action);
 
@@ -75,6 +89,8 @@ class Runner {
   bool is_silent = false;
   /// Whether a statement that throws Error or Cancelled is rolled back, for a subnet that will be used again.
   bool rolls_back = false;
+  /// Once it has passed, the script throws Cancelled.
+  Deadline deadline;
 
  private:
   struct Target {
@@ -84,7 +100,7 @@ class Runner {
   };
 
   // runner.cpp: the order of statements, and those that only look at replies.
-  void repeat(const Statement& statement);
+  void throw_if_stopped() const;
   void run_one(const Statement& statement);
   void remember(const Statement& statement, std::optional<Outcome> outcome);
   [[nodiscard]] std::string placed(std::size_t offset, std::string_view cause) const;
@@ -110,12 +126,11 @@ class Runner {
   Principal create(const std::string& name, const std::optional<Principal>& id);
   Principal find_or_create(const Word& word);
   Outcome install(const Statement& statement, InstallMode mode);
-  Call call_in(const Statement& statement, const Target& callee);
-  Outcome call(const Statement& statement);
-  void begin_profiled_call();
-  [[nodiscard]] json::Value profiled_call_json() const;
-  void start(const Statement& statement);
-  Outcome await(const Statement& statement);
+  std::optional<PendingStatement> operation_of(const Statement& statement);
+  PendingStatement call_in(const Statement& statement);
+  PendingStatement await(const Statement& statement);
+  void finish(const Statement& statement, PendingStatement& pending);
+  std::optional<Outcome> outcome_of(const Statement& statement, PendingStatement& pending);
   void print(const Outcome& outcome, const json::Value& more_json) const;
   void set_variable(const std::vector<Word>& words);
   void add_mock(const std::vector<Word>& words);

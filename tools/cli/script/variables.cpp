@@ -26,19 +26,19 @@ std::optional<Variable> Variables::find(const std::string& name) const {
     if (counter->name == name) return make(Variable::Kind::counter, candid::Value::nat(counter->value));
   }
   if (const auto kept = kept_.find(name); kept != kept_.end()) return Variable{Variable::Kind::kept, kept->second};
-  if (const auto user = names_->users.find(name); user != names_->users.end())
-    return make(Variable::Kind::user, candid::Value::principal(user->second));
-  if (const auto canister = names_->canisters.find(name); canister != names_->canisters.end())
-    return make(Variable::Kind::canister, candid::Value::principal(canister->second.id));
+  if (const Principal* user = names_->users.find(name))
+    return make(Variable::Kind::user, candid::Value::principal(*user));
+  if (const NamedCanister* canister = names_->canisters().find(name))
+    return make(Variable::Kind::canister, candid::Value::principal(canister->id));
   return std::nullopt;
 }
 
 std::vector<std::string> Variables::all_names() const {
   std::vector<std::string> all;
-  all.reserve(kept_.size() + names_->users.size() + names_->canisters.size());
+  all.reserve(kept_.size() + names_->users.size() + names_->canisters().size());
   for (const auto& [name, value] : kept_) all.push_back(name);
   for (const auto& [name, user] : names_->users) all.push_back(name);
-  for (const auto& [name, canister] : names_->canisters) all.push_back(name);
+  for (const auto& [name, canister] : names_->canisters()) all.push_back(name);
   return all;
 }
 

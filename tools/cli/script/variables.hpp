@@ -1,6 +1,8 @@
 // What each `$name` of a script stands for.
 #pragma once
 
+#include <map>
+
 #include "tools/cli/session/names.hpp"
 
 namespace tally::cli {

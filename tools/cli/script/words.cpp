@@ -50,9 +50,7 @@ Runner::Target Runner::target(const Word& word) {
   } else if (const std::optional<Principal> id = principal_variable(word)) {
     return {*id, artifact_of(session_, *id)};
   }
-  const std::map<std::string, NamedCanister>& canisters = session_.names.canisters;
-  if (const auto named = canisters.find(name); named != canisters.end())
-    return {named->second.id, named->second.artifact};
+  if (const NamedCanister* named = session_.names.canisters().find(name)) return {named->id, named->artifact};
   if (name == "anonymous") return {Principal::anonymous()};
   try {
     const Principal id = Principal::from_text(name);
@@ -66,7 +64,7 @@ Runner::Target Runner::target(const Word& word) {
 /// means that canister, and becomes its name if it has none.
 std::string Runner::canister_name(const Word& word) {
   std::string name = text_of(word);
-  if (session_.names.canisters.contains(name)) return name;
+  if (session_.names.canisters().contains(name)) return name;
   std::optional<Principal> id = principal_variable(word);
   if (id && !session_.subnet.find_canister(*id)) throw Error(fmt::format("there is no canister {}", id->text()));
   if (!id) id = existing_canister(session_.subnet, name);
@@ -75,14 +73,14 @@ std::string Runner::canister_name(const Word& word) {
     return name;
   }
   if (const std::string* known = session_.names.name_of(*id)) return *known;
-  session_.names.canisters[id->text()] = {*id, artifact_of(session_, *id)};
+  session_.name(id->text(), {*id, artifact_of(session_, *id)});
   return id->text();
 }
 
 Principal Runner::caller(const Word& word) {
   const std::string name = text_of(word);
   // A lone variable must hold a principal: a text that a canister chose does not make a user.
-  const bool is_new_or_user = !word.text.starts_with('$') && !session_.names.canisters.contains(name);
+  const bool is_new_or_user = !word.text.starts_with('$') && !session_.names.canisters().contains(name);
   if (!is_new_or_user || !is_user_name(name)) {
     try {
       return target(word).id;

@@ -52,22 +52,22 @@ std::optional<Callee> by_name_or_id(const Session& session, const Options& optio
   const Names& names = session.names;
   if (word == Principal::management().text()) return Callee{word, Artifact::management(), Principal::management()};
   const std::optional<Principal> id =
-      names.canisters.contains(word) ? names.canisters.at(word).id : existing_canister(session.subnet, word);
+      names.canisters().contains(word) ? names.canisters().at(word).id : existing_canister(session.subnet, word);
   if (!id) return std::nullopt;
   const std::shared_ptr<const Artifact> artifact = artifact_of(session, *id);
   if (!artifact) return std::nullopt;
   const std::string* name = names.name_of(*id);
-  if (name != nullptr) warn_if_rebuilt(*name, names.canisters.at(*name), options);
+  if (name != nullptr) warn_if_rebuilt(*name, names.canisters().at(*name), options);
   return Callee{name != nullptr ? *name : word, artifact, id};
 }
 
 [[noreturn]] void refuse_unknown(const Session& session, const Options& options, const std::string& why_missing) {
   const std::string& word = options.subject;
-  if (session.names.canisters.contains(word) || existing_canister(session.subnet, word))
+  if (session.names.canisters().contains(word) || existing_canister(session.subnet, word))
     throw Error(fmt::format("the canister '{}' in {} has no module", word, origin_of(options)));
   std::vector<std::string_view> names;
-  names.reserve(session.names.canisters.size());
-  for (const auto& [name, canister] : session.names.canisters) names.push_back(name);
+  names.reserve(session.names.canisters().size());
+  for (const auto& [name, canister] : session.names.canisters()) names.push_back(name);
   throw Error(fmt::format("'{}' is neither a file nor a canister of the state in {}; {}{}{}", word, origin_of(options),
                           choices(word, std::move(names)), why_missing.empty() ? "" : "\n", why_missing));
 }
@@ -76,7 +76,7 @@ std::optional<Callee> by_name_or_id(const Session& session, const Options& optio
 /// those that run its code. Two snapshots may share their code, and two canisters of a project even their file.
 std::vector<Principal> installed_from(const Session& session, const Options& options, const Located& place,
                                       const Module& module) {
-  const std::map<std::string, NamedCanister>& named = session.names.canisters;
+  const auto& named = session.names.canisters();
   if (named.contains(place.name)) return {named.at(place.name).id};
   const bool is_of_project = place.snapshot.empty() && place.path != options.subject;
   std::vector<Principal> ids;
@@ -131,8 +131,8 @@ Callee by_module(const Session& session, const Options& options) {
 
 void check_canister_id(const Session& session, const Options& options, const Callee& callee) {
   if (!options.canister_id) return;
-  const auto named = session.names.canisters.find(callee.name);
-  const std::optional<Principal> id = named != session.names.canisters.end() ? named->second.id : callee.id;
+  const NamedCanister* named = session.names.canisters().find(callee.name);
+  const std::optional<Principal> id = named != nullptr ? named->id : callee.id;
   if (id && id != options.canister_id)
     throw Error(fmt::format("--canister-id: '{}' has the id {} in {}", callee.name, id->text(), origin_of(options)));
   if (!id && session.subnet.find_canister(*options.canister_id))
@@ -160,8 +160,10 @@ Callee callee_in_state(Session& session, const Options& options) {
     retyped.interface = load_interface(options.candid);
     callee.artifact = std::make_shared<const Artifact>(std::move(retyped));
   }
-  if (const std::string* name = session.names.name_of(*callee.id))
-    session.names.canisters.at(*name).artifact = callee.artifact;
+  if (const std::string* known = session.names.name_of(*callee.id)) {
+    const std::string name = *known;
+    session.name(name, {*callee.id, callee.artifact, session.names.canisters().at(name).source});
+  }
   return callee;
 }
 

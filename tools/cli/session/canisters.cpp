@@ -10,12 +10,12 @@
 
 namespace tally::cli {
 
-NamedCanister& create_canister(Session& session, const std::string& name, const CanisterOptions& options) {
-  if (session.names.canisters.contains(name)) throw Error(fmt::format("there is a canister '{}' already", name));
+Principal create_canister(Session& session, const std::string& name, const CanisterOptions& options) {
+  if (session.names.canisters().contains(name)) throw Error(fmt::format("there is a canister '{}' already", name));
   if (session.names.users.contains(name)) throw Error(fmt::format("there is a user '{}' already", name));
   const Principal id = session.subnet.create_canister(options);
-  session.name(id, name);
-  return session.names.canisters.emplace(name, NamedCanister{id}).first->second;
+  session.name(name, {id});
+  return id;
 }
 
 void set_variable(Subnet& subnet, const Principal& canister, const EnvironmentVariable& variable, bool replaces) {
@@ -32,9 +32,8 @@ void set_variable(Subnet& subnet, const Principal& canister, const EnvironmentVa
 Response install(Session& session, const Installation& installation) {
   const Located& place = installation.place;
   Subnet& subnet = session.subnet;
-  if (const auto named = session.names.canisters.find(installation.name); named != session.names.canisters.end()) {
-    for (const EnvironmentVariable& variable : place.environment)
-      set_variable(subnet, named->second.id, variable, false);
+  if (const NamedCanister* named = session.names.canisters().find(installation.name)) {
+    for (const EnvironmentVariable& variable : place.environment) set_variable(subnet, named->id, variable, false);
   } else {
     const bool id_is_free = place.id && !subnet.find_canister(*place.id);
     if (!place.snapshot.empty() && !id_is_free) {
@@ -48,18 +47,19 @@ Response install(Session& session, const Installation& installation) {
                      .controllers = {installation.how.sender},
                      .environment = place.environment});
   }
-  NamedCanister& canister = session.names.canisters.at(installation.name);
+  const NamedCanister canister{session.names.canisters().at(installation.name).id, installation.artifact,
+                               installation.source};
   if (installation.how.mode == InstallMode::install) apply_settings(subnet, canister.id, place);
   if (!place.snapshot.empty()) {
     check_snapshot_mode(subnet, canister.id, installation.how.mode);
     session.load_snapshot(canister.id, place.snapshot);
-    canister = {canister.id, installation.artifact, installation.source};
+    session.name(installation.name, canister);
     return {};
   }
   InstallOptions how = installation.how;
   how.arg = installation.argument();
   Response response = session.install(canister.id, installation.artifact->module, how);
-  if (!response.reject) canister = {canister.id, installation.artifact, installation.source};
+  if (!response.reject) session.name(installation.name, canister);
   return response;
 }
 
@@ -79,7 +79,7 @@ std::shared_ptr<const Artifact> artifact_of(const Session& session, const Princi
   const std::optional<CanisterInfo> info = session.subnet.find_canister(canister);
   if (!info || !info->module) return nullptr;
   const std::string* name = session.names.name_of(canister);
-  std::shared_ptr<const Artifact> known = name != nullptr ? session.names.canisters.at(*name).artifact : nullptr;
+  std::shared_ptr<const Artifact> known = name != nullptr ? session.names.canisters().at(*name).artifact : nullptr;
   return known && known->module.hash() == info->module->hash() ? known : artifact_of(*info->module);
 }
 

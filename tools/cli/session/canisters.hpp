@@ -6,7 +6,7 @@
 namespace tally::cli {
 
 /// Throws Error if the name is taken.
-NamedCanister& create_canister(Session& session, const std::string& name, const CanisterOptions& options);
+Principal create_canister(Session& session, const std::string& name, const CanisterOptions& options);
 
 /// Unless it `replaces`, a variable that the canister has already keeps its value.
 void set_variable(Subnet& subnet, const Principal& canister, const EnvironmentVariable& variable, bool replaces);

@@ -1,11 +1,11 @@
 // What the command line knows about a subnet, and the subnet itself does not.
 #pragma once
 
-#include <map>
 #include <memory>
 
 #include "tally/subnet.hpp"
 #include "tools/cli/project/artifact.hpp"
+#include "vm/support/shared_map.hpp"
 
 namespace tally::cli {
 
@@ -34,20 +34,26 @@ struct StartedCall {
 
 constexpr std::uint32_t kMostStartedCalls = 100'000;
 
-struct Names {
+/// It is cheap to copy, since a script keeps a copy before each statement.
+class Names {
+ public:
+  /// A canister and a user never share a name.
+  [[nodiscard]] const SharedMap<std::string, NamedCanister>& canisters() const { return canisters_; }
   /// Null if the canister has no name.
-  [[nodiscard]] const std::string* name_of(const Principal& canister) const {
-    for (const auto& [name, named] : canisters) {
-      if (named.id == canister) return &name;
-    }
-    return nullptr;
+  [[nodiscard]] const std::string* name_of(const Principal& canister) const { return by_id_.find(canister); }
+  /// A name that is there already must keep its id.
+  void set_canister(const std::string& name, NamedCanister canister) {
+    by_id_[canister.id] = name;
+    canisters_[name] = std::move(canister);
   }
 
-  /// A canister and a user never share a name.
-  std::map<std::string, NamedCanister> canisters;
-  std::map<std::string, Principal> users;
+  SharedMap<std::string, Principal> users;
   /// By label.
-  std::map<std::string, StartedCall> started;
+  SharedMap<std::string, StartedCall> started;
+
+ private:
+  SharedMap<std::string, NamedCanister> canisters_;
+  SharedMap<Principal, std::string> by_id_;
 };
 
 }  // namespace tally::cli

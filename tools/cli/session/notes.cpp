@@ -72,10 +72,10 @@ Names Notes::names(const Subnet& subnet) const {
   Artifacts artifacts;
   for (const auto& [name, entry] : object_member(own, "canisters").items()) {
     NamedCanister canister = read_canister(entry, subnet, artifacts);
-    if (subnet.find_canister(canister.id)) names.canisters[name] = std::move(canister);
+    if (subnet.find_canister(canister.id)) names.set_canister(name, std::move(canister));
   }
   for (const auto& [name, entry] : object_member(own, "users").items()) {
-    if (names.canisters.contains(name)) throw Error(fmt::format("'{}' is both a canister and a user", name));
+    if (names.canisters().contains(name)) throw Error(fmt::format("'{}' is both a canister and a user", name));
     names.users[name] = principal_member(entry, "principal");
   }
   for (const auto& [label, entry] : object_member(own, "started").items()) {
@@ -92,7 +92,7 @@ std::string Notes::text_with(const Names& names, const Subnet& subnet) const {
   for (const char* table : {"canisters", "users", "started"}) own[table] = Json::object();
 
   std::map<const Artifact*, std::string> interfaces;
-  for (const auto& [name, canister] : names.canisters) {
+  for (const auto& [name, canister] : names.canisters()) {
     if (!subnet.find_canister(canister.id)) continue;
     Json entry = entry_in(old, "canisters", name);
     entry["id"] = canister.id.text();

@@ -7,7 +7,7 @@
 namespace tally::cli {
 
 SavedState::SavedState(const Options& asked, StateFolder::Access access)
-    : options_(asked), lasting_{.code = {.costs = asked.costs}, .ingress_capacity = kMostStartedCalls} {
+    : options_(asked), lasting_{.code = {.costs = asked.costs}} {
   if (asked.state.empty()) return;
   StateFolder& folder = folder_.emplace(asked.state, access);
   will_save_ = access == StateFolder::Access::write;
@@ -42,6 +42,7 @@ SubnetOptions SavedState::subnet_options() const {
   const SubnetOptions flags = cli::subnet_options(options_);
   SubnetOptions options = lasting_;
   options.code = flags.code;
+  options.ingress_capacity = flags.ingress_capacity;
   options.workers = flags.workers;
   options.slice_instructions = flags.slice_instructions;
   if (options_.names_counter_1) options.counter_1 = flags.counter_1;
@@ -57,21 +58,14 @@ void SavedState::load(Session& session) {
   } catch (const Error& error) {
     refuse_notes(error);
   }
-  for (const auto& [name, canister] : session.names.canisters) session.name(canister.id, name);
+  for (const auto& [name, canister] : SharedMap(session.names.canisters())) session.name(name, canister);
 }
 
 void SavedState::save(const Session& session) {
   if (!folder_ || !will_save_) return;
   // While this lives, Ctrl-C does not cut the save short.
   const CtrlC ctrl_c;
-  const std::string notes = notes_.text_with(session.names, session.subnet);
-  if (!options_.limit && !options_.names_counter_1) return folder_->save(session.subnet, notes);
-  // A subnet is saved with its options, and --limit and --counter-1 must not outlast their command.
-  SubnetOptions options = lasting_;
-  options.code = session.subnet.options().code;
-  Subnet lasting(std::move(options));
-  lasting.restore(session.subnet.snapshot());
-  folder_->save(lasting, notes);
+  folder_->save(session.subnet.snapshot(), lasting_, notes_.text_with(session.names, session.subnet));
 }
 
 }  // namespace tally::cli

@@ -27,14 +27,6 @@ bool is_coverage(const std::string& path) { return profile_format(path) == Profi
 
 }  // namespace
 
-bool is_query(const Subnet& subnet, const Call& call) {
-  if (call.canister == Principal::management())
-    return call.method == "fetch_canister_logs" || call.method == "canister_info" || call.method == "list_canisters";
-  const std::optional<CanisterInfo> info = subnet.find_canister(call.canister);
-  const Method* method = info && info->module ? info->module->find_method(call.method) : nullptr;
-  return method != nullptr && method->kind != Entry::update;
-}
-
 SubnetOptions subnet_options(const Options& options) {
   return {.code = options.code(),
           .counter_1 = options.counter_1,
@@ -91,7 +83,10 @@ void Session::watch_messages() {
   subnet.hooks().on_message = [this](const MessageRecord& record) {
     if (is_profiled(record.trap.has_value())) {
       profile.add(record, rollbacks_);
-      if (excerpt) excerpt->add(record, rollbacks_);
+      if (excerpt) {
+        excerpt->name_canister(record.canister, name_of_canister(record.canister));
+        excerpt->add(record, rollbacks_);
+      }
     }
     if (coverage_) coverage_->add(record, rollbacks_);
     if (observe) observe(record);
@@ -105,27 +100,26 @@ bool Session::is_profiled(bool has_trapped) const {
   return scope_ == ProfileScope::calls && (work_ == Work::call || (work_ == Work::setup && has_trapped));
 }
 
-void Session::name(const Principal& canister, const std::string& name) {
-  shown_names_[canister] = name;
-  profile.name_canister(canister, name);
-  if (excerpt) excerpt->name_canister(canister, name);
-  if (coverage_) coverage_->name_canister(canister, name);
+void Session::name(const std::string& name, NamedCanister canister) {
+  profile.name_canister(canister.id, name);
+  if (coverage_) coverage_->name_canister(canister.id, name);
+  names.set_canister(name, std::move(canister));
 }
 
 std::string Session::name_of_canister(const Principal& canister) const {
-  const auto found = shown_names_.find(canister);
-  return found != shown_names_.end() ? found->second : canister.text();
+  const std::string* name = names.name_of(canister);
+  return name != nullptr ? *name : canister.text();
 }
 
 Principal Session::user(const std::string& name) {
-  if (!names.users.contains(name)) names.users.emplace(name, user_named(name));
+  if (!names.users.contains(name)) names.users.insert(name, user_named(name));
   return names.users.at(name);
 }
 
 Principal Session::first_caller() {
   if (options_.caller_name.empty()) return options_.caller;
-  const auto canister = names.canisters.find(options_.caller_name);
-  return canister != names.canisters.end() ? canister->second.id : user(options_.caller_name);
+  const NamedCanister* canister = names.canisters().find(options_.caller_name);
+  return canister != nullptr ? canister->id : user(options_.caller_name);
 }
 
 void Session::note_trap(const MessageRecord& record) {
@@ -190,7 +184,6 @@ void Session::work_on(Work work, const std::function<void()>& action) {
   work_ = work;
   next_progress_ = Clock::now() + kBeforeFirstProgress;
   const bool is_profiling = subnet.options().code.profile;
-  // Summing the ledger takes time with many canisters, so it is done only for a report.
   const bool counts_cycles = (options_.json || options_.trace || is_profiling) && options_.costs != Costs::unit;
   const CyclesBurnt before = counts_cycles ? subnet.cycles_burnt() : CyclesBurnt();
   const auto count_cycles = [&] {
@@ -237,47 +230,20 @@ void Session::load_snapshot(const Principal& canister, const std::filesystem::pa
   CtrlC::watch(subnet, [&] { load_canister_snapshot(subnet, canister, folder); });
 }
 
-Response Session::call(Call call, bool as_update) {
-  Response response;
-  work_and_report(Work::call,
-                  [&] { response = as_update ? subnet.update(std::move(call)) : subnet.call(std::move(call)); });
-  return response;
+void Session::finish(Operation& operation, bool is_profiled_call) {
+  catch_up(operation);
+  work_and_report(is_profiled_call ? Work::profiled_call : Work::call, [&] { operation.finish(subnet); });
 }
 
-Response Session::profile_call(Call call) {
-  Response response;
-  work_and_report(Work::profiled_call, [&] { response = subnet.call(std::move(call)); });
-  return response;
-}
-
-Ticket Session::start(const Call& call) {
-  std::optional<Ticket> ticket;
-  work_and_report(Work::call, [&] { ticket = subnet.try_submit(call); });
-  if (!ticket) throw Error("the subnet's ingress queue is full; await a call first");
-  return *ticket;
-}
-
-std::optional<Response> Session::await(Ticket ticket) {
-  std::optional<Response> response;
-  work_and_report(Work::call, [&] { response = subnet.await(ticket); });
-  return response;
-}
-
-void Session::advance(std::uint64_t nanoseconds) {
-  work_and_report(Work::call, [&] { subnet.advance(nanoseconds); });
-}
-
-void Session::catch_up(const Call& next, bool as_update) {
-  const bool has_backlog = subnet.queued_messages() != 0;
-  if (has_backlog && !as_update && is_query(subnet, next)) return;
-  work_and_report(has_backlog ? Work::backlog : Work::setup, [&] { subnet.run_due_timers(); });
+void Session::catch_up(Operation& operation) {
+  if (operation.wait() != Operation::Wait::earlier_work) return;
+  work_and_report(subnet.queued_messages() != 0 ? Work::backlog : Work::setup, [&] { operation.catch_up(subnet); });
 }
 
 void Session::roll_back(const Savepoint& savepoint) {
   subnet.restore(savepoint.subnet);
-  names.canisters = savepoint.canisters;
+  names = savepoint.names;
   traps = savepoint.traps;
-  std::erase_if(shown_names_, [this](const auto& shown) { return !names.canisters.contains(shown.second); });
   ++rollbacks_;
 }
 
@@ -333,13 +299,8 @@ void Session::begin_profile(ProfileScope scope) {
     watch_messages();
   }
   scope_ = scope;
-  profile = new_profile();
-}
-
-Profile Session::new_profile() const {
-  Profile empty(title, options_.profile_options);
-  for (const auto& [canister, name] : shown_names_) empty.name_canister(canister, name);
-  return empty;
+  profile = Profile(title, options_.profile_options);
+  for (const auto& [name, canister] : names.canisters()) profile.name_canister(canister.id, name);
 }
 
 void Session::save_profiles() const {

@@ -9,13 +9,11 @@
 #include "tools/cli/console/options.hpp"
 #include "tools/cli/session/message_log.hpp"
 #include "tools/cli/session/names.hpp"
+#include "tools/cli/session/operation.hpp"
 
 namespace tally::cli {
 
 SubnetOptions subnet_options(const Options& options);
-/// Whether Subnet::call would make it a query call.
-bool is_query(const Subnet& subnet, const Call& call);
-
 /// How many different traps `expect no trap` can tell apart.
 inline constexpr std::size_t kTrapsKnown = 1'000;
 
@@ -24,7 +22,7 @@ enum class ProfileScope : std::uint8_t {
   /// The calls, and an installation or a timer that traps.
   calls,
   everything,
-  /// Only what `profile_call` causes.
+  /// Only what the calls cause that are said to be profiled.
   profiled_calls,
 };
 
@@ -34,8 +32,8 @@ class Session {
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
-  /// Sets what messages and profiles call the canister.
-  void name(const Principal& canister, const std::string& name);
+  /// Gives a canister its name, by which messages and profiles call it too.
+  void name(const std::string& name, NamedCanister canister);
   [[nodiscard]] std::string name_of_canister(const Principal& canister) const;
   /// From now on it shows no print, trap or progress, and a failure of tally itself throws Error.
   void silence();
@@ -49,16 +47,9 @@ class Session {
 
   Response install(const Principal& canister, const Module& module, const InstallOptions& how);
   void load_snapshot(const Principal& canister, const std::filesystem::path& folder);
-  Response call(Call call, bool as_update = false);
-  Response profile_call(Call call);
-  /// Throws Error if the subnet's ingress queue is full.
-  Ticket start(const Call& call);
-  /// Empty if no message is left and the call is still not answered.
-  std::optional<Response> await(Ticket ticket);
-  void advance(std::uint64_t nanoseconds);
-  /// On a network, a round passes between two commands. This runs the due timers and the queued messages, so that none
-  /// of them counts in the call that is to follow. Before a query it runs nothing while a message is queued.
-  void catch_up(const Call& next, bool as_update = false);
+  /// Catches up, and then does the rest of the operation.
+  void finish(Operation& operation, bool is_profiled_call = false);
+  void catch_up(Operation& operation);
 
   /// For a caller that runs single messages. What the action runs is reported together with the next call, `await` or
   /// the like, or else by `end_steps`.
@@ -69,10 +60,10 @@ class Session {
 
   struct Savepoint {
     Snapshot subnet;
-    std::map<std::string, NamedCanister> canisters;
+    Names names;
     std::deque<std::string> traps;
   };
-  [[nodiscard]] Savepoint savepoint() const { return {subnet.snapshot(), names.canisters, traps}; }
+  [[nodiscard]] Savepoint savepoint() const { return {subnet.snapshot(), names, traps}; }
   void roll_back(const Savepoint& savepoint);
 
   /// The reply on standard output and a reject on standard error, or either as JSON. `artifact` may be null.
@@ -85,8 +76,6 @@ class Session {
   /// Drops the profile so far. For `profiled_calls`, it also compiles the canisters for profiling if they are not.
   void begin_profile(ProfileScope scope);
   [[nodiscard]] ProfileScope profile_scope() const { return scope_; }
-  /// An empty one that has the session's title and knows the canisters' names.
-  [[nodiscard]] Profile new_profile() const;
   /// Also warns of what the profile lacks, whether or not there is a file to save.
   void save_profiles() const;
   /// If Ctrl-C comes at any point of the work, saves the profiles as far as they got, and throws Cancelled.
@@ -129,7 +118,6 @@ class Session {
   void clear_progress();
 
   const Options& options_;
-  std::map<Principal, std::string> shown_names_;
   /// Set only if an .lcov file is wanted. It gets every message, whatever the scope of the profile.
   std::optional<Profile> coverage_;
   MessageLog messages_;

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "tools/server/agent/state_tree.hpp"
-#include "tools/server/pocket_ic/keys.hpp"
 #include "vm/support/text.hpp"
 
 namespace tally::server {
@@ -57,13 +56,15 @@ RoutedCall route_at(Instance& instance, Call call, EffectiveId effective) {
 
 /// Gives why the call was refused, if it was. A request that is sent again does nothing.
 std::optional<Reject> submit(Instance& instance, const Endpoint& endpoint, const Envelope& request, Call call) {
-  request.check_time(instance.clock.now());
-  if (instance.requests.is_known(request.request_id())) return std::nullopt;
-  RoutedCall routed = route_at(instance, std::move(call), endpoint.effective);
+  request.check_time(instance.clock().now());
+  if (instance.subnet().request_status(request.request_id())) return std::nullopt;
+  const RoutedCall routed = route_at(instance, std::move(call), endpoint.effective);
   if (routed.refusal) return routed.refusal;
-  instance.system.make_way_for(routed.call);
-  const RequestStatuses::Sent sent{request.sender(), routed.call.canister, endpoint.effective.id, request.expiry()};
-  return instance.requests.submit(request.request_id(), sent, std::move(routed.call));
+  const std::variant<RequestId, Reject> submitted = instance.submit(
+      routed.call,
+      {{request.request_id(), request.sender(), routed.call.canister, endpoint.effective.id, request.expiry()}});
+  const Reject* refusal = std::get_if<Reject>(&submitted);
+  return refusal != nullptr ? std::optional(*refusal) : std::nullopt;
 }
 
 Reply asynchronous_call(Instance& instance, const Endpoint& endpoint, const Envelope& request) {
@@ -83,13 +84,13 @@ Reply synchronous_call(Instance& instance, const Endpoint& endpoint, const Envel
   const auto begin = [&] { refusal = submit(instance, endpoint, request, std::move(call)); };
   const auto has_ended = [&] {
     if (refusal || certificate) return true;
-    const RequestStatuses::Status* status = instance.requests.find(request.request_id());
-    if (status != nullptr && !status->response) return false;
+    const std::optional<RequestStatus> status = instance.subnet().request_status(request.request_id());
+    if (status && status->request && !status->response) return false;
     certificate = read_state(instance, endpoint, request, {{"request_status", request.request_id()}});
     return true;
   };
   // Unless the instance is live, no round runs before the client asks for one.
-  if (!instance.await(begin, has_ended, instance.live.is_on() ? kPatience : std::chrono::seconds(0))) return {202};
+  if (!instance.await(begin, has_ended, instance.live().is_on() ? kPatience : std::chrono::seconds(0))) return {202};
   if (certificate)
     return cbor_reply(
         {{"status", Cbor::text("replied")}, {"certificate", Cbor::bytes(std::move(*certificate).sign())}});
@@ -116,11 +117,11 @@ Reply query(Instance& instance, const Endpoint& endpoint, const Envelope& reques
   Principal subnet;
   std::uint64_t time = 0;
   instance.perform([&] {
-    request.check_time(instance.clock.now());
+    request.check_time(instance.clock().now());
     subnet = subnet_at(instance, endpoint.effective).subnet;
     const RoutedCall routed = route(instance, std::move(call), EffectiveId{subnet, true});
-    response = routed.refusal ? Response{routed.refusal, {}} : instance.subnet.query(routed.call);
-    time = instance.subnet.time();
+    response = routed.refusal ? Response{routed.refusal, {}} : instance.subnet().query(routed.call);
+    time = instance.subnet().time();
   });
   Cbor::Members answer = response.reject ? members_of(*response.reject) : Cbor::Members();
   answer.emplace_back("status", Cbor::text(response.reject ? "rejected" : "replied"));
@@ -132,11 +133,14 @@ Reply query(Instance& instance, const Endpoint& endpoint, const Envelope& reques
 
 Reply certified_state(Instance& instance, const Endpoint& endpoint, const Envelope& request) {
   std::vector<runtime::Path> paths = requested_paths(request);
+  const bool asks_for_status = std::ranges::any_of(
+      paths, [](const runtime::Path& path) { return !path.empty() && path[0] == "request_status"; });
   std::optional<UnsignedCertificate> certificate;
-  instance.perform([&] {
-    request.check_time(instance.clock.now());
+  const auto read = [&] {
+    request.check_time(instance.clock().now());
     certificate = read_state(instance, endpoint, request, std::move(paths));
-  });
+  };
+  instance.perform(read, asks_for_status ? Instance::Effect::reveals_response : Instance::Effect::none);
   return cbor_reply({{"certificate", Cbor::bytes(std::move(*certificate).sign())}});
 }
 
@@ -165,6 +169,8 @@ constexpr Route kRoutes[] = {
 
 }  // namespace
 
+ByteView root_key() { return runtime::SubnetKey::root().public_key(); }
+
 Reply serve_agent(Instance& instance, std::string_view method, std::string_view path, ByteView body) try {
   if (path == "api/v2/status") return status();
   const std::vector<std::string_view> parts = split(path, '/');
@@ -176,7 +182,7 @@ Reply serve_agent(Instance& instance, std::string_view method, std::string_view 
   if (body.size() > kAgentRequestBytes)
     throw HttpError(413, fmt::format("the request has more than {} bytes", kAgentRequestBytes));
   const Endpoint endpoint{{Principal::from_text(parts[3]), found->scope == "subnet"}, found->ranges};
-  return found->serve(instance, endpoint, Envelope(body, found->type, instance.validates_ingress));
+  return found->serve(instance, endpoint, Envelope(body, found->type, instance.settings().validates_ingress));
 } catch (const std::exception&) {
   const HttpError failure = current_failure();
   return Reply::text(failure.status, failure.what());

@@ -4,9 +4,9 @@
 
 #include "runtime/crypto/ed25519.hpp"
 #include "runtime/crypto/secp256k1.hpp"
+#include "runtime/json/base64.hpp"
 #include "tools/server/agent/openssl_keys.hpp"
 #include "tools/server/agent/verification.hpp"
-#include "tools/server/pocket_ic/wire.hpp"
 
 namespace tally::server {
 namespace {
@@ -27,7 +27,7 @@ ByteView uncompressed_point(ByteView key) {
 }
 
 std::string base64url(ByteView bytes) {
-  std::string text = base64(bytes);
+  std::string text = json::base64(bytes);
   std::erase(text, '=');
   std::ranges::replace(text, '+', '-');
   std::ranges::replace(text, '/', '_');
@@ -51,7 +51,7 @@ bool verify_with_cose_key(const Cbor& key, ByteView message, ByteView signature)
 bool verify_web_authentication(ByteView cose_key, ByteView payload, ByteView signature) {
   const Cbor assertion = Cbor::decode(signature);
   const std::string_view client_data = assertion["client_data_json"].as_text();
-  if (text_member(parse_json(client_data), "challenge") != base64url(payload))
+  if (json::text_member(json::parse_json(client_data), "challenge") != base64url(payload))
     throw Error("the WebAuthn challenge is of another message");
   const Bytes message =
       runtime::joined({assertion["authenticator_data"].as_bytes(), runtime::sha256(bytes_of(client_data))});

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cassert>
 
+#include "tools/server/http/message.hpp"
 #include "vm/support/text.hpp"
 
 namespace tally::server {
@@ -51,7 +52,7 @@ class StateReader {
       : instance_(instance),
         endpoint_(endpoint),
         request_(request),
-        certifier_(instance.subnet.options().ranges),
+        certifier_(instance.subnet().options().ranges),
         host_subnet_(subnet_at(instance, endpoint.effective)) {}
 
   void read(const Path& path) {
@@ -71,15 +72,15 @@ class StateReader {
   }
 
   UnsignedCertificate finish(std::vector<Path> paths) && {
-    return {instance_.subnet.options().ranges, host_subnet_.subnet, std::move(state_), std::move(paths),
-            instance_.subnet.time(),           endpoint_.ranges};
+    return {instance_.subnet().options().ranges, host_subnet_.subnet, std::move(state_), std::move(paths),
+            instance_.subnet().time(),           endpoint_.ranges};
   }
 
  private:
   /// Calls `visit` with each subnet and each id that it has.
   template <typename Visit>
   void for_each_subnet(Visit visit) const {
-    for (const IdRange& subnet : instance_.subnet.options().ranges) visit(subnet, subnet.subnet);
+    for (const IdRange& subnet : instance_.subnet().options().ranges) visit(subnet, subnet.subnet);
     if (certifier_.is_root(host_subnet_)) visit(host_subnet_, root_alias());
   }
 
@@ -99,7 +100,8 @@ class StateReader {
       certifier_.describe(subnet, id, state_);
       if (endpoint_.ranges == RangesAt::subnet || certifier_.is_root(subnet))
         Certifier::describe_ranges(subnet, id, RangesAt::subnet, state_);
-      if (&subnet == &host_subnet_) state_.set({"subnet", id, "node", key.node(), "public_key"}, key.public_key());
+      if (subnet.subnet == host_subnet_.subnet)
+        state_.set({"subnet", id, "node", key.node(), "public_key"}, key.public_key());
     });
   }
 
@@ -118,7 +120,7 @@ class StateReader {
     if (!endpoint_.effective.is_subnet || path[1] != endpoint_.effective.id) no_such_path(path);
     if (has_metrics_) return;
     has_metrics_ = true;
-    const SubnetMetrics metrics = instance_.subnet.metrics(host_subnet_.subnet);
+    const SubnetMetrics metrics = instance_.subnet().metrics(host_subnet_.subnet);
     const Cycles burnt = metrics.burnt;
     const Cbor consumed = Cbor::map({{"low", Cbor::number(static_cast<std::uint64_t>(burnt))},
                                      {"high", Cbor::number(static_cast<std::uint64_t>(burnt >> 64))}});
@@ -136,19 +138,18 @@ class StateReader {
     if (request_id_) throw Error("Only the status of one request can be requested at once.");
     request_id_ = id;
     const auto set = [&](const char* field, ByteView value) { state_.set({"request_status", id, field}, value); };
-    const RequestStatuses::Status* status = instance_.requests.find(id);
-    const std::optional<bool> is_own = status != nullptr ? status->sent.sender == request_.sender()
-                                                         : instance_.requests.is_done_for(id, request_.sender());
-    if (!is_own) return;
-    if (!*is_own) throw HttpError(403, "The user tries to access Request ID not signed by the caller.");
-    if (status == nullptr) return set("status", bytes_of("done"));
+    const std::optional<RequestStatus> status = instance_.subnet().request_status(id);
+    if (!status) return;
+    if (!status->is_from(request_.sender()))
+      throw HttpError(403, "The user tries to access Request ID not signed by the caller.");
+    if (!status->request) return set("status", bytes_of("done"));
+    request_.check_target(status->request->canister);
+    const Principal& effective_id = status->request->effective_id;
+    if (effective_id != endpoint_.effective.id)
+      throw HttpError(403, fmt::format("That request was sent to the effective id {}.", effective_id.text()));
 
-    request_.check_target(status->sent.canister);
-    if (status->sent.effective_id != endpoint_.effective.id)
-      throw HttpError(403,
-                      fmt::format("That request was sent to the effective id {}.", status->sent.effective_id.text()));
     if (!status->response) {
-      set("status", bytes_of(status->round == instance_.clock.rounds() ? "received" : "processing"));
+      set("status", bytes_of(status->is_processing ? "processing" : "received"));
     } else if (const std::optional<Reject>& reject = status->response->reject) {
       set("status", bytes_of("rejected"));
       set("reject_code", runtime::leb128(static_cast<std::uint64_t>(reject->code())));
@@ -170,9 +171,9 @@ class StateReader {
       throw Error(fmt::format("Effective principal id in URL {} does not match requested principal id: {}.",
                               endpoint_.effective.id.text(), id.text()));
     }
-    const std::optional<CanisterInfo> info = instance_.subnet.find_canister(id);
+    const std::optional<CanisterInfo> info = instance_.subnet().find_canister(id);
     if (!info) return;
-    if (is_metadata) return read_metadata(path, id, *info);
+    if (is_metadata) return read_metadata(path, *info);
     Cbor::Items controllers;
     for (const Principal& controller : info->controllers) controllers.push_back(Cbor::bytes(controller.bytes()));
     const auto set = [&](const char* field, ByteView value) { state_.set({"canister", id, field}, value); };
@@ -182,12 +183,10 @@ class StateReader {
     if (info->installed_at) set("last_install_timestamp", runtime::leb128(*info->installed_at));
   }
 
-  void read_metadata(const Path& path, const Principal& id, const CanisterInfo& info) {
+  void read_metadata(const Path& path, const CanisterInfo& info) {
     const std::string& name = path.back().bytes;
     if (valid_utf8(name) != name) throw Error("The name of a custom section must be UTF-8.");
     if (!metadata_.insert(name).second) return;
-    const std::optional<std::string_view> built_in = instance_.system.interface_of(id);
-    if (built_in && name == "candid:service") return state_.set(path, bytes_of(*built_in));
     const Metadata* section = info.module ? info.module->find_metadata(name) : nullptr;
     if (section == nullptr) return;
     if (!section->is_public && std::ranges::count(info.controllers, request_.sender()) == 0) {
@@ -220,13 +219,15 @@ Bytes UnsignedCertificate::sign() && {
   return Certifier(subnets).certify(*subnet, std::move(state), std::move(paths), time, ranges);
 }
 
-const IdRange& subnet_at(const Instance& instance, const EffectiveId& effective) {
-  const Subnet& subnet = instance.subnet;
-  if (effective.is_subnet)
-    return effective.id == root_alias() ? Certifier(subnet.options().ranges).root()
-                                        : existing_range(subnet, effective.id);
+const IdRange& subnet_at(Instance& instance, const EffectiveId& effective) {
+  const Subnet& subnet = instance.subnet();
+  if (effective.is_subnet) {
+    if (effective.id == root_alias()) return Certifier(subnet.options().ranges).root();
+    if (const IdRange* range = subnet.find_range(effective.id)) return *range;
+    throw Error(fmt::format("Subnet with ID {} not found", effective.id.text()));
+  }
   const bool is_any = effective.id == Principal::management();
-  const IdRange* range = range_of_canister(subnet, is_any ? instance.topology.default_effective_id() : effective.id);
+  const IdRange* range = subnet.range_of(is_any ? instance.topology().default_effective_id() : effective.id);
   if (range == nullptr) throw Error(fmt::format("Canister {} does not belong to any subnet.", effective.id.text()));
   return *range;
 }

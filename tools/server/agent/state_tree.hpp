@@ -26,7 +26,7 @@ struct UnsignedCertificate {
 };
 
 /// The subnet that answers at an endpoint. Throws Error if there is none.
-const IdRange& subnet_at(const Instance& instance, const EffectiveId& effective);
+const IdRange& subnet_at(Instance& instance, const EffectiveId& effective);
 
 /// The paths of a `read_state` request. Throws Error if there are too many, or if one is too long.
 std::vector<runtime::Path> requested_paths(const Envelope& request);

@@ -160,20 +160,23 @@ class Visit {
   Value query(const std::string& method, Bytes arg) {
     Response response;
     instance_.perform([&] {
-      response = instance_.subnet.query({verifier_.canister, method, std::move(arg)});
-      verifier_.time = instance_.subnet.time();
+      response = instance_.subnet().query({verifier_.canister, method, std::move(arg)});
+      verifier_.time = instance_.subnet().time();
       verifier_.needs_version_2 = declares_version_2();
     });
     return first_value(response, method);
   }
 
   Value update(const std::string& method, Bytes arg) {
-    std::variant<Bytes, Reject> submitted;
+    std::variant<RequestId, Reject> submitted;
     std::optional<Response> response;
-    const auto begin = [&] { submitted = instance_.calls.submit({verifier_.canister, method, std::move(arg)}); };
+    const auto begin = [&] { submitted = instance_.submit({verifier_.canister, method, std::move(arg)}); };
     const auto has_ended = [&] {
       if (const Reject* refusal = std::get_if<Reject>(&submitted)) response = Response{*refusal, {}};
-      if (!response) response = instance_.calls.take(std::get<Bytes>(submitted));
+      if (response) return true;
+      const std::optional<RequestStatus> status = instance_.subnet().request_status(std::get<RequestId>(submitted));
+      if (!status) throw Error("so many later calls have come that this one is forgotten");
+      if (status->response) response = *status->response;
       return response.has_value();
     };
     const auto deadline = std::chrono::steady_clock::now() + kPatienceForUpdate;
@@ -187,7 +190,7 @@ class Visit {
   }
 
   [[nodiscard]] bool declares_version_2() const {
-    const std::optional<CanisterInfo> info = instance_.subnet.find_canister(verifier_.canister);
+    const std::optional<CanisterInfo> info = instance_.subnet().find_canister(verifier_.canister);
     const Metadata* versions =
         info && info->module ? info->module->find_metadata("supported_certificate_versions") : nullptr;
     if (versions == nullptr) return false;
@@ -244,6 +247,8 @@ Reply serve_from_canister(Instance& instance, const Destination& destination, Re
   });
   return reply;
 } catch (const HttpError&) {
+  throw;
+} catch (const StorageError&) {
   throw;
 } catch (const Cancelled&) {
   throw;

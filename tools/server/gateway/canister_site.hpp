@@ -4,6 +4,7 @@
 #include <stop_token>
 
 #include "tools/server/gateway/host_names.hpp"
+#include "tools/server/http/message.hpp"
 #include "tools/server/instance/instance.hpp"
 
 namespace tally::server {

@@ -103,7 +103,7 @@ Reply Gateway::serve_own_host(Request request) {
 }
 
 Reply Gateway::serve_page(const Request& request) {
-  SuiteProfile* profile = instance_->commons.profile.get();
+  SuiteProfile* profile = instance_->profile();
   const bool is_profile = request.path() == kProfilePath && profile != nullptr;
   if (request.path() != "/" && !is_profile)
     throw HttpError(404, "There is no such page. A canister's site is at the host ID.localhost.");

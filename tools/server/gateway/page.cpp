@@ -61,7 +61,7 @@ const char* status_of(const CanisterInfo& info) {
 
 class Page {
  public:
-  Page(const Instance& instance, const HostNames& hosts, std::string_view authority)
+  Page(Instance& instance, const HostNames& hosts, std::string_view authority)
       : instance_(instance), authority_(authority) {
     // `icp` names a host NAME.ENVIRONMENT.DOMAIN.
     for (const auto& [host, canister] : hosts.custom_domains())
@@ -72,11 +72,11 @@ class Page {
 
  private:
   [[nodiscard]] std::string introduction() const {
-    const std::string profile = instance_.commons.profile
+    const std::string profile = instance_.profile()
                                     ? fmt::format(R"(See <a href="{}">the profile so far</a>.)", kProfilePath)
                                     : "For a profile, start the network with <code>TALLY_PROFILE=FILE</code>.";
     return fmt::format(R"(<p>It counts by {}. {} <a href="/">Reload</a> for what has run since.)",
-                       name_of(instance_.subnet.options().code.costs), profile);
+                       name_of(instance_.subnet().options().code.costs), profile);
   }
 
   [[nodiscard]] std::string name_for(const Principal& id) const {
@@ -85,9 +85,9 @@ class Page {
 
   [[nodiscard]] std::string canisters() const {
     std::string rows;
-    for (const Principal& id : instance_.subnet.canisters()) {
-      if (instance_.system.interface_of(id)) continue;
-      const CanisterInfo info = instance_.subnet.find_canister(id).value();
+    for (const Principal& id : instance_.subnet().canisters()) {
+      const CanisterInfo info = instance_.subnet().find_canister(id).value();
+      if (info.is_built_in) continue;
       const bool has_site = info.module && info.module->find_method("http_request") != nullptr;
       const std::string link =
           has_site ? fmt::format(R"(<a href="//{0}.{1}/">{0}</a>)", id.text(), escaped(authority_)) : id.text();
@@ -103,7 +103,7 @@ class Page {
 
   [[nodiscard]] std::string executions() const {
     std::string rows;
-    for (const Execution& each : instance_.recent.latest()) {
+    for (const Execution& each : instance_.recent_executions().latest()) {
       const std::string trap =
           each.trap.empty() ? "" : fmt::format(R"(<div class="trap">{}</div>)", escaped(each.trap));
       rows +=
@@ -123,7 +123,7 @@ class Page {
         RecentExecutions::kKept, rows);
   }
 
-  const Instance& instance_;
+  Instance& instance_;
   std::string_view authority_;
   std::map<Principal, std::string> names_;
 };

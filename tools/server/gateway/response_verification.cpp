@@ -50,7 +50,7 @@ class CertificateHeader {
     if (!fields_.contains(name)) throw Error(fmt::format("IC-Certificate lacks '{}'", name));
     std::string padded(fields_.at(name));
     padded.resize((padded.size() + 3) / 4 * 4, '=');
-    std::optional<Bytes> decoded = from_base64(padded);
+    std::optional<Bytes> decoded = json::from_base64(padded);
     if (!decoded) throw Error(fmt::format("IC-Certificate's '{}' is not base64", name));
     return std::move(*decoded);
   }

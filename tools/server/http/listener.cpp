@@ -2,24 +2,34 @@
 
 #include <fmt/core.h>
 #include <microhttpd.h>
+#include <sys/resource.h>
 
 #include <cassert>
 #include <condition_variable>
 #include <cstdlib>
 #include <utility>
 
+#include "tools/server/base/workers.hpp"
 #include "tools/server/http/socket.hpp"
-#include "tools/server/http/workers.hpp"
 
 namespace tally::server {
 namespace {
 
-constexpr unsigned kMostConnections = 10'000;
+constexpr std::size_t kMostRequestsInLane = 512;
 constexpr unsigned kIdleSeconds = 600;
 /// For the headers of a request and of its reply together.
 constexpr std::size_t kConnectionBytes = 128 << 10;
 /// This much of a refused body is still read, since a client that is cut off as it sends never sees the refusal.
 constexpr std::size_t kDiscardedBytes = std::size_t{64} << 20;
+
+/// It leaves the server some descriptors for its own files.
+unsigned most_connections() {
+  constexpr rlim_t kMostConnections = 10'000;
+  constexpr rlim_t kSpareDescriptors = 64;
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  return std::min(kMostConnections, descriptors.rlim_cur - std::min(kSpareDescriptors, descriptors.rlim_cur / 2));
+}
 
 /// One request, from its first line to its reply.
 struct Exchange {
@@ -70,7 +80,7 @@ class Listener::Daemon {
         MHD_OPTION_LISTEN_SOCKET, socket.descriptor(),
         MHD_OPTION_URI_LOG_CALLBACK, on_first_line, nullptr,
         MHD_OPTION_NOTIFY_COMPLETED, on_end, this,
-        MHD_OPTION_CONNECTION_LIMIT, kMostConnections,
+        MHD_OPTION_CONNECTION_LIMIT, most_connections(),
         MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, kConnectionBytes,
         MHD_OPTION_END);
@@ -165,8 +175,9 @@ class Listener::Daemon {
       serve(exchange);
       resume(connection);
     };
+    const Lane lane{fmt::format("{} {}", socket.descriptor(), site_.lane(exchange.request)), kMostRequestsInLane};
     if (!suspend(connection)) return send(connection, site_.refusal({503, "this port is closing"}));
-    if (run_on_worker(Pool::requests, std::move(job))) return MHD_YES;
+    if (run_on_worker(lane, std::move(job))) return MHD_YES;
     refuse(exchange, [] { return HttpError(503, "the system will not give the server a thread for this request"); });
     resume(connection);
     return MHD_YES;

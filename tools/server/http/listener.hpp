@@ -8,13 +8,15 @@
 
 namespace tally::server {
 
-/// What a port serves. An exception from the first two functions becomes a refusal.
+/// What a port serves. An exception from `admit` or `serve` becomes a refusal.
 class Site {
  public:
   virtual ~Site() = default;
 
   /// Sees a request before its body, and gives the most bytes that the body may have. It must not block.
   [[nodiscard]] virtual std::size_t admit(const Request& head) const = 0;
+  /// Names what the request may have to wait for. Only so many that have the same name are served at once.
+  [[nodiscard]] virtual std::string lane(const Request& /*request*/) const { return ""; }
   /// It is called on any number of threads at once.
   virtual Reply serve(Request request) = 0;
   [[nodiscard]] virtual Reply refusal(const HttpError& error) const = 0;

@@ -77,6 +77,8 @@ HttpError current_failure() try { throw; } catch (const HttpError& error) {
   return error;
 } catch (const Cancelled&) {
   return {410, "the instance was deleted, or the server is stopping"};
+} catch (const StorageError& error) {
+  return {500, error.what()};
 } catch (const Error& error) {
   return {400, error.what()};
 } catch (const std::bad_alloc&) {

@@ -1,11 +1,11 @@
 #include "tools/server/instance/clock.hpp"
 
-#include <fmt/core.h>
+#include <cassert>
 
 namespace tally::server {
 
 void RoundClock::set_time(std::uint64_t time) {
-  if (time < now_) throw Error(fmt::format("SettingTimeIntoPast(({}, {})): the time cannot go back", now_, time));
+  assert(time >= now_);
   now_ = time;
 }
 
@@ -22,6 +22,14 @@ void RoundClock::tick() {
   subnet_.set_time(now_);
   ++rounds_;
   subnet_.tick();
+}
+
+bool RoundClock::tick_until(const std::function<bool()>& is_done) {
+  for (int round = 0; round < kRoundsPerAwait; ++round) {
+    if (is_done()) return true;
+    tick();
+  }
+  return false;
 }
 
 }  // namespace tally::server

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 
 #include "tally/subnet.hpp"
@@ -19,11 +20,15 @@ class RoundClock {
   explicit RoundClock(Subnet& subnet) : subnet_(subnet), now_(subnet.time()) {}
 
   [[nodiscard]] std::uint64_t now() const { return now_; }
-  /// Both throw Error for a time in the past, and run no round. Queries see the certified time at once.
+  static constexpr int kRoundsPerAwait = 100;
+
+  /// Neither takes a time in the past, or runs a round. Queries see the certified time at once.
   void set_time(std::uint64_t time);
   void set_certified_time(std::uint64_t time);
   /// Runs a round.
   void tick();
+  /// Runs rounds until `is_done` holds. Gives false if kRoundsPerAwait of them are not enough.
+  bool tick_until(const std::function<bool()>& is_done);
   /// How many rounds have run.
   [[nodiscard]] std::uint64_t rounds() const { return rounds_; }
 

@@ -2,103 +2,115 @@
 
 #include <fmt/core.h>
 
-#include "tools/server/instance/origin.hpp"
+#include <cstring>
+
+#include "tools/server/base/log.hpp"
 #include "vm/support/text.hpp"
 
 namespace tally::server {
-namespace {
 
-/// As often as PocketIC writes a checkpoint.
-constexpr std::uint64_t kRoundsBetweenSaves = 500;
-/// A live instance may idle for days, so it also saves this long after a round.
-constexpr std::chrono::seconds kTimeToSave{5};
-/// A message that is cancelled traps, and the saved state would show that. So an operation has this long to end.
-constexpr std::chrono::seconds kTimeToFinish{5};
-
-std::unique_ptr<InstanceFolder> open_folder(const Json& request) {
-  return optional_member(request, "state_dir") != nullptr ? std::make_unique<InstanceFolder>(request) : nullptr;
-}
-
-}  // namespace
-
-Instance::Instance(const Json& request, Role role, Commons& shared)
-    : commons(shared),
-      validates_ingress(!is_true(request, "disable_ingress_validation")),
-      topology(request, shared.options.version()),
-      folder(open_folder(request)),
-      subnet(make_subnet(topology, shared.options, folder.get())),
-      role_(role) {
-  if (folder) restore_notes();
+Instance::Instance(InstanceSettings settings, const ServerOptions& server, SuiteProfile* profile)
+    : settings_(std::move(settings)),
+      release_(runtime::release_of(server.version())),
+      profile_(profile),
+      folder_(settings_.state_folder.empty() ? nullptr : std::make_unique<InstanceFolder>(settings_.state_folder)),
+      origin_(make_subnet(settings_, server, topology_, folder_.get())),
+      live_(*this, server.reaches_network) {
+  // The command line may have moved the subnet's clock since.
+  if (folder_) clock_.set_time(std::max(clock_.now(), folder_->next_round_time()));
 }
 
 Instance::~Instance() {
   is_closed_ = true;
-  subnet.cancel();
-  // An alarm's operation may still be running, and may set the other alarm.
+  subnet().cancel();
+  // The operation of live mode's thread may still be running.
   const std::lock_guard turn(turn_);
-}
-
-void Instance::restore_notes() try {
-  const Json notes = folder->notes();
-  if (notes.empty()) return;
-  // The command line may have moved the subnet's clock since.
-  clock.set_time(std::max<std::uint64_t>(clock.now(), number_member(notes, "next_round_time")));
-  calls.restore(list_member(notes, "calls"));
-  if (optional_member(notes, "requests") != nullptr) requests.restore(list_member(notes, "requests"));
-  if (const Json* ledgers = optional_member(notes, "system_canisters")) system.restore(*ledgers);
-} catch (const Error& error) {
-  throw Error(fmt::format("{}: the notes of the state cannot be read: {}", folder->path(), error.what()));
 }
 
 void Instance::start(std::uint64_t id) {
-  perform([&] {
+  const auto begin = [&] {
     id_ = id;
-    subnet.hooks().on_print = [](const Principal& canister, std::string_view text) {
+    subnet().hooks().on_print = [](const Principal& canister, std::string_view text) {
       write_log(fmt::format("[Canister {}] {}\n", canister.text(), printable(text, "\n\t")));
     };
-    subnet.hooks().on_warning = [](const Principal& canister, std::string_view text) {
+    subnet().hooks().on_warning = [](const Principal& canister, std::string_view text) {
       log("warning", fmt::format("canister {}: {}", canister.text(), text));
     };
-    if (commons.profile || role_ == Role::local_network) keep_recent_executions();
-    const bool is_resumed = folder && folder->state().has_state();
+    if (profile_ != nullptr) keep_recent_executions();
+
     // PocketIC runs this round as it saves. Here it comes after the load, so that a save waits for no canister.
-    if (is_resumed) clock.tick();
-    clock.set_certified_time(std::max(clock.now(), topology.initial_time()));
+    if (origin_.is_resumed) clock_.tick();
+    clock_.set_certified_time(std::max(clock_.now(), settings_.time));
     // PocketIC runs a round as it makes each subnet.
-    for (std::size_t made = 0; made < subnet.options().ranges.size(); ++made) clock.tick();
-    if (role_ == Role::local_network) {
-      topology.add_subnets_of_a_network(subnet);
-      system.install();
+    for (std::size_t made = 0; made < subnet().options().ranges.size(); ++made) clock_.tick();
+    if (settings_.role == Role::local_network) {
+      topology_.add_subnets_of_a_network(subnet());
+      subnet().add_system_canisters();
     }
-    if (folder && !is_resumed) save();
-    if (folder) folder->mark_in_use();
-    if (const auto& delay = topology.live_delay()) live.start(*delay);
-  });
+    if (settings_.live_delay) live_.start(*settings_.live_delay);
+  };
+  perform(begin, Effect::changes);
 }
 
 void Instance::keep_recent_executions() {
-  subnet.hooks().on_message = [this](const MessageRecord& record) { observe(record); };
+  subnet().hooks().on_message = [this](const MessageRecord& record) {
+    if (record.is_built_in) return;
+    recent_.add(record, subnet().time());
+    if (profile_ != nullptr) profile_->add(record, id_);
+  };
 }
 
-void Instance::observe(const MessageRecord& record) {
-  if (system.has_run(record)) return;
-  recent.add(record, subnet.time());
-  if (commons.profile) commons.profile->add(record, id_);
+std::variant<RequestId, Reject> Instance::submit(const Call& call, std::optional<CallRequest> request) {
+  // A call that could not be saved is better not run.
+  if (folder_) folder_->expect_to_save();
+  const std::optional<Ticket> ticket = subnet().try_submit(call);
+  if (!ticket) {
+    return Reject{ErrorCode::canister_queue_full,
+                  fmt::format("{} calls are waiting for a round already", subnet().options().ingress_capacity)};
+  }
+  // Nothing has run it yet, so a response now is a refusal.
+  if (const std::optional<Response> refusal = subnet().collect(*ticket)) return refusal->reject.value();
+  if (!request) {
+    request = {.sender = call.sender, .canister = call.canister};
+    std::memcpy(request->id.data(), &*ticket, sizeof *ticket);
+  }
+  subnet().publish(*ticket, *request);
+  note_change();
+  return request->id;
 }
 
-void Instance::perform(const std::function<void()>& operation) {
+void Instance::note_change() {
+  if (!folder_) return;
+  origin_.description.ranges = subnet().options().ranges;
+  folder_->note({subnet().snapshot(), origin_.description, clock_.now() != subnet().time() ? clock_.now() : 0});
+  noted_rounds_ = clock_.rounds();
+}
+
+void Instance::perform(const std::function<void()>& operation, Effect effect) {
+  const std::uint64_t note = take_turn(operation, effect);
+  if (folder_ && effect != Effect::none) folder_->save(note);
+}
+
+std::uint64_t Instance::take_turn(const std::function<void()>& operation, Effect effect) {
   const AttachedThread attached;
   const std::lock_guard turn(turn_);
   if (is_closing_ || is_closed_) throw Cancelled();
-  live.follow_wall();
+  if (folder_ && effect == Effect::changes) folder_->expect_to_save();
+  live_.follow_wall();
   try {
-    system.take_back_ids();
     operation();
+    if (effect == Effect::changes) note_change();
+  } catch (const Cancelled&) {
+    // The message that was running has trapped, which it would not have. Its call is still queued in the last note.
+    if (folder_ && folder_->latest()) subnet().restore(folder_->latest()->snapshot);
+    throw;
   } catch (...) {
     after_operation();
     throw;
   }
   after_operation();
+  const auto note = folder_ ? folder_->latest() : nullptr;
+  return note ? note->number : 0;
 }
 
 /// Takes a turn to look at `is_done`, and between turns sleeps until another thread has run a round.
@@ -108,41 +120,36 @@ bool Instance::await(const std::function<void()>& begin, const std::function<boo
   for (bool has_begun = false;; has_begun = true) {
     bool has_ended = false;
     std::uint64_t rounds_seen = 0;
-    perform([&] {
+    const auto look = [&] {
       if (!has_begun) begin();
-      live.hurry(is_done);
+      live_.hurry(is_done);
       has_ended = is_done();
-      rounds_seen = clock.rounds();
-    });
-    if (has_ended) return true;
+      rounds_seen = clock_.rounds();
+    };
+    const std::uint64_t note = take_turn(look, Effect::reveals_response);
+    if (has_ended) {
+      if (folder_) folder_->save(note);
+      return true;
+    }
     std::unique_lock lock(progress_mutex_);
     has_progressed_.wait_until(lock, deadline, [&] { return announced_rounds_ > rounds_seen || is_closed_; });
     if (Alarm::Clock::now() >= deadline) return false;
   }
 }
 
-/// Passes on what the operation has changed: burnt cycles to the profile, and new rounds to the threads that wait for
-/// them. It then plans the next round and the next save.
+/// Passes on what the operation has changed: burnt cycles to the profile, and new rounds to the folder and to the
+/// threads that wait for them. It then plans the next round.
 void Instance::after_operation() {
-  if (commons.profile) {
-    const CyclesBurnt burnt = subnet.cycles_burnt();
-    commons.profile->add_cycles(burnt - reported_);
-    reported_ = burnt;
+  if (profile_ != nullptr) {
+    const CyclesBurnt burnt = subnet().cycles_burnt();
+    profile_->add_cycles(burnt - std::exchange(reported_, burnt));
   }
   std::unique_lock lock(progress_mutex_);
-  const bool has_progressed = announced_rounds_ != clock.rounds();
-  announced_rounds_ = clock.rounds();
+  const bool has_progressed = std::exchange(announced_rounds_, clock_.rounds()) != clock_.rounds();
   lock.unlock();
   if (has_progressed) announce_progress();
-  live.plan_next_round();
-
-  const std::uint64_t unsaved_rounds = folder ? clock.rounds() - rounds_at_save_ : 0;
-  if (unsaved_rounds >= kRoundsBetweenSaves) {
-    try_to_save();
-  } else if (unsaved_rounds != 0 && live.is_on() && !is_save_planned_) {
-    saver_.set(Alarm::Clock::now() + kTimeToSave);
-    is_save_planned_ = true;
-  }
+  live_.plan_next_round();
+  if (noted_rounds_ != clock_.rounds()) note_change();
 }
 
 void Instance::announce_progress() {
@@ -150,60 +157,39 @@ void Instance::announce_progress() {
   has_progressed_.notify_all();
 }
 
-void Instance::save() try {
-  rounds_at_save_ = clock.rounds();
-  folder->save(subnet, {{"next_round_time", clock.now()},
-                        {"calls", calls.save()},
-                        {"requests", requests.save()},
-                        {"system_canisters", system.save()}});
-} catch (const std::exception& error) {
-  throw Error(fmt::format("the instance was not saved to {}: {}", folder->path(), error.what()));
-}
-
-/// A failure is only logged, since the operations themselves have succeeded, and a later save may too.
-void Instance::try_to_save() try { save(); } catch (const Error& error) {
-  log("error", error.what());
-}
-
-void Instance::save_when_planned() try {
-  perform([this] {
-    is_save_planned_ = false;
-    if (clock.rounds() != rounds_at_save_) try_to_save();
-  });
-} catch (const Cancelled&) {
-  return;
-} catch (const std::exception& error) {
-  log("error", error.what());
-}
-
-/// Without a folder there is nothing to save, so the running operation is simply cancelled. With one, this takes a last
-/// turn for the save, and cancels the running operation only if that keeps it waiting.
+/// Without a folder there is nothing to save, so it need not wait for the running operation to end.
 void Instance::close() {
-  if (!has_folder_) {
+  if (!folder_) {
     is_closed_ = true;
-    subnet.cancel();
+    subnet().cancel();
     announce_progress();
     return;
   }
+
   const AttachedThread attached;
   is_closing_ = true;
-  while (!turn_.try_lock_for(kTimeToFinish)) subnet.cancel();
-  const std::lock_guard turn(turn_, std::adopt_lock);
+  subnet().cancel();
+  const std::lock_guard turn(turn_);
   if (is_closed_) return;
   try {
-    save();
+    // If no operation has taken the cancellation, this does, before it runs anything.
+    subnet().cancel();
+    subnet().run();
+  } catch (const Error&) {
+    is_closing_ = false;
+  }
+  try {
+    note_change();
+    folder_->save(folder_->latest()->number);
   } catch (const Error&) {
     std::error_code unknown;
-    is_closed_ = !std::filesystem::exists(folder->path(), unknown) && !unknown;
-    is_closing_ = false;
+    is_closed_ = !std::filesystem::exists(folder_->path(), unknown) && !unknown;
     // An alarm that rang meanwhile was refused its turn.
-    is_save_planned_ = false;
-    live.plan_next_round();
+    live_.plan_next_round();
     throw;
   }
-  folder->unmark();
-  folder.reset();
   is_closed_ = true;
+  folder_->release();
   announce_progress();
 }
 

@@ -1,48 +1,38 @@
-// One PocketIC instance: what the operations under /instances/N/, the agent's interface and a gateway work on.
+// One set of subnets with its clock and its folder. It knows no protocol: PocketIC's routes, the agent's interface and
+// the gateway all work on it through operations, which take turns.
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
+#include <variant>
 
-#include "tools/server/agent/request_statuses.hpp"
-#include "tools/server/gateway/recent_executions.hpp"
-#include "tools/server/instance/fair_lock.hpp"
+#include "tools/server/base/fair_lock.hpp"
+#include "tools/server/instance/clock.hpp"
 #include "tools/server/instance/instance_folder.hpp"
-#include "tools/server/instance/server_options.hpp"
-#include "tools/server/instance/submitted_calls.hpp"
-#include "tools/server/instance/suite_profile.hpp"
-#include "tools/server/instance/topology.hpp"
-#include "tools/server/live/live_mode.hpp"
-#include "tools/server/pocket_ic/blob_store.hpp"
-#include "tools/server/system/system_canisters.hpp"
+#include "tools/server/instance/live_mode.hpp"
+#include "tools/server/instance/origin.hpp"
+#include "tools/server/instance/recent_executions.hpp"
 
 namespace tally::server {
 
-/// What all of a server's instances share.
-struct Commons {
-  ServerOptions options;
-  /// Null unless the options ask for one.
-  std::unique_ptr<SuiteProfile> profile{};
-  BlobStore blobs{};
-};
-
-/// A local network has the subnets that hold the threshold keys, and the system canisters.
-enum class Role : std::uint8_t { test_instance, local_network };
-
 class Instance : public std::enable_shared_from_this<Instance> {
  public:
-  /// Reads the request that creates an instance, and the state that it names. Throws Error.
-  Instance(const Json& request, Role role, Commons& shared);
+  /// What an operation's caller is about to be told, and so must not be lost if the server is killed.
+  enum class Effect : std::uint8_t { none, reveals_response, changes };
+
+  /// Reads the state that the settings name. The options and the profile, which may be null, outlast it. Throws Error.
+  Instance(InstanceSettings settings, const ServerOptions& server, SuiteProfile* profile);
   ~Instance();
-  Instance(const Instance&) = delete;
-  Instance& operator=(const Instance&) = delete;
+  Instance(Instance&) = delete;
+  Instance& operator=(Instance&) = delete;
 
   /// Runs the first rounds. Throws Error.
   void start(std::uint64_t id);
 
-  /// Runs an operation, when it is its turn. Once the instance is shared, only an operation may use the members below,
-  /// but for the constants.
-  void perform(const std::function<void()>& operation);
-  /// Performs `begin`, and then waits for rounds until `is_done` holds. Gives false if the patience runs out first.
+  /// Runs an operation when it is its turn, and returns once its effect is saved. Throws StorageError if it cannot be.
+  void perform(const std::function<void()>& operation, Effect effect = Effect::none);
+  /// Performs `begin`, and then waits for rounds until `is_done` holds and that is saved. Gives false if the patience
+  /// runs out first.
   bool await(const std::function<void()>& begin, const std::function<bool()>& is_done, std::chrono::seconds patience);
 
   /// Ends the operation that is running, saves the state if there is a folder, and refuses all later operations.
@@ -50,53 +40,59 @@ class Instance : public std::enable_shared_from_this<Instance> {
   void close();
   [[nodiscard]] bool is_closed() const { return is_closed_; }
 
-  /// Fills `recent` from now on. This takes time for each message, so it waits for a gateway that can show them.
-  void keep_recent_executions();
+  [[nodiscard]] const InstanceSettings& settings() const { return settings_; }
+  [[nodiscard]] const runtime::Release& release() const { return release_; }
+  [[nodiscard]] SuiteProfile* profile() const { return profile_; }
 
-  Commons& commons;
-  /// Whether agents' signatures and expiry times are checked.
-  const bool validates_ingress;
-  Topology topology;
-  /// Null without a `state_dir`, and once the instance is closed.
-  std::unique_ptr<InstanceFolder> folder;
-  Subnet subnet;
-  RoundClock clock{subnet};
-  SubmittedCalls calls{subnet, clock};
-  RequestStatuses requests{subnet, clock};
-  SystemCanisters system{subnet, calls};
-  RecentExecutions recent;
+  // Only an operation may use these.
+
+  Subnet& subnet() { return origin_.subnet; }
+  Topology& topology() { return topology_; }
+  RoundClock& clock() { return clock_; }
+  LiveMode& live() { return live_; }
+
+  /// Gives the id by which the call's status is known, or why it was refused. Without a request, it makes up an id.
+  std::variant<RequestId, Reject> submit(const Call& call, std::optional<CallRequest> request = std::nullopt);
+  /// Says that the state as it is now is to be saved. It is also where the instance goes back to if it is cancelled.
+  void note_change();
+
+  /// Filling them takes time for each message, so that waits for a gateway that can show them.
+  void keep_recent_executions();
+  [[nodiscard]] const RecentExecutions& recent_executions() const { return recent_; }
 
  private:
-  void restore_notes();
-  void observe(const MessageRecord& record);
+  /// Gives the number of the folder's note that has its effect; 0 if there is none.
+  std::uint64_t take_turn(const std::function<void()>& operation, Effect effect);
   void after_operation();
-  void save();
-  void try_to_save();
-  void save_when_planned();
   /// Wakes the threads that wait in `await`.
   void announce_progress();
 
-  const Role role_;
-  const bool has_folder_ = folder != nullptr;
+  const InstanceSettings settings_;
+  const runtime::Release& release_;
+  SuiteProfile* const profile_;
   std::uint64_t id_ = 0;
+
+  Topology topology_{release_};
+  /// Null without one.
+  const std::unique_ptr<InstanceFolder> folder_;
+  Origin origin_;
+  RoundClock clock_{origin_.subnet};
+  RecentExecutions recent_;
+  std::uint64_t noted_rounds_ = 0;
+  /// What had been burnt when the profile last heard of it.
+  CyclesBurnt reported_ = origin_.subnet.cycles_burnt();
+
   FairLock turn_;
   /// While it is set, operations that wait for their turn give it up, so that `close` gets its own.
   std::atomic<bool> is_closing_ = false;
   std::atomic<bool> is_closed_ = false;
-  std::uint64_t rounds_at_save_ = 0;
-  bool is_save_planned_ = false;
-  /// What had been burnt when the profile last heard of it.
-  CyclesBurnt reported_ = subnet.cycles_burnt();
 
   std::mutex progress_mutex_;
   std::condition_variable has_progressed_;
   std::uint64_t announced_rounds_ = 0;
 
-  // These two come last, since their threads use all the rest until they are destroyed.
-  Alarm saver_{[this] { save_when_planned(); }};
-
- public:
-  LiveMode live{*this, commons.options.reaches_network};
+  /// It comes last, since its thread uses all the rest until it is destroyed.
+  LiveMode live_;
 };
 
 }  // namespace tally::server

@@ -2,72 +2,96 @@
 
 #include <fmt/core.h>
 
-#include "vm/support/file.hpp"
+#include "tools/server/base/log.hpp"
 
 namespace tally::server {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr const char* kNotesKey = "server";
 constexpr std::uint64_t kNotesVersion = 1;
-constexpr const char* kMarkFile = "in-use";
+constexpr std::chrono::seconds kTimeToSave{2};
 
 }  // namespace
 
-InstanceFolder::InstanceFolder(const Json& request)
-    : path_(path_member(request, "state_dir")), state_(path_, StateFolder::Access::write) {
-  check_complete(request);
+InstanceFolder::InstanceFolder(std::string path) : path_(std::move(path)), state_(path_, StateFolder::Access::write) {
   if (state_.has_state()) read_notes();
-}
-
-/// PocketIC refuses a folder that was left in use unless it is told not to, since its subnets may then be of different
-/// moments. Here the state is always of one moment, and the Rust crate's builder has no way to allow such a folder, so
-/// the default is a warning.
-void InstanceFolder::check_complete(const Json& request) const {
-  const bool is_allowed = is_set_to(request, "incomplete_state", "Enabled", "Disabled");
-  std::error_code ignored;
-  if (is_allowed || !fs::exists(fs::path(path_) / kMarkFile, ignored)) return;
-  const std::string fault = fmt::format(
-      "The state in {} is incomplete. It lacks what its instance did after the last save, because that instance is "
-      "still running or ended without one.",
-      path_);
-  if (optional_member(request, "incomplete_state") != nullptr) throw Error(fault);
-  log("warning", fault);
 }
 
 void InstanceFolder::read_notes() try {
   const std::string text = state_.notes();
   if (text.empty()) return;
-  all_notes_ = parse_json(text);
-  if (!all_notes_.is_object()) throw Error("they are not a JSON object");
-  const Json* own = optional_member(all_notes_, kNotesKey);
-  if (own != nullptr && number_member(*own, "version") > kNotesVersion) throw Error("a newer tally-server wrote them");
+  notes_ = json::parse_json(text);
+  if (!notes_.is_object()) throw Error("they are not a JSON object");
+  const json::Json* own = json::optional_member(notes_, kNotesKey);
+  if (own == nullptr) return;
+  if (json::number_member(*own, "version") > kNotesVersion) throw Error("a newer tally-server wrote them");
+  next_round_time_ = json::number_member(*own, "next_round_time");
 } catch (const Error& error) {
   throw Error(fmt::format("{}: the notes of the state cannot be read: {}", path_, error.what()));
 }
 
-Json InstanceFolder::notes() const {
-  const Json* own = optional_member(all_notes_, kNotesKey);
-  return own != nullptr ? *own : Json::object();
+void InstanceFolder::note(Note note) {
+  const std::lock_guard lock(mutex_);
+  note.number = latest_ ? latest_->number + 1 : 1;
+  latest_ = std::make_shared<const Note>(std::move(note));
+  if (!std::exchange(is_planned_, true)) alarm_.set(Alarm::Clock::now() + kTimeToSave);
 }
 
-void InstanceFolder::save(const Subnet& subnet, const Json& notes) {
-  Json& own = all_notes_[kNotesKey];
-  own["version"] = kNotesVersion;
-  own.update(notes);
-  state_.save(subnet, to_text(all_notes_));
+std::shared_ptr<const InstanceFolder::Note> InstanceFolder::latest() {
+  const std::lock_guard lock(mutex_);
+  return latest_;
 }
 
-void InstanceFolder::mark_in_use() const {
-  write_file(fs::path(path_) / kMarkFile,
-             "tally-server removes this file once it has saved its instance's last state.\n");
+void InstanceFolder::write(const Note& note) {
+  if (notes_text_.empty() || note.next_round_time != next_round_time_) {
+    next_round_time_ = note.next_round_time;
+    notes_[kNotesKey].update({{"version", kNotesVersion}, {"next_round_time", next_round_time_}});
+    notes_text_ = json::to_text(notes_);
+  }
+  state_.save(note.snapshot, note.options, notes_text_);
 }
 
-void InstanceFolder::unmark() const {
-  // The state is safe, and a mark that stays costs only a warning.
-  std::error_code ignored;
-  fs::remove(fs::path(path_) / kMarkFile, ignored);
+void InstanceFolder::save(std::uint64_t number) {
+  std::unique_lock lock(mutex_);
+  has_written_.wait(lock, [&] { return saved_ >= number || !is_writing_; });
+  if (saved_ >= number) return;
+  const std::shared_ptr<const Note> note = latest_;
+  is_writing_ = true;
+  lock.unlock();
+  std::string failure;
+  try {
+    write(*note);
+  } catch (const std::exception& error) {
+    failure = fmt::format("the instance was not saved to {}: {}", path_, error.what());
+  }
+  lock.lock();
+  is_writing_ = false;
+  if (failure.empty()) saved_ = note->number;
+  const bool is_news = std::exchange(failure_, failure) != failure;
+  lock.unlock();
+  has_written_.notify_all();
+
+  if (failure.empty()) return;
+  if (is_news) log("error", failure);
+  throw StorageError(failure);
+}
+
+void InstanceFolder::expect_to_save() {
+  std::unique_lock lock(mutex_);
+  const std::uint64_t needed = failure_.empty() ? 0 : latest_->number;
+  lock.unlock();
+  save(needed);
+}
+
+void InstanceFolder::save_unasked() try {
+  std::unique_lock lock(mutex_);
+  is_planned_ = false;
+  const std::uint64_t number = latest_->number;
+  lock.unlock();
+  save(number);
+} catch (const std::exception&) {
+  // It has been logged, and the disk may have room later.
+  alarm_.set(Alarm::Clock::now() + kTimeToSave);
 }
 
 }  // namespace tally::server

@@ -9,8 +9,6 @@
 namespace tally::server {
 namespace {
 
-[[noreturn]] void unroutable(std::string_view cause) { fail_as("BadIngressMessage", cause); }
-
 bool is_provisional_creation(const Call& call) {
   return call.canister == Principal::management() && call.method == "provisional_create_canister_with_cycles";
 }
@@ -30,54 +28,41 @@ Principal subject_of(const Call& call) {
 void add_main_network_subnet(Instance& instance, const Principal& canister) {
   const std::optional<KindOfSubnet> kind = main_network_subnet(canister);
   if (!kind) {
-    unroutable(fmt::format(
+    throw Unroutable(fmt::format(
         "The effective canister ID {} does not belong to an existing subnet and it is not a mainnet canister ID.",
         canister.text()));
   }
   if (kind->kind == SubnetKind::nns) {
-    unroutable(fmt::format(
+    throw Unroutable(fmt::format(
         "The effective canister ID {} belongs to the NNS subnet on the IC mainnet for which PocketIC provides a "
         "`SubnetKind`: please set up your PocketIC instance with a subnet of that `SubnetKind`.",
         canister.text()));
   }
-  instance.topology.add(instance.subnet, *kind);
-  instance.clock.tick();
+  instance.topology().add(instance.subnet(), *kind);
+  instance.note_change();
+  instance.clock().tick();
 }
 
 /// The subnet that has the effective id. As in PocketIC, creating a canister at an id of the main network adds the
 /// subnet for that id.
 Principal subnet_for(Instance& instance, const Call& call, const Principal& effective_id) {
-  const Subnet& subnet = instance.subnet;
-  if (range_of_subnet(subnet, effective_id) != nullptr) return effective_id;
-  if (const IdRange* range = range_of_canister(subnet, effective_id)) return range->subnet;
+  const Subnet& subnet = instance.subnet();
+  if (subnet.find_range(effective_id) != nullptr) return effective_id;
+  if (const IdRange* range = subnet.range_of(effective_id)) return range->subnet;
   if (!is_provisional_creation(call))
-    unroutable(fmt::format("Canister {} does not belong to any subnet.", effective_id.text()));
+    throw Unroutable(fmt::format("Canister {} does not belong to any subnet.", effective_id.text()));
   if (effective_id == Principal::management())
-    return range_of_canister(subnet, instance.topology.default_effective_id())->subnet;
+    return subnet.range_of(instance.topology().default_effective_id())->subnet;
   add_main_network_subnet(instance, effective_id);
-  const IdRange* added = range_of_canister(subnet, effective_id);
+  const IdRange* added = subnet.range_of(effective_id);
   assert(added != nullptr);
   return added->subnet;
-}
-
-/// Empty if the request leaves it to the server.
-std::optional<EffectiveId> effective_id_in(const Json& request) {
-  const Json* effective = optional_member(request, "effective_principal");
-  if (effective == nullptr || *effective == "None") return std::nullopt;
-  if (effective->contains("SubnetId")) return EffectiveId{principal_member(*effective, "SubnetId"), true};
-  if (!effective->contains("CanisterId")) mistyped("effective_principal", "None, a SubnetId or a CanisterId");
-  return EffectiveId{principal_member(*effective, "CanisterId")};
 }
 
 }  // namespace
 
 std::optional<Principal> find_subject(const Call& call) try { return subject_of(call); } catch (const Error&) {
   return std::nullopt;
-}
-
-RoutedCall route(Instance& instance, const Json& request) {
-  Call call = read_call(request);
-  return route(instance, std::move(call), effective_id_in(request));
 }
 
 RoutedCall route(Instance& instance, Call given, const std::optional<EffectiveId>& effective) {
@@ -88,19 +73,19 @@ RoutedCall route(Instance& instance, Call given, const std::optional<EffectiveId
     subject = subject_of(call);
   } catch (const Error& error) {
     // With an effective id, it is for the subnet to judge the argument.
-    if (!effective) unroutable(fmt::format("Error decoding candid: {}", error.what()));
+    if (!effective) throw Unroutable(fmt::format("Error decoding candid: {}", error.what()));
   }
 
   if (effective && effective->is_subnet) {
     routed.subnet = effective->id;
-    if (range_of_subnet(instance.subnet, routed.subnet) == nullptr)
-      unroutable(fmt::format("Subnet with ID {} not found", routed.subnet.text()));
+    if (instance.subnet().find_range(routed.subnet) == nullptr)
+      throw Unroutable(fmt::format("Subnet with ID {} not found", routed.subnet.text()));
   } else {
     routed.subnet = subnet_for(instance, call, effective ? effective->id : subject);
   }
   if (call.canister == Principal::management()) call.effective_id = routed.subnet;
 
-  const IdRange* home = range_of_canister(instance.subnet, subject);
+  const IdRange* home = instance.subnet().range_of(subject);
   if (home != nullptr && home->subnet != routed.subnet && !is_provisional_creation(call))
     routed.refusal = Reject{ErrorCode::canister_not_found, fmt::format("Canister {} not found", subject.text())};
   return routed;

@@ -5,6 +5,11 @@
 
 namespace tally::server {
 
+class Unroutable : public Error {
+ public:
+  using Error::Error;
+};
+
 struct RoutedCall {
   Call call;
   Principal subnet;
@@ -22,9 +27,7 @@ struct EffectiveId {
 /// Empty if the argument of a management call names none.
 std::optional<Principal> find_subject(const Call& call);
 
-/// Follows the effective id, which may add a subnet of the main network. Throws Error.
+/// Follows the effective id, which may add a subnet of the main network. Throws Unroutable.
 RoutedCall route(Instance& instance, Call given, const std::optional<EffectiveId>& effective);
-/// The same for the JSON of a call.
-RoutedCall route(Instance& instance, const Json& request);
 
 }  // namespace tally::server

@@ -4,11 +4,13 @@
 #include <optional>
 #include <string>
 
+#include "runtime/release/release.hpp"
 #include "tally/subnet.hpp"
-#include "tools/server/instance/pocket_ic_version.hpp"
-#include "tools/server/instance/suite_profile.hpp"
+#include "tools/server/profile/suite_profile.hpp"
 
 namespace tally::server {
+
+using runtime::PocketIcVersion;
 
 struct ServerOptions {
   /// Each is empty unless the user has named one. A state folder then brings its own.

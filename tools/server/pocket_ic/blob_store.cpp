@@ -31,4 +31,9 @@ std::shared_ptr<const std::string> BlobStore::find(ByteView id) {
   return found->second;
 }
 
+BlobStore& blob_store() {
+  static BlobStore store;
+  return store;
+}
+
 }  // namespace tally::server

@@ -24,4 +24,7 @@ class BlobStore {
   std::size_t bytes_ = 0;
 };
 
+/// A blob goes by its hash, so all instances can share one store.
+BlobStore& blob_store();
+
 }  // namespace tally::server

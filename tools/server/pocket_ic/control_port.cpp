@@ -65,6 +65,12 @@ std::size_t ControlPort::admit(const Request& head) const {
   return body_limit(head);
 }
 
+/// The operations of one instance wait for each other. Its deletion waits for none.
+std::string ControlPort::lane(const Request& request) const {
+  const std::vector<std::string_view> parts = split(request.path(), '/');
+  return parts.size() > 3 && parts[1] == "instances" && !parts[3].empty() ? std::string(parts[2]) : "";
+}
+
 Reply ControlPort::serve(Request request) {
   decode_body(request);
   check_paths(request);

@@ -16,6 +16,7 @@ class ControlPort : private Site {
 
  private:
   [[nodiscard]] std::size_t admit(const Request& head) const override;
+  [[nodiscard]] std::string lane(const Request& request) const override;
   Reply serve(Request request) override;
   [[nodiscard]] Reply refusal(const HttpError& error) const override { return json_error(error); }
 

@@ -5,14 +5,16 @@
 #include <algorithm>
 
 #include "runtime/certification/certifier.hpp"
+#include "tools/server/agent/endpoints.hpp"
 #include "tools/server/agent/verification.hpp"
+#include "tools/server/pocket_ic/subnets.hpp"
 
 namespace tally::server {
 
 std::string pub_key(Instance& instance, const Json& request) {
   const Principal id = principal_member(request, "subnet_id");
-  const IdRange& subnet = existing_range(instance.subnet, id);
-  return to_text(runtime::Certifier(instance.subnet.options().ranges).key_of(subnet).public_key());
+  const IdRange& subnet = existing_range(instance.subnet(), id);
+  return to_text(runtime::Certifier(instance.subnet().options().ranges).key_of(subnet).public_key());
 }
 
 Reply verify_signature(const Json& request) {
@@ -29,7 +31,5 @@ Reply verify_signature(const Json& request) {
   }
   return json_reply(to_text({{"Ok", nullptr}}));
 }
-
-ByteView root_key() { return runtime::SubnetKey::root().public_key(); }
 
 }  // namespace tally::server

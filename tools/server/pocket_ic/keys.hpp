@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/server/instance/instance.hpp"
+#include "tools/server/pocket_ic/wire.hpp"
 
 namespace tally::server {
 
@@ -9,8 +10,5 @@ namespace tally::server {
 std::string pub_key(Instance& instance, const Json& request);
 
 Reply verify_signature(const Json& request);
-
-/// The root key, in DER. It is the same in every instance.
-ByteView root_key();
 
 }  // namespace tally::server

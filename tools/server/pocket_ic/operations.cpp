@@ -4,15 +4,34 @@
 
 #include "runtime/json/writer.hpp"
 #include "tools/server/instance/routing.hpp"
+#include "tools/server/pocket_ic/blob_store.hpp"
 #include "tools/server/pocket_ic/keys.hpp"
 #include "tools/server/pocket_ic/outcalls.hpp"
+#include "tools/server/pocket_ic/settings.hpp"
 #include "tools/server/pocket_ic/snapshots.hpp"
+#include "tools/server/pocket_ic/subnets.hpp"
 #include "vm/support/text.hpp"
 
 namespace tally::server {
 namespace {
 
 // Calls.
+
+/// Empty if the request leaves it to the server.
+std::optional<EffectiveId> effective_id_in(const Json& request) {
+  const Json* effective = optional_member(request, "effective_principal");
+  if (effective == nullptr || *effective == "None") return std::nullopt;
+  if (effective->contains("SubnetId")) return EffectiveId{principal_member(*effective, "SubnetId"), true};
+  if (!effective->contains("CanisterId")) mistyped("effective_principal", "None, a SubnetId or a CanisterId");
+  return EffectiveId{principal_member(*effective, "CanisterId")};
+}
+
+RoutedCall route(Instance& instance, const Json& request) try {
+  Call call = read_call(request);
+  return route(instance, std::move(call), effective_id_in(request));
+} catch (const Unroutable& error) {
+  fail_as("BadIngressMessage", error.what());
+}
 
 /// PocketIC logs a refusal too, and suites that record its output expect the line.
 std::string refuse_submission(const Reject& reject) {
@@ -22,65 +41,88 @@ std::string refuse_submission(const Reject& reject) {
 }
 
 std::string submit_ingress_message(Instance& instance, const Json& request) {
-  RoutedCall routed = route(instance, request);
+  const RoutedCall routed = route(instance, request);
   if (routed.refusal) return refuse_submission(*routed.refusal);
-  instance.system.make_way_for(routed.call);
-  const std::variant<Bytes, Reject> submitted = instance.calls.submit(std::move(routed.call));
+  const std::variant<RequestId, Reject> submitted = instance.submit(routed.call);
   if (const Reject* refusal = std::get_if<Reject>(&submitted)) return refuse_submission(*refusal);
   return to_text({{"Ok",
                    {{"effective_principal", wrapped("SubnetId", routed.subnet)},
-                    {"message_id", base64(std::get<Bytes>(submitted))}}}});
+                    {"message_id", base64(std::get<RequestId>(submitted))}}}});
+}
+
+/// Empty if the call is unknown or done.
+std::optional<RequestStatus> status_of(Instance& instance, ByteView message_id) {
+  if (message_id.size() != sizeof(RequestId)) return std::nullopt;
+  const std::optional<RequestStatus> status = instance.subnet().request_status(runtime::hash_in(message_id));
+  return status && status->request ? status : std::nullopt;
 }
 
 std::string await_ingress_message(Instance& instance, const Json& request) {
-  return to_text(to_json(instance.calls.await(bytes_member(request, "message_id")), true));
+  const Bytes id = bytes_member(request, "message_id");
+  std::optional<RequestStatus> status;
+  const bool is_answered = instance.clock().tick_until([&] {
+    status = status_of(instance, id);
+    if (!status) fail_as("BadIngressMessage", "This instance knows no call with that message_id.");
+    return status->response != nullptr;
+  });
+  if (is_answered) return to_text(to_json(*status->response, true));
+  fail_as("BadIngressMessage",
+          fmt::format("Failed to answer to ingress 0x{} after {} rounds.", to_hex(id), RoundClock::kRoundsPerAwait));
 }
 
 std::string ingress_status(Instance& instance, const Json& request) {
-  const auto* call = instance.calls.find(bytes_member(member(request, "raw_message_id"), "message_id"));
-  if (call == nullptr) return to_text(nullptr);
+  const auto status = status_of(instance, bytes_member(member(request, "raw_message_id"), "message_id"));
+  if (!status) return to_text(nullptr);
   const Json* caller = optional_member(request, "raw_caller");
-  if (caller != nullptr && principal_member(*caller, "principal_id") != call->sender)
+  if (caller != nullptr && !status->is_from(principal_member(*caller, "principal_id")))
     throw HttpError(403, "The user tries to access Request ID not signed by the caller.");
-  return call->response ? to_text(to_json(*call->response, true)) : to_text(nullptr);
+  return status->response ? to_text(to_json(*status->response, true)) : to_text(nullptr);
 }
 
 std::string query(Instance& instance, const Json& request) {
   const RoutedCall routed = route(instance, request);
-  return to_text(routed.refusal ? to_json(*routed.refusal, false) : to_json(instance.subnet.query(routed.call), false));
+  return to_text(routed.refusal ? to_json(*routed.refusal, false)
+                                : to_json(instance.subnet().query(routed.call), false));
 }
 
 // Time.
 
 std::string tick(Instance& instance, const Json& request) {
   warn_of_other_settings(request, {}, "tick's ");
-  instance.clock.tick();
+  instance.clock().tick();
   return to_text(nullptr);
 }
 
 std::string get_time(Instance& instance, const Json& /*request*/) {
-  return to_text({{"nanos_since_epoch", instance.clock.now()}});
+  return to_text({{"nanos_since_epoch", instance.clock().now()}});
+}
+
+std::uint64_t later_time(Instance& instance, const Json& request) {
+  const std::uint64_t time = number_member(request, "nanos_since_epoch");
+  const std::uint64_t now = instance.clock().now();
+  if (time < now) throw Error(fmt::format("SettingTimeIntoPast(({}, {})): the time cannot go back", now, time));
+  return time;
 }
 
 std::string set_time(Instance& instance, const Json& request) {
-  instance.clock.set_time(number_member(request, "nanos_since_epoch"));
+  instance.clock().set_time(later_time(instance, request));
   return to_text(nullptr);
 }
 
 std::string set_certified_time(Instance& instance, const Json& request) {
-  instance.clock.set_certified_time(number_member(request, "nanos_since_epoch"));
+  instance.clock().set_certified_time(later_time(instance, request));
   return to_text(nullptr);
 }
 
 std::string auto_progress(Instance& instance, const Json& request) {
   // Without a body, it asks whether the mode is on.
-  if (request.is_null()) return to_text(instance.live.is_on());
-  instance.live.start(artificial_delay(request));
+  if (request.is_null()) return to_text(instance.live().is_on());
+  instance.live().start(artificial_delay(request));
   return to_text(nullptr);
 }
 
 std::string stop_progress(Instance& instance, const Json& /*request*/) {
-  instance.live.stop();
+  instance.live().stop();
   return to_text(nullptr);
 }
 
@@ -91,14 +133,14 @@ struct FoundCanister {
   CanisterInfo info;
 };
 
-FoundCanister find_canister_in(const Instance& instance, const Json& request) {
+FoundCanister find_canister_in(Instance& instance, const Json& request) {
   const Principal id = principal_member(request, "canister_id");
-  std::optional<CanisterInfo> info = instance.subnet.find_canister(id);
+  std::optional<CanisterInfo> info = instance.subnet().find_canister(id);
   if (!info) throw Error(fmt::format("CanisterNotFound(CanisterId({0})): canister {0} not found", id.text()));
   return {id, std::move(*info)};
 }
 
-Principal installed_canister(const Instance& instance, const Json& request) {
+Principal installed_canister(Instance& instance, const Json& request) {
   const FoundCanister canister = find_canister_in(instance, request);
   if (!canister.info.module) throw Error(fmt::format("CanisterIsEmpty(CanisterId({}))", canister.id.text()));
   return canister.id;
@@ -114,7 +156,7 @@ std::string get_cycles(Instance& instance, const Json& request) {
 
 std::string add_cycles(Instance& instance, const Json& request) {
   const Principal canister = find_canister_in(instance, request).id;
-  return balance(instance.subnet.add_cycles(canister, number_member(request, "amount", ~Cycles{0})));
+  return balance(instance.subnet().add_cycles(canister, number_member(request, "amount", ~Cycles{0})));
 }
 
 std::string get_controllers(Instance& instance, const Json& request) {
@@ -133,7 +175,7 @@ std::string get_stable_memory(Instance& instance, const Json& request) {
   constexpr std::string_view kOpening = R"({"blob":")";
   constexpr std::string_view kClosing = R"("})";
   const Principal canister = installed_canister(instance, request);
-  const std::uint64_t size = instance.subnet.find_canister(canister)->stable_bytes;
+  const std::uint64_t size = instance.subnet().find_canister(canister)->stable_bytes;
   if (size > kMostBytes)
     throw Error(fmt::format("the stable memory has {} bytes, and at most 4 GiB are copied out", size));
   std::string text(kOpening);
@@ -141,7 +183,7 @@ std::string get_stable_memory(Instance& instance, const Json& request) {
   Bytes piece;
   for (std::uint64_t offset = 0; offset < size; offset += kPieceBytes) {
     piece.resize(std::min(kPieceBytes, size - offset));
-    instance.subnet.read_stable_memory(canister, offset, piece);
+    instance.subnet().read_stable_memory(canister, offset, piece);
     text += base64(piece);
   }
   text += kClosing;
@@ -150,25 +192,20 @@ std::string get_stable_memory(Instance& instance, const Json& request) {
 
 std::string set_stable_memory(Instance& instance, const Json& request) {
   const Principal canister = installed_canister(instance, request);
-  instance.subnet.set_stable_memory(canister, bytes_of(*instance.commons.blobs.find(bytes_member(request, "blob_id"))));
+  instance.subnet().set_stable_memory(canister, bytes_of(*blob_store().find(bytes_member(request, "blob_id"))));
   return to_text(nullptr);
 }
 
 // Subnets.
 
-std::string topology(Instance& instance, const Json& /*request*/) {
-  return to_text(instance.topology.describe(instance.subnet));
-}
+std::string topology(Instance& instance, const Json& /*request*/) { return to_text(describe_topology(instance)); }
 
 std::string get_subnet(Instance& instance, const Json& request) {
-  const std::optional<CanisterInfo> info = instance.subnet.find_canister(principal_member(request, "canister_id"));
+  const std::optional<CanisterInfo> info = instance.subnet().find_canister(principal_member(request, "canister_id"));
   return info ? to_text(wrapped("subnet_id", info->subnet)) : to_text(nullptr);
 }
 
-std::string delete_subnet(Instance& instance, const Json& request) {
-  instance.topology.remove(instance.subnet, principal_member(request, "subnet_id"));
-  return to_text(nullptr);
-}
+using Operation = std::string (*)(Instance& instance, const Json& request);
 
 constexpr std::pair<std::string_view, Operation> kOperations[] = {
     {"update/submit_ingress_message", submit_ingress_message},
@@ -200,11 +237,19 @@ constexpr std::pair<std::string_view, Operation> kOperations[] = {
 
 }  // namespace
 
-Operation find_operation(std::string_view name) {
-  for (const auto& [known, operation] : kOperations) {
-    if (known == name) return operation;
-  }
-  throw HttpError(404, fmt::format("tally-server has no operation '{:.200}'", valid_utf8(name)));
+std::string operate(Instance& instance, std::string_view name, std::string_view body) {
+  const auto* found = std::ranges::find(kOperations, name, &std::pair<std::string_view, Operation>::first);
+  if (found == std::end(kOperations))
+    throw HttpError(404, fmt::format("tally-server has no operation '{:.200}'", valid_utf8(name)));
+  const Operation operation = found->second;
+  const Json request = parse_json(body);
+  // A submission is no answer, and is saved together with the one that it leads to.
+  Instance::Effect effect = name.starts_with("update/") ? Instance::Effect::changes : Instance::Effect::none;
+  if (operation == submit_ingress_message) effect = Instance::Effect::none;
+  if (operation == ingress_status) effect = Instance::Effect::reveals_response;
+  std::string reply;
+  instance.perform([&] { reply = operation(instance, request); }, effect);
+  return reply;
 }
 
 }  // namespace tally::server

@@ -5,10 +5,7 @@
 
 namespace tally::server {
 
-/// Gives JSON text, or throws Error.
-using Operation = std::string (*)(Instance& instance, const Json& request);
-
-/// Takes the rest of the path, such as "update/tick". Throws HttpError if there is none of that name.
-Operation find_operation(std::string_view name);
+/// `name` is the rest of the path, such as "update/tick". Gives JSON text, or throws Error.
+std::string operate(Instance& instance, std::string_view name, std::string_view body);
 
 }  // namespace tally::server

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "tools/server/pocket_ic/subnets.hpp"
+
 namespace tally::server {
 namespace {
 
@@ -28,21 +30,19 @@ Json describe(const HttpRequest& outcall) {
           {"pricing_version", outcall.is_pay_as_you_go ? "PayAsYouGo" : "Legacy"}};
 }
 
-HttpFailure read_failure(const Subnet& subnet, const Json& reject) {
-  constexpr std::uint32_t kFirstWithShortRejects = 16;
-  constexpr std::size_t kRejectBytes = 1024;
+HttpFailure read_failure(const runtime::Release& release, const Json& reject) {
   constexpr auto kLastCode = static_cast<std::uint64_t>(RejectCode::sys_unknown);
   const std::uint64_t code = number_member(reject, "reject_code");
   if (code == 0 || code > kLastCode)
     throw Error(fmt::format("InvalidRejectCode({}): 'reject_code' must be from 1 to {}", code, kLastCode));
   const std::string message = text_member(reject, "message");
-  if (subnet.options().pocket_ic_version >= kFirstWithShortRejects && message.size() > kRejectBytes)
-    throw Error(fmt::format("CanisterHttpRejectMessageTooLong(({}, {}))", message.size(), kRejectBytes));
+  if (message.size() > release.mocked_reject_bytes)
+    throw Error(fmt::format("CanisterHttpRejectMessageTooLong(({}, {}))", message.size(), release.mocked_reject_bytes));
   return {static_cast<RejectCode>(code), message};
 }
 
-HttpAnswer read_answer(const Subnet& subnet, const Json& response) {
-  if (const Json* reject = optional_member(response, "CanisterHttpReject")) return read_failure(subnet, *reject);
+HttpAnswer read_answer(const runtime::Release& release, const Json& response) {
+  if (const Json* reject = optional_member(response, "CanisterHttpReject")) return read_failure(release, *reject);
   const Json& reply = member(response, "CanisterHttpReply");
   HttpResponse answer{
       static_cast<std::uint32_t>(number_member(reply, "status", 0xffff)), {}, bytes_member(reply, "body")};
@@ -68,17 +68,17 @@ HttpRequest mocked_outcall(const Subnet& subnet, const Json& mock) {
 
 std::string get_canister_http(Instance& instance, const Json& /*request*/) {
   Json list = Json::array();
-  for (const HttpRequest& outcall : instance.subnet.pending_http_requests()) list.push_back(describe(outcall));
+  for (const HttpRequest& outcall : instance.subnet().pending_http_requests()) list.push_back(describe(outcall));
   return to_text(list);
 }
 
 std::string mock_canister_http(Instance& instance, const Json& request) {
-  Subnet& subnet = instance.subnet;
+  Subnet& subnet = instance.subnet();
   const HttpRequest outcall = mocked_outcall(subnet, request);
-  std::vector<HttpAnswer> answers{read_answer(subnet, member(request, "response"))};
+  std::vector<HttpAnswer> answers{read_answer(instance.release(), member(request, "response"))};
   if (optional_member(request, "additional_responses") != nullptr) {
     for (const Json& response : list_member(request, "additional_responses"))
-      answers.push_back(read_answer(subnet, response));
+      answers.push_back(read_answer(instance.release(), response));
   }
   if (answers.size() == 1) {
     subnet.answer_http_request(outcall.id, answers.front());
@@ -92,10 +92,11 @@ std::string mock_canister_http(Instance& instance, const Json& request) {
 }
 
 std::string mock_flexible_canister_http(Instance& instance, const Json& request) {
-  Subnet& subnet = instance.subnet;
+  Subnet& subnet = instance.subnet();
   const HttpRequest outcall = mocked_outcall(subnet, request);
   std::vector<HttpAnswer> answers;
-  for (const Json& response : list_member(request, "responses")) answers.push_back(read_answer(subnet, response));
+  for (const Json& response : list_member(request, "responses"))
+    answers.push_back(read_answer(instance.release(), response));
   if (outcall.replication != HttpRequest::Replication::flexible)
     throw Error(fmt::format("NotAFlexibleCanisterHttpRequest(({}, {}))", outcall.subnet.text(), outcall.id));
   if (answers.size() > outcall.nodes)

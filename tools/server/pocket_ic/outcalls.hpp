@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/server/instance/instance.hpp"
+#include "tools/server/pocket_ic/wire.hpp"
 
 namespace tally::server {
 

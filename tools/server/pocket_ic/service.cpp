@@ -5,8 +5,11 @@
 #include <charconv>
 
 #include "tools/server/agent/endpoints.hpp"
+#include "tools/server/pocket_ic/blob_store.hpp"
 #include "tools/server/pocket_ic/keys.hpp"
 #include "tools/server/pocket_ic/operations.hpp"
+#include "tools/server/pocket_ic/settings.hpp"
+#include "tools/server/pocket_ic/subnets.hpp"
 #include "vm/support/text.hpp"
 
 namespace tally::server {
@@ -35,9 +38,9 @@ struct NumberedPath {
 
 }  // namespace
 
-Service::Service(const ServerOptions& options) : commons_{options} {
+Service::Service(const ServerOptions& options) : options_(options) {
   if (options.profile.path.empty()) return;
-  commons_.profile =
+  profile_ =
       std::make_unique<SuiteProfile>(fmt::format("Test suite ({})", name_of(options.code().costs)), options.profile);
 }
 
@@ -51,7 +54,7 @@ Reply Service::route(std::string_view method, std::string_view path, std::string
   if (is_stopping_) throw Cancelled();
   if (path.ends_with('/')) path.remove_suffix(1);
   if (path == "/status") return json_reply(to_text(nullptr));
-  if (path == "/blobstore" && method == "POST") return json_reply(commons_.blobs.add(std::move(body)));
+  if (path == "/blobstore" && method == "POST") return json_reply(blob_store().add(std::move(body)));
   if (path == "/verify_signature") return verify_signature(parse_json(body));
   if (path == kInstances)
     return method == "POST" ? answer_creation(parse_json(body)) : json_reply(to_text(list_instances()));
@@ -69,11 +72,7 @@ Reply Service::route_in_instance(std::string_view method, std::string_view path,
   }
   if (parts.rest.starts_with("api/")) return serve_agent(*instance, method, parts.rest, bytes_of(body));
   if (method != "POST" && parts.rest.starts_with("update/")) throw HttpError(405, "an update takes POST");
-  const Operation operation = find_operation(parts.rest);
-  const Json request = parse_json(body);
-  std::string reply;
-  instance->perform([&] { reply = operation(*instance, request); });
-  return json_reply(std::move(reply));
+  return json_reply(operate(*instance, parts.rest, body));
 }
 
 Reply Service::route_to_gateways(std::string_view method, std::string_view path, const std::string& body) {
@@ -99,16 +98,12 @@ Reply Service::answer_creation(const Json& request) try {
   return json_reply(to_text({{"Created", create_instance(request, Role::test_instance)}}));
 } catch (const Error& error) {
   // The clients read this form, whatever the status.
-  Json body{{"Error", {{"message", error.what()}}}};
-  // Other programs may look for the message at the top, where every other error has it. The Rust crate cannot parse a
-  // body that has both forms, so it is left out for a request with `bitcoind_addr`, which the crate always sends.
-  if (!request.contains("bitcoind_addr")) body["message"] = error.what();
-  return json_reply(to_text(body), 400);
+  return json_reply(to_text({{"Error", {{"message", error.what()}}}}), 400);
 }
 
 Json Service::create_instance(const Json& request, Role role) {
   const AttachedThread attached;
-  const auto instance = std::make_shared<Instance>(request, role, commons_);
+  const auto instance = std::make_shared<Instance>(read_settings(request, role), options_, profile());
   const std::uint64_t id = add(instance);
   Json created{{"instance_id", id}, {"http_gateway_info", nullptr}};
   try {
@@ -116,7 +111,7 @@ Json Service::create_instance(const Json& request, Role role) {
     if (const Json* config = optional_member(request, "http_gateway_config"))
       created["http_gateway_info"] = gateways_.start(*config, id, instance);
     instance->start(id);
-    instance->perform([&] { created["topology"] = instance->topology.describe(instance->subnet); });
+    instance->perform([&] { created["topology"] = describe_topology(*instance); });
   } catch (...) {
     remove(id);
     throw;
@@ -151,8 +146,6 @@ void Service::delete_instance(std::uint64_t id, Instance& instance) {
     instance.close();
   } catch (const Error& error) {
     if (instance.is_closed()) remove(id);
-    // The crate does not look at the answer.
-    log("error", error.what());
     throw HttpError(500, error.what());
   }
   remove(id);

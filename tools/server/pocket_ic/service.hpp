@@ -4,8 +4,8 @@
 #include <atomic>
 #include <map>
 
-#include "tools/server/gateway/gateways.hpp"
 #include "tools/server/instance/instance.hpp"
+#include "tools/server/pocket_ic/gateways.hpp"
 
 namespace tally::server {
 
@@ -21,7 +21,7 @@ class Service {
   /// Deletes every instance, and refuses what follows. Gives false if one could not be saved.
   bool stop();
   /// Null unless the options ask for one.
-  [[nodiscard]] SuiteProfile* profile() const { return commons_.profile.get(); }
+  [[nodiscard]] SuiteProfile* profile() const { return profile_.get(); }
   /// How many instances there have been, if none is left; otherwise 0.
   std::uint64_t deletions_if_empty();
   /// The activity on all its ports.
@@ -41,7 +41,8 @@ class Service {
   void delete_instance(std::uint64_t id, Instance& instance);
   Json list_instances();
 
-  Commons commons_;
+  const ServerOptions options_;
+  std::unique_ptr<SuiteProfile> profile_;
   Activity activity_;
   std::atomic<bool> is_stopping_ = false;
   std::mutex mutex_;

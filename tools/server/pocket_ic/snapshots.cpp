@@ -13,19 +13,24 @@ template <typename Transfer>
 void as_controller(Instance& instance, const Json& request, Transfer transfer) {
   const Principal canister = principal_member(member(request, "canister_id"), "canister_id");
   const std::string folder = text_member(request, "snapshot_dir");
-  const IdRange* range = range_of_canister(instance.subnet, canister);
+  const IdRange* range = instance.subnet().range_of(canister);
   if (range == nullptr)
     fail_as("CanisterRequestRoutingError", fmt::format("Canister {} does not belong to any subnet.", canister.text()));
   const Principal subnet = range->subnet;
   const std::vector<Principal> controllers =
-      instance.subnet.find_canister(canister).value_or(CanisterInfo{}).controllers;
+      instance.subnet().find_canister(canister).value_or(CanisterInfo{}).controllers;
   const Principal sender = controllers.empty() ? Principal::anonymous() : controllers.front();
   const runtime::ManagementCall call = [&](const std::string& method, Bytes arg) {
-    return instance.calls.update({Principal::management(), method, std::move(arg), sender, subnet});
+    const Ticket ticket = instance.subnet().submit({Principal::management(), method, std::move(arg), sender, subnet});
+    std::optional<Response> response;
+    instance.clock().tick_until([&] { return (response = instance.subnet().collect(ticket)).has_value(); });
+    return response ? *response : instance.subnet().abandon(ticket);
   };
   try {
     transfer(call, canister, folder);
   } catch (const Cancelled&) {
+    throw;
+  } catch (const StorageError&) {
     throw;
   } catch (const runtime::BadSnapshotFolder& error) {
     fail_as("InvalidCanisterSnapshotDirectory", error.what());

@@ -51,18 +51,6 @@ void fail_as(std::string_view name, std::string_view text) {
   throw Error(fmt::format("{}({})", name, rust_quoted(text)));
 }
 
-Bytes bytes_member(const Json& object, const char* name) {
-  std::optional<Bytes> bytes = from_base64(text_member(object, name));
-  if (!bytes) mistyped(name, "base64");
-  return std::move(*bytes);
-}
-
-Principal principal_member(const Json& object, const char* name) {
-  const Bytes bytes = bytes_member(object, name);
-  if (bytes.size() > Principal::kMaxBytes) mistyped(name, "a principal");
-  return Principal::from_bytes(bytes);
-}
-
 std::string path_member(const Json& object, const char* name) {
   std::string path = text_member(object, name);
   // The system would cut it short at a zero byte, and so name another folder.

@@ -4,13 +4,13 @@
 #include "runtime/json/base64.hpp"
 #include "runtime/json/reader.hpp"
 #include "tally/subnet.hpp"
+#include "tools/server/base/log.hpp"
 #include "tools/server/http/message.hpp"
-#include "tools/server/log.hpp"
 
 namespace tally::server {
 
 using json::base64;
-using json::from_base64;
+using json::bytes_member;
 using json::Json;
 using json::list_member;
 using json::member;
@@ -18,6 +18,7 @@ using json::mistyped;
 using json::number_member;
 using json::optional_member;
 using json::parse_json;
+using json::principal_member;
 using json::text_member;
 using json::to_text;
 
@@ -36,9 +37,6 @@ std::string rust_quoted(std::string_view text);
 /// Throws Error with PocketIC's name for it, in the form `Name("text")`.
 [[noreturn]] void fail_as(std::string_view name, std::string_view text);
 
-/// Both are base64, and throw Error as `member` does.
-Bytes bytes_member(const Json& object, const char* name);
-Principal principal_member(const Json& object, const char* name);
 std::string path_member(const Json& object, const char* name);
 /// Whether a setting of two values has the one that is not its default. Throws Error for any other.
 bool is_set_to(const Json& object, const char* name, const char* value, const char* by_default);

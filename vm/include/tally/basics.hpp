@@ -24,6 +24,12 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A state could not be read or written, through no fault of the caller's or of a canister's.
+class StorageError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// What runs a module. All engines give the same results, traps and counts.
 enum class Engine : std::uint8_t { jit, interpreter, reference };
 

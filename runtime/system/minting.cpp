@@ -1,0 +1,98 @@
+// The cycles minting canister, as far as `icp` and the cycles ledger use it: it knows the subnets, and creates
+// canisters on them.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "runtime/system/built_in.hpp"
+
+namespace tally::runtime {
+namespace {
+
+using candid::Value;
+using Outcome = BuiltInMethod::Outcome;
+
+constexpr std::string_view kService = R"(
+type CreateCanisterError = variant { Refunded : record { refund_amount : nat; create_error : text } };
+service : {
+  create_canister : (record { settings : opt CanisterSettings; subnet_selection : opt SubnetSelection }) -> (
+    variant { Ok : principal; Err : CreateCanisterError }
+  );
+  get_default_subnets : () -> (vec principal) query;
+}
+)";
+
+/// The application subnets, or else the first subnet.
+std::vector<Principal> default_subnets(const SubnetOptions& subnets) {
+  std::vector<Principal> ids;
+  for (const IdRange& range : subnets.ranges) {
+    if (range.kind == SubnetKind::application) ids.push_back(range.subnet);
+  }
+  if (ids.empty()) ids.push_back(subnets.ranges.front().subnet);
+  return ids;
+}
+
+Outcome get_default_subnets(BuiltInCall& call) {
+  candid::Values ids;
+  for (const Principal& id : default_subnets(call.options)) ids.push_back(Value::principal(id));
+  return Value::vec(std::move(ids));
+}
+
+/// Empty if no subnet fits.
+std::optional<Principal> selected_subnet(const SubnetOptions& subnets, const Value* selection) {
+  const Value* named = selection != nullptr ? selection->find("Subnet") : nullptr;
+  const Value* type =
+      selection != nullptr && named == nullptr ? selection->field("Filter").optional_field("subnet_type") : nullptr;
+  if (named == nullptr && type == nullptr) return default_subnets(subnets).front();
+  const auto found = std::ranges::find_if(subnets.ranges, [&](const IdRange& range) {
+    if (named != nullptr) return range.subnet == named->field("subnet").as_principal();
+    return range.kind == SubnetKind::fiduciary && type->as_text() == "fiduciary";
+  });
+  return found != subnets.ranges.end() ? std::optional(found->subnet) : std::nullopt;
+}
+
+Value refunded(BuiltInCall& call, std::string_view cause) {
+  return err("Refunded",
+             {{"refund_amount", Value::nat(call.host.cycles_available())}, {"create_error", Value::text(cause)}});
+}
+
+/// It pays with its own cycles, and accepts the caller's only once the canister exists, so a failure refunds them all.
+Outcome create_on_subnet(BuiltInCall& call) {
+  const Value arg = call.input();
+  const std::optional<Principal> subnet = selected_subnet(call.options, arg.optional_field("subnet_selection"));
+  if (!subnet) return refunded(call, "This network has no such subnet.");
+  const Value settings = settings_for(arg.optional_field("settings"), call.caller());
+  call.call(*subnet, "create_canister", Value::record({{"settings", Value::some(settings)}}),
+            call.host.cycles_available());
+  return std::nullopt;
+}
+
+Outcome after_creation_on_subnet(BuiltInCall& callback) {
+  if (callback.host.reject_code() != 0) return refunded(callback, callback.host.reject_message());
+  callback.host.accept_cycles(callback.host.cycles_available());
+  return ok(callback.input().field("canister_id"));
+}
+
+}  // namespace
+
+Value settings_for(const Value* settings, const Principal& controller) {
+  if (settings != nullptr && settings->optional_field("controllers") != nullptr) return *settings;
+  const candid::Label controllers("controllers");
+  std::vector<candid::Field> fields{{controllers, Value::some(Value::vec({Value::principal(controller)}))}};
+  if (settings != nullptr) {
+    std::ranges::copy_if(settings->fields(), std::back_inserter(fields),
+                         [&](const candid::Field& field) { return field.label.id() != controllers.id(); });
+  }
+  return Value::record(std::move(fields));
+}
+
+const BuiltIn& minting_canister() {
+  static const BuiltIn kCanister{Principal::from_text("rkp4c-7iaaa-aaaaa-aaaca-cai"),
+                                 "cycles minting canister",
+                                 fmt::format("{}{}", kCreationTypes, kService),
+                                 {{"create_canister", Entry::update, create_on_subnet, after_creation_on_subnet},
+                                  {"get_default_subnets", Entry::query, get_default_subnets}}};
+  return kCanister;
+}
+
+}  // namespace tally::runtime
