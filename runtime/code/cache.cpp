@@ -1,6 +1,8 @@
 // The process's compiled modules, least recently used first out.
+#include <sys/resource.h>
 #include <xxhash.h>
 
+#include <algorithm>
 #include <list>
 #include <mutex>
 #include <unordered_map>
@@ -17,6 +19,14 @@ u64 variant_of(const CodeOptions& options) {
   return static_cast<u64>(usable_engine(options.engine)) << 16 | static_cast<u64>(options.costs) << 8 |
          (options.profile && options.profile_lines ? 8 : 0) | (options.compile_all ? 4 : 0) |
          (options.lift_method_limits ? 2 : 0) | (options.profile ? 1 : 0);
+}
+
+/// However small a module is, its machine code takes a few of the process's 65,530 mappings, and reserves 256 MiB of
+/// addresses. The cache may have an eighth of those that a limit allows.
+u64 most_modules() {
+  rlimit addresses{};
+  getrlimit(RLIMIT_AS, &addresses);
+  return std::clamp<u64>(addresses.rlim_cur / 8 / (256 << 20), 1, 512);
 }
 
 class CodeCache {
@@ -73,11 +83,12 @@ class CodeCache {
     entries_.erase(item);
   }
   void trim() {
-    while (statistics_.bytes > capacity_) remove(std::prev(entries_.end()));
+    while (statistics_.bytes > capacity_ || statistics_.modules > most_modules_) remove(std::prev(entries_.end()));
   }
 
   std::mutex mutex_;
   u64 capacity_ = u64{512} << 20;
+  const u64 most_modules_ = most_modules();
   CodeCacheStatistics statistics_;
   std::list<Item> entries_;
   std::unordered_map<u64, std::list<Item>::iterator> index_;

@@ -35,10 +35,12 @@ class Coverage {
   [[nodiscard]] std::vector<std::string> warnings() const {
     std::vector<std::string> warnings = locator_.warnings();
     for (const Recording::Build& build : recording_.builds) {
-      if (build.has_counts) continue;
+      if (build.has_counts || !build.module) continue;
       warnings.push_back(fmt::format("the coverage leaves out {}, whose module has no debug information (DWARF)",
                                      recording_.programs[build.program].label()));
     }
+    if (recording_.later_build != kNone)
+      warnings.push_back(fmt::format("the coverage has only the first {} modules", recording_.programs.size() - 1));
     if (files_.empty())
       warnings.emplace_back("the coverage is empty, as no code ran that has lines in files of your own");
     return warnings;

@@ -22,7 +22,7 @@ struct Recording::Packed {
   static void fields(auto& a, Recording& x) {
     a(x.frames, x.programs, x.builds, x.canisters, x.stacks, x.events, x.traps, x.shares, x.messages,
       x.trapped_messages, x.instructions, x.fees, x.burnt, x.has_joined_stacks, x.has_joined_calls, x.hidden_totals_,
-      x.paths_);
+      x.paths_, x.later_build);
   }
   static void fields(auto& a, Frame& x) { runtime::all_fields(a, x, x.name, x.kind, x.program, x.canister, x.line); }
   /// Its module is that of its first build.
@@ -69,7 +69,7 @@ struct Recording::Packed {
     void get(std::optional<Module>& module) {
       if (!next<bool>()) return;
       const auto source = next<Bytes>();
-      module.emplace(source, next<CodeOptions>());
+      module.emplace(source, without_code(next<CodeOptions>()));
     }
   };
 };
@@ -100,9 +100,11 @@ class Recording::Joining {
   void add_builds() {
     programs_.resize(other_.programs.size());
     for (const Build& theirs : other_.builds) {
-      builds_.push_back(own_.build_of(theirs.module));
+      const bool is_later = builds_.size() == other_.later_build;
+      builds_.push_back(is_later ? own_.build_for_later_modules() : own_.build_of(theirs.module));
       Build& ours = own_.builds[builds_.back()];
       programs_.at(theirs.program) = ours.program;
+      if (builds_.back() == own_.later_build) continue;
       // Only a module that was compiled to count segments knows what the counts stand for.
       if (theirs.has_counts && !ours.has_counts) ours.module = theirs.module;
       ours.has_counts |= theirs.has_counts;
@@ -112,13 +114,24 @@ class Recording::Joining {
     }
   }
 
+  /// Whether the module of that position in the other recording is past this one's limits.
+  [[nodiscard]] bool is_later(u32 program) const {
+    return own_.later_build != kNone && programs_.at(program) == own_.builds[own_.later_build].program;
+  }
+
   void add_frames() {
     for (std::size_t i = 1; i < other_.frames.size(); ++i) {
       const Frame& frame = other_.frames[i];
+      if (is_later(frame.program)) {
+        const u32 stack = own_.later_stack();
+        frames_.push_back(own_.stacks[stack].frame);
+        continue;
+      }
       frames_.push_back(own_.frame(programs_.at(frame.program), frame.kind, frame.name));
       if (frame.canister != kNone) own_.frames[frames_.back()].canister = canisters_.at(frame.canister);
     }
     for (std::size_t program = 0; program < programs_.size(); ++program) {
+      if (is_later(program)) continue;
       const std::vector<u32>& theirs = other_.programs[program].function_frames;
       for (std::size_t function = 0; function < theirs.size(); ++function) {
         if (theirs[function] != 0)
@@ -132,6 +145,12 @@ class Recording::Joining {
     for (std::size_t i = 1; i < other_.stacks.size(); ++i) {
       const Stack& theirs = other_.stacks[i];
       const bool is_code = other_.frames.at(theirs.frame).is_code();
+      if (is_later(other_.frames[theirs.frame].program)) {
+        stacks_.push_back(own_.later_stack());
+        own_.stacks[stacks_.back()].calls += is_code ? 0 : theirs.calls;
+        own_.stacks[stacks_.back()].instructions += theirs.instructions;
+        continue;
+      }
       stacks_.push_back(own_.stack_with({stacks_.at(theirs.parent), frames_.at(theirs.frame),
                                          is_code ? builds_.at(theirs.build) : 0, theirs.function, theirs.call_offset}));
       Stack& ours = own_.stacks[stacks_.back()];
@@ -171,6 +190,7 @@ class Recording::Joining {
     u64 first_source = 0;
     for (const Event& event : own_.events) first_source = std::max(first_source, event.source + 1);
     for (std::size_t i = 0; i < other_.events.size() && own_.events.size() < kMaxEvents; ++i) {
+      if (is_later(other_.frames.at(other_.stacks.at(other_.events[i].call).frame).program)) continue;
       Event& event = own_.events.emplace_back(other_.events[i]);
       event.source += first_source;
       event.call = stacks_.at(event.call);

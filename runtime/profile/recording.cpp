@@ -25,6 +25,15 @@ const RecordDetail* detail_of(const MessageRecord& record) {
   return record.detail && record.detail->nodes.size() == record.call_tree.size() ? record.detail.get() : nullptr;
 }
 
+/// Compiled code reserves much address space, and a report needs none of it. Doing without costs a second reading of
+/// the module, which the first few are spared.
+Module kept_form(const Module& module, std::size_t earlier_builds) {
+  constexpr std::size_t kBuildsKeptAsTheyAre = 8;
+  if (earlier_builds < kBuildsKeptAsTheyAre) return module;
+  return runtime::Program::as_module(
+      runtime::with_options(runtime::Program::of(module), without_code(module.options())));
+}
+
 }  // namespace
 
 void Program::add_canister(const std::string& name) {
@@ -52,7 +61,15 @@ void Recording::add_cycles(const CyclesBurnt& cycles) {
 }
 
 void Recording::add(const MessageRecord& record, u64 source) {
+  if (record.is_built_in) return;
   const u32 build = build_of(record.module);
+  if (build == later_build) {
+    const u32 stack = later_stack();
+    ++stacks[stack].calls;
+    stacks[stack].instructions += record.instructions;
+    paths_[extend_path(0, stacks[stack].frame)].instructions += record.instructions;
+    return add_totals(record);
+  }
   const u32 program = builds[build].program;
   programs[program].add_canister(canisters[canister_of(record.canister)]);
   const Context context = context_of(record, program, source);
@@ -65,10 +82,7 @@ void Recording::add(const MessageRecord& record, u64 source) {
   paths_[context.path].instructions += record.instructions;
 
   const u32 trap = record.trap ? add_trap(record, build, context.stack) : kNone;
-  ++messages;
-  instructions += record.instructions;
-  const bool is_priced = !record.module || record.module->options().costs != Costs::unit;
-  fees = fees && is_priced ? std::optional(*fees + record.cycles) : std::nullopt;
+  add_totals(record);
   if (events.size() == kMaxEvents) return;
   events.push_back({
       .source = source,
@@ -84,18 +98,44 @@ void Recording::add(const MessageRecord& record, u64 source) {
   shares.push_back(shares_of(record, base));
 }
 
+void Recording::add_totals(const MessageRecord& record) {
+  ++messages;
+  trapped_messages += record.trap ? 1 : 0;
+  instructions += record.instructions;
+  const bool is_priced = !record.module || record.module->options().costs != Costs::unit;
+  fees = fees && is_priced ? std::optional(*fees + record.cycles) : std::nullopt;
+}
+
+u32 Recording::build_for_later_modules() {
+  if (later_build == kNone) {
+    later_build = builds.size();
+    builds.push_back({.module = {}, .program = static_cast<u32>(programs.size())});
+    programs.push_back({.module = {}, .canisters = {"later modules"}, .function_frames = {}});
+  }
+  return later_build;
+}
+
+u32 Recording::later_stack() {
+  const u32 later = frame(builds[later_build].program, Frame::Kind::call, "[later modules]");
+  frames[later].canister = canister_named("later modules");
+  return stack_with({0, later});
+}
+
 u32 Recording::build_of(const std::optional<Module>& module) {
   const auto hash = module ? module->hash() : std::array<u8, 32>{};
+  const bool is_full = programs_by_hash_.size() >= kMaxModules || module_bytes_ >= kMaxModuleBytes;
+  if (is_full && !programs_by_hash_.contains(hash)) return build_for_later_modules();
   const auto [found, is_new] = programs_by_hash_.try_emplace(hash, programs.size());
   const u32 program = found->second;
-  if (is_new) {
-    const u64 functions = module ? module->info().imports.size() + module->info().functions : 0;
-    programs.push_back({.module = module, .canisters = {}, .function_frames = std::vector<u32>(functions)});
-  }
-
   const Costs costs = module ? module->options().costs : kDefaultCosts;
   const auto [build, is_new_build] = builds_by_program_and_costs_.try_emplace({program, costs}, builds.size());
-  if (is_new_build) builds.push_back({.module = module, .program = program});
+  if (is_new_build) builds.push_back({module ? std::optional(kept_form(*module, builds.size())) : module, program});
+  if (is_new) {
+    const u64 functions = module ? module->info().imports.size() + module->info().functions : 0;
+    programs.push_back(
+        {.module = builds.back().module, .canisters = {}, .function_frames = std::vector<u32>(functions)});
+    module_bytes_ += module ? module->info().module_bytes : 0;
+  }
   return build->second;
 }
 
@@ -168,18 +208,29 @@ u32 Recording::stack_with(const Key& key) {
   return stacks.size() - 1;
 }
 
-Recording::Context Recording::context_of(const MessageRecord& record, u32 program, u64 source) {
-  std::vector<Context>& known = contexts_[source];
-  known.resize(std::max<u64>({known.size(), record.call_context + 1, record.parent_call_context + 1}));
-  if (continues_call(record.entry) && known[record.call_context].stack != 0) return known[record.call_context];
+/// The root's if it is not known.
+Recording::Context Recording::known_context(u64 source, u64 number) {
+  for (const auto* known : {&contexts_, &older_contexts_}) {
+    if (const auto found = known->find({source, number}); found != known->end()) return found->second;
+  }
+  return {};
+}
 
+Recording::Context Recording::context_of(const MessageRecord& record, u32 program, u64 source) {
+  Context context = continues_call(record.entry) ? known_context(source, record.call_context) : Context();
+  if (context.stack == 0) context = new_context(record, program, known_context(source, record.parent_call_context));
+  if (record.call_context == 0 || record.calls == 0) return context;
+  if (contexts_.size() == kRememberedContexts) older_contexts_ = std::exchange(contexts_, {});
+  contexts_.insert_or_assign(contexts_.end(), {source, record.call_context}, context);
+  return context;
+}
+
+Recording::Context Recording::new_context(const MessageRecord& record, u32 program, Context caller) {
   const u32 canister = canister_of(record.canister);
   const u32 call = frame(program, Frame::Kind::call, canisters[canister] + '.' + record.method);
   frames[call].canister = canister;
-  const Context caller = known[record.parent_call_context];
   const Context context{nest_call(caller.stack, call), extend_path(caller.path, call)};
   has_joined_calls |= stacks[context.stack].parent != caller.stack;
-  if (record.call_context != 0) known[record.call_context] = context;
   return context;
 }
 
@@ -327,7 +378,6 @@ std::vector<u64> Recording::hidden_totals() const {
 }
 
 u32 Recording::add_trap(const MessageRecord& record, u32 build, u32 call) {
-  ++trapped_messages;
   const TrapReport& report = record.trap.value();
   for (const TrapFrame& running : report.frames) {
     if (!running.inlined && builds[build].has_counts) ++builds[build].interruptions[{running.function, running.offset}];

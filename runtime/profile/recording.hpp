@@ -10,6 +10,13 @@
 
 namespace tally::profile {
 
+/// The options for a module that is only to be reported on.
+inline CodeOptions without_code(CodeOptions options) {
+  options.engine = Engine::reference;
+  options.cache = false;
+  return options;
+}
+
 class Recording {
  public:
   /// A call nested deeper joins the nearest call of the same method above it, or else the outermost calls.
@@ -21,6 +28,11 @@ class Recording {
   /// The nodes and counts that are kept apart for events, over all of them.
   static constexpr u64 kMaxEventEntries = 500'000;
   static constexpr u32 kMaxTraps = 1'000;
+  /// Past either of these limits, all that further modules run is one frame.
+  static constexpr u32 kMaxModules = 1'000;
+  static constexpr u64 kMaxModuleBytes = 256 << 20;
+  /// A call context that has made a call is remembered until at least so many later ones have.
+  static constexpr u32 kRememberedContexts = 500'000;
 
   /// A module under one cost model, which prices its probes.
   struct Build {
@@ -102,6 +114,8 @@ class Recording {
   std::optional<CyclesBurnt> burnt;
   bool has_joined_stacks = false;
   bool has_joined_calls = false;
+  /// The build, without a module, that stands for the modules past the limits. kNone if there are none.
+  u32 later_build = kNone;
 
  private:
   /// The distinct methods on the way to a call, however deep it is, as a tree. Calls take their totals from these.
@@ -119,6 +133,8 @@ class Recording {
   class Joining;
 
   u32 build_of(const std::optional<Module>& module);
+  u32 build_for_later_modules();
+  u32 later_stack();
   u32 canister_of(const Principal& canister);
   u32 canister_named(std::string name);
   u32 frame(u32 program, Frame::Kind kind, std::string name);
@@ -127,7 +143,10 @@ class Recording {
   u32& slot_of(const Key& key);
   u32 stack_with(const Key& key);
   u32 child(Key key, u32 parent_when_full);
+  Context known_context(u64 source, u64 number);
   Context context_of(const MessageRecord& record, u32 program, u64 source);
+  Context new_context(const MessageRecord& record, u32 program, Context caller);
+  void add_totals(const MessageRecord& record);
   u32 nest_call(u32 caller, u32 frame);
   u32 extend_path(u32 path, u32 frame);
   void add_tree(const MessageRecord& record, u32 build, u32 base);
@@ -144,6 +163,7 @@ class Recording {
   /// For each node of the latest record's call tree, its stack.
   std::vector<u32> stacks_by_node_;
   u64 counts_ = 0;
+  u64 module_bytes_ = 0;
   u64 event_entries_ = 0;
   std::vector<u64> hidden_totals_;
   std::vector<MethodPath> paths_{MethodPath{}};
@@ -155,8 +175,9 @@ class Recording {
   std::map<std::string, u32> canisters_by_name_;
   std::unordered_map<Principal, u32> canisters_by_id_;
   std::map<std::string, u32> traps_by_description_;
-  /// For each source, its call contexts by number.
-  std::unordered_map<u64, std::vector<Context>> contexts_;
+  /// By source and number. When the newer map is full, it takes the place of the older.
+  std::map<std::pair<u64, u64>, Context> contexts_;
+  std::map<std::pair<u64, u64>, Context> older_contexts_;
 };
 
 }  // namespace tally::profile

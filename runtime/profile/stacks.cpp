@@ -250,6 +250,11 @@ class Stacks::Builder {
                       "were joined with earlier ones; each method's total is still exact",
                       Recording::kMaxCallDepth));
     }
+    if (recording_.later_build != kNone) {
+      notes.push_back(fmt::format(
+          "a profile keeps the first {} modules, up to {} MiB; all that ran in others is under [later modules]",
+          Recording::kMaxModules, Recording::kMaxModuleBytes >> 20));
+    }
     if (!out_.files_.empty() && !out_.has_own_lines()) {
       notes.emplace_back(
           "only libraries have lines here. To get your own, build with debug information: -g, or `debug = true` in "

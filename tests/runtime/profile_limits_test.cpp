@@ -1,9 +1,12 @@
 // The last value at which a profile keeps a detail, and the first at which it does not. The numbers are those of
 // docs/limits.md.
+#include <sstream>
+
 #include "runtime/debug/budget.hpp"
 #include "runtime/debug/demangle.hpp"
 #include "runtime/debug/source_map.hpp"
 #include "runtime/profile/recording.hpp"
+#include "tally/profile.hpp"
 #include "tests/runtime/dwarf_writer.hpp"
 #include "tests/support/checks.hpp"
 
@@ -25,12 +28,65 @@ TEST_CASE_FIXTURE(Recorded, "limit: a profile keeps 32 calls inside one another"
   const auto nest = [&] {
     record.parent_call_context = record.call_context;
     ++record.call_context;
+    record.calls = 1;
     add();
   };
   for (int depth = 0; depth < 32; ++depth) nest();
   CHECK(!recording.has_joined_calls);
   nest();
   CHECK(recording.has_joined_calls);
+}
+
+TEST_CASE_FIXTURE(Recorded, "limit: a call is remembered for its callee while 500,000 others make calls") {
+  record.calls = 1;
+  const auto is_nested_under = [&](u64 context) {
+    MessageRecord callee = record;
+    callee.calls = 0;
+    callee.parent_call_context = context;
+    const u64 outermost_before = recording.stacks[1].calls;
+    recording.add(callee, 0);
+    return recording.stacks[1].calls == outermost_before;
+  };
+  for (record.call_context = 1; record.call_context <= 1'000'001; ++record.call_context) add();
+  CHECK(is_nested_under(500'001));
+  CHECK(!is_nested_under(500'000));
+}
+
+TEST_CASE("limit: a profile keeps 1,000 modules apart, also when it joins another, and counts the rest") {
+  const auto profile_of = [](int first, int last) {
+    Profile profile("all");
+    for (int number = first; number <= last; ++number) {
+      MessageRecord record;
+      record.method = "go";
+      record.module =
+          Module(fmt::format("(module (func $f{}))", number), {.engine = Engine::reference, .cache = false});
+      record.instructions = 7;
+      record.call_tree = {{.calls = 1, .instructions = 7}};
+      profile.add(record);
+    }
+    return profile;
+  };
+  const auto later_line = [](const Profile& profile) {
+    std::ostringstream folded;
+    profile.write(folded, ProfileFormat::folded);
+    for (const ProfileFormat format :
+         {ProfileFormat::html, ProfileFormat::svg, ProfileFormat::pprof, ProfileFormat::lcov}) {
+      std::ostringstream other;
+      profile.write(other, format);
+    }
+    const std::string text = folded.str();
+    const std::size_t start = std::min(text.find("[later modules]"), text.size());
+    return text.substr(start, text.find('\n', start) - start);
+  };
+  CHECK(later_line(profile_of(1, 1'000)).empty());
+  Profile profile = profile_of(1, 1'001);
+  CHECK(later_line(profile) == "[later modules] 7");
+  CHECK_HAS(profile.notes().at(0), "the first 1000 modules");
+
+  profile.add_packed(profile_of(1'000, 2'001).pack());
+  CHECK(later_line(profile) == "[later modules] 7014");
+  CHECK(profile.instructions() == 7 * 2'003);
+  CHECK(profile.functions().size() == 1'000);
 }
 
 TEST_CASE_FIXTURE(Recorded, "limit: a profile keeps 2,000 messages and 1,000 distinct traps, and counts the rest") {

@@ -190,6 +190,7 @@ TEST_CASE("a method's total stays exact when calls are nested too deep to keep")
   profile::Recording recording("");
   MessageRecord record = made_up_record();
   record.instructions = 1;
+  record.calls = 1;
   for (u64 depth = 0; depth < kDepth; ++depth) {
     record.parent_call_context = depth;
     record.call_context = depth + 1;

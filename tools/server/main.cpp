@@ -109,12 +109,17 @@ void wait_for_end(const sigset_t& endings, const Flags& flags, Service& service)
   const timespec pause{0, 100'000'000};
   const timespec* patience = flags.ttl || flags.hard_ttl ? &pause : nullptr;
   std::uint64_t saved_deletions = 0;
+  Clock::time_point next_save = start;
   while (sigtimedwait(&endings, nullptr, patience) < 0 && !has_passed(flags.ttl, service.activity().idle_time()) &&
          !has_passed(flags.hard_ttl, Clock::now() - start)) {
     // The Rust client never stops its server, so the profile is also written once the instances are gone.
     const std::uint64_t deletions = service.deletions_if_empty();
-    if (service.profile() != nullptr && deletions > saved_deletions) try_to_save(*service.profile());
-    saved_deletions = std::max(saved_deletions, deletions);
+    const Clock::time_point now = Clock::now();
+    if (service.profile() == nullptr || deletions <= saved_deletions || now < next_save) continue;
+    try_to_save(*service.profile());
+    saved_deletions = deletions;
+    // Instances wait for a save, which takes longer as the profile grows. So saves get a fifth of the time at most.
+    next_save = now + 5 * (Clock::now() - now);
   }
 }
 

@@ -46,6 +46,10 @@ class Names {
     by_id_[canister.id] = name;
     canisters_[name] = std::move(canister);
   }
+  /// Whether it is a copy of the other that has not changed since.
+  [[nodiscard]] bool is_same(const Names& other) const {
+    return canisters_.is_same(other.canisters_) && users.is_same(other.users) && started.is_same(other.started);
+  }
 
   SharedMap<std::string, Principal> users;
   /// By label.

@@ -65,7 +65,11 @@ void SavedState::save(const Session& session) {
   if (!folder_ || !will_save_) return;
   // While this lives, Ctrl-C does not cut the save short.
   const CtrlC ctrl_c;
-  folder_->save(session.subnet.snapshot(), lasting_, notes_.text_with(session.names, session.subnet));
+  if (notes_text_.empty() || !session.names.is_same(noted_names_)) {
+    notes_text_ = notes_.text_with(session.names, session.subnet);
+    noted_names_ = session.names;
+  }
+  folder_->save(session.subnet.snapshot(), lasting_, notes_text_);
 }
 
 }  // namespace tally::cli

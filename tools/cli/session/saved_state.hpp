@@ -38,6 +38,9 @@ class SavedState {
   /// The subnet's own options, without what the flags change for one command.
   SubnetOptions lasting_;
   Notes notes_;
+  /// The prompt saves after each statement, and few change a name.
+  Names noted_names_;
+  std::string notes_text_;
 };
 
 }  // namespace tally::cli

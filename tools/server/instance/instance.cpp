@@ -54,8 +54,7 @@ void Instance::start(std::uint64_t id) {
 
 void Instance::keep_recent_executions() {
   subnet().hooks().on_message = [this](const MessageRecord& record) {
-    if (record.is_built_in) return;
-    recent_.add(record, subnet().time());
+    if (!record.is_built_in) recent_.add(record, subnet().time());
     if (profile_ != nullptr) profile_->add(record, id_);
   };
 }
