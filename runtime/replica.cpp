@@ -24,6 +24,7 @@ Replica::Driving::Driving(Replica& replica, bool runs_messages) : replica_(repli
   // This throws if the thread is not attached, before any message has left the queue.
   if (runs_messages) vm::Thread::current();
   if (replica.is_driven_) throw Error("a hook or a host may not run messages on its own subnet, or change it");
+  replica.let_idle_sleep();
   replica.is_driven_ = true;
 }
 

@@ -106,20 +106,14 @@ void Roster::strike(const Canister& sleeper) {
   burnt_ = burnt_ - sleeper.account.burnt();
 }
 
-void Roster::let_idle_sleep() {
-  std::erase_if(awake_, [this](const auto& entry) {
-    Canister& canister = *entry.second;
-    if (&canister == last_found_) return false;
-    rent_.defer(canister);
-    enter(canister);
-    canister.is_awake = false;
-    return true;
-  });
-}
-
 void Roster::let_all_sleep() {
   last_found_ = nullptr;
-  let_idle_sleep();
+  for (const auto& [id, canister] : awake_) {
+    rent_.defer(*canister);
+    enter(*canister);
+    canister->is_awake = false;
+  }
+  awake_.clear();
 }
 
 const Canister* Roster::peek(const Principal& id) const {

@@ -65,8 +65,11 @@ class Roster {
 
   // No pointer to a canister may be used across these.
 
-  /// Most messages are for the same canister as the one before, so that one stays awake.
-  void let_idle_sleep();
+  /// Most messages are for the same few canisters as those before, so a few stay awake.
+  void let_idle_sleep() {
+    constexpr std::size_t kFew = 8;
+    if (awake_.size() > kFew) let_all_sleep();
+  }
   void let_all_sleep();
   /// Takes the rent that is due, and calls `on_bankruptcy` with each canister that cannot pay.
   void collect_rent(u64 time, const std::function<void(Canister&)>& on_bankruptcy);
