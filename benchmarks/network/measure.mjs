@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { Agent, request } from "node:http";
 import { createRequire } from "node:module";
 import { connect } from "node:net";
@@ -17,6 +17,7 @@ const { Ed25519KeyIdentity } = fromClients("@icp-sdk/core/identity");
 
 const QUICK = process.argv.includes("--quick");
 const CLIENTS = 16;
+const STATE = "build/network-benchmark-state";
 const module = execFileSync("wat2wasm", ["benchmarks/runtime/messages.wat", "--output=-"]);
 
 const report = (measure, fields) => console.log(JSON.stringify({ measure, ...fields }));
@@ -122,6 +123,21 @@ async function memory(network, canisterId) {
   report("The same / after 20,000", { value: megabytes(network) / before, unit: "x", at_most: 1.1 });
 }
 
+/** Each update is on the disk before it is answered. The two networks take turns. */
+async function withStateFolder() {
+  rmSync(STATE, { recursive: true, force: true });
+  const networks = [await Network.start(), await Network.start(["--state", STATE])];
+  const ids = await Promise.all(networks.map((each) => each.deploy(module)));
+  const count = QUICK ? 160 : 8000;
+  const [without, saved] = [[], []];
+  for (let turn = 0; turn < (QUICK ? 2 : 7); turn++) {
+    without.push(await millisecondsOf(() => manyCalls(networks[0], ids[0], count)));
+    saved.push(await millisecondsOf(() => manyCalls(networks[1], ids[1], count)));
+  }
+  await Promise.all(networks.map((each) => each.stop()));
+  report("Updates a second from 16 clients, with a state folder / without", { turns: ratios(without, saved), at_least: 0.5 });
+}
+
 await start();
 const network = await Network.start();
 const canisterId = await network.deploy(module);
@@ -129,3 +145,4 @@ await idleness(network);
 await certifiedUpdates(network, canisterId);
 await memory(network, canisterId);
 await network.stop();
+await withStateFolder();

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import re
 import socket
 import subprocess
@@ -39,10 +40,10 @@ def resident_megabytes(process: int) -> float:
 
 
 @contextmanager
-def server() -> Iterator[tuple[int, float]]:
+def server(**variables: str) -> Iterator[tuple[int, float]]:
     """Gives its process id, and how long its port file took to appear."""
     start = time.perf_counter()
-    with subprocess.Popen([BUILD / "tally-server", "--port-file", PORT_FILE]) as process:
+    with subprocess.Popen([BUILD / "tally-server", "--port-file", PORT_FILE], env=os.environ | variables) as process:
         while not PORT_FILE.exists() and process.poll() is None:
             time.sleep(0.0002)
         try:
@@ -129,6 +130,27 @@ def updates_and_memory() -> None:
         report("Memory gained over 1,000 instances made and deleted", megabytes[1] - megabytes[0], "MB", at_most=1)
 
 
+def distinct_modules(condition: str, **variables: str) -> None:
+    """Each module has an instance of its own, and differs from the others in a section at its end."""
+    mark = b"12345678"
+    module = subprocess.check_output(["wat2wasm", "benchmarks/runtime/messages.wat", "--output=-"]) + b"\0\x09\x08" + mark
+    payload = base64.b64decode(json.loads(installation(module))["payload"])
+    add = call_of(FIRST_CANISTER, "add", b"")
+    count = 50 if QUICK else 100_000
+    with server(**variables) as (process, _):
+        client = Client()
+        megabytes = []
+        for number in range(1, count + 1):
+            instance = client.instance_with_canister(call_of(b"", "install_code", payload.replace(mark, b"%08d" % number)))
+            client.update(instance, add)
+            client.send("DELETE", instance)
+            if number in (count // 5, count):
+                megabytes.append(resident_megabytes(process))
+    report(f"Memory after 100,000 distinct modules / after 20,000{condition}", megabytes[1] / megabytes[0], at_most=1.1)
+
+
 if __name__ == "__main__":
     startup()
     updates_and_memory()
+    distinct_modules("")
+    distinct_modules(", with a profile", TALLY_PROFILE=str(BUILD / "server-benchmark.folded"))

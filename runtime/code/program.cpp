@@ -37,6 +37,24 @@ Program::Program(ByteView given, Engine engine, const vm::CompileOptions& experi
   build(vm::to_binary(given), experiment);
 }
 
+Module Program::without_code(const Module& module) {
+  struct NoCode final : vm::Code {
+    explicit NoCode(const Code& real) : Code(real.shared_module(), real.options()) {}
+    [[nodiscard]] std::size_t size_in_bytes() const override { return 0; }
+    [[nodiscard]] const void* entry(u32 /*function*/) const override { std::abort(); }
+    vm::Status start(vm::Execution& /*execution*/, u32 /*function*/) const noexcept override { std::abort(); }
+    vm::Status resume(vm::Execution& /*execution*/) const noexcept override { std::abort(); }
+  };
+  const Program& real = *of(module);
+  const std::shared_ptr<Program> copy(new Program);
+  copy->options = real.options;
+  copy->source = real.source;
+  copy->code = std::make_shared<const NoCode>(*real.code);
+  copy->info = real.info;
+  copy->export_names_ = real.export_names_;
+  return as_module(copy);
+}
+
 void Program::build(Bytes binary, vm::CompileOptions code_options) {
   code_options.rules = &abi::body_rules();
   options.engine = usable_engine(options.engine);

@@ -40,6 +40,9 @@ class Program {
   /// model keeps the name of the one that it was copied from.
   Program(ByteView given, Engine engine, const vm::CompileOptions& experiment, bool lift_method_limits = false);
 
+  /// The same module for reports alone: it cannot be run, and holds no compiled code.
+  static Module without_code(const Module& module);
+
   static const std::shared_ptr<const Program>& of(const Module& module) { return module.program_; }
   static Module as_module(std::shared_ptr<const Program> program) { return Module(std::move(program)); }
 
@@ -79,6 +82,7 @@ class Program {
   u64 metadata_bytes = 0;
 
  private:
+  Program() = default;
   void build(Bytes binary, vm::CompileOptions code_options);
   void index_module();
   void list_saved_globals();

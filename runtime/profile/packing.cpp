@@ -69,7 +69,9 @@ struct Recording::Packed {
     void get(std::optional<Module>& module) {
       if (!next<bool>()) return;
       const auto source = next<Bytes>();
-      module.emplace(source, without_code(next<CodeOptions>()));
+      auto options = next<CodeOptions>();
+      options.cache = false;
+      module = runtime::Program::without_code(Module(source, options));
     }
   };
 };

@@ -25,13 +25,11 @@ const RecordDetail* detail_of(const MessageRecord& record) {
   return record.detail && record.detail->nodes.size() == record.call_tree.size() ? record.detail.get() : nullptr;
 }
 
-/// Compiled code reserves much address space, and a report needs none of it. Doing without costs a second reading of
-/// the module, which the first few are spared.
+/// Compiled code reserves much address space, and a report needs none of it. A copy without it reads the
+/// debug information again, which the first few are spared.
 Module kept_form(const Module& module, std::size_t earlier_builds) {
   constexpr std::size_t kBuildsKeptAsTheyAre = 8;
-  if (earlier_builds < kBuildsKeptAsTheyAre) return module;
-  return runtime::Program::as_module(
-      runtime::with_options(runtime::Program::of(module), without_code(module.options())));
+  return earlier_builds < kBuildsKeptAsTheyAre ? module : runtime::Program::without_code(module);
 }
 
 }  // namespace

@@ -10,13 +10,6 @@
 
 namespace tally::profile {
 
-/// The options for a module that is only to be reported on.
-inline CodeOptions without_code(CodeOptions options) {
-  options.engine = Engine::reference;
-  options.cache = false;
-  return options;
-}
-
 class Recording {
  public:
   /// A call nested deeper joins the nearest call of the same method above it, or else the outermost calls.

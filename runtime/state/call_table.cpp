@@ -23,7 +23,7 @@ bool RequestStatus::is_from(const Principal& user) const {
 namespace runtime {
 namespace {
 
-constexpr u64 kDoneGroups = 1 << 14;
+constexpr u64 kDoneGroups = 1 << 12;
 
 u64 front_of(const RequestId& id) {
   u64 front = 0;
@@ -86,6 +86,7 @@ void CallTable::retire_oldest() {
   if (call.request.expiry < time_) return;
   std::vector<Done>& group = done_[front_of(id) % kDoneGroups];
   std::erase_if(group, [this](const Done& done) { return done.expiry < whole_seconds(time_); });
+  group.reserve(group.size() + 1);
   group.push_back({front_of(id), hash_of_sender(call.request.sender), whole_seconds(call.request.expiry)});
 }
 

@@ -1,6 +1,7 @@
 #include "tools/server/pocket_ic/service.hpp"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <charconv>
 
@@ -137,8 +138,12 @@ std::shared_ptr<Instance> Service::find(std::uint64_t id) {
 
 void Service::remove(std::uint64_t id) {
   gateways_.stop_all_of(id);
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   instances_.erase(id);
+  lock.unlock();
+  // Each thread frees into a heap of its own, which would otherwise keep the most that it has ever held.
+  constexpr std::uint64_t kInstancesBetweenTrims = 200;
+  if ((id + 1) % kInstancesBetweenTrims == 0) malloc_trim(0);
 }
 
 void Service::delete_instance(std::uint64_t id, Instance& instance) {
