@@ -125,6 +125,8 @@ TEST_CASE("the cache tells options apart, and stays within its capacity") {
   CHECK(code_cache_statistics().bytes <= 100'000);
   CHECK(code_cache_statistics().modules > 0);
   set_code_cache_capacity(512 << 20);
+  for (int i = 0; i < 513; ++i) const Module module(source + std::string(i, ' '));
+  CHECK(code_cache_statistics().modules == 512);
 }
 
 }  // namespace

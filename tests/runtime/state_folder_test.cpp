@@ -82,6 +82,24 @@ TEST_CASE("a folder stays near the size of its state, and a reader keeps the sta
   CHECK(number_in(filled.load().query({filled.id, "stable"})) == filled.number(filled.id, "stable"));
 }
 
+TEST_CASE("a folder is near the size of its distinct pages, however many snapshots share them") {
+  Filled filled(20);
+  for (int snapshot = 0; snapshot < 10; ++snapshot) {
+    Managed::reply(filled.subnet.update(
+        Managed::request("take_canister_snapshot", "", {{"canister_id", Value::principal(filled.id)}})));
+  }
+  filled.fill(20, 2);
+  StateFolder folder(filled.path, kWrite);
+  folder.save(filled.subnet);
+  const u64 distinct = filled.folder_bytes();
+  CHECK(distinct < 4 * 20 * 65'536 + 200'000);
+  for (u32 byte = 3; byte < 20; ++byte) {
+    filled.fill(20, byte);
+    folder.save(filled.subnet);
+    CHECK(filled.folder_bytes() < 2 * distinct + 300'000);
+  }
+}
+
 TEST_CASE("a state that is saved to another folder, or copied with hard links, is independent of the first") {
   Filled filled(20);
   filled.save();

@@ -12,7 +12,10 @@ namespace tally::test {
 
 std::string shared_path(std::string_view relative) { return fmt::format("{}/{}", TALLY_SHARED_DIR, relative); }
 std::string source_path(std::string_view relative) { return fmt::format("{}/{}", TALLY_SOURCE_DIR, relative); }
-std::string build_path(std::string_view relative) { return fmt::format("{}/{}", TALLY_BUILD_DIR, relative); }
+std::string build_path(std::string_view relative) {
+  const char* other = std::getenv("TALLY_TESTED_BUILD");
+  return fmt::format("{}/{}", other != nullptr ? other : TALLY_BUILD_DIR, relative);
+}
 
 std::string read_text(const std::string& path) {
   const std::ifstream file(path, std::ios::binary);

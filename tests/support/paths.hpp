@@ -10,6 +10,7 @@ namespace tally::test {
 
 std::string shared_path(std::string_view relative);
 std::string source_path(std::string_view relative);
+/// The variable TALLY_TESTED_BUILD can name another build than the tests' own.
 std::string build_path(std::string_view relative);
 
 Bytes read_bytes(const std::string& path);

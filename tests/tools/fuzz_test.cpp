@@ -71,7 +71,8 @@ expect (true)
   CHECK_EXIT(fuzz(), 0, "0 findings in 3,000 runs");
 }
 
-TEST_CASE_FIXTURE(FuzzWorkspace, "with --runs, a seed gives one result on any engine and any number of threads") {
+TEST_CASE_FIXTURE(FuzzWorkspace, "with --runs, a seed gives one result on any engine and any number of threads" *
+                                     doctest::test_suite("threads")) {
   canister(kIdFunctions, kIdMethods);
   const Ran first = fuzz("--invariant holds --json");
   CHECK(first.json()["findings"].size() == 1);

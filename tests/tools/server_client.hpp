@@ -103,6 +103,13 @@ class Client {
   void set_time(std::uint64_t time) { post("update/set_time", {{"nanos_since_epoch", time}}); }
   void advance(std::uint64_t nanoseconds) { set_time(now() + nanoseconds); }
 
+  static Json request(const Call& call, const Json& effective) {
+    return {{"sender", server::base64(call.sender.bytes())},
+            {"canister_id", server::base64(call.canister.bytes())},
+            {"method", call.method},
+            {"payload", server::base64(call.arg)},
+            {"effective_principal", effective}};
+  }
   /// Gives the message id.
   Json submit(const Call& call, const Json& effective = "None") {
     return unwrap(post("update/submit_ingress_message", request(call, effective)));
@@ -175,13 +182,6 @@ class Client {
     if (reply.status != 200)
       throw Error(fmt::format("{} {}", reply.status, json.value("Error", json)["message"].get<std::string>()));
     return json;
-  }
-  static Json request(const Call& call, const Json& effective) {
-    return {{"sender", server::base64(call.sender.bytes())},
-            {"canister_id", server::base64(call.canister.bytes())},
-            {"method", call.method},
-            {"payload", server::base64(call.arg)},
-            {"effective_principal", effective}};
   }
   static Json unwrap(const Json& result) {
     if (result.contains("Ok")) return result["Ok"];

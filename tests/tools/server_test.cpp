@@ -255,6 +255,29 @@ TEST_CASE("under a cap on memory, requests wait for a thread and the server live
   }
   for (std::future<int>& status : statuses) CHECK(status.get() == 200);
 }
+
+TEST_CASE("under a cap on addresses, the cache and the profile make room for new modules") {
+  const Scratch scratch;
+  const Running server("--ttl 60", "ulimit -v 16777216; TALLY_PROFILE=" + shell_quoted(scratch.path("all.folded")));
+  for (int number = 0; number < 100; ++number) {
+    const auto update = [&](const std::string& method, const std::string& arg) {
+      const auto post = [&](const char* operation, const Json& body) {
+        const std::string path = fmt::format("/instances/{}/update/{}_ingress_message", number, operation);
+        return Json::parse(server.client->Post(path, body.dump(), "application/json")->body).at("Ok");
+      };
+      return post("await", post("submit", Client::request({{}, method, encoded(arg)}, "None")));
+    };
+    server.client->Post("/instances", kSmallestInstance, "application/json");
+    update("provisional_create_canister_with_cycles", "(record {})");
+    const Bytes module = vm::parse_wat(
+        fmt::format(R"((module (memory 1) (func (export "canister_init") (drop (i32.const {})))))", number));
+    REQUIRE_NOTHROW(
+        update("install_code", fmt::format(R"((record {{ canister_id = principal "xp3jw-ot777-77777-aaaaa-cai";
+        mode = variant {{ install }}; arg = blob ""; wasm_module = {} }}))",
+                                           blob_text(module))));
+    server.client->Delete(fmt::format("/instances/{}", number));
+  }
+}
 #endif
 
 TEST_CASE("a call that is refused at submission is logged") {

@@ -208,6 +208,21 @@ TEST_CASE_FIXTURE(StateWorkspace, "Ctrl-C undoes the call or statement that runs
   CHECK_EXIT(call("c get"), 0, "count = 2");
 }
 
+TEST_CASE_FIXTURE(StateWorkspace,
+                  "a call that is terminated at any time has shown its reply exactly if it has been kept") {
+  REQUIRE(call("counter.wat inc").status == 0);
+  int kept = 1;
+  for (int microseconds = 0, replies_in_a_row = 0; replies_in_a_row < 5; microseconds += 100 + microseconds / 40) {
+    Child child(*this, "call --state s counter inc", Child::Through::pipes);
+    std::this_thread::sleep_for(std::chrono::microseconds(microseconds));
+    child.send(SIGTERM);
+    const bool has_replied = !child.wait().out.empty();
+    replies_in_a_row = has_replied ? replies_in_a_row + 1 : 0;
+    kept += has_replied ? 1 : 0;
+  }
+  CHECK_EXIT(call("counter get"), 0, "count = " + std::to_string(kept) + " ");
+}
+
 TEST_CASE_FIXTURE(StateWorkspace, "the prompt saves after each entry, and keeps out writers but not readers") {
   {
     Child prompt(*this, "run --state s", Child::Through::terminal);

@@ -54,7 +54,7 @@ Runner::Target Runner::target(const Word& word) {
   if (name == "anonymous") return {Principal::anonymous()};
   try {
     const Principal id = Principal::from_text(name);
-    return {id, id == Principal::management() ? Artifact::management() : nullptr};
+    return {id, artifact_of(session_, id)};
   } catch (const Error&) {
     throw Error(fmt::format("'{}' is neither a principal nor the name of a canister", name));
   }
