@@ -202,6 +202,7 @@ TEST_CASE("instances come and go beside a busy network, while its page and the p
   for (std::future<bool>& user : users) CHECK(user.get());
   CHECK(server.stop());
   crowd.end();
+  REQUIRE(eventually([&] { return std::filesystem::exists(marks.scratch.path("all.folded")); }));
   CHECK_HAS(read_text(marks.scratch.path("all.folded")), ".mark;");
 }
 
