@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The linters, formatters and type checkers of everything but C and C++; and the list of what is public.
+# The linters, formatters and type checkers of everything but C and C++; the list of what is public; and the folders' order.
 # shellcheck source=.ci/common.sh
 source "$(dirname "$0")/../common.sh"
 
@@ -8,6 +8,7 @@ need_toolchains
 install_npm_packages
 
 tools/public-surface.sh | diff --unified=0 tests/public-surface.txt -
+tools/folder-knots.sh
 
 each_file '*.sh' .ci/run -- shellcheck --external-sources
 
