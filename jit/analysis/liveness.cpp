@@ -66,93 +66,68 @@ Liveness::Weights Liveness::weigh(const vm::Body& body, const vm::Block& loop) {
   return weights;
 }
 
-/// Walks the code backwards. `now` is the demand at the current position, and `inside` what the innermost loop has from
-/// there on. The first sweep gathers the loops' facts, and the second records the demand at every position.
-template <bool kRecord>
-void Liveness::sweep(const vm::Body& body, const std::vector<bool>& keeping_calls) {
-  Demand now;
-  BlockFacts inside;
-  const auto branch = [&](u32 target, u32 at) {
-    BlockFacts& facts = blocks[target];
-    now |= facts.at_label;
-    if (!kRecord || facts.counted_at == at) return;
-    facts.counted_at = at;
-    ++facts.branches;
-  };
-  const auto swap_uses = [&](BlockFacts& facts) {
-    std::swap(inside.read, facts.read);
-    std::swap(inside.written, facts.written);
-    std::swap(inside.has_call, facts.has_call);
-    std::swap(inside.has_keeping_call, facts.has_keeping_call);
-  };
+void Liveness::add_branch(u32 target, u32 at, Demand& demand) {
+  BlockFacts& facts = blocks[target];
+  demand |= facts.at_label;
+  if (std::exchange(facts.counted_at, at) != at) ++facts.branches;
+}
 
-  // Nothing before the first loop can reach a loop's head through a back edge.
-  const u32 first = kRecord ? 0 : std::ranges::find(body.blocks, Op::loop, &vm::Block::op)->start;
-  const std::span code(body.code);
-  const std::span local_bits(bits);
-  for (u32 at = code.size(); at-- != first;) {
-    const vm::Instr& instr = code[at];
-    if (names_local(instr.op)) {
-      const LocalSet bit = local_bits[instr.index];
-      const LocalSet read = instr.op == Op::local_get ? bit : 0;
-      now = {(now.live & ~bit) | read, (now.wanted & ~bit) | read, (now.wanted_if_kept & ~bit) | read};
-      if constexpr (kRecord) {
-        next_read[at] = first_read[instr.index];
-        if (instr.op == Op::local_get) first_read[instr.index] = at;
-      } else {
-        inside.read |= read;
-        inside.written |= bit ^ read;
-      }
-    } else if (is_call(instr.op)) {
-      const bool is_keeping = !keeping_calls.empty() && keeping_calls[at];
-      now.wanted = 0;
-      if (!is_keeping) now.wanted_if_kept = 0;
-      inside.has_call = true;
-      inside.has_keeping_call |= is_keeping;
-    } else if (instr.op <= Op::return_call_indirect) {
-      switch (instr.op) {
-        case Op::end:
-          if (body.blocks[instr.index].op != Op::loop) {
-            blocks[instr.index].at_label = now;
-            blocks[instr.index].at_else = now;
-          } else if (!kRecord) {
-            swap_uses(blocks[instr.index]);
-          }
-          break;
-        case Op::loop:
-          blocks[instr.index].at_label = now;
-          if constexpr (!kRecord) {
-            const BlockFacts& loop = blocks[instr.index];
-            swap_uses(blocks[instr.index]);
-            inside.read |= loop.read;
-            inside.written |= loop.written;
-            inside.has_call |= loop.has_call;
-            inside.has_keeping_call |= loop.has_keeping_call;
-          }
-          break;
-        case Op::else_:
-          blocks[instr.index].at_else = now;
-          now = blocks[instr.index].at_label;
-          break;
-        case Op::if_: now |= blocks[instr.index].at_else; break;
-        case Op::br: now = {}; [[fallthrough]];
-        case Op::br_if: branch(instr.index, at); break;
-        case Op::br_table:
-          now = {};
-          for (u32 i = 0; i < instr.value; ++i) branch(body.targets[instr.index + i], at);
-          break;
-        case Op::block: break;
-        default: now = {};
-      }
-    }
-    if constexpr (kRecord) before[at] = now;
+/// Turns the demand after an instruction into the demand before it, and notes that at the labels which it passes.
+[[gnu::always_inline]] inline void Liveness::step_back(const vm::Body& body, u32 at, Demand& demand) {
+  const vm::Instr& instr = body.code[at];
+  // clang-format off
+  switch (instr.op) {
+    case Op::local_get: demand |= {bits[instr.index], bits[instr.index]}; break;
+    case Op::local_set: case Op::local_tee:
+      demand = {demand.live & ~bits[instr.index], demand.wanted & ~bits[instr.index]};
+      break;
+    case Op::loop: blocks[instr.index].at_label = demand; break;
+    case Op::if_: demand |= blocks[instr.index].at_else; break;
+    case Op::else_: blocks[instr.index].at_else = std::exchange(demand, blocks[instr.index].at_label); break;
+    case Op::end:
+      if (body.blocks[instr.index].op == Op::loop) break;
+      blocks[instr.index].at_label = demand;
+      blocks[instr.index].at_else = demand;
+      break;
+    case Op::br: demand = {}; [[fallthrough]];
+    case Op::br_if: add_branch(instr.index, at, demand); break;
+    case Op::br_table:
+      demand = {};
+      for (u32 i = 0; i < instr.value; ++i) add_branch(body.targets[instr.index + i], at, demand);
+      break;
+    case Op::unreachable: case Op::return_: case Op::return_call: case Op::return_call_indirect: demand = {}; break;
+    default: if (is_call(instr.op)) demand.wanted = 0;
+  }
+  // clang-format on
+}
+
+/// Finds what each loop reads, writes and calls, at any depth.
+void Liveness::gather_uses(const vm::Body& body, u32 first_loop) {
+  open_loops_.clear();
+  for (const vm::Instr& instr : std::span(body.code).subspan(first_loop)) {
+    if (instr.op == Op::loop) open_loops_.push_back(instr.index);
+    if (open_loops_.empty()) continue;
+    BlockFacts& loop = blocks[open_loops_.back()];
+    if (names_local(instr.op)) (instr.op == Op::local_get ? loop.read : loop.written) |= bits[instr.index];
+    loop.has_call |= is_call(instr.op);
+    if (instr.op != Op::end || instr.index != open_loops_.back()) continue;
+    open_loops_.pop_back();
+    if (open_loops_.empty()) continue;
+    BlockFacts& outer = blocks[open_loops_.back()];
+    outer.read |= loop.read;
+    outer.written |= loop.written;
+    outer.has_call |= loop.has_call;
   }
 }
 
-void Liveness::summarise_loops(const vm::Body& body, const std::vector<bool>& keeping_calls) {
-  sweep<false>(body, keeping_calls);
-  open_loops_.clear();
+/// The first sweep. Nothing before the first loop can be reached through a back edge.
+void Liveness::find_demand_at_loops(const vm::Body& body, u32 first_loop) {
+  Demand demand;
+  for (u32 at = body.code.size(); at-- != first_loop;) step_back(body, at, demand);
   for (u32 index = 0; index < body.blocks.size(); ++index) {
+    // The second sweep counts the branches again.
+    blocks[index].branches = 0;
+    blocks[index].counted_at = 0;
     const vm::Block& block = body.blocks[index];
     if (block.op != Op::loop) continue;
     while (!open_loops_.empty() && body.blocks[open_loops_.back()].end < block.start) open_loops_.pop_back();
@@ -161,17 +136,27 @@ void Liveness::summarise_loops(const vm::Body& body, const std::vector<bool>& ke
   }
 }
 
-void Liveness::run(const vm::Body& body, const std::vector<bool>& keeping_calls) {
+void Liveness::run(const vm::Body& body) {
   choose_locals(body);
   blocks.assign(body.blocks.size(), {});
-  if (std::ranges::find(body.blocks, Op::loop, &vm::Block::op) != body.blocks.end())
-    summarise_loops(body, keeping_calls);
+  if (const auto loop = std::ranges::find(body.blocks, Op::loop, &vm::Block::op); loop != body.blocks.end()) {
+    gather_uses(body, loop->start);
+    find_demand_at_loops(body, loop->start);
+  }
   if (before.size() < body.code.size()) {
     before.resize(body.code.size());
     next_read.resize(body.code.size());
   }
   first_read.assign(body.locals.size(), kNever);
-  sweep<true>(body, keeping_calls);
+  Demand demand;
+  for (u32 at = body.code.size(); at-- != 0;) {
+    step_back(body, at, demand);
+    before[at] = demand;
+    const vm::Instr& instr = body.code[at];
+    if (!names_local(instr.op)) continue;
+    next_read[at] = first_read[instr.index];
+    if (instr.op == Op::local_get) first_read[instr.index] = at;
+  }
 }
 
 }  // namespace tally::jit

@@ -18,13 +18,10 @@ struct Demand {
   LocalSet live = 0;
   /// Those that are read before the next call, and so are worth a register.
   LocalSet wanted = 0;
-  /// Those that are read before the next call that changes kKeptRegs, and so are worth one of those.
-  LocalSet wanted_if_kept = 0;
 
   Demand& operator|=(const Demand& other) {
     live |= other.live;
     wanted |= other.wanted;
-    wanted_if_kept |= other.wanted_if_kept;
     return *this;
   }
 };
@@ -41,7 +38,6 @@ struct BlockFacts {
   LocalSet read = 0;
   LocalSet written = 0;
   bool has_call = false;
-  bool has_keeping_call = false;
 };
 
 /// Whether the instruction is compiled as a call that returns, around which registers must be given up.
@@ -63,8 +59,7 @@ class Liveness {
   static constexpr u32 kNever = ~0U >> 1;
   using Weights = std::array<u64, kFollowedLocals>;
 
-  /// `keeping_calls` says by position which calls leave kKeptRegs alone. It may be empty, for none.
-  void run(const vm::Body& body, const std::vector<bool>& keeping_calls);
+  void run(const vm::Body& body);
   /// How often each local is used in a loop, deeper loops counting for more.
   Weights weigh(const vm::Body& body, const vm::Block& loop);
 
@@ -80,9 +75,10 @@ class Liveness {
 
  private:
   void choose_locals(const vm::Body& body);
-  void summarise_loops(const vm::Body& body, const std::vector<bool>& keeping_calls);
-  template <bool kRecord>
-  void sweep(const vm::Body& body, const std::vector<bool>& keeping_calls);
+  void add_branch(u32 target, u32 at, Demand& demand);
+  void step_back(const vm::Body& body, u32 at, Demand& demand);
+  void gather_uses(const vm::Body& body, u32 first_loop);
+  void find_demand_at_loops(const vm::Body& body, u32 first_loop);
 
   /// By local, over the whole function. Empty until it is needed.
   std::vector<u64> weights_;

@@ -12,11 +12,9 @@
   X(shared_barriers, "shared-barriers")       \
   X(inlining, "inlining")                     \
   X(rare_arms, "rare-arms")                   \
-  X(kept_registers, "kept-registers")         \
   X(loop_registers, "loop-registers")         \
   X(merged_charges, "merged-charges")         \
   X(short_copies, "short-copies")             \
-  X(constant_folding, "constant-folding")     \
   X(fused_tests, "fused-tests")               \
   X(fused_arithmetic, "fused-arithmetic")     \
   X(strength_reduction, "strength-reduction") \

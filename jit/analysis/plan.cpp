@@ -102,14 +102,12 @@ class Planner {
     plan_.activations.assign(1, activation_of(body, 0, 0));
     plan_.blocks.assign(1, {});
     plan_.local_offsets.clear();
-    plan_.keeping_calls.clear();
     plan_.accesses.clear();
     plan_.groups.clear();
     plan_.provenances.clear();
     has_offsets_ = !body.offsets.empty();
     plan_.frame_bytes = body.frame_bytes();
     plan_.inlined_bytes = 0;
-    plan_.keeps_registers = is_keeping(body.function);
     growth_left_ = std::min(kGrowthPerInstruction * body.code.size() + kLeastGrowth, kMostGrowth + body.code.size());
     last_write_.assign(body.locals.size(), 0);
 
@@ -140,17 +138,11 @@ class Planner {
             body.max_operands, body.slot_bytes()};
   }
 
-  [[nodiscard]] bool is_keeping(u32 function) const {
-    return optimisations_.has(Optimisation::kept_registers) && !has_probes_ && summaries_.keeps_registers(function);
-  }
-
   // The copy, and which instruction made each operand.
 
-  void emit(const Instr& instr, bool is_keeping_call = false) {
+  void emit(const Instr& instr) {
     if (instr.op == Op::local_set || instr.op == Op::local_tee) last_write_[instr.index] = out_.code.size();
     out_.code.push_back(instr);
-    const bool is_useful = optimisations_.has(Optimisation::kept_registers) && !plan_.keeps_registers;
-    plan_.keeping_calls.push_back(is_keeping_call && is_useful);
     plan_.accesses.emplace_back();
     if (has_offsets_) plan_.provenances.push_back(provenance_);
   }
@@ -180,13 +172,11 @@ class Planner {
       if (instr.op == Op::else_) out_.blocks[instr.index].else_at = kept;
       if (instr.op == Op::end) out_.blocks[instr.index].end = kept;
       out_.code[kept] = instr;
-      plan_.keeping_calls[kept] = plan_.keeping_calls[at];
       plan_.accesses[kept] = plan_.accesses[at];
       if (has_offsets_) plan_.provenances[kept] = plan_.provenances[at];
       ++kept;
     }
     out_.code.resize(kept);
-    plan_.keeping_calls.resize(kept);
     plan_.accesses.resize(kept);
     if (has_offsets_) plan_.provenances.resize(kept);
   }
@@ -353,7 +343,7 @@ class Planner {
     const bool is_indirect = instr.op == Op::call_indirect || instr.op == Op::return_call_indirect;
     const vm::FuncType& type = is_indirect ? module_.types[instr.index] : module_.type_of(instr.index);
     replace_operands(type.params.size() + (is_indirect ? 1 : 0), type.results.size());
-    emit(instr, instr.op == Op::call && (instr.index < module_.imported_functions || is_keeping(instr.index)));
+    emit(instr);
   }
 
   // Everything else.
@@ -446,7 +436,7 @@ class Planner {
         case Op::select: replace_operands(3, 1); emit(instr); break;
         TALLY_BULK_OPS(TALLY_CASE)
           replace_operands(vm::bulk_operand_count(instr.op), vm::bulk_has_result(instr.op) ? 1 : 0);
-          emit(instr, is_call(instr.op));
+          emit(instr);
           break;
         TALLY_LOAD_OPS(TALLY_CASE) TALLY_STORE_OPS(TALLY_CASE) copy_access(instr); break;
         case Op::i32_add: case Op::i64_add: copy_addition(instr); break;

@@ -64,8 +64,6 @@ struct Plan {
   std::vector<BlockPlan> blocks;
   /// By local: where its slot is, from the start of the function's own frame. An inlined call's lie beneath it.
   std::vector<i32> local_offsets;
-  /// By position: whether it is a call that leaves kKeptRegs alone.
-  std::vector<bool> keeping_calls;
   /// By position, for loads and stores.
   std::vector<GroupedAccess> accesses;
   std::vector<AccessGroup> groups;
@@ -74,11 +72,9 @@ struct Plan {
   /// The function's own nominal size, and the greatest of the activations' depths.
   u32 frame_bytes = 0;
   u32 inlined_bytes = 0;
-  /// Whether the function must itself leave kKeptRegs alone.
-  bool keeps_registers = false;
 };
 
-/// Takes time and room in proportion to the body. Code with probes has no inlining, and keeps no registers.
+/// Takes time and room in proportion to the body. Code with probes has no inlining.
 void make_plan(const vm::Module& module, const vm::Body& body, Summaries& summaries, Optimisations optimisations,
                bool has_probes, Plan& plan);
 

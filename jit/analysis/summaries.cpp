@@ -12,9 +12,6 @@ constexpr std::size_t kMostSmallLocals = 32;
 static_assert(kMostSmallLocals <= kFollowedLocals, "local n of a small function must have bit n of a LocalSet");
 /// In instructions. A longer function that has calls is taken to make one, even if some path avoids them all.
 constexpr std::size_t kLargestLightCaller = 40;
-/// A function that keeps registers has eight left. One with a loop needs some for its operands on every round.
-constexpr std::size_t kMostLocalsKeeping = 10;
-constexpr std::size_t kMostLocalsKeepingInLoop = 6;
 
 constexpr bool is_tail_call(Op op) { return op == Op::return_call || op == Op::return_call_indirect; }
 constexpr bool is_branch(Op op) {
@@ -34,7 +31,7 @@ std::unique_ptr<Summaries::Small> Summaries::summarise(u32 function) {
   small->is_inlinable = body.code.size() <= kLargestInlined && body.blocks[0].continues && !has_op(body, is_tail_call);
   if (!small->is_inlinable) return small;
   small->is_leaf = !has_op(body, is_call);
-  liveness_.run(body, {});
+  liveness_.run(body);
   small->read_first = liveness_.before[0].live;
   for (const vm::Instr& instr : body.code) {
     if (instr.op == Op::local_set || instr.op == Op::local_tee) small->written |= LocalSet{1} << instr.index;
@@ -80,33 +77,6 @@ CertainEffect Summaries::certain_effect_of(Small& function, u32 depth) {
   if (!function.effect[depth])
     function.effect[depth] = certain_effect_of(function.body, 0, function.body.code.size(), depth);
   return *function.effect[depth];
-}
-
-bool Summaries::calls_keep_registers(const vm::Body& body, u32 depth) {
-  for (u32 at = 0; at < body.code.size(); ++at) {
-    const vm::Instr& instr = body.code[at];
-    if (is_tail_call(instr.op)) return false;
-    if (instr.op != Op::call && instr.op != Op::call_indirect) continue;
-    // After a call that a trap follows, such as a panic, nobody needs a register.
-    if (body.code[at + 1].op == Op::unreachable) continue;
-    if (instr.op == Op::call_indirect) return false;
-    if (instr.index < module_.imported_functions) continue;
-    if (depth == 0 || !keeps_registers(instr.index, depth - 1)) return false;
-  }
-  return true;
-}
-
-/// A caller asks about its callees at a lower depth than they are asked about when they are compiled. That is safe,
-/// since a yes at one depth is a yes at every greater one.
-bool Summaries::keeps_registers(u32 function, u32 depth) {
-  Small* small = find(function);
-  if (small == nullptr) return false;
-  if (!small->keeps_registers[depth]) {
-    const bool has_loop = has_op(small->body, [](Op op) { return op == Op::loop; });
-    const bool is_lean = small->body.locals.size() <= (has_loop ? kMostLocalsKeepingInLoop : kMostLocalsKeeping);
-    small->keeps_registers[depth] = is_lean && calls_keep_registers(small->body, depth);
-  }
-  return *small->keeps_registers[depth];
 }
 
 }  // namespace tally::jit

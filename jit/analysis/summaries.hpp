@@ -32,7 +32,6 @@ class Summaries {
     bool is_leaf = false;
     /// Answers that are known, by depth.
     std::array<std::optional<CertainEffect>, kDepth + 1> effect{};
-    std::array<std::optional<bool>, kDepth + 1> keeps_registers{};
   };
 
   Summaries(const vm::Module& module, const vm::CostModel& costs, bool with_offsets = false)
@@ -47,12 +46,8 @@ class Summaries {
   CertainEffect certain_effect_of(const vm::Body& body, u32 first, u32 end, u32 depth = kDepth);
   CertainEffect certain_effect_of(Small& function, u32 depth = kDepth);
 
-  /// Whether the function leaves kKeptRegs alone. It must then be compiled without them.
-  bool keeps_registers(u32 function, u32 depth = kDepth);
-
  private:
   std::unique_ptr<Small> summarise(u32 function);
-  bool calls_keep_registers(const vm::Body& body, u32 depth);
 
   const vm::Module& module_;
   vm::BodyDecoder decoder_;

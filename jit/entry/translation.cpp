@@ -90,11 +90,11 @@ Translation::~Translation() = default;
 
 CompiledFunction Translation::compile(u32 function, Variant variant, std::vector<ListingNote>* notes) {
   if (!passes_) passes_ = std::make_unique<CompilerPasses>(module_, options_, space_, stubs_);
-  CompilerPasses& workshop = *passes_;
-  if (function < module_.imported_functions) return workshop.compiler.compile_import(function, variant);
+  CompilerPasses& passes = *passes_;
+  if (function < module_.imported_functions) return passes.compiler.compile_import(function, variant);
   try {
-    workshop.planning.make(function, variant);
-    return workshop.compiler.compile(workshop.planning.plan, variant, notes);
+    passes.planning.make(function, variant);
+    return passes.compiler.compile(passes.planning.plan, variant, notes);
   } catch (...) {
     // The compiler has stopped in the middle of something.
     passes_.reset();

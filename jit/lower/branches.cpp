@@ -28,7 +28,7 @@ void Compiler::choose_label_state(Join& join, bool is_conditional) {
   const bool is_usual_edge =
       is_only_edge || (facts.branches == 0 && plan_->blocks[join.block].rare != BlockPlan::Arm::neither);
   const Demand& demand = facts.at_label;
-  const LocalSet kept = is_usual_edge ? demand.live : values_.worth_registers(demand);
+  const LocalSet kept = is_usual_edge ? demand.live : demand.wanted;
   if (!is_usual_edge && join.loop == loop_ && is_conditional) {
     // Storing the rest before the branch leaves the edge without moves. For a loop's exit it would be in every round.
     values_.store_locals(demand.live & ~kept);
@@ -95,12 +95,15 @@ void Compiler::take_edge(u32 block) {
   jump_to(joins_[join_of_[block]]);
 }
 
+/// Joins are numbered from the outside in, and the rare arm's own `if` has one.
+bool Compiler::leaves_rare_arm(u32 block) const { return rare_join_ != 0 && join_of_[block] <= rare_join_; }
+
 /// A branch out of a rare arm must not choose its label's state, so if it is the first edge it becomes a LateEdge.
 void Compiler::branch(u32 block) {
   values_.canonicalise_all();
   reachable_ = false;
   Join& join = joins_[join_of_[block]];
-  if (block != 0 && join.label == Label::none && join_of_[block] <= rare_join_) {
+  if (block != 0 && join.label == Label::none && leaves_rare_arm(block)) {
     plan_values(join);
     moves_.emit(code_);
     const LocalSet live = liveness_.blocks[block].at_label.live;

@@ -18,7 +18,8 @@ RegisterState Compiler::prepare_call(u32 operands) {
   values_.canonicalise_all();
   values_.spill_operands(operands);
   counter_.settle();
-  return values_.plan_call(plan_->keeping_calls[position_], moves_);
+  values_.store_locals(liveness_.before[position_].live);
+  return values_.state_of(0);
 }
 
 void Compiler::return_values() {

@@ -123,6 +123,7 @@ class Compiler {
   void fall_into(Join& join);
   void jump_to(Join& join);
   void take_edge(u32 block);
+  [[nodiscard]] bool leaves_rare_arm(u32 block) const;
   void branch(u32 block);
   void branch_if(u32 block, Test test);
   void branch_table(const Instr& instr);
@@ -160,7 +161,6 @@ class Compiler {
 
   // integer.cpp
   void scalar(const Instr& instr);
-  bool fold(const Instr& instr);
   bool fuse_and_not(ValType type);
   bool mask_low_half(ValType type);
   void binary(Inst inst, ValType type);

@@ -109,7 +109,7 @@ CompiledFunction Compiler::compile(const Plan& plan, Variant variant, std::vecto
   frame_.start(plan);
   exits_.start_function();
   counter_.assume(0);
-  liveness_.run(*body_, plan.keeping_calls);
+  liveness_.run(*body_);
   barriers_.start_function(plan, liveness_, variant);
 
   prologue();

@@ -1,6 +1,5 @@
 // Integer arithmetic, apart from division.
 #include "jit/lower/compiler.hpp"
-#include "vm/exec/meanings/computation.hpp"
 
 namespace tally::jit {
 
@@ -8,22 +7,7 @@ namespace tally::jit {
   case Op::i32_##name:      \
   case Op::i64_##name
 
-/// An instruction whose operands are all integer constants gives a constant, unless it would trap.
-bool Compiler::fold(const Instr& instr) {
-  const u32 count = vm::info(instr.op).operand_count;
-  if (!values_.top().at.is_imm() || !values_.top(count - 1).at.is_imm() || uses_vector_register(instr.type))
-    return false;
-  const u64 a = values_.top(count - 1).at.bits();
-  const u64 b = values_.top().at.bits();
-  u64 result = 0;
-  if (vm::computation_of(instr.op)(&result, &a, &b, nullptr) != vm::Trap::none) return false;
-  values_.drop(count);
-  values_.push(instr.type, imm(result, size_of(instr.type)));
-  return true;
-}
-
 void Compiler::scalar(const Instr& instr) {
-  if (has(Optimisation::constant_folding) && fold(instr)) return;
   const ValType type = instr.type;
   // clang-format off
   switch (instr.op) {
@@ -125,7 +109,6 @@ void Compiler::binary(Inst inst, ValType type) {
 }
 
 void Compiler::add(ValType type) {
-  if (values_.top().at.is_imm(0) && has(Optimisation::constant_folding)) return values_.drop(1);
   Arg b = values_.pop_operand();
   Arg a = values_.pop_operand();
   if (!a.is_reg()) std::swap(a, b);

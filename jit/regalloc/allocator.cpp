@@ -10,7 +10,6 @@ using vm::ValType;
 void Allocator::start_function(const Plan& plan, std::size_t params) {
   const vm::Body& body = plan.body;
   body_ = &body;
-  general_regs_ = plan.keeps_registers ? kGeneralRegs & ~kKeptRegs : kGeneralRegs;
   if (stack_.size() <= body.max_operands) stack_.resize(body.max_operands + 1);
   locals_.resize(body.locals.size());
   for (u32 i = 0; i < locals_.size(); ++i) locals_[i] = {.type = body.locals[i], .next_read = liveness_.first_read[i]};
@@ -169,7 +168,7 @@ u64 Allocator::distance_to_read(u32 local) const {
   const u64 next = locals_[local].next_read;
   const LocalSet bit = bit_of(local);
   if (is_on_stack(local)) return 0;
-  if (bit != 0 && (wanted(liveness_.before[position_]) & bit) == 0) return u64{2} * Liveness::kNever;
+  if (bit != 0 && (liveness_.before[position_].wanted & bit) == 0) return u64{2} * Liveness::kNever;
   if (next <= loop_end_) return next;
   return (loop_reads_ & bit) != 0 ? loop_end_ : Liveness::kNever + next / 2;
 }
@@ -244,7 +243,7 @@ void Allocator::claim(Reg which) {
   free_dead_locals();
   locked_ |= bit(which);
   if ((in_use() & bit(which)) == 0) return;
-  const Reg other = first_of(general_regs_ & ~in_use() & ~locked_);
+  const Reg other = first_of(kGeneralRegs & ~in_use() & ~locked_);
   if (other != no_reg) code_.move(reg(other), reg(which));
   if ((state_.registers & bit(which)) != 0) {
     if (other == no_reg) return evict(which);
@@ -264,7 +263,7 @@ void Allocator::claim(Reg which) {
 /// sooner. Otherwise the instruction reads its slot.
 Arg Allocator::use_local(u32 local) {
   const Local& state = locals_[local];
-  if (state.reg == no_reg && (wanted(liveness_.before[position_]) & bit_of(local)) != 0) {
+  if (state.reg == no_reg && (liveness_.before[position_].wanted & bit_of(local)) != 0) {
     const RegSet candidates = registers_for(state.type);
     free_dead_locals();
     if ((candidates & ~in_use() & ~locked_) == 0) {
@@ -337,14 +336,14 @@ void Allocator::set_local(u32 local) {
   const bool feeds_operand = body_->code[position_].op == vm::Op::local_tee;
   if (bit != 0 && (after.live & bit) == 0 && !feeds_operand) return;
   free_dead_locals();
-  if (bit == 0 || ((wanted(after) & bit) == 0 && !is_disposable(value) && !feeds_operand)) {
+  if (bit == 0 || ((after.wanted & bit) == 0 && !is_disposable(value) && !feeds_operand)) {
     if (value.is_reg()) canonicalise(value.reg);
     code_.move(slot_of(local), value);
     if (is_disposable(value)) bind(local, value.reg, false);
     return;
   }
   const bool home_is_free = state.home != no_reg && ((in_use() | locked_) & jit::bit(state.home)) == 0;
-  if (is_disposable(value) && !(home_is_free && (wanted(after) & bit) != 0)) return bind(local, value.reg, true);
+  if (is_disposable(value) && !(home_is_free && (after.wanted & bit) != 0)) return bind(local, value.reg, true);
   const Arg to = reg(allocate(registers_for(state.type), state.home), value.size);
   code_.move_or_clear(to, value);
   if (value.is_reg()) pending_nans_[to.reg] = pending_nans_[value.reg];

@@ -55,7 +55,7 @@ class Allocator {
   /// Checks that the tables of registers, locals and operands agree. It is for assertions.
   [[nodiscard]] bool is_consistent() const;
   [[nodiscard]] RegSet registers_for(vm::ValType type) const {
-    return uses_vector_register(type) ? kVectorRegs : general_regs_;
+    return uses_vector_register(type) ? kVectorRegs : kGeneralRegs;
   }
   /// The registers that hold a local or an operand.
   [[nodiscard]] RegSet in_use() const { return temporaries_ | state_.registers; }
@@ -142,10 +142,6 @@ class Allocator {
   void canonicalise_all();
   /// Stores those of the locals that are dirty.
   void store_locals(LocalSet locals);
-  /// Stores what a call would destroy, or plans its move to one of kKeptRegs. Gives the state for after the call.
-  RegisterState plan_call(bool is_keeping, Moves& moves);
-  /// The locals that are worth their present registers where the demand is this.
-  [[nodiscard]] LocalSet worth_registers(const Demand& demand) const;
   [[nodiscard]] const RegisterState& state() const { return state_; }
   /// The present state, with only these locals in registers.
   [[nodiscard]] RegisterState state_of(LocalSet locals) const;
@@ -216,9 +212,6 @@ class Allocator {
   [[nodiscard]] Reg least_needed(RegSet candidates) const;
   Reg allocate(RegSet candidates, Reg preferred = no_reg);
   void detach_operands(u32 local);
-  [[nodiscard]] LocalSet wanted(const Demand& demand) const {
-    return demand.wanted | (demand.wanted_if_kept & kept_loop_locals_);
-  }
   [[nodiscard]] LocalSet heaviest(LocalSet locals, int count, u32 loop);
   [[nodiscard]] LocalSet of_class(LocalSet locals, RegSet registers) const;
   void give_homes(RegisterState& head, LocalSet locals, RegSet registers, LocalSet dirty) const;
@@ -230,7 +223,6 @@ class Allocator {
   const Frame& frame_;
   Optimisations optimisations_;
   const vm::Body* body_ = nullptr;
-  RegSet general_regs_ = 0;
   u32 position_ = 0;
 
   std::vector<Operand> stack_;
@@ -247,8 +239,6 @@ class Allocator {
   /// The state at the innermost loop's head, and the locals that have registers there.
   RegisterState loop_head_;
   LocalSet loop_locals_ = 0;
-  /// Those of them whose registers are among kKeptRegs.
-  LocalSet kept_loop_locals_ = 0;
   LocalSet loop_reads_ = 0;
   u32 loop_end_ = Liveness::kNever;
 };

@@ -14,47 +14,6 @@ void Allocator::store_locals(LocalSet locals) {
   });
 }
 
-/// If the call leaves kKeptRegs alone, the locals that are read soon after it stay in those or move to free ones. Every
-/// other local that is still live goes to its slot.
-RegisterState Allocator::plan_call(bool is_keeping, Moves& moves) {
-  const Demand& demand = liveness_.before[position_];
-  RegisterState after{.proven = state_.proven};
-  LocalSet kept = 0;
-  const auto keep = [&](Reg from, Reg to) {
-    const u32 local = state_.local[from];
-    moves.add(reg(to), reg(from));
-    after.registers |= bit(to);
-    after.local[to] = local;
-    if ((state_.dirty & bit(from)) != 0) after.dirty |= bit(to);
-    kept |= bit_of(local);
-  };
-  const LocalSet candidates = is_keeping ? demand.wanted_if_kept & demand.live : 0;
-  for_each_reg(state_.registers & kKeptRegs, [&](Reg from) {
-    if ((bit_of(state_.local[from]) & candidates) != 0) keep(from, from);
-  });
-  for_each_reg(state_.registers & kGeneralRegs & ~kKeptRegs, [&](Reg from) {
-    const u32 local = state_.local[from];
-    const RegSet free = kKeptRegs & ~after.registers;
-    if (free == 0 || (bit_of(local) & candidates) == 0) return;
-    // In a loop, any other register than its home would cost another move on the way back.
-    const Reg home = locals_[local].home;
-    const RegSet unclaimed = free & ~loop_head_.registers;
-    if ((free & bit(home)) != 0) {
-      keep(from, home);
-    } else if (unclaimed != 0) {
-      keep(from, first_of(unclaimed));
-    }
-  });
-  store_locals(demand.live & ~kept);
-  return after;
-}
-
-LocalSet Allocator::worth_registers(const Demand& demand) const {
-  LocalSet kept = 0;
-  for_each_reg(state_.registers & kKeptRegs, [&](Reg which) { kept |= bit_of(state_.local[which]); });
-  return wanted(demand) | (demand.wanted_if_kept & kept);
-}
-
 RegisterState Allocator::state_of(LocalSet locals) const {
   RegisterState part = state_;
   for_each_reg(state_.registers, [&](Reg which) {
@@ -144,8 +103,7 @@ void Allocator::give_homes(RegisterState& head, LocalSet locals, RegSet register
   }
 }
 
-/// Every round of the loop starts with this state, so it holds the locals that the loop uses most. Those that are used
-/// across a call come first, and get the registers that the call keeps.
+/// Every round of the loop starts with this state, so it holds the locals that the loop uses most.
 RegisterState Allocator::plan_loop(u32 block) {
   constexpr int kLeftForOperands = 2;
   const BlockFacts& facts = liveness_.blocks[block];
@@ -157,17 +115,12 @@ RegisterState Allocator::plan_loop(u32 block) {
   LocalSet dirty_now = 0;
   for_each_reg(state_.dirty, [&](Reg which) { dirty_now |= bit_of(state_.local[which]); });
 
-  for (const RegSet registers : {general_regs_, kVectorRegs}) {
+  for (const RegSet registers : {kGeneralRegs, kVectorRegs}) {
     const LocalSet relevant = of_class(demand.live | facts.written, registers);
-    LocalSet kept = 0;
-    if (facts.has_keeping_call && (registers & kKeptRegs) != 0) {
-      kept = heaviest(relevant & demand.wanted_if_kept & used, std::popcount(kKeptRegs), block);
-      give_homes(head, kept, kKeptRegs, facts.written);
-    }
     // Locals that live only inside a round need registers too, though seldom all at once.
     const int transient = std::popcount(facts.written & relevant & ~demand.live);
-    const int room = std::popcount(registers) - std::popcount(kept) - kLeftForOperands - std::min(transient, 1);
-    LocalSet chosen = heaviest(relevant & demand.wanted & used & ~kept, room, block);
+    const int room = std::popcount(registers) - kLeftForOperands - std::min(transient, 1);
+    LocalSet chosen = heaviest(relevant & demand.wanted & used, room, block);
     // Locals that only pass through the loop keep their registers, as far as it leaves some.
     LocalSet bystanders = facts.has_call ? 0 : cached_locals_ & relevant & demand.live & ~chosen;
     for (; bystanders != 0 && std::popcount(chosen) + transient < room; bystanders &= bystanders - 1) {
@@ -185,13 +138,8 @@ void Allocator::set_loop(u32 block, const RegisterState* head) {
   loop_reads_ = liveness_.blocks[block].read;
   loop_end_ = head != nullptr ? body_->blocks[block].end : Liveness::kNever;
   loop_locals_ = 0;
-  kept_loop_locals_ = 0;
   prefer(loop_head_);
-  for_each_reg(loop_head_.registers, [&](Reg home) {
-    const LocalSet local = bit_of(loop_head_.local[home]);
-    loop_locals_ |= local;
-    if ((kKeptRegs & bit(home)) != 0 && liveness_.blocks[block].has_keeping_call) kept_loop_locals_ |= local;
-  });
+  for_each_reg(loop_head_.registers, [&](Reg home) { loop_locals_ |= bit_of(loop_head_.local[home]); });
 }
 
 }  // namespace tally::jit

@@ -39,7 +39,7 @@ inline constexpr auto kPause = static_cast<vm::Trap>(vm::kTrapCount);
 using ServiceFunction = vm::Trap (*)(vm::Execution&, SavedRegisters&) noexcept;
 ServiceFunction function_of(Service service);
 
-/// These three are called through Stubs::call_host, and keep only kKeptRegs. The second is for a module whose table 0
+/// These three are called through Stubs::call_host. The second is for a module whose table 0
 /// cannot grow, and so needs no `refresh_table`. `head` and `value` are the two halves of an Instr.
 vm::Trap call_import(vm::Execution& execution, u32 function, vm::Value* values) noexcept;
 vm::Trap call_import_with_fixed_table(vm::Execution& execution, u32 function, vm::Value* values) noexcept;

@@ -26,7 +26,7 @@ struct Stubs {
   Address enter;
   /// Where the outermost function returns to.
   Address finish;
-  /// Calls the host function in rax, with the execution and then rsi, rdx and rcx. Keeps only kKeptRegs.
+  /// Calls the host function in rax, with the execution and then rsi, rdx and rcx.
   Address call_host;
   /// Debits eax through a call, and leaves the counter's sign in the flags.
   Address debit;

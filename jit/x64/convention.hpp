@@ -1,7 +1,7 @@
 // The register convention, and what compiled code finds beside its memory. jit/regalloc/frame.hpp has the stack's
 // layout.
 //
-// An i32 in a register is zero-extended.
+// An i32 in a register is zero-extended. A call may change every register but the counter and the memory's base.
 #pragma once
 
 #include <array>
@@ -25,9 +25,6 @@ inline constexpr RegSet kVectorRegs = 0xffff'0000 & ~bit(kVectorScratch);
 
 inline constexpr std::array kGeneralArguments{rdi, rsi, rdx, rcx, r8, r9, r10, r11};
 inline constexpr u32 kVectorArguments = 8;
-/// These carry no argument. The host leaves them alone, and so does a function that has few locals and calls only
-/// others like it. Any other call may change every register but the counter and the memory's base.
-inline constexpr RegSet kKeptRegs = bit(rbx) | bit(rbp) | bit(r12) | bit(r13);
 /// Holds the index of an indirect call.
 inline constexpr Reg kTableIndex = rbx;
 

@@ -33,6 +33,12 @@ constexpr double kNewest = 0.3;
 
 double real(u64 count) { return static_cast<double>(count); }
 
+/// A page that barriers have seen written will fault and be copied all the same, if it is written again.
+double cost_of_moving(const TrackingPolicy::Period& period, const Memory& memory) {
+  return kMove + kMovingStackByte * real(period.stack_bytes) +
+         (kFault + kLoggingPage) / 2 * real(memory.partly_logged_pages());
+}
+
 }  // namespace
 
 /// Prices the period under both trackings. Under protection the barriers' slow paths cannot be seen, so it takes their
@@ -73,36 +79,36 @@ const TrackingPolicy::Estimate* TrackingPolicy::forecast(u32 entry, const Estima
   return is_like ? &usual : nullptr;
 }
 
-/// A move to protection has two prices. Its own price is paid at every move, so this execution's gain must cover it.
-/// The lasting price, of compiling and of protecting idle pages, serves later executions too, so what earlier ones
-/// would have saved may help to pay it.
+/// What protection is expected to save over the rest of the execution. Without a forecast, that is as much again as it
+/// would have saved so far.
+double TrackingPolicy::gain_from_protection(const Estimate& execution, const Estimate* usual) {
+  if (usual == nullptr) return execution.saving;
+  if (execution.instructions > usual->instructions / 2) return 0;
+  return (usual->with_barriers - execution.with_barriers) - (usual->with_protection - execution.with_protection);
+}
+
+/// Compiling, and protecting the idle pages. These serve later executions too.
+double TrackingPolicy::cost_of_setting_up(const Period& period, const Memory& memory, const Estimate* usual) const {
+  // The price of a fault includes protecting what the last execution opened.
+  const double pages = std::max(real(memory.pages_to_protect(tracked_)) - (usual != nullptr ? usual->pages : 0), 0.0);
+  // An entry point that is called again is likely to be called often, so only a first call has to pay for all the code.
+  const double compiling = kCompilingByte * real(period.compiled_bytes) / (usual != nullptr ? kExpectedCalls : 1);
+  return kProtectingPage * pages + (has_used_protection_ ? 0 : compiling);
+}
+
+/// This execution's gain must cover the move itself. What earlier ones would have saved may help with setting up.
 Tracking TrackingPolicy::choose(u32 entry, Tracking current, const Period& period, const Memory& memory,
                                 Estimate& execution) {
   add(entry, current, period, execution);
   const Estimate* usual = forecast(entry, execution);
-  // A page that barriers have seen written will fault and be copied all the same, if it is written again.
-  const double refaults = (kFault + kLoggingPage) / 2 * real(memory.partly_logged_pages());
   if (current == Tracking::protection) {
-    // Under barriers, a protected page still has to be opened, and the way back has its price.
     if (usual != nullptr || execution.saving < kReturn) return current;
     execution.saving = 0;
     return Tracking::barriers;
   }
-
-  double gain = execution.saving;
-  double pages_to_protect = real(memory.pages_to_protect(tracked_));
-  if (usual != nullptr) {
-    gain = (usual->with_barriers - execution.with_barriers) - (usual->with_protection - execution.with_protection);
-    // The price of a fault includes protecting what the last execution opened.
-    pages_to_protect = std::max(pages_to_protect - usual->pages, 0.0);
-    if (execution.instructions > usual->instructions / 2) return current;
-  }
-  // An entry point that is called again is likely to be called often, so only a first call has to pay for all the code.
-  const double share = usual != nullptr ? 1 / kExpectedCalls : 1;
-  const double compiling = has_used_protection_ ? 0 : share * kCompilingByte * real(period.compiled_bytes);
-  const double lasting_price = kProtectingPage * pages_to_protect + compiling;
-  const double own_price = kMove + kMovingStackByte * real(period.stack_bytes) + refaults;
-  if (gain < own_price || gain + earlier_saving_ < lasting_price) return current;
+  const double gain = gain_from_protection(execution, usual);
+  if (gain < cost_of_moving(period, memory)) return current;
+  if (gain + earlier_saving_ < cost_of_setting_up(period, memory, usual)) return current;
   execution.saving = 0;
   earlier_saving_ = 0;
   has_used_protection_ = true;

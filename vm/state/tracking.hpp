@@ -61,6 +61,8 @@ class TrackingPolicy {
  private:
   void add(u32 entry, Tracking current, const Period& period, Estimate& execution) const;
   [[nodiscard]] const Estimate* forecast(u32 entry, const Estimate& execution) const;
+  static double gain_from_protection(const Estimate& execution, const Estimate* usual);
+  [[nodiscard]] double cost_of_setting_up(const Period& period, const Memory& memory, const Estimate* usual) const;
 
   Memory::Watch tracked_;
   /// By the function that executions start in.
