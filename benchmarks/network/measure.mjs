@@ -135,7 +135,10 @@ async function withStateFolder() {
     saved.push(await millisecondsOf(() => manyCalls(networks[1], ids[1], count)));
   }
   await Promise.all(networks.map((each) => each.stop()));
-  report("Updates a second from 16 clients, with a state folder / without", { turns: ratios(without, saved), at_least: 0.5 });
+  report("Updates a second from 16 clients, with a state folder / without", {
+    turns: ratios(without, saved),
+    at_least: 0.5,
+  });
 }
 
 await start();

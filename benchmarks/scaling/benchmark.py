@@ -15,9 +15,8 @@ PEAK = Path("build/scaling-peak.txt")
 STATE = Path("build/scaling-state")
 ECHO = "install {} ../benchmarks/server/echo.wat\n"
 COUNTER = "install {} ../benchmarks/scaling/counter.wat\n"
-LARGE_LOG = (
-    "call aaaaa-aa update_settings (record { canister_id = $k; settings = record { log_memory_limit = opt 2000000 } })\n"
-)
+LOG_LIMIT = "record { log_memory_limit = opt 2000000 }"
+LARGE_LOG = f"call aaaaa-aa update_settings (record {{ canister_id = $k; settings = {LOG_LIMIT} }})\n"
 # A quadratic job would show ten here.
 LINEAR = 1.5
 # Where the usual number of items adds less than this, their cost is lost in the noise.
@@ -29,7 +28,14 @@ Command = list[str]
 RUN = ["run"]
 EVERY_FLAG = [
     RUN + flags
-    for flags in ([], ["--state", str(STATE)], ["--json"], ["--trace"], ["--profile", "build/scaling.html"], ["--threads", "2"])
+    for flags in (
+        [],
+        ["--state", str(STATE)],
+        ["--json"],
+        ["--trace"],
+        ["--profile", "build/scaling.html"],
+        ["--threads", "2"],
+    )
 ]
 
 
@@ -47,7 +53,10 @@ JOBS: dict[str, tuple[Script, list[Command]]] = {
         lambda n: repeated(n, COUNTER.format("c$i")) + repeated(n, "call c$i add"),
         EVERY_FLAG,
     ),
-    "Canisters, and as many rounds": (lambda n: repeated(n, COUNTER.format("c$i")) + repeated(n, "advance 1s"), EVERY_FLAG),
+    "Canisters, and as many rounds": (
+        lambda n: repeated(n, COUNTER.format("c$i")) + repeated(n, "advance 1s"),
+        EVERY_FLAG,
+    ),
     "Calls in flight": (
         lambda n: COUNTER.format("k") + repeated(5 * n, "start x$i k add") + repeated(5 * n, "await x$i"),
         EVERY_FLAG,

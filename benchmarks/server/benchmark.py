@@ -133,7 +133,9 @@ def updates_and_memory() -> None:
 def distinct_modules(condition: str, **variables: str) -> None:
     """Each module has an instance of its own, and differs from the others in a section at its end."""
     mark = b"12345678"
-    module = subprocess.check_output(["wat2wasm", "benchmarks/runtime/messages.wat", "--output=-"]) + b"\0\x09\x08" + mark
+    module = (
+        subprocess.check_output(["wat2wasm", "benchmarks/runtime/messages.wat", "--output=-"]) + b"\0\x09\x08" + mark
+    )
     payload = base64.b64decode(json.loads(installation(module))["payload"])
     add = call_of(FIRST_CANISTER, "add", b"")
     count = 50 if QUICK else 100_000
@@ -141,7 +143,9 @@ def distinct_modules(condition: str, **variables: str) -> None:
         client = Client()
         megabytes = []
         for number in range(1, count + 1):
-            instance = client.instance_with_canister(call_of(b"", "install_code", payload.replace(mark, b"%08d" % number)))
+            instance = client.instance_with_canister(
+                call_of(b"", "install_code", payload.replace(mark, b"%08d" % number))
+            )
             client.update(instance, add)
             client.send("DELETE", instance)
             if number in (count // 5, count):

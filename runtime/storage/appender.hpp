@@ -24,7 +24,6 @@ class Contents {
  public:
   [[nodiscard]] const Index& index() const { return index_; }
   /// The bytes that the state needs, but that pages which a canister shares with its snapshots count once for each.
-  [[nodiscard]] u64 most_bytes_in_use() const { return most_bytes_in_use_; }
   [[nodiscard]] u64 most_bytes_in_use_after(const Commit& commit) const;
   [[nodiscard]] u64 uses_of(const Hash& blob) const;
   /// Whether the commits since the last whole list have become slower to read than a new one would be.

@@ -75,17 +75,19 @@ TEST_CASE_FIXTURE(StateWorkspace, "commands on a state count and hash as one scr
   CHECK(script(whole, "--json").out == in_steps);
 }
 
-TEST_CASE_FIXTURE(StateWorkspace, "a released folder of format 1 goes on as if its script had never stopped") {
+TEST_CASE_FIXTURE(StateWorkspace, "a released folder of either format goes on as if its script had never stopped") {
   const fs::path released = source_path("tests/tools/released/format-1");
   fs::copy(released, path());
   const std::string before = tally("run before.tally --json").out;
   const Ran whole = script(read_text(path("before.tally")) + read_text(path("after.tally")), "--json");
   REQUIRE(whole.status == 0);
 
-  for (const std::string engine : {"jit", "interpreter", "reference"}) {
+  // The folder of format 2 was made by the same script.
+  for (const auto& [folder, engine] : std::array<std::pair<fs::path, std::string>, 4>{
+           {{"state", "jit"}, {"state", "interpreter"}, {"state", "reference"}, {"../format-2/state", "jit"}}}) {
     CAPTURE(engine);
     fs::remove_all(path("s"));
-    fs::copy(released / "state", path("s"));
+    fs::copy(released / folder, path("s"));
     CHECK_EXIT(tally("state s --verify"), 0, "no damage");
     CHECK(listing()["started"].size() == 2);
     const Ran after = tally("run after.tally --json --state s --engine " + engine);

@@ -17,14 +17,6 @@ class FairLock {
     place->wait(guard, [&] { return place == line_.begin(); });
   }
 
-  bool try_lock_for(std::chrono::nanoseconds patience) {
-    std::unique_lock guard(mutex_);
-    const auto place = line_.emplace(line_.end());
-    if (place->wait_for(guard, patience, [&] { return place == line_.begin(); })) return true;
-    line_.erase(place);
-    return false;
-  }
-
   void unlock() {
     const std::lock_guard guard(mutex_);
     assert(!line_.empty() && "the lock is held");
