@@ -22,7 +22,7 @@ class Certifier {
   explicit Certifier(std::span<const IdRange> subnets);
 
   [[nodiscard]] const IdRange& root() const { return *root_; }
-  [[nodiscard]] bool is_root(const IdRange& subnet) const { return &subnet == root_; }
+  [[nodiscard]] bool is_root(const IdRange& subnet) const { return subnet.subnet == root_->subnet; }
   [[nodiscard]] SubnetKey key_of(const IdRange& subnet) const;
 
   /// These put the subnet's key and type, or its ranges, in a state tree under the given id.

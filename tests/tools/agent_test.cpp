@@ -159,6 +159,10 @@ TEST_CASE("agent: each path of the state is read only where the specification al
   CHECK(agent.read({"subnet", subnet, "public_key"}) ==
         text_of(agent.post("read/pub_key", wrapped("subnet_id", subnet)).get<Bytes>()));
   CHECK(agent.read({"subnet", agent.subnet_with("subnet_kind", "NNS"), "public_key"}) == text_of(server::root_key()));
+  // Agents look for the root subnet under the principal of its key.
+  const std::string at_root = fmt::format("v3/canister/{}/read_state", "rrkah-fqaaa-aaaaa-aaaaq-cai");
+  CHECK(agent.read({"subnet", runtime::self_authenticating(server::root_key()), "canister_ranges"}, at_root) ==
+        agent.read({"subnet", agent.subnet_with("subnet_kind", "NNS"), "canister_ranges"}, at_root));
   CHECK(agent.read({"api_boundary_nodes"}) == "absent");
   const auto time_of = [&](const char* field) {
     return runtime::read_leb128(bytes_of(agent.read({"canister", agent.canister, field})));

@@ -10,12 +10,6 @@
 namespace tally::test {
 namespace {
 
-std::size_t count_of(std::string_view part, std::string_view text) {
-  std::size_t count = 0;
-  for (std::size_t at = text.find(part); at != std::string_view::npos; at = text.find(part, at + 1)) ++count;
-  return count;
-}
-
 struct ChainWorkspace : Workspace {
   /// Writes `c.wat`, whose method `go` has so many messages run, its own included. The first prints so many bytes.
   void write_chain(std::size_t messages, std::size_t printed_bytes = 0) {

@@ -18,6 +18,8 @@ add_compile_options(-Wall -Wextra -ffp-contract=off $<$<BOOL:${TALLY_WERROR}>:-W
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-mstringop-strategy=libcall>)
 if(TALLY_SANITIZE)
   add_compile_options(-fsanitize=${TALLY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # The check of an object's type opens a pipe, and so fails in the tests that leave a server no descriptor.
+  add_compile_options(-fno-sanitize=vptr)
   add_link_options(-fsanitize=${TALLY_SANITIZE})
 endif()
 

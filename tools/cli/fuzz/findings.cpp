@@ -1,5 +1,7 @@
 #include "tools/cli/fuzz/findings.hpp"
 
+#include <fmt/core.h>
+
 #include "tools/cli/console/interrupt.hpp"
 #include "tools/cli/console/report.hpp"
 #include "tools/cli/fuzz/script_text.hpp"

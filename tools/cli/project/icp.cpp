@@ -43,7 +43,7 @@ fs::path built_module(const fs::path& workspace, const std::string& name) {
     file += is_escaped ? fmt::format("%{:02X}", static_cast<int>(c)) : std::string(1, c);
   }
   const fs::path artifacts = workspace / ".icp/cache/artifacts";
-  const fs::path plain = artifacts / file;
+  fs::path plain = artifacts / file;
   const fs::path reference = artifacts / ".refs" / file;
   if (!is_file(reference)) return is_file(plain) ? plain : fs::path();
   if (is_file(plain) && fs::last_write_time(plain) > fs::last_write_time(reference)) return plain;
