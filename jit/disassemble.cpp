@@ -49,7 +49,7 @@ class Listing {
     const Translation::Annotated annotated = translation_.annotate(index, {options_.tracking.value_or(first)});
     placement_ = annotated.function.placement;
     callees_.clear();
-    for (const DirectCall& call : annotated.calls) callees_[placement_.address_of(call.end)] = call.callee;
+    for (const DirectCall& call : annotated.calls) callees_[annotated.code->address_of(call.end)] = call.callee;
 
     text += fmt::format("{}{} {}:\n", text.empty() ? "" : "\n", module_.function_name(index),
                         to_string(module_.type_of(index)));
@@ -68,7 +68,7 @@ class Listing {
     const std::vector<ListingNote>& notes = annotated.notes;
     for (std::size_t i = 0; i < notes.size(); ++i) {
       if (notes[i].position.section != section) continue;
-      const Address start = placement_.address_of(notes[i].position);
+      const Address start = annotated.code->address_of(notes[i].position);
       list_range(listed, start);
       listed = start;
       const u32 next = i + 1 < notes.size() ? notes[i + 1].instruction : annotated.plan->body.code.size();

@@ -107,7 +107,7 @@ void Translation::link_calls(const CompiledFunction& function) {
   for (const DirectCall& call : passes_->compiler.direct_calls()) {
     if (!call.is_waiting) continue;
     const u64 callee = key_of(call.callee, {.tracking = function.variant.tracking});
-    waiting_calls_[callee].push_back(function.placement.address_of(call.end));
+    waiting_calls_[callee].push_back(passes_->assembler.address_of(call.end));
   }
   const auto waiting = waiting_calls_.extract(key_of(function.function, function.variant));
   if (waiting.empty()) return;
@@ -203,7 +203,8 @@ Translation::Annotated Translation::annotate(u32 function, Variant variant) {
   const std::lock_guard lock(mutex_);
   std::vector<ListingNote> notes;
   CompiledFunction compiled = compile(function, variant, &notes);
-  return {std::move(compiled), &passes_->planning.plan, std::move(notes), passes_->compiler.direct_calls()};
+  return {std::move(compiled), &passes_->planning.plan, &passes_->assembler, std::move(notes),
+          passes_->compiler.direct_calls()};
 }
 
 std::size_t Translation::size_in_bytes() const {

@@ -23,6 +23,7 @@ class Translation {
   struct Annotated {
     CompiledFunction function;
     const Plan* plan;
+    const Assembler* code;
     std::vector<ListingNote> notes;
     std::vector<DirectCall> calls;
   };
@@ -47,7 +48,7 @@ class Translation {
   /// has room for more.
   bool add_frames(const Place& place, vm::Execution& execution);
 
-  /// Compiles the function afresh, for no one to run. The plan lasts until the next compilation.
+  /// Compiles the function afresh, for no one to run. The plan and the code last until the next compilation.
   Annotated annotate(u32 function, Variant variant);
 
   [[nodiscard]] std::size_t size_in_bytes() const;

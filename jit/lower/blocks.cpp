@@ -43,7 +43,7 @@ void Compiler::open_loop(u32 block) {
     return;
   }
   counter_.settle();
-  code_.align(kJumpTargetAlignment);
+  code_.align();
   loop.label = code_.here();
 }
 

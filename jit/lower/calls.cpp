@@ -42,11 +42,9 @@ void Compiler::call_directly(u32 callee, bool is_tail) {
     code_.load_address(kScratch, record_of(callee));
     code_.jump(code_.label_of(stubs_.compile));
   }
-  // Either target is in another section, so the instruction has the long form that can be changed later.
-  assert(code_.section() != Section::cold);
   const Label target = is_waiting ? thunks_[callee] : code_.label_of(address);
   if (is_tail) {
-    code_.jump(target);
+    code_.tail_call(target);
   } else {
     code_.call(target);
   }

@@ -67,10 +67,10 @@ Label Counter::open_loop(u64 price, LoopDebits& debits) {
   debits = {
       .are_open = true, .entry = {}, .head = {}, .entry_pending = pending_, .first_segment = static_cast<i32>(price)};
   pending_ = 0;
-  debits.entry = code_.emit_rewritable(Inst::sub, place_of_counter(metering_), debits.entry_pending);
-  code_.align(kJumpTargetAlignment);
+  debits.entry = code_.leave_gap();
+  code_.align();
   const Label head = code_.here();
-  debits.head = code_.emit_rewritable(Inst::sub, place_of_counter(metering_), debits.first_segment);
+  debits.head = code_.leave_gap();
   test();
   return head;
 }
@@ -78,8 +78,9 @@ Label Counter::open_loop(u64 price, LoopDebits& debits) {
 i32 Counter::close_loop(LoopDebits& debits) {
   assert(debits.are_open);
   debits.are_open = false;
-  code_.rewrite(debits.entry, Inst::sub, place_of_counter(metering_), debits.entry_pending - pending_);
-  code_.rewrite(debits.head, Inst::sub, place_of_counter(metering_), debits.first_segment + pending_);
+  code_.fill(debits.entry, [&] { debit(debits.entry_pending - pending_); });
+  code_.fill(debits.head,
+             [&] { code_.emit(Inst::sub, place_of_counter(metering_), imm(debits.first_segment + pending_)); });
   return pending_;
 }
 

@@ -46,7 +46,7 @@ class Counter {
   /// is added to the head's debit, so a round of several segments has one subtraction. The code that enters the loop
   /// pays that much less, since no round came before it.
   Label open_loop(u64 price, LoopDebits& debits);
-  /// Rewrites the two debits, at the first back edge. Gives the amount that every edge to the head leaves pending.
+  /// Emits the two debits, at the first back edge. Gives the amount that every edge to the head leaves pending.
   i32 close_loop(LoopDebits& debits);
 
  private:

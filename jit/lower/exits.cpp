@@ -17,14 +17,13 @@ void Exits::start_function() {
 
 void Exits::finish_function(CompiledFunction& function) const {
   function.points.reserve(points_.size());
-  for (const Position& point : points_) function.points.push_back(function.placement.address_of(point));
+  for (const Position& point : points_) function.points.push_back(code_.address_of(point));
   function.sites.reserve(marks_.size());
   for (const Section section : {Section::hot, Section::rare, Section::cold}) {
     for (const auto& [position, site] : marks_) {
       if (position.section != section) continue;
       function.sites.push_back(site);
-      function.sites.back().address =
-          function.placement.address_of(position) + (site.is_access ? kAccessSiteOffset : 0);
+      function.sites.back().address = code_.address_of(position) + (site.is_access ? kAccessSiteOffset : 0);
     }
   }
   assert(std::ranges::adjacent_find(function.sites, std::greater_equal(), &Site::address) == function.sites.end());

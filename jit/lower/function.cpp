@@ -23,7 +23,7 @@ CompiledFunction Compiler::compile_import(u32 function, Variant variant) {
   const vm::FuncType& type = module_.type_of(function);
   const Position returned = emit_import_stub(code_, stubs_, module_, function);
   const Placement placement = code_.link(space_);
-  const Address address = placement.address_of(returned);
+  const Address address = code_.address_of(returned);
   return {function, variant, placement, {{address, 0, import_frame_bytes(type), 0, 0, false}}, {address}};
 }
 

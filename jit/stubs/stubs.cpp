@@ -42,7 +42,7 @@ class StubWriter {
 
     stubs_.placement = code_.link(space);
     for (const Started& stub : started_) {
-      *stub.address = stubs_.placement.address_of(stub.position);
+      *stub.address = code_.address_of(stub.position);
       stubs_.names.emplace_back(*stub.address, stub.name);
     }
     return stubs_;
@@ -56,7 +56,7 @@ class StubWriter {
   };
 
   Label start(Address& address, std::string name) {
-    code_.align(kJumpTargetAlignment);
+    code_.align();
     started_.push_back({&address, code_.position(), std::move(name)});
     return code_.here();
   }

@@ -25,11 +25,11 @@ constexpr std::array kConditions{x86::CondCode::kO, x86::CondCode::kNO, x86::Con
                                  x86::CondCode::kS, x86::CondCode::kNS, x86::CondCode::kP,  x86::CondCode::kNP,
                                  x86::CondCode::kL, x86::CondCode::kGE, x86::CondCode::kLE, x86::CondCode::kG};
 
-constexpr u32 kSectionAlignment = 16;
+/// Stands for the distance to a label, so that its place in an instruction can be found.
+constexpr i32 kUnknownDistance = 0x7f7e'7d7c;
 constexpr RegSet kVectorFile = ~(bit(xmm0) - 1);
 
 x86::CondCode to_asmjit(Cond cond) { return kConditions.at(static_cast<u8>(cond)); }
-asmjit::Label to_asmjit(Label label) { return asmjit::Label(static_cast<u32>(label)); }
 
 asmjit::Operand register_to_asmjit(const Arg& arg) {
   if (arg.reg >= kRegCount) throw std::logic_error("the JIT asked for a register that does not exist");
@@ -58,7 +58,7 @@ asmjit::Operand to_asmjit(const Arg& arg) {
   switch (arg.kind) {
     case Arg::Kind::none: return {};
     case Arg::Kind::imm: return asmjit::Imm(arg.value);
-    case Arg::Kind::constant: return x86::ptr(to_asmjit(static_cast<Label>(arg.value)), 0, arg.size);
+    case Arg::Kind::constant: return x86::ptr(x86::rip, kUnknownDistance, arg.size);
     case Arg::Kind::mem: return memory_to_asmjit(arg);
     case Arg::Kind::reg: break;
   }
@@ -135,95 +135,58 @@ struct Assembler::Library : asmjit::ErrorHandler {
     throw std::logic_error("the JIT asked for code that cannot be encoded: " + cause);
   }
 
+  /// Encodes one instruction, at the start of the buffer.
+  [[nodiscard]] u32 encode(asmjit::InstId id, const std::array<asmjit::Operand, 4>& operands) {
+    const std::array<asmjit::Operand, 3> more{operands[3]};
+    assembler._bufferPtr = assembler.bufferData();
+    check(assembler._emit(id, operands[0], operands[1], operands[2], more.data()));
+    return assembler.offset();
+  }
+
   asmjit::CodeHolder holder;
   x86::Assembler assembler;
-  std::array<asmjit::Section*, kSectionCount> sections{};
-  /// An empty section at the start of the space, whose labels stand for what is there already.
-  asmjit::Section* outside = nullptr;
   std::map<std::pair<u64, u64>, Label> constants;
   std::string last_message;
   /// AsmJit's strict check takes longer than encoding does, so it sees each shape of instruction once in a while.
   std::array<u64, 256> checked_shapes{};
 };
 
-Assembler::Assembler() : library_(std::make_unique<Library>()) { reset(); }
+Assembler::Assembler() : library_(std::make_unique<Library>()) {
+  Library& library = *library_;
+  library.check(library.holder.init(asmjit::Environment::host()));
+  library.holder.setErrorHandler(&library);
+  library.check(library.holder.reserveBuffer(&library.holder.textSection()->buffer(), 2 * kLongestInstruction));
+  library.check(library.holder.attach(&library.assembler));
+}
 
 Assembler::~Assembler() = default;
 
 void Assembler::reset() {
-  Library& library = *library_;
-  asmjit::CodeHolder& holder = library.holder;
-  holder.reset();
-  library.constants.clear();
-  library.last_message.clear();
-  library.check(holder.init(asmjit::Environment::host()));
-  holder.setErrorHandler(&library);
-  library.sections[0] = holder.textSection();
-  for (u32 i = 1; i < kSectionCount; ++i) library.check(holder.newSection(&library.sections[i], "part"));
-  library.check(holder.newSection(&library.outside, "outside"));
-  library.check(holder.attach(&library.assembler));
-  library.assembler.addEncodingOptions(asmjit::EncodingOptions::kOptimizedAlign);
-  section_ = Section::hot;
+  clear();
+  library_->constants.clear();
 }
-
-Placement Assembler::link(CodeSpace& space) {
-  Library& library = *library_;
-  std::array<u32, kSectionCount> offsets{};
-  std::size_t bytes = 0;
-  for (u32 i = 0; i < kSectionCount; ++i) {
-    offsets[i] = asmjit::Support::alignUp(bytes, library.sections[i]->bufferSize() != 0 ? kSectionAlignment : 1);
-    bytes = offsets[i] + library.sections[i]->bufferSize();
-  }
-  const Address start = space.allocate(bytes);
-  Placement placement;
-  for (u32 i = 0; i < kSectionCount; ++i) {
-    placement.starts[i] = start + offsets[i];
-    placement.ends[i] = placement.starts[i] + library.sections[i]->bufferSize();
-    library.sections[i]->setOffset(static_cast<u32>(placement.starts[i]));
-  }
-  library.outside->setOffset(0);
-  library.check(library.holder.resolveUnresolvedLinks());
-  if (library.holder.hasUnresolvedLinks()) throw std::logic_error("the JIT jumps to a label that it never placed");
-  library.check(library.holder.relocateToBase(reinterpret_cast<u64>(space.base())));
-  space.edit(placement.start(), placement.end(), [&] {
-    for (u32 i = 0; i < kSectionCount; ++i) {
-      std::copy_n(library.sections[i]->data(), library.sections[i]->bufferSize(), space.at(placement.starts[i]));
-    }
-  });
-  return placement;
-}
-
-void Assembler::switch_to(Section section) {
-  if (section == section_) return;
-  section_ = section;
-  // It fails only for a section of another holder.
-  [[maybe_unused]] const asmjit::Error error =
-      library_->assembler.section(library_->sections[static_cast<u8>(section)]);
-  assert(error == asmjit::kErrorOk);
-}
-
-Position Assembler::position() const { return {section_, static_cast<u32>(library_->assembler.offset())}; }
 
 void Assembler::emit(Inst inst, const Arg& a, const Arg& b, const Arg& c, const Arg& d) {
   Library& library = *library_;
   const std::array args{&a, &b, &c, &d};
   std::array<asmjit::Operand, 4> operands;
-  std::size_t count = 0;
-  for (; count < args.size() && args[count]->kind != Arg::Kind::none; ++count) {
-    if (args[count]->is_imm()) check_immediate(inst, a, args[count]->value);
-    operands[count] = to_asmjit(*args[count]);
+  for (std::size_t i = 0; i < args.size() && args[i]->kind != Arg::Kind::none; ++i) {
+    if (args[i]->is_imm()) check_immediate(inst, a, args[i]->value);
+    operands[i] = to_asmjit(*args[i]);
   }
   const x86::Inst::Id id = kIds[static_cast<u8>(inst)];
   const u64 shape = shape_of(inst, args);
   if (u64& checked = library.checked_shapes[hash_of_shape(shape)]; checked != shape) {
-    library.assembler.addDiagnosticOptions(asmjit::DiagnosticOptions::kValidateAssembler);
-    const asmjit::Error error = library.assembler.emitOpArray(id, operands.data(), count);
-    library.assembler.clearDiagnosticOptions(asmjit::DiagnosticOptions::kValidateAssembler);
-    library.check(error);
+    library.check(
+        asmjit::InstAPI::validate(asmjit::Arch::kX64, asmjit::BaseInst(id), operands.data(), operands.size()));
     checked = shape;
-    return;
   }
-  library.check(library.assembler.emitOpArray(id, operands.data(), count));
+  const u32 bytes = library.encode(id, operands);
+  const u8* const encoded = library.assembler.bufferData();
+  append(encoded, bytes);
+  if (b.kind != Arg::Kind::constant && c.kind != Arg::Kind::constant) return;
+  const bool ends_with_distance = std::memcmp(encoded + bytes - sizeof(i32), &kUnknownDistance, sizeof(i32)) == 0;
+  refer_to(static_cast<Label>((b.kind == Arg::Kind::constant ? b : c).value), ends_with_distance ? 0 : 1);
 }
 
 void Assembler::move_immediate(const Arg& to, const Arg& from) {
@@ -263,87 +226,40 @@ void Assembler::move_or_clear(const Arg& to, const Arg& from) {
   move(to, from);
 }
 
-void Assembler::set_if(Cond cond, Reg to) { library_->check(library_->assembler.set(to_asmjit(cond), x86::gpb(to))); }
+void Assembler::set_if(Cond cond, Reg to) {
+  const u32 bytes = library_->encode(x86::Inst::setccFromCond(to_asmjit(cond)), {x86::gpb(to)});
+  append(library_->assembler.bufferData(), bytes);
+}
 
 void Assembler::move_if(Cond cond, const Arg& to, const Arg& from) {
-  assert(to.is_reg() && to.size == from.size);
-  library_->check(library_->assembler.emit(x86::Inst::cmovccFromCond(to_asmjit(cond)), to_asmjit(to), to_asmjit(from)));
+  assert(to.is_reg() && to.size == from.size && from.kind != Arg::Kind::constant);
+  const u32 bytes = library_->encode(x86::Inst::cmovccFromCond(to_asmjit(cond)), {to_asmjit(to), to_asmjit(from)});
+  append(library_->assembler.bufferData(), bytes);
 }
-
-void Assembler::align(u32 bytes) { library_->check(library_->assembler.align(asmjit::AlignMode::kCode, bytes)); }
-
-Position Assembler::emit_rewritable(Inst inst, const Arg& a, i32 immediate) {
-  const Position start = position();
-  library_->assembler.long_();
-  emit(inst, a, imm(immediate));
-  return start;
-}
-
-void Assembler::rewrite(Position position, Inst inst, const Arg& a, i32 immediate) {
-  const Section current = section_;
-  switch_to(position.section);
-  const std::size_t end = library_->assembler.offset();
-  library_->check(library_->assembler.setOffset(position.offset));
-  emit_rewritable(inst, a, immediate);
-  library_->check(library_->assembler.setOffset(end));
-  switch_to(current);
-}
-
-Label Assembler::label() {
-  const asmjit::Label label = library_->assembler.newLabel();
-  if (!label.isValid()) throw std::bad_alloc();
-  return static_cast<Label>(label.id());
-}
-
-Label Assembler::label_of(Address address) {
-  const Label made = label();
-  library_->check(library_->holder.bindLabel(to_asmjit(made), library_->outside->id(), static_cast<u32>(address)));
-  return made;
-}
-
-void Assembler::bind(Label label) { library_->check(library_->assembler.bind(to_asmjit(label))); }
-
-Label Assembler::here() {
-  const Label made = label();
-  bind(made);
-  return made;
-}
-
-void Assembler::jump(Label target, Cond cond) {
-  x86::Assembler& assembler = library_->assembler;
-  const asmjit::Label label = to_asmjit(target);
-  library_->check(cond == Cond::always ? assembler.jmp(label) : assembler.j(to_asmjit(cond), label));
-}
-
-void Assembler::call(Label target) { library_->check(library_->assembler.call(to_asmjit(target))); }
 
 void Assembler::load_address(Reg to, Label target) {
-  library_->check(library_->assembler.lea(x86::gpq(to), x86::ptr(to_asmjit(target))));
-}
-
-void Assembler::retarget(const CodeSpace& space, Address end, Address target) {
-  const u32 distance = static_cast<u32>(target) - static_cast<u32>(end);
-  std::memcpy(space.at(end) - sizeof distance, &distance, sizeof distance);
+  emit(Inst::lea, reg(to), {.kind = Arg::Kind::constant, .size = 8, .value = static_cast<u32>(target)});
 }
 
 Arg Assembler::constant(vm::Value value, u8 size) {
   const auto [entry, is_new] = library_->constants.try_emplace({value.low, value.high});
   if (is_new) {
-    const Section before = section_;
+    const Section before = section();
     switch_to(Section::data);
-    library_->check(library_->assembler.align(asmjit::AlignMode::kZero, sizeof value));
+    align();
     entry->second = here();
-    library_->check(library_->assembler.embed(&value, sizeof value));
+    append(&value, sizeof value);
     switch_to(before);
   }
   return {.kind = Arg::Kind::constant, .size = size, .value = static_cast<u32>(entry->second)};
 }
 
 Label Assembler::jump_table(std::span<const Label> targets) {
-  const Section before = section_;
+  const Section before = section();
   switch_to(Section::data);
+  align();
   const Label table = here();
-  for (const Label target : targets) library_->check(library_->assembler.embedLabel(to_asmjit(target)));
+  for (const Label target : targets) append_address(target);
   switch_to(before);
   return table;
 }

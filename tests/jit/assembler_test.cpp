@@ -92,13 +92,50 @@ TEST_CASE("a move takes the shortest way that keeps the value") {
   CHECK(moved(kDword, mem(rcx, 0, 4)) == "8b018903");
 }
 
-TEST_CASE("a rewritten immediate takes the place of the old one") {
+TEST_CASE("a gap takes the code that is written for it later") {
   CHECK(bytes_of([](Assembler& code) {
-          const Position position = code.emit_rewritable(Inst::sub, reg(r15), 1);
+          const Position gap = code.leave_gap();
           code.emit(Inst::ret);
-          code.rewrite(position, Inst::sub, reg(r15), 0x1234);
+          code.fill(gap, [&] { code.emit(Inst::sub, reg(r15), imm(0x1234)); });
           code.emit(Inst::ret);
         }) == "4981ef34120000c3c3");
+}
+
+TEST_CASE("a jump takes two bytes just if its target is near enough") {
+  const auto over = [](int returns, bool is_backward) {
+    const std::string bytes = bytes_of([&](Assembler& code) {
+      const Label target = is_backward ? code.here() : code.label();
+      if (!is_backward) code.jump(target, Cond::equal);
+      for (int i = 0; i < returns; ++i) code.emit(Inst::ret);
+      is_backward ? code.jump(target) : code.bind(target);
+    });
+    return bytes.substr(is_backward ? 2 * returns : 0, bytes.size() - 2 * returns);
+  };
+  CHECK(over(127, false) == "747f");
+  CHECK(over(128, false) == "0f8480000000");
+  CHECK(over(126, true) == "eb80");
+  CHECK(over(127, true) == "e97cffffff");
+}
+
+TEST_CASE("jumps to the next instruction, to a jump and over a jump are saved") {
+  CHECK(bytes_of([](Assembler& code) {
+          const Label top = code.here();
+          const Label next = code.label();
+          const Label over = code.label();
+          const Label back = code.label();
+          code.jump(next);
+          code.bind(next);
+          code.emit(Inst::ret);
+          code.jump(over, Cond::equal);
+          code.jump(back);
+          code.bind(over);
+          code.emit(Inst::ret);
+          const Assembler::Cold cold(code);
+          code.bind(back);
+          code.jump(top);
+        }) == "c375fdc3");
+  CHECK(bytes_of([](Assembler& code) { code.jump(code.here()); }) == "ebfe");
+}) == "4981ef34120000c3c3");
 }
 
 TEST_CASE("an immediate or a displacement that would be cut short is refused") {
