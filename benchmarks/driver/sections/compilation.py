@@ -40,7 +40,9 @@ def _throughput(plan: Plan) -> list[Measure]:
     return [
         Measure(f"tally on Azle's {megabytes:.1f} MB of code", median(ours), "MB/s"),
         Measure("Liftoff on the same", median(theirs) if theirs else None, "MB/s"),
-        Measure.of("Compile throughput / Liftoff's", median_of(ratios_of(ours, theirs)) if theirs else None),
+        Measure.of(
+            "Compile throughput / Liftoff's", median_of(ratios_of(ours, theirs)) if theirs else None, at_least=0.45
+        ),
     ]
 
 

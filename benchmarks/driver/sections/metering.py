@@ -58,6 +58,11 @@ def metering(plan: Plan) -> Findings:
     return Findings(
         [
             Measure.of("`register` / `none`", timings.mean(REGISTER, NONE), at_most=1.03),
+            *(
+                Measure.of(f"The same, on {build.value}", ratio, at_most=1.05)
+                for build in Build
+                if (ratio := timings.mean(REGISTER, NONE, build))
+            ),
             Measure.of("`memory` / `register`", timings.mean(MEMORY, REGISTER)),
             *_system_api_calls(plan),
         ],
