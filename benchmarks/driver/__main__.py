@@ -15,11 +15,12 @@ from . import chart, workloads
 from .engines import NAMED, engine_named, node_version, wasmtime_version
 from .process import BENCHMARKS, BUILD, TALLY, TOP, BenchmarkError, output_of, show_progress
 from .report import Findings, Table, replace_figures, table_of
-from .sections import charges, compilation, external, metering, optimisations, speed, startup
+from .sections import charges, compilation, external, messages, metering, optimisations, speed, startup
 from .timing import Plan
 
 SECTIONS: dict[str, Callable[[Plan], Findings]] = {
     "programs": speed.programs,
+    "messages": messages.messages,
     "kernels": speed.kernels,
     "metering": metering.metering,
     "optimisations": optimisations.optimisations,
@@ -39,7 +40,7 @@ CHART = "benchmarks.svg"
 
 
 def names_of(workload: workloads.Workload) -> set[str]:
-    return {workload.stem, "kernels" if workload.is_kernel else "programs"}
+    return {workload.stem, workload.kind.value}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -62,7 +63,7 @@ def parse_arguments() -> argparse.Namespace:
         default=[],
         metavar="ENGINE",
         help=f"for {COMPARE}: {', '.join(NAMED)}, or options of tally's peer, as in costs=ic-2025,no-rollback; "
-        "neither and turbofan by default",
+        "neither and turbofan by default, or sandbox for short messages",
     )
     add("--turns", type=int, metavar="N", help="timed turns, except in sections that are programs of their own")
     add("--quick", action="store_true", help="check results on short runs, whose times mean little")

@@ -2,10 +2,14 @@
 
 Such a process answers each line of its input with one line, and ends with its input:
 
-    load PATH        ->  SECONDS                       makes a new instance of the module
-    METHOD NUMBER    ->  SECONDS REPLY [INSTRUCTIONS]  calls it
+    load PATH        ->  SECONDS                           makes a new instance of the module
+    METHOD NUMBER    ->  SECONDS REPLY [INSTRUCTIONS]      calls it
+    send PATH        ->  SECONDS REPLY,... [INSTRUCTIONS]  sends the file's messages, one after another
 
 The seconds are the processor time of the whole process, the kernel's share included.
+
+Only an engine with a System API knows `send`. A line of its file is `update|query CANISTER SENDER METHOD ARGUMENT`, and
+principals, arguments and replies are in hexadecimal. The module is installed at each new CANISTER before the timing.
 """
 
 import contextlib
@@ -19,8 +23,9 @@ from functools import cache
 from importlib import metadata, util
 from pathlib import Path
 
+from . import sandboxed
 from .process import BENCHMARKS, BUILD, CARGO_TARGET, TALLY, TOP, WORKLOADS, BenchmarkError, files_in, make, output_of
-from .workloads import CARGO_FILES, Workload
+from .workloads import CARGO_FILES, CLANG, Kind, Workload
 
 # A module cannot count the pages that it touches, so an injected counter is compared under the prices without them.
 INJECTED_COSTS = "--costs=ic-2025"
@@ -29,8 +34,12 @@ INJECTED_COSTS = "--costs=ic-2025"
 @dataclass(frozen=True)
 class Sample:
     seconds: float
-    reply: int
+    replies: tuple[str, ...]
     instructions: int | None = None
+
+    @property
+    def messages(self) -> int:
+        return len(self.replies)
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,7 @@ class Engine(ABC):
         return True
 
     def can_run(self, workload: Workload) -> bool:
-        return True
+        return workload.kind != Kind.MESSAGES
 
     def module_of(self, workload: Workload) -> Path:
         return workload.standalone()
@@ -93,9 +102,9 @@ class Peer:
         os.sched_setaffinity(self._process.pid, {max(cores)})
         return seconds
 
-    def call(self, method: str, argument: int) -> Sample:
-        seconds, *numbers = self.ask(f"{method} {argument}")
-        return Sample(float(seconds), *map(int, numbers))
+    def call(self, method: str, argument: int | Path) -> Sample:
+        seconds, replies, *instructions = self.ask(f"{method} {argument}")
+        return Sample(float(seconds), tuple(replies.split(",")), *map(int, instructions))
 
 
 class Tally(Engine):
@@ -107,6 +116,10 @@ class Tally(Engine):
             return None
         # Pages are found by the barriers that rollback needs, so only these two options may change a count.
         return " ".join(["tally", *(each for each in self.options if each.startswith(("--costs", "--no-rollback")))])
+
+    def can_run(self, workload: Workload) -> bool:
+        # Short messages include queries, whose changes must be rolled back.
+        return workload.kind != Kind.MESSAGES or "--no-rollback" not in self.options
 
     def module_of(self, workload: Workload) -> Path:
         return workload.canister()
@@ -150,6 +163,52 @@ def _instrumented(module: Path) -> Path:
     output = module.with_suffix(".counted.wasm")
     output_of(TALLY, "instrument", module, output, INJECTED_COSTS)
     return output
+
+
+class Sandbox(Engine):
+    """Whole messages to the instrumented canister, run as a replica's sandbox runs them."""
+
+    @property
+    def is_metered(self) -> bool:
+        return True
+
+    def is_installed(self) -> bool:
+        return wasmtime_version() is not None
+
+    def can_run(self, workload: Workload) -> bool:
+        return True
+
+    def module_of(self, workload: Workload) -> Path:
+        return compiled_for_sandbox(workload.canister())
+
+    def command(self) -> list[str | Path]:
+        return [_sandbox_program()]
+
+
+@cache
+def _sandbox_program() -> Path:
+    package = util.find_spec("wasmtime")
+    assert package and package.origin
+    library = next(Path(package.origin).parent.glob("linux-*/_libwasmtime.so"))
+    folder, program = BENCHMARKS / "peers/sandbox", WORKLOADS / "sandbox-peer"
+    options = [*CLANG, "-D_GNU_SOURCE", library, f"-Wl,-rpath,{library.parent}"]
+    sources = sorted(folder.glob("*.c"))
+    return make(program, files_in(folder), lambda: output_of(*options, *sources, "-o", program), options)
+
+
+@cache
+def compiled_for_sandbox(canister: Path) -> Path:
+    """Its machine code, which is kept because Cranelift takes many seconds over a canister."""
+    instrumented = _instrumented(canister)
+    module, code = canister.with_suffix(".sandboxed.wasm"), canister.with_suffix(".sandboxed.cwasm")
+
+    def compile_it() -> None:
+        sandboxed.make_sandboxed(instrumented, module)
+        # A peer may still have the old file mapped, so that must not be overwritten.
+        code.unlink(missing_ok=True)
+        output_of(_sandbox_program(), module, code)
+
+    return make(code, [instrumented, Path(sandboxed.__file__), _sandbox_program()], compile_it, wasmtime_version())
 
 
 @cache
@@ -206,6 +265,7 @@ CRANELIFT = Wasmtime("Cranelift")
 FUEL = Wasmtime("Cranelift, fuel", ("--fuel",))
 INJECTED = WasmtimeWithCounter("Cranelift, counter")
 REPLICA = WasmtimeWithCounter("Replica set-up", ("--as-replica",))
+SANDBOX = Sandbox("Sandbox")
 WINCH = Wasmtime("Winch", ("--winch",))
 # V8 compiles a function when it is first called, which is in the calls that are not timed.
 TURBOFAN = V8("TurboFan", ("--no-liftoff",))
@@ -220,6 +280,7 @@ NAMED: dict[str, Engine] = {
     "liftoff": LIFTOFF,
     "cranelift": CRANELIFT,
     "replica": REPLICA,
+    "sandbox": SANDBOX,
     "counter": INJECTED,
     "fuel": FUEL,
     "winch": WINCH,

@@ -34,6 +34,14 @@ class Build(Enum):
         return self.value.lower().replace(" ", "-")
 
 
+class Kind(Enum):
+    """The tables of workloads.toml. Workloads of two kinds never share a mean."""
+
+    PROGRAM = "programs"
+    MESSAGES = "messages"
+    KERNEL = "kernels"
+
+
 BUILDS_BY_SOURCE = {
     "Cargo.toml": [Build.RUST_3, Build.RUST_Z],
     "main.mo": [Build.MOTOKO_64, Build.MOTOKO_32],
@@ -43,15 +51,16 @@ BUILDS_BY_SOURCE = {
 
 @dataclass(frozen=True)
 class Workload:
-    """A real program, or a kernel, in one build."""
+    """A real program, a kind of short message, or a kernel, in one build."""
 
     stem: str
     build: Build
     source: Path
     rounds: int
     size: int | None = None
-    """The argument of a program's set-up call. A kernel has none."""
+    """The argument of a program's set-up call, or the accounts of a ledger. A kernel has none."""
     simd: bool = False
+    kind: Kind = Kind.KERNEL
 
     @property
     def name(self) -> str:
@@ -59,7 +68,7 @@ class Workload:
 
     @property
     def is_kernel(self) -> bool:
-        return self.size is None
+        return self.kind == Kind.KERNEL
 
     @property
     def call(self) -> tuple[str, int]:
@@ -90,9 +99,10 @@ class Workload:
 
 def listed_workloads() -> list[Workload]:
     table = tomllib.loads((SOURCES / "workloads.toml").read_text())
-    programs = [
-        Workload(stem, build, CANISTERS / canister, row["rounds"], row["size"])
-        for canister, rows in table["programs"].items()
+    canisters = [
+        Workload(stem, build, CANISTERS / canister, row["rounds"], row["size"], kind=kind)
+        for kind in (Kind.PROGRAM, Kind.MESSAGES)
+        for canister, rows in table[kind.value].items()
         for source, builds in BUILDS_BY_SOURCE.items()
         if (CANISTERS / canister / source).exists()
         for build in builds
@@ -103,7 +113,7 @@ def listed_workloads() -> list[Workload]:
         for stem, row in table["kernels"].items()
         for build in ([Build.C_32, Build.C_64] if row.get("wasm64") else [Build.C_32])
     ]
-    return sorted(programs + kernels, key=lambda workload: list(Build).index(workload.build))
+    return sorted(canisters + kernels, key=lambda workload: list(Build).index(workload.build))
 
 
 @cache
@@ -142,7 +152,7 @@ def _compile_rust(folder: Path, build: Build, *more_options: str) -> Path:
     target = "wasm32-unknown-unknown"
     options = ["--locked", "--release", f"--target={target}", f"--config=profile.release.opt-level={level}"]
     output_of("cargo", "build", "--manifest-path", BENCHMARKS / "Cargo.toml", *options, *more_options, *packages)
-    return CARGO_TARGET / target / "release" / f"{folder.name}.wasm"
+    return CARGO_TARGET / target / "release" / f"{folder.name.replace('-', '_')}.wasm"
 
 
 @cache

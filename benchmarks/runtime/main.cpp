@@ -57,14 +57,6 @@ void message_rates(bool quick) {
                R"("at_most": 1.2)");
 }
 
-/// One turn against the peer that makes an instance for each message, which the driver runs in between.
-void print_rate(const char* method) {
-  constexpr int kCount = 50'000;
-  Subnet subnet;
-  const Principal canister = subnet.deploy(Module::from_file(kMessages));
-  fmt::print("{}\n", kCount / take_turns(1, {updates(subnet, canister, method, kCount)})[0][0]);
-}
-
 /// Gives the job of calling each of so many new canisters four times.
 std::function<void()> stable_map_calls(Subnet& subnet, const Module& module, std::size_t count) {
   std::vector<Principal> canisters(count);
@@ -157,7 +149,6 @@ void host_interface(bool quick) {
 
 int main(int argc, char** argv) {
   using namespace tally::benchmark;
-  if (argc == 3 && std::string_view(argv[1]) == "--rate") return run(argc, argv, [&](bool) { print_rate(argv[2]); });
   return run(argc, argv, [](bool quick) {
     for (const auto section : {memory_use, message_rates, workers, host_interface}) section(quick);
   });

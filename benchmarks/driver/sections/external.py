@@ -11,16 +11,14 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from .. import fresh_instance
-from ..estimates import mean_of, median_of, ratios_of
+from ..estimates import mean_of
 from ..process import BENCHMARKS, BUILD, WORKLOADS, output_of
 from ..report import Findings, Measure
 from ..timing import Plan
-from ..workloads import CANISTERS, Build, build_canister, build_with_dwarf, listed_workloads
+from ..workloads import CANISTERS, Build, Kind, build_canister, build_with_dwarf, listed_workloads
 
 # Those that benchmarks/support/measure.hpp names.
 REAL_CANISTERS = {"accounts": Build.RUST_3, "motoko": Build.MOTOKO_32, "quickjs": Build.AZLE}
-MESSAGES = BENCHMARKS / "runtime/messages.wat"
 
 
 def _run(command: list[object], plan: Plan) -> Findings:
@@ -34,32 +32,11 @@ def _run(command: list[object], plan: Plan) -> Findings:
     return Findings(measures)
 
 
-def _beside_fresh_instances(plan: Plan) -> list[Measure]:
-    measures = []
-    seconds = 0.02 if plan.quick else 0.1
-    for method, subject in {"add": "The small update", "call": "The call with its callback"}.items():
-        peer = fresh_instance.prepare(MESSAGES, method, seconds)
-        ours: list[float] = []
-        theirs: list[list[float]] = []
-        for _ in range(plan.turns(9) if peer else 0):
-            assert peer
-            ours.append(float(output_of(BUILD / "benchmarks/runtime_benchmark", "--rate", method)))
-            theirs.append(peer())
-        for column, name in enumerate(("fresh Wasmtime instances", "pooled ones")):
-            ratio = median_of(ratios_of(ours, [rates[column] for rates in theirs])) if ours else None
-            measures.append(Measure.of(f"{subject}: rate / that of {name}", ratio, at_least=10))
-    return measures
-
-
-def _runtime(command: list[object], plan: Plan) -> Findings:
-    return Findings(_run(command, plan).measures + _beside_fresh_instances(plan))
-
-
 def _profile(command: list[object], plan: Plan) -> Findings:
     """Hands over the real programs. A quick run does without the long build with DWARF, and so without lines."""
     rows = []
     for listed in listed_workloads():
-        if listed.build not in (Build.RUST_3, Build.MOTOKO_64, Build.AZLE):
+        if listed.kind != Kind.PROGRAM or listed.build not in (Build.RUST_3, Build.MOTOKO_64, Build.AZLE):
             continue
         workload = listed.shrunk(50) if plan.quick else listed
         has_dwarf = workload.build == Build.RUST_3 and not plan.quick
@@ -78,5 +55,5 @@ def _command_of(folder: Path) -> list[object] | None:
 
 def sections() -> dict[str, Callable[[Plan], Findings]]:
     commands = {folder.name: _command_of(folder) for folder in sorted(BENCHMARKS.iterdir())}
-    runners = {"runtime": _runtime, "profile": _profile}
+    runners = {"profile": _profile}
     return {name: partial(runners.get(name, _run), command) for name, command in commands.items() if command}

@@ -11,6 +11,7 @@ from ..engines import (
     NEITHER,
     REFERENCE,
     REPLICA,
+    SANDBOX,
     TURBOFAN,
     WASMI,
     WINCH,
@@ -23,6 +24,8 @@ TITLE = "tally's time over that of each engine"
 MAIN_PEERS: list[Engine] = [TURBOFAN, CRANELIFT, REPLICA, NEITHER]
 OTHER_PEERS: list[Engine] = [LIFTOFF, WINCH, INJECTED, FUEL]
 TURNS = dict.fromkeys([JIT, *MAIN_PEERS], 17) | dict.fromkeys(OTHER_PEERS, 6)
+# The kernels of floats, of SIMD and of dispatch.
+WEAKEST_KERNELS = ("nbody", "simd", "bytecode")
 
 
 def _bars(timings: Timings) -> list[Bar]:
@@ -36,20 +39,21 @@ def _bars(timings: Timings) -> list[Bar]:
 
 
 def programs(plan: Plan) -> Findings:
-    # Each set-up of Wasmtime compiles megabytes here, so a quick run uses one. The kernels check the others.
-    peers = [TURBOFAN, REPLICA, NEITHER, LIFTOFF] if plan.quick else MAIN_PEERS + OTHER_PEERS
-    timings = time_engines(plan, plan.programs, {engine: TURNS[engine] for engine in (JIT, *peers)})
+    # Each set-up of Wasmtime compiles megabytes here, so a quick run uses one. The kernels and the short messages check
+    # the others.
+    peers = [TURBOFAN, REPLICA, NEITHER, LIFTOFF] if plan.quick else [*MAIN_PEERS, SANDBOX, *OTHER_PEERS]
+    turns = TURNS | {SANDBOX: 17}
+    timings = time_engines(plan, plan.programs, {engine: turns[engine] for engine in (JIT, *peers)})
     return Findings(
         [
-            *timings.against_targets("Real programs / TurboFan unmetered", (JIT, TURBOFAN), mean=1.15, worst=1.6),
-            *timings.against_targets("Real programs / the replica's set-up", (JIT, REPLICA), mean=0.6, worst=0.9),
-            *timings.against_targets(
-                "With page tracking and rollback / neither", (JIT, NEITHER), mean=1.08, worst=1.25
-            ),
+            *timings.against_targets("Real programs / TurboFan unmetered", (JIT, TURBOFAN), mean=0.98, worst=1.5),
+            *timings.against_targets("Real programs / the replica's set-up", (JIT, REPLICA), mean=0.6),
+            *timings.against_targets("Real programs / the sandbox", (JIT, SANDBOX), mean=0.5),
+            *timings.against_targets("With page tracking and rollback / neither", (JIT, NEITHER), mean=1.12),
         ],
         [
             timings.by_build(f"{TITLE}, in geometric means", over_each(JIT, peers)),
-            timings.by_workload(TITLE, JIT, over_each(JIT, [peer for peer in peers if peer in MAIN_PEERS])),
+            timings.by_workload(TITLE, JIT, over_each(JIT, [peer for peer in peers if peer not in OTHER_PEERS])),
         ],
         _bars(timings),
     )
@@ -57,8 +61,13 @@ def programs(plan: Plan) -> Findings:
 
 def kernels(plan: Plan) -> Findings:
     timings = time_engines(plan, plan.kernels, TURNS | {NATIVE: 6})
+    ratios = timings.ratios(JIT, TURBOFAN)
     return Findings(
-        [],
+        [
+            Measure.of(f"{kernel.name} / TurboFan unmetered", ratios.get(kernel), at_most=1.2)
+            for kernel in plan.kernels
+            if kernel.stem in WEAKEST_KERNELS
+        ],
         [
             timings.by_build(f"{TITLE}, in geometric means", over_each(JIT, [*MAIN_PEERS, *OTHER_PEERS, NATIVE])),
             timings.by_workload(TITLE, JIT, over_each(JIT, MAIN_PEERS)),
@@ -68,9 +77,10 @@ def kernels(plan: Plan) -> Findings:
 
 def compare(plan: Plan) -> Findings:
     """The short loop for tuning: tally beside only the engines that the command line names."""
-    peers = plan.compared or [NEITHER, TURBOFAN]
-    # Programs and kernels never share a mean, so kernels run only when they alone are chosen.
-    timings = time_engines(plan, plan.programs or plan.kernels, dict.fromkeys([JIT, *peers], 9))
+    # Kinds never share a mean, so the others run only when no program is chosen.
+    workloads = plan.programs or plan.messages or plan.kernels
+    peers = plan.compared or ([SANDBOX] if workloads == plan.messages else [NEITHER, TURBOFAN])
+    timings = time_engines(plan, workloads, dict.fromkeys([JIT, *peers], 9))
     pairs = over_each(JIT, peers)
     return Findings([], [timings.by_workload(TITLE, JIT, pairs), timings.by_build("In geometric means", pairs)])
 

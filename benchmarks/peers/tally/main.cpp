@@ -1,4 +1,4 @@
-// tally as a peer of the driver: each call is a whole update message to the canister, on a subnet of its own.
+// tally as a peer of the driver: each call is a whole message to the canister, on a subnet of its own.
 // benchmarks/driver/engines.py describes the requests and the answers.
 #include <fmt/format.h>
 
@@ -8,6 +8,7 @@
 #include <iostream>
 #include <map>
 #include <optional>
+#include <sstream>
 
 #include "benchmarks/support/measure.hpp"
 #include "jit/analysis/optimisations.hpp"
@@ -46,18 +47,40 @@ void add_options(CLI::App& app, Variant& variant) {
 
 double processor_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
+struct Message {
+  bool is_query = false;
+  Call call;
+};
+
+std::vector<Message> read_messages(const std::string& path) {
+  std::istringstream lines(read_file(path));
+  std::vector<Message> messages;
+  std::string kind;
+  std::string canister;
+  std::string sender;
+  std::string method;
+  std::string argument;
+  while (lines >> kind >> canister >> sender >> method >> argument) {
+    Call call{Principal::from_bytes(from_hex(canister)), method, from_hex(argument),
+              Principal::from_bytes(from_hex(sender))};
+    messages.push_back({kind == "query", std::move(call)});
+  }
+  return messages;
+}
+
 class Peer {
  public:
   explicit Peer(const Variant& variant) : variant_(variant) {}
 
   void load(const std::string& path) {
     subnet_.reset();
+    module_.reset();
     const std::string source = read_file(path);
     const double start = processor_seconds();
-    const Module module = runtime::Program::as_module(
+    module_ = runtime::Program::as_module(
         std::make_shared<const runtime::Program>(bytes_of(source), variant_.engine, variant_.code));
-    subnet_.emplace(SubnetOptions{.code = module.options()});
-    canister_ = subnet_->deploy(module, candid::encode({}));
+    subnet_.emplace(SubnetOptions{.code = module_->options()});
+    canister_ = subnet_->deploy(*module_, candid::encode({}));
     fmt::print("{}\n", processor_seconds() - start);
   }
 
@@ -70,7 +93,36 @@ class Peer {
     fmt::print("{} {} {}\n", seconds, nat64_of(replied(response).reply), response.instructions);
   }
 
+  void send(const std::string& path) {
+    if (!subnet_) throw Error("no canister is loaded");
+    std::vector<Message> messages = read_messages(path);
+    for (const Message& message : messages) install_if_new(message.call.canister);
+    std::vector<Response> responses;
+    responses.reserve(messages.size());
+
+    const double start = processor_seconds();
+    for (auto& [is_query, call] : messages) {
+      responses.push_back(is_query ? subnet_->query(call) : subnet_->update(std::move(call)));
+    }
+    const double seconds = processor_seconds() - start;
+
+    std::vector<std::string> replies;
+    replies.reserve(responses.size());
+    std::uint64_t instructions = 0;
+    for (Response& response : responses) {
+      instructions += response.instructions;
+      replies.push_back(to_hex(replied(std::move(response)).reply));
+    }
+    fmt::print("{} {} {}\n", seconds, fmt::join(replies, ","), instructions);
+  }
+
  private:
+  void install_if_new(const Principal& canister) {
+    if (std::ranges::count(subnet_->canisters(), canister) != 0) return;
+    subnet_->create_canister({.id = canister});
+    replied(subnet_->install(canister, *module_, {.arg = candid::encode({})}));
+  }
+
   static std::uint64_t nat64_of(const Bytes& reply) {
     constexpr std::string_view kHeader{"DIDL\x00\x01\x78", 7};
     std::uint64_t value = 0;
@@ -81,6 +133,7 @@ class Peer {
   }
 
   Variant variant_;
+  std::optional<Module> module_;
   std::optional<Subnet> subnet_;
   Principal canister_;
 };
@@ -93,6 +146,8 @@ void serve(const Variant& variant) {
   while (std::cin >> word >> std::ws && std::getline(std::cin, rest)) {
     if (word == "load") {
       peer.load(rest);
+    } else if (word == "send") {
+      peer.send(rest);
     } else {
       peer.call(word, static_cast<std::uint32_t>(parse_whole_number(rest)));
     }
