@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <limits>
 #include <utility>
@@ -37,6 +38,16 @@ std::optional<u32> small_number(std::string_view digits, int base) {
   return value;
 }
 
+/// Each hex digit's value, and -1 for any other character. A blob's digits are too random for branches to be guessed.
+constexpr auto kHexValues = [] {
+  std::array<int, 256> values{};
+  for (int c = 0; c < std::ssize(values); ++c) {
+    const int value = is_digit(static_cast<char>(c)) ? c - '0' : (c | 0x20) - 'a' + 10;
+    values[c] = is_hex_digit(static_cast<char>(c)) ? value : -1;
+  }
+  return values;
+}();
+
 }  // namespace
 
 TextError::TextError(std::string_view name, std::string_view text, std::size_t offset, std::string_view reason)
@@ -49,23 +60,29 @@ Lexer::Lexer(Source source) : source_(source) {
     source.fail(0, "the text is UTF-16; save it as UTF-8");
   }
   offset_ = source.text.size() - vm::without_byte_order_mark(source.text).size();
-  current_ = scan();
+  scan(current_);
 }
 
 const Token& Lexer::peek_second() {
-  if (!second_) second_ = scan();
+  if (!second_) scan(second_.emplace());
   return *second_;
 }
 
-Token Lexer::next() {
-  Token token = std::exchange(current_, second_ ? std::move(*second_) : scan());
+void Lexer::skip() {
+  if (!second_) return scan(current_);
+  current_ = std::move(*second_);
   second_.reset();
+}
+
+Token Lexer::next() {
+  Token token = std::move(current_);
+  skip();
   return token;
 }
 
 bool Lexer::accept(std::string_view spelling) {
   if (!current_.is(spelling)) return false;
-  next();
+  skip();
   return true;
 }
 
@@ -124,23 +141,33 @@ char Lexer::at(std::size_t ahead) const {
   return offset_ + ahead < source_.text.size() ? source_.text[offset_ + ahead] : '\0';
 }
 
-Token Lexer::scan() {
+template <typename Test>
+std::string_view Lexer::take_while(Test test) {
+  const std::string_view rest = source_.text.substr(offset_);
+  const std::string_view taken(rest.begin(), std::ranges::find_if_not(rest, test));
+  offset_ += taken.size();
+  return taken;
+}
+
+void Lexer::scan(Token& token) {
   skip_space();
-  Token token;
+  token.kind = Token::Kind::end;
   token.offset = offset_;
-  if (offset_ == source_.text.size()) return token;
+  token.text.clear();
+  if (offset_ == source_.text.size()) return;
 
   const char c = at();
   if (starts_name(c)) {
     token.kind = Token::Kind::word;
-    for (; continues_name(at()); ++offset_) token.text += at();
+    token.text += take_while([](char each) { return continues_name(each); });
   } else if (is_digit(c) || (c == '.' && is_digit(at(1)))) {
     scan_number(token);
   } else if (c == '"') {
     scan_string(token);
-  } else if (std::string_view("(){};,.:=+-").find(c) != std::string_view::npos) {
+  } else if (std::ranges::count(std::string_view("(){};,.:=+-"), c) != 0) {
     token.kind = Token::Kind::symbol;
-    token.text = source_.text.substr(offset_, c == '-' && at(1) == '>' ? 2 : 1);
+    token.text += c;
+    if (c == '-' && at(1) == '>') token.text += '>';
     offset_ += token.text.size();
   } else {
     std::string_view rest = source_.text.substr(offset_);
@@ -148,7 +175,6 @@ Token Lexer::scan() {
     const std::string_view character = source_.text.substr(offset_, source_.text.size() - offset_ - rest.size());
     source_.fail(offset_, fmt::format("the character {} means nothing in Candid", quoted(character, Layout::compact)));
   }
-  return token;
 }
 
 void Lexer::skip_space() {
@@ -214,10 +240,12 @@ void Lexer::scan_string(Token& token) {
     if (offset_ >= source_.text.size()) source_.fail(token.offset, "this text has no closing quote");
     if (at() == '\\') {
       scan_escape(token.text);
-    } else {
+    } else if (at() == '\r') {
       // A line break in text means the same however the file was saved.
-      if (at() != '\r' || at(1) != '\n') token.text += at();
+      if (at(1) != '\n') token.text += '\r';
       ++offset_;
+    } else {
+      token.text += take_while([](char c) { return c != '"' && c != '\\' && c != '\r'; });
     }
   }
   ++offset_;
@@ -229,8 +257,8 @@ void Lexer::scan_escape(std::string& bytes) {
   const std::size_t start = offset_;
   ++offset_;
 
-  if (is_hex_digit(at()) && is_hex_digit(at(1))) {
-    bytes += static_cast<char>(small_number(source_.text.substr(offset_, 2), 16).value_or(0));
+  if (const int byte = kHexValues[static_cast<u8>(at())] * 16 | kHexValues[static_cast<u8>(at(1))]; byte >= 0) {
+    bytes += static_cast<char>(byte);
     offset_ += 2;
   } else if (at() == 'u' && at(1) == '{') {
     offset_ += 2;

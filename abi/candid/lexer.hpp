@@ -31,7 +31,7 @@ struct Token {
 
   /// Whether this is that word or symbol.
   [[nodiscard]] bool is(std::string_view spelling) const {
-    return (kind == Kind::word || kind == Kind::symbol) && text == spelling;
+    return (kind == Kind::word || kind == Kind::symbol) && text.front() == spelling.front() && text == spelling;
   }
   [[nodiscard]] bool is_whole() const { return kind == Kind::decimal || kind == Kind::hex; }
 };
@@ -75,7 +75,10 @@ class Lexer {
 
  private:
   void end_item(std::string_view separator, std::string_view close);
-  Token scan();
+  void skip();
+  void scan(Token& token);
+  template <typename Test>
+  std::string_view take_while(Test test);
   void skip_space();
   void skip_block_comment();
   void scan_number(Token& token);

@@ -19,7 +19,12 @@ bool is_keyword(std::string_view word) {
 
 std::string quoted(std::string_view text, Layout layout) {
   std::string out = "\"";
-  while (!text.empty()) {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '\''; };
+  for (;;) {
+    const std::size_t plain = std::ranges::find_if_not(text, is_plain) - text.begin();
+    out += text.substr(0, plain);
+    text.remove_prefix(plain);
+    if (text.empty()) break;
     const bool first = out.size() == 1;
     const char32_t c = vm::take_char(text);
     if (c == '\t') {
@@ -40,7 +45,8 @@ std::string quoted(std::string_view text, Layout layout) {
       vm::append_char(out, c);
     }
   }
-  return out += '"';
+  out += '"';
+  return out;
 }
 
 std::string quoted_blob(ByteView bytes) {
@@ -50,15 +56,21 @@ std::string quoted_blob(ByteView bytes) {
     return printable(byte) || byte == '\t' || byte == '\n' || byte == '\r';
   });
 
-  std::string out = "\"";
+  std::string out(3 * bytes.size() + 2, '"');
+  auto next = out.begin() + 1;
   for (const u8 byte : bytes) {
     if (looks_like_text && printable(byte) && byte != '"' && byte != '\'' && byte != '`' && byte != '\\') {
-      out += static_cast<char>(byte);
+      *next = static_cast<char>(byte);
+      ++next;
     } else {
-      out += {'\\', kHex[byte >> 4], kHex[byte & 15]};
+      next[0] = '\\';
+      next[1] = kHex[byte >> 4];
+      next[2] = kHex[byte & 15];
+      next += 3;
     }
   }
-  return out += '"';
+  out.erase(next + 1, out.end());
+  return out;
 }
 
 std::string grouped(std::string_view digits) {

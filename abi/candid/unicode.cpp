@@ -39,7 +39,8 @@ bool is_invisible(char32_t c) { return within(kInvisible, c); }
 bool is_combining(char32_t c) { return within(kCombining, c); }
 
 std::size_t display_width(std::string_view text) {
-  std::size_t width = 0;
+  std::size_t width = std::ranges::find_if(text, [](char c) { return (c & 0x80) != 0; }) - text.begin();
+  text.remove_prefix(width);
   while (!text.empty()) {
     const char32_t c = vm::take_char(text);
     width += is_combining(c) ? 0 : within(kWide, c) ? 2 : 1;

@@ -89,22 +89,28 @@ std::size_t end_of_comment(std::string_view text, std::size_t at) {
 Expansion::Expansion(const Word& value, const Variables& variables) : marks_{{0, value.offset, false}} {
   const std::string_view source = value.text;
   bool is_in_string = false;
-  for (std::size_t at = 0; at < source.size();) {
-    if (const std::optional<Use> use = use_at(source, at, variables)) {
+  std::size_t copied = 0;
+  // A value may have megabytes, and what follows its last `$` needs no look.
+  const std::size_t end = source.find('$') == std::string_view::npos ? 0 : source.rfind('$') + 1;
+  for (std::size_t at = 0; at < end;) {
+    const char c = source[at];
+    if (const std::optional<Use> use = c == '$' ? use_at(source, at, variables) : std::nullopt) {
       const Variable& variable = use->variable;
       has_values |= variable.kind == Variable::Kind::counter || variable.kind == Variable::Kind::kept;
+      text += source.substr(copied, at - copied);
       marks_.push_back({text.size(), value.offset + at, true});
       text += is_in_string ? inside_string(plain_text(*variable.value)) : as_value(variable, source.substr(use->end));
       marks_.push_back({text.size(), value.offset + use->end, false});
       at = use->end;
-      continue;
+      copied = at;
+    } else if (c == '/' && !is_in_string && source.substr(at).starts_with("/*")) {
+      at = end_of_comment(source, at);
+    } else {
+      is_in_string ^= c == '"';
+      at += c == '\\' ? 2 : 1;
     }
-    std::size_t end = at + (source[at] == '\\' ? 2 : 1);
-    if (!is_in_string && source.substr(at).starts_with("/*")) end = end_of_comment(source, at);
-    is_in_string ^= source[at] == '"';
-    text += source.substr(at, end - at);
-    at = end;
   }
+  text += source.substr(copied);
 }
 
 std::size_t Expansion::script_offset(std::size_t offset) const {
@@ -113,6 +119,7 @@ std::size_t Expansion::script_offset(std::size_t offset) const {
 }
 
 std::string expand_word(const std::string& word, const Variables& variables) {
+  if (word.find('$') == std::string::npos) return word;
   std::string text;
   for (std::size_t at = 0; at < word.size();) {
     const std::optional<Use> use = use_at(word, at, variables);
