@@ -31,16 +31,15 @@ u64 most_modules() {
 
 class CodeCache {
  public:
-  /// xxHash does not resist crafted collisions, so a hit is confirmed by SHA-256.
+  /// xxHash does not resist crafted collisions, so a hit is confirmed by comparing the bytes.
   template <typename Compile>
-  std::shared_ptr<const Program> find_or_add(ByteView bytes, const Hash& hash, const CodeOptions& options,
-                                             Compile compile) {
+  std::shared_ptr<const Program> find_or_add(ByteView source, const CodeOptions& options, Compile compile) {
     if (!options.cache) return compile();
-    const u64 key = XXH3_64bits_withSeed(bytes.data(), bytes.size(), variant_of(options));
+    const u64 key = XXH3_64bits_withSeed(source.data(), source.size(), variant_of(options));
     std::unique_lock lock(mutex_);
     if (const auto found = index_.find(key); found != index_.end()) {
       const std::shared_ptr<const Program>& program = found->second->program;
-      if (program->source.hash == hash && variant_of(program->options) == variant_of(options)) {
+      if (text_of(program->source_bytes()) == text_of(source) && variant_of(program->options) == variant_of(options)) {
         ++statistics_.hits;
         entries_.splice(entries_.begin(), entries_, found->second);
         return program;
@@ -102,22 +101,22 @@ CodeCache& cache() {
 }  // namespace
 
 std::shared_ptr<const Program> load_program(ByteView source, const CodeOptions& options) {
-  const Hash hash = sha256(source);
-  return cache().find_or_add(source, hash, options, [&] {
-    return std::make_shared<const Program>(vm::to_binary(source), Source::of(source, hash), options);
+  return cache().find_or_add(source, options, [&] {
+    return std::make_shared<const Program>(vm::to_binary(source), Source::of(source, sha256(source)), options);
   });
 }
 
 std::shared_ptr<const Program> load_binary(Bytes binary, const CodeOptions& options) {
-  const Hash hash = sha256(binary);
-  return cache().find_or_add(binary, hash, options,
-                             [&] { return std::make_shared<const Program>(std::move(binary), Source{hash}, options); });
+  return cache().find_or_add(binary, options, [&] {
+    const Source source{sha256(binary)};
+    return std::make_shared<const Program>(std::move(binary), source, options);
+  });
 }
 
 std::shared_ptr<const Program> with_options(std::shared_ptr<const Program> program, const CodeOptions& options) {
   if (program->is_experiment || variant_of(program->options) == variant_of(options)) return program;
   const Bytes& binary = program->module().bytes;
-  return cache().find_or_add(binary, program->source.hash, options,
+  return cache().find_or_add(program->source_bytes(), options,
                              [&] { return std::make_shared<const Program>(binary, program->source, options); });
 }
 
