@@ -205,7 +205,7 @@ class Functions : public Guest {
     return type == 0 ? context().counter_0() : context().counter_1();
   }
   void debug_print(Range text) { host().print(message(text, limits::kPrintBytes)); }
-  void trap(Range text) { trap_explicitly(text); }
+  vm::Trap trap(Range text) { return trap_explicitly(text); }
 
  private:
   H& host() { return static_cast<H&>(*context().host); }

@@ -213,9 +213,10 @@ void Guest::refuse_cycles() const {
                  fmt::format("Canister {} is out of cycles", principal(context_.host->self()).text()));
 }
 
-void Guest::trap_explicitly(Range range) const {
+vm::Trap Guest::trap_explicitly(Range range) const {
   const std::string text = valid_utf8(message(range, limits::kTrapMessageBytes));
-  throw HostTrap(ErrorCode::canister_called_trap, fmt::format("{}{}'", kCalledTrap, text));
+  context_.failure = Reject{ErrorCode::canister_called_trap, fmt::format("{}{}'", kCalledTrap, text)};
+  return vm::Trap::host;
 }
 
 void Guest::outside(const char* what, Range range, u64 size) const {

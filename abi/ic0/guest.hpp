@@ -119,7 +119,7 @@ class Guest {
   [[noreturn]] void refuse_mode() const;
   [[noreturn]] void refuse_size(std::string_view what, u64 size, u64 most) const;
   [[noreturn]] void refuse_cycles() const;
-  [[noreturn]] void trap_explicitly(Range range) const;
+  [[nodiscard]] vm::Trap trap_explicitly(Range range) const;
   /// For a catch block: turns the exception that a check has thrown into a trap. It throws any other again.
   [[nodiscard]] vm::Trap fail() const;
 

@@ -23,6 +23,9 @@ template <>
 struct Wire<void> {
   static constexpr std::string_view kLetters{};
 };
+/// The result of a function that ends the execution without an exception, whose unwinding takes microseconds.
+template <>
+struct Wire<vm::Trap> : Wire<void> {};
 template <>
 struct Wire<u32> {
   static constexpr std::string_view kLetters = "i";
@@ -170,6 +173,8 @@ class Trampoline<kName, kBody, kModes> {
       [[maybe_unused]] const std::tuple<Params...> args{Wire<Params>::read(api, values + kPositions[kIndex])...};
       if constexpr (std::is_void_v<Result>) {
         (api.*kBody)(std::get<kIndex>(args)...);
+      } else if constexpr (std::is_same_v<Result, vm::Trap>) {
+        return (api.*kBody)(std::get<kIndex>(args)...);
       } else {
         values[0] = {Word{(api.*kBody)(std::get<kIndex>(args)...)}.value};
       }

@@ -138,8 +138,12 @@ std::string Program::function_name(u32 function) const {
   if (function == CallNode::kStablePages) return "[stable pages]";
   if (function < info.imports.size()) return info.imports[function];
   if (function >= module().functions.size()) throw Error(fmt::format("the module has no function {}", function));
-  if (const std::string_view name = module().functions[function].name; !name.empty())
-    return demangle(std::string(name));
+  if (const std::string_view name = module().functions[function].name; !name.empty()) {
+    const std::lock_guard lock(demangled_mutex_);
+    const auto found = demangled_.find(function);
+    if (found != demangled_.end()) return found->second;
+    return demangled_.emplace(function, demangle(std::string(name))).first->second;
+  }
   const auto exported = export_names_.find(function);
   return exported != export_names_.end() ? std::string(exported->second) : fmt::format("func[{}]", function);
 }

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <unordered_map>
 
 #include "abi/ic0/imports.hpp"
 #include "abi/limits.hpp"
@@ -90,6 +91,9 @@ class Program {
   /// Motoko's closures are placed when the first one's name is asked for.
   mutable std::once_flag closures_placed_;
   mutable std::unordered_map<u32, ClosurePlace> closures_;
+  /// The names that have been asked for. A search meets the same backtraces thousands of times.
+  mutable std::mutex demangled_mutex_;
+  mutable std::unordered_map<u32, std::string> demangled_;
   std::map<std::string_view, Export> methods_;
   std::array<std::optional<u32>, static_cast<u8>(Entry::transform) + 1> system_entries_{};
   /// By function, the name of an export. It stands in where the name section has none.
