@@ -15,4 +15,6 @@ add_library(tally::tally ALIAS tally_runtime)
 set_property(SOURCE execution/delivery.cpp execution/executor.cpp execution/run.cpp scheduling/scheduler.cpp
   execution/canister_host.cpp execution/ingress.cpp state/billing.cpp replica.cpp
   PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+# Only this level makes vectors of the loop that checks a long string.
+set_property(SOURCE json/reader.cpp PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 target_compile_definitions(tally_runtime PRIVATE TALLY_VERSION="${PROJECT_VERSION}")
