@@ -2,6 +2,7 @@
 
 #include <emmintrin.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "runtime/code/program.hpp"
@@ -56,6 +57,24 @@ std::vector<Feature> CountingCode::take_new(const Coverage& known) {
     }
   }
   return features;
+}
+
+bool CountingCode::has_reached(std::span<const Feature> features) const {
+  return std::ranges::all_of(features, [this](Feature feature) {
+    const u8 count = feedback_->visits[feature / kRanges];
+    return count != 0 && range_of(count) == feature % kRanges;
+  });
+}
+
+std::vector<u8> CountingCode::counts_of(std::span<const Feature> features) const {
+  std::vector<u8> counts;
+  counts.reserve(features.size());
+  for (const Feature feature : features) counts.push_back(feedback_->visits[feature / kRanges]);
+  return counts;
+}
+
+void CountingCode::set_counts(std::span<const Feature> features, std::span<const u8> counts) {
+  for (std::size_t i = 0; i < features.size(); ++i) feedback_->visits[features[i] / kRanges] = counts[i];
 }
 
 }  // namespace tally::runtime

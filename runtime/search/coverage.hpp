@@ -40,6 +40,13 @@ class CountingCode {
   /// The features that have been reached since the last call and are not in `known`, in order. It resets the counts.
   std::vector<Feature> take_new(const Coverage& known);
 
+  // For a caller that wants only a few features. None of these touches the counts of other segments.
+
+  [[nodiscard]] bool has_reached(std::span<const Feature> features) const;
+  /// The count of each feature's segment.
+  [[nodiscard]] std::vector<std::uint8_t> counts_of(std::span<const Feature> features) const;
+  void set_counts(std::span<const Feature> features, std::span<const std::uint8_t> counts);
+
  private:
   std::shared_ptr<vm::Feedback> feedback_;
   Module module_;

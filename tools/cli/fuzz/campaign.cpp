@@ -143,16 +143,18 @@ void Campaign::learn_from(const Sequence& sequence) {
   const Playback playback = player.play(sequence);
   const std::vector<runtime::Feature> features = code.take_new(coverage_);
   const bool is_costly = note_costs(playback);
-  if (!playback.symptoms.empty()) findings_.examine({sequence, playback}, player, round_, deadline_);
-  code.take_new(coverage_);
+  if (!playback.symptoms.empty()) {
+    findings_.examine({sequence, playback}, player, round_, deadline_);
+    code.take_new(coverage_);
+  }
   if (deadline_.has_passed() || playback.was_given_up) return;
 
   if (is_costly) {
     keep(sequence);
   } else if (!features.empty()) {
-    keep(trimmed_sequence(sequence, player, [&](const Playback& shorter) {
-      return std::ranges::includes(code.take_new(coverage_), features) && !shorter.was_given_up;
-    }));
+    Sequence trimmed = trimmed_sequence(sequence, player, code, features);
+    code.take_new(coverage_);
+    keep(std::move(trimmed));
   }
 }
 

@@ -93,7 +93,7 @@ Player::Player(const Subject& subject, const std::optional<Module>& code, const 
   } else {
     subnet_.restore(subject.start);
   }
-  start_ = subnet_.snapshot();
+  start_.subnet = subnet_.snapshot();
   Hooks& hooks = subnet_.hooks();
   hooks.on_trap = [this](const MessageRecord& record) { note_trap(record); };
   hooks.on_http_request = [&subject](const HttpRequest& request) { return subject.mocks.answer(request); };
@@ -144,24 +144,33 @@ Move& Player::begin_move(Move move) {
   return playback_.moves.emplace_back(std::move(move));
 }
 
-const Playback& Player::play(const Sequence& sequence) {
-  subnet_.restore(start_);
-  playback_.moves.clear();
-  playback_.symptoms.clear();
+const Playback& Player::play_from(const Position& from, const Sequence& sequence,
+                                  const std::function<void(Position)>& on_position) {
+  // A position holds a copy of each page that has changed, and only this bounds their number.
+  constexpr std::uint64_t kMostInstructionsForPosition = 100'000'000;
+  assert(from.moves <= playback_.moves.size() && from.symptoms <= playback_.symptoms.size());
+  subnet_.restore(from.subnet);
+  playback_.moves.resize(from.moves);
+  playback_.symptoms.resize(from.symptoms);
   playback_.was_given_up = false;
   playback_.was_cut_off = false;
-  playback_.calls = 0;
-  open_.clear();
-  labels_ = 0;
+  playback_.calls = from.calls;
+  open_ = from.open;
+  labels_ = from.labels;
   const std::uint64_t before = subnet_.totals().instructions;
+  const auto instructions = [&] { return from.instructions + subnet_.totals().instructions - before; };
 
   if (sequence.empty()) check_invariants();
-  for (const Action& action : sequence) {
-    if (!must_stop()) perform(action);
+  for (std::size_t done = from.actions; done < sequence.size() && !must_stop();) {
+    perform(sequence[done]);
+    ++done;
+    if (!on_position || playback_.was_given_up || instructions() > kMostInstructionsForPosition) continue;
+    on_position({subnet_.snapshot(), done, playback_.moves.size(), playback_.symptoms.size(), playback_.calls,
+                 instructions(), open_, labels_});
   }
   await_all();
   if (!playback_.was_given_up && subnet_.queued_messages() != 0) perform({.kind = Action::Kind::advance});
-  playback_.instructions = subnet_.totals().instructions - before;
+  playback_.instructions = instructions();
   return playback_;
 }
 

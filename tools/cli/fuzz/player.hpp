@@ -1,6 +1,7 @@
 // Runs sequences from the subject's start, each action just as its statement runs in a script.
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "runtime/search/stepper.hpp"
@@ -75,6 +76,22 @@ using Patience = std::map<std::string, std::uint64_t, std::less<>>;
 
 class Player {
  public:
+  struct UnawaitedCall {
+    Ticket ticket;
+    Move start;
+  };
+  /// The start of a playback, or the point after one of its actions.
+  struct Position {
+    Snapshot subnet;
+    std::size_t actions = 0;
+    std::size_t moves = 0;
+    std::size_t symptoms = 0;
+    std::uint64_t calls = 0;
+    std::uint64_t instructions = 0;
+    std::vector<UnawaitedCall> open{};
+    std::uint32_t labels = 0;
+  };
+
   /// `code` is a compilation of the subject's module to run in its place. Without `patience`, an execution may run to
   /// its limit, and a move gets far more work and messages.
   Player(const Subject& subject, const std::optional<Module>& code, const Patience* patience,
@@ -84,16 +101,16 @@ class Player {
 
   /// The playback lasts until the next sequence is played. It is cut off soon after the deadline, or at Ctrl-C.
   /// Throws Error if tally itself fails.
-  const Playback& play(const Sequence& sequence);
+  const Playback& play(const Sequence& sequence) { return play_from(start_, sequence); }
+  /// The same for a sequence whose first actions led to `from`, as did those of every sequence that was played since.
+  /// `on_position` hears of each later position, until the sequence is given up or has become costly.
+  const Playback& play_from(const Position& from, const Sequence& sequence,
+                            const std::function<void(Position)>& on_position = nullptr);
+  [[nodiscard]] const Position& start() const { return start_; }
   void set_deadline(const Deadline& deadline) { deadline_ = deadline; }
   Subnet& subnet() { return subnet_; }
 
  private:
-  struct UnawaitedCall {
-    Ticket ticket;
-    Move start;
-  };
-
   bool must_stop();
   bool may_go_on(const Progress& progress);
   Move& begin_move(Move move);
@@ -114,7 +131,7 @@ class Player {
   Module code_;
   Subnet subnet_;
   runtime::Stepper stepper_{subnet_};
-  Snapshot start_;
+  Position start_;
   std::shared_ptr<const EncodedArguments> no_arguments_;
 
   Playback playback_;

@@ -9,11 +9,20 @@ constexpr std::uint64_t kInstructionsForTrimming = 1'000'000'000;
 constexpr std::uint64_t kInstructionsForShrinking = 8'000'000'000;
 constexpr std::uint64_t kMostCandidates = 5'000;
 
+/// Plays a candidate. Its first `unchanged` actions are those of the best sequence so far.
+using Play = std::function<const Playback&(const Sequence& candidate, std::size_t unchanged)>;
+
+Play from_start(Player& player) {
+  return [&player](const Sequence& candidate, std::size_t /*unchanged*/) -> const Playback& {
+    return player.play(candidate);
+  };
+}
+
 /// Tries one small change after another, and keeps each under which the criterion still holds.
 class Shrinker {
  public:
-  Shrinker(Sequence start, Player& player, const Criterion& holds, std::uint64_t instructions)
-      : best(std::move(start)), player_(player), holds_(holds), instructions_left_(instructions) {}
+  Shrinker(Sequence start, Play play, Criterion holds, std::uint64_t instructions)
+      : best(std::move(start)), play_(std::move(play)), holds_(std::move(holds)), instructions_left_(instructions) {}
 
   /// Tries to leave out each stretch of `length` actions. Two actions that undo each other can go only together.
   void leave_out(std::size_t length) {
@@ -22,7 +31,7 @@ class Shrinker {
       Sequence shorter = best;
       const auto last = shorter.begin() + static_cast<std::ptrdiff_t>(end);
       shorter.erase(last - static_cast<std::ptrdiff_t>(length), last);
-      adopt(std::move(shorter));
+      adopt(std::move(shorter), end - length);
     }
   }
 
@@ -64,10 +73,10 @@ class Shrinker {
   std::uint64_t improvements = 0;
 
  private:
-  bool adopt(Sequence candidate) {
+  bool adopt(Sequence candidate, std::size_t unchanged = 0) {
     if (runs_left_ == 0 || instructions_left_ == 0) return false;
     --runs_left_;
-    const Playback& playback = player_.play(candidate);
+    const Playback& playback = play_(candidate, unchanged);
     instructions_left_ -= std::min(instructions_left_, playback.instructions);
     if (playback.was_cut_off) runs_left_ = 0;
     if (playback.was_cut_off || !holds_(playback)) return false;
@@ -80,7 +89,7 @@ class Shrinker {
   /// A reply for each action, which is empty for all but plain calls.
   std::vector<candid::Values> replies_of_best(const Subject& subject) {
     std::vector<candid::Values> replies(best.size());
-    const std::vector<Move>& moves = player_.play(best).moves;
+    const std::vector<Move>& moves = play_(best, 0).moves;
     auto move = moves.begin();
     for (std::size_t at = 0; at < best.size(); ++at) {
       if (best[at].kind != Action::Kind::call) continue;
@@ -125,22 +134,51 @@ class Shrinker {
     return false;
   }
 
-  Player& player_;
-  const Criterion& holds_;
+  Play play_;
+  Criterion holds_;
   std::uint64_t instructions_left_;
   std::uint64_t runs_left_ = kMostCandidates;
 };
 
-}  // namespace
-
-Sequence trimmed_sequence(Sequence sequence, Player& player, const Criterion& holds) {
-  Shrinker shrinker(std::move(sequence), player, holds, kInstructionsForTrimming);
+Sequence after_one_pass(Sequence sequence, Play play, Criterion holds) {
+  Shrinker shrinker(std::move(sequence), std::move(play), std::move(holds), kInstructionsForTrimming);
   shrinker.leave_out(1);
   return std::move(shrinker.best);
 }
 
+}  // namespace
+
+Sequence trimmed_sequence(Sequence sequence, Player& player, const Criterion& holds) {
+  return after_one_pass(std::move(sequence), from_start(player), holds);
+}
+
+/// Actions are left out from the last to the first, so each candidate begins as the first one does. That one is played
+/// whole, and leaves the positions from which the others go on.
+Sequence trimmed_sequence(Sequence sequence, Player& player, runtime::CountingCode& code,
+                          std::span<const runtime::Feature> features) {
+  struct Prefix {
+    Player::Position position;
+    std::vector<std::uint8_t> counts;
+  };
+  std::vector<Prefix> prefixes;
+  const auto note = [&](Player::Position position) {
+    prefixes.push_back({std::move(position), code.counts_of(features)});
+  };
+  const auto play = [&](const Sequence& candidate, std::size_t unchanged) -> const Playback& {
+    if (prefixes.empty()) {
+      note(player.start());
+      return player.play_from(player.start(), candidate, note);
+    }
+    while (prefixes.back().position.actions > unchanged) prefixes.pop_back();
+    code.set_counts(features, prefixes.back().counts);
+    return player.play_from(prefixes.back().position, candidate);
+  };
+  const auto holds = [&](const Playback& playback) { return code.has_reached(features) && !playback.was_given_up; };
+  return after_one_pass(std::move(sequence), play, holds);
+}
+
 Played shrunk_sequence(Played start, const Subject& subject, Player& player, const Criterion& holds) {
-  Shrinker shrinker(std::move(start.sequence), player, holds, kInstructionsForShrinking);
+  Shrinker shrinker(std::move(start.sequence), from_start(player), holds, kInstructionsForShrinking);
   for (std::uint64_t before = ~std::uint64_t{0}; before != shrinker.improvements;) {
     before = shrinker.improvements;
     for (const std::size_t length : {1, 2, 3}) shrinker.leave_out(length);
