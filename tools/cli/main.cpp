@@ -11,6 +11,7 @@
 #include "tools/cli/console/warning.hpp"
 #include "tools/cli/script/duration.hpp"
 #include "tools/cli/session/users.hpp"
+#include "tools/support/allocator.hpp"
 #include "tools/support/profile_flags.hpp"
 #include "vm/support/text.hpp"
 
@@ -394,6 +395,7 @@ int run(int argc, char** argv) {
   if (usable_engine(options.engine) != options.engine) {
     fmt::print(stderr, "note: this processor lacks AVX2 or BMI2, so the interpreter runs in place of the JIT\n");
   }
+  support::reuse_large_buffers();
   const AttachedThread attached;
   const int status = chosen(options);
   expect_output_written();

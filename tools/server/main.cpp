@@ -11,6 +11,7 @@
 #include "tools/server/flags.hpp"
 #include "tools/server/pocket_ic/control_port.hpp"
 #include "tools/server/port_file.hpp"
+#include "tools/support/allocator.hpp"
 
 namespace tally::server {
 namespace {
@@ -42,14 +43,6 @@ void share_heap_if_limited() {
   rlimit space{};
   getrlimit(RLIMIT_AS, &space);
   if (space.rlim_cur != RLIM_INFINITY) mallopt(M_ARENA_MAX, 1);
-}
-
-/// A large request is copied several times. By default each copy gets fresh pages from the system, and their faults
-/// take as long as all the rest of its work.
-void reuse_large_buffers() {
-  constexpr int kLargestReused = 8 << 20;
-  mallopt(M_MMAP_THRESHOLD, kLargestReused);
-  mallopt(M_TRIM_THRESHOLD, 4 * kLargestReused);
 }
 
 /// A socket would otherwise get the number of a stream that is closed, and with it the log.
@@ -163,7 +156,7 @@ int main(int argc, char** argv) {
   fill_closed_streams();
   allow_all_descriptors();
   share_heap_if_limited();
-  reuse_large_buffers();
+  tally::support::reuse_large_buffers();
   int status = kFailureStatus;
   try {
     const std::variant<Flags, int> flags = read_flags(argc, argv);
