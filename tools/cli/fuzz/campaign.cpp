@@ -26,10 +26,10 @@ void Campaign::search(const Deadline& deadline, const std::function<void()>& on_
   while (workers_.size() < subject_.options.threads) workers_.emplace_back(subject_, findings_.patience());
   deadline_ = deadline;
   for (Worker& worker : workers_) worker.player.set_deadline(deadline);
-  learn_from({});
+  play_and_learn({});
   for (const Sequence& sequence : corpus_.stored()) {
     if (deadline.has_passed()) return;
-    learn_from(sequence);
+    play_and_learn(sequence);
     on_progress();
   }
   stores_ = true;
@@ -45,16 +45,7 @@ void Campaign::search(const Deadline& deadline, const std::function<void()>& on_
       runs.push_back({std::move(lead)});
     runs.resize(count);
     run_round(runs, on_progress);
-    for (const Run& run : runs) {
-      totals_.runs += run.totals.runs;
-      totals_.calls += run.totals.calls;
-      totals_.instructions += run.totals.instructions;
-      totals_.slow_runs += run.totals.slow_runs;
-      totals_.given_up_runs += run.totals.given_up_runs;
-      if (run.symptomatic)
-        findings_.examine({run.sequence.value(), *run.symptomatic}, workers_[0].player, round_, deadline);
-      if (run.sequence && !deadline.has_passed()) learn_from(*run.sequence);
-    }
+    for (Run& run : runs) take_in(run);
   }
   CtrlC::throw_if_pressed();
 }
@@ -93,11 +84,32 @@ void Campaign::try_run(Run& run, std::uint64_t number, Worker& worker) const {
   const Playback& playback = worker.player.play(*run.sequence);
   const bool is_slow = !playback.was_cut_off && std::ranges::any_of(playback.symptoms, &Symptom::is_slow);
   run.totals = {1, playback.calls, playback.instructions, is_slow ? 1U : 0U, playback.was_given_up ? 1U : 0U};
-  if (std::ranges::any_of(playback.symptoms, [&](const Symptom& symptom) { return findings_.is_new(symptom, round_); }))
-    run.symptomatic = playback;
-  const bool has_new_feature = !worker.code.take_new(coverage_).empty();
+  run.has_new_symptom =
+      std::ranges::any_of(playback.symptoms, [&](const Symptom& symptom) { return findings_.is_new(symptom, round_); });
+  run.features = worker.code.take_new(coverage_);
   const bool is_costly = std::ranges::any_of(playback.moves, [&](const Move& move) { return is_costliest(move); });
-  if (!run.symptomatic && (playback.was_given_up || !(has_new_feature || is_costly))) run.sequence.reset();
+  if (run.has_new_symptom || (!playback.was_given_up && (!run.features.empty() || is_costly))) {
+    run.playback = playback;
+  } else {
+    run = {.totals = run.totals};
+  }
+}
+
+void Campaign::take_in(Run& run) {
+  totals_.runs += run.totals.runs;
+  totals_.calls += run.totals.calls;
+  totals_.instructions += run.totals.instructions;
+  totals_.slow_runs += run.totals.slow_runs;
+  totals_.given_up_runs += run.totals.given_up_runs;
+  if (!run.sequence) return;
+  if (run.has_new_symptom) findings_.examine({*run.sequence, run.playback}, workers_[0].player, round_, deadline_);
+  if (deadline_.has_passed()) return;
+  CtrlC::throw_if_pressed();
+  // The examination may have given a method more patience, and then the sequence gets further.
+  if (run.has_new_symptom) return play_and_learn(*run.sequence);
+  // Earlier runs of its round may have found the same.
+  std::erase_if(run.features, [this](runtime::Feature feature) { return coverage_.has(feature); });
+  learn_from(*run.sequence, run.playback, run.features);
 }
 
 /// A slow run takes as long as hundreds of others, so the mutator avoids slow methods more as their share rises.
@@ -132,21 +144,24 @@ bool Campaign::note_costs(const Playback& playback) {
   return is_leap;
 }
 
-/// Plays the sequence again on this thread, since earlier runs of its round may have found the same. Its symptoms go to
-/// the findings. It joins the corpus whole if it is costly, or else trimmed to what reaches its new coverage.
-void Campaign::learn_from(const Sequence& sequence) {
+void Campaign::play_and_learn(const Sequence& sequence) {
   CtrlC::throw_if_pressed();
+  Worker& worker = workers_[0];
+  // Other sequences may have been played since coverage was last taken. Theirs must not count for this one.
+  worker.code.take_new(coverage_);
+  const Playback playback = worker.player.play(sequence);
+  learn_from(sequence, playback, worker.code.take_new(coverage_));
+}
+
+/// The sequence's symptoms go to the findings. It joins the corpus whole if it is costly, or else trimmed to what
+/// reaches its new features.
+void Campaign::learn_from(const Sequence& sequence, const Playback& playback,
+                          std::span<const runtime::Feature> features) {
   runtime::CountingCode& code = workers_[0].code;
   Player& player = workers_[0].player;
-  // Other sequences may have been played since coverage was last taken. Theirs must not count for this one.
-  code.take_new(coverage_);
-  const Playback playback = player.play(sequence);
-  const std::vector<runtime::Feature> features = code.take_new(coverage_);
   const bool is_costly = note_costs(playback);
-  if (!playback.symptoms.empty()) {
-    findings_.examine({sequence, playback}, player, round_, deadline_);
-    code.take_new(coverage_);
-  }
+  if (!playback.symptoms.empty()) findings_.examine({sequence, playback}, player, round_, deadline_);
+  code.take_new(coverage_);
   if (deadline_.has_passed() || playback.was_given_up) return;
 
   if (is_costly) {

@@ -1,6 +1,8 @@
 // The search for symptoms: rounds of runs, each followed by learning from those that did something new.
 #pragma once
 
+#include <span>
+
 #include "tools/cli/fuzz/corpus.hpp"
 #include "tools/cli/fuzz/findings.hpp"
 #include "tools/cli/fuzz/leads.hpp"
@@ -60,15 +62,20 @@ class Campaign {
     /// Before the run, it is set only for a lead. After the run, it is set only if it is worth learning from.
     std::optional<Sequence> sequence{};
     Totals totals{};
-    /// Set if it has shown a new symptom.
-    std::optional<Playback> symptomatic{};
+    // The rest is set only if it is worth learning from.
+    Playback playback{};
+    /// Those that were not known when its round began.
+    std::vector<runtime::Feature> features{};
+    bool has_new_symptom = false;
   };
 
   void run_round(std::vector<Run>& runs, const std::function<void()>& on_progress);
   void try_run(Run& run, std::uint64_t number, Worker& worker) const;
   [[nodiscard]] bool is_costliest(const Move& move) const;
   [[nodiscard]] Caution caution() const;
-  void learn_from(const Sequence& sequence);
+  void take_in(Run& run);
+  void play_and_learn(const Sequence& sequence);
+  void learn_from(const Sequence& sequence, const Playback& playback, std::span<const runtime::Feature> features);
   bool note_costs(const Playback& playback);
   void keep(Sequence sequence);
 
