@@ -12,8 +12,6 @@ namespace {
 
 using vm::Op;
 
-constexpr bool names_local(Op op) { return op >= Op::local_get && op <= Op::local_tee; }
-
 /// Calls `add(local, weight)` for each use of a local. Each loop around a use makes it weigh four times as much.
 template <typename Add>
 void add_weights(const vm::Body& body, u32 start, u32 end, Add add) {

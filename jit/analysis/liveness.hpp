@@ -40,6 +40,8 @@ struct BlockFacts {
   bool has_call = false;
 };
 
+constexpr bool names_local(vm::Op op) { return op >= vm::Op::local_get && op <= vm::Op::local_tee; }
+
 /// Whether the instruction is compiled as a call that returns, around which registers must be given up.
 constexpr bool is_call(vm::Op op) {
   switch (op) {

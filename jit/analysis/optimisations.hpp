@@ -19,6 +19,7 @@
   X(fused_arithmetic, "fused-arithmetic")     \
   X(strength_reduction, "strength-reduction") \
   X(proven_bounds, "proven-bounds")           \
+  X(merged_locals, "merged-locals")           \
   X(pending_nans, "pending-nans")
 
 namespace tally::jit {

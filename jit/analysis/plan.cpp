@@ -7,8 +7,9 @@
 #include <map>
 #include <unordered_map>
 
+#include "jit/analysis/merged_locals.hpp"
+#include "jit/x64/operand.hpp"
 #include "vm/exec/bulk.hpp"
-#include "vm/state/memory_layout.hpp"
 
 namespace tally::jit {
 namespace {
@@ -27,25 +28,21 @@ constexpr u32 kLargestFreeLeaf = 12;
 constexpr u64 kGrowthPerInstruction = 6;
 constexpr u64 kLeastGrowth = 300;
 constexpr u64 kMostGrowth = 8000;
-constexpr u32 kMostInlinedBytes = 1024;
 /// In a function's own code, an arm that calls is moved aside only if it does little else.
 constexpr u32 kLongestRareCall = 12;
 
-constexpr u32 kUnknown = ~0U;
-/// Accesses through one value of a local are a group if they start within one window of this size. One that is
-/// kFurthestGrouped or more from that value joins no group.
-constexpr u64 kGroupWindow = vm::layout::kChunkBytes - sizeof(vm::Value);
-constexpr u64 kFurthestGrouped = 1 << 22;
+/// A function with fewer locals leaves liveness enough bits for those of its inlined calls.
+constexpr u32 kLeastMergedLocals = 24;
 
-/// What is known of an operand.
-struct OperandFacts {
-  /// The position of the constant or `local.get` that made it, if one did.
-  u32 maker = kUnknown;
-  /// If it is a local plus a constant: that local, the position at which it was read, and the constant.
-  u32 local = kUnknown;
-  u32 read_at = 0;
-  u32 added = 0;
-};
+constexpr u32 kUnknown = ~0U;
+
+constexpr u32 rounded_up(u32 bytes, u32 unit) { return (bytes + unit - 1) / unit * unit; }
+
+/// Gives the start of a slot after the `bytes` that are taken, and adds it to them.
+u32 take_slot(u32& bytes, ValType type) {
+  bytes = rounded_up(bytes, std::min<u32>(size_of(type), 8)) + size_of(type);
+  return bytes - size_of(type);
+}
 
 Instr zero_of(ValType type, vm::Body& body) {
   switch (type) {
@@ -92,29 +89,34 @@ class Planner {
 
   void run(const vm::Body& body) {
     out_.function = body.function;
-    out_.locals = body.locals;
+    const bool merges = optimisations_.has(Optimisation::merged_locals) && body.locals.size() >= kLeastMergedLocals;
+    MergedLocals locals = merges ? merge_locals(body, module_.type_of(body.function).params.size()) : keep_locals(body);
+    out_.locals = std::move(locals.types);
+    plan_.initialised_locals = locals.initialised;
     out_.probes = body.probes;
     out_.code.clear();
     out_.blocks.assign(1, body.blocks[0]);
     out_.targets.clear();
     out_.vectors.clear();
     out_.max_operands = body.max_operands;
-    plan_.activations.assign(1, activation_of(body, 0, 0));
     plan_.blocks.assign(1, {});
     plan_.local_offsets.clear();
-    plan_.accesses.clear();
-    plan_.groups.clear();
     plan_.provenances.clear();
     has_offsets_ = !body.offsets.empty();
     plan_.frame_bytes = body.frame_bytes();
     plan_.inlined_bytes = 0;
     growth_left_ = std::min(kGrowthPerInstruction * body.code.size() + kLeastGrowth, kMostGrowth + body.code.size());
-    last_write_.assign(body.locals.size(), 0);
+    last_write_.assign(out_.locals.size(), 0);
 
     Source source{.body = body};
     for (u32 local = 0; local < body.locals.size(); ++local) {
-      plan_.local_offsets.push_back(static_cast<i32>(local * body.slot_bytes()));
+      source.reads.push_back({.op = Op::local_get, .type = body.locals[local], .index = locals.numbers[local]});
     }
+    u32 bytes = 0;
+    for (const ValType type : out_.locals) plan_.local_offsets.push_back(static_cast<i32>(take_slot(bytes, type)));
+    plan_.slot_bytes = body.slot_bytes();
+    bytes = rounded_up(bytes, 8) + body.max_operands * body.slot_bytes();
+    plan_.activations.assign(1, {.function = body.function, .bytes = bytes, .end_operand = body.max_operands});
     copy(source);
     drop_removed_instructions();
   }
@@ -129,35 +131,29 @@ class Planner {
     u32 base = 0;
     /// By block: its new number.
     std::vector<u32> blocks{0};
-    /// For an inlined call, by local: the instruction that reads it.
+    /// By local: the instruction that reads it.
     std::vector<Instr> reads{};
   };
 
-  static Activation activation_of(const vm::Body& body, u32 caller, u32 depth_bytes) {
-    return {body.function,     caller,           depth_bytes, static_cast<u32>(body.locals.size()),
-            body.max_operands, body.slot_bytes()};
-  }
-
   // The copy, and which instruction made each operand.
 
-  void emit(const Instr& instr) {
+  [[gnu::always_inline]] void emit(const Instr& instr) {
     if (instr.op == Op::local_set || instr.op == Op::local_tee) last_write_[instr.index] = out_.code.size();
     out_.code.push_back(instr);
-    plan_.accesses.emplace_back();
     if (has_offsets_) plan_.provenances.push_back(provenance_);
   }
   void replace_operands(std::size_t popped, std::size_t pushed) {
     assert(popped <= operands_.size());
-    operands_.resize(operands_.size() - popped);
-    operands_.resize(operands_.size() + pushed);
+    operands_.erase(operands_.end() - static_cast<std::ptrdiff_t>(popped), operands_.end());
+    for (; pushed != 0; --pushed) operands_.push_back(kUnknown);
   }
   void set_operands(std::size_t height, std::size_t pushed) {
-    operands_.resize(height);
-    operands_.resize(height + pushed);
+    operands_.resize(height, kUnknown);
+    replace_operands(0, pushed);
   }
   void emit_simple_operand(const Instr& instr) {
     const auto position = static_cast<u32>(out_.code.size());
-    operands_.push_back({position, instr.op == Op::local_get ? instr.index : kUnknown, position});
+    operands_.push_back(position);
     emit(instr);
   }
 
@@ -172,12 +168,10 @@ class Planner {
       if (instr.op == Op::else_) out_.blocks[instr.index].else_at = kept;
       if (instr.op == Op::end) out_.blocks[instr.index].end = kept;
       out_.code[kept] = instr;
-      plan_.accesses[kept] = plan_.accesses[at];
       if (has_offsets_) plan_.provenances[kept] = plan_.provenances[at];
       ++kept;
     }
     out_.code.resize(kept);
-    plan_.accesses.resize(kept);
     if (has_offsets_) plan_.provenances.resize(kept);
   }
 
@@ -264,9 +258,11 @@ class Planner {
     u32 largest = loops_ == 0 ? kLargestCalleeOutsideLoops : Summaries::kLargestInlined;
     if (summaries_.certain_effect_of(*callee) != CertainEffect::none) largest = kLargestCallingCallee;
     const Activation& caller = plan_.activations[source.activation];
-    // A callee's operands may have slots in its callers' frames.
-    const bool fits =
-        body.slot_bytes() <= caller.slot_bytes && caller.depth_bytes + body.frame_bytes() <= kMostInlinedBytes;
+    // Operands' slots have one size throughout, and a callee's slots must fit in its nominal size.
+    const u32 bytes = plan_.slot_bytes * body.max_operands + body.slot_bytes() * body.locals.size();
+    const bool fits_frame = body.slot_bytes() == plan_.slot_bytes ||
+                            (!body.has_vectors && (callee->is_leaf || bytes <= body.frame_bytes()));
+    const bool fits = fits_frame && caller.depth_bytes + body.frame_bytes() <= kMostInlinedBytes;
     if (!fits || body.code.size() > std::min<u64>(largest, std::max<u64>(growth_left_, kLargestFreeLeaf))) {
       return nullptr;
     }
@@ -295,7 +291,7 @@ class Planner {
 
   /// Takes the arguments off the stack. A parameter that the callee never writes needs no local, if its argument is
   /// simple: the callee reads the argument's own source.
-  std::vector<Instr> bind_locals(const Summaries::Small& callee, u32 depth_bytes) {
+  std::vector<Instr> bind_locals(const Summaries::Small& callee, Activation& activation) {
     const vm::Body& body = callee.body;
     const std::size_t params = module_.type_of(body.function).params.size();
     std::vector<Instr> reads(body.locals.size());
@@ -303,14 +299,15 @@ class Planner {
       const LocalSet bit = LocalSet{1} << local;
       const ValType type = body.locals[local];
       if (local < params) {
-        const u32 maker = operands_.back().maker;
+        const u32 maker = operands_.back();
         operands_.pop_back();
         if ((callee.written & bit) == 0 && can_be_repeated(maker)) {
           reads[local] = std::exchange(out_.code[maker], {Op::nop});
           continue;
         }
       }
-      const u32 index = local_at(static_cast<i32>(local * body.slot_bytes() - depth_bytes), type);
+      take_slot(activation.bytes, type);
+      const u32 index = local_at(activation.offset - static_cast<i32>(activation.bytes), type);
       reads[local] = {.op = Op::local_get, .type = type, .index = index};
       if (local >= params && (callee.read_first & bit) == 0) continue;
       if (local >= params) emit(zero_of(type, out_));
@@ -321,14 +318,26 @@ class Planner {
 
   void inline_call(const Source& caller, const Summaries::Small& callee) {
     const vm::Body& body = callee.body;
-    const u32 depth_bytes = plan_.activations[caller.activation].depth_bytes + body.frame_bytes();
-    plan_.inlined_bytes = std::max(plan_.inlined_bytes, depth_bytes);
-    plan_.activations.push_back(activation_of(body, caller.activation, depth_bytes));
-    plan_.activations.back().call_offset = provenance_.offset;
-    Source source{
-        .body = body, .activation = static_cast<u32>(plan_.activations.size() - 1), .depth = caller.depth + 1};
-    source.reads = bind_locals(callee, depth_bytes);
-    source.base = operands_.size();
+    const Activation outer = plan_.activations[caller.activation];
+    const u32 base = operands_.size() - module_.type_of(body.function).params.size();
+    Activation activation{.function = body.function,
+                          .caller = caller.activation,
+                          .depth_bytes = outer.depth_bytes + body.frame_bytes(),
+                          .offset = outer.offset,
+                          .first_operand = outer.end_operand,
+                          .end_operand = std::max(outer.end_operand, base + body.max_operands),
+                          .call_offset = provenance_.offset};
+    // Its slots are taken downwards.
+    activation.bytes = (activation.end_operand - activation.first_operand) * plan_.slot_bytes;
+    Source source{.body = body,
+                  .activation = static_cast<u32>(plan_.activations.size()),
+                  .depth = caller.depth + 1,
+                  .base = base};
+    source.reads = bind_locals(callee, activation);
+    activation.bytes = rounded_up(activation.bytes, 8);
+    activation.offset -= static_cast<i32>(activation.bytes);
+    plan_.inlined_bytes = std::max<u32>(plan_.inlined_bytes, -activation.offset);
+    plan_.activations.push_back(activation);
     out_.max_operands = std::max(out_.max_operands, source.base + body.max_operands + 1);
     source.blocks[0] = add_block(body.blocks[0], {.activation = source.activation});
     emit({.op = Op::block, .index = source.blocks[0]});
@@ -349,59 +358,12 @@ class Planner {
   // Everything else.
 
   void copy_local(const Source& source, Instr instr) {
-    const Instr read = source.depth != 0 ? source.reads[instr.index] : Instr{Op::local_get, instr.type, 0, instr.index};
+    const Instr& read = source.reads[instr.index];
     if (instr.op == Op::local_get) return emit_simple_operand(read);
     assert(read.op == Op::local_get);
     instr.index = read.index;
-    OperandFacts value = operands_.back();
-    operands_.pop_back();
-    const auto position = static_cast<u32>(out_.code.size());
+    replace_operands(1, instr.op == Op::local_tee ? 1 : 0);
     emit(instr);
-    if (instr.op != Op::local_tee) return;
-    // A local plus a constant stays that, since more accesses are likely to go through the older local.
-    if (!is_current(value)) value = {.local = instr.index, .read_at = position};
-    value.maker = kUnknown;
-    operands_.push_back(value);
-  }
-
-  /// Whether the operand comes of a local that still has the same value.
-  [[nodiscard]] bool is_current(const OperandFacts& operand) const {
-    return operand.local != kUnknown && last_write_[operand.local] <= operand.read_at;
-  }
-
-  /// Remembers that the sum of a local and a small constant is that, so that an access through it can join a group.
-  void copy_addition(const Instr& instr) {
-    const OperandFacts base = operands_[operands_.size() - 2];
-    const u32 maker = operands_.back().maker;
-    const u64 constant =
-        maker != kUnknown && out_.code[maker].op != Op::local_get ? out_.code[maker].value : kFurthestGrouped;
-    replace_operands(2, 1);
-    if (constant < kFurthestGrouped - base.added) {
-      operands_.back() = {
-          .local = base.local, .read_at = base.read_at, .added = static_cast<u32>(base.added + constant)};
-    }
-    emit(instr);
-  }
-
-  /// Adds the access to the group for its local's present value and its window, if its address is a local plus a
-  /// constant.
-  void copy_access(const Instr& instr) {
-    const vm::OpInfo& op = info(instr.op);
-    const OperandFacts address = operands_[operands_.size() - op.operand_count];
-    replace_operands(op.operand_count, op.result != 0 ? 1 : 0);
-    emit(instr);
-    if (!is_current(address) || instr.value >= kFurthestGrouped) return;
-
-    const u32 distance = address.added + instr.value;
-    static_assert(vm::limits::kLocals + kMostInlinedBytes < 1 << 16 && 2 * kFurthestGrouped / kGroupWindow < 1 << 16);
-    const u64 key = u64{last_write_[address.local]} << 32 | address.local << 16 | distance / kGroupWindow;
-    const auto [entry, is_new] = groups_.try_emplace(key, plan_.groups.size());
-    if (is_new) plan_.groups.push_back({.local = address.local, .first = distance});
-    AccessGroup& group = plan_.groups[entry->second];
-    group.first = std::min(group.first, distance);
-    group.end = std::max(group.end, distance + op.access_bytes());
-    ++group.members;
-    plan_.accesses.back() = {entry->second, distance};
   }
 
   void copy_computation(const Source& source, Instr instr) {
@@ -438,8 +400,6 @@ class Planner {
           replace_operands(vm::bulk_operand_count(instr.op), vm::bulk_has_result(instr.op) ? 1 : 0);
           emit(instr);
           break;
-        TALLY_LOAD_OPS(TALLY_CASE) TALLY_STORE_OPS(TALLY_CASE) copy_access(instr); break;
-        case Op::i32_add: case Op::i64_add: copy_addition(instr); break;
         default: copy_computation(source, instr);
       }
       // clang-format on
@@ -457,13 +417,11 @@ class Planner {
   /// Where the instruction that is being copied comes from.
   Provenance provenance_;
   u64 growth_left_ = 0;
-  /// By height.
-  std::vector<OperandFacts> operands_;
+  /// By height: the position of the constant or `local.get` that made the operand, or kUnknown.
+  std::vector<u32> operands_;
   /// By local: the position of its latest write.
   std::vector<u32> last_write_;
   std::map<std::pair<i32, ValType>, u32> inlined_locals_;
-  /// By the position of the write that gave the local its value, the local, and the window.
-  std::unordered_map<u64, u32> groups_;
   /// The `if` whose rare arm is being copied, or 0; and how many loops are open.
   u32 rare_block_ = 0;
   u32 loops_ = 0;

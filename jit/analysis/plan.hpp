@@ -8,15 +8,20 @@
 
 namespace tally::jit {
 
-/// The function itself, or one inlined call. Each has the frame that it would have had as a call of its own.
+/// The most that the nominal sizes of nested inlined calls add up to.
+inline constexpr u32 kMostInlinedBytes = 1024;
+
+/// The function itself, or one inlined call.
 struct Activation {
   u32 function = 0;
   u32 caller = 0;
   /// The nominal sizes of its frame and of those of the inlined calls around it. It is 0 for the function itself.
   u32 depth_bytes = 0;
-  u32 locals = 0;
-  u32 operands = 0;
-  u32 slot_bytes = 0;
+  /// Its slots, from the first of the function's own: its locals', and then those of the operands of these heights.
+  i32 offset = 0;
+  u32 bytes = 0;
+  u32 first_operand = 0;
+  u32 end_operand = 0;
   /// Where the inlined call is in the module's bytes, if the bodies had offsets.
   u32 call_offset = 0;
 };
@@ -37,24 +42,6 @@ struct BlockPlan {
   Arm rare = Arm::neither;
 };
 
-/// Loads and stores whose addresses are one value of one local plus constants that lie close together, such as the
-/// fields of an object or of a stack frame. One barrier can serve them all.
-struct AccessGroup {
-  u32 local = 0;
-  /// The bytes that they touch, as distances from the local's value. One chunk's state covers them all.
-  u32 first = 0;
-  u32 end = 0;
-  u32 members = 0;
-};
-
-struct GroupedAccess {
-  static constexpr u32 kNoGroup = ~0U;
-
-  u32 group = kNoGroup;
-  /// The access's address, less the local's value.
-  u32 distance = 0;
-};
-
 struct Plan {
   /// Charges are instructions, so a copy of a callee brings its own and the counts stay exact. The locals of inlined
   /// calls follow the function's. `Block::height` is not kept.
@@ -62,15 +49,15 @@ struct Plan {
   /// The function itself comes first.
   std::vector<Activation> activations;
   std::vector<BlockPlan> blocks;
-  /// By local: where its slot is, from the start of the function's own frame. An inlined call's lie beneath it.
+  /// By local: where its slot is, from the first of the function's own. An inlined call's lie beneath it.
   std::vector<i32> local_offsets;
-  /// By position, for loads and stores.
-  std::vector<GroupedAccess> accesses;
-  std::vector<AccessGroup> groups;
+  /// Only locals below this number may be read before they are written.
+  u32 initialised_locals = 0;
   /// By position, if the bodies had offsets.
   std::vector<Provenance> provenances;
-  /// The function's own nominal size, and the greatest of the activations' depths.
+  /// The function's own nominal size, an operand's slot, and the room for the slots of inlined calls.
   u32 frame_bytes = 0;
+  u32 slot_bytes = 0;
   u32 inlined_bytes = 0;
 };
 

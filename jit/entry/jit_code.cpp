@@ -35,8 +35,7 @@ std::size_t JitCode::size_in_bytes() const {
 }
 
 void JitCode::compile_all() const {
-  const Variant variant{.tracking = options().tracking.value_or(vm::Tracking::barriers)};
-  for (u32 function = 0; function < module().functions.size(); ++function) translation_.code_of(function, variant);
+  translation_.compile_all({.tracking = options().tracking.value_or(vm::Tracking::barriers)});
 }
 
 bool JitCode::can_use_protection() const {
@@ -70,6 +69,7 @@ Status JitCode::resume(Execution& execution) const noexcept {
   context.execution = &execution;
   context.meter_left = &execution.meter().left;
   context.stack_limit = top_of(execution) - vm::limits::kStackBytes;
+  context.inlining_limit = context.stack_limit + kMostInlinedBytes;
   context.globals = execution.instance().globals();
   context.cursor = execution.profile() != nullptr ? &execution.profile()->cursor() : nullptr;
   if (context.cursor != nullptr) {

@@ -41,18 +41,23 @@ bool allow_range(Execution& execution, u64 address, u64 bytes, bool is_write) {
   return true;
 }
 
-/// A barrier's slow path. It tells the memory of the one access that is about to happen. If the barrier was shared and
-/// the rest of its range cannot be allowed for free, the later accesses need barriers of their own, so the frame
-/// returns into the variant that has them.
+/// A barrier's slow path. The access that is about to happen pays for its page, so a range within that page costs no
+/// more. If the range reaches into a page that cannot be allowed for free, the later accesses need barriers of their
+/// own, so the frame returns into the variant that has them.
 template <bool kIsWrite>
 Trap before_access(Execution& execution, SavedRegisters& saved) noexcept {
   const u64 address = saved.general[kScratch];
   const Reach reach = Context::of(execution).reach;
   return execution.guarded([&] {
+    const u64 first = address - reach.to_first;
+    const u64 last = address + reach.to_last;
+    if (kIsWrite && execution.memory().log_scattered_write(first, last + 1 - first)) return Trap::none;
+    // A store's barrier tests this chunk, which covers the whole range.
+    if (const u64 tested = last - vm::layout::kChunkBytes; tested / vm::kPageBytes == last / vm::kPageBytes) {
+      return report_access(execution, {tested, 1, kIsWrite});
+    }
     const Trap trap = report_access(execution, {address, reach.size, kIsWrite});
-    const u64 bytes = reach.before + reach.after;
-    if (trap != Trap::none || bytes == reach.size) return trap;
-    if (allow_range(execution, address - reach.before, bytes, kIsWrite)) return trap;
+    if (trap != Trap::none || allow_range(execution, first, last + 1 - first, kIsWrite)) return trap;
     Translation& translation = JitCode::of(execution).translation();
     saved.return_address = translation.address_under(execution.tracking(), translation.place_of(saved.return_address));
     execution.note_detour();
@@ -131,10 +136,10 @@ Trap profile_child(Execution& execution, SavedRegisters& saved) noexcept {
 
 }  // namespace
 
+ServiceFunction barrier_function(bool is_write) { return is_write ? before_access<true> : before_access<false>; }
+
 ServiceFunction function_of(Service service) {
   switch (service) {
-    case Service::before_write: return before_access<true>;
-    case Service::before_read: return before_access<false>;
     case Service::fault: return fault;
     case Service::end_slice: return end_slice;
     case Service::memory_copy: return copy_or_fill<vm::memory_copy>;

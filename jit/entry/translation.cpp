@@ -124,7 +124,6 @@ void Translation::link_calls(const CompiledFunction& function) {
 }
 
 const CompiledFunction& Translation::find_or_compile(u32 function, Variant variant) {
-  const std::lock_guard lock(mutex_);
   if (const auto found = compiled_.find(key_of(function, variant)); found != compiled_.end()) return *found->second;
 
   const auto start = std::chrono::steady_clock::now();
@@ -152,7 +151,15 @@ const u8* Translation::code_of(u32 function, Variant variant) {
     std::atomic_ref slot(records_[function].code[static_cast<u8>(variant.tracking)]);
     if (const u8* code = slot.load(std::memory_order_acquire); code != space_.at(stubs_.compile)) return code;
   }
+  const std::lock_guard lock(mutex_);
   return space_.at(find_or_compile(function, variant).placement.start());
+}
+
+void Translation::compile_all(Variant variant) {
+  const std::lock_guard lock(mutex_);
+  space_.edit_all([&] {
+    for (u32 function = 0; function < module_.functions.size(); ++function) find_or_compile(function, variant);
+  });
 }
 
 Translation::Place Translation::place_of(const u8* address) const {
@@ -171,6 +178,7 @@ Translation::Place Translation::place_of(const u8* address) const {
 
 const u8* Translation::address_under(vm::Tracking tracking, const Place& place) {
   const Variant variant{tracking, place.function->variant.inlines, tracking == vm::Tracking::protection};
+  const std::lock_guard lock(mutex_);
   const CompiledFunction& other = find_or_compile(place.function->function, variant);
   if (other.points.size() != place.function->points.size()) throw std::logic_error("a function's variants disagree");
   return space_.at(other.points[place.site->point]) + (place.site->is_access ? kAccessSiteOffset : 0);

@@ -40,6 +40,8 @@ class Translation {
 
   /// Compiles the function, unless that has been done. Throws Error.
   const u8* code_of(u32 function, Variant variant);
+  /// Any other thread that runs the module's code waits meanwhile.
+  void compile_all(Variant variant);
   /// For an address that compiled code has left on the stack.
   [[nodiscard]] Place place_of(const u8* address) const;
   /// The address that stands for the same place in code for that tracking that can be entered there. Throws Error.
@@ -65,6 +67,7 @@ class Translation {
   };
 
   const BacktraceTables& backtrace_tables_of(const CompiledFunction& function);
+  /// The caller holds the mutex.
   const CompiledFunction& find_or_compile(u32 function, Variant variant);
   CompiledFunction compile(u32 function, Variant variant, std::vector<ListingNote>* notes);
   void link_calls(const CompiledFunction& function);

@@ -67,9 +67,12 @@ void Compiler::plan_values(const Join& join) {
 /// Leaves the edge's moves in `moves_`. The caller has made all NaNs canonical.
 void Compiler::plan_edge(Join& join, bool is_conditional) {
   assert(moves_.empty());
-  if (join.label == Label::none) choose_label_state(join, is_conditional);
+  if (join.label == Label::none) {
+    choose_label_state(join, is_conditional);
+  } else if (body_->blocks[join.block].op != Op::loop) {
+    barriers_.meet(join.state.proven);
+  }
   if (join.debits.are_open) join.pending = counter_.close_loop(join.debits);
-  if (body_->blocks[join.block].op != Op::loop) join.state.proven.meet(values_.proven());
   values_.plan_edge(join.state, liveness_.blocks[join.block].at_label.live, moves_);
   plan_values(join);
 }
@@ -100,9 +103,9 @@ bool Compiler::leaves_rare_arm(u32 block) const { return rare_join_ != 0 && join
 
 /// A branch out of a rare arm must not choose its label's state, so if it is the first edge it becomes a LateEdge.
 void Compiler::branch(u32 block) {
-  values_.canonicalise_all();
-  reachable_ = false;
   Join& join = joins_[join_of_[block]];
+  values_.canonicalise_all(&join.state);
+  reachable_ = false;
   if (block != 0 && join.label == Label::none && leaves_rare_arm(block)) {
     plan_values(join);
     moves_.emit(code_);
@@ -117,8 +120,8 @@ void Compiler::branch(u32 block) {
 /// An edge without moves is one jump. Any other needs code of its own, which stands in line where the branch is likely
 /// to be taken, and otherwise in the cold section.
 void Compiler::branch_if(u32 block, Test test) {
-  values_.canonicalise_all();
   Join& join = joins_[join_of_[block]];
+  values_.canonicalise_all(&join.state);
   if (block != 0) plan_edge(join, true);
   const bool leaves_loop = join.loop != loop_;
   const bool is_back_edge = body_->blocks[block].op == Op::loop;

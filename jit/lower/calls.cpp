@@ -66,7 +66,7 @@ void Compiler::call(const Instr& instr) {
 
   // An import takes no part of the stack's nominal size, so its depth does not matter.
   const bool is_import = !is_indirect && instr.index < module_.imported_functions;
-  const u32 raised = is_tail || is_import ? 0 : frame_.unused_bytes();
+  const i64 raised = is_tail || is_import ? 0 : i64{frame_.native_bytes()} - frame_.nominal_bytes();
   if (is_tail) leave_frame();
   if (raised != 0) code_.emit(Inst::add, reg(rsp), imm(raised));
   if (is_indirect) {

@@ -98,6 +98,7 @@ class Compiler {
   void lower(const Instr& instr);
   void prologue();
   void leave_frame();
+  void push_constant(ValType type, vm::Value value);
   void probe(const Instr& instr);
   void access_global(const Instr& instr);
   [[nodiscard]] const Instr& ahead(u32 distance = 1) const { return body_->code[position_ + distance]; }
@@ -154,9 +155,10 @@ class Compiler {
   void inline_copy_or_fill(Op op, u32 length);
 
   // memory.cpp
-  Arg address(const Instr& instr);
-  bool fuse_load(const Instr& instr, const Arg& from);
+  MemoryOperand address(const Instr& instr);
+  bool fuse_load(const Instr& instr, const MemoryOperand& from);
   void load(const Instr& instr);
+  void store_pending_nan(const Instr& instr, PendingNan shape);
   void store(const Instr& instr);
 
   // integer.cpp

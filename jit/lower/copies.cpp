@@ -72,7 +72,7 @@ void Compiler::inline_copy_or_fill(Op op, u32 length) {
       code_.emit(Inst::cmp, range, kMemorySize);
       code_.jump(slow, Cond::above);
     }
-    barriers_.require_state(piece_of(range, 0), is_write, slow);
+    barriers_.require_state(piece_of(range, 0), length, is_write, slow);
   };
   require(to, true);
   if (is_copy) {

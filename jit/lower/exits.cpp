@@ -29,9 +29,13 @@ void Exits::finish_function(CompiledFunction& function) const {
   assert(std::ranges::adjacent_find(function.sites, std::greater_equal(), &Site::address) == function.sites.end());
 }
 
+Site Exits::site() const {
+  return {{}, counter_.pending(), frame_.native_bytes(), instruction_, static_cast<u32>(points_.size()), false};
+}
+
 void Exits::mark(Position position, u32 frame_bytes, bool is_access) {
-  const auto point = static_cast<u32>(points_.size());
-  marks_.push_back({position, {{}, counter_.pending(), frame_bytes, instruction_, point, is_access}});
+  marks_.push_back(
+      {position, {{}, counter_.pending(), frame_bytes, instruction_, static_cast<u32>(points_.size()), is_access}});
 }
 
 void Exits::mark_return_at(Position position, u32 frame_bytes) {
@@ -39,7 +43,7 @@ void Exits::mark_return_at(Position position, u32 frame_bytes) {
   points_.push_back(position);
 }
 
-void Exits::mark_return(u32 raised_bytes) { mark_return_at(code_.position(), frame_.native_bytes() - raised_bytes); }
+void Exits::mark_return(i64 raised_bytes) { mark_return_at(code_.position(), frame_.native_bytes() - raised_bytes); }
 
 /// valgrind keeps a program's registers up to date only where a jump may leave the straight run of code. A fault needs
 /// them all, so under valgrind each access follows a jump that goes nowhere.
@@ -49,6 +53,8 @@ void Exits::mark_access() {
   if (kIsUnderValgrind) {
     const Label next = code_.label();
     code_.jump(next, Cond::overflow);
+    // The linker would drop a jump over nothing.
+    code_.emit(Inst::mov, reg(kScratch), reg(kScratch));
     code_.bind(next);
   }
   mark(code_.position(), frame_.native_bytes(), true);
@@ -60,9 +66,9 @@ void Exits::call_stub(Address stub) {
   mark_return();
 }
 
-void Exits::call_barrier(Address stub) {
+void Exits::call_barrier(Address stub, const Site& site) {
   code_.call(code_.label_of(stub));
-  mark(code_.position(), frame_.native_bytes(), false);
+  marks_.push_back({code_.position(), site});
 }
 
 void Exits::trap(vm::Trap trap) {

@@ -26,13 +26,15 @@ class Exits {
   void call_stub(Address stub);
   void call_service(Service service) { call_stub(stubs_.of(service)); }
   /// Makes a Site of the return address of the call that has just been emitted, with rsp raised by that much.
-  void mark_return(u32 raised_bytes = 0);
+  void mark_return(i64 raised_bytes = 0);
   void mark_return_at(Position position, u32 frame_bytes);
   /// Makes a Site of the load or store that is emitted next.
   void mark_access();
-  /// Calls a barrier's slow path, for the access that is marked next. Code for other trackings has no such call, so an
-  /// execution that moves there goes on at the access.
-  void call_barrier(Address stub);
+  /// What holds here, but for the address. Its point is the one that is marked next.
+  [[nodiscard]] Site site() const;
+  /// Calls a barrier's slow path, with the site from just before its access. Other variants may have no such call, so
+  /// an execution that moves there goes on at the access.
+  void call_barrier(Address stub, const Site& site);
 
  private:
   struct Mark {

@@ -14,7 +14,7 @@ Compiler::Compiler(const vm::Module& module, const vm::CompileOptions& options, 
       values_(code, liveness_, frame_, optimisations_),
       exits_(code, stubs, frame_, counter_),
       counter_(code, exits_, stubs, options),
-      barriers_(code, exits_, stubs, options),
+      barriers_(code, exits_, values_, stubs, options),
       probes_(code, exits_, frame_, options) {}
 
 CompiledFunction Compiler::compile_import(u32 function, Variant variant) {
@@ -40,6 +40,11 @@ void Compiler::access_global(const Instr& instr) {
   }
   if (is_get) return code_.move(value, cell);
   code_.move(cell, value);
+}
+
+void Compiler::push_constant(ValType type, vm::Value value) {
+  values_.push(type, code_.constant(value, size_of(type)));
+  if (value.low == 0 && value.high == 0) values_.top().pointer = {Pointer::kZero};
 }
 
 void Compiler::probe(const Instr& instr) {
@@ -80,9 +85,8 @@ void Compiler::lower(const Instr& instr) {
     case Op::global_get: case Op::global_set: return access_global(instr);
     case Op::i32_const: return values_.push(ValType::i32, imm(instr.value, 4));
     case Op::i64_const: return values_.push(ValType::i64, imm(instr.value));
-    case Op::f32_const: case Op::f64_const:
-      return values_.push(instr.type, code_.constant({instr.value}, size_of(instr.type)));
-    case Op::v128_const: return values_.push(instr.type, code_.constant(body_->vectors[instr.index]));
+    case Op::f32_const: case Op::f64_const: return push_constant(instr.type, {instr.value});
+    case Op::v128_const: return push_constant(instr.type, body_->vectors[instr.index]);
     case Op::ref_null: return values_.push(instr.type, imm(vm::kNullRef));
     case Op::ref_is_null: return scalar({.op = Op::i64_eqz, .type = ValType::i32});
     TALLY_BULK_OPS(TALLY_CASE) return bulk(instr);
@@ -109,8 +113,9 @@ CompiledFunction Compiler::compile(const Plan& plan, Variant variant, std::vecto
   frame_.start(plan);
   exits_.start_function();
   counter_.assume(0);
+
   liveness_.run(*body_);
-  barriers_.start_function(plan, liveness_, variant);
+  barriers_.start_function(variant);
 
   prologue();
   for (position_ = 0; position_ < body_->code.size(); ++position_) {
@@ -122,6 +127,7 @@ CompiledFunction Compiler::compile(const Plan& plan, Variant variant, std::vecto
   }
   assert(joins_.size() == 1 && frame_.activation() == 0 && code_.section() == Section::hot);
 
+  barriers_.finish_function();
   CompiledFunction function{
       .function = body_->function, .variant = variant, .placement = code_.link(space_), .sites = {}, .points = {}};
   exits_.finish_function(function);
@@ -132,29 +138,31 @@ Label Compiler::record_of(u32 function) {
   return code_.label_of(static_cast<Address>(function * sizeof(FunctionRecord)));
 }
 
-/// Makes room for the frame and for all inlined calls at once. If that would overflow the stack, it leaves everything
+/// Makes room for the frame. If that or an inlined call might overflow the stack, it leaves everything
 /// as the caller had it. Then either the function's own frame is too large, and the trap looks like the caller's; or an
 /// inlined call might be, and the function runs without inlining, where each call finds out for itself.
 void Compiler::prologue() {
   // A signal may arrive at any moment, so rsp must stay within the slack beneath the limit.
   constexpr i64 kLargestBlindFrame = 64 << 10;
   const i64 frame = frame_.native_bytes() - kReturnAddressBytes;
+  const bool has_inlined = plan_->activations.size() > 1;
+  const Arg limit = has_inlined ? TALLY_CONTEXT(inlining_limit) : TALLY_CONTEXT(stack_limit);
   const Label overflow = code_.label();
   if (frame > kLargestBlindFrame) {
     code_.emit(Inst::lea, reg(kScratch), mem(rsp, -frame));
-    code_.emit(Inst::cmp, reg(kScratch), TALLY_CONTEXT(stack_limit));
+    code_.emit(Inst::cmp, reg(kScratch), limit);
     code_.jump(overflow, Cond::below);
     code_.move(reg(rsp), reg(kScratch));
   } else {
     code_.emit(Inst::sub, reg(rsp), imm(frame));
-    code_.emit(Inst::cmp, reg(rsp), TALLY_CONTEXT(stack_limit));
+    code_.emit(Inst::cmp, reg(rsp), limit);
     code_.jump(overflow, Cond::below);
   }
   {
     const Assembler::Cold cold(code_);
     code_.bind(overflow);
     if (frame <= kLargestBlindFrame) code_.emit(Inst::add, reg(rsp), imm(frame));
-    if (plan_->inlined_bytes == 0) {
+    if (!has_inlined) {
       code_.jump(code_.label_of(stubs_.of(vm::Trap::stack_overflow)));
     } else {
       code_.load_address(kScratch, record_of(body_->function));

@@ -109,11 +109,16 @@ void Compiler::binary(Inst inst, ValType type) {
 }
 
 void Compiler::add(ValType type) {
+  const bool is_constant_first = values_.top(1).at.is_imm();
+  const Arg constant = values_.top(is_constant_first ? 1 : 0).at;
+  const Pointer sum =
+      constant.is_imm() ? values_.top(is_constant_first ? 0 : 1).pointer.plus(constant.value) : Pointer{};
   Arg b = values_.pop_operand();
   Arg a = values_.pop_operand();
   if (!a.is_reg()) std::swap(a, b);
   if (a.is_imm()) std::swap(a, b);
   const Arg result = values_.result(type, a, b);
+  values_.top().pointer = sum;
   if (b.is(result.reg)) std::swap(a, b);
   if (a.is_reg() && a.reg != result.reg && !b.is_mem()) {
     return code_.emit(Inst::lea, result, b.is_imm() ? mem(a.reg, b.value) : indexed(a.reg, b.reg, 0, 0));

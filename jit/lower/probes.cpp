@@ -7,7 +7,7 @@ using Node = vm::CallTree::Node;
 using Cursor = vm::CallTree::Cursor;
 
 constexpr Reg kCallerNode = rbp;
-constexpr Reg kCursor = r12;
+constexpr Reg kCursor = rbx;
 constexpr Reg kOwnNode = r13;
 
 Arg edge_field(i64 field, u8 size) { return mem(kScratch, field, size); }

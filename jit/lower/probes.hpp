@@ -16,7 +16,7 @@ class Probes {
         counts_segments_(options.counts_segments) {}
 
   /// These two do what vm::CallTree's `enter` and `leave` do. Nothing may be pending. Their code changes the flags and
-  /// rbp, r12 and r13, which carry no argument. Only `enter` changes the scratch register, where a tail call has its
+  /// rbx, rbp and r13, which carry no argument. Only `enter` changes the scratch register, where a tail call has its
   /// callee.
   void enter(const vm::Body& body);
   void leave();

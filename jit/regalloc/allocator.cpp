@@ -19,6 +19,7 @@ void Allocator::start_function(const Plan& plan, std::size_t params) {
   temporaries_ = 0;
   locked_ = 0;
   state_ = {};
+  last_value_ = Pointer::kZero;
   cached_locals_ = 0;
   pending_nans_.fill(PendingNan::no);
   set_loop(0, nullptr);
@@ -35,7 +36,10 @@ void Allocator::start_function(const Plan& plan, std::size_t params) {
     }
   }
   // The locals of inlined calls are cleared by instructions of their own.
-  const u32 own_locals = plan.activations[0].locals;
+  const u32 own_locals = plan.initialised_locals;
+  for (u32 local = params; local < own_locals; ++local) {
+    if (bit_of(local) != 0) state_.proven.pointers[std::countr_zero(bit_of(local))] = {Pointer::kZero};
+  }
   const auto own_bits = std::span(liveness_.bits).subspan(params, own_locals - params);
   if (std::ranges::count(own_bits, 0) != 0) return clear_slots(params, own_locals);
   // A local starts out in a register only while that leaves some for the first operands.
@@ -60,10 +64,11 @@ void Allocator::start_function(const Plan& plan, std::size_t params) {
 void Allocator::clear_slots(u32 first, u32 end) {
   constexpr i64 kMostUnrolled = 512;
   i64 from = slot_of(first).value;
-  const i64 to = from + i64{end - first} * frame_.slot_bytes();
-  if ((to - from) % 16 != 0) {
-    code_.move(mem(rsp, from), imm(0));
-    from += 8;
+  const i64 to = slot_of(end - 1).value + slot_of(end - 1).size;
+  for (const u8 piece : {4, 8}) {
+    if (((to - from) & piece) == 0) continue;
+    code_.move(mem(rsp, from, piece), imm(0));
+    from += piece;
   }
   if (from == to) return;
   const Arg zero = reg(kVectorScratch, 16);
@@ -133,14 +138,13 @@ void Allocator::spill(u32 height) {
     canonicalise(from.reg);
     temporaries_ &= ~bit(from.reg);
   }
-  operand = {.at = frame_.operand_slot(height, operand.type), .type = operand.type};
+  operand = {.at = frame_.operand_slot(height, operand.type), .type = operand.type, .pointer = operand.pointer};
   code_.move(operand.at, from);
 }
 
 void Allocator::spill_operands(u32 kept, u32 constants) {
   for (; settled_ + kept < height_; ++settled_) {
     Operand& operand = stack_[settled_];
-    operand.origin = 0;
     if (operand.local != kNoLocal || operand.at.is_reg()) spill(settled_);
   }
   for (u32 i = height_ - constants; i < height_; ++i) spill(i);
@@ -276,32 +280,39 @@ Arg Allocator::use_local(u32 local) {
   return place_of_local(local);
 }
 
+/// A value gets its number when it is first read. Numbers run out only in a huge function, which then has more checks.
+Pointer Allocator::pointer_of(u32 local) {
+  if (bit_of(local) == 0) return {};
+  Pointer& pointer = state_.proven.pointers[std::countr_zero(bit_of(local))];
+  if (pointer.value == Pointer::kUnknown && last_value_ != std::numeric_limits<u16>::max()) pointer = {++last_value_};
+  return pointer;
+}
+
 void Allocator::get_local(u32 local) {
   Local& state = locals_[local];
   state.next_read = liveness_.next_read[position_];
   const LocalSet bit = bit_of(local);
   const bool is_last = (~liveness_.before[position_ + 1].live & bit) != 0;
   if (!is_last || state.reg == no_reg || is_on_stack(local))
-    return push({.local = local, .type = state.type, .origin = bit});
+    return push({.local = local, .type = state.type, .pointer = pointer_of(local)});
   // The operand inherits the register, so the instruction that takes it may compute in place.
   const Arg at = place_of_local(local);
   unbind(at.reg);
   temporaries_ |= jit::bit(at.reg);
-  push({.at = at, .type = state.type, .origin = bit});
+  push({.at = at, .type = state.type, .pointer = pointer_of(local)});
 }
 
 /// Gives the operands that stand for a local's old value a copy of it.
 void Allocator::detach_operands(u32 local) {
   for (u32 i = settled_; i < height_; ++i) {
     Operand& operand = stack_[i];
-    operand.origin &= ~bit_of(local);
     if (operand.local != local) continue;
     if (locals_[local].reg != no_reg) locked_ |= bit(locals_[local].reg);
     const Arg copy = temporary(operand.type);
     const Arg from = place_of_local(local);
     if (from.is_reg()) canonicalise(from.reg);
     code_.move(copy, from);
-    operand = {.at = copy, .type = operand.type};
+    operand = {.at = copy, .type = operand.type, .pointer = operand.pointer};
     temporaries_ |= bit(copy.reg);
     locked_ &= ~bit(copy.reg);
   }
@@ -322,6 +333,7 @@ void Allocator::set_local(u32 local) {
   Local& state = locals_[local];
   const LocalSet bit = bit_of(local);
   if (top().local == local) return drop(1);
+  if (bit != 0) state_.proven.pointers[std::countr_zero(bit)] = top().pointer;
   const Arg held = place_of(top());
   const Arg value = pop(held.is_reg() && bit != 0 ? pending_nans_[held.reg] : PendingNan::no);
   detach_operands(local);
@@ -330,7 +342,6 @@ void Allocator::set_local(u32 local) {
     unbind(state.reg);
   }
   state.next_read = liveness_.next_read[position_];
-  state_.proven.in_bounds &= ~bit;
 
   const Demand& after = liveness_.before[position_ + 1];
   const bool feeds_operand = body_->code[position_].op == vm::Op::local_tee;
@@ -388,10 +399,17 @@ void Allocator::canonicalise(Reg which) {
   code_.jump(done);
 }
 
-void Allocator::canonicalise_all() {
+void Allocator::canonicalise_all(const RegisterState* at_label) {
   if ((in_use() & kVectorRegs) == 0) return;
   free_dead_locals();
-  for_each_reg(in_use() & kVectorRegs, [&](Reg which) { canonicalise(which); });
+  RegSet seen = in_use() & kVectorRegs;
+  for_each_reg(at_label != nullptr ? at_label->registers & kVectorRegs : 0, [&](Reg there) {
+    const u32 local = at_label->local[there];
+    const Reg here = locals_[local].reg;
+    if (here != no_reg && pending_nans_[here] == at_label->pending_nans[there] && !is_on_stack(local))
+      seen &= ~bit(here);
+  });
+  for_each_reg(seen, [&](Reg which) { canonicalise(which); });
 }
 
 }  // namespace tally::jit

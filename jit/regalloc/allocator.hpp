@@ -30,6 +30,8 @@ struct RegisterState {
   /// Those that are newer than their slots.
   RegSet dirty = 0;
   std::array<u16, kRegCount> local{};
+  /// By register. Only a loop's head has any.
+  std::array<PendingNan, kRegCount> pending_nans{};
   Proven proven{};
 };
 
@@ -43,8 +45,7 @@ class Allocator {
     Arg at{};
     u32 local = kNoLocal;
     vm::ValType type = vm::ValType::unknown;
-    /// The local whose value it is known to be, as a bit.
-    LocalSet origin = 0;
+    Pointer pointer{};
   };
 
   Allocator(Assembler& code, Liveness& liveness, const Frame& frame, Optimisations optimisations)
@@ -59,6 +60,9 @@ class Allocator {
   }
   /// The registers that hold a local or an operand.
   [[nodiscard]] RegSet in_use() const { return temporaries_ | state_.registers; }
+  /// Those that this instruction has taken count too.
+  [[nodiscard]] bool holds_vectors() const { return ((in_use() | locked_) & kVectorRegs) != 0; }
+
   void start_instruction(u32 position) {
     assert(is_consistent());
     position_ = position;
@@ -109,6 +113,10 @@ class Allocator {
     return at.is_imm() && !fits_i32(at.value) ? in_reg(at, vm::ValType::i64) : at;
   }
   void drop(u32 count);
+  [[nodiscard]] PendingNan pending_nan_of(const Operand& operand) const {
+    const Arg at = place_of(operand);
+    return at.is_reg() && is_vector(at.reg) ? pending_nans_[at.reg] : PendingNan::no;
+  }
   Arg in_reg(const Arg& value, vm::ValType type) {
     if (value.is_reg()) return value;
     const Arg loaded = temporary(type).sized(value.size);
@@ -139,7 +147,8 @@ class Allocator {
   /// Puts the operands in their slots, all but the top `kept`. A constant needs no slot, and gets one only if it is
   /// among the top `constants`.
   void spill_operands(u32 kept = 0, u32 constants = 0);
-  void canonicalise_all();
+  /// For an edge to a label, the locals that may have pending NaNs there keep them.
+  void canonicalise_all(const RegisterState* at_label = nullptr);
   /// Stores those of the locals that are dirty.
   void store_locals(LocalSet locals);
   [[nodiscard]] const RegisterState& state() const { return state_; }
@@ -196,9 +205,10 @@ class Allocator {
     pushed.at = operand.at;
     pushed.local = operand.local;
     pushed.type = operand.type;
-    pushed.origin = operand.origin;
+    pushed.pointer = operand.pointer;
     if (height_ - settled_ > kWindow) spill_operands(kWindow);
   }
+  Pointer pointer_of(u32 local);
   Arg use_local(u32 local);
   void bind(u32 local, Reg to, bool dirty);
   void unbind(Reg from);
@@ -215,6 +225,7 @@ class Allocator {
   [[nodiscard]] LocalSet heaviest(LocalSet locals, int count, u32 loop);
   [[nodiscard]] LocalSet of_class(LocalSet locals, RegSet registers) const;
   void give_homes(RegisterState& head, LocalSet locals, RegSet registers, LocalSet dirty) const;
+  void leave_nans_pending(RegisterState& head, const vm::Block& loop) const;
   void clear_slots(u32 first, u32 end);
   void canonicalise(Reg which);
 
@@ -232,6 +243,8 @@ class Allocator {
   std::vector<Local> locals_;
   RegisterState state_;
   LocalSet cached_locals_ = 0;
+  /// The number of the latest Pointer's value.
+  u16 last_value_ = 0;
   RegSet temporaries_ = 0;
   RegSet locked_ = 0;
   std::array<PendingNan, kRegCount> pending_nans_{};

@@ -1,9 +1,29 @@
 // The locals in registers across branches, calls and loops.
 #include <algorithm>
 
+#include <optional>
+
 #include "jit/regalloc/allocator.hpp"
 
 namespace tally::jit {
+namespace {
+
+PendingNan nans_of(vm::Op op) {
+#define ARITHMETIC(shape)   \
+  case vm::Op::shape##_add: \
+  case vm::Op::shape##_sub: \
+  case vm::Op::shape##_mul: \
+  case vm::Op::shape##_div: return PendingNan::shape;
+  // clang-format off
+  switch (op) {
+    ARITHMETIC(f32) ARITHMETIC(f64) ARITHMETIC(f32x4) ARITHMETIC(f64x2)
+    default: return PendingNan::no;
+  }
+  // clang-format on
+#undef ARITHMETIC
+}
+
+}  // namespace
 
 void Allocator::store_locals(LocalSet locals) {
   for_each_reg(state_.dirty, [&](Reg from) {
@@ -49,9 +69,10 @@ void Allocator::plan_edge(const RegisterState& target, LocalSet live, Moves& mov
 void Allocator::adopt(const RegisterState& state) {
   for_each_reg(state_.registers, [&](Reg from) { locals_[state_.local[from]].reg = no_reg; });
   state_ = state;
+  state_.pending_nans = {};
   cached_locals_ = 0;
   for_each_reg(state.registers, [&](Reg to) { bind(state.local[to], to, false); });
-  pending_nans_.fill(PendingNan::no);
+  pending_nans_ = state.pending_nans;
 }
 
 void Allocator::prefer(const RegisterState& state) {
@@ -103,6 +124,26 @@ void Allocator::give_homes(RegisterState& head, LocalSet locals, RegSet register
   }
 }
 
+/// A sum that starts at zero, and to which the loop gives nothing but results of arithmetic, has no NaN whose bits must
+/// be kept. So it can be made canonical once, after the loop.
+void Allocator::leave_nans_pending(RegisterState& head, const vm::Block& loop) const {
+  // Nested loops would take quadratic time.
+  constexpr u32 kLongestLoop = 1024;
+  if (!optimisations_.has(Optimisation::pending_nans) || loop.end - loop.start > kLongestLoop) return;
+  for_each_reg(head.dirty & kVectorRegs, [&](Reg home) {
+    const u32 local = head.local[home];
+    if (state_.proven.pointers[std::countr_zero(bit_of(local))] != Pointer{Pointer::kZero}) return;
+    std::optional<PendingNan> shape;
+    for (u32 at = loop.start; at < loop.end && shape != PendingNan::no; ++at) {
+      const vm::Instr& instr = body_->code[at];
+      if (!names_local(instr.op) || instr.op == vm::Op::local_get || instr.index != local) continue;
+      const PendingNan written = nans_of(body_->code[at - 1].op);
+      shape = shape.value_or(written) == written ? written : PendingNan::no;
+    }
+    head.pending_nans[home] = shape.value_or(PendingNan::no);
+  });
+}
+
 /// Every round of the loop starts with this state, so it holds the locals that the loop uses most.
 RegisterState Allocator::plan_loop(u32 block) {
   constexpr int kLeftForOperands = 2;
@@ -110,7 +151,7 @@ RegisterState Allocator::plan_loop(u32 block) {
   const Demand& demand = facts.at_label;
   const LocalSet used = facts.read | facts.written;
   RegisterState head{.proven = state_.proven};
-  head.proven.keep_unless_written(facts.written);
+  head.proven.forget(facts.written);
   if (!optimisations_.has(Optimisation::loop_registers)) return head;
   LocalSet dirty_now = 0;
   for_each_reg(state_.dirty, [&](Reg which) { dirty_now |= bit_of(state_.local[which]); });
@@ -130,6 +171,7 @@ RegisterState Allocator::plan_loop(u32 block) {
     const bool has_room_for_all = !facts.has_call && std::popcount(chosen) + transient <= room;
     give_homes(head, chosen, registers, facts.written | (has_room_for_all ? dirty_now : 0));
   }
+  leave_nans_pending(head, body_->blocks[block]);
   return head;
 }
 

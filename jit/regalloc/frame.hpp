@@ -1,11 +1,11 @@
 // Where a function's locals and operands are on the execution's stack. From low addresses to high:
 //
-//     rsp: inlined calls' frames | locals | operands | the profile's caller node | return address
-//                                '-------------------- Body::frame_bytes() --------------------'
+//     rsp: inlined calls' slots | locals | operands | unused | the profile's caller node | return address
+//                     '------------------------------ Body::frame_bytes() ------------------------------'
 //
-// An inlined call's frame lies just where a real call would have put it. Around a real call, rsp rises to the innermost
-// frame that is in use. So every function is entered at the depth that the nominal sizes give, with or without
-// inlining, and the stack overflows at the same call on every engine.
+// A slot takes only the bytes of its type, so a frame's nominal size has room to spare, and the slots of inlined calls
+// start within it. Around a real call, rsp moves to where the frames' nominal sizes would have it, which as a rule is
+// where it is. So the stack overflows at the same call on every engine, with or without inlining.
 #pragma once
 
 #include <cassert>
@@ -20,6 +20,8 @@ class Frame {
   void start(const Plan& plan) {
     plan_ = &plan;
     activation_ = 0;
+    const u32 used = plan.inlined_bytes + plan.activations[0].bytes + vm::Body::kFrameHeaderBytes;
+    native_bytes_ = std::max(plan.frame_bytes, used);
   }
 
   /// The inlined call whose code is being compiled, or 0.
@@ -34,50 +36,35 @@ class Frame {
   }
 
   /// The bytes from rsp to the end of the return address.
-  [[nodiscard]] u32 native_bytes() const { return plan_->inlined_bytes + plan_->frame_bytes; }
-  /// The room for deeper inlined calls, which rsp rises over during a real call.
-  [[nodiscard]] u32 unused_bytes() const { return plan_->inlined_bytes - innermost().depth_bytes; }
-  [[nodiscard]] u32 slot_bytes() const { return plan_->activations[0].slot_bytes; }
+  [[nodiscard]] u32 native_bytes() const { return native_bytes_; }
+  /// The same during a real call. No slot that is in use lies further down.
+  [[nodiscard]] u32 nominal_bytes() const { return plan_->frame_bytes + innermost().depth_bytes; }
 
   [[nodiscard]] Arg local_slot(u32 local) const { return at(plan_->local_offsets[local], plan_->body.locals[local]); }
-  [[nodiscard]] Arg profile_slot() const {
-    return at(plan_->frame_bytes - vm::Body::kFrameHeaderBytes, vm::ValType::i64);
-  }
+  [[nodiscard]] Arg profile_slot() const { return mem(rsp, native_bytes_ - vm::Body::kFrameHeaderBytes); }
   /// The operands fill the outermost frame's room first. So an inlined call's results have the same slots after it.
   [[nodiscard]] Arg operand_slot(u32 height, vm::ValType type) const {
-    const std::optional<i64> offset = operand_offset(activation_, height);
-    assert(offset);
-    return at(*offset, type);
+    const Activation* owner = &innermost();
+    while (height < owner->first_operand) owner = &plan_->activations[owner->caller];
+    assert(height < owner->end_operand);
+    return at(owner->offset + i64{owner->bytes} - i64{owner->end_operand - height} * plan_->slot_bytes, type);
   }
-
   /// Whether the local belongs to the inlined call whose code is being compiled.
   [[nodiscard]] bool is_innermost(u32 local) const {
-    return plan_->local_offsets[local] < -i64{plan_->activations[innermost().caller].depth_bytes};
+    return plan_->local_offsets[local] < plan_->activations[innermost().caller].offset;
   }
 
  private:
   [[nodiscard]] const Activation& innermost() const { return plan_->activations[activation_]; }
-
   [[nodiscard]] Arg at(i64 offset, vm::ValType type) const {
     const i64 from_rsp = plan_->inlined_bytes + offset;
-    assert(from_rsp >= 0 && from_rsp + size_of(type) <= native_bytes() - kReturnAddressBytes);
+    assert(from_rsp >= 0 && from_rsp + size_of(type) <= native_bytes_ - vm::Body::kFrameHeaderBytes);
     return mem(rsp, from_rsp, size_of(type));
-  }
-
-  /// Looks in the activation's callers and then in its own frame, and takes off `height` the room that it passes.
-  std::optional<i64> operand_offset(u32 index, u32& height) const {
-    const Activation& activation = plan_->activations[index];
-    if (index != 0) {
-      if (const std::optional<i64> outer = operand_offset(activation.caller, height)) return outer;
-    }
-    if (height < activation.operands)
-      return i64{activation.locals + height} * activation.slot_bytes - activation.depth_bytes;
-    height -= activation.operands;
-    return std::nullopt;
   }
 
   const Plan* plan_ = nullptr;
   u32 activation_ = 0;
+  u32 native_bytes_ = 0;
 };
 
 }  // namespace tally::jit

@@ -17,9 +17,9 @@ struct Variant {
   vm::Tracking tracking = vm::Tracking::barriers;
   /// Code without inlining runs only at the very end of the stack, where an inlined call might overflow it.
   bool inlines = true;
-  /// Code in which a group of accesses shares one barrier relies on the tests that it has passed. So a frame cannot
-  /// move into it, and has to leave it where a group reaches into a page that has not been paid for. In both cases the
-  /// frame goes on in the variant that has a barrier for each access.
+  /// Code in which several accesses share one barrier relies on the tests that it has passed. So a frame cannot
+  /// move into it, and has to leave it where a barrier's range reaches into a page that has not been paid for. In both
+  /// cases the frame goes on in the variant that has a barrier for each access.
   bool shares_barriers = true;
 };
 

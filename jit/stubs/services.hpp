@@ -9,9 +9,6 @@ namespace tally::jit {
 
 /// These keep every register that they do not name, so they can be called from anywhere in a function.
 enum class Service : u8 {
-  /// rax: an address. The context has the reach.
-  before_write,
-  before_read,
   /// Entered from the fault handler, as if the faulting instruction's first byte had called it.
   fault,
   end_slice,
@@ -38,6 +35,8 @@ inline constexpr auto kPause = static_cast<vm::Trap>(vm::kTrapCount);
 
 using ServiceFunction = vm::Trap (*)(vm::Execution&, SavedRegisters&) noexcept;
 ServiceFunction function_of(Service service);
+/// What Stubs::barriers call. rax: an address. The context has the reach.
+ServiceFunction barrier_function(bool is_write);
 
 /// These three are called through Stubs::call_host. The second is for a module whose table 0
 /// cannot grow, and so needs no `refresh_table`. `head` and `value` are the two halves of an Instr.

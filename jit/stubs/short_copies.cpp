@@ -25,19 +25,20 @@ constexpr Arg kAside = mem(rsp, -16, 16);
 
 void require_state(Assembler& code, Reg address, bool is_write, Label refused) {
   const Label second_chance = code.label();
-  code.move(reg(kScratch), reg(address));
-  code.emit(Inst::shr, reg(kScratch), imm(layout::kChunkShift));
+  code.emit(Inst::shrx, reg(kScratch), reg(address), kChunkShiftCount);
   code.emit(Inst::cmp, reg(kScratch), imm(layout::kStatedBytes >> layout::kChunkShift));
   code.jump(refused, Cond::above_equal);
-  code.emit(Inst::cmp, chunk_state(kScratch), kZeroByte);
+  // Barriers::compare_state says why the state that goes by the range's end comes first.
+  code.emit(Inst::lea, reg(kScratch), indexed(address, kLength, 0, layout::second_chance(0, 0)));
+  code.emit(Inst::sar, reg(kScratch), imm(layout::kChunkShift));
+  code.emit(Inst::cmp, chunk_state(kScratch), kWritableByte);
   code.jump(second_chance, !state_allows(is_write));
   const Label allowed = code.here();
 
   const Assembler::Cold cold(code);
   code.bind(second_chance);
-  code.emit(Inst::lea, reg(kScratch), indexed(address, kLength, 0, layout::second_chance(0, 0)));
-  code.emit(Inst::sar, reg(kScratch), imm(layout::kChunkShift));
-  code.emit(Inst::cmp, chunk_state(kScratch), kZeroByte);
+  code.emit(Inst::shrx, reg(kScratch), reg(address), kChunkShiftCount);
+  code.emit(Inst::cmp, chunk_state(kScratch), kWritableByte);
   code.jump(allowed, state_allows(is_write));
   code.jump(refused);
 }

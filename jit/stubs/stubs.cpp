@@ -11,12 +11,11 @@ constexpr std::array kCalleeSaved{rbx, rbp, r12, r13, r14, r15};
 constexpr i64 kSavedBytes = offsetof(SavedRegisters, return_address);
 constexpr RegSet kAllRegs = kGeneralRegs | bit(kScratch) | kVectorRegs | bit(kVectorScratch);
 
-constexpr std::array<std::string_view, kServiceCount> kServiceNames{"store barrier", "load barrier",
-                                                                    "fault",         "end of slice",
-                                                                    "memory.copy",   "memory.fill",
-                                                                    "resolve",       "call another instance",
-                                                                    "compile",       "compile without inlining",
-                                                                    "compute",       "profile"};
+constexpr std::array<std::string_view, kServiceCount> kServiceNames{"fault",       "end of slice",
+                                                                    "memory.copy", "memory.fill",
+                                                                    "resolve",     "call another instance",
+                                                                    "compile",     "compile without inlining",
+                                                                    "compute",     "profile"};
 
 class StubWriter {
  public:
@@ -32,6 +31,8 @@ class StubWriter {
     write_traps();
     write_call_host();
     write_services();
+    write_barrier(false);
+    write_barrier(true);
     write_compile(stubs_.compile, Service::compile);
     write_compile(stubs_.compile_without_inlining, Service::compile_without_inlining);
     start(stubs_.memory_copy, "memory.copy");
@@ -70,8 +71,8 @@ class StubWriter {
     code_.emit(Inst::sub, reg(rsp), imm(kSavedBytes));
     for_each_reg(registers, [&](Reg which) { code_.move(place_of(which), reg(which, place_of(which).size)); });
   }
-  void restore_and_return() {
-    for_each_reg(kAllRegs, [&](Reg which) { code_.move(reg(which, place_of(which).size), place_of(which)); });
+  void restore_and_return(RegSet registers = kAllRegs) {
+    for_each_reg(registers, [&](Reg which) { code_.move(reg(which, place_of(which).size), place_of(which)); });
     code_.emit(Inst::add, reg(rsp), imm(kSavedBytes));
     code_.emit(Inst::ret);
   }
@@ -116,6 +117,7 @@ class StubWriter {
     // Aligns the stack for calls to the host.
     code_.emit(Inst::push, reg(rcx));
     code_.move(reg(kMemoryBase), reg(rsi));
+    code_.emit(Inst::lea, reg(kStates), mem(rsi, vm::layout::kChunkStates));
     code_.move(TALLY_CONTEXT(native_stack), reg(rsp));
     code_.move(reg(rsp), reg(rdi));
     reload_counter();
@@ -149,19 +151,25 @@ class StubWriter {
     code_.emit(Inst::ret);
   }
 
-  /// Each service's stub names its function and jumps to a common part, which saves all registers and calls it. A pause
-  /// leaves the saved registers on the stack, for `enter` to restore. A trap drops them.
-  void write_services() {
-    const Label common = start(service_, "service");
+  /// Calls the service that is in rax. What rax held is in the context.
+  void call_service(RegSet saved) {
     code_.move(TALLY_CONTEXT(return_address), reg(rsp));
-    save(kAllRegs & ~bit(kScratch));
+    save(saved & ~bit(kScratch));
     code_.move(reg(rsi), TALLY_CONTEXT(scratch));
     code_.move(place_of(kScratch), reg(rsi));
     code_.move(reg(rsi), reg(rsp));
     call_natively();
+  }
+
+  /// Each service's stub names its function and jumps to a common part, which saves all registers and calls it. A pause
+  /// leaves the saved registers on the stack, for `enter` to restore. A trap drops them.
+  void write_services() {
+    const Label common = start(service_, "service");
+    call_service(kAllRegs);
     code_.jump(restore_, Cond::equal);
     code_.emit(Inst::cmp, reg(rax, 1), imm(static_cast<u8>(kPause)));
     code_.jump(leave_, Cond::equal);
+    trapped_ = code_.here();
     code_.emit(Inst::add, reg(rsp), imm(kSavedBytes));
     code_.jump(leave_);
 
@@ -170,6 +178,39 @@ class StubWriter {
       code_.move(TALLY_CONTEXT(scratch), reg(kScratch));
       code_.move(reg(kScratch), imm(reinterpret_cast<i64>(function_of(static_cast<Service>(which)))));
       code_.jump(common);
+    }
+  }
+
+  /// Two chunks' states cover a barrier's range. Near the edge of a page the one that it has tested may never pass, so
+  /// both are tried before the memory is called. A store has done that already.
+  void write_barrier(bool is_write) {
+    const std::string name = is_write ? "store barrier" : "load barrier";
+    const auto distance = [](i64 field) { return TALLY_CONTEXT(reach).shifted(field).sized(1); };
+    for (const bool keeps_vectors : {false, true}) {
+      const Label allowed = code_.label();
+      const auto try_chunk = [&](i64 before) {
+        code_.emit(Inst::add, reg(kScratch), TALLY_CONTEXT(scratch));
+        code_.emit(Inst::sar, reg(kScratch), imm(vm::layout::kChunkShift));
+        code_.emit(Inst::cmp, chunk_state(kScratch).shifted(-before), kWritableByte);
+        code_.jump(allowed, state_allows(is_write));
+      };
+      start(stubs_.barriers[is_write][keeps_vectors], name);
+      code_.move(TALLY_CONTEXT(scratch), reg(kScratch));
+      if (!is_write) {
+        code_.emit(Inst::movzx, reg(kScratch, 4), distance(offsetof(Reach, to_last)));
+        try_chunk(1);
+        code_.emit(Inst::movzx, reg(kScratch, 4), distance(offsetof(Reach, to_first)));
+        code_.emit(Inst::neg, reg(kScratch));
+        try_chunk(0);
+      }
+      // The service neither pauses nor reads a register, so those that the native convention keeps can stay.
+      const RegSet saved = (keeps_vectors ? kAllRegs : kGeneralRegs) & ~(bit(rbx) | bit(rbp) | bit(r13));
+      code_.move(reg(kScratch), imm(reinterpret_cast<i64>(barrier_function(is_write))));
+      call_service(saved);
+      code_.jump(trapped_, Cond::not_equal);
+      restore_and_return(saved);
+      code_.bind(allowed);
+      code_.emit(Inst::ret);
     }
   }
 
@@ -210,6 +251,7 @@ class StubWriter {
   Address service_{};
   Label leave_{};
   Label restore_{};
+  Label trapped_{};
 };
 
 }  // namespace

@@ -36,6 +36,9 @@ struct Stubs {
   /// The whole instructions, on rdi, rsi and rdx, which they may change. They keep every other register.
   Address memory_copy;
   Address memory_fill;
+  /// A barrier's slow path, for the address in rax and the context's reach: by whether it is for a store, and whether
+  /// it keeps the vector registers as well as the others.
+  std::array<std::array<Address, 2>, 2> barriers;
   /// A trap calls its stub, so that the return address tells where it happened.
   std::array<Address, vm::kTrapCount> traps;
   std::array<Address, kServiceCount> services;

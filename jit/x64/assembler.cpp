@@ -6,6 +6,7 @@
 #include <cassert>
 #include <cstring>
 #include <map>
+#include <optional>
 #include <stdexcept>
 
 #include "jit/x64/convention.hpp"
@@ -115,10 +116,38 @@ u64 shape_of(Inst inst, const std::array<const Arg*, 4>& operands) {
   return shape;
 }
 
-/// Multiplying by the golden ratio's bits mixes all of the shape into the top byte.
-constexpr u8 hash_of_shape(u64 shape) { return shape * 0x9e37'79b9'7f4a'7c15 >> 56; }
+/// Multiplying by the golden ratio's bits mixes all of a number into the top bits.
+constexpr u64 mixed(u64 number, u32 bits) { return number * 0x9e37'79b9'7f4a'7c15 >> (64 - bits); }
+
+/// An instruction with its operands, as two numbers that are not both zero.
+using Key = std::pair<u64, u64>;
+
+/// Only the usual instructions have a key: those with two operands of 32-bit values, and perhaps a third register.
+std::optional<Key> key_of(Inst inst, const Arg& a, const Arg& b, const Arg& c, const Arg& d) {
+  const bool is_usual = d.kind == Arg::Kind::none && c.kind <= Arg::Kind::reg && b.kind != Arg::Kind::constant;
+  if (!is_usual || !fits_i32(a.value) || !fits_i32(b.value)) return std::nullopt;
+  const auto form = [](const Arg& arg) -> u64 {
+    return static_cast<u8>(arg.kind) | arg.size << 2 | arg.reg << 7 | arg.index << 13 | arg.shift << 19;
+  };
+  return Key{static_cast<u8>(inst) | form(a) << 8 | form(b) << 30 | (form(c) & 0xfff) << 52,
+             static_cast<u32>(a.value) | static_cast<u64>(b.value) << 32};
+}
 
 }  // namespace
+
+/// What AsmJit has said lately. Compiled code repeats a few thousand instructions, and looking one up takes a quarter
+/// of the time of encoding it. The strict check of its operands takes longer still.
+struct Assembler::Answers {
+  static constexpr u32 kEncodingBits = 12;
+  static constexpr u32 kShapeBits = 10;
+  struct Encoding {
+    Key key;
+    /// The last of these is the instruction's length.
+    std::array<u8, kLongestInstruction> bytes;
+  };
+  std::array<Encoding, 1 << kEncodingBits> encodings;
+  std::array<u64, 1 << kShapeBits> checked_shapes;
+};
 
 struct Assembler::Library : asmjit::ErrorHandler {
   void handleError(asmjit::Error /*error*/, const char* message, asmjit::BaseEmitter* /*origin*/) override {
@@ -147,8 +176,6 @@ struct Assembler::Library : asmjit::ErrorHandler {
   x86::Assembler assembler;
   std::map<std::pair<u64, u64>, Label> constants;
   std::string last_message;
-  /// AsmJit's strict check takes longer than encoding does, so it sees each shape of instruction once in a while.
-  std::array<u64, 256> checked_shapes{};
 };
 
 Assembler::Assembler() : library_(std::make_unique<Library>()) {
@@ -157,6 +184,7 @@ Assembler::Assembler() : library_(std::make_unique<Library>()) {
   library.holder.setErrorHandler(&library);
   library.check(library.holder.reserveBuffer(&library.holder.textSection()->buffer(), 2 * kLongestInstruction));
   library.check(library.holder.attach(&library.assembler));
+  reset();
 }
 
 Assembler::~Assembler() = default;
@@ -164,9 +192,22 @@ Assembler::~Assembler() = default;
 void Assembler::reset() {
   clear();
   library_->constants.clear();
+  thread_local const auto kOwnAnswers = std::make_unique<Answers>();
+  answers_ = kOwnAnswers.get();
 }
 
 void Assembler::emit(Inst inst, const Arg& a, const Arg& b, const Arg& c, const Arg& d) {
+  const std::optional<Key> key = key_of(inst, a, b, c, d);
+  if (!key) return encode(inst, a, b, c, d);
+  Answers::Encoding& known = answers_->encodings[mixed(key->first ^ mixed(key->second, 63), Answers::kEncodingBits)];
+  if (known.key == *key) return append(known.bytes.data(), known.bytes.back());
+  encode(inst, a, b, c, d);
+  known.key = *key;
+  std::memcpy(known.bytes.data(), library_->assembler.bufferData(), kLongestInstruction);
+  known.bytes.back() = library_->assembler.offset();
+}
+
+[[gnu::noinline]] void Assembler::encode(Inst inst, const Arg& a, const Arg& b, const Arg& c, const Arg& d) {
   Library& library = *library_;
   const std::array args{&a, &b, &c, &d};
   std::array<asmjit::Operand, 4> operands;
@@ -176,7 +217,7 @@ void Assembler::emit(Inst inst, const Arg& a, const Arg& b, const Arg& c, const 
   }
   const x86::Inst::Id id = kIds[static_cast<u8>(inst)];
   const u64 shape = shape_of(inst, args);
-  if (u64& checked = library.checked_shapes[hash_of_shape(shape)]; checked != shape) {
+  if (u64& checked = answers_->checked_shapes[mixed(shape, Answers::kShapeBits)]; checked != shape) {
     library.check(
         asmjit::InstAPI::validate(asmjit::Arch::kX64, asmjit::BaseInst(id), operands.data(), operands.size()));
     checked = shape;

@@ -36,10 +36,14 @@ class Assembler : public Linker {
 
  private:
   struct Library;
+  struct Answers;
 
+  void encode(Inst inst, const Arg& a, const Arg& b, const Arg& c, const Arg& d);
   void move_immediate(const Arg& to, const Arg& from);
 
   std::unique_ptr<Library> library_;
+  /// Those of the thread that is writing this function.
+  Answers* answers_ = nullptr;
 };
 
 }  // namespace tally::jit

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <utility>
+
 #include "tally/basics.hpp"
 
 namespace tally::jit {
@@ -16,6 +18,7 @@ constexpr std::size_t kLeastSpaceBytes = std::size_t{256} << 20;
 constexpr std::size_t kMostSpaceBytes = std::size_t{1} << 30;
 constexpr std::size_t kSpacePerModuleByte = 256;
 constexpr std::size_t kCodeAlignment = 32;
+constexpr std::size_t kOpenedAtOnce = 64 << 10;
 
 constexpr std::size_t round_up(std::size_t value, std::size_t unit) { return (value + unit - 1) / unit * unit; }
 
@@ -24,7 +27,8 @@ constexpr std::size_t round_up(std::size_t value, std::size_t unit) { return (va
 CodeSpace::CodeSpace(std::size_t table_bytes, std::size_t module_bytes)
     : mapping_(round_up(std::min(kLeastSpaceBytes + kSpacePerModuleByte * module_bytes, kMostSpaceBytes),
                         Mapping::kHostPageBytes)),
-      end_(round_up(table_bytes, Mapping::kHostPageBytes)) {
+      code_start_(round_up(table_bytes, Mapping::kHostPageBytes)),
+      end_(code_start_) {
   mapping_.protect(0, end_, Mapping::Access::read_write);
 }
 
@@ -38,6 +42,15 @@ Address CodeSpace::allocate(std::size_t bytes) {
 }
 
 void CodeSpace::edit(Address first, Address end, const std::function<void()>& change) {
+  if (open_end_) {
+    if (static_cast<u32>(end) > *open_end_) {
+      const std::size_t more = std::min(round_up(static_cast<u32>(end), kOpenedAtOnce), mapping_.size()) - *open_end_;
+      mapping_.protect(*open_end_, more, Mapping::Access::read_write);
+      mapping_.populate(*open_end_, more);
+      *open_end_ += more;
+    }
+    return change();
+  }
   const std::size_t from = static_cast<u32>(first) / Mapping::kHostPageBytes * Mapping::kHostPageBytes;
   const std::size_t bytes = round_up(static_cast<u32>(end), Mapping::kHostPageBytes) - from;
   try {
@@ -48,6 +61,21 @@ void CodeSpace::edit(Address first, Address end, const std::function<void()>& ch
     throw;
   }
   mapping_.protect(from, bytes, Mapping::Access::read_execute);
+}
+
+void CodeSpace::edit_all(const std::function<void()>& change) {
+  const auto close = [&] {
+    const std::size_t bytes = *std::exchange(open_end_, std::nullopt) - code_start_;
+    mapping_.protect(code_start_, bytes, Mapping::Access::read_execute);
+  };
+  open_end_ = code_start_;
+  try {
+    edit(static_cast<Address>(code_start_), static_cast<Address>(end_), change);
+  } catch (...) {
+    close();
+    throw;
+  }
+  close();
 }
 
 }  // namespace tally::jit

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "vm/support/mapping.hpp"
 
@@ -37,10 +38,15 @@ class CodeSpace {
   /// Makes a range writable while `change` runs. A thread that runs code in those pages meanwhile takes a fault, and
   /// the JIT's fault handler has it try again. Throws Error if the host has no room.
   void edit(Address first, Address end, const std::function<void()>& change);
+  /// The same for all the code, and all that `change` adds. Edits within it cost no call of the kernel.
+  void edit_all(const std::function<void()>& change);
 
  private:
   vm::Mapping mapping_;
+  std::size_t code_start_;
   std::size_t end_;
+  /// During `edit_all`: where the writable pages end.
+  std::optional<std::size_t> open_end_;
 };
 
 }  // namespace tally::jit

@@ -1,7 +1,7 @@
 // The register convention, and what compiled code finds beside its memory. jit/regalloc/frame.hpp has the stack's
 // layout.
 //
-// An i32 in a register is zero-extended. A call may change every register but the counter and the memory's base.
+// An i32 in a register is zero-extended. A call may change every register but the three that are named first.
 #pragma once
 
 #include <array>
@@ -16,11 +16,14 @@ namespace tally::jit {
 /// Instructions left in the slice.
 inline constexpr Reg kCounter = r15;
 inline constexpr Reg kMemoryBase = r14;
+/// The table of the chunks' states. Its address ends in a byte that barriers need as a constant too.
+inline constexpr Reg kStates = r12;
 /// Never allocated, and never live from one WebAssembly instruction to the next.
 inline constexpr Reg kScratch = rax;
 inline constexpr Reg kVectorScratch = xmm15;
 
-inline constexpr RegSet kGeneralRegs = 0xffff & ~(bit(kCounter) | bit(kMemoryBase) | bit(kScratch) | bit(rsp));
+inline constexpr RegSet kGeneralRegs =
+    0xffff & ~(bit(kCounter) | bit(kMemoryBase) | bit(kStates) | bit(kScratch) | bit(rsp));
 inline constexpr RegSet kVectorRegs = 0xffff'0000 & ~bit(kVectorScratch);
 
 inline constexpr std::array kGeneralArguments{rdi, rsi, rdx, rcx, r8, r9, r10, r11};
@@ -63,11 +66,11 @@ struct FunctionRecord {
   u64 function;
 };
 
-/// The size of an access, and the range that its barrier stands for, in bytes before and after the access's address.
+/// The size of an access, and the distances from its address to the first and the last byte of its barrier's range.
 struct Reach {
   u8 size;
-  u8 before;
-  u16 after;
+  u8 to_first;
+  u16 to_last;
 };
 
 class CounterInterface;
@@ -77,14 +80,10 @@ struct Context {
   vm::Execution* execution;
   /// Where the counter is spilled: the meter, in its owner's call-context record.
   i64* meter_left;
-  const u8* stack_limit;
   void* native_stack;
   /// While the host runs: the execution's stack, and on it the address that the host returns to.
   u8* suspended_stack;
   const u8** return_address;
-  /// The entries and the size of table 0, which indirect calls read.
-  const vm::Table::Entry* table_entries;
-  u64 table_size;
   vm::Value* const* globals;
   vm::CallTree::Cursor* cursor;
   union {
@@ -98,6 +97,13 @@ struct Context {
   vm::Ref foreign_callee;
   /// Where a stub keeps the scratch register for a moment.
   u64 scratch;
+  // Compiled code uses the rest most, so it lies nearest to the base, where a displacement takes one byte.
+  const u8* stack_limit;
+  /// For a function with inlined calls: so much higher that none of them can reach the other limit.
+  const u8* inlining_limit;
+  /// The entries and the size of table 0, which indirect calls read.
+  const vm::Table::Entry* table_entries;
+  u64 table_size;
   /// What a barrier's slow path tells its service.
   Reach reach;
 
@@ -112,12 +118,15 @@ static_assert(vm::layout::kEngineWords + i32{sizeof(Context)} <= vm::layout::kSi
 inline constexpr Arg kMemorySize = mem(kMemoryBase, vm::layout::kSize);
 
 /// The state of the chunk whose number is in `chunk`.
-constexpr Arg chunk_state(Reg chunk) { return indexed(kMemoryBase, chunk, 0, vm::layout::kChunkStates, 1); }
-/// A state is compared with this zero, the low byte of the memory's base: the processor fuses a comparison with its
-/// jump only if it has no immediate beside its displacement.
-inline constexpr Arg kZeroByte = reg(kMemoryBase, 1);
-/// After that comparison: whether the access may go ahead.
-constexpr Cond state_allows(bool is_write) { return is_write ? Cond::less : Cond::not_equal; }
+constexpr Arg chunk_state(Reg chunk) { return indexed(kStates, chunk, 0, 0, 1); }
+/// A shift takes only the low bits of its count. With the count in a register, it needs no move to keep its operand.
+inline constexpr Arg kChunkShiftCount = reg(kStates);
+/// The processor fuses a comparison with its jump only if it has no immediate beside its displacement.
+inline constexpr Arg kWritableByte = reg(kStates, 1);
+static_assert((vm::layout::kChunkStates & 0xff) == vm::layout::kChunkShift &&
+              (vm::layout::kChunkStates & 0xff) == vm::layout::kWritable);
+/// After a state has been compared with kWritableByte: whether the access may go ahead.
+constexpr Cond state_allows(bool is_write) { return is_write ? Cond::equal : Cond::above_equal; }
 
 /// What a stub leaves on the execution's stack while the host runs, or the execution is paused.
 struct SavedRegisters {

@@ -135,7 +135,6 @@ TEST_CASE("jumps to the next instruction, to a jump and over a jump are saved") 
           code.jump(top);
         }) == "c375fdc3");
   CHECK(bytes_of([](Assembler& code) { code.jump(code.here()); }) == "ebfe");
-}) == "4981ef34120000c3c3");
 }
 
 TEST_CASE("an immediate or a displacement that would be cut short is refused") {

@@ -16,8 +16,12 @@ namespace {
 using layout::kChunkBytes;
 using layout::kChunkShift;
 using layout::kChunksPerPage;
+using layout::kLineBytes;
 
 constexpr u64 kChunksPerSmallPage = kSmallPageBytes / kChunkBytes;
+
+/// A message with fewer runs in its undo log keeps coming back to its stack and its few objects.
+constexpr u64 kShortMessageRuns = 256;
 
 constexpr bool ends_page(u64 chunk) { return chunk % kChunksPerPage == kChunksPerPage - 1; }
 
@@ -129,8 +133,8 @@ bool Memory::may_access(u64 address, u64 bytes, bool is_write) const {
   // A state covers the next chunk too, so the range's last chunk needs no test.
   const i8* const first = states() + (address >> kChunkShift);
   const i8* const end = states() + ((address + bytes - 1) >> kChunkShift);
-  const i8 least = is_write ? layout::kWritable : layout::kReadable;
-  return std::all_of(first, end, [least](i8 state) { return static_cast<u8>(state) >= static_cast<u8>(least); });
+  if (is_write) return std::all_of(first, end, [](i8 state) { return state == layout::kWritable; });
+  return std::find(first, end, layout::kUnknown) == end;
 }
 
 /// Makes the page's chunks readable. The state of a page's last chunk covers the start of the next page, so it is set
@@ -164,6 +168,34 @@ bool Memory::is_logged(u64 chunk) const {
   return states()[chunk] == layout::kLogged || states()[chunk] == layout::kWritable;
 }
 
+bool Memory::log_scattered_write(u64 address, u64 bytes) {
+  constexpr u64 kFreeReturns = 64;
+  const u64 chunk = address >> kChunkShift;
+  const u64 page = address / kPageBytes;
+  if (undo_.runs().size() < kShortMessageRuns || returns_ > kFreeReturns + scattered_writes_ / 3) return false;
+  if (page >= pages_.size() || (address + bytes - 1) >> kChunkShift != chunk || ends_page(chunk)) return false;
+  if (states()[chunk] != layout::kReadable || !pages_[page].is_written || pages_[page].was_unused) return false;
+  if (is_watching() || protection_.level(page) != Level::writable) return false;
+  const u64 first = address % kChunkBytes / kLineBytes;
+  const u64 lines = (address + bytes - 1) % kChunkBytes / kLineBytes + 1 - first;
+  const u64 start = address & -kLineBytes;
+  undo_.add(start, lines * kLineBytes, base_ + start);
+  states()[chunk] = static_cast<i8>(layout::kReadable | ((1U << lines) - 1) << first);
+  ++scattered_writes_;
+  return true;
+}
+
+/// For a chunk that the undo log has in part.
+void Memory::log_other_lines(u64 chunk) {
+  i8& state = states()[chunk];
+  for (u32 line = 0; line < kChunkBytes / kLineBytes; ++line) {
+    const u64 start = (chunk << kChunkShift) + line * kLineBytes;
+    if ((state & 1 << line) == 0) undo_.add(start, kLineBytes, base_ + start);
+    state = static_cast<i8>(state | 1 << line);
+  }
+  ++returns_;
+}
+
 /// Adds to the undo log whichever of these chunks it lacks, in runs that are as long as they can be. The chunks lie in
 /// one page. Gives the bytes that it has copied.
 u64 Memory::log_chunks(u64 page, u64 first_chunk, u64 end_chunk) {
@@ -173,7 +205,10 @@ u64 Memory::log_chunks(u64 page, u64 first_chunk, u64 end_chunk) {
   if (facts.is_wholly_logged) return copied;
   for (u64 first = first_chunk; first < end_chunk;) {
     u64 end = first;
-    while (end < end_chunk && !is_logged(end)) ++end;
+    for (; end < end_chunk; ++end) {
+      if (states()[end] > layout::kReadable && states()[end] < layout::kLogged) log_other_lines(end);
+      if (is_logged(end)) break;
+    }
     if (end != first) {
       const u64 address = first << kChunkShift;
       if (has_undo_log_) undo_.add(address, (end - first) << kChunkShift, facts.was_unused ? nullptr : base_ + address);
@@ -195,8 +230,8 @@ Memory::FirstUses Memory::before_read(u64 address, u64 bytes) {
   assert(bytes != 0 && contains(address, bytes));
   const u64 first_page = address / kPageBytes;
   const u64 end_page = (address + bytes - 1) / kPageBytes + 1;
-  bring_in(first_page, end_page);
-  open(first_page, end_page, allowed_level({.is_accessed = true}));
+  if (baseline_.stale_pages() != 0) bring_in(first_page, end_page);
+  if (!protection_.is_all_writable()) open(first_page, end_page, allowed_level({.is_accessed = true}));
   FirstUses uses;
   for (u64 page = first_page; page < end_page; ++page) {
     if (pages_[page].is_accessed) continue;
@@ -213,8 +248,8 @@ Memory::FirstUses Memory::before_write(u64 address, u64 bytes) {
   assert(bytes != 0 && contains(address, bytes));
   const u64 first_page = address / kPageBytes;
   const u64 end_page = (address + bytes - 1) / kPageBytes + 1;
-  bring_in(first_page, end_page);
-  open(first_page, end_page, Level::writable);
+  if (baseline_.stale_pages() != 0) bring_in(first_page, end_page);
+  if (!protection_.is_all_writable()) open(first_page, end_page, Level::writable);
 
   u64 first = address >> kChunkShift;
   u64 last = (address + bytes - 1) >> kChunkShift;
@@ -224,7 +259,12 @@ Memory::FirstUses Memory::before_write(u64 address, u64 bytes) {
     last = end_page * kChunksPerPage - 1;
   } else if (first >= 2 && states()[first - 1] == layout::kWritable && states()[first - 2] == layout::kWritable) {
     // Writes that have run through the two chunks before this one will probably go on to the end of the small page.
-    last |= kChunksPerSmallPage - 1;
+    if (!ends_page(last)) last = (last + 1) | (kChunksPerSmallPage - 1);
+  } else if (undo_.runs().size() < kShortMessageRuns) {
+    // Its neighbours will probably be written too, and copying them takes less time than a call for each.
+    constexpr u64 kChunksAtOnce = 4;
+    first &= -kChunksAtOnce;
+    last |= kChunksAtOnce - 1;
   }
   if (!ends_page(last)) ++last;
   first = std::min(first, last - 1);
@@ -254,6 +294,8 @@ void Memory::forget_changes() {
   }
   accessed_pages_.clear();
   partly_logged_pages_ = 0;
+  scattered_writes_ = 0;
+  returns_ = 0;
   undo_.clear();
   end_watch();
   // Opening hidden pages would bring them all in, which is slow and may fail.

@@ -75,6 +75,10 @@ class Memory {
   [[nodiscard]] bool is_written(u64 address) const { return pages_[address / kPageBytes].is_written; }
   FirstUses before_read(u64 address, u64 bytes);
   FirstUses before_write(u64 address, u64 bytes);
+  /// May take the place of `before_write`, for any range of at most a chunk's size. While writes seldom come back to a
+  /// chunk, as in a large hash table, it logs just the range's lines, and `may_write` stays false. Gives whether it
+  /// has.
+  bool log_scattered_write(u64 address, u64 bytes);
 
   /// Protects the pages, so that any such access faults if the memory has yet to hear of it. The watch ends at a commit
   /// or roll-back. It also ends whenever the process has too many protected ranges, so code that relies on it checks
@@ -136,6 +140,7 @@ class Memory {
   void mark_accessed(u64 page);
   void mark_written(u64 page, u64 write_end);
   [[nodiscard]] bool is_logged(u64 chunk) const;
+  void log_other_lines(u64 chunk);
   u64 log_chunks(u64 page, u64 first_chunk, u64 end_chunk);
   void forget_changes();
 
@@ -170,6 +175,9 @@ class Memory {
   std::vector<Page> pages_;
   std::vector<u32> accessed_pages_;
   u64 partly_logged_pages_ = 0;
+  /// Chunks that were first logged in part, and those of them whose other lines had to follow.
+  u64 scattered_writes_ = 0;
+  u64 returns_ = 0;
   UndoLog undo_;
   /// For `changed_small_pages`: a bit for each small page of each page, all clear between calls.
   std::vector<u16> changed_;

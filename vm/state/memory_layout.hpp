@@ -12,6 +12,8 @@ namespace tally::vm::layout {
 
 inline constexpr u32 kChunkShift = 8;
 inline constexpr u64 kChunkBytes = u64{1} << kChunkShift;
+/// The processor's caches hold memory in lines of this size.
+inline constexpr u64 kLineBytes = kChunkBytes / 4;
 inline constexpr u64 kChunksPerPage = kPageBytes / kChunkBytes;
 /// Any 32-bit address plus up to this many bytes lies in the reservation, and faults if it is out of bounds.
 /// So does a 64-bit address that is at most the size.
@@ -19,12 +21,12 @@ inline constexpr u64 kGuardBytes = u64{32} << 20;
 inline constexpr u64 kHeaderBytes = u64{32} << 20;
 
 inline constexpr i32 kSize = -8;
-inline constexpr i32 kEngineWords = -128;
+inline constexpr i32 kEngineWords = -144;
 constexpr i32 global(u32 index) { return kEngineWords - static_cast<i32>(sizeof(Value) * (index + 1)); }
 inline constexpr i32 kEngineScratch = global(limits::kGlobals + limits::kArity);
 /// There is a state for every address below this, and one for the chunk before address 0.
 inline constexpr u64 kStatedBytes = limits::kMemoryBytes64 + kGuardBytes;
-inline constexpr i32 kChunkStates = 64 - static_cast<i32>(kHeaderBytes);
+inline constexpr i32 kChunkStates = 8 - static_cast<i32>(kHeaderBytes);
 static_assert(kStatedBytes / kChunkBytes < kEngineScratch - kChunkStates);
 
 /// What an access may do without telling the memory. Each 256-byte chunk has a state, which holds for that chunk and
@@ -34,14 +36,15 @@ static_assert(kStatedBytes / kChunkBytes < kEngineScratch - kChunkStates);
 /// The last chunk of a page must therefore stay kUnknown until the next page is in use too. An access there gets a
 /// second chance: if it ends within the page, the state of the chunk before covers it.
 ///
-/// The values are chosen so that one comparison with zero decides a load (not zero) or a store (negative). Every chunk
-/// past the memory's end is kUnknown, so an access that passes is also in bounds.
+/// The values are chosen so that one comparison with kWritable decides a load (not less) or a store (equal). Every
+/// chunk past the memory's end is kUnknown, so an access that passes is also in bounds.
 enum ChunkState : i8 {
   kUnknown = 0,
-  kReadable = 1,
+  kWritable = 8,
+  /// Each of the four low bits may be added, and says that the undo log has that line of the chunk.
+  kReadable = 0x10,
   /// Readable, and the undo log has this chunk, though perhaps not the next.
-  kLogged = 2,
-  kWritable = -1,
+  kLogged = 0x1f,
 };
 
 inline i8 chunk_state(const u8* base, i64 address) {
@@ -57,9 +60,9 @@ inline bool may_load(const u8* base, u64 address, u64 bytes) {
   return chunk_state(base, second_chance(address, bytes)) != kUnknown;
 }
 inline bool may_store(const u8* base, u64 address, u64 bytes) {
-  if (chunk_state(base, static_cast<i64>(address)) < 0) [[likely]]
+  if (chunk_state(base, static_cast<i64>(address)) == kWritable) [[likely]]
     return true;
-  return chunk_state(base, second_chance(address, bytes)) < 0;
+  return chunk_state(base, second_chance(address, bytes)) == kWritable;
 }
 
 }  // namespace tally::vm::layout

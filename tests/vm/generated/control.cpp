@@ -174,7 +174,9 @@ void Generator::read_counter() {
 
 void Generator::idiom(int depth) {
   budget_ -= 3;
-  switch (below(11)) {
+  switch (below(14)) {
+    case 10: return sum_of_floats(depth);
+    case 11 ... 12: return temporaries(depth);
     case 0 ... 1: return fallback(depth);
     case 2: return assertion();
     case 3: return early_exit(depth);
@@ -270,6 +272,59 @@ void Generator::loop_of_calls() {
     out_.op(type == kI32 ? Op::i32_add : Op::i64_add).op(Op::local_set, local);
   }
   close_loop();
+}
+
+/// Its NaNs may stay pending from round to round, unless the sum starts or is also written in another way.
+void Generator::sum_of_floats(int depth) {
+  constexpr std::array kSums{std::pair(ValType::f32, Op::f32_add), std::pair(ValType::f64, Op::f64_mul),
+                             std::pair(ValType::v128, Op::f32x4_sub), std::pair(ValType::v128, Op::f64x2_div)};
+  const auto [type, op] = pick(kSums);
+  const u32 sum = local_of(type);
+  out_.constant(type, chance(5) ? some_value(type) : vm::Value{}).op(Op::local_set, sum);
+  open_loop();
+  if (chance(4)) statement(std::min(depth, 2));
+  out_.op(Op::local_get, sum);
+  expression(type, 1);
+  out_.op(op).op(Op::local_set, sum);
+  if (type != ValType::v128 && chance(2)) {
+    address(0, 8, 0);
+    out_.op(Op::local_get, sum).op(type == ValType::f32 ? Op::f32_store : Op::f64_store, 0).byte(0);
+  }
+  close_loop();
+  out_.op(Op::local_get, sum);
+  fold(type);
+}
+
+/// Locals that nothing else uses, so that they can be merged with others. Some are read where they may still be zero,
+/// or may hold what the round before has left.
+void Generator::temporaries(int depth) {
+  const bool repeats = chance(3);
+  if (repeats) open_loop();
+  for (u32 count = 1 + below(is_small() ? 1 : 8); count != 0; --count) {
+    const ValType type = chance(2) ? kI32 : kI64;
+    const u32 local = add_local(type);
+    const auto write = [&] {
+      expression(type, 1);
+      out_.op(Op::local_set, local);
+    };
+    if (chance(2)) {
+      condition(1);
+      open(Op::if_);
+      write();
+      out_.op(Op::else_);
+      if (!chance(3)) write();
+      close();
+    } else {
+      write();
+    }
+    const bool is_read_in_loop = chance(4);
+    if (is_read_in_loop) open_loop();
+    out_.op(Op::local_get, local);
+    fold(type);
+    if (budget_ > 0 && chance(is_read_in_loop ? 1 : 4)) chance(2) ? statement(std::min(depth, 2)) : idiom(0);
+    if (is_read_in_loop) close_loop();
+  }
+  if (repeats) close_loop();
 }
 
 /// Calls this function or an earlier one, as long as the program has such calls left.

@@ -133,6 +133,8 @@ class Generator {
   void assertion();
   void early_exit(int depth);
   void loop_of_calls();
+  void sum_of_floats(int depth);
+  void temporaries(int depth);
   void recursion();
 
   // accesses.cpp
