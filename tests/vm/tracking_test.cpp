@@ -175,6 +175,79 @@ TEST_CASE("work that would pay for a move to protection does not pay for one on 
   CHECK(tracking_at(150'000) == Tracking::barriers);
 }
 
+TEST_CASE("where the estimates are close, both trackings are timed, and the faster one is taken") {
+  const vm::Memory memory({.minimum = 1});
+  // Counts the executions, of a hundred, that move to protection if a period takes these times under each tracking.
+  const auto moves = [&](u64 with_barriers, u64 with_protection, u64 pages) {
+    vm::TrackingPolicy policy({.loads = true, .stores = true});
+    int count = 0;
+    for (int execution = 0; execution < 100; ++execution) {
+      vm::TrackingPolicy::Estimate estimate;
+      Tracking tracking = Tracking::barriers;
+      vm::TrackingPolicy::Period period{.instructions = 1'000'000};
+      for (int rest = 100; rest != 0; --rest) {
+        tracking = policy.choose(0, tracking, period, memory, estimate);
+        period.nanoseconds = tracking == Tracking::barriers ? with_barriers : with_protection;
+        period.first_loaded = pages;
+      }
+      policy.finish(0, tracking, period, estimate);
+      count += tracking == Tracking::protection ? 1 : 0;
+    }
+    return count;
+  };
+  CHECK(moves(100'000, 90'000, 1) > 90);
+  CHECK(moves(90'000, 100'000, 1) < 10);
+  // A clear estimate needs no trial.
+  CHECK(moves(90'000, 100'000, 0) == 100);
+  CHECK(moves(100'000, 90'000, 50) == 0);
+}
+
+TEST_CASE("scattered stores are charged, undone and redone as any others") {
+  // Stores of each size go all over 4 MiB, and later come back to lines and chunks that have been written.
+  constexpr const char* kScatter = R"((module (memory 65)
+    (func (export "fill") (memory.fill (i32.const 0) (i32.const 3) (i32.const 0x410000)))
+    (func (export "scatter") (param $rounds i32) (local $random i32) (local $at i32)
+      (loop (local.set $random (i32.add (i32.mul (local.get $random) (i32.const 1664525)) (i32.const 1013904223)))
+        (i32.store8 (local.tee $at (i32.shr_u (local.get $random) (i32.const 10))) (local.get $rounds))
+        (if (i32.and (local.get $rounds) (i32.const 1)) (then (i64.store offset=70 (local.get $at) (i64.const -1))))
+        (br_if 0 (local.tee $rounds (i32.sub (local.get $rounds) (i32.const 1))))))))";
+  const auto story = [&](Engine engine, const vm::CompileOptions& options, u64 rounds) {
+    TestInstance instance(engine, kScatter, {}, options);
+    instance.call("fill");
+    instance.commit();
+    const u64 before = instance.hash();
+    const u64 instructions = instance.call("scatter", {rounds}).instructions;
+    const std::array seen{instructions, instance.memory().changed_small_pages(), instance.hash()};
+    instance.roll_back();
+    CHECK(instance.hash() == before);
+    instance.call("scatter", {rounds});
+    vm::Instance::Patch patch = instance.commit_reversibly();
+    instance.swap(patch);
+    CHECK(instance.hash() == before);
+    instance.swap(patch);
+    CHECK(instance.hash() == seen.back());
+    return seen;
+  };
+  under_each_tracking([&](Engine engine, const vm::CompileOptions& options) {
+    for (const u64 rounds : {700, 20'000})
+      CHECK(story(engine, options, rounds) == story(Engine::reference, options, rounds));
+  });
+}
+
+TEST_CASE("scattered writes log only their lines, until they come back to their chunks") {
+  vm::Memory memory({.minimum = 300});
+  memory.before_write(0, memory.size());
+  memory.commit();
+  for (u64 page = 0; page < 300; ++page) memory.before_write(page * kPage, 1);
+  u64 page = 0;
+  for (; page < 300 && memory.log_scattered_write(page * kPage + 4096, 8); ++page) {
+    CHECK(!memory.may_write(page * kPage + 4096, 8));
+    memory.before_write(page * kPage + 4096 + 64, 8);
+  }
+  CHECK(page > 0);
+  CHECK(page < 300);
+}
+
 TEST_CASE("code keeps its barriers if an embedder has since taken the fault handler") {
   const vm::Thread thread;
   TestInstance instance(Engine::jit, kPhases, kNote);

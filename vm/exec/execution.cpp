@@ -144,6 +144,7 @@ void Execution::start_tracking() {
     return;
   }
   adapts_ = true;
+  period_began_.reset();
   start_period();
   estimate_ = {};
 }
@@ -157,6 +158,9 @@ void Execution::start_period() {
 void Execution::end_period() {
   const u64 charged = meter_.used() - period_start_;
   period_.instructions = charged - std::min(charged, page_charges_ - earlier_page_charges_);
+  const auto now = std::chrono::steady_clock::now();
+  period_.nanoseconds = std::chrono::nanoseconds(now - period_began_.value_or(now)).count();
+  period_began_ = now;
   period_.compiled_bytes = instance_.code().compiled_bytes();
 }
 
@@ -223,7 +227,8 @@ void Execution::debit_pages(u64 instructions) {
   page_charges_ += instructions;
 }
 
-void Execution::charge_first_uses(Memory::FirstUses uses) {
+inline void Execution::charge_first_uses(const Memory::FirstUses& uses) {
+  if (uses.accessed == 0 && uses.written == 0) return;
   const CostModel& costs = instance_.code().costs();
   const u64 written = options_.charges_writes ? uses.written : 0;
   const u64 price = uses.accessed * costs.first_access + written * costs.first_write;

@@ -1,6 +1,7 @@
 // One call into an instance, from its entry to its end, across any pauses.
 #pragma once
 
+#include <chrono>
 #include <exception>
 #include <span>
 #include <vector>
@@ -141,7 +142,7 @@ class Execution {
   }
   Trap call_import_slowly(u32 function, Value* values) noexcept;
   void debit_pages(u64 instructions);
-  void charge_first_uses(Memory::FirstUses uses);
+  void charge_first_uses(const Memory::FirstUses& uses);
 
   void start_tracking();
   void start_period();
@@ -174,6 +175,7 @@ class Execution {
   /// The counter when the period began, and the page charges by then.
   u64 period_start_ = 0;
   u64 earlier_page_charges_ = 0;
+  std::optional<std::chrono::steady_clock::time_point> period_began_;
   u64 page_charges_ = 0;
 };
 
