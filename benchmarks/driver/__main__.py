@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
-from . import chart, workloads
+from . import chart, summary, workloads
 from .engines import NAMED, engine_named, node_version, wasmtime_version
 from .process import BENCHMARKS, BUILD, TALLY, TOP, BenchmarkError, output_of, show_progress
 from .report import Findings, Table, replace_figures, table_of
@@ -124,9 +124,11 @@ def write_results(machine: dict[str, str], found: dict[str, Findings], update_do
         chart.draw_charges(found["charges"].charges, RESULTS / "charges.svg")
 
     if update_docs:
-        for name, text in parts.items():
+        PAGE.write_text(replace_figures(PAGE.read_text(), "machine", parts["machine"]))
+        for name, findings in found.items():
             page = OTHER_PAGES.get(name, PAGE)
-            page.write_text(replace_figures(page.read_text(), name, text))
+            text, rest = summary.lift_headlines(page.read_text(), name, findings)
+            page.write_text(replace_figures(text, name, rest.markdown()))
         for drawn in RESULTS.glob("*.svg"):
             shutil.copy(drawn, PAGE.parent)
 

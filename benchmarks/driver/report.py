@@ -116,15 +116,19 @@ class Findings:
         return "\n\n".join(filter(None, parts))
 
 
-def replace_figures(page: str, name: str, figures: str) -> str:
-    """Replaces what stands between the page's two comments that name a section."""
+def _around_figures(page: str, name: str) -> tuple[str, str, str]:
+    """Cuts the page within its two comments that name a section."""
     opening, closing = f"<!-- figures: {name} -->", f"<!-- end of {name} -->"
-    page, found = re.subn(
-        f"{re.escape(opening)}.*?{re.escape(closing)}",
-        lambda _: f"{opening}\n\n{figures}\n\n{closing}",
-        page,
-        flags=re.DOTALL,
-    )
+    found = re.search(f"{re.escape(opening)}(.*?){re.escape(closing)}", page, flags=re.DOTALL)
     if not found:
         raise BenchmarkError(f"the page has no place for {name}: add the lines {opening} and {closing}")
-    return page
+    return page[: found.start(1)], found[1], page[found.end(1) :]
+
+
+def figures_of(page: str, name: str) -> str:
+    return _around_figures(page, name)[1].strip()
+
+
+def replace_figures(page: str, name: str, figures: str) -> str:
+    before, _, after = _around_figures(page, name)
+    return f"{before}\n\n{figures}\n\n{after}"

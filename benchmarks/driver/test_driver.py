@@ -10,8 +10,9 @@ from . import ledger
 from .engines import JIT, SANDBOX, Peer, Tally, compiled_for_sandbox
 from .estimates import Estimate, mean_of, median_of
 from .process import WORKLOADS, BenchmarkError, assemble
-from .report import Measure
+from .report import Findings, Measure, figures_of
 from .sections.charges import verdict
+from .summary import lift_headlines
 from .timing import Plan, time_engines
 from .workloads import KERNELS, Build, Workload, listed_workloads
 
@@ -24,6 +25,18 @@ class Charges(unittest.TestCase):
         self.assertIn("does not beat memory", verdict({1: tie, 2: tie}))
         self.assertIn("does not beat memory.** Memory is faster", verdict({1: tie, 2: loss}))
         self.assertIn("neither", verdict({1: win, 2: loss}))
+
+
+class Summary(unittest.TestCase):
+    def test_a_section_replaces_only_its_own_headlines(self) -> None:
+        page = "<!-- figures: summary -->\n<!-- end of summary -->"
+        other = Measure("`memory` / `register`", 1.02)
+        page, rest = lift_headlines(page, "metering", Findings([Measure("`register` / `none`", 1.5, at_most=1), other]))
+        self.assertEqual(rest.measures, [other])
+        for value in (2.5, 3.5):
+            page, _ = lift_headlines(page, "kernels", Findings([Measure("simd", value, at_most=1)]))
+        rows = figures_of(page, "summary").splitlines()[2:]
+        self.assertEqual([row.split("|")[2].strip() for row in rows], ["3.50", "1.50"])
 
 
 class Intervals(unittest.TestCase):

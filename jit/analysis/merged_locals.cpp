@@ -4,6 +4,7 @@
 #include <bitset>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "jit/analysis/liveness.hpp"
 

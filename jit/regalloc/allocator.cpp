@@ -2,6 +2,7 @@
 #include "jit/regalloc/allocator.hpp"
 
 #include <algorithm>
+#include <limits>
 
 namespace tally::jit {
 

@@ -1,7 +1,9 @@
 #include "jit/x64/linker.hpp"
 
+#include <algorithm>
 #include <cassert>
 #include <stdexcept>
+#include <utility>
 
 namespace tally::jit {
 namespace {
@@ -213,7 +215,7 @@ void Linker::write(u8* to) const {
     } else if (piece.ending == Ending::reference) {
       put(end - piece.detail - sizeof distance, distance);
     } else {
-      put(at, target);
+      put(at, reinterpret_cast<u64>(target));
     }
   }
 }

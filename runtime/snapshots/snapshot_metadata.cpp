@@ -19,7 +19,6 @@ using json::mistyped;
 using json::number_member;
 using json::optional_member;
 using json::parse_json;
-using json::text_member;
 using json::to_text;
 
 constexpr std::size_t kHashBytes = 32;

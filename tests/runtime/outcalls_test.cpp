@@ -131,7 +131,7 @@ TEST_CASE("a pay-as-you-go outcall costs what its nodes have used, and needs bet
     const Principal proxy = managed.deploy_proxy();
     const std::string fields = R"(url = "0123456789"; method = variant { get }; headers = vec {}; )" + more;
     const Ticket call = managed.subnet.submit(Network::through(proxy, Managed::request(method, fields, {}), attached));
-    managed.subnet.hooks().on_http_request = [&](const HttpRequest&) { return hello; };
+    managed.subnet.hooks().on_http_request = [&](const HttpRequest&) { return HttpResponse(hello); };
     const std::string outcome = outcome_of(managed.subnet.await(call).value());
     return outcome == "replied" ? fmt::format("{}", managed.subnet.cycles_burnt()[CyclesCause::outcalls]) : outcome;
   };
