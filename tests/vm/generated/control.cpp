@@ -175,7 +175,8 @@ void Generator::read_counter() {
 void Generator::idiom(int depth) {
   budget_ -= 3;
   switch (below(14)) {
-    case 10: return sum_of_floats(depth);
+    // The meter does not make NaNs canonical.
+    case 10: return suits_meter_ ? division() : sum_of_floats(depth);
     case 11 ... 12: return temporaries(depth);
     case 0 ... 1: return fallback(depth);
     case 2: return assertion();
