@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cassert>
 #include <map>
-#include <unordered_map>
 
 #include "jit/analysis/merged_locals.hpp"
 #include "jit/x64/operand.hpp"

@@ -34,8 +34,10 @@ Site Exits::site() const {
 }
 
 void Exits::mark(Position position, u32 frame_bytes, bool is_access) {
-  marks_.push_back(
-      {position, {{}, counter_.pending(), frame_bytes, instruction_, static_cast<u32>(points_.size()), is_access}});
+  Site marked = site();
+  marked.frame_bytes = frame_bytes;
+  marked.is_access = is_access;
+  marks_.push_back({position, marked});
 }
 
 void Exits::mark_return_at(Position position, u32 frame_bytes) {

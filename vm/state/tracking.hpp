@@ -19,8 +19,6 @@ inline constexpr u32 kTrackingCount = 2;
 ///
 /// One that resembles the earlier ones of its entry point takes the way that is cheaper for them. An estimate cannot
 /// know what barriers cost this program or faults this machine, so where it is in doubt, both ways are tried and timed.
-/// way that would have been cheaper for them. Any other decides as one does between renting and buying: it adds up what
-/// the other way would have saved, and moves once that would have paid for the move.
 ///
 /// One policy serves all the executions of an instance.
 class TrackingPolicy {
