@@ -31,7 +31,7 @@ endfunction()
 tally_tests(abi USES abi vm)
 tally_tests(vm USES runtime jit vm)
 tally_tests(jit USES runtime jit vm)
-tally_tests(runtime USES runtime abi vm)
+tally_tests(runtime USES runtime jit abi vm)
 # runtime/interrupted_save_test.cpp stands between the library and these calls.
 target_link_options(runtime_tests PRIVATE LINKER:--wrap=pwrite,--wrap=fsync,--wrap=renameat,--wrap=unlinkat)
 if(TALLY_BUILD_TOOLS)

@@ -15,11 +15,12 @@ from . import chart, summary, workloads
 from .engines import NAMED, engine_named, node_version, wasmtime_version
 from .process import BENCHMARKS, BUILD, TALLY, TOP, BenchmarkError, output_of, show_progress
 from .report import Findings, Table, replace_figures, table_of
-from .sections import charges, compilation, external, messages, metering, optimisations, speed, startup
+from .sections import charges, compilation, external, long_runs, messages, metering, optimisations, speed, startup
 from .timing import Plan
 
 SECTIONS: dict[str, Callable[[Plan], Findings]] = {
     "programs": speed.programs,
+    "long_runs": long_runs.long_runs,
     "messages": messages.messages,
     "kernels": speed.kernels,
     "metering": metering.metering,
@@ -124,11 +125,13 @@ def write_results(machine: dict[str, str], found: dict[str, Findings], update_do
         chart.draw_charges(found["charges"].charges, RESULTS / "charges.svg")
 
     if update_docs:
-        PAGE.write_text(replace_figures(PAGE.read_text(), "machine", parts["machine"]))
+        # Sections are measured one by one, and not always on one machine, so each names its own processor.
+        versions = Table("", ["Measured with", ""], [list(row) for row in machine.items() if row[0] != "Processor"])
+        PAGE.write_text(replace_figures(PAGE.read_text(), "machine", versions.markdown()))
         for name, findings in found.items():
             page = OTHER_PAGES.get(name, PAGE)
             text, rest = summary.lift_headlines(page.read_text(), name, findings)
-            page.write_text(replace_figures(text, name, rest.markdown()))
+            page.write_text(replace_figures(text, name, f"{rest.markdown()}\n\nProcessor: {machine['Processor']}."))
         for drawn in RESULTS.glob("*.svg"):
             shutil.copy(drawn, PAGE.parent)
 

@@ -9,6 +9,7 @@
 // docs/jit.md says what each one does.
 #define TALLY_OPTIMISATIONS(X)                \
   X(page_protection, "page-protection")       \
+  X(counted_layout, "counted-layout")         \
   X(shared_barriers, "shared-barriers")       \
   X(inlining, "inlining")                     \
   X(rare_arms, "rare-arms")                   \

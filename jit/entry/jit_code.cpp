@@ -17,6 +17,8 @@ struct RunState {
   /// Null while the code runs or is calling the host.
   SavedRegisters* paused;
   u32 function;
+  /// No frame on the stack is of an earlier generation of code.
+  u32 generation;
 };
 
 RunState& run_state_of(const Execution& execution) { return *reinterpret_cast<RunState*>(execution.stack()); }
@@ -47,6 +49,8 @@ Status JitCode::start(Execution& execution, u32 function) const noexcept {
   const u8** return_address = reinterpret_cast<const u8**>(top_of(execution)) - 1;
   *return_address = translation_.space().at(translation_.stubs().finish);
   SavedRegisters* saved = reinterpret_cast<SavedRegisters*>(return_address) - 1;
+  const u32 generation = translation_.generation();
+  const u64 began = ticks();
   const vm::Trap trap = execution.guarded([&] {
     saved->return_address = translation_.code_of(function, {.tracking = execution.tracking()});
     return vm::Trap::none;
@@ -56,11 +60,35 @@ Status JitCode::start(Execution& execution, u32 function) const noexcept {
     return Status::trapped;
   }
   pass_values(module().type_of(function).params, execution.values(), *saved, execution.memory().base());
-  run_state_of(execution) = {saved, function};
-  return resume(execution);
+  run_state_of(execution) = {saved, function, generation};
+  const Status status = run(execution);
+  translation_.add_running(ticks() - began);
+  return status;
 }
 
+/// A long call would otherwise stay in the code that it started in, which may be code that counts.
 Status JitCode::resume(Execution& execution) const noexcept {
+  RunState& state = run_state_of(execution);
+  const u64 began = ticks();
+  if (const u32 generation = translation_.generation(); std::exchange(state.generation, generation) != generation) {
+    const vm::Trap trap = execution.guarded([&] {
+      walk_stack(&state.paused->return_address, [&](const u8** slot, const Translation::Place& place) {
+        *slot = translation_.latest_address(place);
+        return true;
+      });
+      return vm::Trap::none;
+    });
+    if (trap != vm::Trap::none) {
+      execution.set_trap(trap);
+      return Status::trapped;
+    }
+  }
+  const Status status = run(execution);
+  translation_.add_running(ticks() - began);
+  return status;
+}
+
+Status JitCode::run(Execution& execution) const noexcept {
   RunState& state = run_state_of(execution);
   Context& context = Context::of(execution);
   // An execution further out may be using the same memory.

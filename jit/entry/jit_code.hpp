@@ -30,6 +30,7 @@ class JitCode final : public vm::Code {
   void change_tracking(vm::Execution& execution) const override;
   [[nodiscard]] u64 stack_in_use(const vm::Execution& execution) const override;
 
+  vm::Status run(vm::Execution& execution) const noexcept;
   Exit enter(SavedRegisters* saved, u8* base) const;
   vm::Status unwind(vm::Execution& execution, const Exit& exit) const noexcept;
   template <typename Visit>

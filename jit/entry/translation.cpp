@@ -23,6 +23,10 @@ constexpr u64 key_of(u32 function, Variant variant) {
 /// Whether it is the variant that calls go to.
 constexpr bool is_called(Variant variant) { return variant.inlines && variant.shares_barriers; }
 
+bool has_run(const PathCounts& counts) {
+  return std::ranges::any_of(counts, [](u32 count) { return count != 0; });
+}
+
 u64 validate(const vm::Module& module, const vm::CompileOptions& options) {
   if (options.profile && options.metering != Metering::in_register) {
     throw Error("a profile needs the counter in its register");
@@ -91,7 +95,15 @@ Translation::~Translation() = default;
 CompiledFunction Translation::compile(u32 function, Variant variant, std::vector<ListingNote>* notes) {
   if (!passes_) passes_ = std::make_unique<CompilerPasses>(module_, options_, space_, stubs_);
   CompilerPasses& passes = *passes_;
-  if (function < module_.imported_functions) return passes.compiler.compile_import(function, variant);
+  const bool is_import = function < module_.imported_functions;
+  const Layout layout = generations_.layout();
+  if (!is_import && variant.inlines &&
+      (layout == Layout::counting || (layout == Layout::arranged && has_run(path_counts_[function])))) {
+    passes.assembler.reset(layout, &path_counts_[function]);
+  } else {
+    passes.assembler.reset();
+  }
+  if (is_import) return passes.compiler.compile_import(function, variant);
   try {
     passes.planning.make(function, variant);
     return passes.compiler.compile(passes.planning.plan, variant, notes);
@@ -127,6 +139,7 @@ const CompiledFunction& Translation::find_or_compile(u32 function, Variant varia
   if (const auto found = compiled_.find(key_of(function, variant)); found != compiled_.end()) return *found->second;
 
   const auto start = std::chrono::steady_clock::now();
+  const u64 start_ticks = ticks();
   const CompiledFunction& compiled = functions_.emplace_back(compile(function, variant, nullptr));
   link_calls(compiled);
   compiled_[key_of(function, variant)] = &compiled;
@@ -137,6 +150,7 @@ const CompiledFunction& Translation::find_or_compile(u32 function, Variant varia
   table_bytes_ += sizeof compiled + std::span(compiled.sites).size_bytes() + std::span(compiled.points).size_bytes();
   if (module_.functions[function].body.size() > kLargestBodyKept) passes_.reset();
   compile_seconds_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  generations_.add_compiling(ticks() - start_ticks);
   if (wants_perf_map()) {
     std::string name = module_.function_name(function);
     if (variant.tracking == vm::Tracking::barriers)
@@ -162,6 +176,29 @@ void Translation::compile_all(Variant variant) {
   });
 }
 
+void Translation::forget_code() {
+  for (const auto& [key, function] : compiled_) {
+    std::atomic_ref slot(records_[function->function].code[static_cast<u8>(function->variant.tracking)]);
+    slot.store(space_.at(stubs_.compile), std::memory_order_release);
+  }
+  compiled_.clear();
+  generations_.advance();
+}
+
+void Translation::add_running(u64 time) {
+  if (Optimisations(options_.disabled_optimisations).has(Optimisation::counted_layout) &&
+      generations_.add_running(time)) {
+    const std::lock_guard lock(mutex_);
+    // No result may depend on the generations, so they must not be what fills the space.
+    if (generations_.is_due() && (generations_.layout() == Layout::counting || space_.is_nearly_empty())) forget_code();
+  }
+}
+
+void Translation::start_generation() {
+  const std::lock_guard lock(mutex_);
+  forget_code();
+}
+
 Translation::Place Translation::place_of(const u8* address) const {
   const Address wanted = space_.address_of(address);
   const std::lock_guard lock(mutex_);
@@ -177,7 +214,10 @@ Translation::Place Translation::place_of(const u8* address) const {
 }
 
 const u8* Translation::address_under(vm::Tracking tracking, const Place& place) {
-  const Variant variant{tracking, place.function->variant.inlines, tracking == vm::Tracking::protection};
+  return address_in({tracking, place.function->variant.inlines, tracking == vm::Tracking::protection}, place);
+}
+
+const u8* Translation::address_in(Variant variant, const Place& place) {
   const std::lock_guard lock(mutex_);
   const CompiledFunction& other = find_or_compile(place.function->function, variant);
   if (other.points.size() != place.function->points.size()) throw std::logic_error("a function's variants disagree");

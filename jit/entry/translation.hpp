@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+#include "jit/entry/generations.hpp"
 #include "jit/lower/compiler.hpp"
 #include "vm/exec/execution.hpp"
 
@@ -46,9 +47,17 @@ class Translation {
   [[nodiscard]] Place place_of(const u8* address) const;
   /// The address that stands for the same place in code for that tracking that can be entered there. Throws Error.
   const u8* address_under(vm::Tracking tracking, const Place& place);
+  /// The same in the present generation's code of the place's own variant.
+  const u8* latest_address(const Place& place) { return address_in(place.function->variant, place); }
   /// Adds the place's frames to the execution's backtrace, those of inlined calls first. Gives whether the backtrace
   /// has room for more.
   bool add_frames(const Place& place, vm::Execution& execution);
+
+  [[nodiscard]] u32 generation() const { return generations_.number(); }
+  /// Hears for how many ticks the code has run, and starts the next generation if that is due.
+  void add_running(u64 time);
+  /// From now on, each function is compiled again when it is next called. Calls that are under way go on in their code.
+  void start_generation();
 
   /// Compiles the function afresh, for no one to run. The plan and the code last until the next compilation.
   Annotated annotate(u32 function, Variant variant);
@@ -67,7 +76,9 @@ class Translation {
   };
 
   const BacktraceTables& backtrace_tables_of(const CompiledFunction& function);
-  /// The caller holds the mutex.
+  const u8* address_in(Variant variant, const Place& place);
+  /// For these, the caller holds the mutex.
+  void forget_code();
   const CompiledFunction& find_or_compile(u32 function, Variant variant);
   CompiledFunction compile(u32 function, Variant variant, std::vector<ListingNote>* notes);
   void link_calls(const CompiledFunction& function);
@@ -83,11 +94,15 @@ class Translation {
   std::unique_ptr<CompilerPasses> passes_;
   /// In the order of their addresses. A function never moves or changes once it is here.
   std::deque<CompiledFunction> functions_;
-  /// These two go by the function and the variant. The second has the ends of the calls that go to a thunk.
+  /// These two go by the function and the variant. The first has only the present generation, and the second has the
+  /// ends of the calls that go to a thunk.
   std::unordered_map<u64, const CompiledFunction*> compiled_;
   std::unordered_map<u64, std::vector<Address>> waiting_calls_;
   /// By the function and whether it inlines. Only those that have been in a backtrace are here.
   std::unordered_map<u64, BacktraceTables> backtrace_tables_;
+  /// By the function, for its variants that inline.
+  std::unordered_map<u32, PathCounts> path_counts_;
+  Generations generations_;
   std::size_t table_bytes_ = 0;
   double compile_seconds_ = 0;
 };

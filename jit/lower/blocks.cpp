@@ -45,6 +45,7 @@ void Compiler::open_loop(u32 block) {
   counter_.settle();
   code_.align();
   loop.label = code_.here();
+  code_.count_path();
 }
 
 /// An `if` without an `else` is a branch to its end when the test fails. Otherwise the state at the test is kept for
@@ -63,9 +64,9 @@ void Compiler::open_if(u32 block, Test test) {
   emit_test(test);
   if (rare != Arm::first) {
     join.else_label = taken;
-    return code_.jump(taken, !test.cond);
+    return code_.branch(taken, !test.cond);
   }
-  code_.jump(taken, test.cond);
+  code_.branch(taken, test.cond);
   assert(rare_join_ == 0);
   rare_join_ = join_of_[block];
   code_.switch_to(Section::rare);
@@ -124,6 +125,7 @@ void Compiler::close_join(Join& join) {
     code_.switch_to(Section::hot);
   }
   code_.bind(join.label);
+  code_.count_path();
   if (join.value == no_reg) return go_on_with(join, join.state, results, join.pending);
   go_on_with(join, join.state, {}, join.pending);
   values_.push(results[0], reg(join.value, size_of(results[0])));

@@ -128,17 +128,17 @@ void Compiler::branch_if(u32 block, Test test) {
   if (block != 0 && moves_.empty() && (counter_.pending() == join.pending || !leaves_loop || is_back_edge)) {
     counter_.settle(join.pending);
     emit_test(test);
-    return code_.jump(join.label, test.cond);
+    return code_.branch(join.label, test.cond);
   }
 
   const Label other = code_.label();
   emit_test(test);
   if (is_back_edge || (block == 0 && loop_ == 0)) {
-    code_.jump(other, !test.cond);
+    code_.branch(other, !test.cond);
     take_edge(block);
     return code_.bind(other);
   }
-  code_.jump(other, test.cond);
+  code_.branch(other, test.cond);
   const Assembler::Cold cold(code_);
   code_.bind(other);
   take_edge(block);
@@ -161,6 +161,7 @@ void Compiler::branch_table(const Instr& instr) {
       if (block == 0 || !moves_.empty() || counter_.pending() != join.pending) {
         const Assembler::Cold cold(code_);
         join.table_label = code_.here();
+        code_.count_path();
         take_edge(block);
       }
     }
@@ -175,14 +176,15 @@ void Compiler::branch_table(const Instr& instr) {
     for (std::size_t i = 0; i < labels.size(); ++i) {
       if (labels[i] == otherwise) continue;
       code_.emit(Inst::cmp, index, imm(i));
-      code_.jump(labels[i], Cond::equal);
+      code_.branch(labels[i], Cond::equal);
     }
     return code_.jump(otherwise);
   }
   code_.emit(Inst::cmp, index, imm(labels.size()));
-  code_.jump(otherwise, Cond::above_equal);
+  code_.branch(otherwise, Cond::above_equal);
   code_.load_address(kScratch, code_.jump_table(labels));
   code_.emit(Inst::jmp, indexed(kScratch, index.reg, 3, 0));
+  code_.end_path();
 }
 
 }  // namespace tally::jit

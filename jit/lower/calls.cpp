@@ -28,6 +28,7 @@ void Compiler::return_values() {
   counter_.debit(counter_.pending());
   leave_frame();
   code_.emit(Inst::ret);
+  code_.end_path();
 }
 
 /// A callee that has no code yet is called through a thunk in the cold section, which has it compiled.
@@ -77,7 +78,7 @@ void Compiler::call(const Instr& instr) {
   }
   if (is_tail) {
     reachable_ = false;
-    return;
+    return code_.end_path();
   }
   exits_.mark_return(raised);
   if (raised != 0) code_.emit(Inst::sub, reg(rsp), imm(raised));

@@ -36,7 +36,7 @@ class Compiler {
   Compiler(const vm::Module& module, const vm::CompileOptions& options, Assembler& code, CodeSpace& space,
            const Stubs& stubs);
 
-  /// Each adds a function to the space. `notes` may be null.
+  /// Each adds a function to the space, with an assembler that has just been reset. `notes` may be null.
   CompiledFunction compile(const Plan& plan, Variant variant, std::vector<ListingNote>* notes);
   CompiledFunction compile_import(u32 function, Variant variant);
   /// The direct calls in the function that was compiled last.

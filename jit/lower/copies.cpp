@@ -41,7 +41,7 @@ void Compiler::call_short_copy(Op op, const std::array<Arg, 3>& operands) {
   }
 }
 
-/// A range that its chunk's state allows is in bounds, has been paid for and cannot fault, under every tracking.
+/// A range that a chunk's state allows is in bounds, has been paid for and cannot fault, under every tracking.
 /// In any other case, and at the end of a slice, the charge is taken back and the stub does the whole instruction.
 void Compiler::inline_copy_or_fill(Op op, u32 length) {
   const bool is_copy = op == Op::memory_copy;

@@ -70,6 +70,7 @@ Label Counter::open_loop(u64 price, LoopDebits& debits) {
   debits.entry = code_.leave_gap();
   code_.align();
   const Label head = code_.here();
+  code_.count_path();
   debits.head = code_.leave_gap();
   test();
   return head;

@@ -26,6 +26,7 @@ void Exits::finish_function(CompiledFunction& function) const {
       function.sites.back().address = code_.address_of(position) + (site.is_access ? kAccessSiteOffset : 0);
     }
   }
+  if (code_.is_reordered()) std::ranges::sort(function.sites, {}, &Site::address);
   assert(std::ranges::adjacent_find(function.sites, std::greater_equal(), &Site::address) == function.sites.end());
 }
 
@@ -76,6 +77,7 @@ void Exits::call_barrier(Address stub, const Site& site) {
 void Exits::trap(vm::Trap trap) {
   code_.call(code_.label_of(stubs_.of(trap)));
   mark(code_.position(), frame_.native_bytes(), false);
+  code_.end_path();
 }
 
 void Exits::trap_if(Cond cond, vm::Trap kind) {

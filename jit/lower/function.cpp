@@ -18,7 +18,6 @@ Compiler::Compiler(const vm::Module& module, const vm::CompileOptions& options, 
       probes_(code, exits_, frame_, options) {}
 
 CompiledFunction Compiler::compile_import(u32 function, Variant variant) {
-  code_.reset();
   direct_calls_.clear();
   const vm::FuncType& type = module_.type_of(function);
   const Position returned = emit_import_stub(code_, stubs_, module_, function);
@@ -109,7 +108,6 @@ CompiledFunction Compiler::compile(const Plan& plan, Variant variant, std::vecto
   join_of_.assign(body_->blocks.size(), 0);
   direct_calls_.clear();
   thunks_.clear();
-  code_.reset();
   frame_.start(plan);
   exits_.start_function();
   counter_.assume(0);
@@ -117,6 +115,7 @@ CompiledFunction Compiler::compile(const Plan& plan, Variant variant, std::vecto
   liveness_.run(*body_);
   barriers_.start_function(variant);
 
+  code_.count_path();
   prologue();
   for (position_ = 0; position_ < body_->code.size(); ++position_) {
     if (notes != nullptr) notes->push_back({code_.position(), position_});

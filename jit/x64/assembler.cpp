@@ -189,11 +189,24 @@ Assembler::Assembler() : library_(std::make_unique<Library>()) {
 
 Assembler::~Assembler() = default;
 
-void Assembler::reset() {
+void Assembler::reset(Layout layout, PathCounts* counts) {
+  assert(layout == Layout::as_written || counts != nullptr);
   clear();
+  layout_ = layout;
+  counts_ = counts;
+  paths_ = 0;
   library_->constants.clear();
   thread_local const auto kOwnAnswers = std::make_unique<Answers>();
   answers_ = kOwnAnswers.get();
+}
+
+/// Threads may lose each other's counts, or count while another reads. A wrong count only makes the order worse.
+void Assembler::count_or_weigh() {
+  const u32 path = paths_++;
+  if (layout_ == Layout::arranged) return set_runs(counts_->at(path));
+  if (path == counts_->size()) counts_->push_back(0);
+  move(reg(kScratch), imm(reinterpret_cast<i64>(&(*counts_)[path])));
+  emit(Inst::add, mem(kScratch, 0, 4), imm(1));
 }
 
 void Assembler::emit(Inst inst, const Arg& a, const Arg& b, const Arg& c, const Arg& d) {

@@ -31,6 +31,7 @@ class CodeSpace {
     return reinterpret_cast<std::uintptr_t>(pointer) - reinterpret_cast<std::uintptr_t>(base()) < mapping_.size();
   }
   [[nodiscard]] std::size_t bytes_in_use() const { return end_; }
+  [[nodiscard]] bool is_nearly_empty() const { return end_ < mapping_.size() / 16; }
 
   /// Room for code. Throws Error if the space is full.
   Address allocate(std::size_t bytes);

@@ -45,6 +45,7 @@ void Linker::clear() {
   size_ = 0;
   for (std::vector<Piece>& pieces : sections_) pieces.assign(1, {});
   labels_.clear();
+  counted_.clear();
   section_ = Section::hot;
   pieces_ = &sections_.front();
 }
@@ -60,7 +61,8 @@ void Linker::switch_to(Section section) {
 void Linker::bind(Label label) {
   Place& place = labels_.at(static_cast<u32>(label));
   if (place.section != kUnbound) throw std::logic_error("the JIT places a label twice");
-  if (pieces_->back().begin != size_) end_piece(Ending::none);
+  // Where pieces move, the label may have to part from what has been said of this place so far.
+  if (pieces_->back().begin != size_ || is_reordered()) end_piece(Ending::none);
   place = {static_cast<u8>(section_), static_cast<u32>(pieces_->size() - 1)};
 }
 
@@ -108,7 +110,7 @@ void Linker::gather() {
     first_piece_[section + 1] = linked_.size();
   }
   for (Piece& piece : linked_) {
-    if (piece.ending == Ending::none || piece.ending == Ending::alignment) continue;
+    if (!piece.has_target()) continue;
     const Place place = labels_.at(piece.target);
     if (place.section == kUnbound) throw std::logic_error("the JIT jumps to a label that it never placed");
     piece.is_outside = place.section == kOutside;
@@ -120,7 +122,7 @@ void Linker::follow_jumps() {
   // A limit keeps the time linear, and ends a loop of jumps.
   constexpr u32 kMostSteps = 6;
   for (Piece& piece : linked_) {
-    if (piece.ending == Ending::none || piece.ending == Ending::alignment || piece.is_outside) continue;
+    if (!piece.has_target() || piece.is_outside) continue;
     for (u32 step = 0; step < kMostSteps && piece.ending != Ending::reference; ++step) {
       const Piece& landing = linked_[piece.target];
       if (landing.is_only_a_jump()) {
@@ -222,14 +224,15 @@ void Linker::write(u8* to) const {
 
 Placement Linker::link(CodeSpace& space) {
   gather();
+  if (is_reordered()) reorder();
   follow_jumps();
   drop_jumps();
   shorten_jumps();
   start_ = space.allocate(lay_out(true));
   Placement placement;
   for (u32 section = 0; section < kSectionCount; ++section) {
-    const Piece& last = linked_[first_piece_[section + 1] - 1];
-    placement.starts[section] = start_ + linked_[first_piece_[section]].start;
+    const Piece& last = linked(first_piece_[section + 1] - 1);
+    placement.starts[section] = start_ + linked(first_piece_[section]).start;
     placement.ends[section] = start_ + (last.start + last.end - last.begin);
   }
   space.edit(placement.start(), placement.end(), [&] { write(space.at(start_)); });

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <vector>
 
+#include "jit/x64/arrangement.hpp"
 #include "jit/x64/code_space.hpp"
 #include "jit/x64/operand.hpp"
 
@@ -28,7 +29,7 @@ struct Position {
   u32 offset = 0;
 };
 
-/// Where a function's sections ended up.
+/// Where a function's sections ended up. If it has been reordered, only its start and its end mean anything.
 struct Placement {
   std::array<Address, kSectionCount> starts{};
   std::array<Address, kSectionCount> ends{};
@@ -59,7 +60,7 @@ class Linker {
   Placement link(CodeSpace& space);
   /// From `link` until the next function is begun.
   [[nodiscard]] Address address_of(Position position) const {
-    return start_ + (linked_[first_piece_[static_cast<u8>(position.section)] + position.piece].start + position.offset);
+    return start_ + (linked(first_piece_[static_cast<u8>(position.section)] + position.piece).start + position.offset);
   }
 
   Label label() {
@@ -85,6 +86,9 @@ class Linker {
   /// `end` is where the instruction ends.
   static void retarget(const CodeSpace& space, Address end, Address target);
   void align() { end_piece(Ending::alignment); }
+  /// The last instruction never goes on to the next: it returns, traps, or jumps to a place that has no label.
+  void end_path();
+  [[nodiscard]] bool is_reordered() const { return !counted_.empty(); }
 
   [[nodiscard]] Section section() const { return section_; }
   void switch_to(Section section);
@@ -121,6 +125,9 @@ class Linker {
   void refer_to(Label target, u8 bytes_after) { end_piece(Ending::reference, target, bytes_after); }
   /// Eight bytes.
   void append_address(Label target) { end_piece(Ending::address, target); }
+  /// Says how often the code that follows has run: at the start, a label or just after a jump. A function that is told
+  /// of this at its start is reordered as it is linked.
+  void set_runs(u64 runs);
 
  private:
   enum class Ending : u8 { none, jump, short_jump, reference, address, alignment };
@@ -134,17 +141,19 @@ class Linker {
     /// From the function's start.
     u32 start = 0;
     Ending ending = Ending::none;
-    /// A jump's condition, or the bytes after a reference.
+    /// A jump's condition, the bytes after a reference, or with no ending perhaps kEndsPath.
     u8 detail = 0;
     bool is_outside = false;
     bool is_target = false;
 
     [[nodiscard]] bool is_nothing() const { return begin == end && ending == Ending::none; }
+    [[nodiscard]] bool has_target() const { return ending != Ending::none && ending != Ending::alignment; }
     [[nodiscard]] bool jumps_always() const { return ending == Ending::jump && Cond{detail} == Cond::always; }
     [[nodiscard]] bool is_only_a_jump() const { return begin == end && jumps_always() && !is_outside; }
     [[nodiscard]] u32 ending_bytes() const;
   };
 
+  static constexpr u8 kEndsPath = 1;
   static constexpr u8 kOutside = kSectionCount;
   static constexpr u8 kUnbound = kSectionCount + 1;
   struct Place {
@@ -163,7 +172,13 @@ class Linker {
   }
   void append_long(u8 opcode, Label target);
 
+  /// By its number before any reordering.
+  [[nodiscard]] const Piece& linked(u32 piece) const { return linked_[is_reordered() ? moved_to_[piece] : piece]; }
+
   void gather();
+  std::vector<Flow> find_flows(std::vector<u64>& runs) const;
+  [[nodiscard]] bool goes_on(u32 at) const;
+  void reorder();
   void follow_jumps();
   void drop_jumps();
   u32 lay_out(bool is_final);
@@ -178,10 +193,12 @@ class Linker {
   std::vector<Piece>* pieces_ = nullptr;
   Section section_ = Section::hot;
   std::vector<Place> labels_;
+  std::vector<std::pair<Position, u64>> counted_;
 
   /// All pieces in their final order.
   std::vector<Piece> linked_;
   std::array<u32, kSectionCount + 1> first_piece_{};
+  std::vector<u32> moved_to_;
   Address start_{};
 };
 

@@ -72,6 +72,8 @@ TEST_CASE("golden listings") {
 TEST_CASE("each optimisation has a golden module whose code it changes") {
   for (const std::string_view optimisation : jit::kOptimisationNames) {
     const std::string name(optimisation);
+    // A listing is of code that has not run. generations_test.cpp has this one.
+    if (name == "counted-layout") continue;
     INFO(name);
     const std::vector<Setting> settings = settings_of(name);
     CHECK(list(name, settings[0]) != list(name, settings[1]));

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "tests/support/engines.hpp"
+#include "tests/support/generations.hpp"
 
 namespace tally::test {
 namespace {
@@ -44,6 +45,8 @@ std::string run_from(const std::shared_ptr<const vm::Code>& code, u32 last) {
     const bool has_finished = execution.call(function, values) == vm::Status::finished;
     seen += fmt::format(", {} after {} with {} frames", has_finished ? values[0].low : 0, meter.used(),
                         execution.backtrace().size());
+    // This replaces the code that the other threads are in the middle of.
+    if (function % 3 == 0) start_generation(*code);
   }
   return seen;
 }

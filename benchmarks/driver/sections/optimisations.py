@@ -5,6 +5,7 @@ from ..process import output_of
 from ..report import Findings, Table, cell
 from ..timing import Plan, time_engines
 from ..workloads import Build
+from . import long_runs
 
 CONTROL = Tally("Nothing, as a control")
 LANGUAGES = {"Rust": (Build.RUST_3, Build.RUST_Z), "Motoko": (Build.MOTOKO_64, Build.MOTOKO_32)}
@@ -15,6 +16,8 @@ TURNS = 6
 
 def optimisations(plan: Plan) -> Findings:
     names = output_of(*JIT.command(), "--list-optimisations").split()
+    # These runs are over before it starts.
+    names.remove(long_runs.OPTIMISATION)
     engines = [*(Tally(f"`{name}`", (f"--without={name}",)) for name in names), CONTROL]
     turns: dict[Engine, int] = dict.fromkeys([JIT, *engines], TURNS)
     real = time_engines(plan, plan.programs[:1] if plan.quick else plan.programs, turns, DIVISOR)

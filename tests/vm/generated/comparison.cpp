@@ -7,6 +7,7 @@
 
 #include "jit/analysis/optimisations.hpp"
 #include "runtime/code/engines.hpp"
+#include "tests/support/generations.hpp"
 #include "vm/body/probes.hpp"
 #include "vm/exec/call_tree.hpp"
 #include "vm/exec/execution.hpp"
@@ -22,6 +23,10 @@ struct Setting {
   u64 slice;
   /// Zero for the instance's own policy.
   u64 tracking_period = 0;
+  /// Whether each call is made three times, by when the JIT's code has been counted and arranged.
+  bool has_generations = false;
+  /// If not zero: the pause of each call at which the next generation starts.
+  u64 generation_at = 0;
 };
 
 struct Host {
@@ -93,6 +98,7 @@ std::string observe(vm::Instance& instance, u32 function, const Setting& setting
   const u64 before = instance.hash();
   Host host;
   u64 pauses = 0;
+  u64 pause = 0;
   vm::Meter meter = vm::Meter::with_limit(setting.limit, setting.slice);
   vm::ExecutionOptions options{.host = &host, .profile = setting.code.profile ? &tree : nullptr};
   if (setting.tracking_period != 0) {
@@ -103,6 +109,7 @@ std::string observe(vm::Instance& instance, u32 function, const Setting& setting
   for (vm::Status status = execution.call(function, values); status == vm::Status::paused;
        status = execution.resume(setting.slice)) {
     mix(pauses, meter.used());
+    if (++pause == setting.generation_at) start_generation(instance.code());
   }
   trap = execution.trap();
 
@@ -147,6 +154,10 @@ std::string observe(const std::shared_ptr<const vm::Module>& module, Engine engi
     if (item.kind != vm::ExternKind::function || calls == kMostExports) continue;
     vm::Trap trap{};
     seen += observe(instance, item.index, setting, trap);
+    for (int again = 0; setting.has_generations && again < 2; ++again) {
+      start_generation(instance.code());
+      seen += observe(instance, item.index, setting, trap);
+    }
     if (calls++ == 0) first_trap = trap;
   }
   return seen;
@@ -173,6 +184,9 @@ Compared compare_engines(const Bytes& binary, u64 variety) {
   }
   // With so few ranges to spare, the memory gives up its watch in the middle of executions.
   const RangeBudget budget(chance(4) ? static_cast<i64>(random() % 4) : vm::PageProtection::kDefaultBudget);
+
+  setting.has_generations = chance(5);
+  if (chance(3)) setting.generation_at = 1 + random() % 4;
 
   const std::shared_ptr<const vm::Module> module = vm::decode_module(binary);
   Compared compared;

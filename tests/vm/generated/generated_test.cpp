@@ -68,8 +68,10 @@ TEST_CASE("generated programs reach each of the JIT's optimisations") {
     for (u32 i = 0; i < changed.size(); ++i) changed[i] += listing(1U << i) != with_all ? 1 : 0;
   }
   for (u32 i = 0; i < changed.size(); ++i) {
-    // This one chooses among a function's variants as the program runs, and changes none of them.
-    if (i == static_cast<u32>(jit::Optimisation::page_protection)) continue;
+    // These two act as the program runs, where `compare_engines` forces them at random.
+    const auto optimisation = static_cast<jit::Optimisation>(i);
+    if (optimisation == jit::Optimisation::page_protection || optimisation == jit::Optimisation::counted_layout)
+      continue;
     INFO("without ", std::string(jit::kOptimisationNames[i]));
     CHECK(changed[i] >= kPrograms / 4);
   }
