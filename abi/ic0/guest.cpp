@@ -170,7 +170,7 @@ void Guest::read_stable_slowly(u64 destination, u64 offset, u64 size) const {
   check_stable(offset, size);
   const StableMemory::FirstUses uses = context_.stable->note_read(offset, size);
   const u64 charge = uses.pages_mapped * execution_.instance().code().costs().first_access;
-  if (charge != 0) execution_.charge_host_pages(charge, uses.pages_mapped, 0);
+  if (charge != 0) execution_.charge_pages({offset, size, true, charge, uses.pages_mapped, 0});
   check_stable_heap(destination, size);
   context_.stable->read(offset, execution_.write(destination, size));
 }
@@ -183,13 +183,13 @@ void Guest::write_stable_slowly(u64 offset, u64 source, u64 size) const {
   const vm::CostModel& costs = execution_.instance().code().costs();
   const StableMemory::FirstUses uses = context_.stable->note_write(offset, size);
   if (const u64 tested = uses.small_pages_written * costs.stable_written_small_page; tested != 0) {
-    execution_.charge_host_pages(tested, 0, 0);
+    execution_.charge_pages({offset, size, true, tested, 0, 0});
     if (context_.meter.exhausted()) throw OutOfInstructions{};
   }
   check_stable_heap(source, size);
   const u64 written = execution_.options().charges_writes ? uses.pages_written : 0;
   const u64 untested = uses.pages_mapped * costs.first_access + written * costs.first_write;
-  if (untested != 0) execution_.charge_host_pages(untested, uses.pages_mapped, written);
+  if (untested != 0) execution_.charge_pages({offset, size, true, untested, uses.pages_mapped, written});
   context_.stable->write(offset, execution_.read(source, size));
 }
 

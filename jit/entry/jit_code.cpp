@@ -154,6 +154,15 @@ Status JitCode::unwind(Execution& execution, const Exit& exit) const noexcept {
   return Status::trapped;
 }
 
+u32 JitCode::offset_of_access(const Execution& execution) const {
+  u32 offset = 0;
+  walk_stack(Context::of(execution).return_address, [&](const u8** /*slot*/, const Translation::Place& place) {
+    offset = translation_.offset_of(place);
+    return false;
+  });
+  return offset;
+}
+
 void JitCode::change_tracking(Execution& execution) const {
   SavedRegisters* paused = run_state_of(execution).paused;
   const u8** innermost = paused != nullptr ? &paused->return_address : Context::of(execution).return_address;

@@ -26,6 +26,7 @@ class JitCode final : public vm::Code {
  private:
   vm::Status start(vm::Execution& execution, u32 function) const noexcept override;
   vm::Status resume(vm::Execution& execution) const noexcept override;
+  [[nodiscard]] u32 offset_of_access(const vm::Execution& execution) const override;
   [[nodiscard]] bool can_use_protection() const override;
   void change_tracking(vm::Execution& execution) const override;
   [[nodiscard]] u64 stack_in_use(const vm::Execution& execution) const override;

@@ -134,6 +134,11 @@ Trap profile_child(Execution& execution, SavedRegisters& saved) noexcept {
   return Trap::none;
 }
 
+Trap allocator_call(Execution& execution, SavedRegisters& saved) noexcept {
+  execution.profile()->note_allocator_call(saved.general[kScratch], execution.memory());
+  return Trap::none;
+}
+
 }  // namespace
 
 ServiceFunction barrier_function(bool is_write) { return is_write ? before_access<true> : before_access<false>; }
@@ -149,6 +154,7 @@ ServiceFunction function_of(Service service) {
     case Service::resolve: return resolve;
     case Service::call_foreign: return call_foreign;
     case Service::compute: return compute;
+    case Service::allocator_call: return allocator_call;
     case Service::profile_child: break;
   }
   return profile_child;

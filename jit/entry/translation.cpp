@@ -41,7 +41,7 @@ struct Translation::Planning {
   Planning(const vm::Module& source, const vm::CompileOptions& wanted, bool with_offsets)
       : module(source),
         options(wanted),
-        decoder(module, *options.costs, nullptr, options.body_extras(with_offsets)),
+        decoder(options.decoder(module, nullptr, with_offsets)),
         summaries(module, *options.costs, with_offsets) {}
 
   void make(u32 function, Variant variant) {
@@ -233,6 +233,10 @@ const Translation::BacktraceTables& Translation::backtrace_tables_of(const Compi
   planning.make(function.function, function.variant);
   BacktraceTables tables{std::move(planning.plan.activations), std::move(planning.plan.provenances)};
   return backtrace_tables_.emplace(key, std::move(tables)).first->second;
+}
+
+u32 Translation::offset_of(const Place& place) {
+  return backtrace_tables_of(*place.function).provenances.at(place.site->instruction).offset;
 }
 
 bool Translation::add_frames(const Place& place, vm::Execution& execution) {

@@ -49,6 +49,8 @@ class Translation {
   const u8* address_under(vm::Tracking tracking, const Place& place);
   /// The same in the present generation's code of the place's own variant.
   const u8* latest_address(const Place& place) { return address_in(place.function->variant, place); }
+  /// Of the place's instruction, in the module's bytes.
+  u32 offset_of(const Place& place);
   /// Adds the place's frames to the execution's backtrace, those of inlined calls first. Gives whether the backtrace
   /// has room for more.
   bool add_frames(const Place& place, vm::Execution& execution);

@@ -3,17 +3,6 @@
 #include "jit/lower/compiler.hpp"
 
 namespace tally::jit {
-namespace {
-
-/// Whether the block's last instruction may go on to its `end`.
-bool runs_into_end(const vm::Body& body, const vm::Block& block) {
-  using vm::Op;
-  const vm::Instr& last = body.code[block.end - 1];
-  if (last.op == Op::end) return body.blocks[last.index].continues;
-  return last.op != Op::br && last.op != Op::br_table && last.op != Op::return_ && last.op != Op::unreachable;
-}
-
-}  // namespace
 
 /// Chooses, at the first edge to a label, which registers hold what there. The cheapest choice for this edge is the
 /// present state, and if no other edge comes that is the best one. Otherwise the label keeps only the locals that are
@@ -22,7 +11,7 @@ void Compiler::choose_label_state(Join& join, bool is_conditional) {
   const vm::Block& block = body_->blocks[join.block];
   const BlockFacts& facts = liveness_.blocks[join.block];
   assert(join.label == Label::none && block.op != Op::loop);
-  const u32 edges = facts.branches + (block.op == Op::if_ ? 1 : 0) + (runs_into_end(*body_, block) ? 1 : 0);
+  const u32 edges = facts.branches + (block.op == Op::if_ ? 1 : 0) + (body_->runs_into_end(block) ? 1 : 0);
   const bool is_only_edge = edges == 1;
   // Where the other edge is a rare arm, that arm can bear the loads.
   const bool is_usual_edge =

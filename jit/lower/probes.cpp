@@ -126,14 +126,29 @@ void Probes::count_visit(u8& visits) {
   code_.emit(Inst::add, mem(kScratch, 0, 1), imm(1, 1));
 }
 
-void Probes::count_length(u32 probe, const Arg& length, vm::ValType type) {
+/// Adds or moves the value to the 8 bytes at that offset from where the pointer leads.
+void Probes::write_through(const Arg& pointer, i64 offset, Inst inst, const Arg& value, vm::ValType type) {
   // Every other register may hold a value, so one is put aside for the moment.
-  constexpr Reg kCounts = rbp;
-  code_.move(reg(kScratch, size_of(type)), length.is_imm() ? length : length.sized(size_of(type)));
-  code_.move(TALLY_CONTEXT(scratch), reg(kCounts));
-  code_.move(reg(kCounts), TALLY_CONTEXT(counts));
-  code_.emit(Inst::add, mem(kCounts, i64{sizeof(u64)} * probe), reg(kScratch));
-  code_.move(reg(kCounts), TALLY_CONTEXT(scratch));
+  constexpr Reg kBase = rbp;
+  code_.move(reg(kScratch, size_of(type)), value.is_imm() ? value : value.sized(size_of(type)));
+  code_.move(TALLY_CONTEXT(scratch), reg(kBase));
+  code_.move(reg(kBase), pointer);
+  code_.emit(inst, mem(kBase, offset), reg(kScratch));
+  code_.move(reg(kBase), TALLY_CONTEXT(scratch));
+}
+
+void Probes::count_length(u32 probe, const Arg& length, vm::ValType type) {
+  write_through(TALLY_CONTEXT(counts), i64{sizeof(u64)} * probe, Inst::add, length, type);
+}
+
+void Probes::note_allocator_value(u32 place, const Arg& value, vm::ValType type) {
+  write_through(TALLY_CONTEXT(cursor), offsetof(Cursor, allocator_values) + sizeof(u64) * place, Inst::mov, value,
+                type);
+}
+
+void Probes::note_allocator_call(u32 position) {
+  code_.move(reg(kScratch), imm(position));
+  exits_.call_service(Service::allocator_call);
 }
 
 }  // namespace tally::jit

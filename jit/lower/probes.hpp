@@ -25,12 +25,15 @@ class Probes {
   void count_segment(u32 probe);
   void count_length(u32 probe, const Arg& length, vm::ValType type);
   void note_call_site(u32 offset, u32 number);
+  void note_allocator_value(u32 place, const Arg& value, vm::ValType type);
+  void note_allocator_call(u32 position);
   void count_visit(u8& visits);
 
  private:
   void find_callee(u32 function, Label unknown);
   void find_edge(u32 function, Label unknown);
   void pass_control(Reg from, Reg to);
+  void write_through(const Arg& pointer, i64 offset, Inst inst, const Arg& value, vm::ValType type);
 
   Assembler& code_;
   Exits& exits_;

@@ -15,7 +15,8 @@ constexpr std::array<std::string_view, kServiceCount> kServiceNames{"fault",    
                                                                     "memory.copy", "memory.fill",
                                                                     "resolve",     "call another instance",
                                                                     "compile",     "compile without inlining",
-                                                                    "compute",     "profile"};
+                                                                    "compute",     "profile",
+                                                                    "allocator"};
 
 class StubWriter {
  public:

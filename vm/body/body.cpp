@@ -1,20 +1,40 @@
 #include "vm/body/body.hpp"
 
+#include <algorithm>
+
 #include "vm/body/probes.hpp"
 #include "vm/body/validator.hpp"
 
 namespace tally::vm {
 
-BodyDecoder::BodyDecoder(const Module& module, const CostModel& costs, const BodyRules* rules, BodyExtras extras)
+bool Body::runs_into_end(const Block& block) const {
+  const Instr& last = code[block.end - 1];
+  if (last.op == Op::end) return blocks[last.index].continues;
+  return last.op != Op::br && last.op != Op::br_table && last.op != Op::return_ && last.op != Op::unreachable &&
+         last.op != Op::return_call && last.op != Op::return_call_indirect;
+}
+
+BodyDecoder::BodyDecoder(const Module& module, const CostModel& costs, const BodyRules* rules, BodyExtras extras,
+                         std::vector<AllocatorFunction> allocator)
     : validator_(std::make_unique<Validator>(module, costs, rules, extras != BodyExtras::none)),
       module_(module),
       costs_(costs),
-      extras_(extras) {}
+      extras_(extras),
+      allocator_(std::move(allocator)) {
+  assert(allocator_.size() <= AllocatorFunction::kMost);
+}
 
 BodyDecoder::~BodyDecoder() = default;
 
 const Body& BodyDecoder::decode(u32 function) {
-  const Body& body = validator_->decode(function);
+  const Body& body = with_extras(validator_->decode(function));
+  const auto found = std::ranges::find(allocator_, function, &AllocatorFunction::function);
+  if (found == allocator_.end()) return body;
+  probed_ = with_allocator_probes(module_, body, *found, found - allocator_.begin());
+  return probed_;
+}
+
+const Body& BodyDecoder::with_extras(const Body& body) {
   switch (extras_) {
     case BodyExtras::none:
     case BodyExtras::offsets: return body;

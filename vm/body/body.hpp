@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "vm/body/allocator.hpp"
 #include "vm/metering/cost_model.hpp"
 #include "vm/module/module.hpp"
 #include "vm/module/opcodes.hpp"
@@ -20,6 +21,10 @@ enum class ProbeKind : u8 {
   length,
   /// Says where the call that follows is in the module's bytes.
   call_site,
+  /// Copies the top operand to one of the cursor's allocator values, and leaves the operand.
+  allocator_value,
+  /// Says that one of the allocator's functions has noted all its values.
+  allocator_call,
   /// Adds one to the visits of a slot.
   visit,
   /// Notes the two operands of the instruction that follows, and leaves them.
@@ -33,7 +38,7 @@ enum class ProbeKind : u8 {
 /// | op                            | index                  | value                      | type          |
 /// |-------------------------------|------------------------|----------------------------|---------------|
 /// | charge                        |                        | price                      |               |
-/// | probe                         | number, or call's site | a call's number            | a length's    |
+/// | probe                         | number, or call's site | a call's number            | the operand's |
 /// | block, loop, if, else, end    | its block              |                            |               |
 /// | br, br_if, return             | the target block       |                            |               |
 /// | br_table                      | first of `targets`     | how many; the default last |               |
@@ -112,6 +117,8 @@ struct Body {
   bool has_vectors = false;
 
   [[nodiscard]] u32 slot_bytes() const { return has_vectors ? 16 : 8; }
+  /// Whether the block's last instruction may go on to its `end`.
+  [[nodiscard]] bool runs_into_end(const Block& block) const;
 
   /// Every engine overflows the stack when the frames' sizes sum to more than `limits::kStackBytes`: on entry, before
   /// the first charge, and without the new frame in the backtrace. A tail call gives up its frame first.
@@ -139,9 +146,9 @@ class Validator;
 /// Validates and prices a module's functions one at a time.
 class BodyDecoder {
  public:
-  /// `rules` may be null.
+  /// `rules` may be null. The functions of `allocator` get probes that report their calls.
   BodyDecoder(const Module& module, const CostModel& costs, const BodyRules* rules,
-              BodyExtras extras = BodyExtras::none);
+              BodyExtras extras = BodyExtras::none, std::vector<AllocatorFunction> allocator = {});
   ~BodyDecoder();
 
   /// The result is overwritten by the next call; its blocks' types last as long as the decoder and the module.
@@ -149,10 +156,13 @@ class BodyDecoder {
   const Body& decode(u32 function);
 
  private:
+  const Body& with_extras(const Body& plain);
+
   std::unique_ptr<Validator> validator_;
   const Module& module_;
   const CostModel& costs_;
   BodyExtras extras_;
+  std::vector<AllocatorFunction> allocator_;
   Body probed_;
 };
 

@@ -25,7 +25,7 @@ Body with_additions(const Body& plain, const Add& add) {
     const Instr& instr = plain.code[at];
     const auto emit = [&](const Instr& added) {
       body.code.push_back(added);
-      body.offsets.push_back(plain.offsets[at]);
+      if (!plain.offsets.empty()) body.offsets.push_back(plain.offsets[at]);
     };
     if (instr.op != Op::charge) add(at, emit);
     const auto position = static_cast<u32>(body.code.size());
@@ -97,6 +97,34 @@ Body with_probes(const Module& module, const CostModel& costs, const Body& plain
   });
   body.probes = probes;
   return body;
+}
+
+/// The parameters are noted at the entry, since the function may overwrite them.
+Body with_allocator_probes(const Module& module, const Body& plain, const AllocatorFunction& function, u32 position) {
+  using Kind = AllocatorFunction::Kind;
+  const auto note = [&](AllocatorFunction::Reported value, ValType type) {
+    return probe(ProbeKind::allocator_value, position * AllocatorFunction::kReportedValues + value, type);
+  };
+  const Instr report = probe(ProbeKind::allocator_call, position);
+  return with_additions(plain, [&](std::size_t at, const auto& emit) {
+    const auto note_parameter = [&](AllocatorFunction::Reported value, u32 local) {
+      const ValType type = plain.locals[local];
+      emit({.op = Op::local_get, .type = type, .index = local});
+      emit(note(value, type));
+      emit({.op = Op::drop, .type = type});
+    };
+    if (at == 0) {
+      if (function.kind != Kind::allocate) note_parameter(AllocatorFunction::kFirst, function.first);
+      if (function.kind == Kind::free) return emit(report);
+      return note_parameter(AllocatorFunction::kSize, function.size);
+    }
+    const Instr& instr = plain.code[at];
+    const bool is_return = instr.op == Op::return_ || (instr.op == Op::br && instr.index == 0) ||
+                           (instr.op == Op::end && instr.index == 0 && plain.runs_into_end(plain.blocks[0]));
+    if (!is_return || function.kind == Kind::free) return;
+    emit(note(AllocatorFunction::kResult, module.type_of(plain.function).results.back()));
+    emit(report);
+  });
 }
 
 /// A function's slots lie side by side, so that its run touches few cache lines.

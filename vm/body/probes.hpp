@@ -28,7 +28,10 @@ std::vector<Probe> probes_of(const Module& module, const CostModel& costs, u32 f
 
 /// Adds an Op::probe for each segment, call and charged length. `plain` must have offsets.
 Body with_probes(const Module& module, const CostModel& costs, const Body& plain);
-/// The same for a fuzzer: one probe for each segment, or one for each comparison of integers.
+/// Makes one of the allocator's functions report each call. `position` is its place among them. The instructions that
+/// this adds are free, and a call that leaves by a tail call or a conditional branch reports nothing.
+Body with_allocator_probes(const Module& module, const Body& plain, const AllocatorFunction& function, u32 position);
+/// For a fuzzer: one probe for each segment, or one for each comparison of integers.
 Body with_visit_probes(const Body& plain);
 Body with_comparison_probes(const Module& module, const Body& plain);
 

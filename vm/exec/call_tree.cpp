@@ -52,6 +52,11 @@ CallTree::CallTree() {
 }
 
 void CallTree::start(const Code& code) {
+  for (const AllocatorFunction& each : allocator_) is_allocators_[each.function] = false;
+  is_allocators_.resize(std::max(is_allocators_.size(), code.module().functions.size()));
+  allocator_ = code.options().allocator;
+  for (const AllocatorFunction& each : allocator_) is_allocators_[each.function] = true;
+
   const u64 counted_code = code.options().counts_segments ? code.serial() : 0;
   if (counted_code == counted_code_) return;
   clear();
@@ -197,13 +202,35 @@ Node* CallTree::child_of_call(u32 function, u32 probes, u32 calls) noexcept {
   return node;
 }
 
-void CallTree::charge_pages(u32 frame, u64 instructions, u64 accessed, u64 written) noexcept {
-  const u32 site = std::exchange(cursor_.site, 0);
-  Node* const caller = enter(frame, 0, static_cast<i64>(instructions));
-  current().pages_accessed += accessed;
-  current().pages_written += written;
+/// A temporary node is gone by the end, so the one that takes its amounts stands for it.
+const u32* CallTree::current_position() noexcept {
+  const Node& node = current();
+  if (!node.is_temporary) return &node.position;
+  return &node == &spare_ ? &nodes_.front().position : &cut_stacks_.find(node.function)->second.node->position;
+}
+
+void CallTree::charge_pages(const PageCharge& charge, u32 site, u64 price_of_write) noexcept {
+  const u32 site_of_call = std::exchange(cursor_.site, site);
+  Node* const caller =
+      enter(charge.is_hosts ? kHostPageCharges : kPageCharges, 0, static_cast<i64>(charge.instructions));
+  current().pages_accessed += charge.accessed;
+  current().pages_written += charge.written;
+  memory_uses_.add_pages(current_position(), charge, price_of_write);
   leave(caller, 0);
-  cursor_.site = site;
+  cursor_.site = site_of_call;
+}
+
+/// An allocator has layers, of which a compiler may have inlined any. Only the outermost call that is left counts.
+void CallTree::note_allocator_call(u32 position, const Memory& memory) noexcept {
+  constexpr u32 kMostLayers = 6;
+  const Node* caller = current().parent;
+  for (u32 layer = 0; layer < kMostLayers && caller != nullptr && caller->function != kRoot; ++layer) {
+    if (is_allocators_[caller->function]) return;
+    caller = caller->parent;
+  }
+  constexpr std::size_t kValues = AllocatorFunction::kReportedValues;
+  memory_uses_.add_call(current_position(), allocator_[position].kind,
+                        std::span(cursor_.allocator_values).subspan(position * kValues, kValues), memory);
 }
 
 // A full tree still has to know each function's total. So each further call gets a node for as long as it lasts. No
@@ -284,6 +311,7 @@ void CallTree::cut_to(u64 limit, Node* late_pages) {
 /// Copies the used nodes of a subtree, and leaves them unused.
 void CallTree::move_out(Node& node, u32 parent, u64 limit, ExecutionProfile& stacks) {
   const auto position = static_cast<u32>(stacks.nodes.size());
+  node.position = position;
   stacks.nodes.push_back({node.function, node.site, parent, std::exchange(node.calls, 0), std::exchange(node.self, 0),
                           std::exchange(node.heap_growth, 0), std::exchange(node.stable_growth, 0),
                           std::exchange(node.pages_accessed, 0), std::exchange(node.pages_written, 0)});
@@ -321,6 +349,7 @@ ExecutionProfile CallTree::take(u64 page_charges, std::optional<u64> limit) {
   std::ranges::sort(stacks.hidden_totals, {}, &ExecutionProfile::HiddenTotal::function);
   stacks.nodes.reserve(std::min<std::size_t>(nodes_.size(), last_size_));
   move_out(root, 0, limit.value_or(~u64{0}), stacks);
+  stacks.memory = memory_uses_.take();
   last_size_ = stacks.nodes.size() + stacks.nodes.size() / 8;
 
   cursor_.current = &root;

@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "vm/support/integers.hpp"
+#include "vm/exec/memory_uses.hpp"
 
 namespace tally::vm {
 
@@ -19,7 +19,7 @@ struct ExecutionProfile {
   /// Its amounts leave out the children's.
   struct Node {
     u32 function;
-    /// Where the call is in the module's bytes, or 0.
+    /// Where the call is in the module's bytes, or the access that paid for pages; or 0.
     u32 site;
     /// A position among the nodes. The root is the first, and its own parent.
     u32 parent;
@@ -52,6 +52,7 @@ struct ExecutionProfile {
   /// Whether some stacks were merged or cut short, because of deep recursion or a full tree.
   bool are_joined = false;
   std::vector<HiddenTotal> hidden_totals;
+  MemoryProfile memory;
 };
 
 /// A node's `self` gains the counter when the node gets control and loses it when the node gives control up, so it
@@ -95,6 +96,8 @@ class CallTree {
     u64 pages_written = 0;
     std::vector<Node*> children{};
     u32 callee_count = 0;
+    /// Among the nodes of the latest ExecutionProfile.
+    u32 position = 0;
     /// What was spent in the calls beneath it that have no node there.
     u64 cut_off = 0;
     bool are_children_sorted = true;
@@ -131,6 +134,8 @@ class CallTree {
     Edge* edges = nullptr;
     /// The offset of the last edge, in bytes.
     u32 edge_mask = 0;
+    /// For each of the allocator's functions in turn, the values of its latest call.
+    std::array<u64, std::size_t{AllocatorFunction::kMost} * AllocatorFunction::kReportedValues> allocator_values{};
   };
 
   CallTree();
@@ -163,8 +168,10 @@ class CallTree {
   /// highest call number in `function`.
   Node* child_of_call(u32 function, u32 probes, u32 calls) noexcept;
 
-  /// Moves so many instructions, which are being charged now, from the current node to a frame of page charges.
-  void charge_pages(u32 frame, u64 instructions, u64 accessed, u64 written) noexcept;
+  /// Moves the instructions, which are being charged now, from the current node to a frame of page charges.
+  void charge_pages(const PageCharge& charge, u32 site, u64 price_of_write) noexcept;
+  /// For ProbeKind::allocator_call. `position` is that of the current node's function among the allocator's.
+  void note_allocator_call(u32 position, const Memory& memory) noexcept;
 
   /// Execution brackets each slice with these.
   void start_slice(i64 left) noexcept { cursor_.current->self += left; }
@@ -193,6 +200,7 @@ class CallTree {
   void end_temporaries(const Node* kept);
   void add_hidden_totals();
 
+  [[nodiscard]] const u32* current_position() noexcept;
   void cut_to(u64 limit, Node* late_pages);
   void move_out(Node& node, u32 parent, u64 limit, ExecutionProfile& stacks);
 
@@ -212,6 +220,11 @@ class CallTree {
   u64 counted_code_ = 0;
   /// A guess at how many nodes the next execution will use.
   std::size_t last_size_ = 0;
+
+  /// That of the running code, and for each function whether it is among them.
+  std::vector<AllocatorFunction> allocator_;
+  std::vector<bool> is_allocators_;
+  MemoryUses memory_uses_;
 
   bool are_joined_ = false;
   /// The calls that the tree had no room for, outermost first. The last ones may have returned.

@@ -33,9 +33,15 @@ struct CompileOptions {
   /// With `profile`: whether each node of the CallTree gets the counts of its function's probes, and is for one call
   /// site.
   bool counts_segments = false;
+  /// With `profile`: the functions that report to the CallTree which blocks they allocate and free.
+  std::vector<AllocatorFunction> allocator{};
   /// For a fuzzer, and not with `profile`: what the code reports to.
   std::shared_ptr<Feedback> feedback{};
 
+  /// For an engine. `checked` may be null.
+  [[nodiscard]] BodyDecoder decoder(const Module& module, const BodyRules* checked, bool with_offsets) const {
+    return {module, *costs, checked, body_extras(with_offsets), allocator};
+  }
   [[nodiscard]] BodyExtras body_extras(bool with_offsets) const {
     if (counts_segments) return BodyExtras::probes;
     if (feedback) return feedback->kind == Feedback::Kind::visits ? BodyExtras::visits : BodyExtras::comparisons;
@@ -83,6 +89,7 @@ class Code {
   Code(std::shared_ptr<const Module> module, const CompileOptions& options)
       : module_(std::move(module)), options_(options) {
     if (options.counts_segments && !options.profile) throw Error("only code that is profiled can count segments");
+    if (!options.allocator.empty() && !options.profile) throw Error("only code that is profiled reports its blocks");
     if (options.feedback && options.profile) throw Error("code that is profiled cannot report to a fuzzer");
   }
 
@@ -94,6 +101,9 @@ class Code {
   virtual Status start(Execution& execution, u32 function) const noexcept = 0;
   /// Goes on after the tested charge that paused, perhaps on another thread.
   virtual Status resume(Execution& execution) const noexcept = 0;
+  /// Where in the module's bytes the instruction is whose access the memory is hearing of. Only code that counts
+  /// segments is asked. Throws Error.
+  [[nodiscard]] virtual u32 offset_of_access(const Execution& /*execution*/) const { return 0; }
   /// Whether the engine can run without barriers.
   [[nodiscard]] virtual bool can_use_protection() const { return false; }
   /// Makes an execution that is paused, or is calling the host, go on in the code for its new `tracking()`.

@@ -192,7 +192,7 @@ void Execution::return_to_barriers() {
 void Execution::before_read(u64 address, u64 bytes) {
   const Memory::FirstUses uses = memory_.before_read(address, bytes);
   period_.first_loaded += uses.accessed;
-  charge_first_uses(uses);
+  charge_first_uses(address, bytes, uses);
   follow_memory();
 }
 
@@ -202,7 +202,7 @@ void Execution::before_write(u64 address, u64 bytes) {
   period_.first_overwritten += uses.overwritten;
   period_.bytes_logged += uses.bytes_logged;
   ++period_.slow_stores;
-  charge_first_uses(uses);
+  charge_first_uses(address, bytes, uses);
   follow_memory();
 }
 
@@ -212,34 +212,31 @@ std::optional<u64> Execution::grow_memory(u64 pages) {
   return old_pages;
 }
 
-void Execution::charge_pages(u64 instructions, u64 accessed, u64 written) {
-  if (profile() != nullptr) profile()->charge_pages(CallTree::kPageCharges, instructions, accessed, written);
-  debit_pages(instructions);
+void Execution::charge_pages(const PageCharge& charge) {
+  if (profile() != nullptr) {
+    const Code& code = instance_.code();
+    const bool has_site = code.options().counts_segments && !is_in_import_;
+    profile()->charge_pages(charge, has_site ? code.offset_of_access(*this) : 0, code.costs().first_write);
+  }
+  meter_.left -= static_cast<i64>(charge.instructions);
+  page_charges_ += charge.instructions;
 }
 
-void Execution::charge_host_pages(u64 instructions, u64 accessed, u64 written) {
-  if (profile() != nullptr) profile()->charge_pages(CallTree::kHostPageCharges, instructions, accessed, written);
-  debit_pages(instructions);
-}
-
-void Execution::debit_pages(u64 instructions) {
-  meter_.left -= static_cast<i64>(instructions);
-  page_charges_ += instructions;
-}
-
-inline void Execution::charge_first_uses(const Memory::FirstUses& uses) {
+inline void Execution::charge_first_uses(u64 address, u64 bytes, const Memory::FirstUses& uses) {
   if (uses.accessed == 0 && uses.written == 0) return;
   const CostModel& costs = instance_.code().costs();
   const u64 written = options_.charges_writes ? uses.written : 0;
   const u64 price = uses.accessed * costs.first_access + written * costs.first_write;
-  if (price != 0) charge_pages(price, uses.accessed, written);
+  if (price != 0) charge_pages({address, bytes, false, price, uses.accessed, written});
 }
 
 Trap Execution::call_import_slowly(u32 function, Value* values) noexcept {
   CallTree::Node* caller = profile() != nullptr ? profile()->enter(function, 0, meter_.left) : nullptr;
   const Extern& import = instance_.imported_function(function);
   const HostFunction* host = std::get_if<HostFunction>(&import);
+  is_in_import_ = true;
   const Trap trap = host != nullptr ? call_host(*host, values) : call_foreign(*std::get_if<Callee>(&import), values);
+  is_in_import_ = false;
   if (caller != nullptr) profile()->leave(caller, meter_.left);
   return trap;
 }

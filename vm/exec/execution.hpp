@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "vm/exec/instance.hpp"
+#include "vm/exec/memory_uses.hpp"
 #include "vm/metering/meter.hpp"
 
 namespace tally::vm {
@@ -59,7 +60,7 @@ class Execution {
   [[nodiscard]] Trap trap() const { return trap_; }
   /// After a trap, the innermost of the functions that were running, innermost first. Imports are not among them.
   [[nodiscard]] std::span<const BacktraceFrame> backtrace() const { return backtrace_; }
-  /// The sum of what `charge_pages` and `charge_host_pages` have debited.
+  /// The sum of what `charge_pages` has debited.
   [[nodiscard]] u64 page_charges() const { return page_charges_; }
 
   // For host functions and engines.
@@ -83,9 +84,7 @@ class Execution {
   /// As Memory::grow.
   std::optional<u64> grow_memory(u64 pages);
   /// Debits without a test. A profile shows it as a frame of its own, with the pages that it was for.
-  void charge_pages(u64 instructions, u64 accessed, u64 written);
-  /// The same for a memory that the host keeps, under another frame.
-  void charge_host_pages(u64 instructions, u64 accessed, u64 written);
+  void charge_pages(const PageCharge& charge);
 
   // For engines, which store the counter in the meter before each of these and load it afterwards.
 
@@ -141,8 +140,7 @@ class Execution {
     });
   }
   Trap call_import_slowly(u32 function, Value* values) noexcept;
-  void debit_pages(u64 instructions);
-  void charge_first_uses(const Memory::FirstUses& uses);
+  void charge_first_uses(u64 address, u64 bytes, const Memory::FirstUses& uses);
 
   void start_tracking();
   void start_period();
@@ -164,6 +162,8 @@ class Execution {
   Trap trap_ = Trap::none;
   std::vector<BacktraceFrame> backtrace_;
   std::exception_ptr exception_;
+  /// Kept only while it is profiled.
+  bool is_in_import_ = false;
 
   Tracking tracking_ = Tracking::barriers;
   u32 entry_ = 0;

@@ -23,6 +23,9 @@ class InterpretedCode final : public Code {
     return interpreter::start(execution, threaded_, function);
   }
   Status resume(Execution& execution) const noexcept override { return interpreter::resume(execution); }
+  [[nodiscard]] u32 offset_of_access(const Execution& execution) const override {
+    return interpreter::offset_of_step(execution);
+  }
 
   interpreter::ThreadedCode threaded_;
 };

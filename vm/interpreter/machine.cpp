@@ -14,6 +14,15 @@ using meaning::read;
 
 Value* first_slot(Machine& machine) { return reinterpret_cast<Value*>(&machine + 1); }
 
+Machine& machine_of(const Execution& execution) { return *std::launder(reinterpret_cast<Machine*>(execution.stack())); }
+
+u32 offset_of(const Machine& machine, u32 function, const Step* step) {
+  const Code& code = machine.execution.instance().code();
+  const ThreadedCode& threaded = machine.threaded;
+  const Step* head = &threaded.steps[threaded.starts[function - code.module().imported_functions]];
+  return threaded.offsets->find(code.module(), code.options(), function, step - head);
+}
+
 /// Stands for the host that called the outermost function.
 Frame* no_frame(const Execution& execution) {
   return reinterpret_cast<Frame*>(execution.stack() + Execution::kStackBytes) - 1;
@@ -111,6 +120,10 @@ class Driver {
       case Kind::count_segment: ++execution_.profile()->current().counts[step->b]; break;
       case Kind::count_length: execution_.profile()->current().counts[step->b] += read<u64>(at_.slots + step->a); break;
       case Kind::note_call_site: execution_.profile()->cursor().site = step->b; break;
+      case Kind::note_allocator_value:
+        execution_.profile()->cursor().allocator_values[step->b] = read<u64>(at_.slots + step->a);
+        break;
+      case Kind::note_allocator_call: execution_.profile()->note_allocator_call(step->b, execution_.memory()); break;
       case Kind::count_visit: ++execution_.instance().code().options().feedback->visits[step->b]; break;
       default: return call();
     }
@@ -183,19 +196,12 @@ class Driver {
     execution_.set_trap(machine_.trap);
     execution_.guarded([&] {
       for (const Frame* frame = at_.frame; frame != no_frame(execution_); ++frame) {
-        if (!execution_.add_frame({frame->function, offset_of(frame->function, next - 1)})) break;
+        if (!execution_.add_frame({frame->function, offset_of(machine_, frame->function, next - 1)})) break;
         next = frame->resume_at;
       }
       return Trap::none;
     });
     return Status::trapped;
-  }
-
-  [[nodiscard]] u32 offset_of(u32 function, const Step* step) const {
-    const Code& code = execution_.instance().code();
-    const ThreadedCode& threaded = machine_.threaded;
-    const Step* head = &threaded.steps[threaded.starts[function - code.module().imported_functions]];
-    return threaded.offsets->find(code.module(), code.options(), function, step - head);
   }
 
   Machine& machine_;
@@ -221,8 +227,11 @@ Status start(Execution& execution, const ThreadedCode& threaded, u32 function) n
   return driver.run(driver.call_function(function, at.slots, at.step));
 }
 
-Status resume(Execution& execution) noexcept {
-  return Driver(*std::launder(reinterpret_cast<Machine*>(execution.stack()))).run(Outcome::next);
+Status resume(Execution& execution) noexcept { return Driver(machine_of(execution)).run(Outcome::next); }
+
+u32 offset_of_step(const Execution& execution) {
+  const Machine& machine = machine_of(execution);
+  return offset_of(machine, machine.position.frame->function, machine.position.step);
 }
 
 }  // namespace tally::vm::interpreter

@@ -66,6 +66,8 @@ Outcome dispatch(Machine& machine) noexcept;
 
 Status start(Execution& execution, const ThreadedCode& threaded, u32 function) noexcept;
 Status resume(Execution& execution) noexcept;
+/// Where the step that is in its slow path lies in the module's bytes.
+u32 offset_of_step(const Execution& execution);
 
 /// The data of a step that has some, which lies in the step after it.
 template <typename Data>

@@ -82,7 +82,7 @@ struct StepFacts {
   u8 access_bytes = 0;
 };
 
-/// Where in the module the steps came from. Only a backtrace asks, so a function is translated again at its first trap.
+/// Where in the module the steps came from. Few ask, so a function is translated again for the first that does.
 class StepOffsets {
  public:
   /// `step` counts from the function's head. Any thread may ask.

@@ -541,10 +541,13 @@ class Translator {
       case ProbeKind::visit: emit(Kind::count_visit, {.b = instr.index}); break;
       case ProbeKind::comparison:
       case ProbeKind::strings: throw Error("only the reference engine reports comparisons");
+      case ProbeKind::allocator_call: emit(Kind::note_allocator_call, {.b = instr.index}); break;
+      case ProbeKind::allocator_value:
       case ProbeKind::length: {
-        const Operand length = pop();
-        emit(Kind::count_length, {.a = length.slot, .b = instr.index});
-        push(length);
+        const Operand value = pop();
+        const Kind kind = instr.probe_kind() == ProbeKind::length ? Kind::count_length : Kind::note_allocator_value;
+        emit(kind, {.a = value.slot, .b = instr.index});
+        push(value);
       }
     }
   }
@@ -620,7 +623,7 @@ u32 StepOffsets::find(const Module& module, const CompileOptions& options, u32 f
   if (offsets.empty()) {
     Translator translator(module, options);
     const auto head = static_cast<std::ptrdiff_t>(translator.steps());
-    BodyDecoder decoder(module, *options.costs, nullptr, options.body_extras(true));
+    BodyDecoder decoder = options.decoder(module, nullptr, true);
     translator.add(decoder.decode(function));
     offsets.assign(translator.offsets().begin() + head, translator.offsets().end());
   }
@@ -630,7 +633,7 @@ u32 StepOffsets::find(const Module& module, const CompileOptions& options, u32 f
 
 ThreadedCode translate(const Module& module, const CompileOptions& options) {
   Translator translator(module, options);
-  BodyDecoder decoder(module, *options.costs, options.rules, options.body_extras(false));
+  BodyDecoder decoder = options.decoder(module, options.rules, false);
   for (u32 function = module.imported_functions; function < module.functions.size(); ++function) {
     translator.add(decoder.decode(function));
   }

@@ -61,6 +61,9 @@ class alignas(Value) Evaluator {
     return Status::finished;
   }
 
+  /// Of the instruction that is running.
+  [[nodiscard]] u32 offset() const { return body().offsets[frame_->next - 1]; }
+
  private:
   [[nodiscard]] const Body& body() const { return *frame_->body; }
   [[nodiscard]] i64& left() const { return execution_.meter().left; }
@@ -75,7 +78,7 @@ class alignas(Value) Evaluator {
 
   Status unwind(Trap trap) {
     execution_.set_trap(trap);
-    while (frame_ != no_frame_ && execution_.add_frame({body().function, body().offsets[frame_->next - 1]})) ++frame_;
+    while (frame_ != no_frame_ && execution_.add_frame({body().function, offset()})) ++frame_;
     return Status::trapped;
   }
 
@@ -149,6 +152,8 @@ class alignas(Value) Evaluator {
       case ProbeKind::segment: ++tree->current().counts[instr.index]; break;
       case ProbeKind::length: tree->current().counts[instr.index] += top_[-1].low; break;
       case ProbeKind::call_site: tree->cursor().site = instr.index; break;
+      case ProbeKind::allocator_value: tree->cursor().allocator_values[instr.index] = top_[-1].low; break;
+      case ProbeKind::allocator_call: tree->note_allocator_call(instr.index, execution_.memory()); break;
       case ProbeKind::visit: ++feedback().visits[instr.index]; break;
       case ProbeKind::comparison: note_comparison(instr.type); break;
       case ProbeKind::strings: note_strings(); break;
@@ -307,7 +312,7 @@ class alignas(Value) Evaluator {
 class ReferenceCode final : public Code {
  public:
   ReferenceCode(std::shared_ptr<const Module> source, const CompileOptions& options)
-      : Code(std::move(source), options), decoder_(module(), costs(), options.rules, options.body_extras(true)) {
+      : Code(std::move(source), options), decoder_(options.decoder(module(), options.rules, true)) {
     bodies_.reserve(module().functions.size() - module().imported_functions);
     for (u32 function = module().imported_functions; function < module().functions.size(); ++function) {
       bodies_.push_back(decoder_.decode(function));
@@ -332,8 +337,12 @@ class ReferenceCode final : public Code {
   Status start(Execution& execution, u32 function) const noexcept override {
     return (new (execution.stack()) Evaluator(execution, bodies_))->start(function);
   }
-  Status resume(Execution& execution) const noexcept override {
-    return std::launder(reinterpret_cast<Evaluator*>(execution.stack()))->run();
+  Status resume(Execution& execution) const noexcept override { return evaluator_of(execution).run(); }
+  [[nodiscard]] u32 offset_of_access(const Execution& execution) const override {
+    return evaluator_of(execution).offset();
+  }
+  static Evaluator& evaluator_of(const Execution& execution) {
+    return *std::launder(reinterpret_cast<Evaluator*>(execution.stack()));
   }
 
   /// Owns the types of the bodies' blocks.

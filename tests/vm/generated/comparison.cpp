@@ -62,7 +62,22 @@ vm::Trap read_counter(vm::Execution& execution, vm::Value* values) {
 
 vm::Trap do_nothing(vm::Execution& /*execution*/, vm::Value* /*values*/) { return vm::Trap::none; }
 
-/// Throws if the nodes do not sum to the counter, or a function's counts do not give its instructions.
+/// Takes every function that has fitting types for one of an allocator's, to see that the engines report alike.
+std::vector<vm::AllocatorFunction> pretended_allocator(const vm::Module& module) {
+  std::vector<vm::AllocatorFunction> allocator;
+  for (u32 function = module.imported_functions; module.memory && function < module.functions.size(); ++function) {
+    const vm::FuncType& type = module.type_of(function);
+    const vm::ValType address = module.memory->index_type();
+    const u32 first = std::ranges::find(type.params, address) - type.params.begin();
+    if (first == type.params.size() || allocator.size() == vm::AllocatorFunction::kMost) continue;
+    using Kind = vm::AllocatorFunction::Kind;
+    const bool gives_address = type.results == std::vector{address};
+    allocator.push_back({function, gives_address ? static_cast<Kind>(function % 4) : Kind::free, first, first});
+  }
+  return allocator;
+}
+
+/// Throws if the nodes do not sum to the counter, or a node's counts or pages do not give its instructions.
 u64 hash_of(const vm::ExecutionProfile& stacks, const vm::Code& code, const vm::Meter& meter) {
   u64 hash = 0;
   std::vector<u64> counted(stacks.nodes.size());
@@ -73,6 +88,14 @@ u64 hash_of(const vm::ExecutionProfile& stacks, const vm::Code& code, const vm::
     if (!probes.contains(function)) probes[function] = vm::probes_of(code.module(), code.costs(), function);
     for (const auto& instruction : probes[function].at(probe).instructions) counted[node] += count * instruction.price;
   }
+  for (const vm::MemoryProfile::Page& page : stacks.memory.pages) {
+    for (const u64 field : {u64{page.node}, page.address / vm::kPageBytes, page.instructions, page.largest.bytes})
+      mix(hash, field);
+    counted[page.node] += page.instructions;
+  }
+  for (const u64 address : stacks.memory.freed) mix(hash, address);
+  // Blocks come in no order.
+  for (const auto& [node, address, bytes] : stacks.memory.blocks) hash += (address * 31 + bytes) * (node + 1);
   u64 sum = 0;
   for (std::size_t i = 0; i < stacks.nodes.size(); ++i) {
     const vm::ExecutionProfile::Node& node = stacks.nodes[i];
@@ -82,7 +105,9 @@ u64 hash_of(const vm::ExecutionProfile& stacks, const vm::Code& code, const vm::
     sum += node.self;
     const bool is_defined =
         node.function >= code.module().imported_functions && node.function < code.module().functions.size();
-    if (code.options().counts_segments && is_defined && !meter.exhausted() && counted[i] != node.self)
+    const bool is_counted =
+        (code.options().counts_segments && is_defined) || node.function == vm::CallTree::kPageCharges;
+    if (is_counted && !meter.exhausted() && counted[i] != node.self)
       throw std::logic_error(
           fmt::format("the probes of function {} give {}, not {}", node.function, counted[i], node.self));
   }
@@ -189,6 +214,7 @@ Compared compare_engines(const Bytes& binary, u64 variety) {
   if (chance(3)) setting.generation_at = 1 + random() % 4;
 
   const std::shared_ptr<const vm::Module> module = vm::decode_module(binary);
+  if (setting.code.profile) setting.code.allocator = pretended_allocator(*module);
   Compared compared;
   const std::string reference = observe(module, Engine::reference, setting, compared.trap);
   for (const Engine engine : {Engine::interpreter, Engine::jit}) {
