@@ -7,6 +7,7 @@
 
 #include "abi/ic0/module_rules.hpp"
 #include "runtime/code/engines.hpp"
+#include "runtime/debug/allocator.hpp"
 #include "runtime/debug/demangle.hpp"
 #include "runtime/debug/source_map.hpp"
 #include "tally/record.hpp"
@@ -51,6 +52,7 @@ Module Program::without_code(const Module& module) {
   copy->source = real.source;
   copy->code = std::make_shared<const NoCode>(*real.code);
   copy->info = real.info;
+  copy->layout = real.layout;
   copy->export_names_ = real.export_names_;
   return as_module(copy);
 }
@@ -62,6 +64,10 @@ void Program::build(Bytes binary, vm::CompileOptions code_options) {
   std::shared_ptr<const vm::Module> decoded = vm::decode_module(std::move(binary));
   abi::check_module(*decoded, method_limits());
   code_options.counts_segments |= options.profile && options.profile_lines && SourceMap::has_lines(*decoded);
+  if (options.profile) {
+    code_options.allocator = find_allocator(*decoded);
+    layout = LinkedLayout(*decoded);
+  }
   code = compile(options.engine, std::move(decoded), code_options);
   if (options.compile_all) code->compile_all();
   info.compile_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();

@@ -11,6 +11,7 @@
 #include "abi/limits.hpp"
 #include "runtime/code/closure_names.hpp"
 #include "runtime/crypto/hashes.hpp"
+#include "runtime/debug/linked_layout.hpp"
 #include "tally/module.hpp"
 #include "vm/exec/code.hpp"
 
@@ -81,6 +82,8 @@ class Program {
   std::vector<u32> saved_globals;
   /// What the `icp:` sections add to a canister's memory usage.
   u64 metadata_bytes = 0;
+  /// Set only if it is compiled to profile.
+  LinkedLayout layout;
 
  private:
   Program() = default;

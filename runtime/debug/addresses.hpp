@@ -1,8 +1,9 @@
-// In WebAssembly's DWARF, an address is an offset in the contents of the code section.
+// In WebAssembly's DWARF, the address of code is an offset in the contents of the code section.
 #pragma once
 
 #include <algorithm>
 #include <iterator>
+#include <string_view>
 #include <vector>
 
 #include "vm/support/integers.hpp"
@@ -17,6 +18,14 @@ constexpr bool is_tombstone(u64 address) { return address == 0 || address >= 0xf
 struct AddressRange {
   u32 address;
   u32 end;
+};
+
+/// A variable that has a fixed place in the module's memory.
+struct Static {
+  u64 address;
+  u64 bytes;
+  /// Demangled, and safe to print.
+  std::string_view name;
 };
 
 /// Of items in order of `address`, the last that starts at or before this one. Null if there is none.

@@ -15,9 +15,16 @@
 #include "vm/support/text.hpp"
 
 namespace tally::runtime {
+
+struct CallRange {
+  AddressRange range;
+  u32 call;
+};
+
 namespace {
 
 constexpr std::size_t kLongestString = 8192;
+constexpr const char* kUnnamed = "[unnamed]";
 /// Roughly what libdw allocates for each, and what an entry of a hash table takes.
 constexpr u64 kUnitBytes = 2048;
 constexpr u64 kAbbreviationBytes = 96;
@@ -73,11 +80,6 @@ Bytes elf_image(const vm::Module& module) {
   std::memcpy(&image[size], headers.data(), headers.size() * sizeof(Elf64_Shdr));
   return image;
 }
-
-struct CallRange {
-  AddressRange range;
-  u32 call;
-};
 
 /// Turns nested ranges into stretches that do not overlap. It sweeps over the addresses with a stack of the ranges
 /// that have begun, and the top one that has not ended is the innermost.
@@ -149,19 +151,43 @@ class DebugInfo::Reader {
     return std::nullopt;
   }
 
-  /// Visits each entry once, in the order of the section and without recursion. To find an entry's sibling, libdw
-  /// would read all of its children again. So it is asked only about entries that have none, and the zero byte that
-  /// ends a list of children is stepped over here.
   Inlining inlining_of(const DebugUnit& unit) {
     Inlining inlining;
     std::vector<CallRange> ranges;
+    walk(unit, [&](Dwarf_Die& entry, Scope scope) { return visit_for_calls(entry, scope, inlining, ranges); });
+    inlining.stretches = flatten(std::move(ranges));
+    return inlining;
+  }
+
+  std::vector<Static> statics_of(const DebugUnit& unit) {
+    std::vector<Static> statics;
+    walk(unit, [&](Dwarf_Die& entry, Scope scope) {
+      if (const std::optional<Static> found = as_static(entry)) statics.push_back(*found);
+      return scope;
+    });
+    return statics;
+  }
+
+ private:
+  /// What an entry's children are within.
+  struct Scope {
+    u32 call = Inlining::kNone;
+    /// Within a dropped function, addresses may be offsets from the tombstone, and so look like any others.
+    bool has_code = false;
+  };
+
+  /// Visits each entry once, in the order of the section and without recursion. To find an entry's sibling, libdw
+  /// would read all of its children again. So it is asked only about entries that have none, and the zero byte that
+  /// ends a list of children is stepped over here.
+  template <typename Visit>
+  void walk(const DebugUnit& unit, Visit visit) {
     std::vector<Scope> scopes;
     std::size_t deepest = 0;
     Dwarf_Die entry = entry_at(unit.entry);
     const u8* const section = static_cast<const u8*>(entry.addr) - unit.entry;
     while (true) {
       budget_.check_time();
-      const Scope scope = visit(entry, scopes.empty() ? Scope{} : scopes.back(), inlining, ranges);
+      const Scope scope = visit(entry, scopes.empty() ? Scope{} : scopes.back());
       Dwarf_Die next{};
       int status = dw_.dwarf_child(&entry, &next);
       if (status == 0) {
@@ -181,19 +207,47 @@ class DebugInfo::Reader {
       }
       entry = next;
     }
-    inlining.stretches = flatten(std::move(ranges));
-    return inlining;
   }
 
- private:
-  /// What an entry's children are within.
-  struct Scope {
-    u32 call = Inlining::kNone;
-    /// Within a dropped function, addresses may be offsets from the tombstone, and so look like any others.
-    bool has_code = false;
-  };
+  /// Nothing for a variable whose location is anything but one address.
+  std::optional<u64> fixed_address(Dwarf_Die& variable) {
+    Dwarf_Attribute location;
+    Dwarf_Block bytes;
+    // libdw keeps every expression that it has decoded, and nearly all are those of locals.
+    if (!dw_.dwarf_attr(&variable, DW_AT_location, &location) || dw_.dwarf_formblock(&location, &bytes) != 0 ||
+        bytes.length == 0 || (bytes.data[0] != DW_OP_addr && bytes.data[0] != DW_OP_addrx)) {
+      return std::nullopt;
+    }
+    budget_.spend(2 * kNodeBytes + bytes.length * sizeof(Dwarf_Op));
+    Dwarf_Op* steps = nullptr;
+    std::size_t count = 0;
+    if (dw_.dwarf_getlocation(&location, &steps, &count) != 0 || count != 1) return std::nullopt;
+    Dwarf_Addr address = steps->number;
+    Dwarf_Attribute indexed;
+    if (steps->atom == DW_OP_addrx &&
+        (dw_.dwarf_getlocation_attr(&location, steps, &indexed) != 0 || dw_.dwarf_formaddr(&indexed, &address) != 0)) {
+      return std::nullopt;
+    }
+    return is_tombstone(address) ? std::nullopt : std::optional(address);
+  }
 
-  Scope visit(Dwarf_Die& entry, Scope scope, Inlining& inlining, std::vector<CallRange>& ranges) {
+  std::optional<Static> as_static(Dwarf_Die& entry) {
+    const std::optional<u64> address = dw_.dwarf_tag(&entry) == DW_TAG_variable ? fixed_address(entry) : std::nullopt;
+    Dwarf_Attribute attribute;
+    Dwarf_Die type{};
+    Dwarf_Word bytes = 0;
+    if (!address || !dw_.dwarf_attr_integrate(&entry, DW_AT_type, &attribute) ||
+        !dw_.dwarf_formref_die(&attribute, &type) || dw_.dwarf_aggregate_size(&type, &bytes) != 0 || bytes == 0) {
+      return std::nullopt;
+    }
+    // Strings and rustc's tables of methods are no statics that anybody wrote.
+    const std::string_view name = name_of(entry);
+    if (name == kUnnamed || name.ends_with("{vtable}")) return std::nullopt;
+    // The variable of a `thread_local!` lies within helpers that are named after it.
+    return Static{*address, bytes, name.substr(0, std::min(name.find("::{"), name.find("::__")))};
+  }
+
+  Scope visit_for_calls(Dwarf_Die& entry, Scope scope, Inlining& inlining, std::vector<CallRange>& ranges) {
     const int tag = dw_.dwarf_tag(&entry);
     if (tag == DW_TAG_invalid) fail(entry);
     if (tag == DW_TAG_subprogram) {
@@ -208,7 +262,7 @@ class DebugInfo::Reader {
       throw Unusable(fmt::format("nests inlined calls deeper than {}", budget_.limits().inlining_depth));
     const auto call = static_cast<u32>(inlining.calls.size());
     budget_.spend(sizeof(Inlining::Call));
-    inlining.calls.push_back({.function = name_of_inlined(entry),
+    inlining.calls.push_back({.function = name_of(entry),
                               .file = static_cast<u32>(number(entry, DW_AT_call_file).value_or(Inlining::kNone)),
                               .line = static_cast<u32>(number(entry, DW_AT_call_line).value_or(0)),
                               .column = static_cast<u32>(number(entry, DW_AT_call_column).value_or(0)),
@@ -244,9 +298,9 @@ class DebugInfo::Reader {
     }
   }
 
-  /// The name is in the call's abstract origin, or in the declaration that the origin refers to, in any unit. libdw
-  /// follows such references, and gives up on a cycle.
-  std::string_view name_of_inlined(Dwarf_Die& call) {
+  /// The name of an inlined call is in its abstract origin, or in the declaration that the origin refers to, in any
+  /// unit. libdw follows such references, and gives up on a cycle.
+  std::string_view name_of(Dwarf_Die& call) {
     Dwarf_Die origin = call;
     Dwarf_Attribute attribute;
     if (dw_.dwarf_attr(&call, DW_AT_abstract_origin, &attribute) && !dw_.dwarf_formref_die(&attribute, &origin))
@@ -257,7 +311,7 @@ class DebugInfo::Reader {
     for (const unsigned name : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name}) {
       if (symbol.empty() && dw_.dwarf_attr_integrate(&origin, name, &attribute)) symbol = text(origin, attribute);
     }
-    const auto [name, is_new] = names_.insert(symbol.empty() ? "[unnamed]" : printable(demangle(std::string(symbol))));
+    const auto [name, is_new] = names_.insert(symbol.empty() ? kUnnamed : printable(demangle(std::string(symbol))));
     budget_.spend(kNodeBytes + (is_new ? kNodeBytes + name->size() : 0));
     names_by_origin_.emplace(origin.addr, *name);
     return *name;
@@ -317,5 +371,6 @@ DebugInfo::DebugInfo(const vm::Module& module, Budget& budget) : reader_(std::ma
 DebugInfo::~DebugInfo() = default;
 std::optional<DebugUnit> DebugInfo::next_unit() { return reader_->next_unit(); }
 Inlining DebugInfo::inlining_of(const DebugUnit& unit) { return reader_->inlining_of(unit); }
+std::vector<Static> DebugInfo::statics_of(const DebugUnit& unit) { return reader_->statics_of(unit); }
 
 }  // namespace tally::runtime

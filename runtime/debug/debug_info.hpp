@@ -1,4 +1,4 @@
-// The units of .debug_info and the inlined calls in them, read by libdw.
+// The units of .debug_info, and the inlined calls and the statics in them, read by libdw.
 #pragma once
 
 #include <memory>
@@ -64,9 +64,11 @@ class DebugInfo {
 
   /// Gives each unit in turn, and then nothing. After an error it goes on with the next, if there is a way to find it.
   std::optional<DebugUnit> next_unit();
-  /// Call it only once `next_unit` has given nothing, without having exhausted the budget. An entry may refer to any
-  /// unit, and it is `next_unit` that pays for them.
+  /// Call these two only once `next_unit` has given nothing, without having exhausted the budget. An entry may refer to
+  /// any unit, and it is `next_unit` that pays for them.
   Inlining inlining_of(const DebugUnit& unit);
+  /// Their names last as long as the DebugInfo.
+  std::vector<Static> statics_of(const DebugUnit& unit);
 
  private:
   class Reader;

@@ -13,6 +13,7 @@ namespace tally::runtime {
 // None of these opens a file. libdw looks for other files when it is asked for a skeleton's split unit, which tally
 // never does, or when it finds a section that names one, which tally never passes on.
 #define TALLY_LIBDW_FUNCTIONS(X) \
+  X(dwarf_aggregate_size)        \
   X(dwarf_attr)                  \
   X(dwarf_attr_integrate)        \
   X(dwarf_begin_elf)             \
@@ -20,10 +21,14 @@ namespace tally::runtime {
   X(dwarf_dieoffset)             \
   X(dwarf_end)                   \
   X(dwarf_errmsg)                \
+  X(dwarf_formaddr)              \
+  X(dwarf_formblock)             \
   X(dwarf_formref_die)           \
   X(dwarf_formstring)            \
   X(dwarf_formudata)             \
   X(dwarf_getabbrev)             \
+  X(dwarf_getlocation)           \
+  X(dwarf_getlocation_attr)      \
   X(dwarf_hasattr)               \
   X(dwarf_next_unit)             \
   X(dwarf_offdie)                \

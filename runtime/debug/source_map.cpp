@@ -34,10 +34,7 @@ class SourceMap::Reader {
   std::vector<SourceFrame> frames_at(u32 offset, u64& end) {
     end = u64{offset} + 1;
     const std::lock_guard lock(mutex_);
-    if (!has_listed_units_) {
-      has_listed_units_ = true;
-      list_units();
-    }
+    list_units();
     const u64 address = u64{offset} - code_offset_;
     const UnitRange* range = last_starting_by(ranges_, address);
     if (!range || address >= range->end) return {SourceFrame{}};
@@ -58,6 +55,26 @@ class SourceMap::Reader {
       call = inlined.caller;
     }
     return frames;
+  }
+
+  const std::vector<Static>& statics() {
+    const std::lock_guard lock(mutex_);
+    list_units();
+    if (statics_) return *statics_;
+    const Budget::Timing timing(budget_);
+    std::vector<Static>& all = statics_.emplace();
+    const auto add_statics = [&](const DebugUnit& unit) {
+      attempt([&] { std::ranges::copy(info_->statics_of(unit), std::back_inserter(all)); });
+    };
+    std::ranges::for_each(units_without_code_, add_statics);
+    for (const Unit& unit : units_) {
+      if (std::ranges::any_of(unit.files, [](const SourceFile* file) { return file != nullptr && file->is_own; }))
+        add_statics(unit.description);
+    }
+    std::ranges::stable_sort(all, {}, &Static::address);
+    const auto repeated = std::ranges::unique(all, {}, &Static::address);
+    all.erase(repeated.begin(), repeated.end());
+    return all;
   }
 
   std::optional<std::string> warning() {
@@ -84,7 +101,7 @@ class SourceMap::Reader {
   };
 
   void list_units() {
-    if (!has_lines(module_)) return;
+    if (std::exchange(has_listed_units_, true) || !has_lines(module_)) return;
     const Budget::Timing timing(budget_);
     code_offset_ = module_.offset_of(module_.find_section(vm::SectionId::code)->contents.data());
     const LineTable::Sections sections{contents_of(module_, ".debug_line"), contents_of(module_, ".debug_str"),
@@ -106,7 +123,8 @@ class SourceMap::Reader {
 
   void add(DebugUnit description, const LineTable::Sections& sections) {
     files_.add_unit(description.folder, description.name);
-    if (description.code.empty() || !description.line_table) return;
+    if (description.code.empty()) return units_without_code_.push_back(std::move(description));
+    if (!description.line_table) return;
     if (sections.lines.empty()) throw Error("there is no .debug_line");
     const LineTable lines(module_, sections, *description.line_table, budget_);
     Unit unit{std::move(description), lines};
@@ -160,6 +178,8 @@ class SourceMap::Reader {
   std::optional<DebugInfo> info_;
   SourceFiles files_{budget_};
   std::vector<Unit> units_;
+  std::vector<DebugUnit> units_without_code_;
+  std::optional<std::vector<Static>> statics_;
   std::vector<UnitRange> ranges_;
   u64 code_offset_ = 0;
   bool has_listed_units_ = false;
@@ -182,6 +202,8 @@ std::vector<SourceFrame> SourceMap::frames_at(u32 offset, u64* end) const {
   u64 unwanted = 0;
   return reader_->frames_at(offset, end ? *end : unwanted);
 }
+
+const std::vector<Static>& SourceMap::statics() const { return reader_->statics(); }
 
 std::optional<std::string> SourceMap::warning() const { return reader_->warning(); }
 

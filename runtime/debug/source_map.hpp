@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/debug/addresses.hpp"
 #include "runtime/debug/landmarks.hpp"
 #include "vm/module/module.hpp"
 
@@ -54,6 +55,8 @@ class SourceMap {
   /// The frames at an offset in the module's bytes, outermost first. There is always at least one.
   /// The answer is the same for all offsets from there up to `*end`.
   [[nodiscard]] std::vector<SourceFrame> frames_at(u32 offset, u64* end = nullptr) const;
+  /// Those of the units that have the user's code or none, in the order of their addresses.
+  [[nodiscard]] const std::vector<Static>& statics() const;
   /// Why some or all of what has been asked for has no lines: the information is damaged, or too large.
   [[nodiscard]] std::optional<std::string> warning() const;
 

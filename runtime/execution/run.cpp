@@ -4,7 +4,7 @@
 
 #include "abi/ic0/guest.hpp"
 #include "runtime/execution/backtrace.hpp"
-#include "runtime/profile/record_detail.hpp"
+#include "runtime/execution/memory_detail.hpp"
 
 namespace tally::runtime {
 namespace {
@@ -212,7 +212,9 @@ void Run::finish() {
   heap_growth_ = state_->heap_bytes() - heap_before_;
   stable_growth_ = state_->stable.size() - stable_before_;
   const bool is_at_limit = total_ >= record_.meter.limit;
-  if (tree_) stacks_ = tree_->take(late_page_charges_, is_at_limit ? std::optional(total_) : std::nullopt);
+  if (!tree_) return;
+  stacks_ = tree_->take(late_page_charges_, is_at_limit ? std::optional(total_) : std::nullopt);
+  findings_ = look_at_memories(*state_, stacks_.memory);
 }
 
 void Run::fill_in(MessageRecord& message) {
@@ -221,6 +223,7 @@ void Run::fill_in(MessageRecord& message) {
   message.module = runtime::Program::as_module(state_->program);
   message.replicated = (record_.mode & abi::kReplicated) != 0;
   message.instructions = total_;
+  message.limit = record_.meter.limit;
   message.call_context_instructions = launch_.earlier_instructions + total_;
   message.heap_page_instructions = late_page_charges_;
   message.page_instructions = page_charges_;
@@ -237,7 +240,7 @@ void Run::fill_in(MessageRecord& message) {
   if (tree_ && stacks_.nodes.size() > 1) fill_in_stacks(message);
 }
 
-void Run::fill_in_stacks(MessageRecord& message) const {
+void Run::fill_in_stacks(MessageRecord& message) {
   auto detail = std::make_shared<RecordDetail>();
   message.call_tree.reserve(stacks_.nodes.size() - 1);
   detail->nodes.reserve(stacks_.nodes.size() - 1);
@@ -252,6 +255,15 @@ void Run::fill_in_stacks(MessageRecord& message) const {
   for (const auto& [node, probe, count] : stacks_.counts) detail->counts.push_back({node - 1, probe, count});
   detail->has_joined_stacks = stacks_.are_joined;
   detail->hidden_totals = stacks_.hidden_totals;
+  detail->memory = std::move(stacks_.memory);
+  for (vm::MemoryProfile::Block& block : detail->memory.blocks) --block.node;
+  for (vm::MemoryProfile::Page& page : detail->memory.pages) {
+    --page.node;
+    --page.largest.node;
+  }
+  detail->findings = std::move(findings_);
+  // After `pre_upgrade`, the heap is either dropped or put back.
+  detail->is_kept = launch_.replicated && !discards_changes() && launch_.entry != Entry::pre_upgrade;
   message.detail = std::move(detail);
   static_assert(CallNode::kHeapPages == vm::CallTree::kPageCharges);
   static_assert(CallNode::kStablePages == vm::CallTree::kHostPageCharges);

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "abi/ic0/call_context_record.hpp"
+#include "runtime/profile/record_detail.hpp"
 #include "runtime/state/execution_state.hpp"
 #include "tally/record.hpp"
 #include "vm/exec/call_tree.hpp"
@@ -88,7 +89,7 @@ class Run {
   [[nodiscard]] bool pays_for_writes() const;
   void explain(vm::Trap trap);
   void finish();
-  void fill_in_stacks(MessageRecord& message) const;
+  void fill_in_stacks(MessageRecord& message);
 
   ExecutionState* state_ = nullptr;
   Launch launch_;
@@ -109,6 +110,7 @@ class Run {
   u64 late_page_charges_ = 0;
   std::vector<vm::BacktraceFrame> backtrace_;
   vm::ExecutionProfile stacks_;
+  MemoryFindings findings_;
 };
 
 }  // namespace tally::runtime

@@ -6,6 +6,7 @@
 #include <ostream>
 #include <span>
 
+#include "runtime/debug/names.hpp"
 #include "runtime/debug/own_source.hpp"
 #include "runtime/json/writer.hpp"
 #include "runtime/profile/totals.hpp"
@@ -31,6 +32,8 @@ struct Tree {
   std::vector<u64> totals_before;
   /// For each node, its own instructions in the baseline.
   std::vector<u64> before;
+  /// For each frame, as `changed_lines`.
+  std::vector<u32> changed;
   /// The page numbers the nodes depth first, which makes each subtree a range. These are the nodes in that order, and
   /// each node's number.
   std::vector<u32> order;
@@ -46,10 +49,12 @@ Tree::Tree(const Stacks& stacks, const Stacks* baseline) : frames(stacks.frames(
   totals_before.resize(frames.size());
   before.resize(nodes.size());
   if (baseline != nullptr) add_baseline(stacks, *baseline);
+  changed.resize(frames.size());
   number_nodes();
 }
 
 void Tree::add_baseline(const Stacks& stacks, const Stacks& baseline) {
+  changed = changed_lines(stacks, baseline);
   // Where the baseline's nodes and frames are in this tree.
   std::vector<u32> node_here(baseline.nodes().size(), kNone);
   std::vector<u32> frame_here(baseline.frames().size(), kNone);
@@ -66,7 +71,7 @@ void Tree::add_baseline(const Stacks& stacks, const Stacks& baseline) {
     if (frame_here[frame] == kNone) {
       const Frame& old = baseline.frames()[frame];
       const auto [found, is_new] = by_name.try_emplace(old.name, frames.size());
-      if (is_new) frames.push_back({.name = old.name, .kind = old.kind, .program = kNone});
+      if (is_new) frames.push_back({.name = old.name, .kind = old.kind, .program = kNone, .is_own = old.is_own});
       frame_here[frame] = found->second;
     }
     totals_before.resize(frames.size());
@@ -103,10 +108,15 @@ void Tree::number_nodes() {
 /// The page takes -1 for none.
 json::Value position(u32 in_list) { return in_list == kNone ? json::Value(-1) : json::Value(in_list); }
 
-json::Value program_json(const Program& program) {
+json::Value program_json(const Stacks& stacks, const Program& program) {
+  const auto with_short_name = [](const std::string& name) {
+    return json::Value::array({name, runtime::short_name(name)});
+  };
+  const u32 index = &program - stacks.programs().data();
   return {{"label", program.label()},
-          {"functions", program.module ? program.module->info().functions : 0},
-          {"neverRan", never_ran(program)}};
+          {"functions", program.module && program.has_run() ? program.module->info().functions : 0},
+          {"knowsKept", program.has_run() && stacks.knows_kept(index)},
+          {"neverRan", json::list_of(never_ran(stacks, index), with_short_name)}};
 }
 
 std::string_view kind_name(Frame::Kind kind) {
@@ -122,24 +132,17 @@ std::string_view kind_name(Frame::Kind kind) {
   return "";
 }
 
-void write_frames(json::Writer& out, const Stacks& stacks, const Tree& tree) {
-  const auto is_own = [&](const Frame& frame) {
-    const u32 file = frame.line == kNone ? kNone : stacks.lines()[frame.line].file;
-    return file != kNone && stacks.files()[file].is_own;
-  };
-  std::vector<bool> has_own_code(stacks.programs().size());
-  for (const Frame& frame : stacks.frames()) {
-    if (is_own(frame)) has_own_code[frame.program] = true;
-  }
+void write_frames(json::Writer& out, const Tree& tree) {
   out.list_member("frames", tree.frames, [&](const Frame& frame) {
     const std::size_t index = &frame - tree.frames.data();
-    const bool is_library =
-        kind_name(frame.kind) == "function" && frame.program != kNone && has_own_code[frame.program] && !is_own(frame);
     return json::Value{{"name", frame.name},
+                       {"short", runtime::short_name(frame.name)},
+                       {"program", position(frame.program)},
                        {"kind", kind_name(frame.kind)},
                        {"canister", position(frame.canister)},
-                       {"line", position(frame.line)},
-                       {"isLibrary", is_library},
+                       {"line", position(frame.own_line != kNone ? frame.own_line : frame.line)},
+                       {"changedLine", tree.changed[index]},
+                       {"isLibrary", kind_name(frame.kind) == "function" && !frame.is_own},
                        {"instructions", tree.totals[index]},
                        {"before", tree.totals_before[index]}};
   });
@@ -165,6 +168,31 @@ void write_nodes(json::Writer& out, const Tree& tree) {
   out.close();
 }
 
+/// As the page's `unpackCharges` reads them.
+std::vector<u64> packed(const std::vector<PageCharges>& all, const Tree& tree) {
+  std::vector<u64> numbers;
+  for (const PageCharges& paid : all) {
+    numbers.insert(numbers.end(),
+                   {tree.numbers[paid.node], paid.line, paid.is_stable ? 1U : 0U, paid.page,
+                    paid.holdings != kNone ? paid.holdings : 0, paid.accessed, paid.written, paid.instructions});
+  }
+  return numbers;
+}
+
+void write_memory(json::Writer& out, const Stacks& stacks, const Tree& tree) {
+  const auto itself = [](u64 number) { return number; };
+  out.list_member("pageCharges", packed(stacks.page_charges(), tree), itself);
+  out.list_member("pageMap", packed(stacks.page_map(), tree), itself);
+  out.member("holdings", stacks.holdings());
+  out.list_member("kept", stacks.kept(), [](const Kept& kept) {
+    return json::Value{{"line", kept.line}, {"program", kept.program}, {"bytes", kept.bytes}, {"blocks", kept.blocks}};
+  });
+  out.list_member("advice", stacks.advice(), [&](const Advice& advice) {
+    return stacks.has_several_programs() ? "in " + advice.canisters + ", " + advice.text : advice.text;
+  });
+  out.member("nearestLimit", json::or_null(stacks.nearest_limit()));
+}
+
 void write_events(json::Writer& out, const Stacks& stacks, const Tree& tree) {
   std::map<std::pair<u64, u64>, std::size_t> first_events;
   out.list_member("events", stacks.events(), [&](const Event& event) {
@@ -174,7 +202,7 @@ void write_events(json::Writer& out, const Stacks& stacks, const Tree& tree) {
                                     : first_events.try_emplace({event.source, event.call_context}, index).first->second;
     std::vector<u64> own_stacks;
     for (const Event::Share& share : event.stacks)
-      own_stacks.insert(own_stacks.end(), {tree.numbers[share.node], share.calls, share.instructions});
+      own_stacks.insert(own_stacks.end(), {tree.numbers[share.node], share.line, share.calls, share.instructions});
     return json::Value{{"context", context},
                        {"node", tree.numbers[event.call]},
                        {"depth", stacks.call_depth(event.call)},
@@ -184,7 +212,8 @@ void write_events(json::Writer& out, const Stacks& stacks, const Tree& tree) {
                        {"counter1", event.counter_1},
                        {"trapped", event.trapped},
                        {"trap", position(event.trap)},
-                       {"stacks", own_stacks}};
+                       {"stacks", own_stacks},
+                       {"pageMap", packed(event.pages, tree)}};
   });
 }
 
@@ -222,40 +251,29 @@ json::Value file_json(const File& file, const ProfileOptions& options) {
           {"whyNoText", source.refusal}};
 }
 
-std::string_view kind_name(Line::Kind kind) {
-  switch (kind) {
-    case Line::Kind::source: return "source";
-    case Line::Kind::fees: return "fees";
-    case Line::Kind::pages: return "pages";
-    case Line::Kind::unknown: return "unknown";
-  }
-  return "";
-}
-
 /// A module can have a million lines, so their members are written directly, with no Value for each line.
-void write_lines(json::Writer& out, const Stacks& stacks, const ProfileOptions& options) {
+void write_lines(json::Writer& out, const Stacks& stacks) {
   out.key("lines");
   out.open_list();
   for (const Line& line : stacks.lines()) {
     out.open_object();
-    out.member("kind", kind_name(line.kind));
+    if (line.kind != Line::Kind::source) out.member("label", label_of(line, stacks.files(), stacks.frames()));
     out.member("file", position(line.file));
     out.member("number", line.number);
     out.member("frame", position(line.frame));
-    out.member("self", options.innermost_lines ? line.self : line.charged);
+    out.member("self", line.self);
     out.member("total", line.total);
     out.close();
   }
   out.close();
 }
 
-void write_node_lines(json::Writer& out, const Stacks& stacks, const Tree& tree, const ProfileOptions& options) {
+void write_node_lines(json::Writer& out, const Stacks& stacks, const Tree& tree) {
   const std::vector<NodeLine>& parts = stacks.node_lines();
-  const auto line = options.innermost_lines ? &NodeLine::line : &NodeLine::charged_line;
   out.key("nodeLines");
   out.open_object();
   out.list_member("node", parts, [&](const NodeLine& part) { return position(tree.numbers[part.node]); });
-  out.list_member("line", parts, [&](const NodeLine& part) { return position(part.*line); });
+  out.list_member("line", parts, [&](const NodeLine& part) { return position(part.line); });
   out.list_member("instructions", parts, [](const NodeLine& part) { return part.instructions; });
   out.close();
 }
@@ -273,19 +291,21 @@ void write_profile(std::ostream& page, const Stacks& stacks, const ProfileOption
   out.member("notes", stacks.notes());
   out.member("warnings", stacks.warnings());
   out.member("canisters", stacks.canisters());
-  out.list_member("programs", stacks.programs(), program_json);
+  out.list_member("programs", stacks.programs(), [&](const Program& program) { return program_json(stacks, program); });
   // The text goes to the page after each long part, so that it is never all held at once.
-  write_frames(out, stacks, tree);
+  write_frames(out, tree);
   page << out.take();
   write_nodes(out, tree);
+  page << out.take();
+  write_memory(out, stacks, tree);
   page << out.take();
   write_events(out, stacks, tree);
   out.list_member("traps", stacks.traps(), [&](const Trap& trap) { return trap_json(trap, tree); });
   out.list_member("files", stacks.files(), [&](const File& file) { return file_json(file, options); });
   page << out.take();
-  write_lines(out, stacks, options);
+  write_lines(out, stacks);
   page << out.take();
-  write_node_lines(out, stacks, tree, options);
+  write_node_lines(out, stacks, tree);
   out.close();
   page << out.take();
 }

@@ -85,7 +85,9 @@ class Coverage {
     u64 calls = 0;
   };
 
-  [[nodiscard]] bool is_own(const Place& place) const { return place.own_line == place.line; }
+  [[nodiscard]] bool is_own(const Place& place) const {
+    return place.line != Line::kUnknown && locator_.files[locator_.lines[place.line].file].is_own;
+  }
 
   /// A build in a container, or with remapped prefixes, names paths that do not exist here.
   [[nodiscard]] std::string present_path(const File& file) const {

@@ -39,10 +39,7 @@ void fit_to_total(std::vector<Locator::Part>& parts, u64 instructions, u32 place
 }  // namespace
 
 Locator::Locator(const Recording& recording, bool uses_lines)
-    : frames(recording.frames),
-      lines{{.kind = Line::Kind::fees}, {.kind = Line::Kind::pages}, {.kind = Line::Kind::unknown}},
-      recording_(recording),
-      uses_lines_(uses_lines) {
+    : frames(recording.frames), lines{{.kind = Line::Kind::unknown}}, recording_(recording), uses_lines_(uses_lines) {
   for (u32 frame = 0; frame < frames.size(); ++frame) {
     if (frames[frame].kind == Frame::Kind::function)
       frames_by_name_.try_emplace({frames[frame].program, frames[frame].name}, frame);
@@ -76,16 +73,13 @@ u32 Locator::line(const runtime::SourceFile* source, u32 number, u32 frame) {
   const auto [found, is_new] = lines_by_file_and_number_.try_emplace({file(*source), number}, lines.size());
   if (is_new) lines.push_back({.file = found->first.first, .number = number, .frame = frame});
   if (frames[frame].line == kNone) frames[frame].line = found->second;
+  if (frames[frame].own_line == kNone && files[found->first.first].is_own) frames[frame].own_line = found->second;
   return found->second;
 }
 
 u32 Locator::place(u32 outer, u32 frame, u32 line) {
   const auto [found, is_new] = places_by_content_.try_emplace({outer, frame, line}, places.size());
-  if (is_new) {
-    const bool is_own_line = lines[line].kind == Line::Kind::source && files[lines[line].file].is_own;
-    const u32 own_line_further_out = outer == kNone ? kNone : places[outer].own_line;
-    places.push_back({outer, frame, line, is_own_line ? line : own_line_further_out});
-  }
+  if (is_new) places.push_back({outer, frame, line});
   return found->second;
 }
 
@@ -116,13 +110,18 @@ u32 Locator::place_at(u32 build, u32 frame, u32 offset, u64* end) {
   return latest_way_.back().place;
 }
 
+u32 Locator::frame_of(u32 build, u32 function) {
+  const u32 program = recording_.builds[build].program;
+  const u32 frame = recording_.programs[program].function_frames[function];
+  return frame != 0 ? frame
+                    : frame_named(program, printable(program_of(recording_.builds[build]).frame_name(function)));
+}
+
 const std::vector<Locator::Probe>& Locator::probes(u32 build, u32 function) {
   const auto [found, is_new] = probes_by_build_and_function_.try_emplace({build, function});
   if (!is_new) return found->second;
   const runtime::Program& code = program_of(recording_.builds[build]);
-  const u32 program = recording_.builds[build].program;
-  u32 frame = recording_.programs[program].function_frames[function];
-  if (frame == 0) frame = frame_named(program, printable(code.frame_name(function)));
+  const u32 frame = frame_of(build, function);
   for (const vm::Probe& probe : vm::probes_of(code.module(), code.code->costs(), function)) {
     Probe& located = found->second.emplace_back(Probe{probe.counts_length, {}});
     located.instructions.reserve(probe.instructions.size());
@@ -152,36 +151,30 @@ std::vector<Locator::Part> Locator::parts(const Recording::Stack& stack, std::sp
   return parts;
 }
 
-u32 Locator::place_of(const Recording::Stack& stack) {
-  switch (frames[stack.frame].kind) {
-    case Frame::Kind::system_api: return place(kNone, stack.frame, Line::kFees);
-    case Frame::Kind::pages: return place(kNone, stack.frame, Line::kPages);
-    default: return place(kNone, stack.frame, Line::kUnknown);
-  }
-}
+u32 Locator::place_of(const Recording::Stack& stack) { return place(kNone, stack.frame, Line::kUnknown); }
 
 u32 Locator::call_place(const Recording::Stack& stack) {
   const Recording::Stack& caller = recording_.stacks[stack.parent];
-  // After a tail call, the offset is in a function that is no longer on the stack.
-  if (!uses_lines_ || stack.call_offset == 0 || frames[caller.frame].kind != Frame::Kind::function ||
-      !is_in_function(program_of(recording_.builds[caller.build]).module(), caller.function, stack.call_offset)) {
-    return place(kNone, caller.frame, Line::kUnknown);
-  }
-  const auto [found, is_new] = call_places_by_build_and_offset_.try_emplace({caller.build, stack.call_offset});
-  if (is_new) found->second = place_at(caller.build, caller.frame, stack.call_offset);
-  return found->second;
+  if (frames[caller.frame].kind != Frame::Kind::function) return place_of(caller);
+  return call_place(caller.build, caller.function, stack.call_offset);
 }
 
-bool Locator::is_own(const Recording::Stack& stack) {
-  const u32 first = frames[stack.frame].line;
-  return first != kNone && files[lines[first].file].is_own;
+u32 Locator::call_place(u32 build, u32 caller, u32 offset) {
+  const u32 frame = frame_of(build, caller);
+  // After a tail call, the offset is in a function that is no longer on the stack.
+  if (!uses_lines_ || !is_in_function(program_of(recording_.builds[build]).module(), caller, offset))
+    return place(kNone, frame, Line::kUnknown);
+  const auto [found, is_new] = call_places_by_build_and_offset_.try_emplace({build, offset});
+  if (is_new) found->second = place_at(build, frame, offset);
+  return found->second;
 }
 
 std::vector<std::string> Locator::warnings() const {
   std::vector<std::string> sentences;
   for (const Recording::Build& build : recording_.builds) {
     // A module whose debug information is too large may have been compiled without probes.
-    if (!build.module || !build.module->options().profile_lines) continue;
+    if (!build.module || !build.module->options().profile_lines || !recording_.programs[build.program].has_run())
+      continue;
     const runtime::SourceMap* map = program_of(build).source_map();
     if (const std::optional<std::string> warning = map != nullptr ? map->warning() : std::nullopt) {
       sentences.push_back(fmt::format("{}: {}; code without lines is profiled by function",

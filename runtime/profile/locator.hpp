@@ -16,8 +16,6 @@ struct Place {
   u32 outer = kNone;
   u32 frame = 0;
   u32 line = Line::kUnknown;
-  /// The innermost of the user's own lines, here or further out, or kNone.
-  u32 own_line = kNone;
 };
 
 /// Adds to `frames`, `files`, `lines` and `places` as it is asked. The recording must outlast it.
@@ -49,8 +47,11 @@ class Locator {
   u32 place_of(const Recording::Stack& stack);
   /// Where the stack's parent called it. Without a line if that is not known.
   u32 call_place(const Recording::Stack& stack);
-  /// Whether the stack's function is the user's own.
-  bool is_own(const Recording::Stack& stack);
+  /// The same for a call at that offset, by a function that the module defines.
+  u32 call_place(u32 build, u32 caller, u32 offset);
+  /// Of a function that the module defines, whether or not it has run.
+  u32 frame_of(u32 build, u32 function);
+  [[nodiscard]] bool uses_lines() const { return uses_lines_; }
   /// Why lines are missing from what has been asked for.
   [[nodiscard]] std::vector<std::string> warnings() const;
 

@@ -27,27 +27,31 @@ struct File {
   std::vector<runtime::SourceFile> versions{};
 };
 
-/// A line of source, over all the modules that have it. Costs that belong to no line have rows too, so that `self` and
-/// `charged` each sum to the profile's total.
+/// A line of source, over all the modules that have it. Costs that belong to no line have rows too, one of each kind
+/// for a frame, so that `self` sums to the profile's total.
 struct Line {
-  enum class Kind : u8 { source, fees, pages, unknown };
-  /// The positions of the rows that are not of source.
-  static constexpr u32 kFees = 0;
-  static constexpr u32 kPages = 1;
-  static constexpr u32 kUnknown = 2;
+  enum class Kind : u8 {
+    source,
+    /// Code of a function that has no line.
+    unknown,
+    /// What an execution spent outside the user's functions. The frame is that of its outermost function.
+    entry,
+    /// What was charged for pages after the code had ended. The frame is that of the call or callback.
+    pages,
+  };
+  /// The position of the row that a Place has if its line is not known. Nothing is charged to it.
+  static constexpr u32 kUnknown = 0;
 
   Kind kind = Kind::source;
   /// A position among the files and a number from 1, if the kind is `source`.
   u32 file = kNone;
   u32 number = 0;
-  /// The instructions whose innermost line this is.
+  /// The instructions that it is the Owner of, and the part of them that is page charges.
   u64 self = 0;
-  /// The instructions whose nearest line of the user's own this is, through inlined functions and calls. Library code
-  /// with no such line above it stays with its innermost line. Fees and page charges stay in their rows.
-  u64 charged = 0;
-  /// With everything that it called, fees and page charges too. Recursion counts each instruction once.
+  u64 pages = 0;
+  /// With everything that it called. Recursion counts each instruction once.
   u64 total = 0;
-  /// The first function that was seen to have it.
+  /// The function that has spent most of `self`, or else the first that was seen to have the line.
   u32 frame = kNone;
 };
 
@@ -64,15 +68,26 @@ struct Frame {
   u32 canister = kNone;
   /// For a function, a position among the lines: the first of its lines that ran.
   u32 line = kNone;
+  /// The first of them in one of the user's own files.
+  u32 own_line = kNone;
+  bool is_own = false;
 
   /// Whether it stands for a canister's work, rather than for the way in which that was entered.
   [[nodiscard]] bool is_code() const { return kind >= Kind::function; }
 };
 
-/// A call's `self` covers its functions and callbacks, and its `total` its callees as well. They are exact even where
-/// stacks were joined, so a `total` can be more than the frame's nodes show.
+/// As LineCost::file.
+std::string file_of(const Line& line, const std::vector<File>& files);
+/// Such as "src/lib.rs:23", or the short name of a function that has no line.
+std::string label_of(const Line& line, const std::vector<File>& files, const std::vector<Frame>& frames);
+
+/// As in FunctionCost. A call's `total` covers its callbacks and its callees. They are exact even where stacks were
+/// joined, so a `total` can be more than the frame's nodes show.
 struct FrameTotals {
   u64 self = 0;
+  u64 pages = 0;
+  u64 innermost = 0;
+  u64 with_libraries = 0;
   u64 total = 0;
   u64 calls = 0;
   u64 heap_growth = 0;
@@ -98,19 +113,55 @@ struct Node {
 /// The part of a node's own instructions that one line has. The parts of a node sum to its `instructions`.
 struct NodeLine {
   u32 node = 0;
-  /// Positions among the lines: whose `self` the part is in, and whose `charged`.
   u32 line = 0;
-  u32 charged_line = 0;
   u64 instructions = 0;
 };
 
-/// A module that has run, as a profile knows it. Its compiled code is a runtime::Program.
+/// What one stack paid for pages, or for one page.
+struct PageCharges {
+  u32 node = 0;
+  u32 line = 0;
+  bool is_stable = false;
+  u64 accessed = 0;
+  u64 written = 0;
+  u64 instructions = 0;
+  /// For one page: its number, and a position among the lists of what pages hold.
+  u64 page = 0;
+  u32 holdings = kNone;
+};
+
+/// As KeptMemory.
+struct Kept {
+  u32 line = 0;
+  u32 frame = 0;
+  u32 program = 0;
+  u64 bytes = 0;
+  u64 blocks = 0;
+};
+
+/// The execution that has used the largest share of its limit.
+struct NearestLimit {
+  /// Such as "update shop.order", and safe to print.
+  std::string execution;
+  u64 instructions = 0;
+  u64 limit = 1;
+
+  [[nodiscard]] bool is_below(u64 other_instructions, u64 other_limit) const {
+    return __uint128_t{instructions} * other_limit < __uint128_t{other_instructions} * limit;
+  }
+};
+
+/// A module that has run, or has allocated blocks in calls that are no part of the profile. Its compiled code is a
+/// runtime::Program.
 struct Program {
   std::optional<Module> module;
   std::vector<std::string> canisters;
   /// Each function's frame; 0 until it has run.
   std::vector<u32> function_frames;
 
+  [[nodiscard]] bool has_run() const { return !canisters.empty(); }
+  /// Whether its allocator is recognised.
+  [[nodiscard]] bool reports_blocks() const;
   void add_canister(const std::string& name);
   /// The names of the first few canisters that ran it.
   [[nodiscard]] std::string label() const;
@@ -129,9 +180,10 @@ struct Trap {
 
 /// One execution on the timeline.
 struct Event {
-  /// Its part of one node. Amounts leave out the children's.
+  /// Its part of one node and one line. Amounts leave out the children's.
   struct Share {
     u32 node = 0;
+    u32 line = 0;
     u64 calls = 0;
     u64 instructions = 0;
   };
@@ -151,6 +203,8 @@ struct Event {
   u32 trap = kNone;
   /// In the order of the nodes, and summing to `instructions`. Empty if there was no more room to keep them.
   std::vector<Share> stacks{};
+  /// Its part of the map, if it has `stacks`.
+  std::vector<PageCharges> pages{};
 };
 
 }  // namespace tally::profile

@@ -22,9 +22,27 @@ struct Recording::Packed {
   static void fields(auto& a, Recording& x) {
     a(x.frames, x.programs, x.builds, x.canisters, x.stacks, x.events, x.traps, x.shares, x.messages,
       x.trapped_messages, x.instructions, x.fees, x.burnt, x.has_joined_stacks, x.has_joined_calls, x.hidden_totals_,
-      x.paths_, x.later_build);
+      x.paths_, x.later_build, x.page_shares, x.memory, x.nearest_limit);
   }
-  static void fields(auto& a, Frame& x) { runtime::all_fields(a, x, x.name, x.kind, x.program, x.canister, x.line); }
+  /// The live blocks stay behind, since no other process can free them.
+  static void fields(auto& a, MemoryRecording& x) {
+    a(x.origins, x.page_uses, x.sharing, x.has_unmapped_pages, x.has_lost_blocks, x.has_missed_frees);
+  }
+  static void fields(auto& a, MemoryRecording::Origin& x) {
+    runtime::all_fields(a, x, x.parent, x.build, x.function, x.call_offset, x.bytes, x.blocks);
+  }
+  static void fields(auto& a, MemoryRecording::PageUse& x) {
+    runtime::all_fields(a, x, x.stack, x.address, x.region, x.holdings, x.accessed, x.written, x.instructions);
+  }
+  static void fields(auto& a, MemoryRecording::PageShare& x) {
+    runtime::all_fields(a, x, x.use, x.accessed, x.written, x.instructions);
+  }
+  static void fields(auto& a, MemoryRecording::Sharing& x) {
+    runtime::all_fields(a, x, x.instructions, x.messages, x.stack_bytes, x.end_of_use, x.has_outgrown_page);
+  }
+  static void fields(auto& a, Holding& x) { runtime::all_fields(a, x, x.origin, x.bytes); }
+  static void fields(auto& a, NearestLimit& x) { runtime::all_fields(a, x, x.execution, x.instructions, x.limit); }
+  static void fields(auto& a, Frame& x) { a(x.name, x.kind, x.program, x.canister); }
   /// Its module is that of its first build.
   static void fields(auto& a, Program& x) { a(x.canisters, x.function_frames); }
   static void fields(auto& a, Build& x) {
@@ -87,8 +105,11 @@ class Recording::Joining {
     add_frames();
     add_stacks();
     add_hidden_totals();
+    add_memory();
     add_traps();
     add_events();
+    if (own_.nearest_limit.is_below(other_.nearest_limit.instructions, other_.nearest_limit.limit))
+      own_.nearest_limit = other_.nearest_limit;
     own_.messages += other_.messages;
     own_.trapped_messages += other_.trapped_messages;
     own_.instructions += other_.instructions;
@@ -179,6 +200,15 @@ class Recording::Joining {
     }
   }
 
+  void add_memory() {
+    std::vector<u32> kept_stacks = stacks_;
+    for (std::size_t i = 1; i < kept_stacks.size(); ++i) {
+      if (is_later(other_.frames[other_.stacks[i].frame].program)) kept_stacks[i] = kNone;
+    }
+    const auto build_here = [&](u32 build) { return builds_.at(build) != own_.later_build ? builds_[build] : kNone; };
+    page_uses_ = own_.memory.join({other_.memory, build_here}, kept_stacks);
+  }
+
   void add_traps() {
     for (Trap trap : other_.traps) {
       trap.call = stacks_.at(trap.call);
@@ -204,9 +234,14 @@ class Recording::Joining {
         share.stack = stacks_.at(share.stack);
         entries += 1 + share.counts.size();
       }
+      std::vector<MemoryRecording::PageShare> paid = other_.page_shares.at(i);
+      for (MemoryRecording::PageShare& share : paid) share.use = page_uses_.at(share.use);
+      std::erase_if(paid, [](const MemoryRecording::PageShare& share) { return share.use == kNone; });
+      entries += paid.size();
       const bool has_room = own_.event_entries_ + entries <= kMaxEventEntries;
       own_.event_entries_ += has_room ? entries : 0;
       own_.shares.push_back(has_room ? std::move(shares) : std::vector<Share>());
+      own_.page_shares.push_back(has_room ? std::move(paid) : decltype(paid)());
     }
   }
 
@@ -219,6 +254,7 @@ class Recording::Joining {
   std::vector<u32> frames_{0};
   std::vector<u32> stacks_{0};
   std::vector<u32> traps_;
+  std::vector<u32> page_uses_;
 };
 
 namespace {

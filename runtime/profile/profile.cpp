@@ -7,6 +7,7 @@
 #include <ostream>
 
 #include "runtime/profile/recording.hpp"
+#include "runtime/profile/rows.hpp"
 #include "runtime/profile/writers.hpp"
 #include "vm/support/file.hpp"
 
@@ -17,7 +18,7 @@ struct profile::State {
 
   /// These two are made when a report first needs them, and kept until the recording changes.
   const Stacks& stacks() {
-    if (!known_stacks) known_stacks.emplace(recording, Stacks::Wanted{});
+    if (!known_stacks) known_stacks.emplace(recording, Stacks::Wanted{.innermost_lines = options.innermost_lines});
     return *known_stacks;
   }
   const Tracefile& tracefile() {
@@ -37,21 +38,26 @@ struct profile::State {
     return !stacks().has_own_lines() || !baseline->stacks().has_own_lines();
   }
 
-  /// Calls `use` with stacks of this profile and of its baseline that can be compared.
-  template <typename Use>
-  void compare(Use use) {
-    if (compares_by_function()) {
-      use(Stacks(recording, {.lines = false}), Stacks(baseline->recording, {.lines = false}));
-    } else {
-      use(stacks(), baseline->stacks());
-    }
+  std::vector<FunctionChange> changes(bool folds) {
+    if (!baseline) return {};
+    if (!compares_by_function()) return changes_of(stacks(), baseline->stacks(), folds);
+    return changes_of(Stacks(recording, {.lines = false}), Stacks(baseline->recording, {.lines = false}), folds);
+  }
+
+  std::string table(const Profile& profile, bool is_full, std::optional<std::size_t> rows) {
+    const std::optional<u64> before = baseline ? std::optional(baseline->recording.instructions) : std::nullopt;
+    return tables(profile, stacks(), {is_full, rows, before, changes(!is_full)});
   }
 
   void write_page(std::ostream& out) {
     const bool uses_lines = !compares_by_function();
     std::optional<Stacks> before;
-    if (baseline) before.emplace(baseline->recording, Stacks::Wanted{.lines = uses_lines});
-    write_html(out, Stacks(recording, {.lines = uses_lines, .details = true}), options, before ? &*before : nullptr);
+    if (baseline)
+      before.emplace(baseline->recording,
+                     Stacks::Wanted{.lines = uses_lines, .innermost_lines = options.innermost_lines});
+    write_html(out,
+               Stacks(recording, {.lines = uses_lines, .innermost_lines = options.innermost_lines, .details = true}),
+               options, before ? &*before : nullptr);
   }
 
   ProfileOptions options;
@@ -60,38 +66,6 @@ struct profile::State {
   std::optional<Tracefile> known_tracefile;
   std::unique_ptr<State> baseline;
 };
-
-namespace {
-
-using profile::Frame;
-using profile::Line;
-using profile::Stacks;
-
-std::vector<FunctionCost> functions_of(const Stacks& stacks) {
-  std::vector<FunctionCost> functions;
-  for (std::size_t position = 0; position < stacks.frames().size(); ++position) {
-    const Frame& frame = stacks.frames()[position];
-    const profile::FrameTotals& sums = stacks.frame_totals()[position];
-    const bool is_inlined = frame.kind == Frame::Kind::inlined;
-    if (!frame.is_code() || (is_inlined && sums.total == 0)) continue;
-    functions.push_back({frame.name, stacks.programs()[frame.program].label(), sums.self, sums.total, sums.calls,
-                         sums.heap_growth, sums.stable_growth, is_inlined});
-  }
-  std::ranges::stable_sort(functions, std::greater{}, &FunctionCost::self);
-  return functions;
-}
-
-std::string file_of(const Stacks& stacks, const Line& line) {
-  switch (line.kind) {
-    case Line::Kind::source: return stacks.files()[line.file].label;
-    case Line::Kind::fees: return "[System API fees]";
-    case Line::Kind::pages: return "[page charges]";
-    case Line::Kind::unknown: break;
-  }
-  return "[no line]";
-}
-
-}  // namespace
 
 ProfileFormat profile_format(const std::string& path) {
   if (path.ends_with(".html")) return ProfileFormat::html;
@@ -116,6 +90,15 @@ void Profile::name_canister(const Principal& canister, std::string_view name) {
 void Profile::add(const MessageRecord& record, std::uint64_t source) {
   state_->changed_recording().add(record, source);
 }
+
+void Profile::add(const MessageRecord& record, std::uint64_t source, const Profile& whole) {
+  state_->changed_recording().add(record, source, &whole.state_->recording);
+}
+
+void Profile::follow(const MessageRecord& record, std::uint64_t source) {
+  state_->changed_recording().follow(record, source);
+}
+
 Bytes Profile::pack() const { return state_->recording.pack(); }
 
 void Profile::add_packed(ByteView packed) { state_->changed_recording().add_packed(packed); }
@@ -128,71 +111,12 @@ std::uint64_t Profile::instructions() const { return state_->recording.instructi
 std::optional<Cycles> Profile::cycles() const { return state_->recording.cycles(); }
 
 std::vector<FunctionCost> Profile::functions() const { return functions_of(state_->stacks()); }
-
-std::vector<LineCost> Profile::lines() const {
-  const Stacks& stacks = state_->stacks();
-  std::vector<LineCost> lines;
-  for (const Line& line : stacks.lines()) {
-    const std::uint64_t self = state_->options.innermost_lines ? line.self : line.charged;
-    if (self == 0) continue;
-    const bool is_source = line.kind == Line::Kind::source;
-    lines.push_back({.file = file_of(stacks, line),
-                     .line = line.number,
-                     .function = is_source ? stacks.frames()[line.frame].name : "",
-                     .self = self,
-                     .total = is_source ? line.total : self});
-  }
-  std::ranges::stable_sort(lines, std::greater{}, &LineCost::self);
-  return lines;
-}
-
-std::vector<PageCost> Profile::pages() const {
-  const Stacks& stacks = state_->stacks();
-  std::vector<PageCost> pages;
-  std::map<std::pair<u32, u32>, std::size_t> rows;
-  for (const profile::Node& node : stacks.nodes()) {
-    const Frame& memory = stacks.frames()[node.frame];
-    if (memory.kind != Frame::Kind::pages) continue;
-    const u32 user = stacks.user_of_pages(node);
-    const auto [found, is_new] = rows.try_emplace({user, node.frame}, pages.size());
-    if (is_new) {
-      const profile::Program& program = stacks.programs()[memory.program];
-      pages.push_back({.function = stacks.frames()[user].name,
-                       .canisters = program.label(),
-                       .stable = memory.name == program.module.value().function_name(CallNode::kStablePages)});
-    }
-    PageCost& row = pages[found->second];
-    row.accessed += node.pages_accessed;
-    row.written += node.pages_written;
-    row.instructions += node.instructions;
-  }
-  std::ranges::stable_sort(pages, std::greater{}, &PageCost::instructions);
-  return pages;
-}
-
-std::vector<FunctionChange> Profile::changes() const {
-  if (!state_->baseline) return {};
-  std::map<std::string, FunctionChange> by_name;
-  state_->compare([&](const Stacks& now, const Stacks& before) {
-    for (const FunctionCost& function : functions_of(before)) {
-      by_name[function.name].self_before += function.self;
-      by_name[function.name].total_before += function.total;
-    }
-    for (const FunctionCost& function : functions_of(now)) {
-      by_name[function.name].self += function.self;
-      by_name[function.name].total += function.total;
-    }
-  });
-  std::vector<FunctionChange> changes;
-  for (auto& [name, change] : by_name) {
-    change.name = name;
-    if (change.self != change.self_before || change.total != change.total_before) changes.push_back(change);
-  }
-  std::ranges::stable_sort(changes, std::greater{}, [](const FunctionChange& change) {
-    return std::max(change.self, change.self_before) - std::min(change.self, change.self_before);
-  });
-  return changes;
-}
+std::vector<LineCost> Profile::lines() const { return lines_of(state_->stacks()); }
+std::vector<PageCost> Profile::pages() const { return pages_of(state_->stacks()); }
+std::vector<MappedPage> Profile::page_map() const { return page_map_of(state_->stacks()); }
+std::vector<KeptMemory> Profile::retained() const { return retained_of(state_->stacks()); }
+std::vector<Advice> Profile::advice() const { return state_->stacks().advice(); }
+std::vector<FunctionChange> Profile::changes() const { return state_->changes(false); }
 
 std::vector<std::string> Profile::notes() const {
   std::vector<std::string> notes = state_->stacks().notes();
@@ -212,11 +136,8 @@ std::vector<std::string> Profile::warnings(std::optional<ProfileFormat> format) 
   return warnings;
 }
 
-std::string Profile::table(std::size_t rows) const {
-  return profile::tables(*this, state_->stacks(),
-                         state_->baseline ? std::optional(state_->baseline->recording.instructions) : std::nullopt,
-                         rows);
-}
+std::string Profile::summary(std::optional<std::size_t> rows) const { return state_->table(*this, false, rows); }
+std::string Profile::table(std::size_t rows) const { return state_->table(*this, true, rows); }
 
 void Profile::write(std::ostream& out, ProfileFormat format) const {
   switch (format) {

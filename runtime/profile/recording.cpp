@@ -14,8 +14,6 @@ namespace {
 
 using runtime::RecordDetail;
 
-constexpr std::size_t kLabelledCanisters = 3;
-
 bool continues_call(Entry entry) {
   return entry == Entry::reply_callback || entry == Entry::reject_callback || entry == Entry::cleanup;
 }
@@ -34,18 +32,6 @@ Module kept_form(const Module& module, std::size_t earlier_builds) {
 
 }  // namespace
 
-void Program::add_canister(const std::string& name) {
-  if (canisters.size() <= kLabelledCanisters && std::ranges::count(canisters, name) == 0) canisters.push_back(name);
-}
-
-std::string Program::label() const {
-  std::string text;
-  for (std::size_t i = 0; i < std::min(canisters.size(), kLabelledCanisters); ++i) {
-    text += (i == 0 ? "" : ", ") + canisters[i];
-  }
-  return canisters.size() > kLabelledCanisters ? text + ", …" : text;
-}
-
 Recording::Recording(std::string_view title, u32 most_stacks)
     : frames{Frame{.name = printable(title)}}, most_stacks_(most_stacks) {}
 
@@ -58,7 +44,29 @@ void Recording::add_cycles(const CyclesBurnt& cycles) {
   *burnt += cycles;
 }
 
-void Recording::add(const MessageRecord& record, u64 source) {
+void Recording::follow(const MessageRecord& record, u64 source) {
+  const RecordDetail* detail = detail_of(record);
+  if (detail == nullptr || !detail->is_kept || (detail->memory.blocks.empty() && detail->memory.freed.empty())) return;
+  if (const u32 build = build_or_none(record.module); build != kNone)
+    memory.add_blocks({record, *detail, source, build}, false);
+}
+
+std::vector<MemoryRecording::PageShare> Recording::add_memory(const MessageRecord& record, u64 source, u32 build,
+                                                              const Recording* whole) {
+  const RecordDetail* detail = detail_of(record);
+  if (detail == nullptr) return {};
+  const MemoryRecording::Message message{record, *detail, source, build};
+  std::optional<MemoryRecording::Other> earlier;
+  if (whole != nullptr)
+    earlier.emplace(
+        MemoryRecording::Other{whole->memory, [&](u32 theirs) { return build_or_none(whole->builds[theirs].module); }});
+  std::vector<MemoryRecording::PageShare> paid =
+      memory.add_pages(message, stacks_by_node_, earlier ? &*earlier : nullptr);
+  memory.add_blocks(message, true);
+  return paid;
+}
+
+void Recording::add(const MessageRecord& record, u64 source, const Recording* whole) {
   if (record.is_built_in) return;
   const u32 build = build_of(record.module);
   if (build == later_build) {
@@ -77,7 +85,12 @@ void Recording::add(const MessageRecord& record, u64 source) {
   }
   ++stacks[base].calls;
   add_tree(record, build, base);
+  std::vector<MemoryRecording::PageShare> paid = add_memory(record, source, build, whole);
   paths_[context.path].instructions += record.instructions;
+  if (record.limit != 0 && nearest_limit.is_below(record.instructions, record.limit)) {
+    nearest_limit = {fmt::format("{} {}", name_of(record.entry), frames[stacks[context.stack].frame].name),
+                     record.instructions, record.limit};
+  }
 
   const u32 trap = record.trap ? add_trap(record, build, context.stack) : kNone;
   add_totals(record);
@@ -94,6 +107,8 @@ void Recording::add(const MessageRecord& record, u64 source) {
       .trap = trap,
   });
   shares.push_back(shares_of(record, base));
+  if (shares.back().empty()) paid = {};
+  page_shares.push_back(std::move(paid));
 }
 
 void Recording::add_totals(const MessageRecord& record) {
@@ -135,6 +150,12 @@ u32 Recording::build_of(const std::optional<Module>& module) {
     module_bytes_ += module ? module->info().module_bytes : 0;
   }
   return build->second;
+}
+
+/// kNone for a module that is past the limits.
+u32 Recording::build_or_none(const std::optional<Module>& module) {
+  const u32 build = build_of(module);
+  return build != later_build ? build : kNone;
 }
 
 u32 Recording::canister_of(const Principal& canister) {
@@ -403,7 +424,8 @@ u32 Recording::add_trap(u32 call, u64 message, Entry entry, const TrapReport& re
 
 std::vector<Recording::Share> Recording::shares_of(const MessageRecord& record, u32 base) {
   const RecordDetail* detail = detail_of(record);
-  const u64 entries = record.call_tree.size() + (detail != nullptr ? detail->counts.size() : 0);
+  const u64 entries =
+      record.call_tree.size() + (detail != nullptr ? detail->counts.size() + detail->memory.pages.size() : 0);
   if (event_entries_ + entries > kMaxEventEntries) return {};
   event_entries_ += entries;
 

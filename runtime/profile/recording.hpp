@@ -5,7 +5,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "runtime/profile/model.hpp"
+#include "runtime/profile/memory_recording.hpp"
 #include "tally/cycles.hpp"
 
 namespace tally::profile {
@@ -77,7 +77,9 @@ class Recording {
   explicit Recording(std::string_view title, u32 most_stacks = kMaxStacks);
 
   void name_canister(const Principal& canister, std::string_view name);
-  void add(const MessageRecord& record, u64 source);
+  /// These two are as Profile's. `whole` may be null.
+  void add(const MessageRecord& record, u64 source, const Recording* whole = nullptr);
+  void follow(const MessageRecord& record, u64 source);
   void add_cycles(const CyclesBurnt& cycles);
 
   // As Profile's functions of the same names. The first two are in packing.cpp.
@@ -98,6 +100,9 @@ class Recording {
   std::vector<Trap> traps;
   /// The shares of each event. Empty where there was no room.
   std::vector<std::vector<Share>> shares;
+  std::vector<std::vector<MemoryRecording::PageShare>> page_shares;
+  MemoryRecording memory;
+  NearestLimit nearest_limit;
 
   u64 messages = 0;
   u64 trapped_messages = 0;
@@ -144,6 +149,9 @@ class Recording {
   u32 extend_path(u32 path, u32 frame);
   void add_tree(const MessageRecord& record, u32 build, u32 base);
   void add_counts(const MessageRecord& record);
+  std::vector<MemoryRecording::PageShare> add_memory(const MessageRecord& record, u64 source, u32 build,
+                                                     const Recording* whole);
+  u32 build_or_none(const std::optional<Module>& module);
   std::vector<Count>::iterator add_count(std::vector<Count>& counts, std::vector<Count>::iterator next, Count count);
   void add_hidden_totals(const MessageRecord& record, u32 program);
   u32 add_trap(const MessageRecord& record, u32 build, u32 call);

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 
-#include "runtime/profile/locator.hpp"
+#include "runtime/profile/memory_report.hpp"
+#include "runtime/profile/notes.hpp"
 #include "runtime/profile/tree.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::profile {
 namespace {
@@ -26,6 +28,7 @@ class Stacks::Builder {
         out_(out),
         has_details_(wanted.details),
         locator_(recording, wanted.lines),
+        owners_(recording, locator_, wanted.innermost_lines),
         visits_(recording.stacks.size()) {}
 
   void build() {
@@ -38,6 +41,7 @@ class Stacks::Builder {
     const std::vector<u64> subtrees = subtree_sums(parents, std::move(amounts));
     walk(
         parents, [&](u32 stack) { enter(stack, subtrees[stack]); }, [&](u32 stack) { leave(stack); });
+    describe_memory();
     describe_messages();
 
     out_.warnings_ = locator_.warnings();
@@ -46,15 +50,18 @@ class Stacks::Builder {
     out_.lines_ = std::move(locator_.lines);
     finish_totals();
     finish_node_lines();
-    write_notes();
+    name_lines();
+    out_.notes_ = notes_on(recording_, out_, lacks_inlined_nodes_);
   }
 
  private:
   struct Visit {
     u32 node = 0;
     u32 call_place = kNone;
-    /// The nearest of the user's own lines that led to it, or kNone.
-    u32 own_line = kNone;
+    /// That of the call that led to it.
+    Owner owner;
+    /// For fees and page charges, the frame whose `self` they are in.
+    u32 payer = kNone;
     u32 call_frame = 0;
   };
 
@@ -114,6 +121,32 @@ class Stacks::Builder {
     }
   }
 
+  [[nodiscard]] Frame::Kind kind_of(u32 frame) const { return locator_.frames[frame].kind; }
+  [[nodiscard]] bool is_stable(const Recording::Stack& pages) const { return pages.function == CallNode::kStablePages; }
+
+  void find_owner(const Recording::Stack& stack, const Visit& caller, Visit& visit) {
+    const u32 calling_frame = locator_.places[visit.call_place].frame;
+    if (!locator_.frames[stack.frame].is_code()) {
+      // A record without a call tree has its instructions here.
+      visit.owner = {owners_.row(Line::Kind::unknown, stack.frame)};
+    } else if (!locator_.frames[calling_frame].is_code()) {
+      const bool is_late = kind_of(stack.frame) == Frame::Kind::pages;
+      visit.owner = is_late ? Owner{owners_.row(Line::Kind::pages, calling_frame)} : owners_.at_entry(stack.frame);
+      visit.payer = stack.frame;
+    } else if (kind_of(calling_frame) == Frame::Kind::system_api) {
+      visit.owner = caller.owner;
+      visit.payer = caller.payer;
+    } else {
+      visit.owner = owners_.at(visit.call_place, caller.owner);
+      visit.payer = visit.owner.frame != kNone ? visit.owner.frame : calling_frame;
+    }
+  }
+
+  Owner owner_of(u32 position, u32 place) {
+    const bool is_function = kind_of(recording_.stacks[position].frame) == Frame::Kind::function;
+    return is_function ? owners_.at(place, visits_[position].owner) : visits_[position].owner;
+  }
+
   void enter(u32 position, u64 subtree) {
     const Recording::Stack& stack = recording_.stacks[position];
     Visit& visit = visits_[position];
@@ -121,8 +154,7 @@ class Stacks::Builder {
       const Visit& caller = visits_[stack.parent];
       visit.call_place = locator_.call_place(stack);
       visit.node = child(descend(caller.node, visit.call_place), stack.frame);
-      const u32 own_line = locator_.places[visit.call_place].own_line;
-      visit.own_line = own_line != kNone ? own_line : caller.own_line;
+      find_owner(stack, caller, visit);
       visit.call_frame = locator_.frames[stack.frame].kind == Frame::Kind::call ? stack.frame : caller.call_frame;
     }
     enter_place(visit.call_place, subtree);
@@ -134,6 +166,10 @@ class Stacks::Builder {
     node.stable_growth += stack.stable_growth;
     node.pages_accessed += stack.pages_accessed;
     node.pages_written += stack.pages_written;
+    if (kind_of(stack.frame) == Frame::Kind::pages) {
+      out_.page_charges_.push_back({visit.node, visit.owner.line, is_stable(stack), stack.pages_accessed,
+                                    stack.pages_written, stack.instructions});
+    }
     for (const Locator::Part& part : locator_.parts(stack, stack.counts, stack.instructions)) charge(position, part);
   }
 
@@ -148,21 +184,56 @@ class Stacks::Builder {
     const Place place = locator_.places[part.place];
     enter_place(part.place, part.instructions);
     leave_place(part.place);
-    totals_of(place.frame).self += part.instructions;
-    if (place.frame != visit.call_frame) totals_of(visit.call_frame).self += part.instructions;
+    const Frame::Kind kind = kind_of(stack.frame);
+    const u64 pages = kind == Frame::Kind::pages ? part.instructions : 0;
+    const u32 payer = kind == Frame::Kind::pages || kind == Frame::Kind::system_api ? visit.payer : place.frame;
+    totals_of(place.frame).innermost += part.instructions;
+    totals_of(payer).self += part.instructions;
+    totals_of(payer).pages += pages;
 
-    // Code that the compiler gave no line, in one of the user's functions, is not its caller's doing.
-    u32 charged_line = place.own_line;
-    if (charged_line == kNone && !locator_.is_own(stack)) charged_line = visit.own_line;
-    if (charged_line == kNone || place.line == Line::kFees || place.line == Line::kPages) charged_line = place.line;
-    locator_.lines[place.line].self += part.instructions;
-    locator_.lines[charged_line].charged += part.instructions;
+    const Owner owner = owner_of(position, part.place);
+    if (owner.frame != kNone) totals_of(owner.frame).with_libraries += part.instructions;
+    Line& line = locator_.lines[owner.line];
+    line.self += part.instructions;
+    line.pages += pages;
+    const u32 spender = place.line == owner.line ? place.frame : owner.frame;
+    if (spender != kNone && spender != line.frame && line.kind == Line::Kind::source)
+      other_spenders_[{owner.line, spender}] += part.instructions;
 
     const u32 node = descend(visit.node, part.place);
     out_.nodes_[node].instructions += part.instructions;
     if (has_details_ && node_lines_.size() <= kMaxNodeLines) {
-      node_lines_[{node, place.line, charged_line}] += part.instructions;
+      node_lines_[{node, owner.line}] += part.instructions;
     }
+  }
+
+  /// A line may hold several functions, as a list of derived traits does.
+  void name_lines() {
+    std::map<u32, std::vector<std::pair<u64, u32>>> spenders;
+    for (const auto& [key, instructions] : other_spenders_) spenders[key.first].emplace_back(instructions, key.second);
+    for (auto& [position, all] : spenders) {
+      Line& line = out_.lines_[position];
+      u64 of_first = line.self;
+      for (const auto& [instructions, frame] : all) of_first -= instructions;
+      all.emplace_back(of_first, line.frame);
+      line.frame = std::ranges::max(all).second;
+    }
+  }
+
+  void describe_memory() {
+    MemoryReport report(recording_, locator_, owners_);
+    std::map<std::vector<std::string>, u32> known_holdings;
+    for (const MemoryRecording::PageUse& use : recording_.memory.page_uses) {
+      const bool is_of_stable = is_stable(recording_.stacks[use.stack]);
+      const auto [holdings, is_new] =
+          known_holdings.try_emplace(report.holdings_of(use, is_of_stable), out_.holdings_.size());
+      if (is_new) out_.holdings_.push_back(holdings->first);
+      const Visit& visit = visits_[use.stack];
+      out_.page_map_.push_back({visit.node, visit.owner.line, is_of_stable, use.accessed, use.written, use.instructions,
+                                use.address / vm::kPageBytes, holdings->second});
+    }
+    out_.kept_ = report.kept();
+    out_.advice_ = advice_for(recording_);
   }
 
   void describe_messages() {
@@ -170,24 +241,36 @@ class Stacks::Builder {
     for (std::size_t position = 0; position < out_.events_.size(); ++position) {
       Event& event = out_.events_[position];
       event.call = visits_[event.call].node;
-      if (has_details_) event.stacks = stacks_of(recording_.shares[position]);
+      if (!has_details_) continue;
+      event.stacks = stacks_of(recording_.shares[position]);
+      for (const MemoryRecording::PageShare& share : recording_.page_shares[position]) {
+        PageCharges& paid = event.pages.emplace_back(out_.page_map_[share.use]);
+        std::tie(paid.accessed, paid.written, paid.instructions) =
+            std::tie(share.accessed, share.written, share.instructions);
+      }
     }
   }
 
   std::vector<Event::Share> stacks_of(const std::vector<Recording::Share>& shares) {
-    std::map<u32, Event::Share> by_node;
+    std::map<std::pair<u32, u32>, Event::Share> by_node_and_line;
     for (const Recording::Share& share : shares) {
       const u32 node = visits_[share.stack].node;
-      by_node[node].calls += share.calls;
+      by_node_and_line[{node, Line::kUnknown}].calls += share.calls;
       for (const auto [place, instructions] :
            locator_.parts(recording_.stacks[share.stack], share.counts, share.instructions)) {
-        sums_by_node_.add(descend(node, place), instructions);
+        by_node_and_line[{descend(node, place), owner_of(share.stack, place).line}].instructions += instructions;
       }
     }
-    sums_by_node_.drain([&](u32 node, u64 sum) { by_node[node].instructions = sum; });
     std::vector<Event::Share> stacks;
-    stacks.reserve(by_node.size());
-    for (const auto& [node, share] : by_node) stacks.push_back({node, share.calls, share.instructions});
+    for (const auto& [key, share] : by_node_and_line) {
+      // A node's calls go with its first line.
+      if (!stacks.empty() && stacks.back().node == key.first && stacks.back().instructions == 0) {
+        stacks.back().line = key.second;
+        stacks.back().instructions = share.instructions;
+      } else {
+        stacks.push_back({key.first, key.second, share.calls, share.instructions});
+      }
+    }
     return stacks;
   }
 
@@ -199,7 +282,7 @@ class Stacks::Builder {
     for (u32 frame = 0; frame < totals.size(); ++frame) totals[frame].total = frame_sums_[frame] + hidden[frame];
     for (u32 line = 0; line < out_.lines_.size(); ++line) {
       Line& row = out_.lines_[line];
-      row.total = row.kind == Line::Kind::source ? line_sums_[line] : row.charged;
+      row.total = row.kind == Line::Kind::source ? line_sums_[line] : row.self;
     }
     for (u32 position = 0; position < visits_.size(); ++position) {
       const Recording::Stack& stack = recording_.stacks[position];
@@ -214,75 +297,25 @@ class Stacks::Builder {
   }
 
   void finish_node_lines() {
-    if (out_.files_.empty() || node_lines_.size() > kMaxNodeLines) return;
+    if (node_lines_.size() > kMaxNodeLines) return;
     for (const auto& [key, instructions] : node_lines_)
-      out_.node_lines_.push_back({key[0], key[1], key[2], instructions});
-    std::ranges::sort(out_.node_lines_, {},
-                      [](const NodeLine& part) { return std::tuple(part.node, part.line, part.charged_line); });
-  }
-
-  /// Whether functions without a name have a tenth or more of what the program's functions cost.
-  [[nodiscard]] bool lacks_names(const Program& program) const {
-    u64 all = 0;
-    u64 unnamed = 0;
-    for (u32 function = 0; function < program.function_frames.size(); ++function) {
-      const u32 frame = program.function_frames[function];
-      if (out_.frames_[frame].kind != Frame::Kind::function) continue;
-      all += out_.frame_totals_[frame].self;
-      if (out_.frames_[frame].name == fmt::format("func[{}]", function)) unnamed += out_.frame_totals_[frame].self;
-    }
-    return unnamed != 0 && unnamed >= all / 10;
-  }
-
-  void write_notes() {
-    std::vector<std::string>& notes = out_.notes_;
-    if (recording_.has_joined_stacks) {
-      notes.emplace_back(
-          "some stacks were too deep or too many to keep apart, so they were joined; each function's self and total "
-          "are still exact");
-      if (!out_.files_.empty()) {
-        notes.back() += ", but a line or an inlined function may lack what it called there";
-      }
-    }
-    if (recording_.has_joined_calls) {
-      notes.push_back(
-          fmt::format("calls between canisters that were nested more than {} deep, or in too many ways, "
-                      "were joined with earlier ones; each method's total is still exact",
-                      Recording::kMaxCallDepth));
-    }
-    if (recording_.later_build != kNone) {
-      notes.push_back(fmt::format(
-          "a profile keeps the first {} modules, up to {} MiB; all that ran in others is under [later modules]",
-          Recording::kMaxModules, Recording::kMaxModuleBytes >> 20));
-    }
-    if (!out_.files_.empty() && !out_.has_own_lines()) {
-      notes.emplace_back(
-          "only libraries have lines here. To get your own, build with debug information: -g, or `debug = true` in "
-          "Cargo's profile");
-    }
-    if (lacks_inlined_nodes_) {
-      notes.emplace_back("there are too many stacks for all of them to show inlined functions; the tables still do");
-    }
-    for (const Program& program : out_.programs_) {
-      if (!lacks_names(program)) continue;
-      notes.push_back(fmt::format(
-          "{} has functions without names. To keep the module's name section, leave `strip` off in Cargo's profile and "
-          "-s off for clang, and give ic-wasm --keep-name-section or wasm-opt -g",
-          program.label()));
-    }
+      out_.node_lines_.push_back({key.first, key.second, instructions});
+    std::ranges::sort(out_.node_lines_, {}, [](const NodeLine& part) { return std::pair(part.node, part.line); });
   }
 
   const Recording& recording_;
   Stacks& out_;
   bool has_details_;
   Locator locator_;
+  Owners owners_;
   /// For each of the recording's stacks.
   std::vector<Visit> visits_;
   OutermostSums frame_sums_;
   OutermostSums line_sums_;
-  SparseSums sums_by_node_;
-  /// By node, line and charged line.
-  HashMap<std::array<u32, 3>, u64> node_lines_;
+  /// By node and line.
+  HashMap<std::pair<u32, u32>, u64> node_lines_;
+  /// By line and frame: what functions other than the line's first have spent there.
+  HashMap<std::pair<u32, u32>, u64> other_spenders_;
   /// By parent and frame.
   std::unordered_map<u64, u32> children_;
   /// By place, the latest answer of `descend`.
@@ -296,6 +329,8 @@ Stacks::Stacks(const Recording& recording, Wanted wanted)
     : programs_(recording.programs),
       events_(recording.events),
       canisters_(recording.canisters),
+      nearest_limit_(recording.nearest_limit),
+      has_lost_blocks_(recording.memory.has_lost_blocks),
       traps_(recording.traps),
       trapped_messages_(recording.trapped_messages),
       messages_(recording.messages),
@@ -310,9 +345,15 @@ u32 Stacks::call_depth(u32 call) const {
   return depth;
 }
 
-u32 Stacks::user_of_pages(const Node& pages) const {
-  const Node& parent = nodes_[pages.parent];
-  return frames_[parent.frame].kind == Frame::Kind::system_api ? nodes_[parent.parent].frame : parent.frame;
+u32 Stacks::call_frame(u32 node) const {
+  while (node != 0 && frames_[nodes_[node].frame].kind != Frame::Kind::call) node = nodes_[node].parent;
+  return nodes_[node].frame;
+}
+
+std::optional<std::string> Stacks::nearest_limit() const {
+  const std::optional<std::string> share = share_of_limit(nearest_limit_.instructions, nearest_limit_.limit);
+  if (!share) return std::nullopt;
+  return fmt::format("{} used {} of {}", nearest_limit_.execution, *share, with_separators(nearest_limit_.limit));
 }
 
 }  // namespace tally::profile

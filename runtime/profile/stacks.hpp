@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "runtime/profile/model.hpp"
-#include "tally/cycles.hpp"
+#include "tally/profile.hpp"
 
 namespace tally::profile {
 
@@ -15,7 +15,9 @@ class Stacks {
   struct Wanted {
     /// Without them, it is a profile by function whatever the recording holds.
     bool lines = true;
-    /// `node_lines` and each event's `stacks`, which take long to make and which only the page shows.
+    /// As ProfileOptions::innermost_lines.
+    bool innermost_lines = false;
+    /// `node_lines` and each event's `stacks` and `pages`, which take long to make and which only the page shows.
     bool details = false;
   };
 
@@ -33,10 +35,21 @@ class Stacks {
   /// Empty unless some module was profiled by line.
   [[nodiscard]] const std::vector<File>& files() const { return files_; }
   [[nodiscard]] bool has_own_lines() const { return std::ranges::any_of(files_, &File::is_own); }
-  /// The rows that are not of source are always there. Some lines never ran, and have a `total` of 0.
+  /// Some lines never ran, and have a `total` of 0.
   [[nodiscard]] const std::vector<Line>& lines() const { return lines_; }
-  /// In the order of the nodes. Empty if there are no files, or if there would be too many.
+  /// In the order of the nodes. Empty if there would be too many.
   [[nodiscard]] const std::vector<NodeLine>& node_lines() const { return node_lines_; }
+  /// One for each stack of page charges, and then one for each page that such a stack paid for.
+  [[nodiscard]] const std::vector<PageCharges>& page_charges() const { return page_charges_; }
+  [[nodiscard]] const std::vector<PageCharges>& page_map() const { return page_map_; }
+  /// Each is as MappedPage::holds.
+  [[nodiscard]] const std::vector<std::vector<std::string>>& holdings() const { return holdings_; }
+  [[nodiscard]] const std::vector<Kept>& kept() const { return kept_; }
+  /// Whether `kept` has all that the program's calls kept.
+  [[nodiscard]] bool knows_kept(u32 program) const { return !has_lost_blocks_ && programs_[program].reports_blocks(); }
+  [[nodiscard]] const std::vector<Advice>& advice() const { return advice_; }
+  /// A sentence about the execution that came nearest to its limit, if that is worth knowing.
+  [[nodiscard]] std::optional<std::string> nearest_limit() const;
   [[nodiscard]] const std::vector<Trap>& traps() const { return traps_; }
   /// All executions that trapped, also those that the traps had no room for.
   [[nodiscard]] u64 trapped_messages() const { return trapped_messages_; }
@@ -50,9 +63,9 @@ class Stacks {
 
   /// The number of calls that a call's node is nested in.
   [[nodiscard]] u32 call_depth(u32 call) const;
-  /// The frame that answers for a node of page charges: the function that used the pages or had the System API use
-  /// them, or the call or callback where they were charged after its end.
-  [[nodiscard]] u32 user_of_pages(const Node& pages) const;
+  /// The frame of the nearest call at or above a node.
+  [[nodiscard]] u32 call_frame(u32 node) const;
+  [[nodiscard]] bool has_several_programs() const { return std::ranges::count_if(programs_, &Program::has_run) > 1; }
 
  private:
   class Builder;
@@ -66,6 +79,13 @@ class Stacks {
   std::vector<File> files_;
   std::vector<Line> lines_;
   std::vector<NodeLine> node_lines_;
+  std::vector<PageCharges> page_charges_;
+  std::vector<PageCharges> page_map_;
+  std::vector<std::vector<std::string>> holdings_;
+  std::vector<Kept> kept_;
+  std::vector<Advice> advice_;
+  NearestLimit nearest_limit_;
+  bool has_lost_blocks_;
   std::vector<Trap> traps_;
   std::vector<std::string> notes_;
   std::vector<std::string> warnings_;

@@ -1,61 +1,20 @@
-// The tables of a profile, for a terminal.
-#include <fmt/core.h>
+// The tables of a profile, for a terminal: a summary of one screen, or all of them in full.
+#include <fmt/format.h>
 
-#include <algorithm>
-#include <functional>
+#include <map>
+#include <set>
 
-#include "runtime/profile/totals.hpp"
+#include "runtime/debug/names.hpp"
+#include "runtime/profile/rows.hpp"
+#include "runtime/profile/text_table.hpp"
 #include "runtime/profile/writers.hpp"
-#include "vm/support/text.hpp"
 
 namespace tally::profile {
 namespace {
 
-/// Page charges come from few places.
-constexpr std::size_t kMostPageRows = 5;
-
-/// The first few rows, with numbers aligned to the right and a name at the end.
-template <typename Row>
-class Table {
- public:
-  using Cell = std::function<std::string(const Row&)>;
-
-  Table(const std::vector<Row>& rows, std::size_t most) : rows_(rows), lines_(std::min(rows.size(), most) + 1) {}
-
-  /// Adds a column, unless all of its cells are empty.
-  void column(const std::string& heading, const Cell& cell) {
-    std::vector<std::string> cells{heading};
-    for (std::size_t row = 1; row < lines_.size(); ++row) cells.push_back(cell(rows_[row - 1]));
-    if (std::all_of(cells.begin() + 1, cells.end(), [](const std::string& text) { return text.empty(); })) return;
-    const std::size_t width = std::ranges::max(cells, {}, &std::string::size).size();
-    for (std::size_t row = 0; row < lines_.size(); ++row) lines_[row] += fmt::format("{:>{}}  ", cells[row], width);
-  }
-
-  void number(const std::string& heading, u64 Row::*amount) {
-    column(heading, [&](const Row& row) { return with_separators(row.*amount); });
-  }
-
-  void number_and_share(const std::string& heading, u64 Row::*amount, u64 whole) {
-    number(heading, amount);
-    column("", [&](const Row& row) { return fmt::format("{:.1f}%", percent(row.*amount, whole)); });
-  }
-
-  /// Begins with a blank line. Without rows it is empty.
-  [[nodiscard]] std::string text(const std::string& heading, const Cell& name) const {
-    const std::size_t shown = lines_.size() - 1;
-    if (shown == 0) return "";
-    std::string text = '\n' + lines_[0] + heading + '\n';
-    for (std::size_t row = 0; row < shown; ++row) text += lines_[row + 1] + name(rows_[row]) + '\n';
-    if (shown < rows_.size()) text += fmt::format("and {} more\n", with_separators(rows_.size() - shown));
-    return text;
-  }
-
- private:
-  const std::vector<Row>& rows_;
-  std::vector<std::string> lines_;
-};
-
-std::string growth(u64 bytes) { return bytes == 0 ? "" : with_separators(bytes / 1024) + " KiB"; }
+/// What a summary has of its first table, and of each of the others, unless it is told.
+constexpr std::size_t kFirstRows = 5;
+constexpr std::size_t kLaterRows = 3;
 
 std::string difference(u64 before, u64 after) {
   if (before == after) return "0";
@@ -68,85 +27,245 @@ std::string relative_difference(u64 before, u64 after) {
   return after == 0 ? "gone" : fmt::format("{:+.1f}%", percent(after, before) - 100);
 }
 
-std::string heading(const Stacks& stacks) {
-  std::string text = fmt::format("{} instructions in {} message{}", with_separators(stacks.instructions()),
-                                 with_separators(stacks.messages()), stacks.messages() == 1 ? "" : "s");
-  if (const std::optional<Cycles> cost = stacks.cycles()) {
-    text += *cost == 0 ? ", no cycles (queries are free)" : fmt::format(", {} cycles", with_separators(*cost));
+std::string kibibytes(u64 bytes) { return bytes == 0 ? "" : with_separators(bytes / 1024) + " KiB"; }
+
+/// Pages that one line paid for, in one memory.
+struct PageGroup : PageCost {
+  std::set<u64> pages{};
+  /// Each with the number of the pages that hold it, in the order in which they came.
+  std::vector<std::pair<std::string, u64>> holds{};
+
+  void add(const MappedPage& page) {
+    accessed += page.accessed;
+    written += page.written;
+    instructions += page.instructions;
+    pages.insert(page.page);
+    for (const std::string& held : page.holds) {
+      auto found = std::ranges::find(holds, held, &std::pair<std::string, u64>::first);
+      if (found == holds.end()) found = holds.insert(found, {held, 0});
+      ++found->second;
+    }
   }
-  return text + '\n';
-}
 
-std::string of_canisters(const Stacks& stacks, const std::string& canisters) {
-  return stacks.programs().size() > 1 ? " (" + canisters + ")" : "";
-}
-
-std::string function_table(const Stacks& stacks, const std::vector<FunctionCost>& functions, std::size_t rows) {
-  Table table(functions, rows);
-  table.number_and_share("self", &FunctionCost::self, stacks.instructions());
-  table.number_and_share("total", &FunctionCost::total, stacks.instructions());
-  table.column("calls", [](const FunctionCost& row) { return row.inlined ? "inlined" : with_separators(row.calls); });
-  table.column("heap", [](const FunctionCost& row) { return growth(row.heap_growth_bytes); });
-  table.column("stable", [](const FunctionCost& row) { return growth(row.stable_growth_bytes); });
-  return table.text("function",
-                    [&](const FunctionCost& row) { return row.name + of_canisters(stacks, row.canisters); });
-}
-
-std::string line_table(const Stacks& stacks, const std::vector<LineCost>& lines, std::size_t rows) {
-  if (stacks.files().empty()) return "";
-  Table table(lines, rows);
-  table.number_and_share("self", &LineCost::self, stacks.instructions());
-  table.number_and_share("total", &LineCost::total, stacks.instructions());
-  return table.text("line", [](const LineCost& row) {
-    return row.line == 0 ? row.file : fmt::format("{}:{} in {}", row.file, row.line, row.function);
-  });
-}
-
-std::string page_table(const Stacks& stacks, const std::vector<PageCost>& pages, std::size_t rows) {
-  Table table(pages, std::min(rows, kMostPageRows));
-  table.number_and_share("page charges", &PageCost::instructions, stacks.instructions());
-  table.column("memory", [](const PageCost& row) { return row.stable ? "stable" : "heap"; });
-  table.number("accessed", &PageCost::accessed);
-  table.number("written", &PageCost::written);
-  return table.text("first by",
-                    [&](const PageCost& row) { return row.function + of_canisters(stacks, row.canisters); });
-}
-
-std::string change_table(const std::vector<FunctionChange>& changes, std::size_t rows, const std::string& heading) {
-  Table table(changes, rows);
-  table.column("self", [](const FunctionChange& row) { return difference(row.self_before, row.self); });
-  table.column("", [](const FunctionChange& row) { return relative_difference(row.self_before, row.self); });
-  table.number("before", &FunctionChange::self_before);
-  table.number("now", &FunctionChange::self);
-  table.column("total", [](const FunctionChange& row) { return difference(row.total_before, row.total); });
-  return table.text(heading, [](const FunctionChange& row) { return row.name; });
-}
-
-std::string comparison(const Profile& profile, u64 before, std::size_t rows) {
-  const u64 after = profile.instructions();
-  std::string text = fmt::format("\nthe baseline took {} instructions: ", with_separators(before));
-  text += before == after ? "no change\n"
-                          : fmt::format("{} ({})\n", difference(before, after), relative_difference(before, after));
-  std::vector<FunctionChange> grown;
-  std::vector<FunctionChange> shrunk;
-  for (const FunctionChange& change : profile.changes()) {
-    if (change.self > change.self_before) grown.push_back(change);
-    if (change.self < change.self_before) shrunk.push_back(change);
+  /// Such as "15-16", "17, 20" or "40 in 17-95".
+  [[nodiscard]] std::string numbers() const {
+    const u64 first = *pages.begin();
+    const u64 last = *pages.rbegin();
+    if (last - first >= pages.size() && pages.size() > 2) return fmt::format("{} in {}-{}", pages.size(), first, last);
+    return pages.size() == 1 ? std::to_string(first)
+                             : fmt::format("{}{}{}", first, last - first < pages.size() ? "-" : ", ", last);
   }
-  return text + change_table(grown, rows, "grew") + change_table(shrunk, rows, "shrank");
-}
+
+  /// The words, and then so many of the phrases: those that most pages have.
+  [[nodiscard]] std::string contents(std::size_t most_phrases) const {
+    std::vector<std::pair<std::string, u64>> sorted = holds;
+    const auto phrases = std::ranges::stable_partition(
+        sorted, [](const auto& held) { return held.first.find(' ') == std::string::npos; });
+    std::ranges::stable_sort(phrases, std::greater(), &std::pair<std::string, u64>::second);
+    sorted.resize(sorted.size() - phrases.size() + std::min(phrases.size(), most_phrases));
+    std::string text;
+    for (const auto& [held, count] : sorted) text += (text.empty() ? "" : ", ") + held;
+    return text;
+  }
+};
+
+class Tables {
+ public:
+  Tables(const Profile& profile, const Stacks& stacks, const TableWanted& wanted)
+      : profile_(profile), stacks_(stacks), wanted_(wanted), whole_(stacks.instructions()) {}
+
+  [[nodiscard]] std::string text() const {
+    std::string text = heading();
+    if (wanted_.is_full) {
+      text += functions() + lines() + pages() + kept() + growth() + comparison();
+    } else if (wanted_.instructions_before) {
+      text += comparison() + (stacks_.has_own_lines() ? lines() : own_functions());
+    } else {
+      text += (stacks_.has_own_lines() ? lines() : "") + own_functions() + pages() + kept() + growth();
+    }
+    std::string sentences;
+    for (const Advice& advice : stacks_.advice()) {
+      sentences += fmt::format("advice{}: {}\n", of_canisters(advice.canisters), advice.text);
+      if (!wanted_.rows) break;
+    }
+    for (const std::string& note : profile_.notes()) sentences += "note: " + note + '\n';
+    return sentences.empty() ? text : text + '\n' + sentences;
+  }
+
+ private:
+  [[nodiscard]] std::size_t rows(bool is_first = false) const {
+    return wanted_.rows.value_or(is_first ? kFirstRows : kLaterRows);
+  }
+  [[nodiscard]] std::string name(const std::string& function) const {
+    return wanted_.is_full ? function : runtime::short_name(function);
+  }
+  [[nodiscard]] std::string of_canisters(const std::string& canisters) const {
+    return stacks_.has_several_programs() ? " (" + canisters + ")" : "";
+  }
+  /// For a row that has a file, a line and a function.
+  template <typename Row>
+  [[nodiscard]] std::string place(const Row& row, bool names_function = true) const {
+    if (row.line != 0)
+      return fmt::format("{}:{}{}", row.file, row.line, names_function ? " in " + name(row.function) : "");
+    const bool goes_without_saying = row.file == file_of({.kind = Line::Kind::unknown}, {}) && !stacks_.has_own_lines();
+    return goes_without_saying ? name(row.function) : fmt::format("{} {}", row.file, name(row.function));
+  }
+  template <typename Row>
+  [[nodiscard]] std::string finish(const TextTable<Row>& table, const std::string& heading,
+                                   const typename TextTable<Row>::Cell& cell) const {
+    return table.text(heading, cell, wanted_.is_full);
+  }
+
+  [[nodiscard]] std::string heading() const {
+    std::string text = fmt::format("{} instructions in {} message{}", with_separators(whole_),
+                                   with_separators(stacks_.messages()), stacks_.messages() == 1 ? "" : "s");
+    if (const std::optional<Cycles> cost = stacks_.cycles()) {
+      text += *cost == 0 ? ", no cycles (queries are free)" : fmt::format(", {} cycles", with_separators(*cost));
+    }
+    if (const std::optional<std::string> sentence = stacks_.nearest_limit()) text += '\n' + *sentence;
+    return text + '\n';
+  }
+
+  [[nodiscard]] std::string function_table(const std::vector<FunctionCost>& all, std::size_t most,
+                                           const std::string& title) const {
+    TextTable table(all, most);
+    table.number_and_share("self", &FunctionCost::self, whole_);
+    table.number_if_any("pages", &FunctionCost::page_instructions);
+    table.number_and_share("total", &FunctionCost::total, whole_);
+    table.column("calls", [](const FunctionCost& row) -> std::string {
+      if (row.inlined) return "inlined";
+      return row.calls != 0 ? with_separators(row.calls) : "";
+    });
+    return finish(table, title, [&](const FunctionCost& row) {
+      return name(row.name) + (row.canisters.empty() ? "" : of_canisters(row.canisters));
+    });
+  }
+
+  [[nodiscard]] std::string functions() const { return function_table(functions_of(stacks_), rows(), "function"); }
+
+  /// Without lines this is the first table, so it also needs the rows that make it sum to the total.
+  [[nodiscard]] std::string own_functions() const {
+    const bool is_first = !stacks_.has_own_lines();
+    return function_table(own_functions_of(stacks_, is_first), rows(is_first), "function, with its library code");
+  }
+
+  [[nodiscard]] std::string lines() const {
+    if (stacks_.files().empty()) return "";
+    const std::vector<LineCost> all = lines_of(stacks_);
+    TextTable table(all, rows(!wanted_.instructions_before));
+    table.number_and_share("self", &LineCost::self, whole_);
+    table.number_if_any("pages", &LineCost::page_instructions);
+    table.number_and_share("total", &LineCost::total, whole_);
+    return finish(table, "line", [&](const LineCost& row) { return place(row); });
+  }
+
+  /// A summary has a row for each line and memory. In full, each run of pages that hold the same has its own.
+  [[nodiscard]] std::vector<PageGroup> page_groups() const {
+    std::vector<PageGroup> groups;
+    std::map<std::tuple<std::string, u32, std::string, std::string, bool>, std::pair<std::size_t, MappedPage>> latest;
+    for (const MappedPage& page : page_map_of(stacks_)) {
+      const auto [found, is_new] =
+          latest.try_emplace({page.file, page.line, page.function, page.canisters, page.stable});
+      auto& [group, before] = found->second;
+      if (is_new || (wanted_.is_full && (page.page != before.page + 1 || page.holds != before.holds))) {
+        group = groups.size();
+        groups.push_back({{page.function, page.canisters, page.stable, 0, 0, 0, page.file, page.line}});
+      }
+      groups[group].add(page);
+      before = page;
+    }
+    std::ranges::stable_sort(groups, std::greater(), &PageGroup::instructions);
+    return groups;
+  }
+
+  [[nodiscard]] std::string pages() const {
+    const std::vector<PageGroup> groups = page_groups();
+    TextTable table(groups, rows());
+    table.number_and_share("page charges", &PageGroup::instructions, whole_);
+    if (wanted_.is_full) {
+      table.number("accessed", &PageGroup::accessed);
+      table.number("written", &PageGroup::written);
+    }
+    table.column("pages", &PageGroup::numbers, true);
+    table.column(
+        "paid by", [&](const PageGroup& row) { return place(row, wanted_.is_full) + of_canisters(row.canisters); },
+        true);
+    return finish(table, "holding",
+                  [&](const PageGroup& row) { return row.contents(wanted_.is_full ? row.holds.size() : 1); });
+  }
+
+  [[nodiscard]] std::string kept() const {
+    const std::vector<KeptMemory> all = retained_of(stacks_);
+    TextTable table(all, rows());
+    table.number("bytes kept", &KeptMemory::bytes);
+    table.number("blocks", &KeptMemory::blocks);
+    return finish(table, "allocated by",
+                  [&](const KeptMemory& row) { return place(row) + of_canisters(row.canisters); });
+  }
+
+  /// Whoever asks for more room need not be who fills it, so the heap's growth is shown only for want of kept memory.
+  [[nodiscard]] std::string growth() const {
+    std::vector<FunctionCost> growers;
+    for (u32 position = 0; position < stacks_.frames().size(); ++position) {
+      const Frame& frame = stacks_.frames()[position];
+      const FrameTotals& sums = stacks_.frame_totals()[position];
+      if (!frame.is_code()) continue;
+      const u64 heap = stacks_.knows_kept(frame.program) ? 0 : sums.heap_growth;
+      const u64 stable = wanted_.is_full ? sums.stable_growth : 0;
+      if (heap + stable == 0) continue;
+      growers.push_back({frame.name, stacks_.programs()[frame.program].label(), 0, 0, 0, heap, stable});
+    }
+    std::ranges::stable_sort(growers, std::greater(),
+                             [](const FunctionCost& row) { return row.heap_growth_bytes + row.stable_growth_bytes; });
+    TextTable table(growers, rows());
+    table.column("heap", [](const FunctionCost& row) { return kibibytes(row.heap_growth_bytes); });
+    table.column("stable", [](const FunctionCost& row) { return kibibytes(row.stable_growth_bytes); });
+    return finish(table, "asked for more pages, which others may fill",
+                  [&](const FunctionCost& row) { return name(row.name) + of_canisters(row.canisters); });
+  }
+
+  [[nodiscard]] std::string change_table(const std::vector<FunctionChange>& changes, const std::string& title) const {
+    TextTable table(changes, rows(true));
+    table.column("self", [](const FunctionChange& row) { return difference(row.self_before, row.self); });
+    table.column("", [](const FunctionChange& row) { return relative_difference(row.self_before, row.self); });
+    table.column("pages", [](const FunctionChange& row) {
+      return row.page_instructions != row.page_instructions_before
+                 ? difference(row.page_instructions_before, row.page_instructions)
+                 : "";
+    });
+    table.number("before", &FunctionChange::self_before);
+    table.number("now", &FunctionChange::self);
+    table.column("total", [](const FunctionChange& row) { return difference(row.total_before, row.total); });
+    return finish(table, title, [&](const FunctionChange& row) { return name(row.name); });
+  }
+
+  [[nodiscard]] std::string comparison() const {
+    if (!wanted_.instructions_before) return "";
+    const u64 before = *wanted_.instructions_before;
+    std::string text =
+        fmt::format("{}the baseline took {} instructions: ", wanted_.is_full ? "\n" : "", with_separators(before));
+    text += before == whole_
+                ? "no change\n"
+                : fmt::format("{} ({})\n", difference(before, whole_), relative_difference(before, whole_));
+    std::vector<FunctionChange> grown;
+    std::vector<FunctionChange> shrunk;
+    for (const FunctionChange& change : wanted_.changes) {
+      if (change.self > change.self_before) grown.push_back(change);
+      if (change.self < change.self_before) shrunk.push_back(change);
+    }
+    return text + change_table(grown, "grew") + change_table(shrunk, "shrank");
+  }
+
+  const Profile& profile_;
+  const Stacks& stacks_;
+  const TableWanted& wanted_;
+  u64 whole_;
+};
 
 }  // namespace
 
-std::string tables(const Profile& profile, const Stacks& stacks, std::optional<u64> instructions_before,
-                   std::size_t rows) {
-  std::string text = heading(stacks) + function_table(stacks, profile.functions(), rows) +
-                     line_table(stacks, profile.lines(), rows) + page_table(stacks, profile.pages(), rows);
-  if (instructions_before) text += comparison(profile, *instructions_before, rows);
-  const std::vector<std::string> notes = profile.notes();
-  if (!notes.empty()) text += '\n';
-  for (const std::string& note : notes) text += "note: " + note + '\n';
-  return text;
+std::string tables(const Profile& profile, const Stacks& stacks, const TableWanted& wanted) {
+  return Tables(profile, stacks, wanted).text();
 }
 
 }  // namespace tally::profile

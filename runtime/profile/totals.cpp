@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "runtime/code/program.hpp"
 #include "vm/support/text.hpp"
@@ -58,15 +59,58 @@ std::vector<u32> matching_nodes(const Stacks& stacks, const Stacks& baseline) {
   return matches;
 }
 
-std::vector<std::string> never_ran(const Program& program) {
-  std::vector<std::string> names;
-  if (!program.module) return names;
+/// Counts are exact, so a line that costs just what one did before has not changed, wherever it has moved to. The
+/// others are paired by their distance from the function's first line.
+std::vector<u32> changed_lines(const Stacks& stacks, const Stacks& baseline) {
+  struct Cost {
+    i64 distance = 0;
+    u64 self = 0;
+  };
+  const auto costs_by_function = [](const Stacks& side) {
+    std::map<std::string_view, std::vector<Cost>> all;
+    for (const Line& line : side.lines()) {
+      if (line.kind != Line::Kind::source || line.self == 0) continue;
+      const Frame& frame = side.frames()[line.frame];
+      if (frame.own_line != kNone && side.lines()[frame.own_line].file == line.file)
+        all[frame.name].push_back({i64{line.number} - side.lines()[frame.own_line].number, line.self});
+    }
+    return all;
+  };
+  auto now = costs_by_function(stacks);
+  auto before = costs_by_function(baseline);
+  std::vector<u32> numbers(stacks.frames().size());
+  for (std::size_t position = 0; position < numbers.size(); ++position) {
+    const Frame& frame = stacks.frames()[position];
+    if (frame.own_line == kNone) continue;
+    std::multimap<u64, i64> unmatched;
+    for (const auto [distance, self] : before[frame.name]) unmatched.emplace(self, distance);
+    std::map<i64, i64> changes;
+    for (const auto [distance, self] : now[frame.name]) {
+      if (!unmatched.extract(self)) changes[distance] += static_cast<i64>(self);
+    }
+    for (const auto& [self, distance] : unmatched) changes[distance] -= static_cast<i64>(self);
+    if (changes.empty()) continue;
+    const i64 distance =
+        std::ranges::max_element(changes, {}, [](const auto& change) { return std::abs(change.second); })->first;
+    numbers[position] = std::max<i64>(1, stacks.lines()[frame.own_line].number + distance);
+  }
+  return numbers;
+}
+
+std::vector<std::string> never_ran(const Stacks& stacks, u32 position) {
+  const Program& program = stacks.programs()[position];
+  if (!program.module || !program.has_run()) return {};
+  std::set<std::string> names;
   for (u32 function = program.module->info().imports.size(); function < program.function_frames.size(); ++function) {
     if (program.function_frames[function] == 0)
-      names.push_back(printable(runtime::Program::of(*program.module)->frame_name(function)));
+      names.insert(printable(runtime::Program::of(*program.module)->frame_name(function)));
   }
-  std::ranges::sort(names);
-  return names;
+  for (u32 frame = 0; frame < stacks.frames().size(); ++frame) {
+    const bool has_run =
+        stacks.frames()[frame].kind == Frame::Kind::function || stacks.frame_totals()[frame].total != 0;
+    if (stacks.frames()[frame].program == position && has_run) names.erase(stacks.frames()[frame].name);
+  }
+  return {names.begin(), names.end()};
 }
 
 }  // namespace tally::profile

@@ -25,12 +25,16 @@ struct Totals {
 /// For each node, the baseline's node whose stack has the same names, or kNone.
 std::vector<u32> matching_nodes(const Stacks& stacks, const Stacks& baseline);
 
-/// The sorted names of the functions that a program defines and never ran.
-std::vector<std::string> never_ran(const Program& program);
+/// The names of the functions that a program defines and never ran, sorted and each once. A name is left out if code of
+/// that name has run: another copy of a generic function, or the same function where it was inlined.
+std::vector<std::string> never_ran(const Stacks& stacks, u32 program);
 
 /// Zero for a whole of zero.
 inline double percent(u64 part, u64 whole) {
   return whole == 0 ? 0 : 100.0 * static_cast<double>(part) / static_cast<double>(whole);
 }
+
+/// For each frame, the number of its line whose cost differs most from the baseline's, or 0.
+std::vector<u32> changed_lines(const Stacks& stacks, const Stacks& baseline);
 
 }  // namespace tally::profile

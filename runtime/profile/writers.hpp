@@ -23,8 +23,14 @@ Tracefile tracefile_of(const Recording& recording, const ProfileOptions& options
 /// With a baseline, which may be null, the flame graph is differential.
 void write_html(std::ostream& out, const Stacks& stacks, const ProfileOptions& options, const Stacks* baseline);
 
-/// As Profile::table. The instructions before are the baseline's, if there is one.
-std::string tables(const Profile& profile, const Stacks& stacks, std::optional<u64> instructions_before,
-                   std::size_t rows);
+struct TableWanted {
+  /// As Profile::table, and otherwise as Profile::summary.
+  bool is_full = false;
+  std::optional<std::size_t> rows{};
+  /// These two are set if there is a baseline.
+  std::optional<u64> instructions_before{};
+  std::vector<FunctionChange> changes{};
+};
+std::string tables(const Profile& profile, const Stacks& stacks, const TableWanted& wanted);
 
 }  // namespace tally::profile

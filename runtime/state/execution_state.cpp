@@ -54,6 +54,7 @@ ExecutionState::ExecutionState(std::shared_ptr<const Program> code, const Image&
 }
 
 void ExecutionState::restore(const Image& image) {
+  heap_number_ = ++last_heap_number_;
   instance_->restore(image.instance);
   stable = abi::StableMemory(image.stable);
 }

@@ -1,6 +1,7 @@
 // An installed module's state: heap, globals and stable memory, committed or undone as one.
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "abi/stable_memory.hpp"
@@ -37,6 +38,9 @@ class ExecutionState {
   [[nodiscard]] vm::Instance& instance() const { return *instance_; }
   [[nodiscard]] u64 heap_bytes() const { return instance_->memory().size(); }
 
+  /// It is new whenever the heap's contents are replaced as a whole, and no other heap of the process has had it.
+  [[nodiscard]] u64 heap_number() const { return heap_number_; }
+
   void commit();
   void roll_back();
   [[nodiscard]] Patch commit_reversibly() { return {instance_->commit_reversibly(), stable.commit_reversibly()}; }
@@ -52,6 +56,8 @@ class ExecutionState {
   /// Applies no segment.
   ExecutionState(std::shared_ptr<const Program> code, std::shared_ptr<vm::Memory> memory);
 
+  static inline std::atomic<u64> last_heap_number_ = 0;
+  u64 heap_number_ = ++last_heap_number_;
   std::shared_ptr<vm::Memory> memory_;
   /// The table, if the module imports it from `env`.
   std::unique_ptr<vm::Table> table_;

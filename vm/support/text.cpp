@@ -115,6 +115,11 @@ __uint128_t parse_whole_number(std::string_view text) {
   return number;
 }
 
+std::optional<std::string> share_of_limit(std::uint64_t instructions, std::uint64_t limit) {
+  const auto percent = static_cast<std::uint64_t>(limit != 0 ? __uint128_t{100} * instructions / limit : 0);
+  return percent != 0 ? std::optional(std::to_string(percent) + "% of its limit") : std::nullopt;
+}
+
 std::string with_separators(__uint128_t number) {
   std::string text = fmt::format("{}", number);
   for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, 1, ',');

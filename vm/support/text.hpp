@@ -29,6 +29,8 @@ __uint128_t parse_whole_number(std::string_view text);
 
 /// The number with commas between its thousands, such as "1,234,567".
 std::string with_separators(__uint128_t number);
+/// Such as "12% of its limit". Nothing below one percent, which is not worth knowing.
+std::optional<std::string> share_of_limit(std::uint64_t instructions, std::uint64_t limit);
 
 /// The name that `word` is most likely a misspelling or the beginning of, if any is near enough.
 std::optional<std::string_view> nearest_name(std::string_view word, std::span<const std::string_view> names);

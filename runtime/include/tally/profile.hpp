@@ -41,13 +41,14 @@ struct ProfileOptions {
 };
 
 /// What one function cost. The functions of a module that share a demangled name count as one. Each System API function
-/// has a row for its fees, and each memory one for its page charges.
+/// and each memory's page charges have a row too, whose `self` has gone to the functions that led to them.
 struct FunctionCost {
   /// Safe to print.
   std::string name;
   /// The canisters that ran its module.
   std::string canisters;
-  /// The instructions of its own code.
+  /// The instructions of its own code, and the fees and page charges that it led to. Those go to the nearest of the
+  /// user's own functions, if there is one on the stack.
   std::uint64_t self = 0;
   /// `self` and the instructions of all that it called. A recursive function counts each instruction once.
   std::uint64_t total = 0;
@@ -56,28 +57,73 @@ struct FunctionCost {
   std::uint64_t stable_growth_bytes = 0;
   /// Whether it ran only where the compiler had inlined it. Such runs are not among the `calls`.
   bool inlined = false;
+  /// The part of `self` that is page charges.
+  std::uint64_t page_instructions = 0;
+  /// What was spent while it was the innermost frame: only its own code, or its own fees or charges.
+  std::uint64_t innermost = 0;
+  /// Whether it is the user's own, and if so, `self` with the library code that it led to.
+  bool own = false;
+  std::uint64_t with_libraries = 0;
 };
 
-/// A line of source. The rows "[System API fees]", "[page charges]" and "[no line]" have that as `file`, and line 0.
+/// A line of source. What belongs to none has line 0, and one of these as `file`: "[no line]" in one of the user's
+/// functions, "[entry code]" outside them, and "[page charges]" once the code has ended.
 struct LineCost {
   /// Safe to print, such as "src/lib.rs".
   std::string file;
   std::uint32_t line = 0;
+  /// The function that spent most of `self`.
   std::string function;
-  /// The line's own instructions and, unless ProfileOptions::innermost_lines is set, those of library code beneath it.
+  /// The line's own instructions, and the fees and page charges that it led to. Unless ProfileOptions::innermost_lines
+  /// is set, it includes the library code beneath it.
   std::uint64_t self = 0;
   /// The line's own instructions, and those of all that it called.
   std::uint64_t total = 0;
+  /// The part of `self` that is page charges.
+  std::uint64_t page_instructions = 0;
 };
 
-/// The pages of one memory that a function was the first in its message to access, and the first to write.
+/// The pages of one memory that a line was the first in its message to access, and the first to write.
 struct PageCost {
-  /// The function's name. What ic-2025 charges after the code has ended is under the name of the call or callback.
+  /// As in the line's LineCost.
   std::string function;
   std::string canisters;
   bool stable = false;
   std::uint64_t accessed = 0;
   std::uint64_t written = 0;
+  std::uint64_t instructions = 0;
+  std::string file{};
+  std::uint32_t line = 0;
+};
+
+/// What one line paid for one page, over the messages of one method. `accessed` and `written` count messages.
+struct MappedPage : PageCost {
+  /// Such as "shop.order".
+  std::string method{};
+  /// Of 64 KiB.
+  std::uint64_t page = 0;
+  /// First some of the words "stack", "data", "heap" and "stable". Then phrases such as "static shop::STOCK",
+  /// "blocks from src/lib.rs:23" and "region 2".
+  std::vector<std::string> holds{};
+};
+
+/// What the profiled calls allocated at one line, and nobody has freed. The first three are as in LineCost.
+struct KeptMemory {
+  std::string file;
+  std::uint32_t line = 0;
+  std::string function;
+  std::string canisters;
+  std::uint64_t bytes = 0;
+  std::uint64_t blocks = 0;
+};
+
+/// A change that would save page charges.
+struct Advice {
+  std::string canisters{};
+  std::string text;
+  /// For the compiler.
+  std::string flags;
+  /// About how many it would have saved in this profile.
   std::uint64_t instructions = 0;
 };
 
@@ -88,10 +134,12 @@ struct FunctionChange {
   std::uint64_t self = 0;
   std::uint64_t total_before = 0;
   std::uint64_t total = 0;
+  std::uint64_t page_instructions_before = 0;
+  std::uint64_t page_instructions = 0;
 };
 
-/// A profile is exact: every instruction belongs to one stack. Its memory grows with the number of distinct stacks, and
-/// by eight bytes for each call context. One thread at a time may use it.
+/// A profile is exact: every instruction belongs to one stack. Its memory grows with the number of distinct stacks and
+/// of the canisters' live blocks, and not with that of the messages. One thread at a time may use it.
 class Profile {
  public:
   explicit Profile(std::string_view title = "Profile");
@@ -105,6 +153,11 @@ class Profile {
   /// Takes a subnet's records in the order that it gives them. Records of several subnets need a `source` for each.
   /// A record without a call tree counts for its method as a whole.
   void add(const MessageRecord& record, std::uint64_t source = 0);
+  /// The same for a profile of a few of the records that `whole` gets, and gets afterwards. That one knows who
+  /// allocated the earlier blocks.
+  void add(const MessageRecord& record, std::uint64_t source, const Profile& whole);
+  /// For a record that is no part of the profile: takes only which blocks it allocated and freed.
+  void follow(const MessageRecord& record, std::uint64_t source = 0);
   /// Takes what the subnet's ledger says was burnt while those records were made: a difference of Subnet::cycles_burnt.
   void add_cycles(const CyclesBurnt& cycles);
   /// All that it has recorded, with the modules, so that another process of the same release can add it to a profile.
@@ -124,8 +177,14 @@ class Profile {
   [[nodiscard]] std::vector<FunctionCost> functions() const;
   /// The lines that ran, the largest `self` first. Those sum to `instructions`, with or without debug information.
   [[nodiscard]] std::vector<LineCost> lines() const;
-  /// The page charges by function and memory, the largest first.
+  /// The page charges by line and memory, the largest first.
   [[nodiscard]] std::vector<PageCost> pages() const;
+  /// By method, memory and page. It lacks what ic-2025 charges for the heap, which is not by such pages.
+  [[nodiscard]] std::vector<MappedPage> page_map() const;
+  /// The most bytes first. It has only the modules whose allocator is recognised.
+  [[nodiscard]] std::vector<KeptMemory> retained() const;
+  /// The largest saving first.
+  [[nodiscard]] std::vector<Advice> advice() const;
   /// The functions that differ from the baseline's, the largest change of `self` first.
   [[nodiscard]] std::vector<FunctionChange> changes() const;
   /// Sentences that help to read the profile, such as that stacks were joined. The table ends with them.
@@ -133,7 +192,10 @@ class Profile {
   /// Sentences about what is missing from the profile, or from a file of that format.
   [[nodiscard]] std::vector<std::string> warnings(std::optional<ProfileFormat> format = {}) const;
 
-  /// The totals and the first `rows` functions, lines, users of pages and changes, for a terminal.
+  /// For a terminal: the user's own lines and functions, with library code folded into them, and what else there is to
+  /// change. By default it has as many rows as fit one screen.
+  [[nodiscard]] std::string summary(std::optional<std::size_t> rows = {}) const;
+  /// The first rows of every table, with all functions under their whole names.
   [[nodiscard]] std::string table(std::size_t rows = 20) const;
   void write(std::ostream& out, ProfileFormat format) const;
   /// Replaces the file in one step, in the format that its extension names. Throws Error.

@@ -132,6 +132,8 @@ struct MessageRecord {
   /// The fees that the canister paid for this execution, and for the messages that it received and sent. An
   /// installation's fixed fees are in the record of the hook that follows them. It is zero under Costs::unit.
   Cycles cycles = 0;
+  /// The most instructions that it could have used. The hooks of an installation share one limit.
+  std::uint64_t limit = 0;
 };
 
 }  // namespace tally

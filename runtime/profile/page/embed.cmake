@@ -1,6 +1,6 @@
 # Turns the page's files into string literals for html.cpp. Each file has its own, since a compiler need not take a
 # literal of more than 65,535 bytes.
-set(scripts text elements profile view scope matches flame timeline table sheets neighbours source traps page)
+set(scripts text elements profile view scope matches flame timeline table memory sheets map neighbours source traps page)
 list(TRANSFORM scripts APPEND .js)
 
 set(literals "")

@@ -45,7 +45,7 @@ function nodeFigures(node) {
     figures.push(["Change", formatGrowth(before, sums[node])]);
   }
   const frame = frameOf(node);
-  if (isCode(frame)) figures.push(["Self", formatCount(scope.part.own("instructions")[node])]);
+  if (isCode(frame)) figures.push(["In this frame", formatCount(scope.part.own("instructions")[node])]);
   if (node !== 0) figures.push(["Calls", isInlined(node) ? "inlined" : formatCount(scope.part.own("calls")[node])]);
   for (const { key, label, format } of METRICS) {
     if (format && scope.part.has(key) && scope.part.sums(key)[node] > 0)
@@ -201,7 +201,7 @@ class Flame {
       ? formatRatio(scope.part.sums("before")[node], scope.part.sums("instructions")[node])
       : "";
     const suffix = ratio && `  ${ratio}`;
-    return (name.length + suffix.length <= Math.min(room, 80) ? name : shortName(name)) + suffix;
+    return (name.length + suffix.length <= Math.min(room, 80) ? name : frameOf(node).short) + suffix;
   }
 
   /** @param {KeyboardEvent} event */

@@ -23,7 +23,7 @@ function showHeader() {
 
 function showNotes() {
   const embedded = profile.files.filter(({ text }) => text !== null).map(({ label }) => label);
-  const notes = profile.notes.map((text) => `Note: ${text}.`);
+  const notes = [profile.nearestLimit ?? [], profile.notes].flat().map((text) => `Note: ${text}.`);
   if (embedded.length > 0) {
     const more = embedded.length > 3 ? ` and ${formatCount(embedded.length - 3)} more` : "";
     notes.push(
@@ -43,12 +43,13 @@ function showFilters() {
   /** @type {[string, Partial<View>][]} */
   const filters = [];
   if (view.message) {
-    const caveat = scope.part.hasOwnStacks ? "" : " was not kept, so all of its call";
+    const caveat = scope.part.hasOwnStacks ? "" : " was not kept, so all of its method";
     filters.push([`Message ${formatCount(view.message)}${caveat}`, { message: 0 }]);
   }
   if (scope.part.canister >= 0) filters.push([`Canister ${view.canister}`, { canister: "" }]);
-  if (scope.zoom) filters.push([`Zoom: ${shortName(frameOf(scope.zoom).name)}`, { zoom: 0 }]);
-  if (view.frame) filters.push([`Function: ${shortName(profile.frames[view.frame].name)}`, { frame: 0 }]);
+  if (view.method && !view.message) filters.push([`Method ${profile.frames[view.method].name}`, { method: 0 }]);
+  if (scope.zoom) filters.push([`Zoom: ${frameOf(scope.zoom).short}`, { zoom: 0 }]);
+  if (view.frame) filters.push([`Function: ${profile.frames[view.frame].short}`, { frame: 0 }]);
   const chips = filters.map(([label, undo]) => button("chip", () => go(undo), element("span", "", label)));
   byId("filters").replaceChildren(...chips);
 }
@@ -61,7 +62,7 @@ const showMetric = makeTabs(byId("metrics"), metrics, ({ key }) => go({ metric: 
 const flame = new Flame();
 const timeline = new Timeline();
 const table = new Table();
-const parts = [timeline, flame, table, new Neighbours(), new Source()];
+const parts = [timeline, flame, new PageMap(), table, new Neighbours(), new Source()];
 
 function render() {
   updateScope();
@@ -92,7 +93,12 @@ byId("library-legend").hidden = !hasLibraries;
 foldBox.onchange = () => go({ fold: foldBox.checked });
 
 // A search is one step for Back, however many letters it has.
-searchBox.oninput = () => go({ search: searchBox.value, frame: 0 }, view.search === "" || view.frame !== 0);
+/** @type {View | null} */
+let lastTyped = null;
+searchBox.oninput = () => {
+  go({ search: searchBox.value, frame: 0 }, view !== lastTyped);
+  lastTyped = view;
+};
 searchBox.addEventListener("keydown", (event) => {
   if (event.key === "Enter") flame.nextMatch(event.shiftKey ? -1 : 1);
 });
@@ -108,6 +114,7 @@ document.onkeydown = (event) => {
 };
 window.onpopstate = showAddress;
 showAddress();
+if (view.line > 0) revealLine();
 new ResizeObserver(() => {
   flame.resize();
   timeline.update();

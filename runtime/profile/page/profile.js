@@ -4,10 +4,13 @@
 /**
  * @typedef {object} Frame
  * @property {string} name
+ * @property {string} short is the name without its type arguments and most of its path.
  * @property {"root" | "call" | "callback" | "function" | "system" | "pages"} kind
  * @property {number} canister of a call.
  * @property {number} line of a function.
- * @property {boolean} isLibrary is set only in a module that has functions of the user's own.
+ * @property {number} changedLine is the number of its line whose cost differs most from the baseline's, or 0.
+ * @property {number} program
+ * @property {boolean} isLibrary is set for a function that is not the user's own.
  * @property {number} instructions is its total, which is more than its nodes show where stacks were joined.
  * @property {number} before is the same in the baseline.
  *
@@ -23,14 +26,16 @@
  * @property {number} counter1
  * @property {boolean} trapped
  * @property {number} trap
- * @property {number[]} stacks has a node, its calls and its instructions, in turn. It is empty if they were not kept.
+ * @property {number[]} stacks has a node, a line, calls and instructions, in turn. It is empty if they were not kept.
+ * @property {number[]} pageMap is its part of the profile's.
  *
  * @typedef {{name: string, inlined: boolean, file: string, line: number}} TrapFrame
  * @typedef {{node: number, message: number, entry: string, times: number, text: string, frames: TrapFrame[]}} Trap
  * @typedef {{label: string, isOwn: boolean, text: string | null, whyNoText: string}} SourceFile
- * @typedef {"source" | "fees" | "pages" | "unknown"} LineKind
- * @typedef {{kind: LineKind, file: number, number: number, frame: number, self: number, total: number}} Line
- * @typedef {{label: string, functions: number, neverRan: string[]}} Program
+ * @typedef {{label?: string, file: number, number: number, frame: number, self: number, total: number}} Line has a label
+ *   in place of a file if it is no line of source.
+ * @typedef {{label: string, functions: number, knowsKept: boolean, neverRan: [string, string][]}} Program has each
+ *   function that never ran by its name and its short name.
  *
  * @typedef {object} Profile
  * @property {number} messages
@@ -44,6 +49,12 @@
  * @property {Frame[]} frames
  * @property {Record<"parent" | "frame" | Amount, number[]>} nodes are in depth-first order from the root. Their amounts
  *   leave out the children's, and a list of zeros is empty.
+ * @property {number[]} pageCharges are those of each stack, as `unpackCharges` reads them.
+ * @property {number[]} pageMap is the same for each stack and page.
+ * @property {string[][]} holdings are the lists of what pages hold.
+ * @property {{line: number, program: number, bytes: number, blocks: number}[]} kept
+ * @property {string[]} advice
+ * @property {string | null} nearestLimit
  * @property {Execution[]} events
  * @property {Trap[]} traps
  * @property {SourceFile[]} files
@@ -98,6 +109,10 @@ function nearestNodes(isWanted) {
 
 const callOf = nearestNodes((frame) => frame.kind === "call");
 const ownFunctionOf = nearestNodes((frame) => isFunction(frame) && !frame.isLibrary);
+const functionOf = nearestNodes(isFunction);
+/** Fees and page charges are in the Self of the nearest of the user's functions. @param {number} node */
+const payerOf = (node) =>
+  isCode(frameOf(node)) && !isFunction(frameOf(node)) ? ownFunctionOf[node] || functionOf[node] || node : node;
 /** @param {number} node */
 const canisterOf = (node) => frameOf(callOf[node]).canister;
 
@@ -108,7 +123,8 @@ const fileLabels = profile.files.map(({ label }) => label);
 
 /** @param {number} line */
 function lineName(line) {
-  const { kind, file, number } = profile.lines[line];
-  if (kind === "source") return `${profile.files[file].label}:${number}`;
-  return { fees: "[System API fees]", pages: "[page charges]", unknown: "[no line]" }[kind];
+  const { label, file, number } = profile.lines[line];
+  return label ?? `${profile.files[file].label}:${number}`;
 }
+/** @param {number} line */
+const isSource = (line) => profile.lines[line].file >= 0;

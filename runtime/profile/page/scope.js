@@ -27,20 +27,22 @@ function remembered(compute) {
   };
 }
 
-/** The amounts of one message, of one canister, or of everything. */
+/** The amounts of one message, of one method, of one canister, or of everything. */
 class Part {
-  /** @param {number} message @param {string} canister */
-  constructor(message, canister) {
+  /** @param {number} message @param {string} canister @param {number} method */
+  constructor(message, canister, method) {
     this.event = message ? profile.events[message - 1] : null;
     this.canister = profile.canisters.indexOf(canister);
-    /** If this is false for a message, its stacks were not kept, and those of its whole call stand in for them. */
+    this.method = this.event ? nodes.frame[this.event.node] : method;
+    /** If this is false for a message, its stacks were not kept, and those of its whole method stand in for them. */
     this.hasOwnStacks = this.event !== null && (this.event.stacks.length > 0 || this.event.instructions === 0);
     this.isCompared = profile.baseline !== null && this.event === null;
   }
 
   /** @param {number} node */
   covers(node) {
-    if (this.event) return callOf[node] === this.event.node;
+    // A method that is reached by several routes has a node on each.
+    if (this.method) return nodes.frame[callOf[node]] === this.method;
     return this.canister < 0 || canisterOf(node) === this.canister;
   }
 
@@ -53,8 +55,11 @@ class Part {
     }
     if (this.event && this.hasOwnStacks) {
       const { stacks } = this.event;
-      if (measure !== "calls" && measure !== "instructions") return own;
-      for (let i = 0; i < stacks.length; i += 3) own[stacks[i]] += stacks[i + (measure === "calls" ? 1 : 2)];
+      if (measure === "accessed" || measure === "written") {
+        for (const charge of unpackCharges(this.event.pageMap)) own[charge.node] += charge[measure];
+      } else if (measure === "calls" || measure === "instructions") {
+        for (let i = 0; i < stacks.length; i += 4) own[stacks[i]] += stacks[i + (measure === "calls" ? 2 : 3)];
+      }
     } else if (measure !== "before" || this.isCompared) {
       const all = nodes[measure];
       for (let node = 0; node < all.length; node++) own[node] = this.covers(node) ? all[node] : 0;
@@ -82,16 +87,37 @@ class Part {
   }
 }
 
-const wholeProfile = new Part(0, "");
+const wholeProfile = new Part(0, "", 0);
+
+/**
+ * @typedef {object} Charge is what a node and a line paid for pages, or for one page.
+ * @property {number} node
+ * @property {number} line
+ * @property {boolean} isStable
+ * @property {number} page
+ * @property {number} holdings
+ * @property {number} accessed
+ * @property {number} written
+ * @property {number} instructions
+ */
+
+/** @param {number[]} packed @returns {Charge[]} */
+function unpackCharges(packed) {
+  return Array.from({ length: packed.length / 8 }, (_, i) => {
+    const [node, line, stable, page, holdings, accessed, written, instructions] = packed.slice(8 * i, 8 * i + 8);
+    return { node, line, isStable: stable === 1, page, holdings, accessed, written, instructions };
+  });
+}
 
 /** The stacks of a part that lie beneath the zoom. */
 class Scope {
-  /** @param {Part} part @param {number} zoom */
-  constructor(part, zoom) {
+  /** @param {Part} part @param {number} zoom @param {"instructions" | "before"} side is what the tables show. */
+  constructor(part, zoom, side = "instructions") {
+    this.side = side;
     this.part = part;
     this.zoom = zoom;
     this.isWhole = part === wholeProfile && zoom === 0;
-    this.instructions = part.sums("instructions")[zoom];
+    this.instructions = part.sums(side)[zoom];
   }
 
   /** Each frame's own amount. A call's covers its functions and callbacks. @type {(amount: Amount) => Float64Array} */
@@ -100,11 +126,19 @@ class Scope {
     if (!this.part.has(amount)) return self;
     const own = this.part.own(amount);
     for (let node = this.zoom; node < subtreeEnd[this.zoom]; node++) {
-      self[nodes.frame[node]] += own[node];
+      const isPaid = (amount === "instructions" || amount === "before") && payerOf(node) >= this.zoom;
+      self[nodes.frame[isPaid ? payerOf(node) : node]] += own[node];
       if (amount !== "calls" && callOf[node] !== node) self[nodes.frame[callOf[node]]] += own[node];
     }
     return self;
   });
+
+  /** The part of `self` that is page charges. @param {"instructions" | "before"} amount */
+  selfInPages(amount) {
+    return this.sumOwn(amount, profile.frames.length, (node) =>
+      frameOf(node).kind === "pages" ? nodes.frame[payerOf(node) >= this.zoom ? payerOf(node) : node] : -1,
+    );
+  }
 
   /** Each frame's amount with all that it calls. @type {(amount: "instructions" | "before") => Float64Array} */
   total = remembered((amount) => {
@@ -144,13 +178,20 @@ class Scope {
   }
 
   /**
-   * Each line's instructions in the wanted nodes. Lines are not kept by message.
+   * Each line's instructions in the wanted nodes.
    * @param {(node: number) => boolean} [isWanted]
    */
   lineCosts(isWanted = () => true) {
     const { node, line, instructions } = profile.nodeLines;
-    if (node.length === 0) return Float64Array.from(profile.lines, ({ self }) => self);
     const costs = new Float64Array(profile.lines.length);
+    if (this.part.event && this.part.hasOwnStacks) {
+      const { stacks } = this.part.event;
+      for (let i = 0; i < stacks.length; i += 4) {
+        if (isWithin(stacks[i], this.zoom) && isWanted(stacks[i])) costs[stacks[i + 1]] += stacks[i + 3];
+      }
+      return costs;
+    }
+    if (node.length === 0) return Float64Array.from(profile.lines, ({ self }) => self);
     for (let i = 0; i < node.length; i++) {
       if (isWithin(node[i], this.zoom) && this.part.covers(node[i]) && isWanted(node[i]))
         costs[line[i]] += instructions[i];
@@ -158,23 +199,42 @@ class Scope {
     return costs;
   }
 
+  /** @param {"pageCharges" | "pageMap"} list */
+  charges(list) {
+    const { event, hasOwnStacks } = this.part;
+    // A message's map lacks only what ic-2025 charges after the end.
+    const all = unpackCharges(event && hasOwnStacks ? event.pageMap : profile[list]);
+    if (event && hasOwnStacks && list === "pageCharges") {
+      const mapped = new Set(all.map(({ node }) => node));
+      for (let i = 0; i < event.stacks.length; i += 4) {
+        const [node, line, , instructions] = event.stacks.slice(i, i + 4);
+        if (frameOf(node).kind === "pages" && !mapped.has(node))
+          all.push(...unpackCharges([node, line, 0, 0, 0, 0, 0, instructions]));
+      }
+    }
+    return all.filter(({ node }) => isWithin(node, this.zoom) && this.part.covers(node));
+  }
+
   /** Such as "Only message 3, and the zoom to parse. ", or nothing for the whole profile. */
-  describe(message = `message ${formatCount(view.message)}`) {
+  describe() {
+    const { hasOwnStacks, method, canister } = this.part;
     const places = [];
-    if (this.part.event) places.push(this.part.hasOwnStacks ? message : this.#allOfCall());
-    else if (this.part.canister >= 0) places.push(profile.canisters[this.part.canister]);
-    if (this.zoom) places.push(`the zoom to ${shortName(frameOf(this.zoom).name)}`);
+    if (hasOwnStacks) places.push(`message ${formatCount(view.message)}`);
+    else if (method) places.push(`the messages of ${profile.frames[method].name}`);
+    else if (canister >= 0) places.push(profile.canisters[canister]);
+    if (this.zoom) places.push(`the zoom to ${frameOf(this.zoom).short}`);
     return places.length === 0 ? "" : `Only ${places.join(", and ")}. `;
+  }
+
+  /** The same for what the baseline has no figures for. */
+  describeNewSide() {
+    return this.describe() + (this.side === "before" ? "These are the figures after the change. " : "");
   }
 
   /** The same for `lineCosts`. */
   describeLines() {
-    if (profile.nodeLines.node.length > 0) return this.describe(this.#allOfCall());
+    if (profile.nodeLines.node.length > 0 || this.part.hasOwnStacks) return this.describeNewSide();
     return this.isWhole ? "" : "The whole profile: it has too many stacks to keep the lines of each. ";
-  }
-
-  #allOfCall() {
-    return `all messages of ${frameOf(this.part.event?.node ?? 0).name}`;
   }
 }
 
@@ -184,14 +244,16 @@ const isPartStale = changeDetector();
 
 function updateScope() {
   let { part } = scope;
-  if (isPartStale(view.message, view.canister)) {
-    part = view.message || view.canister ? new Part(view.message, view.message ? "" : view.canister) : wholeProfile;
+  const { message, canister, method } = view;
+  if (isPartStale(message, canister, method)) {
+    part = message || canister || method ? new Part(message, message ? "" : canister, method) : wholeProfile;
   }
+  const side = part.metric(view.metric).key === "before" ? "before" : "instructions";
   // A zoom to a stack that this part does not have falls back to the nearest that it has.
   const sums = part.sums(part.metric(view.metric).key);
   let { zoom } = view;
   while (zoom !== 0 && sums[zoom] === 0) zoom = nodes.parent[zoom];
-  if (part !== scope.part || zoom !== scope.zoom) scope = new Scope(part, zoom);
+  if (part !== scope.part || zoom !== scope.zoom || side !== scope.side) scope = new Scope(part, zoom, side);
 }
 
 /** The function whose callers, callees and source are shown, or 0. */

@@ -3,21 +3,13 @@
 
 const LISTED_CANISTERS = 3;
 
-/**
- * The positions in a list that are wanted.
- * @type {(list: {length: number}, isWanted?: (row: number) => unknown) => number[]}
- */
-const rowsOf = (list, isWanted = () => true) => Array.from({ length: list.length }, (_, row) => row).filter(isWanted);
-/** @type {(list: Float64Array) => (row: number) => number} */
-const at = (list) => (row) => list[row];
-
-const frameColumn = functionColumn("Name", (frame) => profile.frames[frame].name);
+const frameColumn = nameColumn("Name", (frame) => profile.frames[frame]);
 const frameChoice = { choose: chooseFunction, isChosen: (/** @type {number} */ frame) => frame === view.frame };
 
 /** Which canisters ran each function and, if several did, each one's share of its total. */
 function canisterColumn() {
   if (profile.canisters.length < 2 || scope.part !== wholeProfile) return [];
-  const sums = scope.part.sums("instructions");
+  const sums = scope.part.sums(scope.side);
   /** @type {Map<number, number>[]} */
   const shares = [];
   const countedUpTo = new Uint32Array(profile.frames.length);
@@ -41,26 +33,42 @@ function canisterColumn() {
   return [textColumn("Canister", describe)];
 }
 
-/** @type {(isWanted: (frame: Frame) => boolean, lastColumns: Column[], note: string) => Contents} */
-function frameSheet(isWanted, lastColumns, note) {
-  const [total, calls] = [scope.total("instructions"), scope.self("calls")];
+/** @type {(shown: Scope, isWanted: (frame: Frame) => boolean, lastColumns: Column[], note: string) => Contents} */
+function frameSheet(shown, isWanted, lastColumns, note) {
+  const isBefore = shown.side === "before";
+  const total = shown.total(shown.side);
+  const calls = isBefore ? new Float64Array(total.length) : shown.self("calls");
   return {
     rows: rowsOf(profile.frames, (frame) => isWanted(profile.frames[frame]) && (total[frame] || calls[frame])),
     columns: [
       frameColumn,
-      shareColumn("Self", at(scope.self("instructions")), scope.instructions),
-      shareColumn("Total", at(total), scope.instructions),
+      shareColumn("Self", at(shown.self(shown.side)), shown.instructions),
+      countColumn("Pages", at(shown.selfInPages(shown.side))),
+      shareColumn("Total", at(total), shown.instructions),
       countColumn("Calls", at(calls)),
       ...lastColumns,
     ],
     order: "Self",
-    note: scope.describe() + note,
+    note: shown.describe() + (isBefore ? "Before the change. " : "") + note,
     ...frameChoice,
   };
 }
 
 /** @returns {Contents} */
+function methodSheet() {
+  const shown = new Scope(view.canister ? new Part(0, view.canister, 0) : wholeProfile, 0, scope.side);
+  const note =
+    "Self covers all messages of a call. Total includes the methods that it calls. Choose one to see it alone.";
+  return {
+    ...frameSheet(shown, ({ kind }) => kind === "call", scope.side === "before" ? [] : growthColumns(shown), note),
+    choose: (method) => chooseMethod(method === view.method ? 0 : method),
+    isChosen: (method) => method === view.method,
+  };
+}
+
+/** @returns {Contents} */
 function changeSheet() {
+  const [pages, pagesBefore] = [scope.selfInPages("instructions"), scope.selfInPages("before")];
   const [self, selfBefore] = [scope.self("instructions"), scope.self("before")];
   const [total, totalBefore] = [scope.total("instructions"), scope.total("before")];
   /** @param {number} frame */
@@ -71,6 +79,7 @@ function changeSheet() {
     columns: [
       frameColumn,
       changeColumn("Self", at(selfBefore), at(self)),
+      { ...changeColumn("Pages", at(pagesBefore), at(pages)), isOptional: true },
       changeColumn("Total", at(totalBefore), at(total)),
       countColumn("Self before", at(selfBefore)),
       countColumn("Self after", at(self)),
@@ -85,69 +94,50 @@ function changeSheet() {
 function lineSheet() {
   const { lines } = profile;
   const costs = scope.lineCosts();
-  const whole = costs.reduce((sum, cost) => sum + cost, 0);
   /** @param {number} line */
-  const textOf = (line) => sourceLines[lines[line].file]?.[lines[line].number - 1]?.trim().slice(0, 200) ?? "";
+  const isListed = (line) => !profile.chargesOwnLines || profile.files[lines[line].file]?.isOwn;
+  const whole = costs.reduce((sum, cost) => sum + cost, 0);
   return {
-    rows: rowsOf(lines, (line) => costs[line] || (scope.isWhole && lines[line].total)),
+    rows: rowsOf(lines, (line) => costs[line] || (scope.isWhole && lines[line].total && isListed(line))),
     columns: [
-      {
-        heading: "Line",
-        value: (line) => `${lineName(line)} ${textOf(line)}`,
-        cell: (line) => nameCell(lineName(line), textOf(line)),
-      },
+      lineColumn((line) => line),
       shareColumn("Self", at(costs), whole),
+      countColumn("Pages", at(linePages())),
       ...(scope.isWhole ? [shareColumn("Total", (line) => lines[line].total, whole)] : []),
     ],
     order: "Self",
     note:
-      scope.describeLines() + (profile.chargesOwnLines ? "Library code counts for the nearest line of your own." : ""),
-    choose: (line) => lines[line].kind === "source" && chooseLine(lines[line].file, lines[line].number),
-    isChosen: (line) => fileLabels[lines[line].file] === view.file && lines[line].number === view.line,
+      scope.describeLines() +
+      (profile.chargesOwnLines ? "Library code, fees and pages count for the nearest line of your own." : ""),
+    ...lineChoice((line) => line),
   };
 }
 
-/** @returns {Contents} */
-function pageSheet() {
-  /** The function that a node of page charges lies beneath, past a System API function. @param {number} node */
-  const toucherOf = (node) => {
-    if (frameOf(node).kind !== "pages") return -1;
-    const parent = nodes.parent[node];
-    return nodes.frame[frameOf(parent).kind === "system" ? nodes.parent[parent] : parent];
-  };
-  /** @param {Amount} amount */
-  const sum = (amount) => scope.sumOwn(amount, profile.frames.length, toucherOf);
-  const [charges, accessed, written] = [sum("instructions"), sum("accessed"), sum("written")];
-  return {
-    rows: rowsOf(profile.frames, (frame) => charges[frame] || accessed[frame] || written[frame]),
-    columns: [
-      frameColumn,
-      shareColumn("Charges", at(charges), scope.instructions),
-      countColumn("First accessed", at(accessed)),
-      countColumn("First written", at(written)),
-    ],
-    order: "Charges",
-    note: `${scope.describe()}In each message, the first access to a page and the first write to it are charged.`,
-    ...frameChoice,
-  };
-}
-
-/** @returns {Column[]} */
-const growthColumns = () => [
-  countColumn("Heap growth", at(scope.self("heap")), formatBytes),
-  countColumn("Stable growth", at(scope.self("stable")), formatBytes),
+/** @param {Scope} shown @returns {Column[]} */
+const growthColumns = (shown) => [
+  countColumn("Heap growth", at(shown.self("heap")), formatBytes),
+  countColumn("Stable growth", at(shown.self("stable")), formatBytes),
 ];
+
+/** Kept memory says more, so the heap's growth is shown only where that is not known. @param {Scope} shown */
+const unexplainedHeap = (shown) =>
+  shown.self("heap").map((bytes, frame) => (profile.programs[profile.frames[frame].program]?.knowsKept ? 0 : bytes));
 
 /** @returns {Contents} */
 function growthSheet() {
-  const [heap, stable] = [scope.self("heap"), scope.self("stable")];
+  const [heap, stable] = [unexplainedHeap(scope), scope.self("stable")];
   return {
     rows: rowsOf(profile.frames, (frame) => isCode(profile.frames[frame]) && heap[frame] + stable[frame] > 0),
-    columns: [frameColumn, ...growthColumns(), ...canisterColumn()],
-    order: scope.part.has("heap") ? "Heap growth" : "Stable growth",
+    columns: [
+      frameColumn,
+      countColumn("Heap growth", at(heap), formatBytes),
+      countColumn("Stable growth", at(stable), formatBytes),
+      ...canisterColumn(),
+    ],
+    order: heap.some((bytes) => bytes > 0) ? "Heap growth" : "Stable growth",
     note: scope.part.hasOwnStacks
       ? "Growth is not kept by message."
-      : `${scope.describe()}The functions that grew a memory.`,
+      : `${scope.describeNewSide()}The functions that asked for more pages. Others may have filled them.`,
     ...frameChoice,
   };
 }
@@ -155,14 +145,14 @@ function growthSheet() {
 /** @returns {Contents} */
 function canisterSheet() {
   const { canisters } = profile;
-  const everything = new Scope(wholeProfile, 0);
+  const everything = new Scope(wholeProfile, 0, scope.side);
   /** @param {Amount} amount */
   const sum = (amount) => at(everything.sumOwn(amount, canisters.length, canisterOf));
   return {
     rows: rowsOf(canisters),
     columns: [
-      functionColumn("Canister", (canister) => canisters[canister]),
-      shareColumn("Instructions", sum("instructions"), everything.instructions),
+      nameColumn("Canister", (canister) => ({ name: canisters[canister], short: canisters[canister] })),
+      shareColumn("Instructions", sum(scope.side), everything.instructions),
       countColumn("Heap growth", sum("heap"), formatBytes),
       countColumn("Stable growth", sum("stable"), formatBytes),
     ],
@@ -176,9 +166,9 @@ function canisterSheet() {
 /** @returns {Contents} */
 function messageSheet() {
   const { events } = profile;
-  const { canister } = scope.part;
+  const part = scope.part.event ? wholeProfile : scope.part;
   return {
-    rows: rowsOf(events, (event) => canister < 0 || canisterOf(events[event].node) === canister),
+    rows: rowsOf(events, (event) => part.covers(events[event].node)),
     columns: [
       {
         heading: "Method",
@@ -190,7 +180,7 @@ function messageSheet() {
       shareColumn("Instructions", (event) => events[event].instructions, wholeProfile.sums("instructions")[0]),
     ],
     order: "Instructions",
-    note: `${canister < 0 ? "" : `Only ${view.canister}. `}Choose a message to see its own stacks.`,
+    note: `${new Scope(part, 0).describe()}Choose a message to see its own stacks.`,
     choose: (event) => chooseMessage(event + 1 === view.message ? 0 : event + 1),
     isChosen: (event) => event + 1 === view.message,
   };
@@ -199,12 +189,12 @@ function messageSheet() {
 /** @returns {Contents} */
 function neverRanSheet() {
   const { programs } = profile;
-  const unused = programs.flatMap(({ label, neverRan }) => neverRan.map((name) => ({ name, label })));
+  const unused = programs.flatMap(({ label, neverRan }) => neverRan.map(([name, short]) => ({ name, short, label })));
   const defined = programs.reduce((sum, program) => sum + program.functions, 0);
   return {
     rows: rowsOf(unused),
     columns: [
-      functionColumn("Name", (row) => unused[row].name),
+      nameColumn("Name", (row) => unused[row]),
       textColumn("Canister", (row) => (programs.length > 1 ? unused[row].label : "")),
     ],
     order: "Name",
@@ -215,31 +205,28 @@ function neverRanSheet() {
 /** The first that the profile has anything for is shown at first. */
 const SHEETS = [
   { key: "changes", label: "Changes", isOffered: profile.baseline !== null, contents: changeSheet },
+  { key: "lines", label: "Lines", isOffered: profile.files.some(({ isOwn }) => isOwn), contents: lineSheet },
   {
     key: "functions",
     label: "Functions",
     isOffered: true,
-    contents: () => frameSheet(isCode, canisterColumn(), "Total includes the functions that it calls."),
+    contents: () =>
+      frameSheet(
+        scope,
+        isCode,
+        canisterColumn(),
+        "Self includes fees and pages. Total includes the functions that it calls.",
+      ),
   },
-  { key: "lines", label: "Lines", isOffered: profile.files.length > 0, contents: lineSheet },
-  { key: "pages", label: "Pages", isOffered: profile.frames.some(({ kind }) => kind === "pages"), contents: pageSheet },
+  { key: "pages", label: "Pages", isOffered: profile.pageCharges.length > 0, contents: pageSheet },
+  { key: "kept", label: "Kept", isOffered: profile.programs.some(({ knowsKept }) => knowsKept), contents: keptSheet },
   {
     key: "growth",
     label: "Growth",
-    isOffered: wholeProfile.has("heap") || wholeProfile.has("stable"),
+    isOffered: wholeProfile.has("stable") || unexplainedHeap(scope).some((bytes) => bytes > 0),
     contents: growthSheet,
   },
-  {
-    key: "methods",
-    label: "Methods",
-    isOffered: true,
-    contents: () =>
-      frameSheet(
-        ({ kind }) => kind === "call",
-        growthColumns(),
-        "Self covers all messages of a call. Total includes the methods that it calls.",
-      ),
-  },
+  { key: "methods", label: "Methods", isOffered: true, contents: methodSheet },
   { key: "messages", label: "Messages", isOffered: profile.events.length > 1, contents: messageSheet },
   { key: "canisters", label: "Canisters", isOffered: profile.canisters.length > 1, contents: canisterSheet },
   { key: "never-ran", label: "Never ran", isOffered: true, contents: neverRanSheet },

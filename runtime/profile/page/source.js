@@ -8,7 +8,7 @@ const NEVER_RAN = "never ran";
 
 /** The costliest line, or -1. One whose text the page has comes before any other. @param {Float64Array} costs */
 function hottestLine(costs) {
-  const lines = rowsOf(costs, (line) => costs[line] > 0 && profile.lines[line].kind === "source");
+  const lines = rowsOf(costs, (line) => costs[line] > 0 && isSource(line));
   const withText = lines.filter((line) => profile.files[profile.lines[line].file].text !== null);
   return (withText.length > 0 ? withText : lines).reduce(
     (best, line) => (best < 0 || costs[line] > costs[best] ? line : best),
@@ -32,6 +32,18 @@ function lineOfFrame(frame) {
   return hottest < 0 ? line : hottest;
 }
 
+/** In a comparison: the user's function that a frame's change is mostly in, or 0. @param {number} frame */
+function changedOwner(frame) {
+  const [now, before] = [scope.part.own("instructions"), scope.part.own("before")];
+  if (isFunction(profile.frames[frame]) && !profile.frames[frame].isLibrary) return frame;
+  const nearest = nearestNodes((other) => other === profile.frames[frame]);
+  const changes = new Float64Array(profile.frames.length);
+  for (let node = scope.zoom; node < subtreeEnd[scope.zoom]; node++) {
+    if (frame === 0 || nearest[node] !== 0) changes[nodes.frame[ownFunctionOf[node]]] += now[node] - before[node];
+  }
+  return changes.reduce((best, change, owner) => (Math.abs(change) > Math.abs(changes[best]) ? owner : best), 0);
+}
+
 class Source {
   #scroller = byId("source-scroller");
   #picker = /** @type {HTMLSelectElement} */ (byId("files"));
@@ -44,6 +56,8 @@ class Source {
   #lines = new Map();
   /** @type {Float64Array} */
   #costs = new Float64Array(0);
+  /** @type {Float64Array} */
+  #pages = new Float64Array(0);
   #whole = 0;
 
   constructor() {
@@ -57,6 +71,7 @@ class Source {
     for (const file of listed) this.#picker.add(new Option(files[file].label, String(file)));
     const widest = lines.reduce((most, { total }) => Math.max(most, total), 0);
     byId("source").style.setProperty("--digits", String(Math.max(formatCount(widest).length, NEVER_RAN.length)));
+    byId("source").classList.toggle("has-pages", profile.pageCharges.length > 0);
     this.#picker.onchange = () => chooseLine(Number(this.#picker.value), 0);
     this.#scroller.onscroll = () => this.#drawLines();
   }
@@ -64,6 +79,7 @@ class Source {
   update() {
     if (profile.files.length === 0 || !this.#isStale(scope, view.frame, view.file, view.line)) return;
     this.#costs = scope.lineCosts();
+    this.#pages = linePages();
     this.#whole = this.#costs.reduce((sum, cost) => sum + cost, 0);
     const { file, number } = this.#place();
     const { label, text, whyNoText } = profile.files[file];
@@ -99,7 +115,14 @@ class Source {
       const inFile = this.#costs.map((cost, line) => (profile.lines[line].file === file ? cost : 0));
       return profile.lines[hottestLine(inFile)] ?? { file, number: 0 };
     }
-    return profile.lines[lineOfFrame(inspectedFrame())] ?? { file: Number(this.#picker.value), number: 0 };
+    const nowhere = { file: Number(this.#picker.value), number: 0 };
+    const owner = scope.part.isCompared ? changedOwner(inspectedFrame()) : 0;
+    if (owner !== 0) {
+      const { line, changedLine, instructions, before } = profile.frames[owner];
+      if (changedLine > 0) return { file: profile.lines[line].file, number: changedLine };
+      if (instructions === 0 && before > 0) return nowhere;
+    }
+    return profile.lines[lineOfFrame(inspectedFrame())] ?? nowhere;
   }
 
   #drawLines() {
@@ -122,6 +145,7 @@ class Source {
       "span",
       "gutter",
       element("span", "self", self ? formatCount(self) : ""),
+      element("span", "paged", line !== undefined && this.#pages[line] ? formatCount(this.#pages[line]) : ""),
       element("span", "total", neverRan ? NEVER_RAN : total ? formatCount(total) : ""),
       element("span", "number", String(number)),
     );

@@ -17,8 +17,17 @@ const ROWS_AT_ONCE = 100;
  * @property {string} order is the heading by which it is sorted at first.
  * @property {string} note
  * @property {(row: number) => void} [choose]
+ * @property {(row: number) => boolean} [canChoose] is left out if all rows can be chosen.
  * @property {(row: number) => boolean} [isChosen]
  */
+
+/**
+ * The positions in a list that are wanted.
+ * @type {(list: {length: number}, isWanted?: (row: number) => unknown) => number[]}
+ */
+const rowsOf = (list, isWanted = () => true) => Array.from({ length: list.length }, (_, row) => row).filter(isWanted);
+/** @type {(list: Float64Array) => (row: number) => number} */
+const at = (list) => (row) => list[row];
 
 /**
  * The short name leads, and as much of the whole name follows as fits.
@@ -30,11 +39,11 @@ const nameParts = (name, detail) => [element("span", "", name), element("small",
 const nameCell = (name, detail) =>
   Object.assign(element("td", "name", ...nameParts(name, detail)), { title: detail || name });
 
-/** @type {(heading: string, name: (row: number) => string) => Column} */
-const functionColumn = (heading, name) => ({
+/** @type {(heading: string, named: (row: number) => {name: string, short: string}) => Column} */
+const nameColumn = (heading, named) => ({
   heading,
-  value: name,
-  cell: (row) => nameCell(shortName(name(row)), name(row)),
+  value: (row) => named(row).name,
+  cell: (row) => nameCell(named(row).short, named(row).name),
 });
 
 /**
@@ -137,6 +146,8 @@ class Table {
       .map((row) => ({ row, key: sorted.value(row) }));
     const isDescending = this.#isText(sorted) === isReversed;
     keyed.sort((a, b) => (Number(a.key > b.key) - Number(a.key < b.key)) * (isDescending ? -1 : 1));
+    const body = this.#table.tBodies[0];
+    const focused = this.#rows[[...body.rows].findIndex((made) => made.contains(document.activeElement))];
     this.#rows = keyed.map(({ row }) => row);
 
     const hadFocus = this.#table.tHead?.contains(document.activeElement);
@@ -152,10 +163,16 @@ class Table {
     });
     this.#table.tHead?.replaceChildren(element("tr", "", ...headings));
     if (hadFocus) headings[this.#columns.indexOf(sorted)].querySelector("button")?.focus();
-    this.#table.tBodies[0].replaceChildren();
-    this.#addRows(ROWS_AT_ONCE);
+    body.replaceChildren();
+    const position = this.#rows.indexOf(focused);
+    this.#addRows(Math.max(ROWS_AT_ONCE, position + 1));
     byId("table-scroller").scrollTop = 0;
-    byId("table-note").textContent = note;
+    if (position >= 0) this.#focus(body.rows[position]);
+    const search =
+      view.search.trim() === ""
+        ? ""
+        : `The search for “${view.search.trim()}” leaves ${formatCount(keyed.length)} of ${counted(rows.length, "row")}. `;
+    byId("table-note").textContent = search + note;
     byId("no-rows").hidden = this.#rows.length > 0;
   }
 
@@ -172,12 +189,15 @@ class Table {
       for (const [position, { heading }] of this.#columns.entries())
         made.children[position].setAttribute("data-heading", heading);
       made.tabIndex = body.firstChild ? -1 : 0;
-      made.onclick = () => this.#contents.choose?.(row);
+      const { choose, canChoose } = this.#contents;
+      if (choose && (canChoose?.(row) ?? true)) {
+        made.className = "choosable";
+        made.onclick = () => choose(row);
+      }
       body.append(made);
     }
     byId("more").hidden = body.rows.length === this.#rows.length;
     byId("more").textContent = `Show more of ${formatCount(this.#rows.length)}`;
-    this.#table.classList.toggle("choosable", this.#contents.choose !== undefined);
     this.#markChosen();
     this.fit();
   }
@@ -203,9 +223,13 @@ class Table {
     if (event.key !== "ArrowUp" && event.key !== "ArrowDown") return;
     event.preventDefault();
     const next = event.key === "ArrowUp" ? row.previousElementSibling : row.nextElementSibling;
-    if (!(next instanceof HTMLElement)) return;
-    row.tabIndex = -1;
-    next.tabIndex = 0;
-    next.focus();
+    if (next instanceof HTMLElement) this.#focus(next);
+  }
+
+  /** Tab stops at one row only. @param {HTMLElement} row */
+  #focus(row) {
+    this.#table.querySelector("tr[tabindex='0']")?.setAttribute("tabindex", "-1");
+    row.tabIndex = 0;
+    row.focus();
   }
 }

@@ -33,27 +33,6 @@ function formatRatio(before, after) {
 const formatGrowth = (before, after) =>
   before === after ? "no change" : `${formatChange(after - before)} (${formatRatio(before, after)})`;
 
-/** The last two parts of a path, without type arguments: `<a::B<T> as c::D>::e` gives `B::e`. @param {string} name */
-function shortName(name) {
-  if (!name.includes("::")) return name;
-  // Each open bracket collects its text. That of `<Type as Trait>` is kept, and that of type arguments is dropped.
-  const open = [{ text: "", isKept: true }];
-  for (const [token] of name.matchAll(/->|[<>]|[^<>-]+|-/g)) {
-    const inner = open[open.length - 1];
-    if (token === "<") {
-      open.push({ text: "", isKept: inner.text === "" });
-    } else if (token === ">" && open.length > 1) {
-      open.pop();
-      if (inner.isKept) open[open.length - 1].text += inner.text.split(" as ")[0];
-    } else {
-      inner.text += token;
-    }
-  }
-  if (open.length > 1) return name;
-  const parts = open[0].text.replace(/(?<=\w)\(.*/, "").split("::");
-  return parts.filter(Boolean).slice(-2).join("::") || name;
-}
-
 /** FNV-1a. @type {(text: string) => number} */
 function hashOf(text) {
   let hash = 0x811c9dc5;

@@ -8,10 +8,7 @@ function backtraceItem({ name, inlined, file: label, line }) {
   const item = element("li", "", inlined ? `${name} (inlined)` : name);
   if (label === "") return item;
   const file = profile.files.findIndex((other) => other.label === label && other.text !== null);
-  const show = () => {
-    chooseLine(file, line);
-    byId("source").scrollIntoView({ block: "nearest" });
-  };
+  const show = () => chooseLine(file, line);
   const place = line === 0 ? label : `${label}:${line}`;
   item.append(" at ", file < 0 || line === 0 ? place : button("link", show, place));
   return item;

@@ -15,6 +15,8 @@ const WHOLE_VIEW = {
   last: 0,
   /** A name. */
   canister: "",
+  /** The frame of a method whose calls are shown alone, or 0. */
+  method: 0,
   sheet: "",
   /** A column's heading, after a minus sign if the order is reversed. */
   sort: "",
@@ -43,7 +45,7 @@ const KEYS = (() => {
     const mixed = Math.imul(zoom[nodes.parent[node]] ^ frame[nodes.frame[node]], 0x9e3779b1);
     zoom[node] = mixed ^ (mixed >>> 15);
   }
-  return { frame, zoom };
+  return { frame, zoom, method: frame };
 })();
 
 /** @param {View} shown */
@@ -51,7 +53,8 @@ function addressOf(shown) {
   const fields = new URLSearchParams();
   for (const [name, value] of Object.entries(shown)) {
     if (!value) continue;
-    fields.set(name, name === "zoom" || name === "frame" ? KEYS[name][Number(value)].toString(36) : String(value));
+    const isKeyed = name === "zoom" || name === "frame" || name === "method";
+    fields.set(name, isKeyed ? KEYS[name][Number(value)].toString(36) : String(value));
   }
   return `#${fields}`;
 }
@@ -64,7 +67,7 @@ function viewAt(address) {
   /** @type {(name: keyof View, highest: number) => number} */
   const number = (name, highest) =>
     /^\d+$/.test(text(name)) && Number(text(name)) <= highest ? Number(text(name)) : 0;
-  /** @param {"zoom" | "frame"} name */
+  /** @param {keyof typeof KEYS} name */
   const keyed = (name) => Math.max(0, KEYS[name].indexOf(Number.parseInt(text(name), 36)));
   const last = number("last", profile.events.length);
   const first = number("first", last);
@@ -78,6 +81,7 @@ function viewAt(address) {
     first,
     last: first && last,
     canister: profile.canisters.includes(text("canister")) ? text("canister") : "",
+    method: profile.frames[keyed("method")].kind === "call" ? keyed("method") : 0,
     sheet: text("sheet"),
     sort: text("sort"),
     file: text("file"),
@@ -94,16 +98,31 @@ function go(changes, isNewStep = true) {
   if (address !== before) history[isNewStep ? "pushState" : "replaceState"](null, "", address);
 }
 
+/** Another part may not have the chosen file at all, so the source follows its costs again. */
+const WHOLE_PART = { message: 0, canister: "", method: 0, file: "", line: 0 };
+
 /** @param {number} node */
 const zoomTo = (node) => go({ zoom: node, frame: 0, file: "", line: 0 });
 /** @param {number} frame */
 const chooseFunction = (frame) => go({ frame, file: "", line: 0 });
 /** @type {(message: number, isNewStep?: boolean) => void} */
-const chooseMessage = (message, isNewStep) => go({ message, canister: "" }, isNewStep);
+const chooseMessage = (message, isNewStep) => go({ ...WHOLE_PART, message }, isNewStep);
 /** @param {string} canister */
-const chooseCanister = (canister) => go({ canister, message: 0 });
+const chooseCanister = (canister) => go({ ...WHOLE_PART, canister, frame: 0 });
+/** @param {number} method */
+const chooseMethod = (method) => go({ ...WHOLE_PART, method, frame: 0 });
 /** @type {(file: number, line: number) => void} */
-const chooseLine = (file, line) => go({ file: fileLabels[file], line });
+function chooseLine(file, line) {
+  go({ file: fileLabels[file], line });
+  revealLine();
+}
+
+/** In a narrow window, the source is far beneath the tables. */
+function revealLine() {
+  const line = document.querySelector("#source-lines [aria-current]");
+  const { top = 0, bottom = 0 } = line?.getBoundingClientRect() ?? {};
+  if (top < 0 || bottom > innerHeight) scrollBy(0, top - innerHeight / 2);
+}
 
 /** @param {string} name */
 const matchesSearch = (name) => name.toLowerCase().includes(view.search.trim().toLowerCase());
