@@ -47,6 +47,43 @@ export const wat = (isNew = false) => `(module
   (func $down (param i32) (if (local.get 0) (then (call $down (i32.sub (local.get 0) (i32.const 1))))))
   (func (export "canister_update recurse") (call $down (i32.const 5000)) (call $reply)))`;
 
+/** `relay` calls `leaf`, so with a call of `leaf` itself that method is reached by two routes. */
+export const ROUTES = `(module
+  (import "ic0" "msg_reply" (func $reply))
+  (import "ic0" "canister_self_copy" (func $self (param i32 i32 i32)))
+  (import "ic0" "call_new" (func $new (param i32 i32 i32 i32 i32 i32 i32 i32)))
+  (import "ic0" "call_perform" (func $perform (result i32)))
+  (memory 1) (table funcref (elem $back)) (data (i32.const 16) "leaf")
+  (func $back (param i32) (call $reply))
+  (func $in_leaf (call $reply))
+  (func (export "canister_update leaf") (call $in_leaf))
+  (func (export "canister_update relay")
+    (call $self (i32.const 0) (i32.const 0) (i32.const 10))
+    (call $new (i32.const 0) (i32.const 10) (i32.const 16) (i32.const 4) ${"(i32.const 0) ".repeat(4)})
+    (drop (call $perform))))`;
+
+/** The new version has moved down, lacks `waste`, and makes a line cheaper that is not its function's costliest. */
+export const memoryC = (isNew = false) => `${isNew ? "\n\n" : ""}
+__attribute__((import_module("ic0"), import_name("msg_reply"))) void reply(void);
+volatile char table[8 << 16];
+static char arena[1 << 16];
+static unsigned long used;
+void *malloc(unsigned long size) { used += size; return arena + used - size; }
+void free(void *block) { used = (char *)block - arena; }
+volatile int sink;
+${isNew ? "" : "void waste(void) { sink = 1; }"}
+${"\n".repeat(100)}
+__attribute__((export_name("canister_update go"))) void go(void) {
+  for (int i = 0; i < 50000; ++i) sink = sink * 3; // the busy line
+  for (int i = 0; i < ${isNew ? 10 : 9000}; ++i) sink = sink * 5; // the changed line
+  for (int i = 2; i < 6; ++i) table[i << 16] = 1; // the hungry line
+  malloc(48); // the leaking line
+  free(malloc(900));
+  ${isNew ? "" : "waste();"}
+  reply();
+}
+`;
+
 export const SECRET = "not for the page";
 
 /** The text is Latin-1, so its one accent is not UTF-8. `elsewhere` are files that its lines claim to be in. */

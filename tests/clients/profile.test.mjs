@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { after, test } from "node:test";
 import { chromium } from "playwright-core";
-import { c, HOSTILE, LONG_NAME, SECRET, TRAP_TEXT, wat } from "./profile-subjects.mjs";
+import { c, HOSTILE, LONG_NAME, memoryC, ROUTES, SECRET, TRAP_TEXT, wat } from "./profile-subjects.mjs";
 
 const TALLY = resolve("build/tally");
 const outside = mkdtempSync(join(tmpdir(), "tally-page-"));
@@ -120,6 +120,48 @@ test("a message shows its own stacks, not those of all messages of its method", 
   assert.equal(await box(page, "first_time").count(), 0);
   assert.equal(await count(page, "#frame-figures", "Total"), await count(page, "#message-figures", "Instructions"));
   assert.match(await text(page, "#table-note"), /^Only message \d/);
+});
+
+test("a row of Methods narrows to all of its messages, by whichever route", async (t) => {
+  write("routes.wat", ROUTES);
+  profileScript("routes", "install r routes.wat", "call r leaf", "call r relay", "call a work");
+  const page = await open(t, "routes");
+  await sheet(page, "Methods");
+  await row(page, "r.leaf").click();
+  await sheet(page, "Functions");
+  assert.equal(await cell(page, "in_leaf", "Calls"), 2);
+  assert.equal(await row(page, "spin").count(), 0);
+  assert.match(await text(page, "#table-note"), /^Only the messages of r\.leaf\./);
+});
+
+test("Back undoes a search, a zoom and a search one at a time", async (t) => {
+  const page = await open(t, "work");
+  await page.locator("#search").pressSequentially("ad");
+  await box(page, "left").click();
+  await page.locator("#search").pressSequentially("d!");
+  await page.goBack();
+  assert.deepEqual([await page.locator("#search").inputValue(), await text(page, "#filters")], ["ad", "Zoom: left"]);
+  await page.goBack();
+  assert.deepEqual([await page.locator("#search").inputValue(), await text(page, "#filters")], ["ad", ""]);
+});
+
+test("a row keeps the focus when Enter chooses it", async (t) => {
+  const page = await open(t, "several");
+  for (const name of ["Messages", "Canisters", "Methods"]) {
+    await sheet(page, name);
+    await page.locator("#table tbody tr").nth(1).focus();
+    await page.keyboard.press("Enter");
+    assert.equal(await page.locator("#table tbody tr[aria-current]:focus").count(), 1, name);
+    await page.keyboard.press("Escape");
+  }
+});
+
+test("the search box keeps its room on a phone", async (t) => {
+  const page = await open(t, "several", { viewport: { width: 390, height: 800 } });
+  await page.locator("#search").fill("add");
+  await box(page, "a.work").click();
+  assert.match(await text(page, "#matches"), /of the zoom/);
+  assert.ok((await page.locator("#search").boundingBox()).width >= 200);
 });
 
 test("the table follows the zoom, and says so", async (t) => {
@@ -365,6 +407,18 @@ test("against an old module, the page shows what grew, shrank, came and went", a
   assert.equal(await cell(page, "old", "Total"), -(await cell(page, "new", "Total")));
   assert.equal(await row(page, "first_time").count(), 0);
 
+  await row(page, "old").click();
+  assert.equal(await figure(page, "#function-figures", "Total"), "gone");
+  const old = work.functions.find(({ name }) => name === "old");
+  assert.equal(await count(page, "#function-figures", "Total before"), old.total);
+  assert.deepEqual(await texts(page, "#callees .name span"), ["spin"]);
+  await page.keyboard.press("Escape");
+  await sheet(page, "Functions");
+  await page.locator("#metrics").getByText("Before").click();
+  assert.equal(await cell(page, "old", "Total"), old.total);
+  assert.equal(await row(page, "new").count(), 0);
+  await page.locator("#metrics").getByText("Change").click();
+
   const redness = async (label) => {
     const found = page.locator("#flame").getByText(label).first();
     const [red, , blue] = (await found.evaluate((label) => getComputedStyle(label).backgroundColor)).match(/\d+/g);
@@ -414,11 +468,99 @@ test("the source shows each line's cost, and is linked with the frames and the t
   assert.deepEqual(await texts(page, "#flame .match"), ["cool"]);
 });
 
+const [oldMemory, memory] = [false, true].map((isNew) => {
+  write("memory.c", memoryC(isNew));
+  const module = isNew ? "memory.wasm" : "old-memory.wasm";
+  run("clang-16", "--target=wasm32", "-g", "-w", "-nostdlib", "-Wl,--no-entry", "memory.c", "-o", module);
+  return profile("memory", module, "go");
+});
+const isOnScreen = async (page) => {
+  const { y } = await page.locator("#source-lines [aria-current]").boundingBox();
+  return y >= 0 && y < page.viewportSize().height;
+};
+
+test("a line that is opened from a page's charge carries that charge", async (t) => {
+  const page = await open(t, "memory");
+  await sheet(page, "Pages");
+  const names = await rowNames(page);
+  assert.ok(names.length > 2);
+  for (const name of names) {
+    await row(page, name).click();
+    const charges = memory.lines.find(({ file, line }) => name === `${file}:${line}`).page_instructions;
+    assert.equal(await cell(page, name, "Charges"), charges);
+    assert.equal(number(await text(page, "#source-lines [aria-current] .paged")), charges);
+  }
+  await sheet(page, "Functions");
+  await row(page, "[heap pages]").click();
+  assert.match(await chosenLine(page), /the hungry line/);
+  assert.equal(await cell(page, "go", "Self"), memory.functions.find(({ name }) => name === "go").self);
+});
+
+test("the map draws the pages with what they hold, and kept memory has its lines", async (t) => {
+  const page = await open(t, "memory");
+  const hungry = page.locator(".run", { has: page.getByText(/^Pages 3–6/) });
+  assert.equal(await hungry.locator(".cells i").count(), 4);
+  assert.match(await hungry.locator(".holds").innerText(), /^data, static table/);
+  const charges = (await texts(page, ".run data")).reduce((sum, shown) => sum + number(shown), 0);
+  assert.equal(charges, memory.messages[0].page_instructions);
+  await hungry.locator("button").click();
+  assert.match(await chosenLine(page), /the hungry line/);
+  assert.ok(await isOnScreen(page));
+
+  await sheet(page, "Kept");
+  const [leak] = await rowNames(page);
+  assert.equal(await cell(page, leak, "Bytes"), 48);
+  await row(page, leak).click();
+  assert.match(await chosenLine(page), /the leaking line/);
+});
+
+test("a search says what it hides of a table", async (t) => {
+  const page = await open(t, "memory");
+  await page.locator("#search").fill("hungry");
+  for (const name of ["Lines", "Pages"]) {
+    await sheet(page, name);
+    assert.match(await text(page, "#table-note"), /^The search for “hungry” leaves 1 of \d+ rows\./);
+  }
+});
+
+test("in a comparison, the top saving opens the line that changed", async (t) => {
+  const { instructions } = profile("saving", "memory.wasm", "go", "--against", "old-memory.wasm");
+  assert.ok(instructions < oldMemory.instructions);
+  const page = await open(t, "saving");
+  await page.locator("#table tbody tr").first().click();
+  assert.match(await chosenLine(page), /the changed line/);
+  await row(page, "waste").click();
+  assert.equal(await page.locator("#source-lines [aria-current]").count(), 0);
+});
+
+test("another canister brings its own file and pages, and a message its own lines", async (t) => {
+  profileScript("two", "install m memory.wasm", "install l lines.wasm", "call m go", "call l go", "call m go");
+  const page = await open(t, "two");
+  await row(page, `main.c:${lineNumber("the cool line")}`).click();
+  await page.locator("#canisters").selectOption("m");
+  assert.match(await chosenLine(page), /the busy line/);
+  await sheet(page, "Pages");
+  assert.deepEqual(new Set(await texts(page, "#table [data-heading=Canister]")), new Set(["m"]));
+
+  await page.locator("#timeline").scrollIntoViewIfNeeded();
+  await page.mouse.click(...(await messagePlace(page, "m.go")));
+  assert.equal(number(await sourceLine(page, "the busy line").locator(".self").innerText()), memory.lines[0].self);
+});
+
+test("a line is on the screen after a link or a tap", async (t) => {
+  const phone = { hasTouch: true, isMobile: true, viewport: { width: 390, height: 800 } };
+  const address = `#file=main.c&line=${lineNumber("the cool line")}`;
+  for (const options of [{}, phone]) assert.ok(await isOnScreen(await open(t, "lines", { address, ...options })));
+  const page = await open(t, "lines", phone);
+  await row(page, `main.c:${lineNumber("the cool line")}`).tap();
+  assert.ok(await isOnScreen(page));
+});
+
 test("go tool pprof reads the lines", () => {
   profile("pprof", "lines.wasm", "go", "-o", "lines.pb.gz");
   const hot = lines.find(({ file, line }) => file === "main.c" && line === lineNumber("the hot line"));
   const top = run("go", "tool", "pprof", "-top", "-lines", "lines.pb.gz");
-  assert.match(top, new RegExp(`^ *${hot.self} .* hot .*main\\.c:${hot.line}$`, "m"));
+  assert.match(top, new RegExp(`^ *${hot.self - hot.page_instructions} .* hot .*main\\.c:${hot.line}$`, "m"));
 });
 
 test("a backtrace leads to the line that trapped", async (t) => {

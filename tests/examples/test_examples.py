@@ -38,6 +38,13 @@ def setUpModule() -> None:
     output_of("wat2wasm", "examples/counters-wat/counters.wat", "-o", "build/canisters/counters-wat.wasm")
 
 
+class Advice(unittest.TestCase):
+    def test_a_runtime_that_comes_linked_gets_no_linker_flags(self) -> None:
+        for canister in ("counters-motoko", "counters-typescript"):
+            report = output_of("build/tally", "profile", f"build/canisters/{canister}.wasm", "for_update", "--json")
+            self.assertEqual(json.loads(report)["advice"], [])
+
+
 class Counters(unittest.TestCase):
     def assert_about(self, value: float, expected: float) -> None:
         self.assertAlmostEqual(value / expected, 1, delta=0.1)

@@ -74,10 +74,12 @@ class InFolder(unittest.TestCase):
     def setUp(self) -> None:
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
-    def compile_c(self, name: str, text: str) -> Path:
+    def compile_c(self, name: str, text: str, *flags: str) -> Path:
         source = self.folder / f"{name}.c"
         source.write_text(text)
-        output_of("clang-16", "--target=wasm32", "-g", "-nostdlib", "-Wl,--no-entry", source, "-o", f"{source}.wasm")
+        output_of(
+            "clang-16", "--target=wasm32", "-g", "-nostdlib", "-Wl,--no-entry", *flags, source, "-o", f"{source}.wasm"
+        )
         return Path(f"{source}.wasm")
 
     def compile_rust(self, name: str, text: str, *flags: str) -> Path:

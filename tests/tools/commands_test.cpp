@@ -149,7 +149,7 @@ TEST_CASE_FIXTURE(Workspace, "profile --against says which functions grew and sh
   write("trapping.wat", module("", "unreachable"));
   CHECK_EXIT(tally("profile new.wat go --against trapping.wat"), 0, "trapping.wat rejected the call");
   CHECK_EXIT(tally("profile new.wat go --against echo.wat"), 2, "--against echo.wat: ");
-  CHECK_EXIT(tally("profile new.wat go --against old.wat --state s"), 2, "--against cannot go with --state");
+  CHECK_EXIT(tally("profile new.wat go --against old.wat --state s"), 2, "there is no state in s");
 }
 
 TEST_CASE_FIXTURE(Workspace, "without debug information the lines still add up, and coverage says why it is empty") {

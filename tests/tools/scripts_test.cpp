@@ -232,7 +232,8 @@ TEST_CASE_FIXTURE(Workspace, "a benchmark that improves names what shrank") {
   CHECK_EXIT(tally("bench"), 0, "shrank: -8,000 in work");
   CHECK_EXIT(tally("bench --format markdown"), 0, "Functions that shrank:\n\n- b: -8,000 in work\n");
   const nlohmann::json result = tally("bench --json").json()["results"][0];
-  CHECK(result["shrunk"] == nlohmann::json::parse(R"([{"function": "work", "instructions": 8000}])"));
+  CHECK(result["shrunk"] ==
+        nlohmann::json::parse(R"([{"function": "work", "instructions": 8000, "page_instructions": 0}])"));
   CHECK(result["grown"].empty());
 }
 

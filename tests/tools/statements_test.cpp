@@ -196,8 +196,57 @@ TEST_CASE_FIXTURE(
     "without profile statements the table is of the whole script, and only --top puts it on standard output") {
   const Ran with_file = script(kBoth + "call c get", "--profile all.folded");
   CHECK(with_file.out == "(record { count = 0 : nat32 })\n");
-  CHECK_HAS(with_file.err, "calls  function\n");
+  CHECK_HAS(with_file.err, "calls  function, with its library code\n");
   CHECK_EXIT(script(kBoth + "call c whoami", "--top 9"), 0, " whoami\n");
+}
+
+TEST_CASE_FIXTURE(CounterWorkspace, "an argument may be raw, and a reply that is text is shown as text") {
+  const Ran ran = script(kBoth + R"(call e untyped --arg-text {"a": [1, "#]"],
+  "b": 2}  # a comment
+repeat 1
+update e echo --arg-text "line $i\n"
+end
+expect ("line 0\n")
+let kept
+call e untyped --arg-hex 0x01ff
+expect (blob "\01\ff")
+call e untyped --arg-text "\1b[2J"
+call e untyped --arg-text $kept
+reinstall e --arg-hex ""
+)");
+  INFO(ran.err);
+  CHECK(ran.out == "{\"a\": [1, \"#]\"],\n  \"b\": 2}\nline 0\n0x01ff\n0x1b5b324a\nline 0\n");
+  CHECK(tally("call echo.wat untyped --arg-text '{}' --json").json()["reply_text"] == "{}");
+  CHECK_EXIT(script(kBoth + "call e echo --arg-hex 0g"), 2, "test.tally:3:23");
+  CHECK_EXIT(script(kBoth + "call e echo --arg-text"), 2, "--arg-text needs a value");
+  CHECK_EXIT(script(kBoth + "call e echo --arg-hex 00 (1)"), 2, "has its argument already");
+}
+
+TEST_CASE_FIXTURE(CounterWorkspace, "expect takes a path to a part of the reply") {
+  const std::string call = kBoth + "call e untyped (variant { 7 = vec { record { 1; opt 2 } } })\n";
+  CHECK(script(call + "expect .7.0.0 (1)\nexpect .7.0.1? (2)\ncall c get\nexpect .count (0)").status == 0);
+  CHECK_EXIT(script(call + "expect .7.0.0 (3)"), 1, "expected (3), and got (1");
+  CHECK_EXIT(script(call + "expect .7.4 (3)"), 1, "the vector's length is 1");
+  CHECK_EXIT(script(call + "expect .7"), 2, "the form is: expect [PATH] (VALUES)");
+  CHECK_EXIT(script(call + "expect ..7 (1)"), 2, "a path is");
+}
+
+TEST_CASE_FIXTURE(CounterWorkspace, "a number completes the name of a user or a canister") {
+  CHECK_EXIT(script(kBoth + R"(repeat 3
+install shard-$i counter.wat
+caller u$i
+end
+repeat 3
+caller $u$i
+call $shard-$i whoami
+expect ($u$i)
+call e untyped ("$u$i", $shard-$i)
+end
+expect ("$u2", $shard-2)
+repeat 4
+call e untyped ($u$i)
+end)"),
+             2, "with $i = 3: there is no canister, user, counter or kept value for $u3");
 }
 
 TEST_CASE_FIXTURE(CounterWorkspace, "a reply of the management canister has its fields' names") {

@@ -142,6 +142,16 @@ class Command {
     support::add_profile_flags(app_, options_.by_function, options_.profile_options);
     return *this;
   }
+  Command& tables(const char* help) {
+    number("--top", "N", options_.top, 0, help);
+    app_.add_flag("--full", options_.full_tables, "Print all tables, with library code apart and with whole names");
+    return *this;
+  }
+  /// For --help, which lists the commands that run canisters first.
+  Command& of_the_vm() {
+    app_.group("The VM's own commands");
+    return *this;
+  }
   Command& state(const char* help) {
     return parsed("--state", "DIR", help, [&o = options_](const std::string& folder) {
       if (folder.empty()) throw Error("the folder's name is empty");
@@ -158,13 +168,21 @@ class Command {
     module();
     app_.add_option("METHOD", options_.target, "An update, query or composite query")->required();
     CLI::Option* text = app_.add_option("ARGS", options_.arguments, "Candid text")->capture_default_str();
-    app_.add_option("--arg-hex", options_.argument_hex, "Raw bytes in place of ARGS")->type_name("HEX")->excludes(text);
+    CLI::Option* hex = app_.add_option("--arg-hex", options_.argument_hex, "Raw bytes in place of ARGS")
+                           ->type_name("HEX")
+                           ->excludes(text);
+    app_.add_option("--arg-text", options_.argument_text, "Plain text, such as JSON, in place of ARGS")
+        ->type_name("TEXT")
+        ->excludes(text, hex);
     return installation();
   }
   Command& installation() {
     app_.add_option("--init-arg", options_.init_arguments, "Candid text for canister_init")->type_name("ARGS");
     app_.add_option("--candid", options_.candid, "The canister's interface")->type_name("FILE");
-    return parsed("--canister-id", "PRINCIPAL", "The id that the new canister gets",
+    return canister_id("The id that the new canister gets");
+  }
+  Command& canister_id(const char* help) {
+    return parsed("--canister-id", "PRINCIPAL", help,
                   [&o = options_](const std::string& text) { o.canister_id = Principal::from_text(text); });
   }
 
@@ -204,11 +222,7 @@ void add_run_flags(Command script, Options& options) {
   script.subnet("--profile");
   script->add_option("SCRIPT", options.subject, "A file; by default, or as -, standard input");
   script->preparse_callback([&](std::size_t) { options.subject = "-"; });
-  script
-      ->add_option("--top", options.top,
-                   "Functions and lines to list, of the profile statements or else of the whole script")
-      ->capture_default_str()
-      ->each([&](const std::string&) { options.names_top = true; });
+  script.tables("Rows in each table, of the profile statements or else of the whole script");
   script->add_option("--order", options.order, "Run the messages in an order that tally explore has found")
       ->type_name("TOKEN");
 }
@@ -216,8 +230,8 @@ void add_run_flags(Command script, Options& options) {
 void add_profile_command_flags(Command profile, Options& options) {
   profile.method()
       .state("Load the subnet from this folder, and leave that as it is. MODULE may then be a canister's name or id")
-      .subnet("-o,--output,--profile");
-  profile->add_option("--top", options.top, "Functions and lines to list")->capture_default_str();
+      .subnet("-o,--output,--profile")
+      .tables("Rows in each table; by default as many as fit one screen");
   profile->add_option("--against", options.against, "Make the same call on this module too, and say what changed")
       ->type_name("OLD_MODULE")
       ->each([](const std::string& module) {
@@ -227,7 +241,10 @@ void add_profile_command_flags(Command profile, Options& options) {
 }
 
 void add_bench_flags(Command bench, Options& options) {
-  bench.subnet("--profile");
+  bench
+      .state("Start from the subnet in this folder, and leave that as it is. Its canisters are upgraded, not installed")
+      .canister_id("With --state, the canister that a canbench project's module is put onto")
+      .subnet("--profile");
   bench->get_option("--costs")->description(
       "The prices that instructions are counted by; by default those of the saved results");
   bench->add_option("FILTER", options.subject, "Run only the benchmarks whose names contain this");
@@ -315,13 +332,13 @@ void add_commands(CLI::App& app, Options& options, CommandFunction& chosen) {
 
   Command lab = command(lab_command, "lab", "Time a message under each metering mode and the interpreter",
                         "store.wasm fill '(1000)' --time 1m");
-  lab.method().costs().limit().caller().lab_time();
+  lab.of_the_vm().method().costs().limit().caller().lab_time();
   lab->add_flag("--json", options.json, "Print JSON");
   lab->add_flag("--reference", options.with_reference, "Time the reference engine too");
 
   Command invoke = command(invoke_command, "invoke", "Call an export of a plain Wasm module that has no imports",
                            "fib.wasm fib 30 --metering memory");
-  invoke.module().engine().limit().metering();
+  invoke.of_the_vm().module().engine().limit().metering();
   invoke->add_option("FUNCTION", options.target, "An export")->required();
   invoke->add_option("NUMBER", options.numbers, "Its arguments");
   command(inspect_command, "inspect", "Validate and compile; list methods, imports, metadata and sizes",
@@ -329,12 +346,14 @@ void add_commands(CLI::App& app, Options& options, CommandFunction& chosen) {
       .module()
       .engine();
   command(disasm_command, "disasm", "Show the x86-64 code beside its Wasm, with each charge marked", "fib.wat fib")
+      .of_the_vm()
       .module()
       .costs()
       .metering()
       ->add_option("FUNCTION", options.target, "A name, export, method or index; all by default");
   command(instrument_command, "instrument", "Write the module with a counter injected into it, as a replica does",
           "fib.wasm counted.wasm")
+      .of_the_vm()
       .module()
       .costs()
       ->add_option("OUT", options.target, "The file to write")

@@ -44,8 +44,8 @@ Baseline load_baseline(const std::string& path, const Options& options) {
     return {saved, options.costs};
   }
   throw Error(fmt::format(
-      "{0} was counted by {1}, not {2}: compare without --costs, or replace all of it with --persist and no filter",
-      path, saved_name, wanted));
+      "{} was counted by {}, not {}: compare without {}, or replace all of it with --persist and no filter", path,
+      saved_name, wanted, options.state.empty() ? "--costs" : "--state, whose folder has that model"));
 }
 
 }  // namespace tally::cli

@@ -4,39 +4,18 @@
 #include <algorithm>
 
 #include "tools/cli/bench/baseline.hpp"
+#include "tools/cli/bench/benchmarks.hpp"
 #include "tools/cli/bench/canbench.hpp"
 #include "tools/cli/bench/comparison.hpp"
 #include "tools/cli/console/output.hpp"
+#include "tools/cli/session/callee.hpp"
+#include "tools/cli/session/saved_state.hpp"
 #include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::uint64_t kPageBytes = 65536;
-
-/// Measures one call, across its awaits and callees. A canbench benchmark `measures_itself`, and replies with that.
-BenchResult measure(Session& session, const std::function<Response()>& call, bool measures_itself) {
-  Profile profile;
-  std::uint64_t heap_bytes = 0;
-  std::uint64_t stable_bytes = 0;
-  session.observe = [&](const MessageRecord& record) {
-    // The results files name the module's own functions, with what was inlined into them, whatever a profile shows.
-    MessageRecord by_function = record;
-    by_function.detail = nullptr;
-    profile.add(by_function);
-    heap_bytes += record.heap_growth_bytes;
-    stable_bytes += record.stable_growth_bytes;
-  };
-  const Response response = call();
-  session.observe = nullptr;
-  BenchResult result{{1, profile.instructions(), heap_bytes / kPageBytes, stable_bytes / kPageBytes}};
-  if (measures_itself && !response.reject) result = CanbenchProject::read_reply(response.reply);
-  for (const FunctionCost& function : profile.functions()) result.functions[function.name] += function.self;
-  result.cycles = session.cycles();
-  return result;
-}
 
 /// A canbench project, or else the script in `options`, which it fills in if no flag has.
 std::optional<CanbenchProject> find_project(Options& options) {
@@ -53,16 +32,26 @@ bool is_chosen(const std::string& name, const Options& options) {
   return name.find(options.subject) != std::string::npos;
 }
 
+/// A gate on code that is no longer the project's would pass whatever the project does.
+void warn_of_old_code(const Session& session, const Options& options) {
+  for (const auto& [name, canister] : session.names.canisters()) {
+    if (!session.installations.contains(canister.id)) warn_if_rebuilt(name, canister, options);
+  }
+}
+
 /// Empty if a call was rejected, or an `expect` failed.
-std::optional<Results> measure_all(const std::optional<CanbenchProject>& project, const Options& options) {
-  Session session(options, project ? CanbenchProject::subnet(options) : subnet_options(options),
+std::optional<Results> measure_all(const std::optional<CanbenchProject>& project, SavedState& state,
+                                   const Options& options) {
+  SubnetOptions subnet = state.subnet_options();
+  subnet.code.costs = options.costs;
+  Session session(options, project ? CanbenchProject::for_benchmarks(subnet, options) : subnet,
                   fmt::format("Benchmarks ({})", name_of(options.costs)));
-  Results now;
-  const BenchHook on_bench = [&](const std::string& name, const std::function<Response()>& call) {
-    if (now.benches.contains(name)) throw Error(fmt::format("there is a benchmark '{}' already", name));
+  state.load(session);
+  Benchmarks benchmarks(session, project.has_value());
+  const BenchHook on_bench = [&](const std::string& name, std::size_t offset, const std::function<Response()>& call) {
     // A script's later statements may depend on the call, so a filter only hides it.
     if (is_chosen(name, options)) {
-      now.benches[name] = measure(session, call, project.has_value());
+      benchmarks.measure(name, offset, call);
     } else {
       call();
     }
@@ -75,7 +64,8 @@ std::optional<Results> measure_all(const std::optional<CanbenchProject>& project
   });
   session.save_profiles();
   if (status != kSuccess) return std::nullopt;
-  if (!now.benches.empty()) return now;
+  if (state.exists()) warn_of_old_code(session, options);
+  if (Results now = benchmarks.take_results(); !now.benches.empty()) return now;
   throw Error(options.subject.empty() ? "there are no benchmarks"
                                       : fmt::format("no benchmark's name contains '{}'", options.subject));
 }
@@ -129,10 +119,16 @@ int bench_command(const Options& asked) {
   const std::string path =
       project ? project->results_path : fs::path(options.script).replace_extension().string() + "_results.yml";
   if (options.persist) expect_writable(path);
+  if (options.canister_id && (!project || options.state.empty()))
+    throw Error("--canister-id has an effect only for a canbench project with --state");
+  SavedState state(options, StateFolder::Access::read);
+  state.expect_to_exist();
+  options = state.options();
+  options.names_costs |= state.exists();
   Baseline baseline = load_baseline(path, options);
   options.costs = baseline.costs;
 
-  std::optional<Results> now = measure_all(project, options);
+  std::optional<Results> now = measure_all(project, state, options);
   if (!now) return kFailure;
   const std::vector<Comparison> rows = compare(*now, baseline.results, options.noise_threshold);
   const std::vector<std::string> gone = gone_from(*now, baseline.results, options);

@@ -7,7 +7,10 @@
 
 #include <sstream>
 
+#include "tools/cli/console/warning.hpp"
 #include "tools/cli/project/files.hpp"
+#include "tools/cli/session/callee.hpp"
+#include "tools/cli/session/canisters.hpp"
 #include "vm/support/file.hpp"
 #include "vm/support/text.hpp"
 
@@ -75,8 +78,7 @@ CanbenchProject::CanbenchProject(const std::string& config_path) {
   if (wasm_path.empty()) throw Error(config_path + ": wasm_path is missing");
 }
 
-SubnetOptions CanbenchProject::subnet(const Options& options) {
-  SubnetOptions subnet = subnet_options(options);
+SubnetOptions CanbenchProject::for_benchmarks(SubnetOptions subnet, const Options& options) {
   subnet.limits = options.limit ? subnet.limits : InstructionLimits::benchmarking();
   subnet.echoed_prints = true;
   return subnet;
@@ -91,8 +93,8 @@ BenchResult CanbenchProject::read_reply(ByteView reply) {
   return result;
 }
 
-ExitStatus CanbenchProject::run(const Options& options, Session& session, const BenchHook& on_bench) const {
-  if (!build_command.empty()) build(build_command);
+Principal CanbenchProject::install_afresh(const Options& options, Session& session,
+                                          std::optional<Reject>& reject) const {
   const Located place = locate(wasm_path);
   const Module module = Module::from_file(place.path, options.code());
   CanisterOptions settings{.cycles = kBenchmarkCycles};
@@ -100,14 +102,37 @@ ExitStatus CanbenchProject::run(const Options& options, Session& session, const 
   const Principal canister = session.subnet.create_canister(settings);
   session.name(place.name, {canister});
 
-  std::optional<Reject> reject = session.install(canister, module, {.arg = init_argument}).reject;
+  reject = session.install(canister, module, {.arg = init_argument}).reject;
   if (!reject && !stable_memory_path.empty())
     session.subnet.set_stable_memory(canister, bytes_of(read_file(stable_memory_path, kStableFileBytes)));
-  for (const Method& method : module.info().methods) {
+  return canister;
+}
+
+Principal CanbenchProject::upgrade_saved(const Options& options, Session& session) const {
+  if (!stable_memory_path.empty())
+    warn(fmt::format("{} is not loaded, since --state gives the stable memory", stable_memory_path));
+  Options of_module = options;
+  of_module.subject = wasm_path;
+  const Principal canister = canister_to_upgrade(session, options, {wasm_path});
+  if (!environment_path.empty()) {
+    for (const EnvironmentVariable& variable : read_environment(environment_path))
+      set_variable(session.subnet, canister, variable, true);
+  }
+  upgrade_to(session, build_for(session, of_module, canister), init_argument);
+  return canister;
+}
+
+ExitStatus CanbenchProject::run(const Options& options, Session& session, const BenchHook& on_bench) const {
+  if (!build_command.empty()) build(build_command);
+  std::optional<Reject> reject;
+  const Principal canister =
+      options.state.empty() ? install_afresh(options, session, reject) : upgrade_saved(options, session);
+  const std::optional<Module> module = session.subnet.find_canister(canister).value().module;
+  for (const Method& method : module ? module->info().methods : std::vector<Method>()) {
     if (reject || method.kind != Entry::query || !method.name.starts_with(kBenchmarkPrefix)) continue;
     const std::string name = method.name.substr(kBenchmarkPrefix.size());
     if (name.find(options.subject) == std::string::npos) continue;
-    on_bench(name, [&] {
+    on_bench(name, 0, [&] {
       Operation call = Operation::query({canister, method.name, candid::encode({candid::Value()}), options.caller});
       session.finish(call);
       const Response& response = call.response.value();

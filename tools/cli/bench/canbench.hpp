@@ -13,8 +13,8 @@ struct CanbenchProject {
   /// Builds and installs the canister, and offers each benchmark to the hook. Throws Error.
   ExitStatus run(const Options& options, Session& session, const BenchHook& on_bench) const;
 
-  /// PocketIC's settings for benchmarking.
-  static SubnetOptions subnet(const Options& options);
+  /// With PocketIC's settings for benchmarking.
+  static SubnetOptions for_benchmarks(SubnetOptions subnet, const Options& options);
   /// Throws Error.
   static BenchResult read_reply(ByteView reply);
 
@@ -24,6 +24,11 @@ struct CanbenchProject {
   std::string stable_memory_path;
   std::string environment_path;
   Bytes init_argument;
+
+ private:
+  /// Each gives the canister. The first also sets `reject` if the installation fails.
+  Principal install_afresh(const Options& options, Session& session, std::optional<Reject>& reject) const;
+  Principal upgrade_saved(const Options& options, Session& session) const;
 };
 
 }  // namespace tally::cli

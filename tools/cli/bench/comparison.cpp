@@ -14,7 +14,6 @@ namespace {
 
 using Rows = std::vector<Comparison>;
 using BenchNames = std::vector<std::string>;
-using Functions = std::map<std::string, std::uint64_t>;
 
 constexpr std::size_t kFunctionsShown = 5;
 
@@ -63,13 +62,35 @@ Functions with_closures_joined(const Functions& functions) {
   return joined;
 }
 
-FunctionChanges largest_rises(const Functions& from, const Functions& to) {
+/// What each function is answerable for, and the part of that which is pages.
+struct Shares {
+  Functions all;
+  Functions pages{};
+};
+
+/// The shares of `result`, in the terms that the saved results can be compared in.
+Shares shares_of(const BenchResult& result, const BenchResult& saved) {
+  if (lacks_owners(saved.functions)) return {with_closures_joined(result.functions)};
+  if (!saved.pages || !result.pages) return {result.functions};
+  Shares shares{result.functions, *result.pages};
+  for (const char* memory : {"[heap pages]", "[stable pages]"}) shares.all.erase(memory);
+  for (const auto& [function, charges] : shares.pages) shares.all[function] += charges;
+  return shares;
+}
+
+FunctionChanges largest_rises(const Shares& from, const Shares& to) {
+  const auto rise = [&](Functions Shares::*part, const std::string& function) {
+    const auto amount = [&](const Functions& functions) {
+      return functions.contains(function) ? functions.at(function) : 0;
+    };
+    return amount(to.*part) - std::min(amount(to.*part), amount(from.*part));
+  };
   FunctionChanges rises;
-  for (const auto& [function, self] : to) {
-    const std::uint64_t earlier = from.contains(function) ? from.at(function) : 0;
-    if (self > earlier) rises.emplace_back(function, self - earlier);
+  for (const auto& [function, self] : to.all) {
+    if (const std::uint64_t whole = rise(&Shares::all, function); whole != 0)
+      rises.push_back({function, whole, std::min(whole, rise(&Shares::pages, function))});
   }
-  std::ranges::stable_sort(rises, std::greater{}, &FunctionChanges::value_type::second);
+  std::ranges::stable_sort(rises, std::greater{}, &Change::instructions);
   rises.resize(std::min(rises.size(), kFunctionsShown));
   return rises;
 }
@@ -103,6 +124,13 @@ std::string summary(const Rows& rows, const BenchNames& gone, const std::string&
   return fmt::format("{} ({})\n", fmt::join(counts, ", "), costs);
 }
 
+/// Such as "+170,000 in f (160,000 for pages)".
+std::string change_text(const Change& change, char sign) {
+  const std::string pages =
+      change.page_instructions != 0 ? fmt::format(" ({} for pages)", with_separators(change.page_instructions)) : "";
+  return fmt::format("{}{} in {}{}", sign, with_separators(change.instructions), printable(change.function), pages);
+}
+
 std::string as_text(const Rows& rows) {
   std::string text;
   for (const Comparison& row : rows) {
@@ -113,10 +141,9 @@ std::string as_text(const Rows& rows) {
                           i > kInstructions ? " pages" : "", change_text(row, i));
     }
     if (row.cycles && row.cycles->total() != 0) text += fmt::format("    burnt {}\n", cycles_text(*row.cycles));
-    for (const auto& [function, growth] : row.grown)
-      text += fmt::format("    grew: +{} in {}\n", with_separators(growth), printable(function));
-    for (const auto& [function, saving] : row.shrunk)
-      text += fmt::format("    shrank: -{} in {}\n", with_separators(saving), printable(function));
+    for (const Change& change : row.grown) text += fmt::format("    grew: {}\n", change_text(change, '+'));
+    for (const Change& change : row.shrunk) text += fmt::format("    shrank: {}\n", change_text(change, '-'));
+    if (row.growth) text += fmt::format("    growth: {}\n", growth_text(*row.growth));
   }
   return text;
 }
@@ -133,10 +160,8 @@ std::string markdown_text(std::string_view text) {
 
 std::string markdown_items(const Comparison& row, const FunctionChanges& changes, char sign) {
   std::string items;
-  for (const auto& [function, change] : changes) {
-    items += fmt::format("- {}: {}{} in {}\n", markdown_text(full_name(row)), sign, with_separators(change),
-                         markdown_text(printable(function)));
-  }
+  for (const Change& change : changes)
+    items += fmt::format("- {}: {}\n", markdown_text(full_name(row)), markdown_text(change_text(change, sign)));
   return items;
 }
 
@@ -144,6 +169,7 @@ std::string as_markdown(const Rows& rows) {
   std::string text = "| Benchmark | Instructions | Heap pages | Stable pages | Cycles |\n|---|--:|--:|--:|--:|\n";
   std::string grown;
   std::string shrunk;
+  std::string series;
   for (const Comparison& row : rows) {
     text += "| " + markdown_text(full_name(row));
     for (std::size_t i = kInstructions; i < kMetrics.size(); ++i)
@@ -151,9 +177,11 @@ std::string as_markdown(const Rows& rows) {
     text += fmt::format(" | {} |\n", row.cycles ? with_separators(row.cycles->total()) : "");
     grown += markdown_items(row, row.grown, '+');
     shrunk += markdown_items(row, row.shrunk, '-');
+    if (row.growth) series += fmt::format("- {}: {}\n", markdown_text(full_name(row)), growth_text(*row.growth));
   }
   if (!grown.empty()) text += "\nFunctions that grew:\n\n" + grown;
   if (!shrunk.empty()) text += "\nFunctions that shrank:\n\n" + shrunk;
+  if (!series.empty()) text += "\nGrowth:\n\n" + series;
   return text;
 }
 
@@ -184,9 +212,19 @@ json::Value measurement_json(const Measurement& measurement) {
   return metrics;
 }
 
+json::Value growth_json(const Growth& growth) {
+  return {{"turns", growth.turns},
+          {"shape", name_of(growth.shape)},
+          {"per_turn", json::or_null(growth.per_turn)},
+          {"turns_to_limit", json::or_null(growth.turns_to_limit)},
+          {"turns_to_full_heap", json::or_null(growth.turns_to_full_heap)}};
+}
+
 json::Value result_json(const Comparison& row) {
-  const auto change = [](const FunctionChanges::value_type& each) {
-    return json::Value{{"function", each.first}, {"instructions", each.second}};
+  const auto change = [](const Change& each) {
+    return json::Value{{"function", each.function},
+                       {"instructions", each.instructions},
+                       {"page_instructions", each.page_instructions}};
   };
   json::Value result = {{"name", row.bench},
                         {"scope", json::text_or_null(row.scope)},
@@ -194,7 +232,8 @@ json::Value result_json(const Comparison& row) {
                         {"now", measurement_json(row.now)},
                         {"before", row.before ? measurement_json(*row.before) : json::Value()},
                         {"grown", json::list_of(row.grown, change)},
-                        {"shrunk", json::list_of(row.shrunk, change)}};
+                        {"shrunk", json::list_of(row.shrunk, change)},
+                        {"growth", row.growth ? growth_json(*row.growth) : json::Value()}};
   result.update(cycles_json(row.cycles));
   return result;
 }
@@ -216,10 +255,10 @@ Rows compare(const Results& now, const Results& before, double noise_percent) {
     Comparison& total = rows.emplace_back(
         judged({name, "", result.total, old != nullptr ? std::optional(old->total) : std::nullopt}, noise_percent));
     total.cycles = result.cycles;
+    total.growth = result.growth;
     if (old != nullptr && !old->functions.empty()) {
-      const bool joins = lacks_owners(old->functions);
-      const Functions saved = joins ? with_closures_joined(old->functions) : old->functions;
-      const Functions measured = joins ? with_closures_joined(result.functions) : result.functions;
+      const Shares saved = shares_of(*old, *old);
+      const Shares measured = shares_of(result, *old);
       if (total.verdicts[kInstructions] == Verdict::regressed) total.grown = largest_rises(saved, measured);
       if (total.verdicts[kInstructions] == Verdict::improved) total.shrunk = largest_rises(measured, saved);
     }

@@ -11,8 +11,14 @@ namespace tally::cli {
 /// In rising order of importance.
 enum class Verdict : std::uint8_t { unchanged, improved, regressed, added };
 
-/// Functions, each with the change in its own instructions, without a sign. The largest comes first.
-using FunctionChanges = std::vector<std::pair<std::string, std::uint64_t>>;
+/// The change in a function's own instructions and page charges, and the part of it that is pages. Neither has a sign.
+struct Change {
+  std::string function;
+  std::uint64_t instructions = 0;
+  std::uint64_t page_instructions = 0;
+};
+/// The largest comes first.
+using FunctionChanges = std::vector<Change>;
 
 /// A benchmark's total, or one of its scopes.
 struct Comparison {
@@ -24,8 +30,9 @@ struct Comparison {
   /// For a total that regressed, the functions that grew most; for one that improved, those that shrank most.
   FunctionChanges grown{};
   FunctionChanges shrunk{};
-  /// Empty for a scope.
+  /// These two are empty for a scope.
   std::optional<CyclesBurnt> cycles{};
+  std::optional<Growth> growth{};
 
   [[nodiscard]] Verdict verdict() const;
 };

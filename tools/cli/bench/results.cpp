@@ -35,6 +35,12 @@ void write_measurement(YAML::Emitter& out, const std::string& key, const Measure
   out << YAML::EndMap;
 }
 
+Functions read_functions(const YAML::Node& node) {
+  Functions functions;
+  for (const auto& function : node) functions[function.first.as<std::string>()] = function.second.as<std::uint64_t>();
+  return functions;
+}
+
 template <typename Read>
 void read_if_present(const std::string& path, Read read) try {
   if (std::filesystem::exists(path)) read(read_yaml(path));
@@ -67,8 +73,8 @@ Results Results::load(const std::string& path) {
     for (auto& [name, result] : results.benches) {
       // canbench may have saved newer results since.
       if (child(child(file, name), "instructions").as<std::uint64_t>(0) != result.total[kInstructions]) continue;
-      for (const auto& function : map_at(child(file, name), "functions"))
-        result.functions[function.first.as<std::string>()] = function.second.as<std::uint64_t>();
+      result.functions = read_functions(map_at(child(file, name), "functions"));
+      if (const YAML::Node pages = map_at(child(file, name), "pages")) result.pages = read_functions(pages);
     }
   });
   return results;
@@ -86,7 +92,9 @@ void Results::save(const std::string& path) const {
     for (const auto& [scope, measurement] : result.scopes) write_measurement(out, scope, measurement);
     out << YAML::EndMap << YAML::EndMap;
     functions << name << YAML::BeginMap << "instructions" << result.total[kInstructions] << "functions"
-              << result.functions << YAML::EndMap;
+              << result.functions;
+    if (result.pages) functions << "pages" << *result.pages;
+    functions << YAML::EndMap;
   }
   out << YAML::EndMap << "version" << version << "cost_model" << costs << YAML::EndMap;
   functions << YAML::EndMap;

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "tally/cycles.hpp"
+#include "tools/cli/bench/series.hpp"
 
 namespace tally::cli {
 
@@ -18,13 +19,20 @@ inline constexpr std::array<const char*, 4> kMetrics{"calls", "instructions", "h
 inline constexpr std::size_t kInstructions = 1;
 using Measurement = std::array<std::uint64_t, kMetrics.size()>;
 
+/// Instructions by function.
+using Functions = std::map<std::string, std::uint64_t>;
+
 struct BenchResult {
   Measurement total{};
   std::map<std::string, Measurement> scopes{};
   /// Each function's own instructions. They are kept in a file of their own, which canbench does not see.
-  std::map<std::string, std::uint64_t> functions{};
-  /// They are reported, and neither saved nor compared.
+  Functions functions{};
+  /// The page charges that each function led to, which `functions` has in one row for each memory. A file may lack
+  /// them.
+  std::optional<Functions> pages{};
+  /// These two are reported, and neither saved nor compared. Only a series has a growth.
   std::optional<CyclesBurnt> cycles{};
+  std::optional<Growth> growth{};
 };
 
 struct Results {

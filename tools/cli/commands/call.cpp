@@ -17,13 +17,18 @@ namespace tally::cli {
 namespace {
 
 struct Arguments {
-  /// Empty if the callee is installed already.
+  /// Empty if the callee is installed already, and is not to be upgraded.
   Bytes init;
   Bytes call;
 };
 
+/// In a comparison on a saved state, each side is put there by an upgrade, so that both start alike.
+bool upgrades_first(const Options& options) { return !options.against.empty() && !options.state.empty(); }
+
 Arguments arguments_for(const Callee& callee, const Options& options) {
-  return {callee.id ? Bytes() : init_argument(options, callee.place, *callee.artifact),
+  const InstallMode mode = upgrades_first(options) ? InstallMode::upgrade : InstallMode::install;
+  return {callee.id && mode == InstallMode::install ? Bytes()
+                                                    : init_argument(options, callee.place, *callee.artifact, mode),
           call_argument(options, *callee.artifact)};
 }
 
@@ -39,10 +44,11 @@ Response install_callee(Session& session, const Options& options, Callee& callee
 }
 
 /// Installs the callee if it is not installed yet, and makes the call.
-Response make_call(Session& session, const SavedState& state, Callee& callee, const Arguments& arguments) {
-  const Options& options = state.options();
+Response make_call(Session& session, const SavedState& state, const Options& options, Callee& callee,
+                   const Arguments& arguments) {
   const bool installs = !callee.id;
   session.begin_profile(ProfileScope::calls);
+  if (upgrades_first(options)) upgrade_to(session, callee, arguments.init);
   Response response = installs ? install_callee(session, options, callee, arguments.init) : Response();
   if (response.reject || !callee.id) return response;
   if (installs && state.exists())
@@ -64,10 +70,12 @@ Options baseline_options(Options options) {
 
 /// Makes the same call on the module of --against, on a subnet of its own. That canister takes the callee's name, so
 /// that their stacks match. If --against names a plain file, it also takes the id and settings of the callee's project.
-Profile baseline_profile(const Options& asked, const Callee& now, const Arguments& now_arguments) try {
-  const SavedState fresh(baseline_options(asked), StateFolder::Access::read);
-  const Options& options = fresh.options();
-  Callee old = module_to_install(options);
+Profile baseline_profile(SavedState& state, const Callee& now, const Arguments& now_arguments) try {
+  const Options options = baseline_options(state.options());
+  Session session(options, state.subnet_options(), options.subject);
+  state.load(session);
+  session.silence();
+  Callee old = now.id ? build_for(session, options, *now.id) : module_to_install(options);
   old.artifact->expect_method(options.target);
   if (now.place.snapshot.empty() != old.place.snapshot.empty())
     throw Error("a snapshot and a module do not start from like states, so they cannot be compared");
@@ -78,9 +86,7 @@ Profile baseline_profile(const Options& asked, const Callee& now, const Argument
   }
   const Arguments arguments = old.artifact->interface.has_service() ? arguments_for(old, options) : now_arguments;
 
-  Session session(options, fresh.subnet_options(), options.subject);
-  session.silence();
-  const Response response = make_call(session, fresh, old, arguments);
+  const Response response = make_call(session, state, options, old, arguments);
   if (response.reject && !session.names.canisters().at(old.name).artifact) throw Error(response.reject->message);
   if (response.reject) {
     warn(fmt::format("{} rejected the call, so the comparison is with what it did until then: {}", options.subject,
@@ -91,7 +97,14 @@ Profile baseline_profile(const Options& asked, const Callee& now, const Argument
 } catch (const Cancelled&) {
   throw;
 } catch (const Error& error) {
-  throw Error(fmt::format("--against {}: {}", asked.against, error.what()));
+  throw Error(fmt::format("--against {}: {}", state.options().against, error.what()));
+}
+
+Callee find_callee(Session& session, const SavedState& state) {
+  const Options& options = state.options();
+  if (upgrades_first(options))
+    return build_for(session, options, canister_to_upgrade(session, options, {options.subject, options.against}));
+  return state.exists() ? callee_in_state(session, options) : module_to_install(options);
 }
 
 void print_outcome(const Session& session, const Options& options, const Callee& callee, const Response& response,
@@ -101,35 +114,30 @@ void print_outcome(const Session& session, const Options& options, const Callee&
   if (instructions_before && options.json) more_json.update(comparison_json(session.profile, *instructions_before));
   session.print(response, callee.artifact.get(), options.target, more_json);
   if (!options.profile || options.json) return;
-  fmt::print("{}", profile_text(session.profile, options.costs, options.top));
+  fmt::print("{}", profile_text(session.profile, options));
   if (session.cycles() && session.cycles()->total() != 0) fmt::print("\n{}\n", cycles_text(*session.cycles()));
 }
 
 }  // namespace
 
 int call_command(const Options& asked) {
-  if (!asked.against.empty() && !asked.state.empty()) {
-    throw Error(
-        "--against cannot go with --state, since a state belongs to the module that made it. To compare on "
-        "data that is there already, give two snapshots' folders");
-  }
   SavedState state(asked, asked.profile || asked.no_save ? StateFolder::Access::read : StateFolder::Access::write);
-  if (asked.no_save) state.expect_to_exist();
+  if (asked.no_save || upgrades_first(asked)) state.expect_to_exist();
   const Options& options = state.options();
   if (options.profile && !options.state.empty() && !state.exists())
     warn(fmt::format("there is no state in {}, so the subnet is a fresh one", options.state));
   Session session(options, state.subnet_options(), "");
   state.load(session);
 
-  Callee callee = state.exists() ? callee_in_state(session, options) : module_to_install(options);
+  Callee callee = find_callee(session, state);
   callee.artifact->expect_method(options.target);
   const Arguments arguments = arguments_for(callee, options);
   std::optional<Profile> baseline;
-  if (!options.against.empty()) baseline = baseline_profile(options, callee, arguments);
+  if (!options.against.empty()) baseline = baseline_profile(state, callee, arguments);
 
   session.title = fmt::format("{}.{} ({})", callee.name, options.target, name_of(options.costs));
   Response response;
-  session.profile_until_interrupted([&] { response = make_call(session, state, callee, arguments); });
+  session.profile_until_interrupted([&] { response = make_call(session, state, options, callee, arguments); });
   std::optional<std::uint64_t> instructions_before;
   if (baseline) {
     instructions_before = baseline->instructions();

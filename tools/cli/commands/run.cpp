@@ -27,7 +27,7 @@ class ScriptRun {
         runner_(script_, std::filesystem::path(path).parent_path(), options, session, on_bench),
         session_(session) {
     if (options.order) order_ = Order::from_token(*options.order, statements_);
-    if (has_verb(statements_, Verb::profile)) session.begin_profile(ProfileScope::profiled_calls);
+    if (is_any_profiled(statements_)) session.begin_profile(ProfileScope::profiled_calls);
   }
 
   Runner& runner() { return runner_; }
@@ -104,13 +104,13 @@ void print_profile(const Options& options, const Session& session, bool shows_ea
   }
   const bool has_table = has_statements ? !shows_each_statement : options.code().profile;
   if (!has_table) return;
-  if (!has_statements && !options.names_top) {
+  if (!has_statements && !options.asks_for_tables()) {
     // With --profile alone, standard output holds nothing but the replies.
-    fmt::print(stderr, "{}", profile_text(session.profile, options.costs, options.top));
+    fmt::print(stderr, "{}", profile_text(session.profile, options));
   } else if (options.json) {
     print_json(profile_json(session.profile));
   } else {
-    fmt::print("{}", profile_text(session.profile, options.costs, options.top));
+    fmt::print("{}", profile_text(session.profile, options));
   }
 }
 
@@ -122,7 +122,7 @@ ExitStatus run_script(const std::string& path, const Options& options, Session& 
 
 int run_command(const Options& asked) {
   Options with_profile = asked;
-  with_profile.profile = asked.names_top;
+  with_profile.profile = asked.asks_for_tables();
   // An order fits only the state that it was found in, so --order does not change the folder.
   const bool saves = !asked.order && !asked.no_save;
   SavedState state(with_profile, saves ? StateFolder::Access::write : StateFolder::Access::read);

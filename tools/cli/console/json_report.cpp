@@ -20,27 +20,43 @@ json::Value frame_json(const TrapFrame& frame) {
 json::Value function_json(const FunctionCost& function) {
   return {{"name", function.name},
           {"self", function.self},
+          {"page_instructions", function.page_instructions},
           {"total", function.total},
           {"calls", function.calls},
           {"heap_growth_bytes", function.heap_growth_bytes},
           {"stable_growth_bytes", function.stable_growth_bytes},
-          {"inlined", function.inlined}};
+          {"inlined", function.inlined},
+          {"own", function.own}};
 }
 
 json::Value line_json(const LineCost& line) {
-  return {{"file", line.file},
-          {"line", line.line},
-          {"self", line.self},
-          {"total", line.total},
-          {"function", line.function}};
+  return {{"file", line.file},   {"line", line.line},
+          {"self", line.self},   {"page_instructions", line.page_instructions},
+          {"total", line.total}, {"function", line.function}};
 }
 
 json::Value page_json(const PageCost& pages) {
-  return {{"function", pages.function},
-          {"memory", pages.stable ? "stable" : "heap"},
-          {"accessed", pages.accessed},
-          {"written", pages.written},
-          {"instructions", pages.instructions}};
+  return {{"function", pages.function}, {"memory", pages.stable ? "stable" : "heap"}, {"accessed", pages.accessed},
+          {"written", pages.written},   {"instructions", pages.instructions},         {"file", pages.file},
+          {"line", pages.line}};
+}
+
+json::Value mapped_page_json(const MappedPage& page) {
+  json::Value row = page_json(page);
+  row.update({{"method", page.method}, {"page", page.page}, {"holds", page.holds}});
+  return row;
+}
+
+json::Value kept_json(const KeptMemory& kept) {
+  return {{"file", kept.file},           {"line", kept.line},   {"function", kept.function},
+          {"canisters", kept.canisters}, {"bytes", kept.bytes}, {"blocks", kept.blocks}};
+}
+
+json::Value advice_json(const Advice& advice) {
+  return {{"canisters", advice.canisters},
+          {"text", advice.text},
+          {"flags", advice.flags},
+          {"instructions", advice.instructions}};
 }
 
 json::Value change_json(const FunctionChange& change) {
@@ -48,7 +64,9 @@ json::Value change_json(const FunctionChange& change) {
           {"self_before", change.self_before},
           {"self", change.self},
           {"total_before", change.total_before},
-          {"total", change.total}};
+          {"total", change.total},
+          {"page_instructions_before", change.page_instructions_before},
+          {"page_instructions", change.page_instructions}};
 }
 
 }  // namespace
@@ -63,6 +81,7 @@ json::Value message_json(const MessageRecord& record) {
                          {"instructions", record.instructions},
                          {"call_context_instructions", record.call_context_instructions},
                          {"page_instructions", record.page_instructions},
+                         {"limit", record.limit},
                          {"trap", nullptr}};
   if (record.trap) {
     message["trap"] = record.trap->message;
@@ -80,7 +99,9 @@ json::Value outcome_json(const Response& response, const std::optional<std::stri
             {"reject_message", reject->message},
             {"error_code", fmt::format("IC{:04}", static_cast<int>(reject->error))}};
   }
-  return {{"status", "replied"}, {"reply", json::or_null(reply)}, {"reply_hex", to_hex(response.reply)}};
+  json::Value outcome = {{"status", "replied"}, {"reply", json::or_null(reply)}, {"reply_hex", to_hex(response.reply)}};
+  if (const std::optional<std::string_view> text = reply_as_text(response.reply)) outcome["reply_text"] = *text;
+  return outcome;
 }
 
 json::Value cycles_json(const std::optional<CyclesBurnt>& cycles) {
@@ -97,6 +118,9 @@ json::Value profile_json(const Profile& profile) {
   return {{"functions", json::list_of(profile.functions(), function_json)},
           {"lines", json::list_of(profile.lines(), line_json)},
           {"pages", json::list_of(profile.pages(), page_json)},
+          {"page_map", json::list_of(profile.page_map(), mapped_page_json)},
+          {"retained", json::list_of(profile.retained(), kept_json)},
+          {"advice", json::list_of(profile.advice(), advice_json)},
           {"notes", profile.notes()},
           {"warnings", profile.warnings()}};
 }

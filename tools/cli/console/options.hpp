@@ -41,6 +41,7 @@ struct Options {
   std::string candid;
   std::optional<std::string> init_arguments;
   std::optional<std::string> argument_hex;
+  std::optional<std::string> argument_text;
   std::optional<Principal> canister_id;
   Principal caller = Principal::anonymous();
   /// Empty unless --caller gave a user's name, whose principal is then `caller`.
@@ -59,9 +60,8 @@ struct Options {
   ProfileOptions profile_options;
   /// The module that `profile` compares with; empty if there is none.
   std::string against;
-  std::size_t top = 20;
-  /// Whether `run` was given --top.
-  bool names_top = false;
+  std::optional<std::size_t> top;
+  bool full_tables = false;
 
   // For `bench`.
   std::string script;
@@ -92,6 +92,7 @@ struct Options {
   /// Where `fuzz` writes its first finding; empty if nowhere.
   std::string output;
 
+  [[nodiscard]] bool asks_for_tables() const { return top || full_tables; }
   [[nodiscard]] CodeOptions code() const {
     return {.engine = engine,
             .costs = costs,

@@ -76,11 +76,12 @@ std::string trace_of(std::span<const MessageRecord> records, Costs costs, const 
     const std::uint64_t charged_after = record->heap_page_instructions;
     const std::uint64_t pages = pages_come_after ? charged_after : record->page_instructions;
     const std::string call = fmt::format("{}.{}", name_of_canister(record->canister), record->method);
-    text +=
-        fmt::format("{:>15} {:>15} {:>{}}  {}{} {}{}\n", with_separators(record->instructions - charged_after),
-                    with_separators(record->call_context_instructions - charged_after), with_separators(pages),
-                    pages_width, indent, name_of(record->entry),
-                    printable(continues_call(record->entry) ? "of " + call : call), record->trap ? "  (trapped)" : "");
+    const std::optional<std::string> share = share_of_limit(record->instructions, record->limit);
+    const std::string remark = record->trap ? "  (trapped)" : share ? "  (" + *share + ")" : "";
+    text += fmt::format("{:>15} {:>15} {:>{}}  {}{} {}{}\n", with_separators(record->instructions - charged_after),
+                        with_separators(record->call_context_instructions - charged_after), with_separators(pages),
+                        pages_width, indent, name_of(record->entry),
+                        printable(continues_call(record->entry) ? "of " + call : call), remark);
     push_callees(record->id, depth + 1);
   }
   return text;
@@ -121,7 +122,8 @@ std::string explain_trap(const MessageRecord& record, const Namer& name_of_canis
   constexpr std::size_t kHottest = 3;
   Profile profile;
   profile.add(record);
-  const std::vector<FunctionCost> functions = profile.functions();
+  std::vector<FunctionCost> functions = profile.functions();
+  std::erase_if(functions, [](const FunctionCost& function) { return function.self == 0; });
   std::vector<std::string> hottest;
   for (const FunctionCost& function : std::span(functions).first(std::min(kHottest, functions.size()))) {
     hottest.push_back(fmt::format("{} ({})", function.name, with_separators(function.self)));
@@ -158,8 +160,17 @@ std::string cycles_text(const CyclesBurnt& cycles) {
   return fmt::format("{} cycles: {}", with_separators(cycles.total()), fmt::join(parts, "; "));
 }
 
-std::string profile_text(const Profile& profile, Costs costs, std::size_t top) {
-  return fmt::format("\n{}: {}", name_of(costs), profile.table(top));
+std::string profile_text(const Profile& profile, const Options& options) {
+  constexpr std::size_t kFullRows = 20;
+  return fmt::format(
+      "\n{}: {}", name_of(options.costs),
+      options.full_tables ? profile.table(options.top.value_or(kFullRows)) : profile.summary(options.top));
+}
+
+std::optional<std::string_view> reply_as_text(ByteView reply) {
+  const std::string_view text = text_of(reply);
+  if (text.empty() || text.starts_with("DIDL") || printable(text, "\n\r\t") != text) return std::nullopt;
+  return text;
 }
 
 }  // namespace tally::cli

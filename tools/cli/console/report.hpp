@@ -6,6 +6,7 @@
 
 #include "tally/profile.hpp"
 #include "tally/record.hpp"
+#include "tools/cli/console/options.hpp"
 
 namespace tally::cli {
 
@@ -33,7 +34,10 @@ std::string on_one_line(std::string_view text);
 /// The total, and then each cause that has any.
 std::string cycles_text(const CyclesBurnt& cycles);
 
-/// The table of the `top` functions, after an empty line.
-std::string profile_text(const Profile& profile, Costs costs, std::size_t top);
+/// The summary, or under --full all the tables, after an empty line.
+std::string profile_text(const Profile& profile, const Options& options);
+
+/// A reply that is no attempt at Candid, if it is text.
+std::optional<std::string_view> reply_as_text(ByteView reply);
 
 }  // namespace tally::cli

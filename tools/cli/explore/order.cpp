@@ -17,9 +17,8 @@ void add_actions(std::span<const Statement> statements, std::string& text) {
   for (const Statement& statement : statements) {
     const Verb verb = statement.verb;
     if (verb == Verb::expect || forgives_reject(verb) || verb == Verb::folder) continue;
-    const bool installs = verb == Verb::install || verb == Verb::reinstall || verb == Verb::upgrade;
-    text += fmt::format("{}(", static_cast<int>(verb == Verb::profile ? Verb::call : verb));
-    for (const Word& word : std::span(statement.words).first(installs ? 1 : statement.words.size()))
+    text += fmt::format("{}(", static_cast<int>(verb));
+    for (const Word& word : std::span(statement.words).first(installs(verb) ? 1 : statement.words.size()))
       text += word.text + ' ';
     add_actions(statement.body, text);
     text += ')';

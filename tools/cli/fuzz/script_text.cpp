@@ -122,6 +122,7 @@ class StatementReader {
 
   void add(const Statement& statement) {
     const std::vector<Word>& words = statement.words;
+    if (statement.format != ValueFormat::candid) throw Error("a fuzzer's arguments are Candid");
     switch (statement.verb) {
       case Verb::expect_reject: return;
       case Verb::caller:

@@ -63,11 +63,17 @@ Outcome Runner::install(const Statement& statement, InstallMode mode) {
   error_offset_ = statement.offset;
   if (mode != InstallMode::install && !exists)
     throw Error(fmt::format("there is no canister '{}'; install it first", name));
+  // So the script that benchmarks a fresh canister also serves for one that holds real data.
+  if (mode == InstallMode::install && on_bench_ && !options_.state.empty() && exists && named->artifact)
+    mode = InstallMode::upgrade;
   ModuleSource source{text_of(statement.words.back()), memory.folder, ""};
   if (statement.words.size() == 1 && exists && !named->source.word.empty()) source = named->source;
   const Located place = locate(source.word, source.folder);
   source.file = place.path;
   if (statement.has_value) refuse_init_argument_if_snapshot(place);
+  if (!place.snapshot.empty() && (statement.benchmark || statement.is_profiled))
+    throw Error("loading a snapshot runs none of the canister's code, so there is nothing to measure");
+  const bool is_profiled = prepare_profile(statement);
   const auto artifact = std::make_shared<const Artifact>(place, session_.subnet.options().code);
 
   InstallOptions how{.mode = mode, .sender = memory.caller};
@@ -80,20 +86,42 @@ Outcome Runner::install(const Statement& statement, InstallMode mode) {
   }
   const auto argument = [&] {
     if (!statement.has_value) return default_argument(place, *artifact, mode, "(ARGS) in this statement");
-    Bytes bytes;
-    with_value(statement.value,
-               [&](const Expansion& value) { bytes = artifact->encode_init(value.text, warnings_in(value)); });
-    return bytes;
+    return argument_of(statement,
+                       [&](const Expansion& value) { return artifact->encode_init(value.text, warnings_in(value)); });
   };
-  return {cli::install(session_, {name, source, place, artifact, how, argument})};
+  const Session::Work work = is_profiled ? Session::Work::profiled_call : Session::Work::call;
+  Outcome outcome;
+  measure(statement, [&] {
+    outcome.response = cli::install(session_, {name, source, place, artifact, how, argument, work});
+    return outcome.response;
+  });
+  if (options_.json && (is_profiled || statement.benchmark))
+    print(outcome, is_profiled && session_.excerpt ? profile_json(*session_.excerpt) : json::Value::object());
+  return outcome;
+}
+
+/// Gives whether the statement is profiled.
+bool Runner::prepare_profile(const Statement& statement) {
+  if (!statement.is_profiled || is_silent) return false;
+  // Standard input gives no warning that a `profile` is coming.
+  if (session_.profile_scope() != ProfileScope::profiled_calls) session_.begin_profile(ProfileScope::profiled_calls);
+  if (options_.json) session_.excerpt.emplace(session_.title, options_.profile_options);
+  return true;
+}
+
+/// Makes the call, as a benchmark if it is one.
+void Runner::measure(const Statement& statement, const std::function<Response()>& call) {
+  if (statement.benchmark && on_bench_) {
+    on_bench_(expand_word(statement.benchmark->text, memory.variables), statement.offset, call);
+  } else {
+    call();
+  }
 }
 
 std::optional<PendingStatement> Runner::operation_of(const Statement& statement) {
   switch (statement.verb) {
     case Verb::call:
     case Verb::update:
-    case Verb::bench:
-    case Verb::profile:
     case Verb::start: return call_in(statement);
     case Verb::await: return await(statement);
     case Verb::advance: return {{Operation::advance(parse_duration(text_of(statement.words[0])))}};
@@ -113,17 +141,12 @@ PendingStatement Runner::call_in(const Statement& statement) {
   const Target callee = target(callee_word(statement));
   Call call{.canister = callee.id, .method = text_of(statement.words.back()), .sender = memory.caller};
   if (callee.artifact) callee.artifact->expect_method(call.method);
-  with_value(statement.value, [&](const Expansion& value) {
-    call.arg = callee.artifact ? callee.artifact->encode_call(call.method, value.text, warnings_in(value))
-                               : candid::encode(candid::parse(value.text));
+  call.arg = argument_of(statement, [&](const Expansion& value) {
+    return callee.artifact ? callee.artifact->encode_call(call.method, value.text, warnings_in(value))
+                           : candid::encode(candid::parse(value.text));
   });
-  error_offset_ = statement.offset;
 
-  const bool is_profiled = statement.verb == Verb::profile && !is_silent;
-  // Standard input gives no warning that a `profile` is coming.
-  if (is_profiled && session_.profile_scope() != ProfileScope::profiled_calls)
-    session_.begin_profile(ProfileScope::profiled_calls);
-  if (is_profiled && options_.json) session_.excerpt.emplace(session_.title, options_.profile_options);
+  const bool is_profiled = prepare_profile(statement);
   const std::string method = call.method;
   return {starts ? Operation::start(std::move(call)) : Operation::call(std::move(call), statement.verb == Verb::update),
           callee.artifact, method, label, is_profiled};
@@ -138,9 +161,9 @@ PendingStatement Runner::await(const Statement& statement) {
 }
 
 void Runner::finish(const Statement& statement, PendingStatement& pending) {
-  if (statement.verb != Verb::bench || !on_bench_) return session_.finish(pending.operation, pending.is_profiled);
+  if (!statement.benchmark) return session_.finish(pending.operation, pending.is_profiled);
   session_.catch_up(pending.operation);
-  on_bench_(expand_word(statement.words[0].text, memory.variables), [&] {
+  measure(statement, [&] {
     session_.finish(pending.operation);
     return pending.operation.response.value();
   });

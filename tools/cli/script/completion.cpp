@@ -56,9 +56,18 @@ Words candidates(const Words& before, const std::string& start, const Names& nam
     return verbs;
   }
   const auto form = std::ranges::find(forms, before[0], &Form::name);
-  if (form == forms.end() || before.size() > form->most_words) return {};
+  if (form == forms.end()) return {};
+  if (form->verb == Verb::bench || form->verb == Verb::profile) {
+    const std::size_t prefix = form->verb == Verb::bench ? 2 : 1;
+    if (before.size() < prefix) return {};
+    Words rest(before.begin() + static_cast<std::ptrdiff_t>(prefix), before.end());
+    const auto inner = rest.empty() ? forms.end() : std::ranges::find(forms, rest[0], &Form::name);
+    if (inner == forms.end() || !installs(inner->verb)) rest.emplace(rest.begin(), "call");
+    return candidates(rest, start, names);
+  }
+  if (before.size() > form->most_words) return {};
   const std::string role = split(form->usage).at(before.size() - 1);
-  const bool name_is_new = form->verb == Verb::create || form->verb == Verb::bench || form->verb == Verb::let;
+  const bool name_is_new = form->verb == Verb::create || form->verb == Verb::let;
   if (role == "CANISTER" || (role == "NAME" && !name_is_new)) return keys_of(names.canisters());
   if (role == "METHOD") return methods_of(before.back(), names);
   if (role == "[MODULE]" || role == "FILE") return files_at(start);

@@ -19,20 +19,6 @@ struct Use {
   std::size_t end;
 };
 
-/// The variable that is named at `at`, if any is. Only a canister's name may hold a dash, so `$i-$j` has two counters.
-std::optional<Use> use_at(std::string_view text, std::size_t at, const Variables& variables) {
-  if (text[at] != '$') return std::nullopt;
-  std::size_t end = at + 1;
-  while (end < text.size() && is_name_letter(text[end])) ++end;
-  const std::string name(text.substr(at + 1, end - at - 1));
-  if (name.empty()) return std::nullopt;
-  if (const std::optional<Variable> whole = variables.find(name)) return Use{*whole, end};
-  const std::string start = name.substr(0, name.find('-'));
-  const std::optional<Variable> variable = variables.find(start);
-  if (!variable || variable->kind == Variable::Kind::canister) return std::nullopt;
-  return Use{*variable, at + 1 + start.size()};
-}
-
 bool is_number(Kind kind) { return kind >= Kind::nat && kind <= Kind::float64; }
 
 /// The value as it reads inside a text: without quotes, types or grouping.
@@ -46,6 +32,44 @@ std::string plain_text(const candid::Value& value) {
   text.resize(text.find(' '));
   std::erase(text, '_');
   return text;
+}
+
+std::size_t end_of_name(std::string_view text, std::size_t at) {
+  while (at < text.size() && is_name_letter(text[at])) ++at;
+  return at;
+}
+
+/// Only a canister's name may hold a dash, so `$i-$j` has two counters.
+std::optional<Use> plain_use_at(std::string_view text, std::size_t at, const Variables& variables) {
+  if (at == text.size() || text[at] != '$') return std::nullopt;
+  const std::size_t end = end_of_name(text, at + 1);
+  const std::string name(text.substr(at + 1, end - at - 1));
+  if (name.empty()) return std::nullopt;
+  if (const std::optional<Variable> whole = variables.find(name)) return Use{*whole, end};
+  const std::string start = name.substr(0, name.find('-'));
+  const std::optional<Variable> variable = variables.find(start);
+  if (!variable || variable->kind == Variable::Kind::canister) return std::nullopt;
+  return Use{*variable, at + 1 + start.size()};
+}
+
+/// The variable that is named at `at`, if any is. Numbers complete a name that stands for nothing by itself, as in
+/// `$user$i`. Texts do not, since a canister may have chosen them.
+std::optional<Use> use_at(std::string_view text, std::size_t at, const Variables& variables) {
+  constexpr int kMostNumbers = 4;
+  if (text[at] != '$') return std::nullopt;
+  if (std::optional<Use> use = plain_use_at(text, at, variables)) return use;
+  std::size_t end = end_of_name(text, at + 1);
+  std::string name(text.substr(at + 1, end - at - 1));
+  for (int numbers = 0; numbers < kMostNumbers && !name.empty(); ++numbers) {
+    const std::optional<Use> number = plain_use_at(text, end, variables);
+    if (!number || !is_number(number->variable.value->kind())) break;
+    name += plain_text(*number->variable.value);
+    if (const std::optional<Variable> variable = variables.find(name)) return Use{*variable, number->end};
+    end = end_of_name(text, number->end);
+    name += text.substr(number->end, end - number->end);
+    if (const std::optional<Variable> variable = variables.find(name)) return Use{*variable, end};
+  }
+  return std::nullopt;
 }
 
 /// Bytes that could end the string or begin an escape are escaped, as are those that might not be UTF-8.
@@ -116,6 +140,11 @@ Expansion::Expansion(const Word& value, const Variables& variables) : marks_{{0,
 std::size_t Expansion::script_offset(std::size_t offset) const {
   const Mark& mark = *std::prev(std::ranges::upper_bound(marks_, offset, {}, &Mark::offset));
   return mark.script_offset + (mark.is_replacement ? 0 : offset - mark.offset);
+}
+
+std::optional<Variable> variable_named(std::string_view word, const Variables& variables) {
+  const std::optional<Use> use = word.empty() ? std::nullopt : use_at(word, 0, variables);
+  return use && use->end == word.size() ? std::optional(use->variable) : std::nullopt;
 }
 
 std::string expand_word(const std::string& word, const Variables& variables) {

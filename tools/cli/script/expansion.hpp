@@ -28,6 +28,9 @@ class Expansion {
   std::vector<Mark> marks_;
 };
 
+/// The variable, if the word is one and nothing more.
+std::optional<Variable> variable_named(std::string_view word, const Variables& variables);
+
 /// A word with its counters, kept values and users as plain text. A canister's `$name` stays, as an unknown one does.
 std::string expand_word(const std::string& word, const Variables& variables);
 

@@ -42,13 +42,13 @@ void run_prompt(const Options& options, Session& session, const std::function<vo
       has_ended = !statement;
     });
     if (!statement) continue;
-    const bool shows_table = !options.json && has_verb({&*statement, 1}, Verb::profile);
+    const bool shows_table = !options.json && is_any_profiled({&*statement, 1});
     if (shows_table) session.excerpt.emplace(session.title, options.profile_options);
     const std::uint64_t before = runner.statements_run();
     survive([&] { runner.run(*statement); });
     survive([&] { runner.check_last_reject(); });
     if (session.excerpt && shows_table && session.excerpt->messages() != 0)
-      fmt::print("{}", profile_text(*session.excerpt, options.costs, options.top));
+      fmt::print("{}", profile_text(*session.excerpt, options));
     session.excerpt.reset();
     flush_output();
     if (runner.statements_run() != before) survive(keep);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "tools/cli/console/interrupt.hpp"
+#include "tools/cli/console/report.hpp"
 #include "tools/cli/script/path.hpp"
 
 namespace tally::cli {
@@ -139,6 +140,9 @@ candid::Values Runner::last_reply(const Statement& statement) const {
   if (!memory.last) throw Error("there is no reply yet");
   const Response& response = memory.last->response;
   if (response.reject) fail(statement, "there is no reply, but a reject: " + session_.reject_text(*response.reject));
+  const std::string_view bytes = tally::text_of(response.reply);
+  if (reply_as_text(response.reply)) return {candid::Value::text(bytes)};
+  if (!bytes.empty() && !bytes.starts_with("DIDL")) return {candid::Value::blob(response.reply)};
   try {
     return memory.last->artifact ? memory.last->artifact->decode_reply(memory.last->method, response.reply)
                                  : candid::decode(response.reply);
@@ -147,9 +151,20 @@ candid::Values Runner::last_reply(const Statement& statement) const {
   }
 }
 
+const candid::Value& Runner::part_of_reply(const Statement& statement, const candid::Values& reply, const Word& path) {
+  if (reply.empty()) fail(statement, "the reply has no value");
+  const Path steps(text_of(path));
+  try {
+    return steps.follow(reply[0]);
+  } catch (const Error& error) {
+    fail(statement, error.what());
+  }
+}
+
 void Runner::expect(const Statement& statement) {
   if (!memory.follows_call) throw Error("an expect must follow a call");
-  const candid::Values reply = last_reply(statement);
+  candid::Values reply = last_reply(statement);
+  if (!statement.words.empty()) reply = {part_of_reply(statement, reply, statement.words[0])};
   with_value(statement.value, [&](const Expansion& expansion) {
     if (candid::matches(expansion.text, reply)) return;
     const std::string& expected = expansion.has_values ? expansion.text : statement.value.text;
@@ -183,16 +198,9 @@ void Runner::expect_no_trap(const Statement& statement) {
 
 void Runner::let(const Statement& statement) {
   const candid::Values reply = last_reply(statement);
-  if (reply.empty()) fail(statement, "the reply has no value");
-  const Path path(statement.words.size() > 1 ? text_of(statement.words[1]) : "");
-  const candid::Value* part = nullptr;
-  try {
-    part = &path.follow(reply[0]);
-  } catch (const Error& error) {
-    fail(statement, error.what());
-  }
+  const candid::Value& part = part_of_reply(statement, reply, statement.words.size() > 1 ? statement.words[1] : Word());
   error_offset_ = statement.words[0].offset;
-  memory.variables.keep(statement.words[0].text, *part);
+  memory.variables.keep(statement.words[0].text, part);
 }
 
 }  // namespace tally::cli

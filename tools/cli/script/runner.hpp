@@ -8,8 +8,9 @@
 
 namespace tally::cli {
 
-/// Given a benchmark's name, and the means to make its call.
-using BenchHook = std::function<void(const std::string& name, const std::function<Response()>& call)>;
+/// Given a benchmark's name, the offset of its statement, and the means to make its call.
+using BenchHook =
+    std::function<void(const std::string& name, std::size_t offset, const std::function<Response()>& call)>;
 
 /// The script is sound, and a canister did not do what it expects. The message begins with the place.
 struct Failure {
@@ -106,6 +107,7 @@ class Runner {
   [[nodiscard]] std::string placed(std::size_t offset, std::string_view cause) const;
   [[noreturn]] void fail(const Statement& statement, std::string_view cause) const;
   [[nodiscard]] candid::Values last_reply(const Statement& statement) const;
+  const candid::Value& part_of_reply(const Statement& statement, const candid::Values& reply, const Word& path);
   void expect(const Statement& statement);
   void expect_reject(const Statement& statement);
   void expect_anything() const;
@@ -115,6 +117,7 @@ class Runner {
   // words.cpp: what a statement's words and value mean. An error after each points at the word.
   std::string text_of(const Word& word);
   void with_value(const Word& value, const std::function<void(const Expansion&)>& use);
+  Bytes argument_of(const Statement& statement, const std::function<Bytes(const Expansion&)>& encode);
   [[nodiscard]] OnWarning warnings_in(const Expansion& value) const;
   [[nodiscard]] std::optional<Principal> principal_variable(const Word& word) const;
   Target target(const Word& word);
@@ -126,6 +129,8 @@ class Runner {
   Principal create(const std::string& name, const std::optional<Principal>& id);
   Principal find_or_create(const Word& word);
   Outcome install(const Statement& statement, InstallMode mode);
+  bool prepare_profile(const Statement& statement);
+  void measure(const Statement& statement, const std::function<Response()>& call);
   std::optional<PendingStatement> operation_of(const Statement& statement);
   PendingStatement call_in(const Statement& statement);
   PendingStatement await(const Statement& statement);

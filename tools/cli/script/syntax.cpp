@@ -26,11 +26,11 @@ constexpr std::array<Form, 21> kForms{{
      true},
     {Verb::call, "call", "CANISTER METHOD [(ARGS)]", 2, 2, true},
     {Verb::update, "update", "CANISTER METHOD [(ARGS)]", 2, 2, true},
-    {Verb::bench, "bench", "NAME CANISTER METHOD [(ARGS)]", 3, 3, true},
-    {Verb::profile, "profile", "CANISTER METHOD [(ARGS)]", 2, 2, true},
+    {Verb::bench, "bench", "NAME CANISTER METHOD [(ARGS)], or bench NAME upgrade CANISTER ...", 2, 2, true},
+    {Verb::profile, "profile", "CANISTER METHOD [(ARGS)], or profile upgrade CANISTER ...", 2, 2, true},
     {Verb::start, "start", "LABEL CANISTER METHOD [(ARGS)]", 3, 3, true},
     {Verb::await, "await", "LABEL", 1, 1},
-    {Verb::expect, "expect", "(VALUES), expect reject [TEXT], expect anything, or expect no trap [TEXT]", 0, 1},
+    {Verb::expect, "expect", "[PATH] (VALUES), expect reject [TEXT], expect anything, or expect no trap [TEXT]", 0, 1},
     {Verb::let, "let", "NAME [PATH]", 1, 2},
     {Verb::repeat, "repeat", "COUNT [COUNTER]", 1, 2},
     {Verb::end, "end", "", 0, 0},
@@ -47,10 +47,9 @@ constexpr std::array<Form, 21> kForms{{
 
 std::span<const Form> statement_forms() { return kForms; }
 
-bool has_verb(std::span<const Statement> statements, Verb verb) {
-  return std::ranges::any_of(statements, [verb](const Statement& statement) {
-    return statement.verb == verb || has_verb(statement.body, verb);
-  });
+bool is_any_profiled(std::span<const Statement> statements) {
+  return std::ranges::any_of(
+      statements, [](const Statement& statement) { return statement.is_profiled || is_any_profiled(statement.body); });
 }
 
 std::uint64_t repeat_count(std::string_view text) {
@@ -133,17 +132,17 @@ void Script::read_body(Statement& repeat, std::size_t depth) {
 
 /// A word that holds a variable can be checked only when its statement runs.
 void Script::check_words(const Statement& statement) const {
-  if (statement.verb != Verb::let && statement.verb != Verb::repeat) return;
+  if (statement.verb != Verb::let && statement.verb != Verb::repeat && statement.verb != Verb::expect) return;
   for (const Word& word : statement.words) {
     // `let NAME PATH` has its variable's name first, and `repeat COUNT COUNTER` has it second.
     const bool is_first = &word == statement.words.data();
-    const bool is_name = is_first == (statement.verb == Verb::let);
+    const bool is_name = is_first == (statement.verb == Verb::let) && statement.verb != Verb::expect;
     try {
       if (is_name && !is_plain_name(word.text))
         throw Error("a variable's name is letters, digits and underscores, with no digit first");
       if (is_name || word.text.find('$') != std::string::npos) continue;
       if (statement.verb == Verb::repeat) repeat_count(word.text);
-      if (statement.verb == Verb::let) static_cast<void>(Path(word.text));
+      if (statement.verb != Verb::repeat) static_cast<void>(Path(word.text));
     } catch (const Error& error) {
       fail(word.offset, error.what());
     }
@@ -205,8 +204,9 @@ Word Script::word() {
   }
 }
 
-/// Reads Candid text up to the first end of a line at which no bracket is open. Strings and block comments are passed
-/// whole, so that their brackets do not count. A line comment becomes spaces, so that offsets still match the script's.
+/// Reads Candid text or JSON up to the first end of a line at which no bracket is open. Strings and block comments are
+/// passed whole, so that their brackets do not count. A line comment becomes spaces, so that offsets still match the
+/// script's.
 Word Script::value() {
   Word value{"", at_};
   std::size_t depth = 0;
@@ -221,8 +221,8 @@ Word Script::value() {
     } else {
       value.text.append(text_, at_, end - at_);
     }
-    if (first == '(' || first == '{') ++depth;
-    if (depth != 0 && (first == ')' || first == '}')) --depth;
+    if (first == '(' || first == '{' || first == '[') ++depth;
+    if (depth != 0 && (first == ')' || first == '}' || first == ']')) --depth;
     at_ = end;
   }
   if (depth != 0) fail(value.offset, "a bracket in this value is never closed");
@@ -243,6 +243,58 @@ std::optional<Verb> Script::kind_of_expect() {
   return std::nullopt;
 }
 
+void Script::refuse_misuse(const Form& form, std::size_t offset) const {
+  fail(offset, fmt::format("the form is: {}{}{}", form.name, form.usage.empty() ? "" : " ", form.usage));
+}
+
+/// Reads what follows `bench` or `profile` up to the canister, and gives the form of the rest.
+const Form& Script::read_prefix(const Form& form, Statement& statement) {
+  statement.verb = Verb::call;
+  statement.is_profiled = form.verb == Verb::profile;
+  if (form.verb == Verb::bench) {
+    if (!skip_blanks() || text_[at_] == '(') refuse_misuse(form, statement.offset);
+    statement.benchmark = word();
+  }
+  if (!skip_blanks() || text_[at_] == '"') return form;
+  const std::size_t start = at_;
+  const auto* inner = std::ranges::find(kForms, word().text, &Form::name);
+  if (inner == kForms.end() || !installs(inner->verb)) {
+    at_ = start;
+    return form;
+  }
+  statement.verb = inner->verb;
+  return *inner;
+}
+
+void Script::read_expect(const Form& form, Statement& statement) {
+  const std::optional<Verb> kind = kind_of_expect();
+  if (!kind) refuse_misuse(form, statement.offset);
+  statement.verb = *kind;
+  if (statement.verb != Verb::expect) return;
+  if (text_[at_] == '.' || text_[at_] == '?') {
+    statement.words.push_back(word());
+    if (!skip_blanks()) refuse_misuse(form, statement.offset);
+  }
+  statement.value = value();
+  statement.has_value = true;
+}
+
+void Script::read_flag(const Form& form, Statement& statement) {
+  const Word flag = word();
+  const bool is_of_upgrade =
+      flag.text == "--skip-pre-upgrade" || flag.text == "--keep-heap" || flag.text == "--replace-heap";
+  if (is_of_upgrade && form.verb == Verb::upgrade) return statement.flags.push_back(flag);
+  if (flag.text != "--arg-text" && flag.text != "--arg-hex") refuse_misuse(form, flag.offset);
+  if (statement.has_value) fail(flag.offset, "the statement has its argument already");
+  if (!skip_blanks()) fail(flag.offset, flag.text + " needs a value");
+  statement.has_value = true;
+  statement.format = flag.text == "--arg-text" ? ValueFormat::text : ValueFormat::hex;
+  // JSON needs no quotes around it, and so no escapes in it.
+  const bool is_json = text_[at_] == '{' || text_[at_] == '[';
+  statement.value = is_json ? value() : word();
+  if (is_json) statement.value.text = trimmed(statement.value.text);
+}
+
 Statement Script::statement() {
   const Word first = word();
   const auto* form = std::ranges::find(kForms, first.text, &Form::name);
@@ -253,34 +305,26 @@ Statement Script::statement() {
     fail(first.offset,
          fmt::format("there is no statement '{:.60}'; there are {}", printable(first.text), fmt::join(names, ", ")));
   }
-  const auto misused = [&](std::size_t offset) {
-    fail(offset, fmt::format("the form is: {}{}{}", form->name, form->usage.empty() ? "" : " ", form->usage));
-  };
   Statement statement{.verb = form->verb, .offset = first.offset, .value = {"()", first.offset}};
-  if (form->verb == Verb::expect) {
-    const std::optional<Verb> kind = kind_of_expect();
-    if (!kind) misused(first.offset);
-    statement.verb = *kind;
-    if (statement.verb == Verb::expect) {
-      statement.value = value();
-      statement.has_value = true;
-      return statement;
-    }
-  }
+  if (form->verb == Verb::bench || form->verb == Verb::profile) form = &read_prefix(*form, statement);
+  if (form->verb == Verb::expect) read_expect(*form, statement);
+  if (statement.verb == Verb::expect) return statement;
   while (skip_blanks()) {
+    // A method's name may begin with dashes too.
+    const bool may_be_flag =
+        form->verb == Verb::upgrade || (form->takes_value && statement.words.size() >= form->least_words);
     if (text_[at_] == '(' && form->takes_value) {
+      if (statement.has_value) fail(at_, "the statement has its argument already");
       statement.value = value();
       statement.has_value = true;
-    } else if (form->verb == Verb::upgrade && text_.compare(at_, 2, "--") == 0) {
-      const Word& flag = statement.flags.emplace_back(word());
-      if (flag.text != "--skip-pre-upgrade" && flag.text != "--keep-heap" && flag.text != "--replace-heap")
-        misused(flag.offset);
+    } else if (may_be_flag && text_.compare(at_, 2, "--") == 0) {
+      read_flag(*form, statement);
     } else {
-      if (statement.words.size() == form->most_words) misused(at_);
+      if (statement.words.size() == form->most_words) refuse_misuse(*form, at_);
       statement.words.push_back(word());
     }
   }
-  if (statement.words.size() < form->least_words) misused(first.offset);
+  if (statement.words.size() < form->least_words) refuse_misuse(*form, first.offset);
   return statement;
 }
 

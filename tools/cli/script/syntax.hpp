@@ -19,6 +19,7 @@ struct Word {
 };
 
 // clang-format off
+/// `bench` and `profile` are never a statement's verb, since they only stand before a call or an installation.
 enum class Verb : std::uint8_t {
   create, install, reinstall, upgrade, call, update, bench, profile, start, await, expect, expect_reject, expect_anything,
   expect_no_trap, let, repeat, end, advance, caller, cycles, env, stable, http, folder,
@@ -37,21 +38,28 @@ struct Form {
 
 std::span<const Form> statement_forms();
 
+enum class ValueFormat : std::uint8_t { candid, text, hex };
+
 struct Statement {
   Verb verb{};
   std::size_t offset = 0;
   std::vector<Word> words{};
   /// Words that begin with two dashes.
   std::vector<Word> flags{};
-  /// Candid text, with the script's comments blanked. It is `()` if the statement gives none.
+  /// With the script's comments blanked. It is `()` if the statement gives none.
   Word value{};
   bool has_value = false;
+  ValueFormat format = ValueFormat::candid;
+  std::optional<Word> benchmark{};
+  bool is_profiled = false;
   /// The statements inside a `repeat`, without its `end`.
   std::vector<Statement> body{};
 };
 
-/// Whether any statement, at any depth, has the verb.
-bool has_verb(std::span<const Statement> statements, Verb verb);
+/// Whether any statement is, at any depth.
+bool is_any_profiled(std::span<const Statement> statements);
+
+constexpr bool installs(Verb verb) { return verb == Verb::install || verb == Verb::reinstall || verb == Verb::upgrade; }
 
 /// Whether a reject just before it is no failure by itself.
 constexpr bool forgives_reject(Verb verb) { return verb == Verb::expect_reject || verb == Verb::expect_anything; }
@@ -103,6 +111,10 @@ class Script {
   bool skip_blanks();
   std::optional<Statement> next_at(std::size_t depth);
   Statement statement();
+  const Form& read_prefix(const Form& form, Statement& statement);
+  void read_expect(const Form& form, Statement& statement);
+  void read_flag(const Form& form, Statement& statement);
+  [[noreturn]] void refuse_misuse(const Form& form, std::size_t offset) const;
   std::optional<Verb> kind_of_expect();
   void check_words(const Statement& statement) const;
   void read_body(Statement& repeat, std::size_t depth);

@@ -5,6 +5,7 @@
 #include "tools/cli/script/runner.hpp"
 #include "tools/cli/session/canisters.hpp"
 #include "tools/cli/session/users.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::cli {
 
@@ -27,6 +28,18 @@ void Runner::with_value(const Word& value, const std::function<void(const Expans
   }
 }
 
+Bytes Runner::argument_of(const Statement& statement, const std::function<Bytes(const Expansion&)>& encode) {
+  Bytes bytes;
+  if (statement.format == ValueFormat::candid) {
+    with_value(statement.value, [&](const Expansion& value) { bytes = encode(value); });
+  } else {
+    const std::string text = text_of(statement.value);
+    bytes = statement.format == ValueFormat::hex ? from_hex(text) : Bytes(text.begin(), text.end());
+  }
+  error_offset_ = statement.offset;
+  return bytes;
+}
+
 OnWarning Runner::warnings_in(const Expansion& value) const {
   return [this, &value](const candid::TextError& fault) {
     warn(script_.at(value.script_offset(fault.offset()), fault.reason()));
@@ -35,8 +48,7 @@ OnWarning Runner::warnings_in(const Expansion& value) const {
 
 /// The principal, if the whole word is a variable that holds one.
 std::optional<Principal> Runner::principal_variable(const Word& word) const {
-  const std::optional<Variable> variable =
-      word.text.starts_with('$') ? memory.variables.find(word.text.substr(1)) : std::nullopt;
+  const std::optional<Variable> variable = variable_named(word.text, memory.variables);
   const candid::Kind kind = variable ? variable->value->kind() : candid::Kind::null;
   if (!variable || (kind != candid::Kind::principal && kind != candid::Kind::service)) return std::nullopt;
   return variable->value->as_principal();

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "tools/cli/console/warning.hpp"
 #include "tools/cli/project/files.hpp"
 #include "tools/cli/session/canisters.hpp"
@@ -26,24 +28,9 @@ std::string how_to_upgrade(const std::string& name, const std::string& module, c
                      module);
 }
 
-void warn_if_rebuilt(const std::string& name, const NamedCanister& canister, const Options& options) {
-  const ModuleSource& source = canister.source;
-  std::string file = source.file;
-  try {
-    // A project may keep each build in a file of its own.
-    if (const Located now = locate(source.word, source.folder); is_file(now.path)) file = now.path;
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-    // The project has no build now.
-  }
-  std::error_code ignored;
-  if (!fs::is_regular_file(file, ignored)) return;
-  try {
-    if (Module::from_file(file, options.code()).hash() == canister.artifact->module.hash()) return;
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-    // It is no module now, and so not the one that was installed.
-  }
-  warn(fmt::format("'{}' runs the code that is installed, and {} now holds other code. To use that, {}", name, file,
-                   how_to_upgrade(name, file, options)));
+std::optional<Principal> id_named(const Session& session, const std::string& word) {
+  const NamedCanister* named = session.names.canisters().find(word);
+  return named != nullptr ? named->id : existing_canister(session.subnet, word);
 }
 
 /// MODULE as the name or the id of a canister that has code.
@@ -51,8 +38,7 @@ std::optional<Callee> by_name_or_id(const Session& session, const Options& optio
   const std::string& word = options.subject;
   const Names& names = session.names;
   if (word == Principal::management().text()) return Callee{word, Artifact::management(), Principal::management()};
-  const std::optional<Principal> id =
-      names.canisters().contains(word) ? names.canisters().at(word).id : existing_canister(session.subnet, word);
+  const std::optional<Principal> id = id_named(session, word);
   if (!id) return std::nullopt;
   const std::shared_ptr<const Artifact> artifact = artifact_of(session, *id);
   if (!artifact) return std::nullopt;
@@ -63,7 +49,7 @@ std::optional<Callee> by_name_or_id(const Session& session, const Options& optio
 
 [[noreturn]] void refuse_unknown(const Session& session, const Options& options, const std::string& why_missing) {
   const std::string& word = options.subject;
-  if (session.names.canisters().contains(word) || existing_canister(session.subnet, word))
+  if (id_named(session, word))
     throw Error(fmt::format("the canister '{}' in {} has no module", word, origin_of(options)));
   std::vector<std::string_view> names;
   names.reserve(session.names.canisters().size());
@@ -139,7 +125,91 @@ void check_canister_id(const Session& session, const Options& options, const Cal
     throw Error(fmt::format("--canister-id: another canister in {} has that id", origin_of(options)));
 }
 
+/// Whether the word is no file, and a canister of the subnet that no project has a build of.
+bool means_installed_code(const Session& session, const std::string& word) {
+  if (is_file(word) || !id_named(session, word)) return false;
+  return !is_file(locate(word).path);
+}
+
+/// The canisters that the word stands for, or that are installed from there.
+std::vector<Principal> candidates_for(const Session& session, Options options, const std::string& word) {
+  if (const std::optional<Principal> id = is_file(word) ? std::nullopt : id_named(session, word)) return {*id};
+  options.subject = word;
+  const Located place = locate(word);
+  if (!is_file(place.path)) refuse_unknown(session, options, place.why_missing);
+  return installed_from(session, options, place, Module::from_file(place.path, options.code()));
+}
+
 }  // namespace
+
+void warn_if_rebuilt(const std::string& name, const NamedCanister& canister, const Options& options) {
+  const ModuleSource& source = canister.source;
+  std::string file = source.file;
+  try {
+    // A project may keep each build in a file of its own.
+    if (const Located now = locate(source.word, source.folder); is_file(now.path)) file = now.path;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // The project has no build now.
+  }
+  std::error_code ignored;
+  if (!canister.artifact || !fs::is_regular_file(file, ignored)) return;
+  try {
+    if (Module::from_file(file, options.code()).hash() == canister.artifact->module.hash()) return;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // It is no module now, and so not the one that was installed.
+  }
+  warn(fmt::format("'{}' runs the code that is installed, and {} now holds other code. To use that, {}", name, file,
+                   how_to_upgrade(name, file, options)));
+}
+
+Principal canister_to_upgrade(const Session& session, const Options& options, const std::vector<std::string>& modules) {
+  std::set<Principal> found;
+  for (const std::string& word : modules) {
+    for (const Principal& id : candidates_for(session, options, word)) found.insert(id);
+  }
+  if (options.canister_id) found = {*options.canister_id};
+  if (found.empty()) {
+    for (const Principal& id : session.subnet.canisters()) found.insert(id);
+  }
+  std::erase_if(found, [&](const Principal& id) {
+    const std::optional<CanisterInfo> info = session.subnet.find_canister(id);
+    return !info || !info->module || info->is_built_in;
+  });
+  if (found.size() == 1) return *found.begin();
+  if (found.empty()) throw Error(fmt::format("{} has no such canister with a module to upgrade", options.state));
+  std::vector<std::string> names;
+  names.reserve(found.size());
+  for (const Principal& id : found) names.push_back(fmt::format("{} ({})", session.name_of_canister(id), id.text()));
+  throw Error(fmt::format("{} may be a build of any of these canisters in {}: {:.400}. Choose one with --canister-id",
+                          modules.at(0), options.state, fmt::format("{}", fmt::join(names, ", "))));
+}
+
+Callee build_for(const Session& session, const Options& options, const Principal& canister) {
+  const std::string name = session.name_of_canister(canister);
+  if (means_installed_code(session, options.subject)) {
+    Artifact installed = *artifact_of(session, canister);
+    if (!options.candid.empty()) installed.interface = load_interface(options.candid);
+    return {name, std::make_shared<const Artifact>(std::move(installed)), canister, {"", name}};
+  }
+  Callee build = module_to_install(options);
+  if (!build.place.snapshot.empty())
+    throw Error(fmt::format("{} is a snapshot, which has a state of its own; leave out --state", options.subject));
+  build.name = name;
+  build.id = canister;
+  return build;
+}
+
+void upgrade_to(Session& session, const Callee& build, const Bytes& argument) {
+  const Principal& id = build.id.value();
+  if (session.names.name_of(id) == nullptr) session.name(build.name, {id});
+  const std::vector<Principal> controllers = session.subnet.find_canister(id).value().controllers;
+  const InstallOptions how{.mode = InstallMode::upgrade,
+                           .sender = controllers.empty() ? Principal::anonymous() : controllers[0]};
+  const Response response =
+      install(session, {build.name, {}, build.place, build.artifact, how, [&] { return argument; }});
+  if (response.reject)
+    throw Error(fmt::format("the upgrade of '{}' failed: {}", build.name, session.reject_text(*response.reject)));
+}
 
 Callee module_to_install(const Options& options) {
   const Located place = locate_subject(options);

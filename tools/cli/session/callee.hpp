@@ -20,4 +20,15 @@ Callee module_to_install(const Options& options);
 /// where a call would run other code than MODULE's, or ignore a flag.
 Callee callee_in_state(Session& session, const Options& options);
 
+/// The canister of a loaded subnet that other builds are to be tried on. Each of `modules` is a build, or else the
+/// canister's name or id. Throws Error unless they or --canister-id point to one canister, or there is only one.
+Principal canister_to_upgrade(const Session& session, const Options& options, const std::vector<std::string>& modules);
+/// What the canister is to be upgraded to: the build that MODULE is, or its own module if MODULE is its name or id.
+Callee build_for(const Session& session, const Options& options, const Principal& canister);
+/// Throws Error if the upgrade fails.
+void upgrade_to(Session& session, const Callee& build, const Bytes& argument);
+
+/// Warns if the file that the canister was installed from now holds other code.
+void warn_if_rebuilt(const std::string& name, const NamedCanister& canister, const Options& options);
+
 }  // namespace tally::cli

@@ -58,7 +58,7 @@ Response install(Session& session, const Installation& installation) {
   }
   InstallOptions how = installation.how;
   how.arg = installation.argument();
-  Response response = session.install(canister.id, installation.artifact->module, how);
+  Response response = session.install(canister.id, installation.artifact->module, how, installation.work);
   if (!response.reject) session.name(installation.name, canister);
   return response;
 }

@@ -20,6 +20,7 @@ struct Installation {
   InstallOptions how;
   /// Called once the canister exists, since the argument may hold its id.
   std::function<Bytes()> argument;
+  Session::Work work = Session::Work::setup;
 };
 
 /// Creates the canister if the name is new.

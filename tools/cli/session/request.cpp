@@ -22,16 +22,17 @@ Bytes argument(std::string_view source, const std::optional<candid::Types>& type
 
 }  // namespace
 
-Bytes init_argument(const Options& options, const Located& place, const Artifact& artifact) {
+Bytes init_argument(const Options& options, const Located& place, const Artifact& artifact, InstallMode mode) {
   if (options.init_arguments) refuse_init_argument_if_snapshot(place);
   if (!place.snapshot.empty()) return {};
-  if (!options.init_arguments) return default_argument(place, artifact, InstallMode::install, "--init-arg");
+  if (!options.init_arguments) return default_argument(place, artifact, mode, "--init-arg");
   return argument("--init-arg", artifact.init_types, [&](const OnWarning& on_warning) {
     return artifact.encode_init(*options.init_arguments, on_warning);
   });
 }
 
 Bytes call_argument(const Options& options, const Artifact& artifact) {
+  if (options.argument_text) return {options.argument_text->begin(), options.argument_text->end()};
   if (options.argument_hex)
     return argument("--arg-hex", {}, [&](const OnWarning&) { return from_hex(*options.argument_hex); });
   const std::optional<candid::Signature> signature = artifact.interface.method(options.target);

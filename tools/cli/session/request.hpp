@@ -7,7 +7,8 @@
 namespace tally::cli {
 
 /// These two throw Error, naming the flag or operand that is at fault.
-Bytes init_argument(const Options& options, const Located& place, const Artifact& artifact);
+Bytes init_argument(const Options& options, const Located& place, const Artifact& artifact,
+                    InstallMode mode = InstallMode::install);
 Bytes call_argument(const Options& options, const Artifact& artifact);
 
 struct Request {

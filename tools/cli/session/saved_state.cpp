@@ -21,7 +21,7 @@ SavedState::SavedState(const Options& asked, StateFolder::Access access)
                     name_of(asked.costs), asked.state, name_of(lasting_.code.costs)));
   }
   options_.costs = lasting_.code.costs;
-  options_.lift_method_limits = lasting_.code.lift_method_limits;
+  options_.lift_method_limits |= lasting_.code.lift_method_limits;
   const std::string text = folder.notes();
   try {
     notes_ = Notes(text);

@@ -82,11 +82,13 @@ void Session::watch_messages() {
   if (!options_.json && !options_.trace && !is_profiling) return;
   subnet.hooks().on_message = [this](const MessageRecord& record) {
     if (is_profiled(record.trap.has_value())) {
-      profile.add(record, rollbacks_);
       if (excerpt) {
         excerpt->name_canister(record.canister, name_of_canister(record.canister));
-        excerpt->add(record, rollbacks_);
+        excerpt->add(record, rollbacks_, profile);
       }
+      profile.add(record, rollbacks_);
+    } else {
+      profile.follow(record, rollbacks_);
     }
     if (coverage_) coverage_->add(record, rollbacks_);
     if (observe) observe(record);
@@ -217,9 +219,9 @@ void Session::report_work() {
   fmt::print(stderr, "{}{}\n", messages_.is_empty() ? "no message ran; " : "", cycles_text(*cycles_));
 }
 
-Response Session::install(const Principal& canister, const Module& module, const InstallOptions& how) {
+Response Session::install(const Principal& canister, const Module& module, const InstallOptions& how, Work work) {
   Response response;
-  work_and_report(Work::setup, [&] { response = subnet.install(canister, module, how); });
+  work_and_report(work, [&] { response = subnet.install(canister, module, how); });
   if (!response.reject) installations[canister] = how;
   return response;
 }
@@ -268,9 +270,10 @@ void Session::print_as_json(const json::Value& outcome, const json::Value& more)
 
 void Session::print(const Response& response, const Artifact* artifact, std::string_view method,
                     const json::Value& more_json) const {
+  const std::optional<std::string_view> text = reply_as_text(response.reply);
   std::optional<std::string> reply;
   try {
-    if (!response.reject)
+    if (!response.reject && !text)
       reply = candid::to_text(artifact != nullptr ? artifact->decode_reply(method, response.reply)
                                                   : candid::decode(response.reply));
   } catch (const Error& error) {
@@ -281,6 +284,9 @@ void Session::print(const Response& response, const Artifact* artifact, std::str
   } else if (response.reject) {
     fmt::print(stderr, "rejected with code {} ({}): {}\n", static_cast<int>(response.reject->code()),
                name_of(response.reject->error), printable(reject_text(*response.reject), "\n"));
+  } else if (text) {
+    // A carriage return would let the text overwrite itself on a terminal.
+    fmt::print("{}{}", printable(*text, "\n\t"), text->ends_with('\n') ? "" : "\n");
   } else {
     fmt::print("{}\n", reply ? *reply : "0x" + to_hex(response.reply));
   }

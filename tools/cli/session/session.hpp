@@ -43,9 +43,19 @@ class Session {
   /// Who --caller stands for.
   Principal first_caller();
 
+  /// What the running messages are for, which decides whether they are traced and profiled.
+  enum class Work : std::uint8_t {
+    /// Due timers, and an installation that only prepares for a call. A trace leaves them out.
+    setup,
+    /// Messages that earlier calls left in the queue.
+    backlog,
+    call,
+    profiled_call,
+  };
+
   // Each function from here to `catch_up` may run messages, and forgets the records of earlier ones.
 
-  Response install(const Principal& canister, const Module& module, const InstallOptions& how);
+  Response install(const Principal& canister, const Module& module, const InstallOptions& how, Work work = Work::setup);
   void load_snapshot(const Principal& canister, const std::filesystem::path& folder);
   /// Catches up, and then does the rest of the operation.
   void finish(Operation& operation, bool is_profiled_call = false);
@@ -96,16 +106,6 @@ class Session {
   std::map<Principal, InstallOptions> installations;
 
  private:
-  /// What the running messages are for, which decides whether they are traced and profiled.
-  enum class Work : std::uint8_t {
-    /// Installations and due timers, which a trace leaves out.
-    setup,
-    /// Messages that earlier calls left in the queue.
-    backlog,
-    call,
-    profiled_call,
-  };
-
   void work_and_report(Work work, const std::function<void()>& action);
   void work_on(Work work, const std::function<void()>& action);
   void watch_messages();

@@ -1,0 +1,43 @@
+// The curve that a series of measurements follows, and where it leads.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace tally::cli {
+
+enum class Shape : std::uint8_t { unknown, flat, logarithmic, linear, worse };
+std::string_view name_of(Shape shape);
+
+struct Trend {
+  Shape shape = Shape::unknown;
+  /// The amount at a turn. It is empty if no curve fits well enough to give a figure.
+  std::function<double(double turn)> curve{};
+
+  /// The last turn at which the curve is within the limit. It is empty without a curve, or if that never gets there.
+  [[nodiscard]] std::optional<std::uint64_t> last_turn_within(double limit) const;
+};
+
+/// An amount at each turn. Of a long series it keeps an even sample, so that its memory stays bounded.
+class Points {
+ public:
+  struct Point {
+    double turn = 0;
+    double amount = 0;
+  };
+
+  /// Turns count from 1, and must rise.
+  void add(std::uint64_t turn, std::uint64_t amount);
+  [[nodiscard]] Trend trend() const;
+
+ private:
+  std::vector<Point> points_;
+  std::uint64_t added_ = 0;
+  /// One in so many is kept.
+  std::uint64_t stride_ = 1;
+};
+
+}  // namespace tally::cli
