@@ -134,8 +134,8 @@ Trap profile_child(Execution& execution, SavedRegisters& saved) noexcept {
   return Trap::none;
 }
 
-Trap allocator_call(Execution& execution, SavedRegisters& saved) noexcept {
-  execution.profile()->note_allocator_call(saved.general[kScratch], execution.memory());
+Trap reported_call(Execution& execution, SavedRegisters& saved) noexcept {
+  execution.profile()->note_reported_call(saved.general[kScratch], execution.memory(), execution.meter().left);
   return Trap::none;
 }
 
@@ -154,7 +154,7 @@ ServiceFunction function_of(Service service) {
     case Service::resolve: return resolve;
     case Service::call_foreign: return call_foreign;
     case Service::compute: return compute;
-    case Service::allocator_call: return allocator_call;
+    case Service::reported_call: return reported_call;
     case Service::profile_child: break;
   }
   return profile_child;

@@ -49,11 +49,14 @@ void Compiler::push_constant(ValType type, vm::Value value) {
 void Compiler::probe(const Instr& instr) {
   switch (instr.probe_kind()) {
     case vm::ProbeKind::segment: return probes_.count_segment(instr.index);
-    case vm::ProbeKind::length: return probes_.count_length(instr.index, values_.place_of(values_.top()), instr.type);
+    case vm::ProbeKind::length:
+      return probes_.count_length(instr.index, Inst::add, values_.place_of(values_.top()), instr.type);
+    case vm::ProbeKind::deduction:
+      return probes_.count_length(instr.index, Inst::sub, values_.place_of(values_.top()), instr.type);
     case vm::ProbeKind::call_site: return probes_.note_call_site(instr.index, instr.value);
-    case vm::ProbeKind::allocator_value:
-      return probes_.note_allocator_value(instr.index, values_.place_of(values_.top()), instr.type);
-    case vm::ProbeKind::allocator_call: return probes_.note_allocator_call(instr.index);
+    case vm::ProbeKind::reported_value:
+      return probes_.note_reported_value(instr.index, values_.place_of(values_.top()), instr.type);
+    case vm::ProbeKind::reported_call: return probes_.note_reported_call(instr.index);
     case vm::ProbeKind::visit: return probes_.count_visit(options_.feedback->visits[instr.index]);
     case vm::ProbeKind::comparison:
     case vm::ProbeKind::strings: throw Error("only the reference engine reports comparisons");

@@ -26,12 +26,14 @@ u32 highest_call_number(const vm::Body& body) {
 /// Looks for the function's node in up to three places, each slower than the one before: the caller's callees, the
 /// cursor's edges, and the tree itself.
 void Probes::enter(const vm::Body& body) {
-  if (!is_profiled_) return;
-  const Label no_callee = code_.label();
-  const Label no_edge = code_.label();
+  has_node_ = is_profiled_ && (!watched_.hides(body.function) || watched_.is_evaluator(body.function));
+  if (!has_node_) return;
   code_.move(reg(kCursor), TALLY_CONTEXT(cursor));
   code_.move(reg(kCallerNode), mem(kCursor, offsetof(Cursor, current)));
   code_.move(frame_.profile_slot(), reg(kCallerNode));
+  if (watched_.is_evaluator(body.function)) return;
+  const Label no_callee = code_.label();
+  const Label no_edge = code_.label();
   if (counts_segments_) {
     find_callee(body.function, no_callee);
   } else {
@@ -94,7 +96,7 @@ void Probes::find_edge(u32 function, Label unknown) {
 }
 
 void Probes::leave() {
-  if (!is_profiled_) return;
+  if (!has_node_) return;
   code_.move(reg(kCursor), TALLY_CONTEXT(cursor));
   code_.move(reg(kOwnNode), mem(kCursor, offsetof(Cursor, current)));
   code_.move(reg(kCallerNode), frame_.profile_slot());
@@ -137,18 +139,17 @@ void Probes::write_through(const Arg& pointer, i64 offset, Inst inst, const Arg&
   code_.move(reg(kBase), TALLY_CONTEXT(scratch));
 }
 
-void Probes::count_length(u32 probe, const Arg& length, vm::ValType type) {
-  write_through(TALLY_CONTEXT(counts), i64{sizeof(u64)} * probe, Inst::add, length, type);
+void Probes::count_length(u32 probe, Inst inst, const Arg& length, vm::ValType type) {
+  write_through(TALLY_CONTEXT(counts), i64{sizeof(u64)} * probe, inst, length, type);
 }
 
-void Probes::note_allocator_value(u32 place, const Arg& value, vm::ValType type) {
-  write_through(TALLY_CONTEXT(cursor), offsetof(Cursor, allocator_values) + sizeof(u64) * place, Inst::mov, value,
-                type);
+void Probes::note_reported_value(u32 place, const Arg& value, vm::ValType type) {
+  write_through(TALLY_CONTEXT(cursor), offsetof(Cursor, reported_values) + sizeof(u64) * place, Inst::mov, value, type);
 }
 
-void Probes::note_allocator_call(u32 position) {
+void Probes::note_reported_call(u32 position) {
   code_.move(reg(kScratch), imm(position));
-  exits_.call_service(Service::allocator_call);
+  exits_.call_service(Service::reported_call);
 }
 
 }  // namespace tally::jit

@@ -12,6 +12,7 @@ class Probes {
       : code_(code),
         exits_(exits),
         frame_(frame),
+        watched_(options.watched),
         is_profiled_(options.profile),
         counts_segments_(options.counts_segments) {}
 
@@ -23,10 +24,10 @@ class Probes {
 
   /// One for each vm::ProbeKind that the JIT reports. Their code changes only the scratch register and the flags.
   void count_segment(u32 probe);
-  void count_length(u32 probe, const Arg& length, vm::ValType type);
+  void count_length(u32 probe, Inst inst, const Arg& length, vm::ValType type);
   void note_call_site(u32 offset, u32 number);
-  void note_allocator_value(u32 place, const Arg& value, vm::ValType type);
-  void note_allocator_call(u32 position);
+  void note_reported_value(u32 place, const Arg& value, vm::ValType type);
+  void note_reported_call(u32 position);
   void count_visit(u8& visits);
 
  private:
@@ -38,7 +39,10 @@ class Probes {
   Assembler& code_;
   Exits& exits_;
   const Frame& frame_;
+  const vm::Watched& watched_;
   bool is_profiled_;
+  /// Whether the function in hand may have another node than its caller's when it returns.
+  bool has_node_ = false;
   bool counts_segments_;
 };
 

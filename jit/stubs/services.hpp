@@ -27,10 +27,10 @@ enum class Service : u8 {
   /// rax: a function and, in the high half, its probes. r13: its highest call number. Gives its node under the current
   /// one in rax.
   profile_child,
-  /// rax: the position of the running function among the allocator's.
-  allocator_call,
+  /// rax: the position of the running function among the allocator's, or the evaluator's.
+  reported_call,
 };
-inline constexpr u32 kServiceCount = static_cast<u32>(Service::allocator_call) + 1;
+inline constexpr u32 kServiceCount = static_cast<u32>(Service::reported_call) + 1;
 
 /// What `end_slice` gives in place of a trap when the execution is to pause.
 inline constexpr auto kPause = static_cast<vm::Trap>(vm::kTrapCount);

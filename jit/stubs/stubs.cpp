@@ -16,7 +16,7 @@ constexpr std::array<std::string_view, kServiceCount> kServiceNames{"fault",    
                                                                     "resolve",     "call another instance",
                                                                     "compile",     "compile without inlining",
                                                                     "compute",     "profile",
-                                                                    "allocator"};
+                                                                    "report"};
 
 class StubWriter {
  public:

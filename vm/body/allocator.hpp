@@ -9,6 +9,8 @@ namespace tally::vm {
 struct AllocatorFunction {
   /// The most that one module may have.
   static constexpr u32 kMost = 32;
+  /// An Evaluator reports its two parameters in the same way, from the position after them.
+  static constexpr u32 kEvaluatorsPosition = kMost;
 
   enum class Kind : u8 {
     /// As `malloc`.
@@ -21,7 +23,7 @@ struct AllocatorFunction {
     reallocate,
     free,
   };
-  /// The values that a call reports, in the order of their places in CallTree::Cursor::allocator_values.
+  /// The values that a call reports, in the order of their places in CallTree::Cursor::reported_values.
   enum Reported : u8 { kFirst, kSize, kResult, kReportedValues };
 
   u32 function = 0;

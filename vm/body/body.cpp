@@ -15,22 +15,28 @@ bool Body::runs_into_end(const Block& block) const {
 }
 
 BodyDecoder::BodyDecoder(const Module& module, const CostModel& costs, const BodyRules* rules, BodyExtras extras,
-                         std::vector<AllocatorFunction> allocator)
+                         Watched watched)
     : validator_(std::make_unique<Validator>(module, costs, rules, extras != BodyExtras::none)),
       module_(module),
       costs_(costs),
       extras_(extras),
-      allocator_(std::move(allocator)) {
-  assert(allocator_.size() <= AllocatorFunction::kMost);
+      watched_(std::move(watched)) {
+  assert(watched_.allocator.size() <= AllocatorFunction::kMost);
 }
 
 BodyDecoder::~BodyDecoder() = default;
 
 const Body& BodyDecoder::decode(u32 function) {
   const Body& body = with_extras(validator_->decode(function));
-  const auto found = std::ranges::find(allocator_, function, &AllocatorFunction::function);
-  if (found == allocator_.end()) return body;
-  probed_ = with_allocator_probes(module_, body, *found, found - allocator_.begin());
+  const std::vector<AllocatorFunction>& allocator = watched_.allocator;
+  if (const auto found = std::ranges::find(allocator, function, &AllocatorFunction::function);
+      found != allocator.end()) {
+    probed_ = with_allocator_probes(module_, body, *found, found - allocator.begin());
+  } else if (watched_.is_evaluator(function)) {
+    probed_ = with_evaluator_probes(body, *watched_.evaluator);
+  } else {
+    return body;
+  }
   return probed_;
 }
 
@@ -38,7 +44,7 @@ const Body& BodyDecoder::with_extras(const Body& body) {
   switch (extras_) {
     case BodyExtras::none:
     case BodyExtras::offsets: return body;
-    case BodyExtras::probes: probed_ = with_probes(module_, costs_, body); break;
+    case BodyExtras::probes: probed_ = with_probes(module_, costs_, body, watched_.allocations); break;
     case BodyExtras::visits: probed_ = with_visit_probes(body); break;
     case BodyExtras::comparisons: probed_ = with_comparison_probes(module_, body); break;
   }

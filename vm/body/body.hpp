@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "vm/body/allocator.hpp"
+#include "vm/body/watched.hpp"
 #include "vm/metering/cost_model.hpp"
 #include "vm/module/module.hpp"
 #include "vm/module/opcodes.hpp"
@@ -19,12 +19,14 @@ enum class ProbeKind : u8 {
   segment,
   /// Adds the top operand to one, and leaves the operand.
   length,
+  /// The same, but subtracts it.
+  deduction,
   /// Says where the call that follows is in the module's bytes.
   call_site,
-  /// Copies the top operand to one of the cursor's allocator values, and leaves the operand.
-  allocator_value,
-  /// Says that one of the allocator's functions has noted all its values.
-  allocator_call,
+  /// Copies the top operand to one of the cursor's reported values, and leaves the operand.
+  reported_value,
+  /// Says that one of the allocator's functions, or the evaluator, has noted all its values.
+  reported_call,
   /// Adds one to the visits of a slot.
   visit,
   /// Notes the two operands of the instruction that follows, and leaves them.
@@ -146,9 +148,9 @@ class Validator;
 /// Validates and prices a module's functions one at a time.
 class BodyDecoder {
  public:
-  /// `rules` may be null. The functions of `allocator` get probes that report their calls.
+  /// `rules` may be null. What is `watched` gets probes that report it.
   BodyDecoder(const Module& module, const CostModel& costs, const BodyRules* rules,
-              BodyExtras extras = BodyExtras::none, std::vector<AllocatorFunction> allocator = {});
+              BodyExtras extras = BodyExtras::none, Watched watched = {});
   ~BodyDecoder();
 
   /// The result is overwritten by the next call; its blocks' types last as long as the decoder and the module.
@@ -162,7 +164,7 @@ class BodyDecoder {
   const Module& module_;
   const CostModel& costs_;
   BodyExtras extras_;
-  std::vector<AllocatorFunction> allocator_;
+  Watched watched_;
   Body probed_;
 };
 

@@ -38,6 +38,51 @@ Body with_additions(const Body& plain, const Add& add) {
   return body;
 }
 
+/// An added instruction is free. Its `value`, which it has no other use for, says so.
+constexpr u64 kAdded = 1;
+
+/// Adds a probe of a local's or a global's value. It needs room for an operand, as there is at a function's entry.
+template <typename Emit>
+void probe_value(Op get, u32 index, const Instr& probe, const Emit& emit) {
+  emit({.op = get, .type = probe.type, .index = index, .value = kAdded});
+  emit(probe);
+  emit({.op = Op::drop, .type = probe.type, .value = kAdded});
+}
+
+bool is_added(const Instr& instr) {
+  return (instr.op == Op::local_get || instr.op == Op::global_get || instr.op == Op::drop) && instr.value == kAdded;
+}
+
+Instr reported_value(u32 position, AllocatorFunction::Reported value, ValType type) {
+  return probe(ProbeKind::reported_value, position * AllocatorFunction::kReportedValues + value, type);
+}
+
+/// Adds the probe of an allocation, if there is one at that position, and gives whether it has. Its `value` is the
+/// bytes of a unit.
+template <typename Emit>
+bool probe_allocation(const Module& module, const Body& plain, std::size_t at, const AllocationSites& sites, u32 number,
+                      const Emit& emit) {
+  if (!sites.function && !sites.pointer) return false;
+  const ValType type = module.memory->index_type();
+  Instr count = probe(ProbeKind::length, number, type);
+  count.value = 1;
+  const auto is_of_pointer = [&](const Instr& instr, Op op) { return instr.op == op && instr.index == sites.pointer; };
+  if (at == 0 && plain.function == sites.function) {
+    count.value = module.is64() ? sizeof(u64) : sizeof(u32);
+    probe_value(Op::local_get, 0, count, emit);
+  } else if (at == 0 && plain.function == sites.setter) {
+    probe_value(Op::local_get, 0, count, emit);
+    probe_value(Op::global_get, sites.pointer.value(), probe(ProbeKind::deduction, number, type), emit);
+  } else if (at >= 2 && at + 1 < plain.code.size() && plain.code[at].op == Op::i32_add && type == ValType::i32 &&
+             is_of_pointer(plain.code[at - 2], Op::global_get) && plain.code[at - 1].op == Op::i32_const &&
+             is_of_pointer(plain.code[at + 1], Op::global_set)) {
+    emit(count);
+  } else {
+    return false;
+  }
+  return true;
+}
+
 /// The type of the integers that the instruction may be comparing; otherwise ValType::unknown.
 ValType compared_type(const Instr& previous, Op op) {
   if ((op >= Op::i32_eq && op <= Op::i32_ge_u) || op == Op::i32_sub || op == Op::i32_xor) return ValType::i32;
@@ -73,7 +118,7 @@ ValType charged_length_type(const Module& module, const CostModel& costs, const 
   }
 }
 
-Body with_probes(const Module& module, const CostModel& costs, const Body& plain) {
+Body with_probes(const Module& module, const CostModel& costs, const Body& plain, const AllocationSites& allocations) {
   u32 probes = 0;
   u32 calls = 0;
   Body body = with_additions(plain, [&](std::size_t at, const auto& emit) {
@@ -86,6 +131,7 @@ Body with_probes(const Module& module, const CostModel& costs, const Body& plain
       emit(probe(ProbeKind::length, probes, length));
       ++probes;
     }
+    if (probe_allocation(module, plain, at, allocations, probes, emit)) ++probes;
     if (is_call(instr.op)) {
       Instr site = probe(ProbeKind::call_site, plain.offsets[at]);
       if (instr.op == Op::call || instr.op == Op::call_indirect) {
@@ -102,16 +148,10 @@ Body with_probes(const Module& module, const CostModel& costs, const Body& plain
 /// The parameters are noted at the entry, since the function may overwrite them.
 Body with_allocator_probes(const Module& module, const Body& plain, const AllocatorFunction& function, u32 position) {
   using Kind = AllocatorFunction::Kind;
-  const auto note = [&](AllocatorFunction::Reported value, ValType type) {
-    return probe(ProbeKind::allocator_value, position * AllocatorFunction::kReportedValues + value, type);
-  };
-  const Instr report = probe(ProbeKind::allocator_call, position);
+  const Instr report = probe(ProbeKind::reported_call, position);
   return with_additions(plain, [&](std::size_t at, const auto& emit) {
     const auto note_parameter = [&](AllocatorFunction::Reported value, u32 local) {
-      const ValType type = plain.locals[local];
-      emit({.op = Op::local_get, .type = type, .index = local});
-      emit(note(value, type));
-      emit({.op = Op::drop, .type = type});
+      probe_value(Op::local_get, local, reported_value(position, value, plain.locals[local]), emit);
     };
     if (at == 0) {
       if (function.kind != Kind::allocate) note_parameter(AllocatorFunction::kFirst, function.first);
@@ -122,8 +162,19 @@ Body with_allocator_probes(const Module& module, const Body& plain, const Alloca
     const bool is_return = instr.op == Op::return_ || (instr.op == Op::br && instr.index == 0) ||
                            (instr.op == Op::end && instr.index == 0 && plain.runs_into_end(plain.blocks[0]));
     if (!is_return || function.kind == Kind::free) return;
-    emit(note(AllocatorFunction::kResult, module.type_of(plain.function).results.back()));
+    emit(reported_value(position, AllocatorFunction::kResult, module.type_of(plain.function).results.back()));
     emit(report);
+  });
+}
+
+Body with_evaluator_probes(const Body& plain, const Evaluator& evaluator) {
+  constexpr u32 kPosition = AllocatorFunction::kEvaluatorsPosition;
+  return with_additions(plain, [&](std::size_t at, const auto& emit) {
+    if (at != 0) return;
+    for (const auto& [value, local] :
+         {std::pair(AllocatorFunction::kFirst, evaluator.first), std::pair(AllocatorFunction::kSize, evaluator.second)})
+      probe_value(Op::local_get, local, reported_value(kPosition, value, plain.locals[local]), emit);
+    emit(probe(ProbeKind::reported_call, kPosition));
   });
 }
 
@@ -147,8 +198,9 @@ Body with_comparison_probes(const Module& module, const Body& plain) {
   });
 }
 
-std::vector<Probe> probes_of(const Module& module, const CostModel& costs, u32 function) {
-  BodyDecoder decoder(module, costs, nullptr, BodyExtras::probes);
+std::vector<Probe> probes_of(const Module& module, const CostModel& costs, u32 function,
+                             const AllocationSites& allocations) {
+  BodyDecoder decoder(module, costs, nullptr, BodyExtras::probes, {.allocations = allocations});
   const Body& body = decoder.decode(function);
   const std::array<u16, kOpCount> prices = costs.prices();
   std::vector<Probe> probes(body.probes);
@@ -161,8 +213,11 @@ std::vector<Probe> probes_of(const Module& module, const CostModel& costs, u32 f
       segment = &probes[instr.index];
       segment->instructions.push_back({body.offsets[at], static_cast<u32>(body.code[at - 1].value)});
     } else if (instr.op == Op::probe && instr.probe_kind() == ProbeKind::length) {
-      probes[instr.index] = {true, {{body.offsets[at], costs.per_length}}};
-    } else if (instr.op != Op::probe && instr.op != Op::charge) {
+      probes[instr.index] = {true,
+                             {{body.offsets[at], instr.value == 0 ? costs.per_length : 0}},
+                             static_cast<u32>(instr.value),
+                             body.offsets[at]};
+    } else if (instr.op != Op::probe && instr.op != Op::charge && !is_added(instr)) {
       assert(segment != nullptr);
       const u32 wide = info(instr.op).access_bytes() != 0 && module.is64() ? costs.wide_access : 0;
       const u32 price = std::min(prices[static_cast<u16>(instr.op)] + wide, segment->instructions[0].price);

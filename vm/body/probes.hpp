@@ -21,13 +21,18 @@ struct Probe {
   bool counts_length = false;
   /// In order, and without those that are free. The price of entering a function stands at the start of its body.
   std::vector<Instruction> instructions;
+  /// For a probe that adds up what is allocated at an offset: the bytes that a count of one stands for. Otherwise 0.
+  u32 bytes_each = 0;
+  u32 offset = 0;
 };
 
 /// The probes of a function that the module defines, in the order of their numbers. It decodes the function each time.
-std::vector<Probe> probes_of(const Module& module, const CostModel& costs, u32 function);
+std::vector<Probe> probes_of(const Module& module, const CostModel& costs, u32 function,
+                             const AllocationSites& allocations = {});
 
-/// Adds an Op::probe for each segment, call and charged length. `plain` must have offsets.
-Body with_probes(const Module& module, const CostModel& costs, const Body& plain);
+/// Adds an Op::probe for each segment, call, charged length and allocation. `plain` must have offsets.
+Body with_probes(const Module& module, const CostModel& costs, const Body& plain, const AllocationSites& allocations);
+Body with_evaluator_probes(const Body& plain, const Evaluator& evaluator);
 /// Makes one of the allocator's functions report each call. `position` is its place among them. The instructions that
 /// this adds are free, and a call that leaves by a tail call or a conditional branch reports nothing.
 Body with_allocator_probes(const Module& module, const Body& plain, const AllocatorFunction& function, u32 position);

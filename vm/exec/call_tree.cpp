@@ -54,7 +54,12 @@ CallTree::CallTree() {
 void CallTree::start(const Code& code) {
   for (const AllocatorFunction& each : allocator_) is_allocators_[each.function] = false;
   is_allocators_.resize(std::max(is_allocators_.size(), code.module().functions.size()));
-  allocator_ = code.options().allocator;
+  watched_ = &code.options().watched;
+  if (evaluator_ != watched_->evaluator) {
+    reader_ = watched_->evaluator ? watched_->evaluator->make_reader() : nullptr;
+    evaluator_ = watched_->evaluator;
+  }
+  allocator_ = watched_->allocator;
   for (const AllocatorFunction& each : allocator_) is_allocators_[each.function] = true;
 
   const u64 counted_code = code.options().counts_segments ? code.serial() : 0;
@@ -220,17 +225,31 @@ void CallTree::charge_pages(const PageCharge& charge, u32 site, u64 price_of_wri
   cursor_.site = site_of_call;
 }
 
-/// An allocator has layers, of which a compiler may have inlined any. Only the outermost call that is left counts.
-void CallTree::note_allocator_call(u32 position, const Memory& memory) noexcept {
+void CallTree::enter_evaluated(std::span<const u64> values, Memory& memory, i64 left) noexcept {
+  std::optional<Evaluator::Call> call;
+  try {
+    call = reader_->read(values[AllocatorFunction::kFirst], values[AllocatorFunction::kSize], memory);
+  } catch (const std::exception&) {
+    // The host lacks memory, or a saved page is damaged. The canister may never read that page, so it goes on.
+    call = Evaluator::Call{evaluator_->function};
+  }
+  if (!call) return;
+  enter_anyway(call->function, 0, left);
+  if (call->is_resumed) ++current().resumptions;
+}
+
+void CallTree::note_reported_call(u32 position, Memory& memory, i64 left) noexcept {
+  constexpr std::size_t kValues = AllocatorFunction::kReportedValues;
+  const std::span<const u64> values = std::span(cursor_.reported_values).subspan(position * kValues, kValues);
+  if (position == AllocatorFunction::kEvaluatorsPosition) return enter_evaluated(values, memory, left);
+  // An allocator has layers, of which a compiler may have inlined any. Only the outermost call that is left counts.
   constexpr u32 kMostLayers = 6;
   const Node* caller = current().parent;
   for (u32 layer = 0; layer < kMostLayers && caller != nullptr && caller->function != kRoot; ++layer) {
-    if (is_allocators_[caller->function]) return;
+    if (caller->function < is_allocators_.size() && is_allocators_[caller->function]) return;
     caller = caller->parent;
   }
-  constexpr std::size_t kValues = AllocatorFunction::kReportedValues;
-  memory_uses_.add_call(current_position(), allocator_[position].kind,
-                        std::span(cursor_.allocator_values).subspan(position * kValues, kValues), memory);
+  memory_uses_.add_call(current_position(), allocator_[position].kind, values, memory);
 }
 
 // A full tree still has to know each function's total. So each further call gets a node for as long as it lasts. No
@@ -259,6 +278,7 @@ void CallTree::end_temporaries(const Node* kept) {
     --cut.temporaries;
     cut.node->self += ended.self;
     cut.node->calls += ended.calls;
+    cut.node->resumptions += ended.resumptions;
     cut.node->heap_growth += ended.heap_growth;
     cut.node->stable_growth += ended.stable_growth;
     cut.node->pages_accessed += ended.pages_accessed;
@@ -312,9 +332,10 @@ void CallTree::cut_to(u64 limit, Node* late_pages) {
 void CallTree::move_out(Node& node, u32 parent, u64 limit, ExecutionProfile& stacks) {
   const auto position = static_cast<u32>(stacks.nodes.size());
   node.position = position;
-  stacks.nodes.push_back({node.function, node.site, parent, std::exchange(node.calls, 0), std::exchange(node.self, 0),
-                          std::exchange(node.heap_growth, 0), std::exchange(node.stable_growth, 0),
-                          std::exchange(node.pages_accessed, 0), std::exchange(node.pages_written, 0)});
+  stacks.nodes.push_back(
+      {node.function, node.site, parent, std::exchange(node.calls, 0) - std::exchange(node.resumptions, 0),
+       std::exchange(node.self, 0), std::exchange(node.heap_growth, 0), std::exchange(node.stable_growth, 0),
+       std::exchange(node.pages_accessed, 0), std::exchange(node.pages_written, 0)});
   for (u32 probe = 0; probe < node.probes; ++probe) {
     if (node.counts[probe] == 0) continue;
     // A length that ran into the limit may be any number.

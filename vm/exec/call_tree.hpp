@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "vm/body/watched.hpp"
 #include "vm/exec/memory_uses.hpp"
 
 namespace tally::vm {
@@ -94,6 +95,8 @@ class CallTree {
     u64 stable_growth = 0;
     u64 pages_accessed = 0;
     u64 pages_written = 0;
+    /// Those of the `calls` that only went on with an earlier one.
+    u64 resumptions = 0;
     std::vector<Node*> children{};
     u32 callee_count = 0;
     /// Among the nodes of the latest ExecutionProfile.
@@ -134,8 +137,8 @@ class CallTree {
     Edge* edges = nullptr;
     /// The offset of the last edge, in bytes.
     u32 edge_mask = 0;
-    /// For each of the allocator's functions in turn, the values of its latest call.
-    std::array<u64, std::size_t{AllocatorFunction::kMost} * AllocatorFunction::kReportedValues> allocator_values{};
+    /// For each of the allocator's functions in turn, and then for the evaluator, the values of its latest call.
+    std::array<u64, std::size_t{AllocatorFunction::kMost + 1} * AllocatorFunction::kReportedValues> reported_values{};
   };
 
   CallTree();
@@ -148,6 +151,10 @@ class CallTree {
   /// An engine calls this after the stack check and before the first charge. It keeps the result for `leave`, which
   /// it calls on return and before a tail call, but not for frames that a trap unwinds. `probes` is the Body's.
   Node* enter(u32 function, u32 probes, i64 left) noexcept {
+    return watched_->hides(function) ? cursor_.current : enter_anyway(function, probes, left);
+  }
+  /// For a hidden function that is an execution's outermost, which has no caller to do its work.
+  Node* enter_anyway(u32 function, u32 probes, i64 left) noexcept {
     Node* caller = cursor_.current;
     const Cursor::Edge& edge = cursor_.edges[cursor_.home(caller, function, cursor_.site)];
     const bool is_known = edge.from == caller && edge.function == function && edge.site == cursor_.site;
@@ -170,8 +177,9 @@ class CallTree {
 
   /// Moves the instructions, which are being charged now, from the current node to a frame of page charges.
   void charge_pages(const PageCharge& charge, u32 site, u64 price_of_write) noexcept;
-  /// For ProbeKind::allocator_call. `position` is that of the current node's function among the allocator's.
-  void note_allocator_call(u32 position, const Memory& memory) noexcept;
+  /// For ProbeKind::reported_call. `position` is that of the running function among the allocator's, or the
+  /// evaluator's. That enters the node of what it evaluates, and leaves it as if it were its own.
+  void note_reported_call(u32 position, Memory& memory, i64 left) noexcept;
 
   /// Execution brackets each slice with these.
   void start_slice(i64 left) noexcept { cursor_.current->self += left; }
@@ -200,6 +208,7 @@ class CallTree {
   void end_temporaries(const Node* kept);
   void add_hidden_totals();
 
+  void enter_evaluated(std::span<const u64> values, Memory& memory, i64 left) noexcept;
   [[nodiscard]] const u32* current_position() noexcept;
   void cut_to(u64 limit, Node* late_pages);
   void move_out(Node& node, u32 parent, u64 limit, ExecutionProfile& stacks);
@@ -221,6 +230,11 @@ class CallTree {
   /// A guess at how many nodes the next execution will use.
   std::size_t last_size_ = 0;
 
+  static inline const Watched kNothingWatched{};
+  /// That of the running code. The reader is kept for the next execution, and the evaluator with it.
+  const Watched* watched_ = &kNothingWatched;
+  std::shared_ptr<const Evaluator> evaluator_;
+  std::unique_ptr<Evaluator::Reader> reader_;
   /// That of the running code, and for each function whether it is among them.
   std::vector<AllocatorFunction> allocator_;
   std::vector<bool> is_allocators_;

@@ -33,14 +33,14 @@ struct CompileOptions {
   /// With `profile`: whether each node of the CallTree gets the counts of its function's probes, and is for one call
   /// site.
   bool counts_segments = false;
-  /// With `profile`: the functions that report to the CallTree which blocks they allocate and free.
-  std::vector<AllocatorFunction> allocator{};
+  /// Only with `profile`.
+  Watched watched{};
   /// For a fuzzer, and not with `profile`: what the code reports to.
   std::shared_ptr<Feedback> feedback{};
 
   /// For an engine. `checked` may be null.
   [[nodiscard]] BodyDecoder decoder(const Module& module, const BodyRules* checked, bool with_offsets) const {
-    return {module, *costs, checked, body_extras(with_offsets), allocator};
+    return {module, *costs, checked, body_extras(with_offsets), watched};
   }
   [[nodiscard]] BodyExtras body_extras(bool with_offsets) const {
     if (counts_segments) return BodyExtras::probes;
@@ -89,7 +89,11 @@ class Code {
   Code(std::shared_ptr<const Module> module, const CompileOptions& options)
       : module_(std::move(module)), options_(options) {
     if (options.counts_segments && !options.profile) throw Error("only code that is profiled can count segments");
-    if (!options.allocator.empty() && !options.profile) throw Error("only code that is profiled reports its blocks");
+    const Watched& watched = options.watched;
+    if ((!watched.allocator.empty() || watched.evaluator) && !options.profile)
+      throw Error("only code that is profiled reports its blocks and what it evaluates");
+    if (watched.evaluator && (options.tracking != Tracking::barriers || !watched.hides(watched.evaluator->function)))
+      throw Error("an evaluator must be hidden, and its memory tracked by barriers");
     if (options.feedback && options.profile) throw Error("code that is profiled cannot report to a fuzzer");
   }
 

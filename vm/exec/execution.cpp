@@ -96,6 +96,8 @@ Status Execution::run_engine(std::optional<u32> function, i64 withheld) {
   const Code& code = instance_.code();
   meter_.left -= withheld;
   meter_.reserve += withheld;
+  if (profile() != nullptr && function && code.options().watched.hides(*function))
+    profile()->enter_anyway(*function, 0, 0);
   if (profile() != nullptr) profile()->start_slice(meter_.left);
   Status status{};
   if (!function) {

@@ -119,11 +119,16 @@ class Driver {
       case Kind::leave_profile: execution_.profile()->leave(at_.frame->profiled_caller, at_.left); break;
       case Kind::count_segment: ++execution_.profile()->current().counts[step->b]; break;
       case Kind::count_length: execution_.profile()->current().counts[step->b] += read<u64>(at_.slots + step->a); break;
-      case Kind::note_call_site: execution_.profile()->cursor().site = step->b; break;
-      case Kind::note_allocator_value:
-        execution_.profile()->cursor().allocator_values[step->b] = read<u64>(at_.slots + step->a);
+      case Kind::count_deduction:
+        execution_.profile()->current().counts[step->b] -= read<u64>(at_.slots + step->a);
         break;
-      case Kind::note_allocator_call: execution_.profile()->note_allocator_call(step->b, execution_.memory()); break;
+      case Kind::note_call_site: execution_.profile()->cursor().site = step->b; break;
+      case Kind::note_reported_value:
+        execution_.profile()->cursor().reported_values[step->b] = read<u64>(at_.slots + step->a);
+        break;
+      case Kind::note_reported_call:
+        execution_.profile()->note_reported_call(step->b, execution_.memory(), at_.left);
+        break;
       case Kind::count_visit: ++execution_.instance().code().options().feedback->visits[step->b]; break;
       default: return call();
     }

@@ -209,8 +209,9 @@ TALLY_INLINE Outcome leave_profile(Registers&) { return Outcome::slow_step; }
 TALLY_INLINE Outcome count_segment(Registers&) { return Outcome::slow_step; }
 TALLY_INLINE Outcome count_length(Registers&) { return Outcome::slow_step; }
 TALLY_INLINE Outcome note_call_site(Registers&) { return Outcome::slow_step; }
-TALLY_INLINE Outcome note_allocator_value(Registers&) { return Outcome::slow_step; }
-TALLY_INLINE Outcome note_allocator_call(Registers&) { return Outcome::slow_step; }
+TALLY_INLINE Outcome count_deduction(Registers&) { return Outcome::slow_step; }
+TALLY_INLINE Outcome note_reported_value(Registers&) { return Outcome::slow_step; }
+TALLY_INLINE Outcome note_reported_call(Registers&) { return Outcome::slow_step; }
 TALLY_INLINE Outcome count_visit(Registers&) { return Outcome::slow_step; }
 TALLY_INLINE Outcome bulk(Registers&) { return Outcome::slow_step; }
 TALLY_INLINE Outcome unreachable(Registers& r) { return r.fail(Trap::unreachable); }

@@ -19,9 +19,10 @@
   X(leave_profile)     /* Debits `charge`. A return follows. */ \
   X(count_segment)     /* `b` is the probe. */ \
   X(count_length)      /* The same, and `a` is the length. */ \
+  X(count_deduction)   /* The same, but it subtracts. */ \
   X(note_call_site)    /* `b` is the site. */ \
-  X(note_allocator_value) /* `b` is its place, and `a` the value. */ \
-  X(note_allocator_call)  /* `b` is the function's position. */ \
+  X(note_reported_value) /* `b` is its place, and `a` the value. */ \
+  X(note_reported_call)  /* `b` is the function's position. */ \
   X(count_visit)       /* `b` is the slot. */ \
   X(return_none) \
   X(return_one) \

@@ -541,15 +541,16 @@ class Translator {
       case ProbeKind::visit: emit(Kind::count_visit, {.b = instr.index}); break;
       case ProbeKind::comparison:
       case ProbeKind::strings: throw Error("only the reference engine reports comparisons");
-      case ProbeKind::allocator_call: emit(Kind::note_allocator_call, {.b = instr.index}); break;
-      case ProbeKind::allocator_value:
-      case ProbeKind::length: {
-        const Operand value = pop();
-        const Kind kind = instr.probe_kind() == ProbeKind::length ? Kind::count_length : Kind::note_allocator_value;
-        emit(kind, {.a = value.slot, .b = instr.index});
-        push(value);
-      }
+      case ProbeKind::reported_call: emit(Kind::note_reported_call, {.b = instr.index}); break;
+      case ProbeKind::reported_value: probe_top(Kind::note_reported_value, instr.index); break;
+      case ProbeKind::length: probe_top(Kind::count_length, instr.index); break;
+      case ProbeKind::deduction: probe_top(Kind::count_deduction, instr.index); break;
     }
+  }
+  void probe_top(Kind kind, u32 number) {
+    const Operand value = pop();
+    emit(kind, {.a = value.slot, .b = number});
+    push(value);
   }
   void bulk(const Instr& instr) {
     const u32 operands = pop_row(bulk_operand_count(instr.op));

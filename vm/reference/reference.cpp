@@ -151,9 +151,10 @@ class alignas(Value) Evaluator {
     switch (instr.probe_kind()) {
       case ProbeKind::segment: ++tree->current().counts[instr.index]; break;
       case ProbeKind::length: tree->current().counts[instr.index] += top_[-1].low; break;
+      case ProbeKind::deduction: tree->current().counts[instr.index] -= top_[-1].low; break;
       case ProbeKind::call_site: tree->cursor().site = instr.index; break;
-      case ProbeKind::allocator_value: tree->cursor().allocator_values[instr.index] = top_[-1].low; break;
-      case ProbeKind::allocator_call: tree->note_allocator_call(instr.index, execution_.memory()); break;
+      case ProbeKind::reported_value: tree->cursor().reported_values[instr.index] = top_[-1].low; break;
+      case ProbeKind::reported_call: tree->note_reported_call(instr.index, execution_.memory(), left()); break;
       case ProbeKind::visit: ++feedback().visits[instr.index]; break;
       case ProbeKind::comparison: note_comparison(instr.type); break;
       case ProbeKind::strings: note_strings(); break;

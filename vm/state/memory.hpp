@@ -71,6 +71,9 @@ class Memory {
   [[nodiscard]] bool may_write(u64 address, u64 bytes) const {
     return bytes <= layout::kChunkBytes ? layout::may_store(base_, address, bytes) : may_access(address, bytes, true);
   }
+  /// For an observer: bytes that can be read, without that counting as an access. It is empty if they are out of
+  /// bounds. The memory must not be watching. Throws if a saved page cannot be brought in.
+  [[nodiscard]] ByteView peek(u64 address, u64 bytes);
   /// Whether the page that has this address has been written since the last commit or roll-back.
   [[nodiscard]] bool is_written(u64 address) const { return pages_[address / kPageBytes].is_written; }
   FirstUses before_read(u64 address, u64 bytes);

@@ -1,6 +1,8 @@
 // Saving a memory to a page map, restoring it from one, and its hash. vm/state/baseline.hpp explains the idea.
 #include <xxhash.h>
 
+#include <cassert>
+
 #include "vm/state/memory.hpp"
 
 namespace tally::vm {
@@ -38,6 +40,18 @@ void Memory::bring_in(u64 first, u64 end) {
     if (baseline_.is_stale(page)) copy_in(page);
     if (is_watching()) set_levels(page, page + 1, Level::readable);
   }
+}
+
+ByteView Memory::peek(u64 address, u64 bytes) {
+  assert(!is_watching());
+  if (bytes == 0 || !contains(address, bytes)) return {};
+  if (baseline_.stale_pages() != 0 || !protection_.is_all_writable()) {
+    const u64 first = address / kPageBytes;
+    const u64 end = (address + bytes - 1) / kPageBytes + 1;
+    bring_in(first, end);
+    open(first, end, Level::readable);
+  }
+  return {base_ + address, bytes};
 }
 
 void Memory::hide_stale_pages() {

@@ -188,6 +188,31 @@ std::string observe(const std::shared_ptr<const vm::Module>& module, Engine engi
   return seen;
 }
 
+/// It tells what is called from the parameter alone.
+struct PretendedEvaluator final : vm::Evaluator, vm::Evaluator::Reader {
+  explicit PretendedEvaluator(u32 function) : Evaluator(function, 0, 0) {}
+
+  [[nodiscard]] std::unique_ptr<vm::Evaluator::Reader> make_reader() const override {
+    return std::make_unique<PretendedEvaluator>(function);
+  }
+  std::optional<Call> read(u64 first, u64 /*second*/, vm::Memory& /*memory*/) override {
+    if (first % 4 == 3) return std::nullopt;
+    return Call{static_cast<u32>(kFirstEvaluated + first % 4), first % 8 == 4};
+  }
+};
+
+/// Hides some functions, and makes one of those the evaluator.
+void pretend_to_evaluate(const vm::Module& module, std::mt19937_64& random, vm::CompileOptions& code) {
+  vm::Watched& watched = code.watched = {.hidden = std::vector<bool>(module.functions.size())};
+  for (u32 function = module.imported_functions; function < module.functions.size(); ++function) {
+    const std::vector<vm::ValType>& params = module.type_of(function).params;
+    watched.hidden[function] = random() % 4 != 0;
+    if (watched.hidden[function] && !params.empty() && params[0] == vm::ValType::i64)
+      watched.evaluator = std::make_shared<PretendedEvaluator>(function);
+  }
+  if (watched.evaluator) code.tracking = vm::Tracking::barriers;
+}
+
 }  // namespace
 
 Compared compare_engines(const Bytes& binary, u64 variety) {
@@ -214,7 +239,9 @@ Compared compare_engines(const Bytes& binary, u64 variety) {
   if (chance(3)) setting.generation_at = 1 + random() % 4;
 
   const std::shared_ptr<const vm::Module> module = vm::decode_module(binary);
-  if (setting.code.profile) setting.code.allocator = pretended_allocator(*module);
+  if (setting.code.profile) setting.code.watched.allocator = pretended_allocator(*module);
+  if (setting.code.profile && !setting.code.counts_segments && chance(2))
+    pretend_to_evaluate(*module, random, setting.code);
   Compared compared;
   const std::string reference = observe(module, Engine::reference, setting, compared.trap);
   for (const Engine engine : {Engine::interpreter, Engine::jit}) {
