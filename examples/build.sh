@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Builds the canister in each FOLDER into build/canisters/NAME.wasm and NAME.did, where NAME is the folder's name.
 # The folder holds a Cargo.toml, a main.c, a main.mo or an index.ts. C and Motoko also give NAME64.wasm, for wasm64.
-# FEATURES names Cargo features. DEBUG=1 builds Rust or C with debug information, into NAME-debug.wasm; DEBUG=4 and
-# DEBUG=5 also choose the version of DWARF, and give NAME-dwarf4.wasm and NAME-dwarf5.wasm.
+# FEATURES names Cargo features. DEBUG=1 builds Rust, C or Motoko with debug information, into NAME-debug.wasm; for the
+# first two, DEBUG=4 and DEBUG=5 also choose the version of DWARF, and give NAME-dwarf4.wasm and NAME-dwarf5.wasm.
+# AZLE_PACKAGE names a folder with another Azle installed, and SUFFIX is added to the names of what is built.
 (($#)) || { echo "usage: examples/build.sh FOLDER..." >&2 && exit 2; }
 mapfile -t folders < <(realpath --canonicalize-missing -- "$@")
 # shellcheck source=tools/setup/common.sh
@@ -13,7 +14,7 @@ top=$PWD
 mkdir -p build/canisters
 
 case ${DEBUG:=0} in
-0) suffix= ;;
+0) suffix=${SUFFIX:-} ;;
 1) suffix=-debug ;;
 4 | 5) suffix=-dwarf$DEBUG ;;
 *) die "DEBUG is '$DEBUG', and must be 0, 1, 4 or 5" ;;
@@ -54,18 +55,21 @@ build_c() (
 build_motoko() {
   need npm
   install_npm_packages
-  node examples/motoko.mjs "$folder/main.mo" "$stem" 32
-  node examples/motoko.mjs "$folder/main.mo" "${stem}64" 64
+  local options=()
+  ((DEBUG == 0)) || options=(-g)
+  for bits in 32 64; do
+    node examples/motoko.mjs "$folder/main.mo" "${stem%"$suffix"}${bits#32}$suffix" $bits "${options[@]}"
+  done
 }
 
 # Azle builds only in a dfx project, so the source is copied into one.
 build_typescript() (
   need npm
   install_npm_packages
-  mkdir -p "build/azle/$name"
-  cd "build/azle/$name"
+  mkdir -p "build/azle/$name$suffix"
+  cd "build/azle/$name$suffix"
   cp "$folder"/*.ts "$top/examples/package.json" .
-  ln -sfn "$top/examples/node_modules" node_modules
+  ln -sfn "${AZLE_PACKAGE:-$top/examples}/node_modules" node_modules
   echo '{"compilerOptions": {"strict": true, "target": "ES2020"}}' >tsconfig.json
   echo '{"canisters": {"main": {"type": "azle", "main": "index.ts"}}}' >dfx.json
   CANISTER_CANDID_PATH=.azle/main/main.did npm exec --offline --loglevel error azle build main
@@ -80,10 +84,10 @@ for folder in "${folders[@]}"; do
     build_rust
   elif [[ -f $folder/main.c ]]; then
     build_c
-  elif ((DEBUG != 0)); then
-    die "DEBUG is for Rust and C, and $folder has no Cargo.toml or main.c"
-  elif [[ -f $folder/main.mo ]]; then
+  elif [[ -f $folder/main.mo ]] && ((DEBUG <= 1)); then
     build_motoko
+  elif ((DEBUG != 0)); then
+    die "DEBUG=$DEBUG does not apply to $folder"
   elif [[ -f $folder/index.ts ]]; then
     build_typescript
   else

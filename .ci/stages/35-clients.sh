@@ -6,6 +6,7 @@ source "$(dirname "$0")/../common.sh"
 need_programs
 install_packages chromium curl
 command -v go >/dev/null || install_packages golang-go
+install_npm_packages
 npm ci --prefix tests/clients --ignore-scripts --loglevel error
 examples/build.sh tests/clients/subject tests/clients/site
 DEBUG=1 examples/build.sh examples/primes-c

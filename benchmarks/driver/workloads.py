@@ -130,9 +130,16 @@ def build_canister(folder: Path, build: Build) -> Path:
     return make(canister, [*files_in(folder), *tools], as_an_example)
 
 
-def build_with_dwarf(folder: Path) -> Path:
-    """The canister of Build.RUST_3, with debug information."""
+def build_with_dwarf(folder: Path, build: Build) -> Path:
+    """The canister of Build.RUST_3 or Build.MOTOKO_64, with debug information."""
     canister = WORKLOADS / f"{folder.name}-dwarf.wasm"
+
+    def as_an_example() -> None:
+        output_of("env", "DEBUG=1", TOP / "examples/build.sh", folder)
+        shutil.copy(BUILD / f"canisters/{folder.name}64-debug.wasm", canister)
+
+    if build == Build.MOTOKO_64:
+        return make(canister, [*files_in(folder), TOP / "examples/motoko.mjs"], as_an_example)
 
     def compile_it() -> None:
         shutil.copy(_compile_rust(folder, Build.RUST_3, "--config=profile.release.debug=true"), canister)

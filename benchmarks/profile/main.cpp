@@ -86,7 +86,7 @@ void measure(bool quick) {
   const CodeOptions by_function{.profile = true};
   const CodeOptions by_line{.profile = true, .profile_lines = true};
   std::vector<Slowdown> all;
-  std::vector<Slowdown> with_lines;
+  std::map<std::string, std::vector<Slowdown>> with_lines;
   std::map<std::string, std::vector<Slowdown>> by_language;
   // It comes first, since memory that others have freed would hide any growth.
   report_memory({quick ? kStableMap.file : "accounts-dwarf", "stable_map", 20, 1}, by_line, quick ? 2000 : 1'000'000);
@@ -101,16 +101,17 @@ void measure(bool quick) {
     const std::string name = fmt::format("{} ({})", method, language);
     all.push_back({name, ratios[0]});
     by_language[language].push_back(all.back());
-    if (ratios.size() > 1) with_lines.push_back({name, ratios[1]});
+    if (ratios.size() > 1) with_lines[language].push_back({name, ratios[1]});
   }
   if (all.empty()) throw Error(fmt::format("{} lists no program; benchmarks/run.sh writes it", kPrograms));
 
   report_mean("By function: all real programs", all, kFunctionTarget);
-  for (const auto& [name, programs] : by_language) report_mean("By function: " + name, programs);
+  for (const auto& [name, programs] : by_language)
+    report_mean("By function: " + name, programs, name == "Azle" ? R"("at_most": 1.8)" : "");
   report_worst("By function", all);
-  if (!with_lines.empty()) {
-    report_mean("By line: Rust with DWARF", with_lines, R"("at_most": 2.2)");
-    report_worst("By line", with_lines);
+  for (const auto& [name, programs] : with_lines) {
+    report_mean("By line: " + name, programs, R"("at_most": 2.2)");
+    report_worst("By line", programs);
   }
   for (const RealProgram& program : kRealPrograms) {
     report_turns(fmt::format("By function: a short call of {}", program.method),

@@ -17,6 +17,7 @@ namespace {
 /// The options that make one compilation of a module differ from another, packed into a number.
 u64 variant_of(const CodeOptions& options) {
   return static_cast<u64>(usable_engine(options.engine)) << 16 | static_cast<u64>(options.costs) << 8 |
+         (options.measures_collection && !options.profile ? 16 : 0) |
          (options.profile && options.profile_lines ? 8 : 0) | (options.compile_all ? 4 : 0) |
          (options.lift_method_limits ? 2 : 0) | (options.profile ? 1 : 0);
 }
@@ -116,8 +117,11 @@ std::shared_ptr<const Program> load_binary(Bytes binary, const CodeOptions& opti
 std::shared_ptr<const Program> with_options(std::shared_ptr<const Program> program, const CodeOptions& options) {
   if (program->is_experiment || variant_of(program->options) == variant_of(options)) return program;
   const Bytes& binary = program->module().bytes;
-  return cache().find_or_add(program->source_bytes(), options,
-                             [&] { return std::make_shared<const Program>(binary, program->source, options); });
+  std::shared_ptr<const Program> other = cache().find_or_add(program->source_bytes(), options, [&] {
+    return std::make_shared<const Program>(binary, program->source, options);
+  });
+  other->add_folders_of(*program);
+  return other;
 }
 
 std::shared_ptr<const Program> with_profiling(std::shared_ptr<const Program> program, const CodeOptions& options) {

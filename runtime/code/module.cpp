@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "runtime/code/program.hpp"
+#include "runtime/debug/debug_file.hpp"
 #include "vm/module/limits.hpp"
 #include "vm/module/source.hpp"
 #include "vm/support/file.hpp"
@@ -45,7 +46,10 @@ Module Module::from_file(const std::string& path, const CodeOptions& options) {
   std::optional<Bytes> binary = read_binary(path);
   const std::string source = binary ? "" : read_file(path);
   try {
-    return binary ? Module(runtime::load_binary(std::move(*binary), options)) : Module(source, options);
+    Module module = binary ? Module(runtime::load_binary(std::move(*binary), options)) : Module(source, options);
+    if (runtime::names_debug_file(module.program_->module()))
+      module.program_->add_folder(std::filesystem::absolute(path).parent_path());
+    return module;
   } catch (const Error& error) {
     throw Error(path + ": " + error.what());
   }

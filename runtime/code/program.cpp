@@ -7,7 +7,7 @@
 
 #include "abi/ic0/module_rules.hpp"
 #include "runtime/code/engines.hpp"
-#include "runtime/debug/allocator.hpp"
+#include "runtime/debug/debug_file.hpp"
 #include "runtime/debug/demangle.hpp"
 #include "runtime/debug/source_map.hpp"
 #include "tally/record.hpp"
@@ -54,6 +54,7 @@ Module Program::without_code(const Module& module) {
   copy->info = real.info;
   copy->layout = real.layout;
   copy->export_names_ = real.export_names_;
+  copy->add_folders_of(real);
   return as_module(copy);
 }
 
@@ -63,10 +64,14 @@ void Program::build(Bytes binary, vm::CompileOptions code_options) {
   const auto start = std::chrono::steady_clock::now();
   std::shared_ptr<const vm::Module> decoded = vm::decode_module(std::move(binary));
   abi::check_module(*decoded, method_limits());
-  code_options.counts_segments |= options.profile && options.profile_lines && SourceMap::has_lines(*decoded);
-  if (options.profile) {
-    code_options.allocator = find_allocator(*decoded);
-    layout = LinkedLayout(*decoded);
+  if (options.profile || options.measures_collection) {
+    std::call_once(language_found_, [&] { language_ = Language::of(decoded); });
+    if (options.profile) {
+      watch_all(code_options, *decoded);
+    } else if (std::optional<vm::Watched> watched = language_->watched_for_collection()) {
+      code_options.profile = true;
+      code_options.watched = std::move(*watched);
+    }
   }
   code = compile(options.engine, std::move(decoded), code_options);
   if (options.compile_all) code->compile_all();
@@ -74,6 +79,18 @@ void Program::build(Bytes binary, vm::CompileOptions code_options) {
   instructions = code->instructions() ? *code->instructions() : vm::validate_functions(module(), nullptr);
   index_module();
   list_saved_globals();
+}
+
+void Program::watch_all(vm::CompileOptions& code_options, const vm::Module& wasm) {
+  const vm::Watched& watched = code_options.watched = language_->watched_in_profile();
+  layout = LinkedLayout(wasm);
+  if (watched.evaluator) {
+    code_options.tracking = vm::Tracking::barriers;
+    return;
+  }
+  const bool allocates = watched.allocations.function || watched.allocations.pointer;
+  code_options.counts_segments |=
+      options.profile_lines && (SourceMap::has_lines(wasm) || names_debug_file(wasm) || allocates);
 }
 
 void Program::list_saved_globals() {
@@ -127,19 +144,14 @@ void Program::index_module() {
   info.initial_memory_bytes = wasm.memory ? wasm.memory->minimum * vm::kPageBytes : 0;
 }
 
-std::string Program::frame_name(u32 function) const {
-  std::string name = function_name(function);
-  const std::string_view stem = closure_stem(name);
-  if (stem.empty()) return name;
-  std::call_once(closures_placed_, [this] { closures_ = place_closures(module(), code->costs()); });
-  const auto found = closures_.find(function);
-  if (found == closures_.end()) return name;
-  const auto [owner, number] = found->second;
-  if (owner == ClosurePlace::kNoOwner) return fmt::format("{}#{}", stem, number);
-  return fmt::format("{}::{}{}", function_name(owner), stem, number > 1 ? fmt::format("#{}", number) : "");
+const Language& Program::language() const {
+  std::call_once(language_found_, [this] { language_ = Language::of(code->shared_module()); });
+  return *language_;
 }
 
 std::string Program::function_name(u32 function) const {
+  if (vm::Evaluator::is_evaluated(function) && code->options().watched.evaluator)
+    return language().plain_name(*this, function);
   if (function == CallNode::kHeapPages) return "[heap pages]";
   if (function == CallNode::kStablePages) return "[stable pages]";
   if (function < info.imports.size()) return info.imports[function];
@@ -154,11 +166,38 @@ std::string Program::function_name(u32 function) const {
   return exported != export_names_.end() ? std::string(exported->second) : fmt::format("func[{}]", function);
 }
 
-const SourceMap* Program::source_map() const {
-  std::call_once(source_map_made_, [this] {
-    if (SourceMap::has_lines(module())) source_map_ = std::make_shared<const SourceMap>(module());
-  });
+const SourceMap* Program::source_map(const std::string& root) const {
+  const std::lock_guard lock(debug_mutex_);
+  if (source_map_ || !roots_tried_.insert(root).second) return source_map_.get();
+  if (names_debug_file(module())) {
+    try {
+      const std::vector folders(folders_.begin(), folders_.end());
+      source_map_ = std::make_shared<const SourceMap>(module(), read_debug_file(module(), folders, root));
+      why_no_debug_file_.clear();
+    } catch (const Error& error) {
+      why_no_debug_file_ = error.what();
+    }
+  }
+  if (!source_map_ && SourceMap::has_lines(module())) source_map_ = std::make_shared<const SourceMap>(module());
   return source_map_.get();
+}
+
+std::string Program::why_no_debug_file() const {
+  const std::lock_guard lock(debug_mutex_);
+  return source_map_ ? "" : why_no_debug_file_;
+}
+
+void Program::add_folder(std::string folder) const {
+  constexpr std::size_t kMostFolders = 16;
+  const std::lock_guard lock(debug_mutex_);
+  if (folders_.size() < kMostFolders && folders_.insert(std::move(folder)).second) roots_tried_.clear();
+}
+
+void Program::add_folders_of(const Program& other) const {
+  std::unique_lock lock(other.debug_mutex_);
+  const std::set<std::string> folders = other.folders_;
+  lock.unlock();
+  for (const std::string& folder : folders) add_folder(folder);
 }
 
 bool Program::persists_heap() const {

@@ -5,19 +5,18 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <unordered_map>
 
 #include "abi/ic0/imports.hpp"
 #include "abi/limits.hpp"
-#include "runtime/code/closure_names.hpp"
 #include "runtime/crypto/hashes.hpp"
 #include "runtime/debug/linked_layout.hpp"
+#include "runtime/languages/language.hpp"
 #include "tally/module.hpp"
 #include "vm/exec/code.hpp"
 
 namespace tally::runtime {
-
-class SourceMap;
 
 /// A module as it was given to tally.
 struct Source {
@@ -28,7 +27,7 @@ struct Source {
   static Source of(ByteView given, const Hash& hash);
 };
 
-class Program {
+class Program final : public Symbols {
  public:
   struct Export {
     Entry kind;
@@ -55,12 +54,17 @@ class Program {
     return found != methods_.end() ? &found->second : nullptr;
   }
   [[nodiscard]] std::optional<u32> system_entry(Entry entry) const { return system_entries_[static_cast<u8>(entry)]; }
-  /// For profiles and backtraces: `function_name`, but a Motoko closure is told from the others, as `put::$lambda#2`.
-  [[nodiscard]] std::string frame_name(u32 function) const;
+  /// For profiles: `function_name`, with what the language needs to tell the function from others.
+  [[nodiscard]] std::string frame_name(u32 function) const { return language().distinct_name(*this, function); }
+  [[nodiscard]] const Language& language() const;
   [[nodiscard]] ByteView source_bytes() const { return source.bytes ? *source.bytes : module().bytes; }
-  [[nodiscard]] std::string function_name(u32 function) const;
-  /// Null if the module has no DWARF. Any thread may ask.
-  [[nodiscard]] const SourceMap* source_map() const;
+  [[nodiscard]] std::string function_name(u32 function) const override;
+  [[nodiscard]] const SourceMap* source_map(const std::string& root) const override;
+  /// Why the file with its debug information has not been read. Empty if it has, or if there is none.
+  [[nodiscard]] std::string why_no_debug_file() const;
+  /// Notes a folder that the module's file is in.
+  void add_folder(std::string folder) const;
+  void add_folders_of(const Program& other) const;
   /// Whether its compiler asks that upgrades keep the heap.
   [[nodiscard]] bool persists_heap() const;
   [[nodiscard]] const abi::limits::Methods& method_limits() const {
@@ -88,12 +92,12 @@ class Program {
  private:
   Program() = default;
   void build(Bytes binary, vm::CompileOptions code_options);
+  void watch_all(vm::CompileOptions& code_options, const vm::Module& wasm);
   void index_module();
   void list_saved_globals();
 
-  /// Motoko's closures are placed when the first one's name is asked for.
-  mutable std::once_flag closures_placed_;
-  mutable std::unordered_map<u32, ClosurePlace> closures_;
+  mutable std::once_flag language_found_;
+  mutable std::shared_ptr<const Language> language_;
   /// The names that have been asked for. A search meets the same backtraces thousands of times.
   mutable std::mutex demangled_mutex_;
   mutable std::unordered_map<u32, std::string> demangled_;
@@ -101,8 +105,12 @@ class Program {
   std::array<std::optional<u32>, static_cast<u8>(Entry::transform) + 1> system_entries_{};
   /// By function, the name of an export. It stands in where the name section has none.
   std::map<u32, std::string_view> export_names_;
-  mutable std::once_flag source_map_made_;
+  /// It guards the four members after it. The map, once there is one, stays.
+  mutable std::mutex debug_mutex_;
   mutable std::shared_ptr<const SourceMap> source_map_;
+  mutable std::set<std::string> folders_;
+  mutable std::set<std::string> roots_tried_;
+  mutable std::string why_no_debug_file_;
 };
 
 /// Compiles a module that is binary, gzipped or text, or finds it in the process's cache if the options allow.

@@ -19,7 +19,30 @@ bool is_at_token(std::string_view line, std::size_t offset) {
   return offset < line.size() && !is_blank(line[offset]) && !(is_in_word(before) && is_in_word(line[offset]));
 }
 
+/// Without those of lines that are comments.
+std::set<std::string_view> words_of(std::string_view text) {
+  constexpr std::size_t kShortest = 3;
+  std::set<std::string_view> words;
+  for (bool starts_line = true; !text.empty();) {
+    const bool is_comment = starts_line && (text.starts_with("//") || text.starts_with("/*") || text.starts_with('*'));
+    const std::size_t word = std::ranges::find_if_not(text, is_in_word) - text.begin();
+    if (word >= kShortest) words.insert(text.substr(0, word));
+    starts_line = text[0] == '\n' || (starts_line && is_blank(text[0]));
+    text.remove_prefix(is_comment ? std::min(text.find('\n'), text.size()) : std::max<std::size_t>(word, 1));
+  }
+  return words;
+}
+
 }  // namespace
+
+bool shares_words(std::string_view compiled, std::string_view file) {
+  constexpr std::size_t kUnguessableWords = 8;
+  const std::set<std::string_view> known = words_of(compiled);
+  const std::set<std::string_view> words = words_of(file);
+  const auto shared = static_cast<std::size_t>(
+      std::ranges::count_if(words, [&](std::string_view word) { return known.contains(word); }));
+  return shared >= kUnguessableWords && 2 * shared > words.size();
+}
 
 void Landmarks::add(u32 line, u32 column) {
   if (line == 0 || column == 0) return;

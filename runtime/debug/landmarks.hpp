@@ -25,6 +25,10 @@ struct Fit {
   [[nodiscard]] bool is_consistent() const { return hits != 0 && 10 * misses <= hits; }
 };
 
+/// Whether a text that a module holds has most of the words of a file, and too many to have guessed them. It lacks
+/// those of the file's comments and types.
+bool shares_words(std::string_view compiled, std::string_view file);
+
 /// Some of the places that a module names in one file. Safe on any number of threads.
 class Landmarks {
  public:

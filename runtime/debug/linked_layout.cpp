@@ -32,13 +32,15 @@ bool section_says(const vm::Module& module, std::string_view name, std::string_v
   return section != nullptr && text_of(section->contents).find(text) != std::string_view::npos;
 }
 
+}  // namespace
+
 /// Motoko and the kits for interpreted languages come with a runtime that has been linked already.
-LinkedLayout::Toolchain toolchain_of(const vm::Module& module) {
-  using Toolchain = LinkedLayout::Toolchain;
+Toolchain toolchain_of(const vm::Module& module) {
   const auto is_motokos = [](const vm::Section& section) {
     return section.name.find("motoko") != std::string_view::npos;
   };
-  if (std::ranges::any_of(module.sections, is_motokos)) return Toolchain::unknown;
+  if (std::ranges::any_of(module.sections, is_motokos) || module.find_export("execute_method_js") != nullptr)
+    return Toolchain::unknown;
   if (section_says(module, "icp:public cdk:name", "azle") || section_says(module, "icp:public cdk:name", "kybra"))
     return Toolchain::unknown;
   if (section_says(module, "producers", "rustc")) return Toolchain::rustc;
@@ -46,8 +48,6 @@ LinkedLayout::Toolchain toolchain_of(const vm::Module& module) {
   // Tools that shrink a module drop that section. rustc exports this symbol by default, and clang does not.
   return module.find_export("__data_end") != nullptr ? Toolchain::rustc : Toolchain::unknown;
 }
-
-}  // namespace
 
 /// The linker makes the stack pointer the first global. It puts the stack either before the data or after them.
 LinkedLayout::LinkedLayout(const vm::Module& module) {

@@ -8,6 +8,10 @@
 
 namespace tally::runtime {
 
+/// Whose flags can change how a module is built.
+enum class Toolchain : u8 { unknown, rustc, clang };
+Toolchain toolchain_of(const vm::Module& module);
+
 struct LinkedLayout {
   struct Range {
     u64 start = 0;
@@ -17,8 +21,6 @@ struct LinkedLayout {
       return std::max(start, other.start) < std::min(end, other.end);
     }
   };
-  /// Whose flags can change the layout.
-  enum class Toolchain : u8 { unknown, rustc, clang };
 
   LinkedLayout() = default;
   explicit LinkedLayout(const vm::Module& module);

@@ -26,8 +26,9 @@ namespace fs = std::filesystem;
 constexpr std::size_t kLargestFile = 1 << 20;
 /// Each folder of a path is one more place to try.
 constexpr std::size_t kMostParts = 64;
-constexpr std::array kExtensions{".rs",  ".c",   ".h",   ".cc",  ".cpp", ".cxx", ".hh", ".hpp",
-                                 ".hxx", ".inc", ".inl", ".ipp", ".tpp", ".mo",  ".zig"};
+constexpr std::array kExtensions{".rs",  ".c",   ".h",   ".cc",  ".cpp", ".cxx", ".hh",  ".hpp",
+                                 ".hxx", ".inc", ".inl", ".ipp", ".tpp", ".mo",  ".zig", ".ts",
+                                 ".tsx", ".mts", ".cts", ".js",  ".jsx", ".mjs", ".cjs"};
 
 bool is_source(const fs::path& path) { return std::ranges::count(kExtensions, path.extension().native()) != 0; }
 
@@ -99,11 +100,13 @@ class Descriptor {
 OwnSource refuse(std::string why) { return {.refusal = std::move(why)}; }
 
 /// `path` had no symbolic links when it was checked. Opening it part by part keeps one from being put in since.
-OwnSource read_below(const fs::path& root, const fs::path& path, const std::optional<Md5>& md5) {
+OwnSource read_resolved(const fs::path& root, const fs::path& path, const WantedFile& wanted) {
   const fs::path relative = path.lexically_relative(root);
   if (std::ranges::any_of(relative, [](const fs::path& part) { return part.native().starts_with('.'); }))
     return refuse("it is hidden, or in a hidden folder");
-  if (!is_source(path)) return refuse("it is a link to something other than a source file");
+  if (wanted.extension.empty() && !is_source(path)) return refuse("it is a link to something other than a source file");
+  if (!wanted.extension.empty() && path.extension() != wanted.extension)
+    return refuse(fmt::format("its extension is not {}", wanted.extension));
   // Even opening a device can have an effect, so this is asked before as well as after.
   std::error_code error;
   if (!fs::is_regular_file(path, error)) return refuse("it is not a regular file");
@@ -113,7 +116,8 @@ OwnSource read_below(const fs::path& root, const fs::path& path, const std::opti
   file.enter(relative.filename(), O_RDONLY | O_NONBLOCK | O_NOCTTY);
   struct stat status {};
   if (fstat(file.number(), &status) != 0 || !S_ISREG(status.st_mode)) return refuse("it cannot be opened");
-  if (std::cmp_greater(status.st_size, kLargestFile)) return refuse(fmt::format("it has over {} bytes", kLargestFile));
+  if (std::cmp_greater(status.st_size, wanted.largest))
+    return refuse(fmt::format("it has over {} bytes", wanted.largest));
 
   std::string text(status.st_size, '\0');
   for (std::size_t done = 0; done < text.size();) {
@@ -122,6 +126,13 @@ OwnSource read_below(const fs::path& root, const fs::path& path, const std::opti
     if (count <= 0) return refuse("it cannot be read");
     done += count;
   }
+  return {.path = path, .text = std::move(text)};
+}
+
+OwnSource read_text(const fs::path& root, const fs::path& path, const std::optional<Md5>& md5) {
+  OwnSource file = read_resolved(root, path, {kLargestFile});
+  if (!file.refusal.empty()) return file;
+  const std::string& text = file.text;
   if (text.find('\0') != std::string::npos) return refuse("it is not text");
   if (md5) {
     Md5 digest{};
@@ -134,6 +145,7 @@ OwnSource read_below(const fs::path& root, const fs::path& path, const std::opti
 /// A module that was built here has shown that it knows this machine's paths, and need only agree with the text. Any
 /// other must know more of the text than it could guess.
 bool is_tied(const SourceFile& file, const OwnSource& source) {
+  if (!file.compiled_text.empty()) return shares_words(file.compiled_text, source.text);
   constexpr u32 kUnguessableColumns = 6;
   std::error_code ignored;
   // Below /proc and /dev are links to the working folder, whatever its path is.
@@ -145,8 +157,17 @@ bool is_tied(const SourceFile& file, const OwnSource& source) {
 
 }  // namespace
 
+OwnSource read_below(const fs::path& folder, const fs::path& name, const WantedFile& wanted) {
+  std::error_code error;
+  const fs::path root = fs::canonical(folder, error);
+  const fs::path path = error ? "" : fs::canonical(root / name, error);
+  if (error) return refuse("it cannot be found");
+  return is_within(path, root) ? read_resolved(root, path, wanted) : refuse("it is outside the project's folder");
+}
+
 OwnSource read_own_source(const SourceFile& file, const std::string& root, Tie tie) {
   if (!file.is_own) return refuse("it is a library's");
+  if (file.embedded_text) return {.path = file.path, .text = *file.embedded_text};
   if (!is_source(file.path)) return refuse("its extension is not that of a source file");
   std::error_code error;
   const fs::path folder = fs::canonical(root.empty() ? "." : root, error);
@@ -163,7 +184,7 @@ OwnSource read_own_source(const SourceFile& file, const std::string& root, Tie t
     }
     OwnSource source = !file.md5 && is_home_or_above(folder)
                            ? refuse("the home folder and those above it are too wide to count as a project's")
-                           : read_below(folder, path, file.md5);
+                           : read_text(folder, path, file.md5);
     if (source.refusal.empty() && tie == Tie::needed && root.empty() && !file.md5 && !is_tied(file, source)) {
       source = refuse(
           "nothing shows that the module was built from it as it is now; if it was, name the project's folder with "

@@ -98,6 +98,10 @@ std::span<const Mark> marks_anywhere() {
       {"libc-top-half", 0},
       {"libc-bottom-half", 0},
       {".mops", 1},
+      {".vessel", 1},
+      {".node-motoko", 1},
+      {"dfinity/versions/*", 3},
+      {"<moc-asset>", 0},
   };
   return marks;
 }
@@ -158,8 +162,9 @@ SourceFiles::Place SourceFiles::place_of(std::string_view path) const {
   const std::vector<std::string_view> parts = parts_of(path);
   const auto start_of = [&](std::size_t part) -> std::size_t { return parts[part].data() - path.data(); };
   if (const std::optional<std::size_t> label = find_mark(marks_anywhere(), path, parts)) return {*label, false};
-  // Such as "<built-in>".
-  if (parts.back().starts_with('<')) return {start_of(parts.size() - 1), false};
+  // Such as "<built-in>", and the files that are built into Motoko's compiler.
+  if (parts.back().starts_with('<') || path == "internals" || path == "prelude" || path == "prim")
+    return {start_of(parts.size() - 1), false};
 
   // How many of the first parts the path has in common with one of the folders, at most.
   const auto shared_with = [&](const std::set<std::string, std::less<>>& folders) {

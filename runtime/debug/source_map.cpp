@@ -16,6 +16,11 @@ ByteView contents_of(const vm::Module& module, std::string_view name) {
   return section ? section->contents : ByteView{};
 }
 
+u64 offset_of_code(const vm::Module& module) {
+  const vm::Section* code = module.find_section(vm::SectionId::code);
+  return code != nullptr ? module.offset_of(code->contents.data()) : 0;
+}
+
 /// The address of the item that follows `item`, or of the first if that is null.
 template <typename Item>
 u64 start_after(const std::vector<Item>& items, const Item* item) {
@@ -29,7 +34,8 @@ u64 start_after(const std::vector<Item>& items, const Item* item) {
 /// in it is asked for, so a backtrace reads little. A unit that is damaged has no lines, and the others keep theirs.
 class SourceMap::Reader {
  public:
-  Reader(const vm::Module& module, const DebugLimits& limits) : module_(module), budget_(limits) {}
+  Reader(const vm::Module& module, const DebugLimits& limits, u64 code_offset)
+      : module_(module), budget_(limits), code_offset_(code_offset) {}
 
   std::vector<SourceFrame> frames_at(u32 offset, u64& end) {
     end = u64{offset} + 1;
@@ -63,6 +69,7 @@ class SourceMap::Reader {
     if (statics_) return *statics_;
     const Budget::Timing timing(budget_);
     std::vector<Static>& all = statics_.emplace();
+    if (!info_) return all;
     const auto add_statics = [&](const DebugUnit& unit) {
       attempt([&] { std::ranges::copy(info_->statics_of(unit), std::back_inserter(all)); });
     };
@@ -103,12 +110,16 @@ class SourceMap::Reader {
   void list_units() {
     if (std::exchange(has_listed_units_, true) || !has_lines(module_)) return;
     const Budget::Timing timing(budget_);
-    code_offset_ = module_.offset_of(module_.find_section(vm::SectionId::code)->contents.data());
     const LineTable::Sections sections{contents_of(module_, ".debug_line"), contents_of(module_, ".debug_str"),
                                        contents_of(module_, ".debug_line_str")};
-    attempt([&] { info_.emplace(module_, budget_); });
-    if (!info_) return;
-    for (bool is_done = false; !is_done && !is_exhausted_;) {
+    if (contents_of(module_, ".debug_info").empty()) {
+      // Motoko's compiler writes one table for all the code, and no unit for it.
+      const u64 end = module_.find_section(vm::SectionId::code)->contents.size();
+      attempt([&] { add({.line_table = 0, .code = {{0, static_cast<u32>(end)}}}, sections); });
+    } else {
+      attempt([&] { info_.emplace(module_, budget_); });
+    }
+    for (bool is_done = !info_; !is_done && !is_exhausted_;) {
       attempt([&] {
         std::optional<DebugUnit> unit = info_->next_unit();
         is_done = !unit;
@@ -128,8 +139,12 @@ class SourceMap::Reader {
     if (sections.lines.empty()) throw Error("there is no .debug_line");
     const LineTable lines(module_, sections, *description.line_table, budget_);
     Unit unit{std::move(description), lines};
-    for (const LineTable::File& file : lines.files())
+    for (const LineTable::File& file : lines.files()) {
       unit.files.push_back(files_.add(unit.description.folder, file.folder, file.name, file.md5));
+      // Without a unit nothing says where the project was, so an absolute path is labelled by its last folder.
+      if (!info_ && file.folder.starts_with('/'))
+        files_.add_unit(file.folder.substr(0, file.folder.rfind('/') + 1), "main");
+    }
     for (const AddressRange& range : unit.description.code) ranges_.push_back({range, static_cast<u32>(units_.size())});
     units_.push_back(std::move(unit));
   }
@@ -137,7 +152,7 @@ class SourceMap::Reader {
   void read(Unit& unit) {
     const Budget::Timing timing(budget_);
     attempt([&] {
-      Inlining inlining = info_->inlining_of(unit.description);
+      Inlining inlining = info_ ? info_->inlining_of(unit.description) : Inlining();
       const auto add_landmark = [&](u32 index, u32 line, u32 column) {
         const SourceFile* file = unit.at(index, line).file;
         if (file != nullptr && file->is_own) file->landmarks->add(line, column);
@@ -175,13 +190,14 @@ class SourceMap::Reader {
   const vm::Module& module_;
   std::mutex mutex_;
   Budget budget_;
+  /// Where the code section's contents start in the module that runs.
+  u64 code_offset_;
   std::optional<DebugInfo> info_;
   SourceFiles files_{budget_};
   std::vector<Unit> units_;
   std::vector<DebugUnit> units_without_code_;
   std::optional<std::vector<Static>> statics_;
   std::vector<UnitRange> ranges_;
-  u64 code_offset_ = 0;
   bool has_listed_units_ = false;
   bool is_exhausted_ = false;
   /// The first, since later ones tend to follow from it.
@@ -190,7 +206,10 @@ class SourceMap::Reader {
 
 SourceMap::SourceMap(const vm::Module& module) : SourceMap(module, DebugLimits{}) {}
 SourceMap::SourceMap(const vm::Module& module, const DebugLimits& limits)
-    : reader_(std::make_unique<Reader>(module, limits)) {}
+    : reader_(std::make_unique<Reader>(module, limits, offset_of_code(module))) {}
+SourceMap::SourceMap(const vm::Module& module, std::shared_ptr<const vm::Module> debug_file)
+    : debug_file_(std::move(debug_file)),
+      reader_(std::make_unique<Reader>(*debug_file_, DebugLimits{}, offset_of_code(module))) {}
 SourceMap::~SourceMap() = default;
 
 bool SourceMap::has_lines(const vm::Module& module) {

@@ -29,6 +29,9 @@ struct SourceFile {
   std::optional<Md5> md5{};
   /// They are added as the code that names the file is looked up.
   std::shared_ptr<Landmarks> landmarks = std::make_shared<Landmarks>();
+  /// For a language that is evaluated: the file's own text if the module holds that, or else what was made from it.
+  std::shared_ptr<const std::string> embedded_text{};
+  std::string_view compiled_text{};
 };
 
 /// One function's part in an instruction. What it points to lasts as long as the map.
@@ -47,6 +50,8 @@ class SourceMap {
   /// Reads nothing. The module outlasts the map.
   explicit SourceMap(const vm::Module& module);
   SourceMap(const vm::Module& module, const DebugLimits& limits);
+  /// For a module whose DWARF is in a copy of it.
+  SourceMap(const vm::Module& module, std::shared_ptr<const vm::Module> debug_file);
   ~SourceMap();
 
   /// Whether the module has DWARF at all.
@@ -62,6 +67,7 @@ class SourceMap {
 
  private:
   class Reader;
+  std::shared_ptr<const vm::Module> debug_file_;
   std::unique_ptr<Reader> reader_;
 };
 

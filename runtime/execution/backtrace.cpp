@@ -65,7 +65,7 @@ bool is_trap_helper(std::string_view path) {
 /// with one is shown at the next line. For any other, a line nearby would mislead, so only its file is taken.
 std::vector<SourceFrame> source_frames(const Program& program, vm::BacktraceFrame frame, bool starts_segment) {
   constexpr u32 kNearBytes = 512;
-  const SourceMap* map = program.source_map();
+  const SourceMap* map = program.source_map("");
   if (map == nullptr) return {SourceFrame{}};
   std::vector<SourceFrame> parts = map->frames_at(frame.offset);
   const ByteView body = program.module().functions[frame.function].body;
@@ -96,12 +96,13 @@ std::vector<TrapFrame> trap_frames(const Program& program, std::span<const vm::B
     const std::vector<SourceFrame> parts = source_frames(program, {function, offset}, is_at_limit && frames.empty());
     for (std::size_t i = parts.size(); i-- != 0;) {
       const SourceFrame& part = parts[i];
-      frames.push_back({.name = i != 0 ? std::string(part.inlined_function) : program.frame_name(function),
-                        .function = function,
-                        .offset = offset,
-                        .inlined = i != 0,
-                        .file = part.file != nullptr ? part.file->label : "",
-                        .line = part.line});
+      frames.push_back(
+          {.name = i != 0 ? std::string(part.inlined_function) : program.language().plain_name(program, function),
+           .function = function,
+           .offset = offset,
+           .inlined = i != 0,
+           .file = part.file != nullptr ? part.file->label : "",
+           .line = part.line});
     }
   }
   return frames;

@@ -83,7 +83,7 @@ u64 end_of_use(const u8* memory, u64 page) {
 MemoryFindings look_at_memories(const ExecutionState& state, const vm::MemoryProfile& uses) {
   MemoryFindings found{.heap = state.heap_number(), .regions = regions_of(state.stable, uses.pages)};
   const LinkedLayout& layout = state.program->layout;
-  if (layout.toolchain == LinkedLayout::Toolchain::unknown) return found;
+  if (layout.toolchain == Toolchain::unknown) return found;
   const u8* memory = state.instance().memory().base();
   for (const Page& use : uses.pages) {
     const u64 page = use.address / vm::kPageBytes;

@@ -9,6 +9,18 @@
 namespace tally::runtime {
 namespace {
 
+u64 collection_in(const vm::ExecutionProfile& stacks, const Language& language) {
+  u64 instructions = 0;
+  // A subtree is a run of nodes, and ends at the first whose parent comes before it.
+  for (std::size_t at = 1; at < stacks.nodes.size();) {
+    const std::size_t top = at++;
+    if (!language.is_collector(stacks.nodes[top].function)) continue;
+    instructions += stacks.nodes[top].self;
+    for (; at < stacks.nodes.size() && stacks.nodes[at].parent >= top; ++at) instructions += stacks.nodes[at].self;
+  }
+  return instructions;
+}
+
 std::string_view in_replicas_words(vm::Trap trap) {
   switch (trap) {
     case vm::Trap::memory_out_of_bounds: return "heap out of bounds";
@@ -70,7 +82,7 @@ void Run::prepare(ExecutionState& state, const Launch& launch) {
   heap_before_ = state.heap_bytes();
   stable_before_ = state.stable.size();
   backtrace_.clear();
-  if (!state.program->options.profile) {
+  if (!state.program->code->options().profile) {
     tree_.reset();
   } else if (!tree_) {
     tree_ = std::make_unique<vm::CallTree>();
@@ -214,7 +226,7 @@ void Run::finish() {
   const bool is_at_limit = total_ >= record_.meter.limit;
   if (!tree_) return;
   stacks_ = tree_->take(late_page_charges_, is_at_limit ? std::optional(total_) : std::nullopt);
-  findings_ = look_at_memories(*state_, stacks_.memory);
+  if (state_->program->options.profile) findings_ = look_at_memories(*state_, stacks_.memory);
 }
 
 void Run::fill_in(MessageRecord& message) {
@@ -237,7 +249,9 @@ void Run::fill_in(MessageRecord& message) {
     message.trap->frames = trap_frames(program, backtrace_, record_.meter.exhausted());
     if (was_asked_for(*failure())) mark_machinery(message.trap->frames);
   }
-  if (tree_ && stacks_.nodes.size() > 1) fill_in_stacks(message);
+  if (tree_ && program.language().has_collector())
+    message.collection_instructions = collection_in(stacks_, program.language());
+  if (tree_ && program.options.profile && stacks_.nodes.size() > 1) fill_in_stacks(message);
 }
 
 void Run::fill_in_stacks(MessageRecord& message) {

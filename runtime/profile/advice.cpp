@@ -32,7 +32,7 @@ std::optional<Advice> advice_to_share(const LinkedLayout& layout, const MemoryRe
   // Half of what is spare goes to the stack, up to as much again, and the rest stays for the heap.
   const u64 shift = needed + std::min(needed, (room - needed) / 2 / kStep * kStep);
   const u64 size = rounded_up(layout.stack.end - layout.stack.start, vm::kPageBytes) + shift;
-  const bool is_rust = layout.toolchain == LinkedLayout::Toolchain::rustc;
+  const bool is_rust = layout.toolchain == runtime::Toolchain::rustc;
   std::string flags = fmt::format(fmt::runtime(is_rust ? "-C link-arg=-zstack-size={}" : "-Wl,-z,stack-size={}"), size);
   if (!layout.is_stack_first()) flags += is_rust ? " -C link-arg=--stack-first" : " -Wl,--stack-first";
   const std::string each =

@@ -141,6 +141,7 @@ void write_frames(json::Writer& out, const Tree& tree) {
                        {"kind", kind_name(frame.kind)},
                        {"canister", position(frame.canister)},
                        {"line", position(frame.own_line != kNone ? frame.own_line : frame.line)},
+                       {"isEvaluated", frame.embedded_line != 0},
                        {"changedLine", tree.changed[index]},
                        {"isLibrary", kind_name(frame.kind) == "function" && !frame.is_own},
                        {"instructions", tree.totals[index]},
@@ -184,9 +185,11 @@ void write_memory(json::Writer& out, const Stacks& stacks, const Tree& tree) {
   out.list_member("pageCharges", packed(stacks.page_charges(), tree), itself);
   out.list_member("pageMap", packed(stacks.page_map(), tree), itself);
   out.member("holdings", stacks.holdings());
-  out.list_member("kept", stacks.kept(), [](const Kept& kept) {
+  const auto kept_json = [](const Kept& kept) {
     return json::Value{{"line", kept.line}, {"program", kept.program}, {"bytes", kept.bytes}, {"blocks", kept.blocks}};
-  });
+  };
+  out.list_member("kept", stacks.kept(), kept_json);
+  out.list_member("allocated", stacks.allocated(), kept_json);
   out.list_member("advice", stacks.advice(), [&](const Advice& advice) {
     return stacks.has_several_programs() ? "in " + advice.canisters + ", " + advice.text : advice.text;
   });

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "runtime/code/program.hpp"
 #include "runtime/debug/own_source.hpp"
 #include "runtime/profile/locator.hpp"
 #include "runtime/profile/writers.hpp"
@@ -18,7 +19,7 @@ namespace {
 class Coverage {
  public:
   Coverage(const Recording& recording, const std::string& source_root)
-      : recording_(recording), source_root_(source_root), locator_(recording) {
+      : recording_(recording), source_root_(source_root), locator_(recording, source_root) {
     for (const Recording::Stack& stack : recording.stacks) {
       if (stack.counts.empty()) continue;
       std::vector<u64>& sums = counts_[{stack.build, stack.function}];
@@ -35,7 +36,9 @@ class Coverage {
   [[nodiscard]] std::vector<std::string> warnings() const {
     std::vector<std::string> warnings = locator_.warnings();
     for (const Recording::Build& build : recording_.builds) {
-      if (build.has_counts || !build.module) continue;
+      if (!build.module ||
+          (build.has_counts && runtime::Program::of(*build.module)->source_map(source_root_) != nullptr))
+        continue;
       warnings.push_back(fmt::format("the coverage leaves out {}, whose module has no debug information (DWARF)",
                                      recording_.programs[build.program].label()));
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/code/program.hpp"
+#include "runtime/debug/own_source.hpp"
 #include "vm/body/probes.hpp"
 #include "vm/support/text.hpp"
 
@@ -38,8 +39,15 @@ void fit_to_total(std::vector<Locator::Part>& parts, u64 instructions, u32 place
 
 }  // namespace
 
-Locator::Locator(const Recording& recording, bool uses_lines)
-    : frames(recording.frames), lines{{.kind = Line::Kind::unknown}}, recording_(recording), uses_lines_(uses_lines) {
+Locator::Locator(const Recording& recording, std::string source_root, bool uses_lines)
+    : frames(recording.frames),
+      lines{{.kind = Line::Kind::unknown}},
+      recording_(recording),
+      source_root_(std::move(source_root)),
+      uses_lines_(uses_lines) {
+  for (const Recording::Build& build : recording.builds) {
+    if (build.has_counts) static_cast<void>(program_of(build).source_map(source_root_));
+  }
   for (u32 frame = 0; frame < frames.size(); ++frame) {
     if (frames[frame].kind == Frame::Kind::function)
       frames_by_name_.try_emplace({frames[frame].program, frames[frame].name}, frame);
@@ -85,7 +93,7 @@ u32 Locator::place(u32 outer, u32 frame, u32 line) {
 
 /// `frame` is that of the module's function which the offset lies in. `end` is as for SourceMap::frames_at.
 u32 Locator::place_at(u32 build, u32 frame, u32 offset, u64* end) {
-  const runtime::SourceMap* map = program_of(recording_.builds[build]).source_map();
+  const runtime::SourceMap* map = program_of(recording_.builds[build]).source_map(source_root_);
   if (map == nullptr) return place(kNone, frame, Line::kUnknown);
   const u32 program = recording_.builds[build].program;
   const std::vector<runtime::SourceFrame> sources = map->frames_at(offset, end);
@@ -122,8 +130,10 @@ const std::vector<Locator::Probe>& Locator::probes(u32 build, u32 function) {
   if (!is_new) return found->second;
   const runtime::Program& code = program_of(recording_.builds[build]);
   const u32 frame = frame_of(build, function);
-  for (const vm::Probe& probe : vm::probes_of(code.module(), code.code->costs(), function)) {
-    Probe& located = found->second.emplace_back(Probe{probe.counts_length, {}});
+  for (const vm::Probe& probe :
+       vm::probes_of(code.module(), code.code->costs(), function, code.code->options().watched.allocations)) {
+    Probe& located = found->second.emplace_back(Probe{probe.counts_length, {}, probe.bytes_each});
+    if (probe.bytes_each != 0) located.place = place_at(build, frame, probe.offset);
     located.instructions.reserve(probe.instructions.size());
     u32 place = 0;
     u64 end_of_place = 0;
@@ -151,11 +161,33 @@ std::vector<Locator::Part> Locator::parts(const Recording::Stack& stack, std::sp
   return parts;
 }
 
-u32 Locator::place_of(const Recording::Stack& stack) { return place(kNone, stack.frame, Line::kUnknown); }
+u32 Locator::evaluated_place(const Recording::Stack& stack) {
+  const runtime::Program& code = program_of(recording_.builds[stack.build]);
+  const runtime::EvaluatedPlace found = code.language().place_of(stack.function);
+  frames[stack.frame].embedded_line = found.embedded.line;
+  if (!uses_lines_ || !code.options.profile_lines) return place(kNone, stack.frame, Line::kUnknown);
+  u32 number = 0;
+  if (found.original != nullptr) {
+    const auto [text, is_new] = originals_.try_emplace(found.original);
+    if (is_new) text->second = runtime::read_own_source(*found.original, source_root_).text;
+    number = code.language().line_in_original(stack.function, text->second);
+  }
+  return place(kNone, stack.frame,
+               number != 0 ? line(found.original, number, stack.frame)
+                           : line(found.embedded.file, found.embedded.line, stack.frame));
+}
+
+u32 Locator::place_of(const Recording::Stack& stack) {
+  if (!vm::Evaluator::is_evaluated(stack.function)) return place(kNone, stack.frame, Line::kUnknown);
+  const auto [found, is_new] = evaluated_places_.try_emplace({stack.build, stack.function});
+  if (is_new) found->second = evaluated_place(stack);
+  return found->second;
+}
 
 u32 Locator::call_place(const Recording::Stack& stack) {
   const Recording::Stack& caller = recording_.stacks[stack.parent];
-  if (frames[caller.frame].kind != Frame::Kind::function) return place_of(caller);
+  if (frames[caller.frame].kind != Frame::Kind::function || vm::Evaluator::is_evaluated(caller.function))
+    return place_of(caller);
   return call_place(caller.build, caller.function, stack.call_offset);
 }
 
@@ -175,11 +207,21 @@ std::vector<std::string> Locator::warnings() const {
     // A module whose debug information is too large may have been compiled without probes.
     if (!build.module || !build.module->options().profile_lines || !recording_.programs[build.program].has_run())
       continue;
-    const runtime::SourceMap* map = program_of(build).source_map();
-    if (const std::optional<std::string> warning = map != nullptr ? map->warning() : std::nullopt) {
+    const runtime::SourceMap* map = program_of(build).source_map(source_root_);
+    const std::string warning = map != nullptr ? map->warning().value_or("") : program_of(build).why_no_debug_file();
+    if (!warning.empty()) {
       sentences.push_back(fmt::format("{}: {}; code without lines is profiled by function",
-                                      recording_.programs[build.program].label(), printable(*warning)));
+                                      recording_.programs[build.program].label(), printable(warning)));
     }
+  }
+  for (const Program& program : recording_.programs) {
+    const runtime::Program* code = program.module ? runtime::Program::of(*program.module).get() : nullptr;
+    const vm::Evaluator* evaluator = code != nullptr ? code->code->options().watched.evaluator.get() : nullptr;
+    if (evaluator == nullptr || program.function_frames[evaluator->function] == 0) continue;
+    sentences.push_back(
+        fmt::format("{}: some functions of JavaScript have no name, since what the heap says of them is not in the "
+                    "module's text, as after `eval`. They are shown as the interpreter's function of Wasm, {}",
+                    program.label(), frames[program.function_frames[evaluator->function]].name));
   }
   return sentences;
 }

@@ -30,6 +30,9 @@ class Locator {
     };
     bool counts_length = false;
     std::vector<Instruction> instructions;
+    /// Both are set only for an allocation.
+    u32 bytes_each = 0;
+    u32 place = 0;
   };
   struct Part {
     u32 place = 0;
@@ -37,13 +40,14 @@ class Locator {
   };
 
   /// Without `uses_lines`, `parts` and `call_place` know no lines and no inlined functions.
-  explicit Locator(const Recording& recording, bool uses_lines = true);
+  /// `source_root` is as in ProfileOptions.
+  Locator(const Recording& recording, std::string source_root, bool uses_lines = true);
 
   /// The probes of a function that a build with counts defines. The result lasts as long as the locator.
   const std::vector<Probe>& probes(u32 build, u32 function);
   /// Where the instructions of a stack went, or of a message's share of it. They sum to `instructions`.
   std::vector<Part> parts(const Recording::Stack& stack, std::span<const Recording::Count> counts, u64 instructions);
-  /// The place of a stack's frame when no line of it is known.
+  /// The place of a stack's frame when no line of it is known. That of an evaluated function has its first line.
   u32 place_of(const Recording::Stack& stack);
   /// Where the stack's parent called it. Without a line if that is not known.
   u32 call_place(const Recording::Stack& stack);
@@ -66,10 +70,15 @@ class Locator {
   u32 file(const runtime::SourceFile& source);
   u32 line(const runtime::SourceFile* source, u32 number, u32 frame);
   u32 place(u32 outer, u32 frame, u32 line);
+  u32 evaluated_place(const Recording::Stack& stack);
   u32 place_at(u32 build, u32 frame, u32 offset, u64* end = nullptr);
 
   const Recording& recording_;
+  std::string source_root_;
   bool uses_lines_;
+  /// The present texts of the files that evaluated functions came from. Empty for one that cannot be read.
+  std::unordered_map<const runtime::SourceFile*, std::string> originals_;
+  HashMap<std::pair<u32, u32>, u32> evaluated_places_;
   /// The way to the place that `place_at` found last, outermost first.
   struct Step {
     runtime::SourceFrame source;

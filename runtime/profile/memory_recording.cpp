@@ -98,7 +98,7 @@ std::vector<MemoryRecording::PageShare> MemoryRecording::add_pages(const Message
 void MemoryRecording::add_sharing(const Message& message) {
   const runtime::Program& program = *runtime::Program::of(message.record.module.value());
   const runtime::LinkedLayout& layout = program.layout;
-  if (layout.toolchain == runtime::LinkedLayout::Toolchain::unknown) return;
+  if (layout.toolchain == runtime::Toolchain::unknown) return;
   const u64 stack_page = (layout.stack.end - 1) / vm::kPageBytes;
   const u64 data_page = layout.data.front().start / vm::kPageBytes;
   Sharing& found = sharing[message.build];

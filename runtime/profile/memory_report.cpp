@@ -85,8 +85,8 @@ std::vector<std::string> MemoryReport::holdings_of(const MemoryRecording::PageUs
   const u64 start = use.address / vm::kPageBytes * vm::kPageBytes;
   std::vector<std::string> holdings = areas_in(program.layout, {start, start + vm::kPageBytes});
   const bool has_data = std::ranges::count(holdings, "data") != 0;
-  if (has_data && locator_.uses_lines() && build.has_counts && program.source_map() != nullptr)
-    add_statics(holdings, *program.source_map(), use.address);
+  if (has_data && locator_.uses_lines() && build.has_counts && program.source_map("") != nullptr)
+    add_statics(holdings, *program.source_map(""), use.address);
   // A program in C may hand out blocks from a static array.
   add_blocks(holdings, use.holdings);
   return holdings;

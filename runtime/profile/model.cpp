@@ -19,6 +19,7 @@ std::string file_of(const Line& line, const std::vector<File>& files) {
     case Line::Kind::source: return files[line.file].label;
     case Line::Kind::entry: return "[entry code]";
     case Line::Kind::pages: return "[page charges]";
+    case Line::Kind::collection: return "[garbage collection]";
     case Line::Kind::unknown: break;
   }
   return "[no line]";
@@ -26,7 +27,7 @@ std::string file_of(const Line& line, const std::vector<File>& files) {
 
 std::string label_of(const Line& line, const std::vector<File>& files, const std::vector<Frame>& frames) {
   if (line.kind == Line::Kind::source) return fmt::format("{}:{}", files[line.file].label, line.number);
-  if (line.frame == kNone) return file_of(line, files);
+  if (line.frame == kNone || line.kind == Line::Kind::collection) return file_of(line, files);
   const Frame& frame = frames[line.frame];
   // Where a function has no lines at all, it goes without saying.
   if (line.kind == Line::Kind::unknown && frame.line == kNone) return runtime::short_name(frame.name);
@@ -34,7 +35,7 @@ std::string label_of(const Line& line, const std::vector<File>& files, const std
 }
 
 bool Program::reports_blocks() const {
-  return module && !runtime::Program::of(*module)->code->options().allocator.empty();
+  return module && !runtime::Program::of(*module)->code->options().watched.allocator.empty();
 }
 
 void Program::add_canister(const std::string& name) {

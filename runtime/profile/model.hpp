@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/debug/source_map.hpp"
+#include "runtime/languages/language.hpp"
 #include "tally/record.hpp"
 #include "vm/support/integers.hpp"
 
@@ -38,6 +38,8 @@ struct Line {
     entry,
     /// What was charged for pages after the code had ended. The frame is that of the call or callback.
     pages,
+    /// Garbage collection, whoever began it. The frame is the collector's.
+    collection,
   };
   /// The position of the row that a Place has if its line is not known. Nothing is charged to it.
   static constexpr u32 kUnknown = 0;
@@ -71,6 +73,10 @@ struct Frame {
   /// The first of them in one of the user's own files.
   u32 own_line = kNone;
   bool is_own = false;
+  /// What the module's language says of that.
+  runtime::Whose whose = runtime::Whose::unknown;
+  /// For an evaluated function, its line in the text that the module holds.
+  u32 embedded_line = 0;
 
   /// Whether it stands for a canister's work, rather than for the way in which that was entered.
   [[nodiscard]] bool is_code() const { return kind >= Kind::function; }
@@ -130,7 +136,7 @@ struct PageCharges {
   u32 holdings = kNone;
 };
 
-/// As KeptMemory.
+/// As KeptMemory. What is allocated has no `blocks`.
 struct Kept {
   u32 line = 0;
   u32 frame = 0;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "runtime/code/program.hpp"
 #include "vm/support/text.hpp"
 
 namespace tally::profile {
@@ -57,21 +58,22 @@ std::vector<std::string> notes_on(const Recording& recording, const Stacks& stac
         "a profile keeps the first {} modules, up to {} MiB; all that ran in others is under [later modules]",
         Recording::kMaxModules, Recording::kMaxModuleBytes >> 20));
   }
-  if (!stacks.files().empty() && !stacks.has_own_lines()) {
-    notes.emplace_back(
-        "only libraries have lines here. To get your own, build with debug information: -g, or `debug = true` in "
-        "Cargo's profile");
-  }
   if (lacks_inlined_nodes) {
     notes.emplace_back("there are too many stacks for all of them to show inlined functions; the tables still do");
   }
   add_notes_on_memory(notes, recording.memory);
-  for (const Program& program : stacks.programs()) {
-    if (!lacks_names(stacks, program)) continue;
-    notes.push_back(fmt::format(
-        "{} has functions without names. To keep the module's name section, leave `strip` off in Cargo's profile and "
-        "-s off for clang, and give ic-wasm --keep-name-section or wasm-opt -g",
-        program.label()));
+  for (u32 position = 0; position < stacks.programs().size(); ++position) {
+    const Program& program = stacks.programs()[position];
+    if (!program.module || !program.has_run()) continue;
+    const runtime::Program& code = *runtime::Program::of(*program.module);
+    const bool lacks_lines = code.options.profile_lines && code.why_no_debug_file().empty() &&
+                             std::ranges::none_of(stacks.frames(), [&](const Frame& frame) {
+                               return frame.program == position && frame.own_line != kNone;
+                             });
+    const std::string note = lacks_names(stacks, program) ? code.language().note_on_names()
+                             : lacks_lines                ? code.language().note_on_lines()
+                                                          : "";
+    if (!note.empty()) notes.push_back(program.label() + ' ' + note);
   }
   return notes;
 }

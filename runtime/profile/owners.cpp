@@ -9,6 +9,7 @@ Owners::Owners(const Recording& recording, Locator& locator, bool innermost)
     : locator_(locator), innermost_(innermost) {
   for (const Recording::Stack& stack : recording.stacks) {
     if (locator.uses_lines() && !stack.counts.empty()) locator.probes(stack.build, stack.function);
+    if (vm::Evaluator::is_evaluated(stack.function)) locator.place_of(stack);
   }
   for (const Frame& frame : locator.frames) {
     if (frame.own_line == kNone) continue;
@@ -20,6 +21,7 @@ Owners::Owners(const Recording& recording, Locator& locator, bool innermost)
 
 bool Owners::is_own(const Frame& frame) const {
   if (frame.kind != Frame::Kind::function && frame.kind != Frame::Kind::inlined) return false;
+  if (frame.whose != runtime::Whose::unknown) return frame.whose == runtime::Whose::own;
   if (!has_own_files(frame.program)) return !runtime::is_library_name(frame.name);
   // The optimiser may leave an instruction in an inlined library function with the line of its caller.
   if (frame.own_line == kNone || runtime::is_standard_name(frame.name) || runtime::is_cdk_wrapper(frame.name))
@@ -48,11 +50,14 @@ Owner Owners::within(u32 position) {
 
 Owner Owners::at(u32 position, const Owner& caller) {
   catch_up();
+  const Place& place = locator_.places[position];
+  if (locator_.lines[caller.line].kind == Line::Kind::collection) return caller;
+  if (locator_.frames[place.frame].whose == runtime::Whose::collector)
+    return {row(Line::Kind::collection, place.frame)};
   Owner owner = owners_[position];
   // Code that the compiler gave no line, in one of the user's functions, is not its caller's doing.
   if (owner.frame != kNone && owner.line == kNone) owner.line = row(Line::Kind::unknown, owner.frame);
   if (owner.frame == kNone) owner = caller;
-  const Place& place = locator_.places[position];
   if (innermost_) owner.line = place.line != Line::kUnknown ? place.line : row(Line::Kind::unknown, place.frame);
   return owner;
 }

@@ -12,6 +12,7 @@ namespace tally::profile {
 
 /// The fields that are packed. A packed recording is for the same release alone, so they may change freely.
 struct Recording::Packed {
+  static bool is_known(runtime::Whose whose) { return whose <= runtime::Whose::collector; }
   static bool is_known(Frame::Kind value) { return value <= Frame::Kind::inlined; }
   static bool is_known(Entry value) { return value <= Entry::transform; }
   static bool is_known(TrapCause value) { return value <= TrapCause::host; }
@@ -42,7 +43,7 @@ struct Recording::Packed {
   }
   static void fields(auto& a, Holding& x) { runtime::all_fields(a, x, x.origin, x.bytes); }
   static void fields(auto& a, NearestLimit& x) { runtime::all_fields(a, x, x.execution, x.instructions, x.limit); }
-  static void fields(auto& a, Frame& x) { a(x.name, x.kind, x.program, x.canister); }
+  static void fields(auto& a, Frame& x) { a(x.name, x.kind, x.program, x.canister, x.whose); }
   /// Its module is that of its first build.
   static void fields(auto& a, Program& x) { a(x.canisters, x.function_frames); }
   static void fields(auto& a, Build& x) {
@@ -50,7 +51,7 @@ struct Recording::Packed {
   }
   static void fields(auto& a, CodeOptions& x) {
     runtime::all_fields(a, x, x.engine, x.costs, x.profile, x.cache, x.lift_method_limits, x.compile_all,
-                        x.profile_lines);
+                        x.profile_lines, x.measures_collection);
   }
   static void fields(auto& a, Stack& x) {
     a(x.parent, x.frame, x.build, x.function, x.call_offset, x.calls, x.instructions, x.heap_growth, x.stable_growth,
@@ -151,6 +152,7 @@ class Recording::Joining {
         continue;
       }
       frames_.push_back(own_.frame(programs_.at(frame.program), frame.kind, frame.name));
+      own_.frames[frames_.back()].whose = frame.whose;
       if (frame.canister != kNone) own_.frames[frames_.back()].canister = canisters_.at(frame.canister);
     }
     for (std::size_t program = 0; program < programs_.size(); ++program) {

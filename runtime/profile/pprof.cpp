@@ -108,9 +108,9 @@ void write_samples(GzipWriter& gzip, const Recording& recording, Locator& locato
 
 }  // namespace
 
-void write_pprof(std::ostream& out, const Recording& recording) {
+void write_pprof(std::ostream& out, const Recording& recording, const std::string& source_root) {
   GzipWriter gzip(out);
-  Locator locator(recording);
+  Locator locator(recording, source_root);
   write_samples(gzip, recording, locator);
 
   Message profile;

@@ -9,6 +9,7 @@
 #include "runtime/profile/recording.hpp"
 #include "runtime/profile/rows.hpp"
 #include "runtime/profile/writers.hpp"
+#include "vm/support/common_names.hpp"
 #include "vm/support/file.hpp"
 
 namespace tally {
@@ -16,9 +17,13 @@ namespace tally {
 struct profile::State {
   State(std::string_view title, ProfileOptions given) : options(std::move(given)), recording(title) {}
 
+  [[nodiscard]] Stacks::Wanted wanted(bool lines = true, bool details = false) const {
+    return {lines, options.innermost_lines, details, options.source_root};
+  }
+
   /// These two are made when a report first needs them, and kept until the recording changes.
   const Stacks& stacks() {
-    if (!known_stacks) known_stacks.emplace(recording, Stacks::Wanted{.innermost_lines = options.innermost_lines});
+    if (!known_stacks) known_stacks.emplace(recording, wanted());
     return *known_stacks;
   }
   const Tracefile& tracefile() {
@@ -41,23 +46,29 @@ struct profile::State {
   std::vector<FunctionChange> changes(bool folds) {
     if (!baseline) return {};
     if (!compares_by_function()) return changes_of(stacks(), baseline->stacks(), folds);
-    return changes_of(Stacks(recording, {.lines = false}), Stacks(baseline->recording, {.lines = false}), folds);
+    return changes_of(Stacks(recording, wanted(false)), Stacks(baseline->recording, wanted(false)), folds);
   }
 
   std::string table(const Profile& profile, bool is_full, std::optional<std::size_t> rows) {
     const std::optional<u64> before = baseline ? std::optional(baseline->recording.instructions) : std::nullopt;
-    return tables(profile, stacks(), {is_full, rows, before, changes(!is_full)});
+    return tables(profile, stacks(),
+                  {is_full, rows, before, changes(!is_full), baseline ? baseline->stacks().collection() : 0});
   }
 
   void write_page(std::ostream& out) {
     const bool uses_lines = !compares_by_function();
-    std::optional<Stacks> before;
-    if (baseline)
-      before.emplace(baseline->recording,
-                     Stacks::Wanted{.lines = uses_lines, .innermost_lines = options.innermost_lines});
-    write_html(out,
-               Stacks(recording, {.lines = uses_lines, .innermost_lines = options.innermost_lines, .details = true}),
-               options, before ? &*before : nullptr);
+    Stacks now(recording, wanted(uses_lines, true));
+    if (!baseline) return write_html(out, now, options, nullptr);
+    Stacks before(baseline->recording, wanted(uses_lines));
+    const auto names_in = [](const Stacks& side) {
+      std::set<std::string> names;
+      for (const Frame& frame : side.frames()) names.insert(frame.name);
+      return names;
+    };
+    const CommonNames common = common_names(names_in(before), names_in(now));
+    before.rename(common.before);
+    now.rename(common.now);
+    write_html(out, now, options, &before);
   }
 
   ProfileOptions options;
@@ -114,7 +125,11 @@ std::vector<FunctionCost> Profile::functions() const { return functions_of(state
 std::vector<LineCost> Profile::lines() const { return lines_of(state_->stacks()); }
 std::vector<PageCost> Profile::pages() const { return pages_of(state_->stacks()); }
 std::vector<MappedPage> Profile::page_map() const { return page_map_of(state_->stacks()); }
-std::vector<KeptMemory> Profile::retained() const { return retained_of(state_->stacks()); }
+std::vector<KeptMemory> Profile::retained() const { return memory_rows(state_->stacks(), state_->stacks().kept()); }
+std::vector<KeptMemory> Profile::allocated() const {
+  return memory_rows(state_->stacks(), state_->stacks().allocated());
+}
+std::uint64_t Profile::collection_instructions() const { return state_->stacks().collection(); }
 std::vector<Advice> Profile::advice() const { return state_->stacks().advice(); }
 std::vector<FunctionChange> Profile::changes() const { return state_->changes(false); }
 
@@ -144,7 +159,7 @@ void Profile::write(std::ostream& out, ProfileFormat format) const {
     case ProfileFormat::html: return state_->write_page(out);
     case ProfileFormat::svg: return profile::write_svg(out, state_->stacks());
     case ProfileFormat::folded: return profile::write_folded(out, state_->stacks());
-    case ProfileFormat::pprof: return profile::write_pprof(out, state_->recording);
+    case ProfileFormat::pprof: return profile::write_pprof(out, state_->recording, state_->options.source_root);
     case ProfileFormat::lcov: out << state_->tracefile().text;
   }
 }

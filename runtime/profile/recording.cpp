@@ -182,14 +182,18 @@ u32 Recording::function_frame(u32 program, u32 function) {
 }
 
 u32 Recording::new_function_frame(u32 program, u32 function) {
-  const Module& module = programs[program].module.value();
-  std::string name = runtime::Program::of(module)->frame_name(function);
+  const runtime::Program& code = *runtime::Program::of(programs[program].module.value());
   if (function == CallNode::kHeapPages || function == CallNode::kStablePages) {
-    return frame(program, Frame::Kind::pages, std::move(name));
+    return frame(program, Frame::Kind::pages, code.function_name(function));
   }
-  const auto kind = function < module.info().imports.size() ? Frame::Kind::system_api : Frame::Kind::function;
-  u32& known = programs[program].function_frames.at(function);
+  u32& known = vm::Evaluator::is_evaluated(function) ? evaluated_frames_[{program, function}]
+                                                     : programs[program].function_frames.at(function);
+  if (known != 0) return known;
+  const auto kind = function < code.info.imports.size() ? Frame::Kind::system_api : Frame::Kind::function;
+  std::string name = code.frame_name(function);
+  const runtime::Whose whose = code.language().whose(code, function);
   known = frame(program, kind, std::move(name));
+  if (frames[known].whose != runtime::Whose::own) frames[known].whose = whose;
   return known;
 }
 

@@ -173,6 +173,8 @@ class Recording {
   std::map<std::array<u8, 32>, u32> programs_by_hash_;
   std::map<std::pair<u32, Costs>, u32> builds_by_program_and_costs_;
   std::map<std::tuple<u32, Frame::Kind, std::string>, u32> frames_by_name_;
+  /// By program and function.
+  HashMap<std::pair<u32, u32>, u32> evaluated_frames_;
   std::map<std::string, u32> canisters_by_name_;
   std::unordered_map<Principal, u32> canisters_by_id_;
   std::map<std::string, u32> traps_by_description_;

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "vm/support/common_names.hpp"
+
 namespace tally::profile {
 namespace {
 
@@ -33,6 +35,12 @@ std::vector<FunctionCost> functions_of(const Stacks& stacks) {
     functions.push_back({frame.name, stacks.programs()[frame.program].label(), sums.self, sums.total, sums.calls,
                          sums.heap_growth, sums.stable_growth, is_inlined, sums.pages, sums.innermost, frame.is_own,
                          sums.with_libraries});
+    FunctionCost& function = functions.back();
+    function.bundle_line = frame.embedded_line;
+    if (const u32 line = frame.own_line != kNone ? frame.own_line : frame.line; line != kNone) {
+      function.file = file_of(stacks.lines()[line], stacks.files());
+      function.line = stacks.lines()[line].number;
+    }
   }
   std::ranges::stable_sort(functions, std::greater{}, &FunctionCost::self);
   return functions;
@@ -99,9 +107,9 @@ std::vector<MappedPage> page_map_of(const Stacks& stacks) {
   return map;
 }
 
-std::vector<KeptMemory> retained_of(const Stacks& stacks) {
+std::vector<KeptMemory> memory_rows(const Stacks& stacks, const std::vector<Kept>& sums) {
   std::vector<KeptMemory> all;
-  for (const Kept& kept : stacks.kept()) {
+  for (const Kept& kept : sums) {
     const Line& line = stacks.lines()[kept.line];
     all.push_back({file_of(line, stacks.files()), line.number, stacks.frames()[kept.frame].name,
                    stacks.programs()[kept.program].label(), kept.bytes, kept.blocks});
@@ -113,15 +121,23 @@ std::vector<FunctionChange> changes_of(const Stacks& now, const Stacks& before, 
   const auto functions = [&](const Stacks& stacks) {
     return folds ? own_functions_of(stacks, true) : functions_of(stacks);
   };
+  const std::vector<FunctionCost> earlier = functions(before);
+  const std::vector<FunctionCost> later = functions(now);
+  const auto names_in = [](const std::vector<FunctionCost>& side) {
+    std::set<std::string> names;
+    for (const FunctionCost& function : side) names.insert(function.name);
+    return names;
+  };
+  const CommonNames common = common_names(names_in(earlier), names_in(later));
   std::map<std::string, FunctionChange> by_name;
-  for (const FunctionCost& function : functions(before)) {
-    FunctionChange& change = by_name[function.name];
+  for (const FunctionCost& function : earlier) {
+    FunctionChange& change = by_name[common.before.at(function.name)];
     change.self_before += function.self;
     change.total_before += function.total;
     change.page_instructions_before += function.page_instructions;
   }
-  for (const FunctionCost& function : functions(now)) {
-    FunctionChange& change = by_name[function.name];
+  for (const FunctionCost& function : later) {
+    FunctionChange& change = by_name[common.now.at(function.name)];
     change.self += function.self;
     change.total += function.total;
     change.page_instructions += function.page_instructions;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "runtime/code/program.hpp"
 #include "runtime/profile/memory_report.hpp"
 #include "runtime/profile/notes.hpp"
 #include "runtime/profile/tree.hpp"
@@ -23,11 +24,11 @@ constexpr std::size_t kMaxNodeLines = 1'000'000;
 /// the nodes, so they stay exact when there is no room for more of those.
 class Stacks::Builder {
  public:
-  Builder(const Recording& recording, Wanted wanted, Stacks& out)
+  Builder(const Recording& recording, const Wanted& wanted, Stacks& out)
       : recording_(recording),
         out_(out),
         has_details_(wanted.details),
-        locator_(recording, wanted.lines),
+        locator_(recording, wanted.source_root, wanted.lines),
         owners_(recording, locator_, wanted.innermost_lines),
         visits_(recording.stacks.size()) {}
 
@@ -63,6 +64,8 @@ class Stacks::Builder {
     /// For fees and page charges, the frame whose `self` they are in.
     u32 payer = kNone;
     u32 call_frame = 0;
+    /// The collector and the start function move the end of the heap, and allocate nothing by that.
+    bool moves_heap = false;
   };
 
   struct Descent {
@@ -157,6 +160,7 @@ class Stacks::Builder {
       find_owner(stack, caller, visit);
       visit.call_frame = locator_.frames[stack.frame].kind == Frame::Kind::call ? stack.frame : caller.call_frame;
     }
+    add_allocations(position);
     enter_place(visit.call_place, subtree);
     frame_sums_.enter(stack.frame, subtree);
 
@@ -171,6 +175,25 @@ class Stacks::Builder {
                                     stack.pages_written, stack.instructions});
     }
     for (const Locator::Part& part : locator_.parts(stack, stack.counts, stack.instructions)) charge(position, part);
+  }
+
+  void add_allocations(u32 position) {
+    const Recording::Stack& stack = recording_.stacks[position];
+    if (kind_of(stack.frame) != Frame::Kind::function) return;
+    const Recording::Build& build = recording_.builds[stack.build];
+    const bool moves_heap = visits_[position].moves_heap =
+        visits_[stack.parent].moves_heap || locator_.frames[stack.frame].whose == runtime::Whose::collector ||
+        runtime::Program::of(build.module.value())->module().start == stack.function;
+    if (moves_heap || stack.counts.empty() || !locator_.uses_lines()) return;
+    const std::vector<Locator::Probe>& probes = locator_.probes(stack.build, stack.function);
+    for (const auto [number, count] : stack.counts) {
+      const Locator::Probe& probe = probes.at(number);
+      if (probe.bytes_each == 0 || static_cast<i64>(count) < 0) continue;
+      const Owner owner = owner_of(position, probe.place);
+      const u32 frame = owner.frame != kNone ? owner.frame : locator_.lines[owner.line].frame;
+      allocated_.try_emplace({owner.line, build.program}, Kept{owner.line, frame, build.program}).first->second.bytes +=
+          count * probe.bytes_each;
+    }
   }
 
   void leave(u32 position) {
@@ -233,6 +256,8 @@ class Stacks::Builder {
                                 use.address / vm::kPageBytes, holdings->second});
     }
     out_.kept_ = report.kept();
+    for (const auto& [key, sum] : allocated_) out_.allocated_.push_back(sum);
+    std::ranges::stable_sort(out_.allocated_, std::greater(), &Kept::bytes);
     out_.advice_ = advice_for(recording_);
   }
 
@@ -316,6 +341,8 @@ class Stacks::Builder {
   HashMap<std::pair<u32, u32>, u64> node_lines_;
   /// By line and frame: what functions other than the line's first have spent there.
   HashMap<std::pair<u32, u32>, u64> other_spenders_;
+  /// By line and program.
+  std::map<std::pair<u32, u32>, Kept> allocated_;
   /// By parent and frame.
   std::unordered_map<u64, u32> children_;
   /// By place, the latest answer of `descend`.
@@ -325,7 +352,7 @@ class Stacks::Builder {
   bool lacks_inlined_nodes_ = false;
 };
 
-Stacks::Stacks(const Recording& recording, Wanted wanted)
+Stacks::Stacks(const Recording& recording, const Wanted& wanted)
     : programs_(recording.programs),
       events_(recording.events),
       canisters_(recording.canisters),
@@ -337,6 +364,18 @@ Stacks::Stacks(const Recording& recording, Wanted wanted)
       instructions_(recording.instructions),
       cycles_(recording.cycles()) {
   Builder(recording, wanted, *this).build();
+}
+
+u64 Stacks::collection() const {
+  u64 instructions = 0;
+  for (const Line& line : lines_) instructions += line.kind == Line::Kind::collection ? line.self : 0;
+  return instructions;
+}
+
+void Stacks::rename(const std::map<std::string, std::string>& names) {
+  for (Frame& frame : frames_) {
+    if (const auto found = names.find(frame.name); found != names.end()) frame.name = found->second;
+  }
 }
 
 u32 Stacks::call_depth(u32 call) const {

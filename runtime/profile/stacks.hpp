@@ -19,9 +19,11 @@ class Stacks {
     bool innermost_lines = false;
     /// `node_lines` and each event's `stacks` and `pages`, which take long to make and which only the page shows.
     bool details = false;
+    /// As ProfileOptions::source_root.
+    std::string source_root{};
   };
 
-  Stacks(const Recording& recording, Wanted wanted);
+  Stacks(const Recording& recording, const Wanted& wanted);
 
   /// The root's name.
   [[nodiscard]] const std::string& title() const { return frames_[0].name; }
@@ -45,6 +47,12 @@ class Stacks {
   /// Each is as MappedPage::holds.
   [[nodiscard]] const std::vector<std::vector<std::string>>& holdings() const { return holdings_; }
   [[nodiscard]] const std::vector<Kept>& kept() const { return kept_; }
+  /// What a module with a garbage collector allocated, the most first.
+  [[nodiscard]] const std::vector<Kept>& allocated() const { return allocated_; }
+  /// The instructions of garbage collection.
+  [[nodiscard]] u64 collection() const;
+  /// Gives frames other names, for a comparison.
+  void rename(const std::map<std::string, std::string>& names);
   /// Whether `kept` has all that the program's calls kept.
   [[nodiscard]] bool knows_kept(u32 program) const { return !has_lost_blocks_ && programs_[program].reports_blocks(); }
   [[nodiscard]] const std::vector<Advice>& advice() const { return advice_; }
@@ -83,6 +91,7 @@ class Stacks {
   std::vector<PageCharges> page_map_;
   std::vector<std::vector<std::string>> holdings_;
   std::vector<Kept> kept_;
+  std::vector<Kept> allocated_;
   std::vector<Advice> advice_;
   NearestLimit nearest_limit_;
   bool has_lost_blocks_;

@@ -77,14 +77,16 @@ class Tables {
   [[nodiscard]] std::string text() const {
     std::string text = heading();
     if (wanted_.is_full) {
-      text += functions() + lines() + pages() + kept() + growth() + comparison();
+      text += functions() + lines() + pages() + kept() + allocated() + growth() + comparison();
     } else if (wanted_.instructions_before) {
       text += comparison() + (stacks_.has_own_lines() ? lines() : own_functions());
     } else {
-      text += (stacks_.has_own_lines() ? lines() : "") + own_functions() + pages() + kept() + growth();
+      text += (stacks_.has_own_lines() ? lines() : "") + own_functions() + pages() + kept() +
+              (stacks_.allocated().empty() ? growth() : allocated());
     }
     std::string sentences;
     for (const Advice& advice : stacks_.advice()) {
+      if (!wanted_.is_full && percent(advice.instructions, whole_) < 1) break;
       sentences += fmt::format("advice{}: {}\n", of_canisters(advice.canisters), advice.text);
       if (!wanted_.rows) break;
     }
@@ -105,6 +107,7 @@ class Tables {
   /// For a row that has a file, a line and a function.
   template <typename Row>
   [[nodiscard]] std::string place(const Row& row, bool names_function = true) const {
+    if (row.file == file_of({.kind = Line::Kind::collection}, {})) return row.file;
     if (row.line != 0)
       return fmt::format("{}:{}{}", row.file, row.line, names_function ? " in " + name(row.function) : "");
     const bool goes_without_saying = row.file == file_of({.kind = Line::Kind::unknown}, {}) && !stacks_.has_own_lines();
@@ -122,6 +125,9 @@ class Tables {
     if (const std::optional<Cycles> cost = stacks_.cycles()) {
       text += *cost == 0 ? ", no cycles (queries are free)" : fmt::format(", {} cycles", with_separators(*cost));
     }
+    if (const u64 collection = stacks_.collection(); collection != 0)
+      text += fmt::format("\ngarbage collection took {} of them ({:.1f}%)", with_separators(collection),
+                          percent(collection, whole_));
     if (const std::optional<std::string> sentence = stacks_.nearest_limit()) text += '\n' + *sentence;
     return text + '\n';
   }
@@ -195,12 +201,19 @@ class Tables {
   }
 
   [[nodiscard]] std::string kept() const {
-    const std::vector<KeptMemory> all = retained_of(stacks_);
+    const std::vector<KeptMemory> all = memory_rows(stacks_, stacks_.kept());
     TextTable table(all, rows());
     table.number("bytes kept", &KeptMemory::bytes);
     table.number("blocks", &KeptMemory::blocks);
     return finish(table, "allocated by",
                   [&](const KeptMemory& row) { return place(row) + of_canisters(row.canisters); });
+  }
+
+  [[nodiscard]] std::string allocated() const {
+    const std::vector<KeptMemory> all = memory_rows(stacks_, stacks_.allocated());
+    TextTable table(all, rows());
+    table.number("bytes allocated", &KeptMemory::bytes);
+    return finish(table, "by", [&](const KeptMemory& row) { return place(row) + of_canisters(row.canisters); });
   }
 
   /// Whoever asks for more room need not be who fills it, so the heap's growth is shown only for want of kept memory.
@@ -247,6 +260,11 @@ class Tables {
     text += before == whole_
                 ? "no change\n"
                 : fmt::format("{} ({})\n", difference(before, whole_), relative_difference(before, whole_));
+    if (const u64 collection = stacks_.collection(); collection != wanted_.collection_before) {
+      text += fmt::format("of that, {} is garbage collection, which runs only now and then; without it: {}\n",
+                          difference(wanted_.collection_before, collection),
+                          difference(before - wanted_.collection_before, whole_ - collection));
+    }
     std::vector<FunctionChange> grown;
     std::vector<FunctionChange> shrunk;
     for (const FunctionChange& change : wanted_.changes) {

@@ -100,6 +100,8 @@ std::vector<u32> changed_lines(const Stacks& stacks, const Stacks& baseline) {
 std::vector<std::string> never_ran(const Stacks& stacks, u32 position) {
   const Program& program = stacks.programs()[position];
   if (!program.module || !program.has_run()) return {};
+  // Nothing is known of hidden functions.
+  if (!runtime::Program::of(*program.module)->code->options().watched.hidden.empty()) return {};
   std::set<std::string> names;
   for (u32 function = program.module->info().imports.size(); function < program.function_frames.size(); ++function) {
     if (program.function_frames[function] == 0)

@@ -157,7 +157,7 @@ class Lines(InFolder):
 
     def test_the_debug_information_of_the_standard_library_alone_does_not_spoil_a_comparison(self) -> None:
         plain, debug = self.compile_rust("plain", ARMS, "-O"), self.compile_rust("debug", ARMS, "-O", "-g")
-        self.assertIn("only libraries have lines", tally("profile", plain, "go")["notes"][0])
+        self.assertIn("has no lines of your own", tally("profile", plain, "go")["notes"][0])
         report = tally("profile", debug, "go", "--against", plain)
         self.assertIn("leaves out inlined functions", report["notes"][0])
         self.assertEqual([row["name"] for row in report["changes"] if 0 in (row["self"], row["self_before"])], [])

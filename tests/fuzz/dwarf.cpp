@@ -1,7 +1,8 @@
 // Any bytes as a module's DWARF, which must give well-formed frames or a warning.
 //
 // Each line of the input is a section's id and contents, without the size, so that a mutation may change its length.
-// Two hexadecimal digits stand for a byte, and any other byte for itself. The corpus is examples/primes-c.
+// Two hexadecimal digits stand for a byte, and any other byte for itself. The corpus is examples/primes-c, and a
+// line table without a unit, as Motoko has.
 #include <charconv>
 #include <map>
 

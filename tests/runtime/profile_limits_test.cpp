@@ -135,7 +135,7 @@ void with_inlined_call(const std::string& file, const std::string& function, con
   dwarf.close(2);
   dwarf.close_unit();
   const std::shared_ptr<const vm::Module> module = dwarf.module();
-  const runtime::SourceMap map(*module, {});
+  const runtime::SourceMap map(*module);
   const std::vector<runtime::SourceFrame> frames =
       map.frames_at(module->offset_of(module->find_section(vm::SectionId::code)->contents.data()) + 10);
   inspect(frames.back(), map.warning().value_or("none"));

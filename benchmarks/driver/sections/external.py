@@ -39,8 +39,8 @@ def _profile(command: list[object], plan: Plan) -> Findings:
         if listed.kind != Kind.PROGRAM or listed.build not in (Build.RUST_3, Build.MOTOKO_64, Build.AZLE):
             continue
         workload = listed.shrunk(50) if plan.quick else listed
-        has_dwarf = workload.build == Build.RUST_3 and not plan.quick
-        canister = build_with_dwarf(workload.source) if has_dwarf else workload.canister()
+        has_dwarf = workload.build != Build.AZLE and not plan.quick
+        canister = build_with_dwarf(workload.source, workload.build) if has_dwarf else workload.canister()
         language = workload.build.value.split()[0]
         rows.append(f"{language} {canister.stem} {workload.stem} {workload.size} {workload.rounds}\n")
     (WORKLOADS / "profiled.txt").write_text("".join(rows))

@@ -36,6 +36,8 @@ struct CodeOptions {
   /// With `profile`, a module that has debug information is profiled by line. A call tree then has a node for each
   /// place that a function is called from.
   bool profile_lines = false;
+  /// Gives the records of a Motoko canister their `collection_instructions`, as `profile` does, at a lower cost.
+  bool measures_collection = false;
 };
 
 struct Method {

@@ -64,10 +64,14 @@ struct FunctionCost {
   /// Whether it is the user's own, and if so, `self` with the library code that it led to.
   bool own = false;
   std::uint64_t with_libraries = 0;
+  /// The first of its lines that has code, if that is known. A function of JavaScript has a line in the bundle too.
+  std::string file{};
+  std::uint32_t line = 0;
+  std::uint32_t bundle_line = 0;
 };
 
 /// A line of source. What belongs to none has line 0, and one of these as `file`: "[no line]" in one of the user's
-/// functions, "[entry code]" outside them, and "[page charges]" once the code has ended.
+/// functions, "[entry code]" outside them, "[garbage collection]", and "[page charges]" once the code has ended.
 struct LineCost {
   /// Safe to print, such as "src/lib.rs".
   std::string file;
@@ -183,6 +187,10 @@ class Profile {
   [[nodiscard]] std::vector<MappedPage> page_map() const;
   /// The most bytes first. It has only the modules whose allocator is recognised.
   [[nodiscard]] std::vector<KeptMemory> retained() const;
+  /// What each line of a Motoko canister allocated, the most bytes first. It has no `blocks`.
+  [[nodiscard]] std::vector<KeptMemory> allocated() const;
+  /// The part of `instructions` that went to Motoko's garbage collection.
+  [[nodiscard]] std::uint64_t collection_instructions() const;
   /// The largest saving first.
   [[nodiscard]] std::vector<Advice> advice() const;
   /// The functions that differ from the baseline's, the largest change of `self` first.

@@ -24,7 +24,7 @@ struct CallStep {
 
 /// One function that was running at a trap, and where.
 struct TrapFrame {
-  /// The function's demangled name, as a profile has it.
+  /// The function's demangled name.
   std::string name;
   /// The module's function, and the offset in the module's bytes of the instruction that trapped or made the call.
   std::uint32_t function = 0;
@@ -73,7 +73,8 @@ struct CallNode {
 
   /// The caller's position in MessageRecord::call_tree.
   std::uint32_t parent = kNoParent;
-  /// An index for Module::function_name, which names the page charges too. An import's frame holds its System API fees.
+  /// An index for Module::function_name, which names the page charges and the functions of JavaScript too. An import's
+  /// frame holds its System API fees.
   std::uint32_t function = 0;
   std::uint64_t calls = 0;
   /// The instructions and the growth leave out those of the node's children. Over all nodes they sum to the record's.
@@ -134,6 +135,9 @@ struct MessageRecord {
   Cycles cycles = 0;
   /// The most instructions that it could have used. The hooks of an installation share one limit.
   std::uint64_t limit = 0;
+  /// The part of `instructions` that went to garbage collection. Empty unless the module has a collector that is
+  /// recognised, and CodeOptions::profile or `measures_collection` is set.
+  std::optional<std::uint64_t> collection_instructions{};
 };
 
 }  // namespace tally

@@ -32,7 +32,10 @@ function changeColour(before, after) {
 
 /** Inlined code runs without being called. @param {number} node */
 const isInlined = (node) =>
-  isFunction(frameOf(node)) && !nodes.calls[node] && wholeProfile.sums("instructions")[node] > 0;
+  isFunction(frameOf(node)) &&
+  !frameOf(node).isEvaluated &&
+  !nodes.calls[node] &&
+  wholeProfile.sums("instructions")[node] > 0;
 
 /** @param {number} node @returns {Figures} */
 function nodeFigures(node) {

@@ -74,9 +74,9 @@ function pageSheet() {
   };
 }
 
-/** @returns {Contents} */
-function keptSheet() {
-  const { kept, programs } = profile;
+/** @param {Blocks[]} kept @param {string} note @returns {Contents} */
+function blockSheet(kept, note) {
+  const { programs } = profile;
   return {
     rows: rowsOf(kept),
     columns: [
@@ -86,7 +86,7 @@ function keptSheet() {
       textColumn("Canister", (row) => (profile.canisters.length > 1 ? programs[kept[row].program].label : "")),
     ],
     order: "Bytes",
-    note: "The whole profile. What its calls allocated, and nothing has freed.",
+    note: `The whole profile. ${note}`,
     ...lineChoice((row) => kept[row].line),
   };
 }

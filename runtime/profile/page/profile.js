@@ -10,6 +10,7 @@
  * @property {number} line of a function.
  * @property {number} changedLine is the number of its line whose cost differs most from the baseline's, or 0.
  * @property {number} program
+ * @property {boolean} isEvaluated is set for a function of JavaScript, which may go on after an await without a call.
  * @property {boolean} isLibrary is set for a function that is not the user's own.
  * @property {number} instructions is its total, which is more than its nodes show where stacks were joined.
  * @property {number} before is the same in the baseline.
@@ -37,6 +38,8 @@
  * @typedef {{label: string, functions: number, knowsKept: boolean, neverRan: [string, string][]}} Program has each
  *   function that never ran by its name and its short name.
  *
+ * @typedef {{line: number, program: number, bytes: number, blocks: number}} Blocks
+ *
  * @typedef {object} Profile
  * @property {number} messages
  * @property {number} trappedMessages
@@ -52,7 +55,8 @@
  * @property {number[]} pageCharges are those of each stack, as `unpackCharges` reads them.
  * @property {number[]} pageMap is the same for each stack and page.
  * @property {string[][]} holdings are the lists of what pages hold.
- * @property {{line: number, program: number, bytes: number, blocks: number}[]} kept
+ * @property {Blocks[]} kept
+ * @property {Blocks[]} allocated by modules with a garbage collector.
  * @property {string[]} advice
  * @property {string | null} nearestLimit
  * @property {Execution[]} events

@@ -219,7 +219,19 @@ const SHEETS = [
       ),
   },
   { key: "pages", label: "Pages", isOffered: profile.pageCharges.length > 0, contents: pageSheet },
-  { key: "kept", label: "Kept", isOffered: profile.programs.some(({ knowsKept }) => knowsKept), contents: keptSheet },
+  {
+    key: "kept",
+    label: "Kept",
+    isOffered: profile.programs.some(({ knowsKept }) => knowsKept),
+    contents: () => blockSheet(profile.kept, "What its calls allocated, and nothing has freed."),
+  },
+  {
+    key: "allocated",
+    label: "Allocated",
+    isOffered: profile.allocated.length > 0,
+    contents: () =>
+      blockSheet(profile.allocated, "What each line allocated, which brings the next garbage collection nearer."),
+  },
   {
     key: "growth",
     label: "Growth",
@@ -229,5 +241,10 @@ const SHEETS = [
   { key: "methods", label: "Methods", isOffered: true, contents: methodSheet },
   { key: "messages", label: "Messages", isOffered: profile.events.length > 1, contents: messageSheet },
   { key: "canisters", label: "Canisters", isOffered: profile.canisters.length > 1, contents: canisterSheet },
-  { key: "never-ran", label: "Never ran", isOffered: true, contents: neverRanSheet },
+  {
+    key: "never-ran",
+    label: "Never ran",
+    isOffered: profile.programs.some(({ neverRan }) => neverRan.length > 0),
+    contents: neverRanSheet,
+  },
 ].filter(({ isOffered }) => isOffered);

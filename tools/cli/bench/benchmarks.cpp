@@ -30,12 +30,14 @@ void Benchmarks::measure(const std::string& name, std::size_t offset, const std:
   Turn turn;
   std::uint64_t heap_bytes = 0;
   std::uint64_t stable_bytes = 0;
+  std::optional<std::uint64_t> collection;
   session_.observe = [&](const MessageRecord& record) {
     // The results files name the module's own functions, with what was inlined into them, whatever a profile shows.
     MessageRecord by_function = record;
     by_function.detail = nullptr;
     profile.add(by_function);
     turn.add(record);
+    if (record.collection_instructions) collection = collection.value_or(0) + *record.collection_instructions;
     heap_bytes += record.heap_growth_bytes;
     stable_bytes += record.stable_growth_bytes;
   };
@@ -46,6 +48,7 @@ void Benchmarks::measure(const std::string& name, std::size_t offset, const std:
 
   benchmark.result = {{1, profile.instructions(), heap_bytes / kPageBytes, stable_bytes / kPageBytes}};
   if (measures_itself_ && !response.reject) benchmark.result = CanbenchProject::read_reply(response.reply);
+  benchmark.result.collection = collection;
   benchmark.result.cycles = session_.cycles();
   // Most benchmarks have one turn, and there may be thousands of them.
   if (is_new) benchmark.sum_functions();

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "tools/cli/console/json_report.hpp"
 #include "tools/cli/console/report.hpp"
+#include "vm/support/common_names.hpp"
 #include "vm/support/text.hpp"
 
 namespace tally::cli {
@@ -78,6 +80,48 @@ Shares shares_of(const BenchResult& result, const BenchResult& saved) {
   return shares;
 }
 
+/// Gives both sides the names that they have in common.
+void match_names(Shares& saved, Shares& measured) {
+  const auto names_in = [](const Shares& side) {
+    std::set<std::string> names;
+    for (const auto& [name, instructions] : side.all) names.insert(name);
+    return names;
+  };
+  const auto rename = [](Shares& side, const std::map<std::string, std::string>& names) {
+    for (Functions* part : {&side.all, &side.pages}) {
+      for (const auto& [name, instructions] : std::exchange(*part, {})) (*part)[names.at(name)] += instructions;
+    }
+  };
+  const CommonNames common = common_names(names_in(saved), names_in(measured));
+  rename(saved, common.before);
+  rename(measured, common.now);
+}
+
+/// An older file has the interpreter's functions where there are now those of JavaScript.
+bool lacks_names(const Functions& functions) {
+  const auto is_unnamed = [](const auto& function) { return function.first.starts_with("func["); };
+  return 2 * static_cast<std::size_t>(std::ranges::count_if(functions, is_unnamed)) > functions.size();
+}
+
+void compare_collection(Comparison& total, const BenchResult& result, const BenchResult& old, double noise_percent) {
+  total.collection_before = old.collection;
+  if (!old.collection || !result.collection || total.verdicts[kInstructions] == Verdict::unchanged) return;
+  const auto rest = [](const BenchResult& side, std::uint64_t collection) {
+    return side.total[kInstructions] - std::min(collection, side.total[kInstructions]);
+  };
+  const double change = percent(rest(result, *result.collection), rest(old, *old.collection));
+  total.is_due_to_collection =
+      (total.verdicts[kInstructions] == Verdict::regressed ? change : -change) <= noise_percent;
+}
+
+/// Empty if the collector ran on neither side.
+std::string collection_text(const Comparison& row) {
+  if (row.collection.value_or(0) + row.collection_before.value_or(0) == 0) return "";
+  return fmt::format("{} instructions{}{}", with_separators(row.collection.value_or(0)),
+                     row.collection_before ? ", and " + with_separators(*row.collection_before) + " before" : "",
+                     row.is_due_to_collection ? ". That is the reason for the change" : "");
+}
+
 FunctionChanges largest_rises(const Shares& from, const Shares& to) {
   const auto rise = [&](Functions Shares::*part, const std::string& function) {
     const auto amount = [&](const Functions& functions) {
@@ -141,6 +185,8 @@ std::string as_text(const Rows& rows) {
                           i > kInstructions ? " pages" : "", change_text(row, i));
     }
     if (row.cycles && row.cycles->total() != 0) text += fmt::format("    burnt {}\n", cycles_text(*row.cycles));
+    if (const std::string collection = collection_text(row); !collection.empty())
+      text += fmt::format("    garbage collection: {}\n", collection);
     for (const Change& change : row.grown) text += fmt::format("    grew: {}\n", change_text(change, '+'));
     for (const Change& change : row.shrunk) text += fmt::format("    shrank: {}\n", change_text(change, '-'));
     if (row.growth) text += fmt::format("    growth: {}\n", growth_text(*row.growth));
@@ -170,6 +216,7 @@ std::string as_markdown(const Rows& rows) {
   std::string grown;
   std::string shrunk;
   std::string series;
+  std::string collections;
   for (const Comparison& row : rows) {
     text += "| " + markdown_text(full_name(row));
     for (std::size_t i = kInstructions; i < kMetrics.size(); ++i)
@@ -177,10 +224,13 @@ std::string as_markdown(const Rows& rows) {
     text += fmt::format(" | {} |\n", row.cycles ? with_separators(row.cycles->total()) : "");
     grown += markdown_items(row, row.grown, '+');
     shrunk += markdown_items(row, row.shrunk, '-');
+    if (const std::string collection = collection_text(row); !collection.empty())
+      collections += fmt::format("- {}: {}\n", markdown_text(full_name(row)), collection);
     if (row.growth) series += fmt::format("- {}: {}\n", markdown_text(full_name(row)), growth_text(*row.growth));
   }
   if (!grown.empty()) text += "\nFunctions that grew:\n\n" + grown;
   if (!shrunk.empty()) text += "\nFunctions that shrank:\n\n" + shrunk;
+  if (!collections.empty()) text += "\nGarbage collection:\n\n" + collections;
   if (!series.empty()) text += "\nGrowth:\n\n" + series;
   return text;
 }
@@ -233,6 +283,9 @@ json::Value result_json(const Comparison& row) {
                         {"before", row.before ? measurement_json(*row.before) : json::Value()},
                         {"grown", json::list_of(row.grown, change)},
                         {"shrunk", json::list_of(row.shrunk, change)},
+                        {"collection_instructions", json::or_null(row.collection)},
+                        {"collection_instructions_before", json::or_null(row.collection_before)},
+                        {"is_due_to_collection", row.is_due_to_collection},
                         {"growth", row.growth ? growth_json(*row.growth) : json::Value()}};
   result.update(cycles_json(row.cycles));
   return result;
@@ -256,9 +309,12 @@ Rows compare(const Results& now, const Results& before, double noise_percent) {
         judged({name, "", result.total, old != nullptr ? std::optional(old->total) : std::nullopt}, noise_percent));
     total.cycles = result.cycles;
     total.growth = result.growth;
-    if (old != nullptr && !old->functions.empty()) {
-      const Shares saved = shares_of(*old, *old);
-      const Shares measured = shares_of(result, *old);
+    total.collection = result.collection;
+    if (old != nullptr) compare_collection(total, result, *old, noise_percent);
+    if (old != nullptr && !old->functions.empty() && lacks_names(old->functions) == lacks_names(result.functions)) {
+      Shares saved = shares_of(*old, *old);
+      Shares measured = shares_of(result, *old);
+      match_names(saved, measured);
       if (total.verdicts[kInstructions] == Verdict::regressed) total.grown = largest_rises(saved, measured);
       if (total.verdicts[kInstructions] == Verdict::improved) total.shrunk = largest_rises(measured, saved);
     }

@@ -33,6 +33,10 @@ struct Comparison {
   /// These two are empty for a scope.
   std::optional<CyclesBurnt> cycles{};
   std::optional<Growth> growth{};
+  /// The instructions of garbage collection, where those are known, and whether the verdict is due to them alone.
+  std::optional<std::uint64_t> collection{};
+  std::optional<std::uint64_t> collection_before{};
+  bool is_due_to_collection = false;
 
   [[nodiscard]] Verdict verdict() const;
 };

@@ -74,6 +74,8 @@ Results Results::load(const std::string& path) {
       // canbench may have saved newer results since.
       if (child(child(file, name), "instructions").as<std::uint64_t>(0) != result.total[kInstructions]) continue;
       result.functions = read_functions(map_at(child(file, name), "functions"));
+      if (const YAML::Node collection = child(child(file, name), "collection"))
+        result.collection = collection.as<std::uint64_t>();
       if (const YAML::Node pages = map_at(child(file, name), "pages")) result.pages = read_functions(pages);
     }
   });
@@ -94,6 +96,7 @@ void Results::save(const std::string& path) const {
     functions << name << YAML::BeginMap << "instructions" << result.total[kInstructions] << "functions"
               << result.functions;
     if (result.pages) functions << "pages" << *result.pages;
+    if (result.collection) functions << "collection" << *result.collection;
     functions << YAML::EndMap;
   }
   out << YAML::EndMap << "version" << version << "cost_model" << costs << YAML::EndMap;

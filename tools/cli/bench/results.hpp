@@ -30,6 +30,8 @@ struct BenchResult {
   /// The page charges that each function led to, which `functions` has in one row for each memory. A file may lack
   /// them.
   std::optional<Functions> pages{};
+  /// The instructions of garbage collection, where those are known. They are in that file too.
+  std::optional<std::uint64_t> collection{};
   /// These two are reported, and neither saved nor compared. Only a series has a growth.
   std::optional<CyclesBurnt> cycles{};
   std::optional<Growth> growth{};

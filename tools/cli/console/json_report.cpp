@@ -26,7 +26,10 @@ json::Value function_json(const FunctionCost& function) {
           {"heap_growth_bytes", function.heap_growth_bytes},
           {"stable_growth_bytes", function.stable_growth_bytes},
           {"inlined", function.inlined},
-          {"own", function.own}};
+          {"own", function.own},
+          {"file", json::text_or_null(function.file)},
+          {"line", function.line == 0 ? json::Value() : json::Value(function.line)},
+          {"bundle_line", function.bundle_line == 0 ? json::Value() : json::Value(function.bundle_line)}};
 }
 
 json::Value line_json(const LineCost& line) {
@@ -50,6 +53,12 @@ json::Value mapped_page_json(const MappedPage& page) {
 json::Value kept_json(const KeptMemory& kept) {
   return {{"file", kept.file},           {"line", kept.line},   {"function", kept.function},
           {"canisters", kept.canisters}, {"bytes", kept.bytes}, {"blocks", kept.blocks}};
+}
+
+json::Value allocated_json(const KeptMemory& allocated) {
+  json::Value row = kept_json(allocated);
+  row.erase("blocks");
+  return row;
 }
 
 json::Value advice_json(const Advice& advice) {
@@ -81,6 +90,7 @@ json::Value message_json(const MessageRecord& record) {
                          {"instructions", record.instructions},
                          {"call_context_instructions", record.call_context_instructions},
                          {"page_instructions", record.page_instructions},
+                         {"collection_instructions", json::or_null(record.collection_instructions)},
                          {"limit", record.limit},
                          {"trap", nullptr}};
   if (record.trap) {
@@ -120,6 +130,7 @@ json::Value profile_json(const Profile& profile) {
           {"pages", json::list_of(profile.pages(), page_json)},
           {"page_map", json::list_of(profile.page_map(), mapped_page_json)},
           {"retained", json::list_of(profile.retained(), kept_json)},
+          {"allocated", json::list_of(profile.allocated(), allocated_json)},
           {"advice", json::list_of(profile.advice(), advice_json)},
           {"notes", profile.notes()},
           {"warnings", profile.warnings()}};

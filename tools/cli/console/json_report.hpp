@@ -21,7 +21,7 @@ json::Value message_json(const MessageRecord& record);
 json::Value outcome_json(const Response& response, const std::optional<std::string>& reply);
 /// "cycles" and "cycles_by_cause", which are null without a figure.
 json::Value cycles_json(const std::optional<CyclesBurnt>& cycles);
-/// "functions", "lines", "pages", "page_map", "retained", "advice", "notes" and "warnings".
+/// "functions", "lines", "pages", "page_map", "retained", "allocated", "advice", "notes" and "warnings".
 json::Value profile_json(const Profile& profile);
 /// "instructions_before" and "changes", for a profile that has a baseline.
 json::Value comparison_json(const Profile& profile, std::uint64_t instructions_before);

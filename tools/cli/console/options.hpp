@@ -99,7 +99,8 @@ struct Options {
             .profile = profile || !profile_files.empty(),
             .cache = !no_cache,
             .lift_method_limits = lift_method_limits,
-            .profile_lines = !by_function};
+            .profile_lines = !by_function,
+            .measures_collection = trace};
   }
 };
 

@@ -15,6 +15,16 @@ bool continues_call(Entry entry) {
   return entry == Entry::reply_callback || entry == Entry::reject_callback || entry == Entry::cleanup;
 }
 
+/// For the end of a trace's row.
+std::string remarks_on(const MessageRecord& record) {
+  std::vector<std::string> remarks;
+  if (record.collection_instructions.value_or(0) != 0)
+    remarks.push_back(with_separators(record.collection_instructions.value_or(0)) + " for garbage collection");
+  if (const auto remark = record.trap ? "trapped" : share_of_limit(record.instructions, record.limit))
+    remarks.push_back(*remark);
+  return remarks.empty() ? "" : fmt::format("  ({})", fmt::join(remarks, "; "));
+}
+
 std::string frame_text(const TrapFrame& frame) {
   if (frame.file.empty()) return frame.name;
   if (frame.line == 0) return fmt::format("{} ({})", frame.name, frame.file);
@@ -76,12 +86,10 @@ std::string trace_of(std::span<const MessageRecord> records, Costs costs, const 
     const std::uint64_t charged_after = record->heap_page_instructions;
     const std::uint64_t pages = pages_come_after ? charged_after : record->page_instructions;
     const std::string call = fmt::format("{}.{}", name_of_canister(record->canister), record->method);
-    const std::optional<std::string> share = share_of_limit(record->instructions, record->limit);
-    const std::string remark = record->trap ? "  (trapped)" : share ? "  (" + *share + ")" : "";
     text += fmt::format("{:>15} {:>15} {:>{}}  {}{} {}{}\n", with_separators(record->instructions - charged_after),
                         with_separators(record->call_context_instructions - charged_after), with_separators(pages),
                         pages_width, indent, name_of(record->entry),
-                        printable(continues_call(record->entry) ? "of " + call : call), remark);
+                        printable(continues_call(record->entry) ? "of " + call : call), remarks_on(*record));
     push_callees(record->id, depth + 1);
   }
   return text;

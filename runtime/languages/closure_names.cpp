@@ -3,7 +3,7 @@
 // A Motoko object starts with a tag, and under the incremental collector a pointer to itself follows. A closure's first
 // field is its function's index in the table. Pointers are one less than addresses. Code makes an object that captures
 // variables; any other is in the data, or else is made at the start and kept in a numbered static variable.
-#include "runtime/code/closure_names.hpp"
+#include "runtime/languages/closure_names.hpp"
 
 #include <algorithm>
 #include <cstring>
