@@ -128,7 +128,6 @@ std::optional<CanisterInfo> Subnet::find_canister(const Principal& canister) con
     info.module = runtime::Program::as_module(found->execution_state->program);
     info.heap_bytes = found->execution_state->heap_bytes();
     info.stable_bytes = found->execution_state->stable.size();
-    info.heap_limit = std::min(found->memory_limit(), found->execution_state->instance().memory().max_bytes());
   }
   return info;
 }

@@ -240,6 +240,8 @@ void Run::fill_in(MessageRecord& message) {
   message.heap_page_instructions = late_page_charges_;
   message.page_instructions = page_charges_;
   message.heap_growth_bytes = heap_growth_;
+  message.heap_bytes = heap_before_ + heap_growth_;
+  message.heap_limit = std::min(launch_.memory_limit, state_->instance().memory().max_bytes());
   message.stable_growth_bytes = stable_growth_;
   if (failure()) {
     message.trap = TrapReport{failure()->error, failure()->message, {}, {}, {}, cause_};

@@ -1,6 +1,6 @@
 #include "runtime/languages/bundle.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -113,29 +113,48 @@ std::pair<std::string, u32> Bundle::declared_name(u32 offset) const {
   return {found.name, start + found.offset};
 }
 
+std::pair<std::vector<std::string>, u32> Bundle::scopes_of(u32 line, std::string_view start) const {
+  constexpr std::size_t kMostScopes = 3;
+  std::vector<std::string> scopes;
+  u32 innermost = line;
+  const auto add = [&](std::string_view header, u32 number) {
+    std::string scope = scope_opened_by(header.substr(0, kNear));
+    if (scope.empty()) return;
+    if (scopes.empty()) innermost = number;
+    scopes.insert(scopes.begin(), std::move(scope));
+  };
+  add(start, line);
+  std::size_t depth = indentation(line_text(line));
+  for (u32 above = line; depth != 0 && above != 0 && line - above < kMostLinesInScope && scopes.size() < kMostScopes;) {
+    --above;
+    if (indentation(line_text(above)) >= depth) continue;
+    depth = indentation(line_text(above));
+    add(line_text(above), above);
+  }
+  return {scopes, innermost};
+}
+
 std::string Bundle::name_of(u32 offset) const {
   if (offset >= text_.size()) throw Error(fmt::format("the module has no JavaScript at {}", offset));
-  const auto [name, declared] = declared_name(offset);
+  const std::string name = declared_name(offset).first;
   const u32 line = line_of(offset);
-  std::string scope;
-  u32 scope_line = line;
-  const auto opens = [&](std::string_view header) {
-    return !(scope = scope_opened_by(header.substr(0, kNear))).empty();
-  };
-  const bool is_in_its_line = name.empty() && opens(text_.substr(line_starts_[line], offset - line_starts_[line]));
-  for (std::size_t depth = indentation(line_text(line));
-       !is_in_its_line && depth != 0 && scope_line != 0 && line - scope_line < kMostLinesInScope;) {
-    const std::string_view header = line_text(--scope_line);
-    if (indentation(header) >= depth) continue;
-    depth = indentation(header);
-    if (opens(header)) break;
+  const std::string_view start = text_.substr(line_starts_[line], std::min(offset - line_starts_[line], 8 * kNear));
+  auto [parts, scope_line] = scopes_of(line, name.empty() ? start : "");
+  const u32 earlier = functions_in(start);
+  const std::string number = earlier != 0 ? fmt::format("#{}", earlier + 1) : "";
+  if (name.empty() && parts.empty()) return fmt::format("(anonymous{}, {}:{})", number, own_file_.label, line + 1);
+  parts.push_back(name.empty() ? fmt::format("(anonymous+{}{})", line - scope_line, number) : name);
+
+  // esbuild makes up a name for a default export. That of the last of the user's files is the canister's class, and
+  // goes without saying, unless a function has the method's name.
+  const auto last_own =
+      std::find_if(sections_.rbegin(), sections_.rend(), [](const Section& one) { return one.original != nullptr; });
+  if (parts.size() > 1 && parts[0].ends_with("_default") && last_own != sections_.rend() &&
+      &*last_own == &section_of(offset)) {
+    parts[0] = "default";
+    if (parts[1] != "constructor" && text_.find("function " + parts[1] + '(') == kNpos) parts.erase(parts.begin());
   }
-  // esbuild makes up a name for a default export, which says nothing. But a method may share its name with a function.
-  if (scope.ends_with("_default") && !name.empty())
-    return name == "constructor" || text_.find("function " + name + '(') != kNpos ? "default." + name : name;
-  if (name.empty() && scope.empty()) return fmt::format("(anonymous, {}:{})", own_file_.label, line + 1);
-  return fmt::format("{}{}{}", scope, scope.empty() ? "" : ".",
-                     name.empty() ? fmt::format("(anonymous+{})", line - scope_line) : name);
+  return fmt::format("{}", fmt::join(parts, "."));
 }
 
 EvaluatedPlace Bundle::place_of(u32 offset) const {
@@ -145,21 +164,18 @@ EvaluatedPlace Bundle::place_of(u32 offset) const {
       original};
 }
 
-/// The bundler keeps the order of a file's declarations. So if both texts declare the name equally often, the function
-/// is the one at the same position.
+/// The bundler keeps the order of a file's declarations, and only adds a number to a name that another file has taken.
+/// So if both texts declare equally many such names, the function is the one at the same position.
 u32 Bundle::line_in_original(u32 offset, std::string_view original) const {
   const Section& section = section_of(offset);
   const std::string_view compiled = text_.substr(section.start, section.end - section.start);
   const u32 declared = declared_name(offset).second;
   const std::string_view name = identifier_at(text_.substr(declared));
-  const std::vector<Declaration> ours = declarations_of(name, compiled);
+  const std::vector<Declaration> ours = declarations_like(name, compiled);
   const auto found = std::ranges::find(ours, declared - section.start, &Declaration::offset);
   if (name.empty() || found == ours.end()) return 0;
-  std::vector<Declaration> theirs = declarations_of(name, original);
-  // It adds a number to a name that another file has taken.
-  const std::string_view stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
-  if (theirs.empty() && declarations_of(stem, compiled).empty()) theirs = declarations_of(stem, original);
-  if (theirs.size() != ours.size()) return 0;
+  const std::vector<Declaration> theirs = declarations_like(name, original);
+  if (theirs.size() != ours.size() || !found->name.starts_with(theirs[found - ours.begin()].name)) return 0;
   return std::ranges::count(original.substr(0, theirs[found - ours.begin()].offset), '\n') + 1;
 }
 

@@ -22,6 +22,7 @@ class Bundle {
   [[nodiscard]] std::optional<u32> find(std::string_view source, u32 bytes, u32 line, u32 column) const;
 
   /// Such as `burn`, `Cart.total`, `outer.inner`, or `outer.(anonymous+3)` for one that is three lines into `outer`.
+  /// The next in that line is `outer.(anonymous+3#2)`.
   [[nodiscard]] std::string name_of(u32 offset) const;
   [[nodiscard]] bool is_own(u32 offset) const { return section_of(offset).original != nullptr; }
   /// These two are as Language's.
@@ -44,6 +45,10 @@ class Bundle {
   [[nodiscard]] std::string_view line_text(u32 line) const;
   /// The function's own name, and the offset at which it is declared. The name is empty if it has none.
   [[nodiscard]] std::pair<std::string, u32> declared_name(u32 offset) const;
+
+  /// The names around a line, outermost first, and the line of the innermost. `start` is the line's own part to look
+  /// at.
+  [[nodiscard]] std::pair<std::vector<std::string>, u32> scopes_of(u32 line, std::string_view start) const;
 
   std::string_view text_;
   std::vector<u32> line_starts_{0};

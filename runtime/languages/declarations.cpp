@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <initializer_list>
 
 namespace tally::runtime {
@@ -12,7 +13,31 @@ bool is_one_of(std::string_view token, std::initializer_list<std::string_view> c
 }
 
 bool is_in_identifier(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '$' || c == '#' || (c & 0x80) != 0;
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '$' || c == '#' || c == '\\' ||
+         (c & 0x80) != 0;
+}
+
+/// esbuild writes a letter beyond ASCII as `\uXXXX`.
+std::string unescaped(std::string_view identifier) {
+  constexpr std::size_t kEscapeBytes = 6;
+  std::string name;
+  while (!identifier.empty()) {
+    u32 letter = 0;
+    const bool is_escape = identifier.size() >= kEscapeBytes && identifier.starts_with("\\u") &&
+                           std::from_chars(&identifier[2], identifier.data() + kEscapeBytes, letter, 16).ptr ==
+                               identifier.data() + kEscapeBytes &&
+                           letter >= 0x80;
+    if (!is_escape) {
+      name += identifier[0];
+    } else if (letter < 0x800) {
+      name += {static_cast<char>(0xc0 | letter >> 6), static_cast<char>(0x80 | (letter & 0x3f))};
+    } else {
+      name += {static_cast<char>(0xe0 | letter >> 12), static_cast<char>(0x80 | (letter >> 6 & 0x3f)),
+               static_cast<char>(0x80 | (letter & 0x3f))};
+    }
+    identifier.remove_prefix(is_escape ? kEscapeBytes : 1);
+  }
+  return name;
 }
 
 /// The length of the string or comment at the start, or 0. A quote in a regular expression looks like the start of a
@@ -62,7 +87,7 @@ class Tokens {
            all_.begin();
   }
   [[nodiscard]] i64 after_brackets(i64 open) const { return open < size() ? closers_[open] + 1 : open; }
-  [[nodiscard]] Declaration declaration(i64 at) const { return {std::string(all_[at]), offset(at)}; }
+  [[nodiscard]] Declaration declaration(i64 at) const { return {unescaped(all_[at]), offset(at)}; }
 
  private:
   std::string_view text_;
@@ -95,7 +120,7 @@ Declaration declared_at(const Tokens& tokens, i64 first) {
     return is_named && (!is_class || received.name.empty()) ? tokens.declaration(at) : received;
   }
   if (is_one_of(tokens[at], {"get", "set"}) && tokens.is_identifier(at + 1) && tokens[at + 2] == "(")
-    return {std::string(tokens[at]) + ' ' + std::string(tokens[at + 1]), tokens.offset(at + 1)};
+    return {std::string(tokens[at]) + ' ' + unescaped(tokens[at + 1]), tokens.offset(at + 1)};
   if (tokens.is_identifier(at) && tokens[at + 1] == "(") return tokens.declaration(at);
   if (tokens[at] == "[" && tokens[at + 1] == "Symbol" && tokens[at + 4] == "]")
     return {"[Symbol." + std::string(tokens[at + 3]) + ']', tokens.offset(at)};
@@ -139,7 +164,7 @@ std::string scope_opened_by(std::string_view line) {
     const i64 value = at + 2 + (tokens[at + 2] == "async" ? 1 : 0);
     const bool is_arrow = tokens[tokens[value] == "(" ? tokens.after_brackets(value) : value + 1] == "=>";
     return tokens.is_identifier(at) && (is_arrow || is_one_of(tokens[value], {"function", "class", "{"}))
-               ? std::string(tokens[at])
+               ? unescaped(tokens[at])
                : "";
   }
   const Declaration found = declared_at(tokens, at);
@@ -148,11 +173,22 @@ std::string scope_opened_by(std::string_view line) {
   return tokens[name - 1] == "class" || tokens[name] == "[" || is_method(tokens, name) ? found.name : "";
 }
 
-std::vector<Declaration> declarations_of(std::string_view name, std::string_view text) {
+u32 functions_in(std::string_view line) {
+  const Tokens tokens(line);
+  u32 functions = 0;
+  for (i64 at = 0; at < tokens.size(); ++at) functions += is_one_of(tokens[at], {"=>", "function"}) ? 1 : 0;
+  return functions;
+}
+
+std::vector<Declaration> declarations_like(std::string_view name, std::string_view text) {
+  const auto stem_of = [](std::string_view word) {
+    return std::string(word.substr(0, word.find_last_not_of("0123456789") + 1));
+  };
+  const std::string stem = stem_of(unescaped(name));
   const Tokens tokens(text);
   std::vector<Declaration> found;
   for (i64 at = 0; at < tokens.size(); ++at) {
-    if (tokens[at] != name) continue;
+    if (!tokens.is_identifier(at) || stem_of(unescaped(tokens[at])) != stem) continue;
     const bool has_keyword = is_one_of(tokens[at - 1], {"function", "class", "const", "let", "var"}) ||
                              (tokens[at - 1] == "*" && tokens[at - 2] == "function");
     if (has_keyword || is_method(tokens, at)) found.push_back(tokens.declaration(at));

@@ -22,7 +22,10 @@ std::string_view identifier_at(std::string_view text);
 Declaration declaration_at(std::string_view line, u32 start);
 /// The name of the function, class or object whose body a line opens. Empty for any other line.
 std::string scope_opened_by(std::string_view line);
-/// Every function, class, variable and method of that name, in order.
-std::vector<Declaration> declarations_of(std::string_view name, std::string_view text);
+/// Every function, class, variable and method whose name differs from this one at most in a number at its end, in
+/// order.
+std::vector<Declaration> declarations_like(std::string_view name, std::string_view text);
+/// How many functions begin in a part of a line.
+u32 functions_in(std::string_view line);
 
 }  // namespace tally::runtime

@@ -21,9 +21,9 @@ using namespace std::string_view_literals;
 /// The compiler's name for a function that has none is this, its line, a dot and its column.
 constexpr std::string_view kAnonymous = "@anon-func-";
 constexpr std::array kCollectors{"incremental_gc"sv, "copying_gc"sv, "compacting_gc"sv, "generational_gc"sv};
-/// The prelude's functions whose names do not begin with `@`.
-constexpr std::array kPreludes{"Array_init"sv, "Array_tabulate"sv, "enqueue"sv, "fail"sv,
-                               "fulfill"sv,    "gatherExpired"sv,  "reinsert"sv};
+/// The prelude's functions whose names do not begin with `@`, each as often as it has one.
+constexpr std::array kPreludes{"Array_init"sv,    "Array_tabulate"sv, "enqueue"sv,  "fail"sv,      "fulfill"sv,
+                               "gatherExpired"sv, "reinsert"sv,       "reinsert"sv, "Array_init"sv};
 
 /// A function of the source, in any file, takes its closure first. The compiler's helpers and the runtime do not.
 std::vector<bool> functions_of_the_source(const vm::Module& module) {
@@ -111,8 +111,7 @@ class Motoko final : public Language {
     if (place && place->owner == ClosurePlace::kNoOwner) return Whose::library;
     const std::string_view name = module_->functions[place ? place->owner : function].name;
     const bool is_compilers = name.starts_with('$') || name.starts_with("__") || name.starts_with("canister_") ||
-                              (name.starts_with('@') && !name.starts_with(kAnonymous)) ||
-                              std::ranges::count(kPreludes, name) != 0;
+                              (name.starts_with('@') && !name.starts_with(kAnonymous)) || is_only_the_preludes(name);
     return is_compilers ? Whose::library : Whose::own;
   }
 
@@ -141,6 +140,12 @@ class Motoko final : public Language {
       if (fits(module_->functions[function].name)) found.push_back(function);
     }
     return found;
+  }
+
+  [[nodiscard]] bool is_only_the_preludes(std::string_view name) const {
+    const auto preludes = std::ranges::count(kPreludes, name);
+    return preludes != 0 &&
+           std::ssize(functions_named([&](std::string_view other) { return other == name; })) <= preludes;
   }
 
   /// Every update ends in `schedule_X_gc`, which mostly decides not to collect. It stands in for the collector only if

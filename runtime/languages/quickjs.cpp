@@ -100,8 +100,9 @@ class HeapReader final : public vm::Evaluator::Reader {
     constexpr u32 kMostCompared = 256;
     const u32 bytes = fields[layout_.source_bytes];
     const u32 line = fields[layout_.line];
-    // A module's top level, a script that is given to `eval` and the initialiser of a class's fields have no text.
-    if (bytes == 0 && fields[layout_.source] == 0 && line != 0) return std::nullopt;
+    // A module's top level, a script that is given to `eval` and the initialiser of a class's fields have no text, but
+    // they have a file, whose name comes before the line.
+    if (bytes == 0 && fields[layout_.source] == 0 && fields[layout_.line - 1] != 0) return std::nullopt;
     const ByteView source = memory_->peek(fields[layout_.source], std::min(bytes, kMostCompared));
     const std::optional<u32> offset =
         bundle_.find(text_of(source), bytes, line, layout_.column ? fields[*layout_.column] : 0);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 
 #include "runtime/profile/model.hpp"
 #include "tally/profile.hpp"

@@ -29,6 +29,22 @@ std::string relative_difference(u64 before, u64 after) {
 
 std::string kibibytes(u64 bytes) { return bytes == 0 ? "" : with_separators(bytes / 1024) + " KiB"; }
 
+/// A call with many executions must leave room for the user's own lines.
+void join_entry_code(std::vector<LineCost>& lines) {
+  const std::string file = file_of({.kind = Line::Kind::entry}, {});
+  const auto entries = std::ranges::stable_partition(lines, [&](const LineCost& line) { return line.file != file; });
+  if (entries.size() > 1) {
+    LineCost all{.file = file, .function = fmt::format("of {} entry points", entries.size())};
+    for (const LineCost& line : entries) {
+      all.total = all.self += line.self;
+      all.page_instructions += line.page_instructions;
+    }
+    lines.erase(entries.begin(), entries.end());
+    lines.push_back(all);
+  }
+  std::ranges::stable_sort(lines, std::greater(), &LineCost::self);
+}
+
 /// Pages that one line paid for, in one memory.
 struct PageGroup : PageCost {
   std::set<u64> pages{};
@@ -125,6 +141,12 @@ class Tables {
     if (const std::optional<Cycles> cost = stacks_.cycles()) {
       text += *cost == 0 ? ", no cycles (queries are free)" : fmt::format(", {} cycles", with_separators(*cost));
     }
+    for (u32 frame = 0; frame < stacks_.frames().size(); ++frame) {
+      const std::string& call = stacks_.frames()[frame].name;
+      const bool is_hook = call.ends_with(".canister_pre_upgrade") || call.ends_with(".canister_post_upgrade");
+      if (is_hook && stacks_.frames()[frame].kind == Frame::Kind::call && stacks_.canisters().size() <= kLaterRows)
+        text += fmt::format("\n{} took {}", call, with_separators(stacks_.frame_totals()[frame].total));
+    }
     if (const u64 collection = stacks_.collection(); collection != 0)
       text += fmt::format("\ngarbage collection took {} of them ({:.1f}%)", with_separators(collection),
                           percent(collection, whole_));
@@ -157,7 +179,8 @@ class Tables {
 
   [[nodiscard]] std::string lines() const {
     if (stacks_.files().empty()) return "";
-    const std::vector<LineCost> all = lines_of(stacks_);
+    std::vector<LineCost> all = lines_of(stacks_);
+    if (!wanted_.is_full) join_entry_code(all);
     TextTable table(all, rows(!wanted_.instructions_before));
     table.number_and_share("self", &LineCost::self, whole_);
     table.number_if_any("pages", &LineCost::page_instructions);

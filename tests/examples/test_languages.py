@@ -128,6 +128,7 @@ class TypeScript(Checks):
             "refuse": (1, "const refuse"),
             "Cart.constructor": (1, "class Cart"),
             "Cart.get size": (1, "get size"),
+            "Cart.#count": (1, "#count():"),
             "Cart.total": (1, "  total()"),
             "add": (7, "function add"),
             "ping": (1, "ping():"),
@@ -139,7 +140,7 @@ class TypeScript(Checks):
             own = {
                 name: (row["calls"], row["file"], row["line"]) for name, row in by_name(report).items() if row["own"]
             }
-            self.assertEqual(own.pop("total.(anonymous+1)")[:2], (7, "main.js"))
+            self.assertEqual(own.pop("Cart.total.(anonymous+1)")[:2], (7, "main.js"))
             self.assertEqual(own, {name: (n, "index.ts", line_of(CART, text)) for name, (n, text) in expected.items()})
             self.assertGreater(by_name(report)["mixed"]["total"], by_name(report)["burn"]["total"])
 

@@ -93,15 +93,18 @@ Shop.prototype.open = function() {
 };
 run(async () => {
 });
+function gr\u00F6\u00DFe\u8BA1() {
+}
 )";
   const runtime::Bundle bundle(text);
   for (const auto& [start, name] : {std::pair("class _Shop", "Shop.constructor"),
                                     {"async *stock", "Shop.stock"},
-                                    {"(x, y)", "stock.(anonymous+1)"},
-                                    {"function helper", "stock.helper"},
+                                    {"(x, y)", "Shop.stock.(anonymous+1)"},
+                                    {"function helper", "Shop.stock.helper"},
                                     {"[Symbol", "Shop.[Symbol.iterator]"},
                                     {"(key)", "table.lookup"},
-                                    {"() => 2", "lookup.(anonymous+0)"},
+                                    {"() => 2", "table.lookup.(anonymous+0#2)"},
+                                    {"function gr", "größe计"},
                                     {"function() {", "Shop.open"},
                                     {"async () =>", "(anonymous, main.js:18)"}})
     CHECK(bundle.name_of(text.find(start)) == name);
@@ -114,6 +117,9 @@ TEST_CASE("a line of the user's file is given only if the name is declared there
   CHECK(line_in("// function add(\nconst s = 'function add';\nexport function add<T>(): T {\n  add();\n}") == 3);
   CHECK(line_in("function add(a: string): void;\nfunction add(a: any) {}") == 0);
   CHECK(line_in("function other() {}") == 0);
+  const std::string renamed = "\n// b.ts\nfunction add2() {\n}\nfunction add22() {\n}\n";
+  CHECK(runtime::Bundle(renamed).line_in_original(renamed.find("function"), "function add() {}\nfunction add2() {}") ==
+        1);
 }
 
 TEST_CASE("a line table without a unit gives lines, and if it is damaged, at most a warning") {

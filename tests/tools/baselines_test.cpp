@@ -33,7 +33,7 @@ TEST_CASE_FIXTURE(ReleasedBaseline, "results that the first release wrote pass u
   }
   for (const std::string filter : {"", "draft"}) {
     CHECK_EXIT(tally("bench --persist " + filter), 0, "unchanged (ic-2025)");
-    const std::regex later_key("  pages:\n(    .*\n)*");
+    const std::regex later_key("  pages:\n(    .*\n)*(  (rejected|collection): .*\n)*");
     for (const std::string file : {"bench_results.yml", "bench_results.functions.yml"})
       CHECK(std::regex_replace(read_text(path(file)), later_key, "") ==
             read_text(source_path("tests/tools/released/" + file)));

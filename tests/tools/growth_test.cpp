@@ -57,6 +57,22 @@ TEST_CASE("a first turn that sets things up, and a rare costly one, do not make 
   }
 }
 
+TEST_CASE("a few steps of page charges do not hide a scan, and a small rise is called rough") {
+  const auto scan = [](int items_a_turn) {
+    cli::Instructions points;
+    for (u64 turn = 1; turn <= 12; ++turn) {
+      const u64 pages = 80'000 * (3 + turn * items_a_turn * 8 / 65536);
+      points.add(turn, 7 * turn * items_a_turn + pages, pages);
+    }
+    return points;
+  };
+  CHECK(foresees(
+      scan(6000).trend(), [](double n) { return 6000 * n * (7 + 80'000.0 * 8 / 65536); }, 40'000));
+  CHECK(!scan(6000).rests_on_few_pages());
+  CHECK(scan(1000).trend().shape == Shape::linear);
+  CHECK(scan(100).rests_on_few_pages());
+}
+
 TEST_CASE("points that fit no curve give no figure") {
   std::mt19937 random(7);
   for (const int turns : {12, 100, 5000}) {
@@ -124,6 +140,8 @@ TEST_CASE_FIXTURE(Posts, "an upgrade is traced, profiled and benchmarked, with e
     for (const nlohmann::json& line : report["lines"]) sum += line["self"].get<std::uint64_t>();
     CHECK(report["instructions"] == sum);
     CHECK(benchmark(posting(0) + "bench b upgrade c", flags)["now"]["instructions"] == sum);
+    const nlohmann::json hook = tally("bench --json").json()["results"][2];
+    CHECK((hook["scope"] == "pre_upgrade" && hook["now"]["instructions"] == first));
 
     const Ran traced = script(posting(0) + "upgrade c", flags + " --trace");
     for (const char* row : {"init c.canister_init\n", "pre_upgrade c.canister_pre_upgrade\n", "post_upgrade c."})
@@ -161,9 +179,9 @@ TEST_CASE_FIXTURE(Posts, "a forecast from small states is where an upgrade reall
 
 TEST_CASE_FIXTURE(Posts, "a series that is flat has no forecast, unless it fills the heap") {
   const nlohmann::json flat = benchmark(posting(0) + "repeat 9\nbench b c post\nend")["growth"];
-  CHECK(flat ==
-        nlohmann::json::parse(
-            R"({"turns": 9, "shape": "flat", "per_turn": 0, "turns_to_limit": null, "turns_to_full_heap": null})"));
+  CHECK(flat == nlohmann::json::parse(
+                    R"({"turns": 9, "shape": "flat", "per_turn": 0, "turns_to_limit": null, "turns_to_full_heap": null,
+                        "is_rough": false, "first_rejected_turn": null})"));
   CHECK(benchmark(posting(0) + "bench b c post")["growth"].is_null());
   CHECK(benchmark(posting(0) + "repeat 9\nbench b c hoard\nend")["growth"]["turns_to_full_heap"] ==
         (3 * 16384 - 8) / 2);
@@ -172,6 +190,19 @@ TEST_CASE_FIXTURE(Posts, "a series that is flat has no forecast, unless it fills
   CHECK(benchmark(posting(0) + "repeat 9\nbench b c hoard\nend")["growth"]["turns_to_full_heap"] == 50);
   write("bench.tally", posting(0) + "bench b c post\nbench b c post");
   CHECK_EXIT(tally("bench"), 2, "there is a benchmark 'b' already");
+}
+
+TEST_CASE_FIXTURE(Posts, "a call that is now rejected has regressed, and a series names the turn") {
+  const std::string series = posting(0) + "repeat 9\nbench b c hoard\nexpect anything\nend";
+  write("posts.wat",
+        R"((module (import "ic0" "msg_reply" (func $reply)) (func (export "canister_update hoard") (call $reply))
+                          (func (export "canister_update post"))))");
+  benchmark(series);
+  write("posts.wat",
+        R"((module (func (export "canister_update hoard") unreachable) (func (export "canister_update post"))))");
+  CHECK_EXIT(tally("bench"), 1, "the call was rejected, and was not before");
+  CHECK(benchmark(series)["growth"]["first_rejected_turn"] == 1);
+  CHECK_EXIT(tally("bench"), 0, "the call was rejected\n");
 }
 
 TEST_CASE_FIXTURE(Posts, "a query is forecast against a query's limit, and the gate compares the last turn") {

@@ -241,6 +241,8 @@ TEST_CASE_FIXTURE(Workspace, "closures are compared as one with results that hav
   const auto write_closure = [&](int rounds) {
     std::string text = worker(rounds);
     for (std::size_t at = 0; (at = text.find("$work", at)) != std::string::npos;) text.replace(at, 5, "$$lambda");
+    // By this export the module is known to be Motoko's.
+    text.insert(text.size() - 1, R"((func (export "canister_update __motoko_async_helper")))");
     write("w.wat", text);
   };
   write_closure(1000);

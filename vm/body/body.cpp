@@ -27,7 +27,8 @@ BodyDecoder::BodyDecoder(const Module& module, const CostModel& costs, const Bod
 BodyDecoder::~BodyDecoder() = default;
 
 const Body& BodyDecoder::decode(u32 function) {
-  const Body& body = with_extras(validator_->decode(function));
+  const Body& plain = validator_->decode(function);
+  const Body& body = add_extras(plain) ? probed_ : plain;
   const std::vector<AllocatorFunction>& allocator = watched_.allocator;
   if (const auto found = std::ranges::find(allocator, function, &AllocatorFunction::function);
       found != allocator.end()) {
@@ -40,15 +41,16 @@ const Body& BodyDecoder::decode(u32 function) {
   return probed_;
 }
 
-const Body& BodyDecoder::with_extras(const Body& body) {
+/// Gives whether it has made `probed_`.
+bool BodyDecoder::add_extras(const Body& body) {
   switch (extras_) {
     case BodyExtras::none:
-    case BodyExtras::offsets: return body;
+    case BodyExtras::offsets: return false;
     case BodyExtras::probes: probed_ = with_probes(module_, costs_, body, watched_.allocations); break;
     case BodyExtras::visits: probed_ = with_visit_probes(body); break;
     case BodyExtras::comparisons: probed_ = with_comparison_probes(module_, body); break;
   }
-  return probed_;
+  return true;
 }
 
 }  // namespace tally::vm

@@ -158,7 +158,7 @@ class BodyDecoder {
   const Body& decode(u32 function);
 
  private:
-  const Body& with_extras(const Body& plain);
+  bool add_extras(const Body& body);
 
   std::unique_ptr<Validator> validator_;
   const Module& module_;

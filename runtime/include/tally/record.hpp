@@ -135,6 +135,9 @@ struct MessageRecord {
   Cycles cycles = 0;
   /// The most instructions that it could have used. The hooks of an installation share one limit.
   std::uint64_t limit = 0;
+  /// The heap's size at its end, and the most that it could have had.
+  std::uint64_t heap_bytes = 0;
+  std::uint64_t heap_limit = 0;
   /// The part of `instructions` that went to garbage collection. Empty unless the module has a collector that is
   /// recognised, and CodeOptions::profile or `measures_collection` is set.
   std::optional<std::uint64_t> collection_instructions{};

@@ -206,8 +206,6 @@ struct CanisterInfo {
   std::optional<std::uint64_t> installed_at{};
   /// Whether it is one of the stand-ins of `add_system_canisters`.
   bool is_built_in = false;
-  /// The most `heap_bytes` that its module and its `wasm_memory_limit` allow.
-  std::uint64_t heap_limit = 0;
 };
 
 /// The totals of one of the subnets, its deleted canisters included.

@@ -29,6 +29,9 @@ class Cart {
     for (const price of countdown(count)) this.items.push({ price });
   }
   get size(): number {
+    return this.#count();
+  }
+  #count(): number {
     return this.items.length;
   }
   total(): number {

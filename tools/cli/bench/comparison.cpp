@@ -184,6 +184,8 @@ std::string as_text(const Rows& rows) {
       text += fmt::format("    {}: {}{} ({})\n", kMetrics[i], with_separators(row.now[i]),
                           i > kInstructions ? " pages" : "", change_text(row, i));
     }
+    if (row.is_rejected)
+      text += fmt::format("    the call was rejected{}\n", row.is_newly_rejected ? ", and was not before" : "");
     if (row.cycles && row.cycles->total() != 0) text += fmt::format("    burnt {}\n", cycles_text(*row.cycles));
     if (const std::string collection = collection_text(row); !collection.empty())
       text += fmt::format("    garbage collection: {}\n", collection);
@@ -218,7 +220,7 @@ std::string as_markdown(const Rows& rows) {
   std::string series;
   std::string collections;
   for (const Comparison& row : rows) {
-    text += "| " + markdown_text(full_name(row));
+    text += "| " + markdown_text(full_name(row)) + (row.is_rejected ? " (rejected)" : "");
     for (std::size_t i = kInstructions; i < kMetrics.size(); ++i)
       text += fmt::format(" | {} ({})", with_separators(row.now[i]), change_text(row, i));
     text += fmt::format(" | {} |\n", row.cycles ? with_separators(row.cycles->total()) : "");
@@ -267,7 +269,9 @@ json::Value growth_json(const Growth& growth) {
           {"shape", name_of(growth.shape)},
           {"per_turn", json::or_null(growth.per_turn)},
           {"turns_to_limit", json::or_null(growth.turns_to_limit)},
-          {"turns_to_full_heap", json::or_null(growth.turns_to_full_heap)}};
+          {"turns_to_full_heap", json::or_null(growth.turns_to_full_heap)},
+          {"is_rough", growth.is_rough},
+          {"first_rejected_turn", json::or_null(growth.first_rejected_turn)}};
 }
 
 json::Value result_json(const Comparison& row) {
@@ -285,6 +289,7 @@ json::Value result_json(const Comparison& row) {
                         {"shrunk", json::list_of(row.shrunk, change)},
                         {"collection_instructions", json::or_null(row.collection)},
                         {"collection_instructions_before", json::or_null(row.collection_before)},
+                        {"is_rejected", row.is_rejected},
                         {"is_due_to_collection", row.is_due_to_collection},
                         {"growth", row.growth ? growth_json(*row.growth) : json::Value()}};
   result.update(cycles_json(row.cycles));
@@ -299,7 +304,9 @@ std::string as_json(const Rows& rows, const BenchNames& gone, const std::string&
 }  // namespace
 
 /// More calls of a scope are not a cost in themselves.
-Verdict Comparison::verdict() const { return *std::max_element(verdicts.begin() + kInstructions, verdicts.end()); }
+Verdict Comparison::verdict() const {
+  return is_newly_rejected ? Verdict::regressed : *std::max_element(verdicts.begin() + kInstructions, verdicts.end());
+}
 
 Rows compare(const Results& now, const Results& before, double noise_percent) {
   Rows rows;
@@ -310,6 +317,8 @@ Rows compare(const Results& now, const Results& before, double noise_percent) {
     total.cycles = result.cycles;
     total.growth = result.growth;
     total.collection = result.collection;
+    total.is_rejected = result.is_rejected;
+    total.is_newly_rejected = result.is_rejected && old != nullptr && old->pages && !old->is_rejected;
     if (old != nullptr) compare_collection(total, result, *old, noise_percent);
     if (old != nullptr && !old->functions.empty() && lacks_names(old->functions) == lacks_names(result.functions)) {
       Shares saved = shares_of(*old, *old);

@@ -37,6 +37,9 @@ struct Comparison {
   std::optional<std::uint64_t> collection{};
   std::optional<std::uint64_t> collection_before{};
   bool is_due_to_collection = false;
+  /// The second is a regression, however little the call has cost.
+  bool is_rejected = false;
+  bool is_newly_rejected = false;
 
   [[nodiscard]] Verdict verdict() const;
 };

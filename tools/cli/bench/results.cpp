@@ -76,6 +76,7 @@ Results Results::load(const std::string& path) {
       result.functions = read_functions(map_at(child(file, name), "functions"));
       if (const YAML::Node collection = child(child(file, name), "collection"))
         result.collection = collection.as<std::uint64_t>();
+      result.is_rejected = child(child(file, name), "rejected").as<bool>(false);
       if (const YAML::Node pages = map_at(child(file, name), "pages")) result.pages = read_functions(pages);
     }
   });
@@ -96,6 +97,7 @@ void Results::save(const std::string& path) const {
     functions << name << YAML::BeginMap << "instructions" << result.total[kInstructions] << "functions"
               << result.functions;
     if (result.pages) functions << "pages" << *result.pages;
+    if (result.is_rejected) functions << "rejected" << true;
     if (result.collection) functions << "collection" << *result.collection;
     functions << YAML::EndMap;
   }

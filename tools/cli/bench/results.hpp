@@ -32,6 +32,8 @@ struct BenchResult {
   std::optional<Functions> pages{};
   /// The instructions of garbage collection, where those are known. They are in that file too.
   std::optional<std::uint64_t> collection{};
+  /// A file that lacks `pages` does not say this either.
+  bool is_rejected = false;
   /// These two are reported, and neither saved nor compared. Only a series has a growth.
   std::optional<CyclesBurnt> cycles{};
   std::optional<Growth> growth{};

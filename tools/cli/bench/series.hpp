@@ -3,8 +3,9 @@
 
 #include <map>
 #include <string>
+#include <tuple>
 
-#include "tally/subnet.hpp"
+#include "tally/record.hpp"
 #include "tools/cli/bench/trend.hpp"
 
 namespace tally::cli {
@@ -18,6 +19,9 @@ struct Growth {
   /// How many turns, from the first, stay within the instruction limit, and how many within the heap's.
   std::optional<std::uint64_t> turns_to_limit{};
   std::optional<std::uint64_t> turns_to_full_heap{};
+  /// Whether the cost rose by so little that the next page's charge would change the estimate much.
+  bool is_rough = false;
+  std::optional<std::uint64_t> first_rejected_turn{};
 };
 
 std::string growth_text(const Growth& growth);
@@ -28,35 +32,39 @@ struct Turn {
   using Execution = std::tuple<Principal, std::string, Entry>;
   /// Of the costliest, if an execution ran several times.
   struct Use {
-    std::uint64_t instructions = 0;
+    std::uint64_t amount = 0;
     std::uint64_t limit = 0;
+    std::uint64_t page_instructions = 0;
   };
 
   void add(const MessageRecord& record);
 
-  std::uint64_t instructions = 0;
-  std::map<Execution, Use> uses;
-  /// A call that was rejected has not done all its work, and so says nothing of its cost.
-  bool is_whole = true;
+  Use instructions;
+  std::map<Execution, Use> executions;
+  /// The size of a heap that is collected says little, so those are left out.
+  std::map<std::pair<Principal, Entry>, Use> heaps;
+  /// Such a call has not done all its work, and so says nothing of its cost.
+  bool is_rejected = false;
 };
 
 class Series {
  public:
-  /// The subnet is as the turn has left it.
-  void add(const Turn& turn, const Subnet& subnet);
+  void add(const Turn& turn);
   /// Empty if there has been only one turn.
   [[nodiscard]] std::optional<Growth> growth() const;
 
  private:
+  template <typename Amounts>
   struct Limited {
-    Points points;
+    Amounts points;
     std::uint64_t limit = 0;
   };
 
   std::uint64_t turns_ = 0;
-  Points instructions_;
-  std::map<Turn::Execution, Limited> executions_;
-  std::map<Principal, Limited> heaps_;
+  std::optional<std::uint64_t> first_rejected_turn_;
+  Instructions instructions_;
+  std::map<Turn::Execution, Limited<Instructions>> executions_;
+  std::map<std::pair<Principal, Entry>, Limited<Points>> heaps_;
 };
 
 }  // namespace tally::cli

@@ -24,9 +24,11 @@ constexpr double kMisfitOfShape = 0.2;
 /// An error in the bend grows with the distance, so a figure needs a closer fit.
 constexpr double kMisfitOfBentFigure = 0.03;
 /// A line that fits this well is taken, since any bend would rest on little more than rounding.
-constexpr double kMisfitOfPlainLine = 0.01;
-/// A bent curve has more freedom, so it must fit this many times better than the line.
+constexpr double kMisfitOfPlainLine = 0.007;
+/// A bent curve has more freedom, so it must fit this many times better than the line. `n log n` needs less, since it
+/// is common, and is not far off even if it is wrong.
 constexpr double kAdvantageOfBend = 4;
+constexpr double kAdvantageOfSorting = 1.3;
 /// Amounts within this share of their median count as the same.
 constexpr double kFlatBand = 0.05;
 
@@ -34,6 +36,8 @@ struct Fit {
   Shape shape = Shape::unknown;
   Curve curve{};
   double misfit = 1;
+  /// The misfit that a line must have for this fit to be taken in its place.
+  double beats = 1;
 };
 
 double mean(std::span<const Point> points, const std::function<double(const Point&)>& value) {
@@ -85,15 +89,18 @@ Fit fit_of(Shape shape, Curve curve, std::span<const Point> points) {
 Fit best_bend(std::span<const Point> points) {
   const double last = points.back().turn;
   Fit best;
-  const auto consider = [&](Shape shape, const Curve& curve) {
+  best.beats = kAdvantageOfBend;
+  const auto consider = [&](Shape shape, const Curve& curve, double advantage = kAdvantageOfBend) {
     const bool steepens = curve(3 * last) - curve(2 * last) > curve(2 * last) - curve(last);
     Fit fit = fit_of(shape, curve, points);
-    if (fit.misfit < best.misfit && steepens == (shape == Shape::worse)) best = std::move(fit);
+    fit.beats = fit.misfit * advantage;
+    if (fit.beats < best.beats && steepens == (shape == Shape::worse)) best = std::move(fit);
   };
   // The state may have had a head start. With more than half of the series' own growth, the curve would be near a line.
   for (const double head_start : {-0.5, 0.0, last / 32, last / 16, last / 8, last / 4, last / 2})
     consider(Shape::logarithmic, regression(points, [=](double turn) { return std::log(turn + head_start); }));
-  consider(Shape::worse, bent_line_through(points, [](double turn) { return turn * std::log(turn); }));
+  consider(Shape::worse, bent_line_through(points, [](double turn) { return turn * std::log(turn); }),
+           kAdvantageOfSorting);
   for (const int power : {2, 3})
     consider(Shape::worse, bent_line_through(points, [=](double turn) { return std::pow(turn, power); }));
   return best;
@@ -147,17 +154,19 @@ void Points::add(std::uint64_t turn, std::uint64_t amount) {
   stride_ *= kThinning;
 }
 
+/// The first turn often sets something up, or finds the state empty.
+std::span<const Point> Points::steady() const {
+  return std::span(points_).subspan(points_.size() > kFewestForBend ? 1 : 0);
+}
+
 Trend Points::trend() const {
   if (points_.size() < kFewestForLine) return {};
-  // The first turn often sets something up, or finds the state empty.
-  const std::span<const Point> steady = std::span(points_).subspan(points_.size() > kFewestForBend ? 1 : 0);
-  const std::vector<Point> points = smoothed(steady);
+  const std::vector<Point> points = smoothed(steady());
   if (const auto [least, most] = std::ranges::minmax(points, {}, &Point::amount); least.amount != most.amount) {
     Fit fit = fit_of(Shape::linear, line_through(points), points);
     if (points.size() >= kFewestForBend && fit.misfit > kMisfitOfPlainLine) {
       Fit bent = best_bend(points);
-      if (bent.misfit * kAdvantageOfBend < fit.misfit || (fit.misfit > kMisfitOfShape && bent.misfit < fit.misfit))
-        fit = std::move(bent);
+      if (bent.beats < fit.misfit || (fit.misfit > kMisfitOfShape && bent.misfit < fit.misfit)) fit = std::move(bent);
     }
     const double last = points.back().turn;
     if (fit.misfit <= kMisfitOfShape && fit.curve(last) > fit.curve(points.front().turn)) {
@@ -165,8 +174,40 @@ Trend Points::trend() const {
       return {fit.shape, gives_figure ? fit.curve : Curve()};
     }
   }
-  if (!is_flat(steady)) return {};
-  return {Shape::flat, [level = median(steady)](double) { return level; }};
+  if (!is_flat(steady())) return {};
+  return {Shape::flat, [level = median(steady())](double) { return level; }};
+}
+
+Trend Points::rough_trend() const {
+  if (points_.size() < kFewestForLine) return {};
+  const Curve line = line_through(smoothed(steady()));
+  if (line(1) - line(0) >= 1) return {Shape::linear, line};
+  return {Shape::flat, [level = median(steady())](double) { return level; }};
+}
+
+void Instructions::add(std::uint64_t turn, std::uint64_t instructions, std::uint64_t page_instructions) {
+  all_.add(turn, instructions);
+  code_.add(turn, instructions - page_instructions);
+  pages_.add(turn, page_instructions);
+  last_turn_ = turn;
+}
+
+Trend Instructions::trend() const {
+  Trend code = code_.trend();
+  if (code.shape == Shape::unknown || code.shape == Shape::flat) return all_.trend();
+  if (!code.curve) return code;
+  // Code that takes longer visits more, but beside a search that says nothing of how many pages it visits.
+  const Trend pages = code.shape == Shape::logarithmic ? pages_.trend() : pages_.rough_trend();
+  if (!pages.curve) return {code.shape};
+  return {std::max(code.shape, pages.shape),
+          [code, pages](double turn) { return code.curve(turn) + pages.curve(turn); }};
+}
+
+bool Instructions::rests_on_few_pages() const {
+  constexpr double kRiseOfTenPages = 800'000;
+  const Trend all = trend();
+  return all.shape >= Shape::linear && all.curve &&
+         all.curve(static_cast<double>(last_turn_)) - all.curve(1) < kRiseOfTenPages;
 }
 
 }  // namespace tally::cli

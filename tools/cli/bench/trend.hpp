@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -32,12 +33,32 @@ class Points {
   /// Turns count from 1, and must rise.
   void add(std::uint64_t turn, std::uint64_t amount);
   [[nodiscard]] Trend trend() const;
+  /// For amounts that come in a few steps: the line through them, whatever its fit, or their level if it does not rise.
+  [[nodiscard]] Trend rough_trend() const;
 
  private:
+  [[nodiscard]] std::span<const Point> steady() const;
+
   std::vector<Point> points_;
   std::uint64_t added_ = 0;
   /// One in so many is kept.
   std::uint64_t stride_ = 1;
+};
+
+/// Instructions at each turn. Page charges come in large steps, which would hide the shape of the code's own cost, so
+/// the two are fitted apart.
+class Instructions {
+ public:
+  void add(std::uint64_t turn, std::uint64_t instructions, std::uint64_t page_instructions);
+  [[nodiscard]] Trend trend() const;
+  /// Whether one more step of page charges within the series would change its slope much.
+  [[nodiscard]] bool rests_on_few_pages() const;
+
+ private:
+  Points all_;
+  Points code_;
+  Points pages_;
+  std::uint64_t last_turn_ = 0;
 };
 
 }  // namespace tally::cli

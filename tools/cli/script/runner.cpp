@@ -141,8 +141,8 @@ candid::Values Runner::last_reply(const Statement& statement) const {
   const Response& response = memory.last->response;
   if (response.reject) fail(statement, "there is no reply, but a reject: " + session_.reject_text(*response.reject));
   const std::string_view bytes = tally::text_of(response.reply);
-  if (reply_as_text(response.reply)) return {candid::Value::text(bytes)};
-  if (!bytes.empty() && !bytes.starts_with("DIDL")) return {candid::Value::blob(response.reply)};
+  if (bytes.empty() || reply_as_text(response.reply)) return {candid::Value::text(bytes)};
+  if (!bytes.starts_with("DIDL")) return {candid::Value::blob(response.reply)};
   try {
     return memory.last->artifact ? memory.last->artifact->decode_reply(memory.last->method, response.reply)
                                  : candid::decode(response.reply);

@@ -248,22 +248,22 @@ void Script::refuse_misuse(const Form& form, std::size_t offset) const {
 }
 
 /// Reads what follows `bench` or `profile` up to the canister, and gives the form of the rest.
-const Form& Script::read_prefix(const Form& form, Statement& statement) {
+const Form* Script::read_prefix(const Form& form, Statement& statement) {
   statement.verb = Verb::call;
   statement.is_profiled = form.verb == Verb::profile;
   if (form.verb == Verb::bench) {
     if (!skip_blanks() || text_[at_] == '(') refuse_misuse(form, statement.offset);
     statement.benchmark = word();
   }
-  if (!skip_blanks() || text_[at_] == '"') return form;
+  if (!skip_blanks() || text_[at_] == '"') return &form;
   const std::size_t start = at_;
   const auto* inner = std::ranges::find(kForms, word().text, &Form::name);
   if (inner == kForms.end() || !installs(inner->verb)) {
     at_ = start;
-    return form;
+    return &form;
   }
   statement.verb = inner->verb;
-  return *inner;
+  return inner;
 }
 
 void Script::read_expect(const Form& form, Statement& statement) {
@@ -306,7 +306,7 @@ Statement Script::statement() {
          fmt::format("there is no statement '{:.60}'; there are {}", printable(first.text), fmt::join(names, ", ")));
   }
   Statement statement{.verb = form->verb, .offset = first.offset, .value = {"()", first.offset}};
-  if (form->verb == Verb::bench || form->verb == Verb::profile) form = &read_prefix(*form, statement);
+  if (form->verb == Verb::bench || form->verb == Verb::profile) form = read_prefix(*form, statement);
   if (form->verb == Verb::expect) read_expect(*form, statement);
   if (statement.verb == Verb::expect) return statement;
   while (skip_blanks()) {

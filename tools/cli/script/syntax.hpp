@@ -111,7 +111,7 @@ class Script {
   bool skip_blanks();
   std::optional<Statement> next_at(std::size_t depth);
   Statement statement();
-  const Form& read_prefix(const Form& form, Statement& statement);
+  const Form* read_prefix(const Form& form, Statement& statement);
   void read_expect(const Form& form, Statement& statement);
   void read_flag(const Form& form, Statement& statement);
   [[noreturn]] void refuse_misuse(const Form& form, std::size_t offset) const;
