@@ -35,7 +35,7 @@ for programs in "$outside"/{installed,unpacked/usr}/bin; do
   # Lines need libdw, which is loaded on first use, and the page needs the files that are built into the program.
   rm -f primes.html
   "$programs/tally" profile primes-c-debug.wasm count 1000 -o primes.html | grep 'main\.c:[0-9]'
-  grep --quiet '"kind":"source"' primes.html
+  grep --quiet '"file":0,"number":[1-9]' primes.html
 
   # The shop has planted bugs, so the fuzzer must fail.
   status=0

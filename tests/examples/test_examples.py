@@ -116,7 +116,11 @@ class Profiles(unittest.TestCase):
         for canister, method, arguments in [*calls, ("lock", "with_lock", "(false)"), ("guestbook", "invite", "(99)")]:
             with self.subTest(canister=canister):
                 plain = call(canister, method, arguments)
-                self.assertEqual(call(canister, method, arguments, "--profile", str(stacks), "--slice", "1000"), plain)
+                profiled = call(canister, method, arguments, "--profile", str(stacks), "--slice", "1000")
+                # An unprofiled call does not measure the collector apart.
+                for message in profiled["messages"]:
+                    message["collection_instructions"] = None
+                self.assertEqual(profiled, plain)
                 total = sum(int(line.rsplit(" ", 1)[1]) for line in stacks.read_text().splitlines())
                 self.assertEqual(total, plain["instructions"])
 

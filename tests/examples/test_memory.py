@@ -219,9 +219,9 @@ class Memory(InFolder):
 
         limit = ("--limit", "200000000")
         script = self.script(module, "repeat 10\nrepeat 300\ncall c post\nend\nbench up upgrade c\nend")
-        (result,) = json.loads(output_of("build/tally", "bench", "--script", script, "--persist", "--json", *limit))[
-            "results"
-        ]
+        report = json.loads(output_of("build/tally", "bench", "--script", script, "--persist", "--json", *limit))
+        result, *hooks = report["results"]
+        self.assertEqual({hook["scope"] for hook in hooks}, {"pre_upgrade", "post_upgrade"})
         posts = 300 * result["growth"]["turns_to_limit"]
         self.assertGreater(posts, 30_000)
         for share, outcome in ((0.95, ""), (1.05, 'expect reject "limit"')):
