@@ -51,6 +51,7 @@ Module Program::without_code(const Module& module) {
   copy->options = real.options;
   copy->source = real.source;
   copy->code = std::make_shared<const NoCode>(*real.code);
+  copy->module_ = real.module_;
   copy->info = real.info;
   copy->layout = real.layout;
   copy->export_names_ = real.export_names_;
@@ -62,18 +63,18 @@ void Program::build(Bytes binary, vm::CompileOptions code_options) {
   code_options.rules = &abi::body_rules();
   options.engine = usable_engine(options.engine);
   const auto start = std::chrono::steady_clock::now();
-  std::shared_ptr<const vm::Module> decoded = vm::decode_module(std::move(binary));
-  abi::check_module(*decoded, method_limits());
+  module_ = vm::decode_module(std::move(binary));
+  abi::check_module(module(), method_limits());
   if (options.profile || options.measures_collection) {
-    std::call_once(language_found_, [&] { language_ = Language::of(decoded); });
+    std::call_once(language_found_, [&] { language_ = Language::of(module_); });
     if (options.profile) {
-      watch_all(code_options, *decoded);
+      watch_all(code_options);
     } else if (std::optional<vm::Watched> watched = language_->watched_for_collection()) {
       code_options.profile = true;
       code_options.watched = std::move(*watched);
     }
   }
-  code = compile(options.engine, std::move(decoded), code_options);
+  code = compile(options.engine, module_, code_options);
   if (options.compile_all) code->compile_all();
   info.compile_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   instructions = code->instructions() ? *code->instructions() : vm::validate_functions(module(), nullptr);
@@ -81,8 +82,9 @@ void Program::build(Bytes binary, vm::CompileOptions code_options) {
   list_saved_globals();
 }
 
-void Program::watch_all(vm::CompileOptions& code_options, const vm::Module& wasm) {
-  const vm::Watched& watched = code_options.watched = language_->watched_in_profile();
+void Program::watch_all(vm::CompileOptions& code_options) {
+  const vm::Module& wasm = module();
+  vm::Watched& watched = code_options.watched = language_->watched_in_profile();
   layout = LinkedLayout(wasm);
   if (watched.evaluator) {
     code_options.tracking = vm::Tracking::barriers;
@@ -91,6 +93,10 @@ void Program::watch_all(vm::CompileOptions& code_options, const vm::Module& wasm
   const bool allocates = watched.allocations.function || watched.allocations.pointer;
   code_options.counts_segments |=
       options.profile_lines && (SourceMap::has_lines(wasm) || names_debug_file(wasm) || allocates);
+  // A separate file of debug information is not found until later, and may change whose a function is.
+  if (!code_options.counts_segments || !language_->has_whole_functions() || names_debug_file(wasm)) return;
+  for (u32 function = 0; function < wasm.functions.size(); ++function)
+    watched.own.push_back(language_->whose(*this, function) == Whose::own);
 }
 
 void Program::list_saved_globals() {
@@ -145,7 +151,7 @@ void Program::index_module() {
 }
 
 const Language& Program::language() const {
-  std::call_once(language_found_, [this] { language_ = Language::of(code->shared_module()); });
+  std::call_once(language_found_, [this] { language_ = Language::of(module_); });
   return *language_;
 }
 

@@ -47,7 +47,7 @@ class Program final : public Symbols {
   static const std::shared_ptr<const Program>& of(const Module& module) { return module.program_; }
   static Module as_module(std::shared_ptr<const Program> program) { return Module(std::move(program)); }
 
-  [[nodiscard]] const vm::Module& module() const { return code->module(); }
+  [[nodiscard]] const vm::Module& module() const { return *module_; }
   /// Null if there is none.
   [[nodiscard]] const Export* find_method(std::string_view name) const {
     const auto found = methods_.find(name);
@@ -92,10 +92,11 @@ class Program final : public Symbols {
  private:
   Program() = default;
   void build(Bytes binary, vm::CompileOptions code_options);
-  void watch_all(vm::CompileOptions& code_options, const vm::Module& wasm);
+  void watch_all(vm::CompileOptions& code_options);
   void index_module();
   void list_saved_globals();
 
+  std::shared_ptr<const vm::Module> module_;
   mutable std::once_flag language_found_;
   mutable std::shared_ptr<const Language> language_;
   /// The names that have been asked for. A search meets the same backtraces thousands of times.

@@ -115,6 +115,8 @@ class Motoko final : public Language {
     return is_compilers ? Whose::library : Whose::own;
   }
 
+  [[nodiscard]] bool has_whole_functions() const override { return true; }
+
   [[nodiscard]] std::string note_on_names() const override {
     return "has functions without names. moc writes them and ic-wasm drops them, so profile moc's own output, or give "
            "ic-wasm --keep-name-section";

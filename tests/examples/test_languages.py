@@ -85,6 +85,24 @@ class Motoko(Checks):
             self.assertTrue(own)
             self.assertEqual([row["name"] for row in own if 0 in (row["total"], row["total_before"])], [])
 
+    def test_a_branching_recursion_keeps_its_lines_and_fills_no_limit(self):
+        source = self.folder / "main.mo"
+        source.write_text("""persistent actor {
+          func fibonacci(n : Nat) : Nat {
+            if (n < 2) return n;
+            let last = fibonacci(n - 1);
+            last + fibonacci(n - 2);
+          };
+          public func go() : async Nat { fibonacci(26) };
+        };""")
+        output_of("node", "examples/motoko.mjs", source, self.folder / "new", "64", "-g")
+        report = self.profiles(self.folder / "new.wasm", "go", "()")
+        self.assertEqual((report["notes"], by_name(report)["fibonacci"]["calls"]), ([], 392_835))
+        totals = {row["line"]: row["total"] for row in report["lines"]}
+        # All but a few of the calls have each of the two lines somewhere on their stack.
+        for line in (4, 5):
+            self.assertAlmostEqual(totals[line] / by_name(report)["fibonacci"]["total"], 1, delta=0.001)
+
     def test_garbage_collection_is_a_cost_of_its_own(self):
         for module, word in zip(BOARDS, (4, 8), strict=True):
             report = self.profiles(module, "litter", "(100)")

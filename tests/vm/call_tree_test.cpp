@@ -2,6 +2,8 @@
 #include "vm/exec/call_tree.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "tests/support/engines.hpp"
 
@@ -66,6 +68,56 @@ TEST_CASE("a full call tree keeps each total, and fills at the same call whateve
       CHECK(total_of(small, kReport) == kReportTotal);
       profile_of(instance, *tree, "other", 13);
       CHECK((profile_of(instance, *tree, "run", 17).nodes == fresh.nodes));
+    }
+  });
+}
+
+/// All that a report takes from the stacks: what was spent beneath each call, what counts for each call from the user's
+/// code, and each function's own amounts.
+std::map<std::pair<std::string, u32>, u64> amounts_of(const ExecutionProfile& stacks, const std::vector<bool>& own) {
+  std::map<std::pair<std::string, u32>, u64> amounts;
+  for (const ExecutionProfile::Node& node : std::span(stacks.nodes).subspan(1)) {
+    amounts[{"self of function", node.function}] += node.self;
+    amounts[{"calls of function", node.function}] += node.calls;
+    std::set<u32> sites;
+    bool is_owned = own[node.function];
+    for (const ExecutionProfile::Node* above = &node; above->parent != 0; above = &stacks.nodes[above->parent]) {
+      if (sites.insert(above->site).second) amounts[{"beneath site", above->site}] += node.self;
+      if (is_owned || !own[stacks.nodes[above->parent].function]) continue;
+      amounts[{"counts for site", above->site}] += node.self;
+      is_owned = true;
+    }
+  }
+  return amounts;
+}
+
+TEST_CASE("a branching recursion has few stacks, and the amounts of all of them, whichever functions are the user's") {
+  // `walk` calls itself from one place, and through `step` and `each` from two more.
+  constexpr const char* kBranching = R"((module
+    (func $walk (param i32) (if (local.get 0) (then
+      (local.set 0 (i32.sub (local.get 0) (i32.const 1)))
+      (call $each (local.get 0)) (call $walk (local.get 0)) (call $each (i32.shr_u (local.get 0) (i32.const 1))))))
+    (func $each (param i32) (call $step (local.get 0)))
+    (func $step (param i32) (call $walk (local.get 0)))
+    (func (export "run") (param i32) (call $walk (local.get 0)))))";
+  const vm::Thread thread;
+  on_each_engine([](Engine engine) {
+    const auto stacks_with = [&](const std::vector<bool>& own) {
+      TestInstance instance(engine, kBranching, {},
+                            {.profile = true, .counts_segments = true, .watched = {.own = own}});
+      const auto tree = std::make_unique<CallTree>();
+      ExecutionProfile first = profile_of(instance, *tree, "run", 12);
+      CHECK((profile_of(instance, *tree, "run", 12).nodes == first.nodes));
+      CHECK(!first.are_joined);
+      return first;
+    };
+    const ExecutionProfile whole = stacks_with({});
+    for (u32 choice = 0; choice < 8; ++choice) {
+      CAPTURE(choice);
+      const std::vector<bool> own{(choice & 1) != 0, (choice & 2) != 0, (choice & 4) != 0, true};
+      const ExecutionProfile joined = stacks_with(own);
+      CHECK((amounts_of(joined, own) == amounts_of(whole, own)));
+      CHECK(joined.nodes.size() < whole.nodes.size() / 4);
     }
   });
 }

@@ -63,6 +63,9 @@ struct Watched {
   /// By function, whether it is left out of the call tree, and its work is its caller's. Empty if none is. The
   /// evaluator must be.
   std::vector<bool> hidden{};
+  /// By function, whether it is the user's own, which the work of other functions counts for. If this is given, code
+  /// that counts segments joins the stacks of a branching recursion, which would otherwise be exponentially many.
+  std::vector<bool> own{};
 
   [[nodiscard]] bool hides(u32 function) const { return function < hidden.size() && hidden[function]; }
   [[nodiscard]] bool is_evaluator(u32 function) const { return evaluator && evaluator->function == function; }

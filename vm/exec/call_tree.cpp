@@ -26,6 +26,40 @@ bool is_on_stack(const Node* node, u32 function) {
   return node != nullptr;
 }
 
+bool has_call(const Node* node, u32 function, u32 site) {
+  while (node != nullptr && (node->function != function || node->site != site)) node = node->parent;
+  return node != nullptr;
+}
+
+/// Whether the node's function has recursed through two different sites on the way to it.
+bool has_branched(const Node& latest) {
+  const Node* earlier = &latest;
+  bool has_other_site = false;
+  for (const Node* node = latest.parent; node != nullptr; node = node->parent) {
+    if (node->function != latest.function) continue;
+    has_other_site |= earlier->site != latest.site;
+    earlier = node;
+  }
+  return has_other_site;
+}
+
+/// The latest node of the function on the caller's stack, if a call in a branching recursion may go back to it. That
+/// stack must have all the calls that the true one has, so that every function's and line's total stays right, and its
+/// work must count for the same one of the user's lines.
+Node* node_to_repeat(Node* caller, u32 function, u32 site, const std::vector<bool>& own) {
+  constexpr u32 kLongestCycle = 8;
+  if (function >= own.size()) return nullptr;
+  Node* latest = caller;
+  for (u32 skipped = 0; latest->function != function; latest = latest->parent) {
+    if (++skipped == kLongestCycle || latest->function >= own.size()) return nullptr;
+    if (own[latest->function] && !own[function]) return nullptr;
+  }
+  for (const Node* skipped = caller; skipped != latest; skipped = skipped->parent) {
+    if (!has_call(latest, skipped->function, skipped->site)) return nullptr;
+  }
+  return has_call(latest, function, site) && has_branched(*latest) ? latest : nullptr;
+}
+
 /// Only a node that this execution has entered can have children that it has entered. `visit` may change `calls`.
 template <typename Visit>
 void for_each_used_node(Node& node, const Visit& visit) {
@@ -160,6 +194,8 @@ Node* CallTree::find_or_add(Node* caller, u32 function, u32 site, u32 probes) {
     std::swap(known, home);
     return home.to;
   }
+  // This gets no edge, since one that an earlier execution had left would count towards the limit.
+  if (Node* repeated = node_to_repeat(caller, function, site, watched_->own)) return repeated;
   if (caller->depth >= kMaxDepth || !has_room(probes)) return nullptr;
   if (edge_count_ * kRoomForEachEdge >= edges_.size()) rebuild_edges(2 * edges_.size(), true);
   Node* node = nullptr;

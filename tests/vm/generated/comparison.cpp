@@ -242,6 +242,9 @@ Compared compare_engines(const Bytes& binary, u64 variety) {
   if (setting.code.profile) setting.code.watched.allocator = pretended_allocator(*module);
   if (setting.code.profile && !setting.code.counts_segments && chance(2))
     pretend_to_evaluate(*module, random, setting.code);
+  if (setting.code.counts_segments && chance(2)) {
+    while (setting.code.watched.own.size() < module->functions.size()) setting.code.watched.own.push_back(chance(2));
+  }
   Compared compared;
   const std::string reference = observe(module, Engine::reference, setting, compared.trap);
   for (const Engine engine : {Engine::interpreter, Engine::jit}) {
