@@ -94,9 +94,7 @@ void Program::watch_all(vm::CompileOptions& code_options) {
   code_options.counts_segments |=
       options.profile_lines && (SourceMap::has_lines(wasm) || names_debug_file(wasm) || allocates);
   // A separate file of debug information is not found until later, and may change whose a function is.
-  if (!code_options.counts_segments || !language_->has_whole_functions() || names_debug_file(wasm)) return;
-  for (u32 function = 0; function < wasm.functions.size(); ++function)
-    watched.own.push_back(language_->whose(*this, function) == Whose::own);
+  if (code_options.counts_segments && !names_debug_file(wasm)) language_->describe_functions(*this, watched);
 }
 
 void Program::list_saved_globals() {

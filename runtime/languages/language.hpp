@@ -54,8 +54,8 @@ class Language {
     return plain_name(symbols, function);
   }
   [[nodiscard]] virtual Whose whose(const Symbols& /*symbols*/, u32 /*function*/) const { return Whose::unknown; }
-  /// Whether `whose` knows every function, and none has another's code inlined into it.
-  [[nodiscard]] virtual bool has_whole_functions() const { return false; }
+  /// Fills in Watched::own and `without_lines`, if the compiler inlines nothing and they are cheap to find.
+  virtual void describe_functions(const Symbols& /*symbols*/, vm::Watched& /*watched*/) const {}
 
   /// For an evaluated function. The second gives its line in the original's present text, or 0 unless that is certain.
   [[nodiscard]] virtual EvaluatedPlace place_of(u32 /*function*/) const { return {}; }

@@ -115,7 +115,12 @@ class Motoko final : public Language {
     return is_compilers ? Whose::library : Whose::own;
   }
 
-  [[nodiscard]] bool has_whole_functions() const override { return true; }
+  void describe_functions(const Symbols& symbols, vm::Watched& watched) const override {
+    for (u32 function = 0; function < module_->functions.size(); ++function) {
+      watched.own.push_back(whose(symbols, function) == Whose::own);
+      watched.without_lines.push_back(facts(symbols).first_lines[function].file == nullptr);
+    }
+  }
 
   [[nodiscard]] std::string note_on_names() const override {
     return "has functions without names. moc writes them and ic-wasm drops them, so profile moc's own output, or give "
@@ -210,8 +215,8 @@ class Motoko final : public Language {
       facts_.first_lines.resize(module_->functions.size());
       std::map<std::string_view, std::vector<u32>> by_name;
       for (u32 function = module_->imported_functions; function < module_->functions.size(); ++function) {
-        if (!facts_.is_of_source[function]) continue;
         const SourceFrame line = facts_.first_lines[function] = first_line(*module_, symbols.source_map(""), function);
+        if (!facts_.is_of_source[function]) continue;
         facts_.has_own_lines |= line.file != nullptr && line.file->is_own;
         const std::string_view name = module_->functions[function].name;
         if (!name.empty() && closure_stem(name).empty()) by_name[name].push_back(function);

@@ -46,7 +46,7 @@ bool BodyDecoder::add_extras(const Body& body) {
   switch (extras_) {
     case BodyExtras::none:
     case BodyExtras::offsets: return false;
-    case BodyExtras::probes: probed_ = with_probes(module_, costs_, body, watched_.allocations); break;
+    case BodyExtras::probes: probed_ = with_probes(module_, costs_, body, watched_); break;
     case BodyExtras::visits: probed_ = with_visit_probes(body); break;
     case BodyExtras::comparisons: probed_ = with_comparison_probes(module_, body); break;
   }

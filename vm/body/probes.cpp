@@ -118,20 +118,20 @@ ValType charged_length_type(const Module& module, const CostModel& costs, const 
   }
 }
 
-Body with_probes(const Module& module, const CostModel& costs, const Body& plain, const AllocationSites& allocations) {
+Body with_probes(const Module& module, const CostModel& costs, const Body& plain, const Watched& watched) {
   u32 probes = 0;
   u32 calls = 0;
   Body body = with_additions(plain, [&](std::size_t at, const auto& emit) {
     const Instr& instr = plain.code[at];
     if (instr.op == Op::charge) {
-      emit(probe(ProbeKind::segment, probes));
+      if (!watched.lacks_lines(plain.function)) emit(probe(ProbeKind::segment, probes));
       ++probes;
     }
     if (const ValType length = charged_length_type(module, costs, instr); length != ValType::unknown) {
       emit(probe(ProbeKind::length, probes, length));
       ++probes;
     }
-    if (probe_allocation(module, plain, at, allocations, probes, emit)) ++probes;
+    if (probe_allocation(module, plain, at, watched.allocations, probes, emit)) ++probes;
     if (is_call(instr.op)) {
       Instr site = probe(ProbeKind::call_site, plain.offsets[at]);
       if (instr.op == Op::call || instr.op == Op::call_indirect) {

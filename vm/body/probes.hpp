@@ -30,8 +30,9 @@ struct Probe {
 std::vector<Probe> probes_of(const Module& module, const CostModel& costs, u32 function,
                              const AllocationSites& allocations = {});
 
-/// Adds an Op::probe for each segment, call, charged length and allocation. `plain` must have offsets.
-Body with_probes(const Module& module, const CostModel& costs, const Body& plain, const AllocationSites& allocations);
+/// Adds an Op::probe for each segment, call, charged length and allocation. `plain` must have offsets. A segment
+/// that is not counted keeps its number.
+Body with_probes(const Module& module, const CostModel& costs, const Body& plain, const Watched& watched);
 Body with_evaluator_probes(const Body& plain, const Evaluator& evaluator);
 /// Makes one of the allocator's functions report each call. `position` is its place among them. The instructions that
 /// this adds are free, and a call that leaves by a tail call or a conditional branch reports nothing.

@@ -66,8 +66,14 @@ struct Watched {
   /// By function, whether it is the user's own, which the work of other functions counts for. If this is given, code
   /// that counts segments joins the stacks of a branching recursion, which would otherwise be exponentially many.
   std::vector<bool> own{};
+  /// By function, whether it has no lines, so that counting its segments would tell nothing. Empty if that is not
+  /// known.
+  std::vector<bool> without_lines{};
 
   [[nodiscard]] bool hides(u32 function) const { return function < hidden.size() && hidden[function]; }
+  [[nodiscard]] bool lacks_lines(u32 function) const {
+    return function < without_lines.size() && without_lines[function];
+  }
   [[nodiscard]] bool is_evaluator(u32 function) const { return evaluator && evaluator->function == function; }
 };
 

@@ -106,7 +106,8 @@ u64 hash_of(const vm::ExecutionProfile& stacks, const vm::Code& code, const vm::
     const bool is_defined =
         node.function >= code.module().imported_functions && node.function < code.module().functions.size();
     const bool is_counted =
-        (code.options().counts_segments && is_defined) || node.function == vm::CallTree::kPageCharges;
+        (code.options().counts_segments && is_defined && !code.options().watched.lacks_lines(node.function)) ||
+        node.function == vm::CallTree::kPageCharges;
     if (is_counted && !meter.exhausted() && counted[i] != node.self)
       throw std::logic_error(
           fmt::format("the probes of function {} give {}, not {}", node.function, counted[i], node.self));
@@ -243,7 +244,10 @@ Compared compare_engines(const Bytes& binary, u64 variety) {
   if (setting.code.profile && !setting.code.counts_segments && chance(2))
     pretend_to_evaluate(*module, random, setting.code);
   if (setting.code.counts_segments && chance(2)) {
-    while (setting.code.watched.own.size() < module->functions.size()) setting.code.watched.own.push_back(chance(2));
+    for (std::size_t function = 0; function < module->functions.size(); ++function) {
+      setting.code.watched.own.push_back(chance(2));
+      setting.code.watched.without_lines.push_back(chance(3));
+    }
   }
   Compared compared;
   const std::string reference = observe(module, Engine::reference, setting, compared.trap);
