@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cmath>
+#include <cstdint>
 #include <random>
 
 #include "tests/tools/command.hpp"
@@ -60,8 +61,8 @@ TEST_CASE("a first turn that sets things up, and a rare costly one, do not make 
 TEST_CASE("a few steps of page charges do not hide a scan, and a small rise is called rough") {
   const auto scan = [](int items_a_turn) {
     cli::Instructions points;
-    for (u64 turn = 1; turn <= 12; ++turn) {
-      const u64 pages = 80'000 * (3 + turn * items_a_turn * 8 / 65536);
+    for (std::uint64_t turn = 1; turn <= 12; ++turn) {
+      const std::uint64_t pages = 80'000 * (3 + turn * items_a_turn * 8 / 65536);
       points.add(turn, 7 * turn * items_a_turn + pages, pages);
     }
     return points;
