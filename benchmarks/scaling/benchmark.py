@@ -15,6 +15,7 @@ PEAK = Path("build/scaling-peak.txt")
 STATE = Path("build/scaling-state")
 ECHO = "install {} ../benchmarks/server/echo.wat\n"
 COUNTER = "install {} ../benchmarks/scaling/counter.wat\n"
+SHORTEST = COUNTER.format("k") + "bench only k add\n"
 LOG_LIMIT = "record { log_memory_limit = opt 2000000 }"
 LARGE_LOG = f"call aaaaa-aa update_settings (record {{ canister_id = $k; settings = {LOG_LIMIT} }})\n"
 # A quadratic job would show ten here.
@@ -25,7 +26,8 @@ LEAST_KILOBYTES = 1000
 
 Script = Callable[[int], str]
 Command = list[str]
-RUN = ["run"]
+RUN = ["run", str(SCRIPT)]
+BENCH = ["bench", "--script", str(SCRIPT), "--persist"]
 EVERY_FLAG = [
     RUN + flags
     for flags in (
@@ -64,15 +66,21 @@ JOBS: dict[str, tuple[Script, list[Command]]] = {
     "Log lines": (lambda n: COUNTER.format("k") + LARGE_LOG + repeated(n, "call k print"), EVERY_FLAG),
     "Idle canisters beside a search": (
         lambda n: repeated(n, COUNTER.format("c$i")) + repeated(5, "start x$i c1 hop") + repeated(5, "await x$i"),
-        [["explore"]],
+        [["explore", str(SCRIPT)]],
     ),
+    "Benchmarks beside a baseline": (lambda n: COUNTER.format("k") + repeated(n, "bench b$i k add"), [BENCH]),
 }
 
 
 def cost_of(script: str, command: Command) -> tuple[float, int]:
     SCRIPT.write_text(script)
     shutil.rmtree(STATE, ignore_errors=True)
-    line = ["time", "--format=%M", f"--output={PEAK}", "build/tally", command[0], str(SCRIPT), *command[1:]]
+    line = ["time", "--format=%M", f"--output={PEAK}", "build/tally", *command]
+    if command == BENCH:
+        # A first run saves the baseline that the timed one reads.
+        for results in SCRIPT.parent.glob(f"{SCRIPT.stem}_results*.yml"):
+            results.unlink()
+        subprocess.run(line, check=True, capture_output=True)
     start = time.perf_counter()
     subprocess.run(line, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     return time.perf_counter() - start, int(PEAK.read_text())
@@ -81,7 +89,7 @@ def cost_of(script: str, command: Command) -> tuple[float, int]:
 def growth_of(script: Script, command: Command) -> list[float]:
     """One turn: how much the time and the memory of an item grow, beyond what the shortest script takes."""
     size = 20 if QUICK else 1000
-    costs = [cost_of(text, command) for text in (COUNTER.format("k"), script(size), script(10 * size))]
+    costs = [cost_of(text, command) for text in (SHORTEST, script(size), script(10 * size))]
     return [
         (large - idle) / max(usual - idle, least) / 10
         for idle, usual, large, least in zip(*costs, (LEAST_SECONDS, LEAST_KILOBYTES), strict=True)

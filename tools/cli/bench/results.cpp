@@ -41,6 +41,16 @@ Functions read_functions(const YAML::Node& node) {
   return functions;
 }
 
+/// What a benchmark has in the file of functions.
+void read_details(const YAML::Node& node, BenchResult& result) {
+  // canbench may have saved newer results since.
+  if (child(node, "instructions").as<std::uint64_t>(0) != result.total[kInstructions]) return;
+  result.functions = read_functions(map_at(node, "functions"));
+  if (const YAML::Node collection = child(node, "collection")) result.collection = collection.as<std::uint64_t>();
+  result.is_rejected = child(node, "rejected").as<bool>(false);
+  if (const YAML::Node pages = map_at(node, "pages")) result.pages = read_functions(pages);
+}
+
 template <typename Read>
 void read_if_present(const std::string& path, Read read) try {
   if (std::filesystem::exists(path)) read(read_yaml(path));
@@ -70,14 +80,11 @@ Results Results::load(const std::string& path) {
     }
   });
   read_if_present(functions_path(path), [&](const YAML::Node& file) {
-    for (auto& [name, result] : results.benches) {
-      // canbench may have saved newer results since.
-      if (child(child(file, name), "instructions").as<std::uint64_t>(0) != result.total[kInstructions]) continue;
-      result.functions = read_functions(map_at(child(file, name), "functions"));
-      if (const YAML::Node collection = child(child(file, name), "collection"))
-        result.collection = collection.as<std::uint64_t>();
-      result.is_rejected = child(child(file, name), "rejected").as<bool>(false);
-      if (const YAML::Node pages = map_at(child(file, name), "pages")) result.pages = read_functions(pages);
+    if (!file.IsMap()) return;
+    // The file leads, since yaml-cpp finds a key by comparing it with every other.
+    for (const auto& bench : file) {
+      const auto found = results.benches.find(bench.first.Scalar());
+      if (found != results.benches.end()) read_details(bench.second, found->second);
     }
   });
   return results;
