@@ -155,7 +155,7 @@ CyclesBurnt Roster::burnt() const {
 __uint128_t Roster::sum(Sum kind, const std::function<__uint128_t(Canister&)>& part) {
   std::optional<RunningSum>& sum = sums_[static_cast<u8>(kind)];
   if (!sum) {
-    sum.emplace();
+    sum = RunningSum{};
     for (const auto& [id, canister] : canisters_) sum->stale.insert(sum->stale.end(), id);
   }
   std::erase_if(sum->stale, [&](const Principal& id) {
