@@ -91,6 +91,26 @@ TEST_CASE("each execution pays for a page's first access and, unless it is a pla
   check_probes(probes, true);
 }
 
+// Wasmtime checks both ranges before it moves a byte, so a replica sees no access.
+TEST_CASE("a copy with one range out of bounds pays for no page of the other") {
+  for (const bool wasm64 : {false, true}) {
+    for (const auto& [to, from] : {std::pair{131070, 0}, std::pair{0, 131070}}) {
+      const std::string fields = fmt::format(R"((memory {} 2)
+          (func (export "canister_update go") (memory.copy (PTR.const {}) (PTR.const {}) (PTR.const 8))))",
+                                             wasm64 ? "i64" : "", to, from);
+      INFO(fields);
+      on_each_engine([&](Engine engine) {
+        Network network({.code = {engine, Costs::ic_2026}});
+        const Principal id = network.subnet.deploy(Module(canister(fields, wasm64), network.subnet.options().code));
+        const Response response = network.subnet.update({id, "go"});
+        REQUIRE(response.reject);
+        CHECK(response.reject->message.ends_with("heap out of bounds"));
+        CHECK(response.instructions < kFirstAccess);
+      });
+    }
+  }
+}
+
 TEST_CASE("an empty stable call pays its base fee, and for no page") {
   const std::vector<Probe> wide{{"", stable_read(~u64{0}, 0), 20, 20, 20}, {"", stable_write(~u64{0}, 0), 20, 20, 20}};
   check_probes(wide, false);

@@ -74,6 +74,9 @@ void Generator::read_then_write(int depth) {
   if (chance(2)) read_counter();
 }
 
+/// When only one range of a copy is out of bounds, the meter charges for the other. A replica touches neither.
+bool Generator::must_stay_in_bounds(bool copies) const { return copies && suits_meter_; }
+
 void Generator::bulk(int depth) {
   if (chance(10)) {
     out_.op(Op::memory_size, 0);
@@ -88,8 +91,9 @@ void Generator::bulk(int depth) {
   const bool is_long = chance(12);
   const u64 bytes =
       is_long ? 2 * kPageBytes + below(3) * below(kPageBytes / 2) : below(chance(3) ? 4 * kChunkBytes : 80);
+  const bool is_constant = is_long || must_stay_in_bounds(copies);
   const auto range = [&] {
-    if (!is_long) return address(0, bytes, depth);
+    if (!is_constant) return address(0, bytes, depth);
     number(address_, (1 + below(kPages - 3)) * kPageBytes - (chance(2) ? below(2) : below(kPageBytes)));
   };
   range();
@@ -98,7 +102,7 @@ void Generator::bulk(int depth) {
   } else {
     expression(kI32, depth);
   }
-  if (is_long || chance(2)) {
+  if (is_constant || chance(2)) {
     number(address_, bytes);
   } else {
     masked(address_, bytes, depth);
@@ -108,10 +112,10 @@ void Generator::bulk(int depth) {
 }
 
 /// Sets the pointer to the start of `bytes` that lie across the edge of a page, or at the memory's end.
-void Generator::aim(u32 pointer, u64 bytes) {
-  if (chance(5)) {
+void Generator::aim(u32 pointer, u64 bytes, bool stays_in_bounds) {
+  if (!stays_in_bounds && chance(5)) {
     last_page_address(0, bytes);
-  } else if (chance(2)) {
+  } else if (!stays_in_bounds && chance(2)) {
     edge_address(0, bytes, 0);
   } else {
     hidden_number(address_, (1 + below(kPages - 1)) * kPageBytes - bytes_before_edge(bytes));
@@ -195,7 +199,7 @@ void Generator::short_bulk() {
   const u64 length = chance(2) ? pick(kLengths) : below(chance(2) ? 40 : 270);
   const bool copies = !chance(3);
   const u64 gap = copies ? below(chance(2) ? 18 : length + 20) : 0;
-  aim(pointer, length + gap);
+  aim(pointer, length + gap, must_stay_in_bounds(copies));
   // The first time opens the pages, so only the second can take the fast path.
   for (u32 count = 1 + below(2); count != 0; --count) {
     if (length >= 8 && chance(2)) {

@@ -145,8 +145,9 @@ class Generator {
   void address(u64 offset, u64 bytes, int depth);
   u64 some_offset();
   void read_then_write(int depth);
+  bool must_stay_in_bounds(bool copies) const;
   void bulk(int depth);
-  void aim(u32 pointer, u64 bytes);
+  void aim(u32 pointer, u64 bytes, bool stays_in_bounds = false);
   void aim_again(u32 pointer, u64 reach, u64 bias);
   void pointer_plus(u32 pointer, u64 distance);
   void step(u32 pointer);
