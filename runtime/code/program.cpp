@@ -40,7 +40,7 @@ Program::Program(ByteView given, Engine engine, const vm::CompileOptions& experi
 
 Module Program::without_code(const Module& module) {
   struct NoCode final : vm::Code {
-    explicit NoCode(const Code& real) : Code(real.shared_module(), real.options()) {}
+    explicit NoCode(const Program& real) : Code(real.module_, real.code->options()) {}
     [[nodiscard]] std::size_t size_in_bytes() const override { return 0; }
     [[nodiscard]] const void* entry(u32 /*function*/) const override { std::abort(); }
     vm::Status start(vm::Execution& /*execution*/, u32 /*function*/) const noexcept override { std::abort(); }
@@ -50,7 +50,7 @@ Module Program::without_code(const Module& module) {
   const std::shared_ptr<Program> copy(new Program);
   copy->options = real.options;
   copy->source = real.source;
-  copy->code = std::make_shared<const NoCode>(*real.code);
+  copy->code = std::make_shared<const NoCode>(real);
   copy->module_ = real.module_;
   copy->info = real.info;
   copy->layout = real.layout;

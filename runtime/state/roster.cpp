@@ -155,6 +155,7 @@ CyclesBurnt Roster::burnt() const {
 __uint128_t Roster::sum(Sum kind, const std::function<__uint128_t(Canister&)>& part) {
   std::optional<RunningSum>& sum = sums_[static_cast<u8>(kind)];
   if (!sum) {
+    // clang 16 refuses emplace() for a nested struct whose members have initialisers.
     sum = RunningSum{};
     for (const auto& [id, canister] : canisters_) sum->stale.insert(sum->stale.end(), id);
   }

@@ -64,7 +64,6 @@ class Code {
   virtual ~Code() = default;
 
   [[nodiscard]] const Module& module() const { return *module_; }
-  [[nodiscard]] const std::shared_ptr<const Module>& shared_module() const { return module_; }
   [[nodiscard]] const CompileOptions& options() const { return options_; }
   [[nodiscard]] const CostModel& costs() const { return *options_.costs; }
   /// No other code of the process has had this number, and none has 0.

@@ -81,7 +81,7 @@ Results Results::load(const std::string& path) {
   });
   read_if_present(functions_path(path), [&](const YAML::Node& file) {
     if (!file.IsMap()) return;
-    // The file leads, since yaml-cpp finds a key by comparing it with every other.
+    // Looking each benchmark up in the file would take quadratic time, since yaml-cpp searches a map key by key.
     for (const auto& bench : file) {
       const auto found = results.benches.find(bench.first.Scalar());
       if (found != results.benches.end()) read_details(bench.second, found->second);
