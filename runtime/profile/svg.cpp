@@ -6,7 +6,7 @@
 
 #include "runtime/profile/totals.hpp"
 #include "runtime/profile/writers.hpp"
-#include "vm/support/text.hpp"
+#include "vm/support/text_table.hpp"
 
 namespace tally::profile {
 namespace {

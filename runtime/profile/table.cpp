@@ -6,8 +6,9 @@
 
 #include "runtime/debug/names.hpp"
 #include "runtime/profile/rows.hpp"
-#include "runtime/profile/text_table.hpp"
+#include "runtime/profile/totals.hpp"
 #include "runtime/profile/writers.hpp"
+#include "vm/support/text_table.hpp"
 
 namespace tally::profile {
 namespace {

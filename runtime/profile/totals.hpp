@@ -29,11 +29,6 @@ std::vector<u32> matching_nodes(const Stacks& stacks, const Stacks& baseline);
 /// that name has run: another copy of a generic function, or the same function where it was inlined.
 std::vector<std::string> never_ran(const Stacks& stacks, u32 program);
 
-/// Zero for a whole of zero.
-inline double percent(u64 part, u64 whole) {
-  return whole == 0 ? 0 : 100.0 * static_cast<double>(part) / static_cast<double>(whole);
-}
-
 /// For each frame, the number of its line whose cost differs most from the baseline's, or 0.
 std::vector<u32> changed_lines(const Stacks& stacks, const Stacks& baseline);
 

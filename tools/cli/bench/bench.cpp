@@ -1,16 +1,13 @@
 // tally bench: the benchmarks of a canbench project or of a script, against their saved results.
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "tools/cli/bench/baseline.hpp"
 #include "tools/cli/bench/benchmarks.hpp"
 #include "tools/cli/bench/canbench.hpp"
-#include "tools/cli/bench/comparison.hpp"
+#include "tools/cli/bench/gate.hpp"
 #include "tools/cli/console/output.hpp"
 #include "tools/cli/session/callee.hpp"
 #include "tools/cli/session/saved_state.hpp"
-#include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {
@@ -26,10 +23,6 @@ std::optional<CanbenchProject> find_project(Options& options) {
   options.script = "bench.tally";
   if (fs::exists(options.script)) return std::nullopt;
   throw Error("there is neither canbench.yml nor bench.tally here; name a script with --script");
-}
-
-bool is_chosen(const std::string& name, const Options& options) {
-  return name.find(options.subject) != std::string::npos;
 }
 
 /// A gate on code that is no longer the project's would pass whatever the project does.
@@ -70,43 +63,6 @@ std::optional<Results> measure_all(const std::optional<CanbenchProject>& project
                                       : fmt::format("no benchmark's name contains '{}'", options.subject));
 }
 
-std::vector<std::string> gone_from(const Results& now, const Results& saved, const Options& options) {
-  std::vector<std::string> gone;
-  for (const auto& [name, result] : saved.benches) {
-    if (is_chosen(name, options) && !now.benches.contains(name)) gone.push_back(name);
-  }
-  return gone;
-}
-
-/// A benchmark that is compared with nothing cannot regress, so that must not pass for a success.
-ExitStatus judge(const std::vector<Comparison>& rows, const std::vector<std::string>& gone, const Results& saved,
-                 const std::string& path) {
-  flush_output();
-  if (saved.benches.empty()) {
-    fmt::print(
-        stderr,
-        "error: nothing was compared, since there is no baseline in {}. Save one with --persist, and commit it\n",
-        printable(path));
-  }
-  for (const std::string& name : gone) {
-    fmt::print(stderr,
-               "error: the benchmark '{}' is saved in {}, and is gone. If it was renamed or deleted, accept that with "
-               "--persist\n",
-               printable(name), printable(path));
-  }
-  const bool has_regressed = std::ranges::count(rows, Verdict::regressed, &Comparison::verdict) != 0;
-  return has_regressed || saved.benches.empty() || !gone.empty() ? kFailure : kSuccess;
-}
-
-/// Only the saved benchmarks that the filter has left out stay.
-void persist(Results now, Results saved, const std::string& path, const Options& options) {
-  std::erase_if(saved.benches, [&](const auto& bench) { return is_chosen(bench.first, options); });
-  saved.benches.merge(now.benches);
-  saved.costs = name_of(options.costs);
-  saved.save(path);
-  fmt::print(stderr, "saved {}\n", printable(path));
-}
-
 }  // namespace
 
 int bench_command(const Options& asked) {
@@ -130,19 +86,15 @@ int bench_command(const Options& asked) {
 
   std::optional<Results> now = measure_all(project, state, options);
   if (!now) return kFailure;
-  const std::vector<Comparison> rows = compare(*now, baseline.results, options.noise_threshold);
-  const std::vector<std::string> gone = gone_from(*now, baseline.results, options);
-  fmt::print("{}", report(rows, gone, asked.json ? "json" : options.format, std::string(name_of(options.costs))));
-  if (!options.persist) return judge(rows, gone, baseline.results, path);
-
-  persist(std::move(*now), std::move(baseline.results), path, options);
-  if (project && options.costs != kCanbenchCosts) {
+  options.json = asked.json;
+  const ExitStatus status = gate(std::move(*now), std::move(baseline.results), path, options, report);
+  if (options.persist && project && options.costs != kCanbenchCosts) {
     fmt::print(stderr,
                "note: canbench itself counts by {0}, so it may report these results as changed. To share the file "
                "with it, save with --costs {0}\n",
                name_of(kCanbenchCosts));
   }
-  return kSuccess;
+  return status;
 }
 
 }  // namespace tally::cli

@@ -46,8 +46,8 @@ struct Comparison {
 
 std::vector<Comparison> compare(const Results& now, const Results& before, double noise_percent);
 
-/// `gone` has the saved benchmarks that should have run and did not. `format` is text, markdown, csv or json.
-std::string report(const std::vector<Comparison>& rows, const std::vector<std::string>& gone, const std::string& format,
-                   const std::string& costs);
+/// Infinite for a rise from zero.
+double percent_change(std::uint64_t now, std::uint64_t before);
+const char* name_of(Verdict verdict);
 
 }  // namespace tally::cli

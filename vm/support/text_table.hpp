@@ -5,11 +5,17 @@
 
 #include <algorithm>
 #include <functional>
+#include <vector>
 
-#include "runtime/profile/totals.hpp"
+#include "vm/support/integers.hpp"
 #include "vm/support/text.hpp"
 
-namespace tally::profile {
+namespace tally {
+
+/// Zero for a whole of zero.
+inline double percent(u64 part, u64 whole) {
+  return whole == 0 ? 0 : 100.0 * static_cast<double>(part) / static_cast<double>(whole);
+}
 
 /// The first few rows, with numbers aligned to the right and a name at the end.
 template <typename Row>
@@ -60,4 +66,4 @@ class TextTable {
   std::vector<std::string> lines_;
 };
 
-}  // namespace tally::profile
+}  // namespace tally
