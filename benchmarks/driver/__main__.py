@@ -35,8 +35,6 @@ SECTIONS: dict[str, Callable[[Plan], Findings]] = {
 COMPARE = "compare"
 RESULTS = BUILD / "benchmark-results"
 PAGE = TOP / "docs/benchmarks.md"
-# The sections whose figures are on another page.
-OTHER_PAGES = {"optimisations": TOP / "docs/jit.md"}
 CHART = "benchmarks.svg"
 
 
@@ -129,9 +127,8 @@ def write_results(machine: dict[str, str], found: dict[str, Findings], update_do
         versions = Table("", ["Measured with", ""], [list(row) for row in machine.items() if row[0] != "Processor"])
         PAGE.write_text(replace_figures(PAGE.read_text(), "machine", versions.markdown()))
         for name, findings in found.items():
-            page = OTHER_PAGES.get(name, PAGE)
-            text, rest = summary.lift_headlines(page.read_text(), name, findings)
-            page.write_text(replace_figures(text, name, f"{rest.markdown()}\n\nProcessor: {machine['Processor']}."))
+            text, rest = summary.lift_headlines(PAGE.read_text(), name, findings)
+            PAGE.write_text(replace_figures(text, name, f"{rest.markdown()}\n\nProcessor: {machine['Processor']}."))
         for drawn in RESULTS.glob("*.svg"):
             shutil.copy(drawn, PAGE.parent)
 
