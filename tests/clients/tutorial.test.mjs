@@ -16,8 +16,9 @@ const env = {
   ICP_CLI_DIST: "custom",
   ICP_HOME: join(folder, "home"),
 };
+// Node.js gives bash a socket as its input, on which it may read ~/.bashrc and find another cargo.
 const run = (commands, cwd = folder) =>
-  spawnSync("bash", ["-ec", `exec 2>&1\n${commands}`], { cwd, env, encoding: "utf8" });
+  spawnSync("bash", ["--norc", "-ec", `exec 2>&1\n${commands}`], { cwd, env, encoding: "utf8" });
 after(() => rmSync(folder, { recursive: true }));
 
 function writeProject() {
@@ -78,9 +79,9 @@ const withoutNumbers = (line) =>
     .replace(/ +/g, " ")
     .trim();
 
-const [inRust, inMotoko, inTypeScript] = readFileSync("docs/tutorial.md", "utf8").split(
-  /^## In (?:Motoko|TypeScript)$/m,
-);
+const tutorial = readFileSync("docs/tutorial.md", "utf8");
+const [opening, inMotoko, inTypeScript, check] = tutorial.split(/^(?:### In Motoko|### In TypeScript|## Fail CI .*)$/m);
+const inRust = opening + check;
 
 /** Gives the last commands. */
 function follow(part, place) {
@@ -101,6 +102,13 @@ function follow(part, place) {
   assert.ok(lastCommands);
   return lastCommands;
 }
+
+test("actionlint accepts the tutorial's job for GitHub Actions", () => {
+  const [, workflow] = tutorial.match(/^```yaml\n(.*?)^```$/ms);
+  const { error, status, stdout, stderr } = spawnSync("actionlint", ["-"], { input: workflow, encoding: "utf8" });
+  assert.ifError(error);
+  assert.equal(status, 0, stdout + stderr);
+});
 
 test("the tutorial leads to the code of a Motoko and of a TypeScript project", () => {
   follow(inMotoko, writeMotokoProject());
