@@ -142,6 +142,7 @@ void Program::index_module() {
     }
   }
   info.warnings = abi::module_warnings(wasm);
+  info.name = wasm.name;
   info.wasm64 = wasm.is64();
   info.functions = wasm.functions.size() - wasm.imported_functions;
   info.module_bytes = wasm.bytes.size();

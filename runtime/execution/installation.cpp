@@ -192,15 +192,21 @@ void install(Driver& driver, InstallationBill& bill, std::shared_ptr<const Progr
   // The whole state is copied, so that no field which a step changes can be forgotten after a failure.
   CanisterState before = canister;
   Installation installation(driver, bill, options, lineage);
+  const auto announce = [&, &hook = driver.world().hooks.on_installation] {
+    const bool is_priced = driver.options().code.costs != Costs::unit;
+    if (hook) hook({canister.id, options.mode, Program::as_module(program), is_priced ? bill.fee() : 0});
+  };
   try {
     installation.run(program, author);
   } catch (...) {
     installation.undo();
     before.log = std::move(canister.log);
     static_cast<CanisterState&>(canister) = std::move(before);
+    announce();
     throw;
   }
   driver.subnet().react(canister, lineage.ticket);
+  announce();
 }
 
 void uninstall(SubnetState& subnet, Canister& canister, const std::optional<Author>& author) {

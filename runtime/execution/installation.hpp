@@ -19,16 +19,15 @@ class InstallationBill {
   void add(u64 instructions) { instructions_ += instructions; }
   /// It also warns of whatever in the module the network may refuse.
   void add_compilation(Driver& driver, const Program& program);
+  [[nodiscard]] Cycles fee() const {
+    return canister_.host_subnet.tariff.execution(instructions_, prepaid_instructions_, false);
+  }
   /// Gives by how much the fee has grown since it was last asked.
   Cycles take_unreported_fee() { return fee() - std::exchange(reported_, fee()); }
   /// Throws Refusal if the canister has grown, and will be frozen once the bill is settled.
   void check_growth(u64 usage_before, const ExecutionState& next) const;
 
  private:
-  [[nodiscard]] Cycles fee() const {
-    return canister_.host_subnet.tariff.execution(instructions_, prepaid_instructions_, false);
-  }
-
   Canister& canister_;
   u64 prepaid_instructions_;
   u64 instructions_ = 0;

@@ -7,6 +7,7 @@
 #include "runtime/code/program.hpp"
 #include "runtime/profile/recording.hpp"
 #include "runtime/storage/archive.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::profile {
 
@@ -268,6 +269,26 @@ std::array<u8, sizeof(u64)> checksum_of_packed(ByteView bytes) {
   return std::bit_cast<std::array<u8, sizeof(u64)>>(XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed));
 }
 
+/// Only joining may follow, since the recording's own indexes keep the old names.
+void rename_canisters(Recording& recording, const std::map<std::string, std::string>& new_names) {
+  const auto renamed = [&](const std::string& name) {
+    return new_names.contains(name) ? printable(new_names.at(name)) : name;
+  };
+  std::string& nearest = recording.nearest_limit.execution;
+  for (Frame& frame : recording.frames) {
+    if (frame.canister == kNone) continue;
+    const std::string& canister = recording.canisters.at(frame.canister);
+    if (!frame.name.starts_with(canister)) continue;
+    const std::string name = renamed(canister) + frame.name.substr(canister.size());
+    if (nearest.ends_with(' ' + frame.name))
+      nearest.replace(nearest.size() - frame.name.size(), frame.name.size(), name);
+    frame.name = name;
+  }
+  for (Program& program : recording.programs)
+    std::ranges::transform(program.canisters, program.canisters.begin(), renamed);
+  std::ranges::transform(recording.canisters, recording.canisters.begin(), renamed);
+}
+
 }  // namespace
 
 Bytes Recording::pack() const {
@@ -278,12 +299,13 @@ Bytes Recording::pack() const {
   return bytes;
 }
 
-void Recording::add_packed(ByteView packed) {
+void Recording::add_packed(ByteView packed, const std::map<std::string, std::string>& new_names) {
   const ByteView body = packed.first(packed.size() - std::min(packed.size(), sizeof(u64)));
   if (!std::ranges::equal(packed.subspan(body.size()), checksum_of_packed(body)))
     throw Error("the packed profile is damaged, or is another release's");
   Recording other("");
   Packed::Reader().decode(body, other);
+  rename_canisters(other, new_names);
   Joining(*this, other).run();
 }
 

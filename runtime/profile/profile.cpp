@@ -112,7 +112,11 @@ void Profile::follow(const MessageRecord& record, std::uint64_t source) {
 
 Bytes Profile::pack() const { return state_->recording.pack(); }
 
-void Profile::add_packed(ByteView packed) { state_->changed_recording().add_packed(packed); }
+void Profile::add_packed(ByteView packed) { add_packed(packed, {}); }
+
+void Profile::add_packed(ByteView packed, const std::map<std::string, std::string>& new_names) {
+  state_->changed_recording().add_packed(packed, new_names);
+}
 
 void Profile::add_cycles(const CyclesBurnt& cycles) { state_->changed_recording().add_cycles(cycles); }
 void Profile::set_baseline(Profile baseline) { state_->baseline = std::move(baseline.state_); }
@@ -122,6 +126,9 @@ std::uint64_t Profile::instructions() const { return state_->recording.instructi
 std::optional<Cycles> Profile::cycles() const { return state_->recording.cycles(); }
 
 std::vector<FunctionCost> Profile::functions() const { return functions_of(state_->stacks()); }
+std::vector<MethodShare> Profile::functions_by_method() const {
+  return method_shares_of(profile::Stacks(state_->recording, state_->wanted(false)));
+}
 std::vector<LineCost> Profile::lines() const { return lines_of(state_->stacks()); }
 std::vector<PageCost> Profile::pages() const { return pages_of(state_->stacks()); }
 std::vector<MappedPage> Profile::page_map() const { return page_map_of(state_->stacks()); }

@@ -84,7 +84,7 @@ class Recording {
 
   // As Profile's functions of the same names. The first two are in packing.cpp.
   [[nodiscard]] Bytes pack() const;
-  void add_packed(ByteView packed);
+  void add_packed(ByteView packed, const std::map<std::string, std::string>& new_names);
   [[nodiscard]] std::optional<Cycles> cycles() const { return fees && burnt ? burnt->total() : fees; }
   /// For each frame, the instructions that were spent beneath it in stacks that no longer show it.
   [[nodiscard]] std::vector<u64> hidden_totals() const;

@@ -66,6 +66,27 @@ std::vector<FunctionCost> own_functions_of(const Stacks& stacks, bool sums_to_to
   return own;
 }
 
+std::vector<MethodShare> method_shares_of(const Stacks& stacks) {
+  const std::vector<Frame>& frames = stacks.frames();
+  std::map<std::pair<std::string_view, std::string_view>, MethodShare> shares;
+  std::vector<u32> calls;
+  for (const Node& node : stacks.nodes()) {
+    const Frame& frame = frames[node.frame];
+    calls.push_back(frame.kind <= Frame::Kind::call ? node.frame : calls[node.parent]);
+    if (frame.is_code()) shares[{frames[calls.back()].name, frame.name}].innermost += node.instructions;
+  }
+  for (const PageCharges& paid : stacks.page_charges()) {
+    const Frame& owner = frames[stacks.lines()[paid.line].frame];
+    const std::string& name = owner.is_code() ? owner.name : frames[stacks.nodes()[paid.node].frame].name;
+    shares[{frames[calls[paid.node]].name, name}].page_instructions += paid.instructions;
+  }
+  std::vector<MethodShare> rows;
+  rows.reserve(shares.size());
+  for (const auto& [names, share] : shares)
+    rows.push_back({std::string(names.first), std::string(names.second), share.innermost, share.page_instructions});
+  return rows;
+}
+
 std::vector<LineCost> lines_of(const Stacks& stacks) {
   std::vector<LineCost> lines;
   for (const Line& line : stacks.lines()) {

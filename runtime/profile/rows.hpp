@@ -6,6 +6,7 @@
 namespace tally::profile {
 
 std::vector<FunctionCost> functions_of(const Stacks& stacks);
+std::vector<MethodShare> method_shares_of(const Stacks& stacks);
 std::vector<LineCost> lines_of(const Stacks& stacks);
 std::vector<PageCost> pages_of(const Stacks& stacks);
 std::vector<MappedPage> page_map_of(const Stacks& stacks);

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <regex>
 
 #include "tools/server/base/log.hpp"
 #include "tools/support/profile_flags.hpp"
+#include "tools/support/suite_folder.hpp"
 
 namespace tally::server {
 namespace {
@@ -51,9 +53,12 @@ std::string reported_version() {
 
 ServerOptions options_from_environment() {
   const std::string version = variable("TALLY_POCKET_IC_VERSION", "");
+  const std::filesystem::path suite = variable(support::kSuiteVariable, "");
   return {.named_version = version.empty() ? std::nullopt : std::optional(version_in(version)),
           .named_costs = named_costs(),
-          .reaches_network = is_set("TALLY_ALLOW_OUTCALLS")};
+          .reaches_network = is_set("TALLY_ALLOW_OUTCALLS"),
+          .suite_folder = suite,
+          .suite_wants_lines = !suite.empty() && std::filesystem::exists(suite / support::kWantsLinesFile)};
 }
 
 WantedProfile wanted_profile() {

@@ -144,6 +144,7 @@ int serve(const Flags& flags) {
   // In this order, so that whoever waits for the port file to go finds the states saved and their folders unlocked.
   const bool is_all_saved = service.stop();
   port_file.remove();
+  if (service.journal() != nullptr) service.journal()->finish();
   if (service.profile() != nullptr) service.profile()->finish();
   return is_all_saved ? 0 : kFailureStatus;
 }

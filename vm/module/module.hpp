@@ -132,6 +132,8 @@ struct Module {
   std::vector<ElementSegment> elements;
   std::vector<DataSegment> data;
   bool has_data_count = false;
+  /// From the name section.
+  std::string_view name;
 
   u32 imported_functions = 0;
   u32 imported_tables = 0;

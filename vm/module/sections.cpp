@@ -309,10 +309,12 @@ class SectionDecoder {
   }
 
   void names(ByteView contents) try {
+    constexpr u8 kModuleName = 0;
     constexpr u8 kFunctionNames = 1;
     for (Reader section(module_, contents); !section.done();) {
       const u8 kind = section.byte();
       Reader part(module_, section.bytes(section.leb<u32>()));
+      if (kind == kModuleName) module_.name = part.name();
       if (kind != kFunctionNames) continue;
       for (u32 left = part.count("names"); left != 0; --left) {
         const u32 function = part.index(module_.functions.size(), "function");

@@ -71,6 +71,8 @@ struct ModuleInfo {
   double compile_seconds = 0;
   /// A sentence for each place where the module exceeds a limit that the network may have, and tally does not enforce.
   std::vector<std::string> warnings{};
+  /// What its name section calls it, such as "shop.wasm". Empty if it does not say.
+  std::string name{};
 };
 
 /// A compiled module. It is immutable and cheap to copy, and subnets and threads may share it.

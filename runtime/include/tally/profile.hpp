@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -68,6 +69,16 @@ struct FunctionCost {
   std::string file{};
   std::uint32_t line = 0;
   std::uint32_t bundle_line = 0;
+};
+
+/// What one function cost in the executions of one method, without those of the method's callees.
+struct MethodShare {
+  /// Such as "shop.order". Both are safe to print.
+  std::string method;
+  std::string function;
+  /// As in FunctionCost.
+  std::uint64_t innermost = 0;
+  std::uint64_t page_instructions = 0;
 };
 
 /// A line of source. What belongs to none has line 0, and one of these as `file`: "[no line]" in one of the user's
@@ -168,6 +179,8 @@ class Profile {
   [[nodiscard]] Bytes pack() const;
   /// Throws Error if the bytes are damaged, or are another release's. It is no defence against forged ones.
   void add_packed(ByteView packed);
+  /// The same, but canisters that had one of these names get the new one beside it.
+  void add_packed(ByteView packed, const std::map<std::string, std::string>& new_names);
 
   /// The profile that `changes`, the table and the page compare this one with.
   void set_baseline(Profile baseline);
@@ -179,6 +192,8 @@ class Profile {
   [[nodiscard]] std::optional<Cycles> cycles() const;
   /// The functions that ran, the largest `self` first.
   [[nodiscard]] std::vector<FunctionCost> functions() const;
+  /// By method, and then by function. Inlined code counts for the function that it is in.
+  [[nodiscard]] std::vector<MethodShare> functions_by_method() const;
   /// The lines that ran, the largest `self` first. Those sum to `instructions`, with or without debug information.
   [[nodiscard]] std::vector<LineCost> lines() const;
   /// The page charges by line and memory, the largest first.

@@ -235,6 +235,16 @@ struct Progress {
   std::uint64_t page_instructions = 0;
 };
 
+/// An installation or an upgrade that has ended, whether or not it succeeded.
+struct InstallationRecord {
+  Principal canister;
+  InstallMode mode = InstallMode::install;
+  /// The new one.
+  Module module;
+  /// Its whole fee, of which the records of its hooks have parts. It is zero under Costs::unit.
+  Cycles cycles = 0;
+};
+
 /// The embedder's functions that a subnet calls as it runs. Any may be left empty. None may call a function of the
 /// subnet that runs messages or changes a canister.
 struct Hooks {
@@ -259,6 +269,8 @@ struct Hooks {
   /// Hears, in a sentence, where tally is more lenient than the network may be: it installs a module that has
   /// ModuleInfo::warnings, or tops a canister up. It runs on any worker but never on two at once, and must not throw.
   std::function<void(const Principal& canister, std::string_view text)> on_warning;
+  /// Runs on the driving thread, right after `on_message` has seen the installation's hooks, if it has any.
+  std::function<void(const InstallationRecord&)> on_installation;
 };
 
 /// Thrown by a function that was running messages when Subnet::cancel was called.

@@ -102,8 +102,11 @@ class Page {
   }
 
   [[nodiscard]] std::string executions() const {
+    constexpr std::size_t kShown = 200;
+    const std::deque<Execution>& latest = instance_.recent_executions().latest();
     std::string rows;
-    for (const Execution& each : instance_.recent_executions().latest()) {
+    for (std::size_t position = 0; position < std::min(kShown, latest.size()); ++position) {
+      const Execution& each = latest[position];
       const std::string trap =
           each.trap.empty() ? "" : fmt::format(R"(<div class="trap">{}</div>)", escaped(each.trap));
       rows +=
@@ -120,7 +123,7 @@ class Page {
         "messages; a query pays none."
         R"(<section><table id="calls"><tr><th>UTC<th>Canister<th>Method<th>Entry<th>Caller<th class="number">Call context)"
         R"(<th class="number">Counter 0<th class="number">Counter 1<th class="number">Cycles{}</table></section>)",
-        RecentExecutions::kKept, rows);
+        kShown, rows);
   }
 
   Instance& instance_;

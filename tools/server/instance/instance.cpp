@@ -9,10 +9,11 @@
 
 namespace tally::server {
 
-Instance::Instance(InstanceSettings settings, const ServerOptions& server, SuiteProfile* profile)
+Instance::Instance(InstanceSettings settings, const ServerOptions& server, SuiteProfile* profile, SuiteJournal* journal)
     : settings_(std::move(settings)),
       release_(runtime::release_of(server.version())),
       profile_(profile),
+      journal_(journal),
       folder_(settings_.state_folder.empty() ? nullptr : std::make_unique<InstanceFolder>(settings_.state_folder)),
       origin_(make_subnet(settings_, server, topology_, folder_.get())),
       live_(*this, server.reaches_network) {
@@ -36,7 +37,11 @@ void Instance::start(std::uint64_t id) {
     subnet().hooks().on_warning = [](const Principal& canister, std::string_view text) {
       log("warning", fmt::format("canister {}: {}", canister.text(), text));
     };
-    if (profile_ != nullptr) keep_recent_executions();
+    if (journal_ != nullptr) {
+      subnet().hooks().on_installation = [&entries = journal_entries_.emplace(*journal_, subnet(), id)](
+                                             const InstallationRecord& installation) { entries.add(installation); };
+    }
+    if (profile_ != nullptr || journal_ != nullptr) keep_recent_executions();
 
     // PocketIC runs this round as it saves. Here it comes after the load, so that a save waits for no canister.
     if (origin_.is_resumed) clock_.tick();
@@ -56,6 +61,7 @@ void Instance::keep_recent_executions() {
   subnet().hooks().on_message = [this](const MessageRecord& record) {
     if (!record.is_built_in) recent_.add(record, subnet().time());
     if (profile_ != nullptr) profile_->add(record, id_);
+    if (journal_entries_) journal_entries_->add(record);
   };
 }
 
@@ -136,19 +142,20 @@ bool Instance::await(const std::function<void()>& begin, const std::function<boo
   }
 }
 
-/// Passes on what the operation has changed: burnt cycles to the profile, and new rounds to the folder and to the
-/// threads that wait for them. It then plans the next round.
+/// Passes on what the operation has changed: new rounds to the folder and to the threads that wait for them, and its
+/// costs to the profile and the journal. It also plans the next round.
 void Instance::after_operation() {
-  if (profile_ != nullptr) {
-    const CyclesBurnt burnt = subnet().cycles_burnt();
-    profile_->add_cycles(burnt - std::exchange(reported_, burnt));
-  }
   std::unique_lock lock(progress_mutex_);
   const bool has_progressed = std::exchange(announced_rounds_, clock_.rounds()) != clock_.rounds();
   lock.unlock();
   if (has_progressed) announce_progress();
   live_.plan_next_round();
   if (noted_rounds_ != clock_.rounds()) note_change();
+  if (profile_ == nullptr && journal_ == nullptr) return;
+  const CyclesBurnt so_far = subnet().cycles_burnt();
+  const CyclesBurnt burnt = so_far - std::exchange(reported_, so_far);
+  if (profile_ != nullptr) profile_->add_cycles(burnt);
+  if (journal_ != nullptr) journal_->flush(burnt);
 }
 
 void Instance::announce_progress() {

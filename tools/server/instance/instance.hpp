@@ -12,6 +12,7 @@
 #include "tools/server/instance/live_mode.hpp"
 #include "tools/server/instance/origin.hpp"
 #include "tools/server/instance/recent_executions.hpp"
+#include "tools/server/profile/suite_journal.hpp"
 
 namespace tally::server {
 
@@ -20,8 +21,8 @@ class Instance : public std::enable_shared_from_this<Instance> {
   /// What an operation's caller is about to be told, and so must not be lost if the server is killed.
   enum class Effect : std::uint8_t { none, reveals_response, changes };
 
-  /// Reads the state that the settings name. The options and the profile, which may be null, outlast it. Throws Error.
-  Instance(InstanceSettings settings, const ServerOptions& server, SuiteProfile* profile);
+  /// Reads the state that the settings name. The other three outlast it, and the last two may be null. Throws Error.
+  Instance(InstanceSettings settings, const ServerOptions& server, SuiteProfile* profile, SuiteJournal* journal);
   ~Instance();
   Instance(Instance&) = delete;
   Instance& operator=(Instance&) = delete;
@@ -40,6 +41,7 @@ class Instance : public std::enable_shared_from_this<Instance> {
   void close();
   [[nodiscard]] bool is_closed() const { return is_closed_; }
 
+  [[nodiscard]] std::uint64_t id() const { return id_; }
   [[nodiscard]] const InstanceSettings& settings() const { return settings_; }
   [[nodiscard]] const runtime::Release& release() const { return release_; }
   [[nodiscard]] SuiteProfile* profile() const { return profile_; }
@@ -56,7 +58,7 @@ class Instance : public std::enable_shared_from_this<Instance> {
   /// Says that the state as it is now is to be saved. It is also where the instance goes back to if it is cancelled.
   void note_change();
 
-  /// Filling them takes time for each message, so that waits for a gateway that can show them.
+  /// Filling them takes time for each message, so that waits for a gateway that can show them, or a test that asks.
   void keep_recent_executions();
   [[nodiscard]] const RecentExecutions& recent_executions() const { return recent_; }
 
@@ -70,6 +72,8 @@ class Instance : public std::enable_shared_from_this<Instance> {
   const InstanceSettings settings_;
   const runtime::Release& release_;
   SuiteProfile* const profile_;
+  SuiteJournal* const journal_;
+  std::optional<InstanceJournal> journal_entries_;
   std::uint64_t id_ = 0;
 
   Topology topology_{release_};
@@ -79,7 +83,7 @@ class Instance : public std::enable_shared_from_this<Instance> {
   RoundClock clock_{origin_.subnet};
   RecentExecutions recent_;
   std::uint64_t noted_rounds_ = 0;
-  /// What had been burnt when the profile last heard of it.
+  /// What had been burnt when the profile and the journal last heard of it.
   CyclesBurnt reported_ = origin_.subnet.cycles_burnt();
 
   FairLock turn_;

@@ -1,4 +1,4 @@
-// The latest executions of an instance, for the gateway's page.
+// The latest executions of an instance, for the gateway's page and for tests that ask what a call has cost.
 #pragma once
 
 #include <deque>
@@ -15,6 +15,10 @@ struct Execution {
   Entry entry;
   std::string method;
   std::uint64_t call_context;
+  std::uint64_t parent_call_context;
+  /// As in a MessageRecord.
+  std::uint64_t instructions;
+  std::uint64_t page_instructions;
   /// The two counters as they stood at its end.
   std::uint64_t counter_0;
   std::uint64_t counter_1;
@@ -25,23 +29,36 @@ struct Execution {
 
 class RecentExecutions {
  public:
-  static constexpr std::size_t kKept = 200;
+  static constexpr std::size_t kKept = 10'000;
+
+  struct Totals {
+    std::uint64_t executions = 0;
+    std::uint64_t instructions = 0;
+    std::uint64_t page_instructions = 0;
+  };
 
   void add(const MessageRecord& record, std::uint64_t time) {
     constexpr std::size_t kTextBytes = 300;
     if (latest_.size() == kKept) latest_.pop_back();
     const std::uint64_t charged_after_end = record.heap_page_instructions;
     latest_.push_front({time, record.canister, record.caller, record.entry, record.method.substr(0, kTextBytes),
-                        record.call_context, record.instructions - charged_after_end,
-                        record.call_context_instructions - charged_after_end, record.cycles,
-                        record.trap ? record.trap->message.substr(0, kTextBytes) : ""});
+                        record.call_context, record.parent_call_context, record.instructions, record.page_instructions,
+                        record.instructions - charged_after_end,
+                        std::max(record.call_context_instructions, record.instructions) - charged_after_end,
+                        record.cycles, record.trap ? record.trap->message.substr(0, kTextBytes) : ""});
+    ++totals_.executions;
+    totals_.instructions += record.instructions;
+    totals_.page_instructions += record.page_instructions;
   }
 
   /// Newest first.
   [[nodiscard]] const std::deque<Execution>& latest() const { return latest_; }
+  /// Of all that were ever added.
+  [[nodiscard]] const Totals& totals() const { return totals_; }
 
  private:
   std::deque<Execution> latest_;
+  Totals totals_;
 };
 
 }  // namespace tally::server

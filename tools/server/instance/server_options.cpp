@@ -6,8 +6,8 @@ namespace tally::server {
 
 CodeOptions ServerOptions::code() const {
   return {.costs = named_costs.value_or(runtime::release_of(version()).costs),
-          .profile = !profile.path.empty(),
-          .profile_lines = !profile.by_function};
+          .profile = !profile.path.empty() || !suite_folder.empty(),
+          .profile_lines = suite_wants_lines || (!profile.path.empty() && !profile.by_function)};
 }
 
 std::string unusual_prices(Costs costs, std::uint32_t major_version) {

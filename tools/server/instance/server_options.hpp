@@ -19,6 +19,9 @@ struct ServerOptions {
   /// Whether live mode makes outcalls for real.
   bool reaches_network = false;
   WantedProfile profile{};
+  /// Where to report to the `tally` that runs the suite, and whether by line. Empty if there is none.
+  std::string suite_folder{};
+  bool suite_wants_lines = false;
 
   [[nodiscard]] PocketIcVersion version() const { return named_version.value_or(PocketIcVersion{}); }
   /// For an instance that is new. It counts as PocketIC of its version does, unless the user has named a model.

@@ -5,6 +5,7 @@
 #include "runtime/json/writer.hpp"
 #include "tools/server/instance/routing.hpp"
 #include "tools/server/pocket_ic/blob_store.hpp"
+#include "tools/server/pocket_ic/executions.hpp"
 #include "tools/server/pocket_ic/keys.hpp"
 #include "tools/server/pocket_ic/outcalls.hpp"
 #include "tools/server/pocket_ic/settings.hpp"
@@ -233,6 +234,7 @@ constexpr std::pair<std::string_view, Operation> kOperations[] = {
     {"read/get_canister_http", get_canister_http},
     {"update/mock_canister_http", mock_canister_http},
     {"update/mock_flexible_canister_http", mock_flexible_canister_http},
+    {"tally/executions", list_executions},
 };
 
 }  // namespace

@@ -40,6 +40,7 @@ struct NumberedPath {
 }  // namespace
 
 Service::Service(const ServerOptions& options) : options_(options) {
+  if (!options.suite_folder.empty()) journal_ = std::make_unique<SuiteJournal>(options.suite_folder);
   if (options.profile.path.empty()) return;
   profile_ =
       std::make_unique<SuiteProfile>(fmt::format("Test suite ({})", name_of(options.code().costs)), options.profile);
@@ -104,7 +105,7 @@ Reply Service::answer_creation(const Json& request) try {
 
 Json Service::create_instance(const Json& request, Role role) {
   const AttachedThread attached;
-  const auto instance = std::make_shared<Instance>(read_settings(request, role), options_, profile());
+  const auto instance = std::make_shared<Instance>(read_settings(request, role), options_, profile(), journal());
   const std::uint64_t id = add(instance);
   Json created{{"instance_id", id}, {"http_gateway_info", nullptr}};
   try {

@@ -20,8 +20,9 @@ class Service {
 
   /// Deletes every instance, and refuses what follows. Gives false if one could not be saved.
   bool stop();
-  /// Null unless the options ask for one.
+  /// Each is null unless the options ask for it.
   [[nodiscard]] SuiteProfile* profile() const { return profile_.get(); }
+  [[nodiscard]] SuiteJournal* journal() const { return journal_.get(); }
   /// How many instances there have been, if none is left; otherwise 0.
   std::uint64_t deletions_if_empty();
   /// The activity on all its ports.
@@ -43,6 +44,7 @@ class Service {
 
   const ServerOptions options_;
   std::unique_ptr<SuiteProfile> profile_;
+  std::unique_ptr<SuiteJournal> journal_;
   Activity activity_;
   std::atomic<bool> is_stopping_ = false;
   std::mutex mutex_;
