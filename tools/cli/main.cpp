@@ -181,6 +181,13 @@ class Command {
     app_.add_option("--candid", options_.candid, "The canister's interface")->type_name("FILE");
     return canister_id("The id that the new canister gets");
   }
+  /// For a command that can run a test suite instead. Its positional arguments are then not needed.
+  void or_suite(const char* example) {
+    app_.footer(fmt::format("{}\n\nAfter --, a command whose PocketIC or network is to be tally:\n  tally {} {}",
+                            app_.get_footer(), app_.get_name(), example));
+    if (options_.command.empty()) return;
+    for (CLI::Option* option : app_.get_options()) option->required(false);
+  }
   Command& canister_id(const char* help) {
     return parsed("--canister-id", "PRINCIPAL", help,
                   [&o = options_](const std::string& text) { o.canister_id = Principal::from_text(text); });
@@ -238,6 +245,7 @@ void add_profile_command_flags(Command profile, Options& options) {
         if (module.empty()) throw Error("--against: the module's name is empty");
       });
   profile->preparse_callback([&](std::size_t) { options.profile = true; });
+  profile.or_suite("-o suite.html -- npm test");
 }
 
 void add_bench_flags(Command bench, Options& options) {
@@ -248,6 +256,8 @@ void add_bench_flags(Command bench, Options& options) {
   bench->get_option("--costs")->description(
       "The prices that instructions are counted by; by default those of the saved results");
   bench->add_option("FILTER", options.subject, "Run only the benchmarks whose names contain this");
+  bench.path("--results", "FILE", options.results,
+             "Where the saved results are; for a suite, suite_results.yml by default");
   bench->add_flag("--persist", options.persist, "Save the results as the new baseline");
   bench
       ->add_option("--script", options.script,
@@ -265,6 +275,7 @@ void add_bench_flags(Command bench, Options& options) {
   bench->add_option("--format", options.format, "Of the report")
       ->check(CLI::IsMember({"text", "markdown", "csv", "json"}))
       ->capture_default_str();
+  bench.or_suite("--persist -- cargo test");
 }
 
 void add_explore_flags(Command explore, Options& options) {
@@ -382,8 +393,25 @@ void check_profile_flags(const CLI::App& command, const Options& options) {
   }
 }
 
-int run(int argc, char** argv) {
+/// The suite's clients set their own subnets up, so the flags for that could only be ignored.
+void refuse_flags_of_a_subnet(const CLI::App& command) {
+  constexpr std::array<std::string_view, 14> kOfSuites{
+      "--costs",       "--json", "--output", "--profile", "--by-function", "--innermost-lines", "--no-source",
+      "--source-root", "--top",  "--full",   "--persist", "--results",     "--format",          "--noise-threshold"};
+  for (const CLI::Option* option : command.get_options()) {
+    if (!option->empty() && option->nonpositional() && std::ranges::count(kOfSuites, option->get_name()) == 0)
+      throw Error(fmt::format("{} does not go with a command after --", option->get_name()));
+  }
+}
+
+/// With `takes_suite`, what follows -- is a test suite's command. Otherwise it is arguments that may begin with a dash.
+int run(int argc, char** argv, bool takes_suite) {
   Options options;
+  char** const dashes = takes_suite ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
+  if (dashes != argv + argc) {
+    options.command.assign(dashes + 1, argv + argc);
+    if (options.command.empty()) throw Error("no command follows --");
+  }
   CommandFunction chosen = nullptr;
   CLI::App app("Runs Internet Computer canisters, and counts their instructions exactly as a replica does.", "tally");
   app.set_version_flag("--version", "tally " TALLY_VERSION);
@@ -397,7 +425,7 @@ int run(int argc, char** argv) {
   add_commands(app, options, chosen);
 
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(dashes - argv), argv);
   } catch (const CLI::Success& success) {
     const int status = app.exit(success);
     expect_output_written();
@@ -409,6 +437,11 @@ int run(int argc, char** argv) {
   if (chosen == nullptr) {
     fmt::print(stderr, "{}", app.help());
     return kBadInput;
+  }
+  if (!options.command.empty()) {
+    if (options.profile && !options.subject.empty()) return run(argc, argv, false);
+    refuse_flags_of_a_subnet(*app.get_subcommands().at(0));
+    chosen = options.profile ? suite_profile_command : suite_bench_command;
   }
   check_profile_flags(*app.get_subcommands().at(0), options);
   if (usable_engine(options.engine) != options.engine) {
@@ -424,7 +457,10 @@ int run(int argc, char** argv) {
 }  // namespace
 }  // namespace tally::cli
 
-int main(int argc, char** argv) try { return tally::cli::run(argc, argv); } catch (const tally::Cancelled&) {
+int main(int argc, char** argv) try {
+  const std::string_view command = argc > 1 ? argv[1] : "";
+  return tally::cli::run(argc, argv, command == "profile" || command == "bench");
+} catch (const tally::Cancelled&) {
   std::fputs("interrupted\n", stderr);
   return tally::cli::kInterrupted;
 } catch (const std::bad_alloc&) {

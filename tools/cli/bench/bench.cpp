@@ -22,7 +22,8 @@ std::optional<CanbenchProject> find_project(Options& options) {
   if (configured != nullptr || fs::exists(config)) return CanbenchProject(config);
   options.script = "bench.tally";
   if (fs::exists(options.script)) return std::nullopt;
-  throw Error("there is neither canbench.yml nor bench.tally here; name a script with --script");
+  throw Error(
+      "there is neither canbench.yml nor bench.tally here; name a script with --script, or a test suite after --");
 }
 
 /// A gate on code that is no longer the project's would pass whatever the project does.
@@ -72,8 +73,9 @@ int bench_command(const Options& asked) {
   options.json = false;
   const std::optional<CanbenchProject> project = find_project(options);
   options.lift_method_limits = project.has_value();
-  const std::string path =
-      project ? project->results_path : fs::path(options.script).replace_extension().string() + "_results.yml";
+  std::string path = options.results;
+  if (path.empty())
+    path = project ? project->results_path : fs::path(options.script).replace_extension().string() + "_results.yml";
   if (options.persist) expect_writable(path);
   if (options.canister_id && (!project || options.state.empty()))
     throw Error("--canister-id has an effect only for a canbench project with --state");

@@ -5,11 +5,6 @@
 #include "tools/cli/bench/canbench.hpp"
 
 namespace tally::cli {
-namespace {
-
-constexpr std::uint64_t kPageBytes = 65536;
-
-}  // namespace
 
 void Benchmarks::Benchmark::sum_functions() {
   if (!unsummed) return;
@@ -40,8 +35,8 @@ void Benchmarks::measure(const std::string& name, std::size_t offset, const std:
     turn.add(record);
     // A call may install canisters too, but its first execution is no hook.
     if (record.entry <= Entry::post_upgrade && profile.messages() == hooks.size() + 1) {
-      hooks[std::string(name_of(record.entry))] = {1, record.instructions, record.heap_growth_bytes / kPageBytes,
-                                                   record.stable_growth_bytes / kPageBytes};
+      hooks[std::string(name_of(record.entry))] = {1, record.instructions, record.heap_growth_bytes / kWasmPageBytes,
+                                                   record.stable_growth_bytes / kWasmPageBytes};
     }
     if (record.collection_instructions) collection = collection.value_or(0) + *record.collection_instructions;
     heap_bytes += record.heap_growth_bytes;
@@ -52,7 +47,7 @@ void Benchmarks::measure(const std::string& name, std::size_t offset, const std:
   turn.is_rejected = response.reject.has_value();
   benchmark.series.add(turn);
 
-  benchmark.result = {{1, profile.instructions(), heap_bytes / kPageBytes, stable_bytes / kPageBytes}};
+  benchmark.result = {{1, profile.instructions(), heap_bytes / kWasmPageBytes, stable_bytes / kWasmPageBytes}};
   if (measures_itself_ && !response.reject) benchmark.result = CanbenchProject::read_reply(response.reply);
   benchmark.result.scopes.merge(hooks);
   benchmark.result.is_rejected = turn.is_rejected;

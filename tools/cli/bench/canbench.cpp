@@ -1,12 +1,10 @@
 #include "tools/cli/bench/canbench.hpp"
 
 #include <fmt/core.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <sstream>
 
+#include "tools/cli/console/child.hpp"
 #include "tools/cli/console/warning.hpp"
 #include "tools/cli/project/files.hpp"
 #include "tools/cli/session/callee.hpp"
@@ -21,16 +19,9 @@ constexpr Cycles kBenchmarkCycles = 1'000'000'000'000'000;
 /// canbench exports each benchmark as a query whose name begins with this.
 constexpr std::string_view kBenchmarkPrefix = "__canbench__";
 
-/// Its output goes to standard error, which keeps the report clean.
 void build(const std::string& command) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-  const std::array<const char*, 4> words{"bash", "-c", command.c_str(), nullptr};
-  pid_t shell = 0;
-  int status = posix_spawnp(&shell, words[0], &actions, nullptr, const_cast<char* const*>(words.data()), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (status == 0) waitpid(shell, &status, 0);
+  const int status = run_child({"bash", "-c", command}, ChildOutput::standard_error);
+  if (status == kInterrupted) throw Cancelled();
   if (status != 0) throw Error("build_cmd failed: " + command);
 }
 

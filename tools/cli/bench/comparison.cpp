@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <utility>
 
 #include "vm/support/common_names.hpp"
@@ -135,8 +136,20 @@ Rows compare(const Results& now, const Results& before, double noise_percent) {
   Rows rows;
   for (const auto& [name, result] : now.benches) {
     const BenchResult* old = before.benches.contains(name) ? &before.benches.at(name) : nullptr;
-    Comparison& total = rows.emplace_back(
+    const std::size_t first = rows.size();
+    rows.push_back(
         judged({name, "", result.total, old != nullptr ? std::optional(old->total) : std::nullopt}, noise_percent));
+    for (const auto& [scope, measurement] : result.scopes) {
+      const bool is_known = old != nullptr && old->scopes.contains(scope);
+      rows.push_back(judged({name, scope, measurement, is_known ? std::optional(old->scopes.at(scope)) : std::nullopt},
+                            noise_percent));
+    }
+    const auto has_part_that = [&](Verdict verdict) {
+      return std::ranges::any_of(std::span(rows).subspan(first),
+                                 [&](const Comparison& row) { return row.verdicts[kInstructions] == verdict; });
+    };
+    Comparison& total = rows[first];
+    total.median_cycles = result.median_cycles;
     total.cycles = result.cycles;
     total.growth = result.growth;
     total.collection = result.collection;
@@ -147,13 +160,8 @@ Rows compare(const Results& now, const Results& before, double noise_percent) {
       Shares saved = shares_of(*old, *old);
       Shares measured = shares_of(result, *old);
       match_names(saved, measured);
-      if (total.verdicts[kInstructions] == Verdict::regressed) total.grown = largest_rises(saved, measured);
-      if (total.verdicts[kInstructions] == Verdict::improved) total.shrunk = largest_rises(measured, saved);
-    }
-    for (const auto& [scope, measurement] : result.scopes) {
-      const bool is_known = old != nullptr && old->scopes.contains(scope);
-      rows.push_back(judged({name, scope, measurement, is_known ? std::optional(old->scopes.at(scope)) : std::nullopt},
-                            noise_percent));
+      if (has_part_that(Verdict::regressed)) total.grown = largest_rises(saved, measured);
+      if (has_part_that(Verdict::improved)) total.shrunk = largest_rises(measured, saved);
     }
   }
   return rows;

@@ -27,10 +27,11 @@ struct Comparison {
   Measurement now{};
   std::optional<Measurement> before{};
   std::array<Verdict, kMetrics.size()> verdicts{};
-  /// For a total that regressed, the functions that grew most; for one that improved, those that shrank most.
+  /// For a total: the functions that grew most if it or a scope regressed, and those that shrank most if one improved.
   FunctionChanges grown{};
   FunctionChanges shrunk{};
-  /// These two are empty for a scope.
+  /// These three are empty for a scope.
+  std::optional<Cycles> median_cycles{};
   std::optional<CyclesBurnt> cycles{};
   std::optional<Growth> growth{};
   /// The instructions of garbage collection, where those are known, and whether the verdict is due to them alone.

@@ -23,37 +23,12 @@ std::string collection_text(const Comparison& row) {
                      row.is_due_to_collection ? ". That is the reason for the change" : "");
 }
 
-/// In canbench's words, which scripts search for.
-std::string change_text(const Comparison& row, std::size_t metric) {
-  if (!row.before) return "new";
-  const double change = percent_change(row.now[metric], (*row.before)[metric]);
-  if (change == 0) return "no change";
-  if (std::isinf(change)) return "regressed from 0";
-  if (row.verdicts[metric] == Verdict::unchanged) return fmt::format("{:+.2f}%, within noise", change);
-  return fmt::format("{} by {:.2f}%", name_of(row.verdicts[metric]), std::abs(change));
-}
-
 std::string full_name(const Comparison& row) {
   return printable(row.scope.empty() ? row.bench : row.bench + "::" + row.scope);
 }
 
-std::string summary(const Rows& rows, const BenchNames& gone, const std::string& costs) {
-  std::map<std::string, Verdict> benches;
-  for (const Comparison& row : rows) {
-    if (row.scope.empty() || row.verdict() == Verdict::regressed) benches[row.bench] = row.verdict();
-  }
-  std::vector<std::string> counts;
-  for (const Verdict verdict : {Verdict::regressed, Verdict::improved, Verdict::added, Verdict::unchanged}) {
-    counts.push_back(
-        fmt::format("{} {}", std::ranges::count_if(benches, [&](const auto& bench) { return bench.second == verdict; }),
-                    name_of(verdict)));
-  }
-  if (!gone.empty()) counts.push_back(fmt::format("{} gone", gone.size()));
-  return fmt::format("{} ({})\n", fmt::join(counts, ", "), costs);
-}
-
 /// Such as "+170,000 in f (160,000 for pages)".
-std::string change_text(const Change& change, char sign) {
+std::string function_text(const Change& change, char sign) {
   const std::string pages =
       change.page_instructions != 0 ? fmt::format(" ({} for pages)", with_separators(change.page_instructions)) : "";
   return fmt::format("{}{} in {}{}", sign, with_separators(change.instructions), printable(change.function), pages);
@@ -73,34 +48,21 @@ std::string as_text(const Rows& rows) {
     if (row.cycles && row.cycles->total() != 0) text += fmt::format("    burnt {}\n", cycles_text(*row.cycles));
     if (const std::string collection = collection_text(row); !collection.empty())
       text += fmt::format("    garbage collection: {}\n", collection);
-    for (const Change& change : row.grown) text += fmt::format("    grew: {}\n", change_text(change, '+'));
-    for (const Change& change : row.shrunk) text += fmt::format("    shrank: {}\n", change_text(change, '-'));
+    text += causes_text(row);
     if (row.growth) text += fmt::format("    growth: {}\n", growth_text(*row.growth));
   }
   return text;
 }
 
-std::string markdown_text(std::string_view text) {
-  constexpr std::string_view kMarkup = "\\`*_[]<>|&~!@#$";
-  std::string escaped;
-  for (const char c : text) {
-    if (kMarkup.find(c) != std::string_view::npos) escaped += '\\';
-    escaped += c;
-  }
-  return escaped;
-}
-
 std::string markdown_items(const Comparison& row, const FunctionChanges& changes, char sign) {
   std::string items;
   for (const Change& change : changes)
-    items += fmt::format("- {}: {}\n", markdown_text(full_name(row)), markdown_text(change_text(change, sign)));
+    items += fmt::format("- {}: {}\n", markdown_text(full_name(row)), markdown_text(function_text(change, sign)));
   return items;
 }
 
 std::string as_markdown(const Rows& rows) {
   std::string text = "| Benchmark | Instructions | Heap pages | Stable pages | Cycles |\n|---|--:|--:|--:|--:|\n";
-  std::string grown;
-  std::string shrunk;
   std::string series;
   std::string collections;
   for (const Comparison& row : rows) {
@@ -108,14 +70,11 @@ std::string as_markdown(const Rows& rows) {
     for (std::size_t i = kInstructions; i < kMetrics.size(); ++i)
       text += fmt::format(" | {} ({})", with_separators(row.now[i]), change_text(row, i));
     text += fmt::format(" | {} |\n", row.cycles ? with_separators(row.cycles->total()) : "");
-    grown += markdown_items(row, row.grown, '+');
-    shrunk += markdown_items(row, row.shrunk, '-');
     if (const std::string collection = collection_text(row); !collection.empty())
       collections += fmt::format("- {}: {}\n", markdown_text(full_name(row)), collection);
     if (row.growth) series += fmt::format("- {}: {}\n", markdown_text(full_name(row)), growth_text(*row.growth));
   }
-  if (!grown.empty()) text += "\nFunctions that grew:\n\n" + grown;
-  if (!shrunk.empty()) text += "\nFunctions that shrank:\n\n" + shrunk;
+  text += causes_markdown(rows);
   if (!collections.empty()) text += "\nGarbage collection:\n\n" + collections;
   if (!series.empty()) text += "\nGrowth:\n\n" + series;
   return text;
@@ -177,6 +136,7 @@ json::Value result_json(const Comparison& row) {
                         {"is_due_to_collection", row.is_due_to_collection},
                         {"growth", row.growth ? growth_json(*row.growth) : json::Value()}};
   result.update(cycles_json(row.cycles));
+  if (row.median_cycles) result["cycles"] = json::wide_number(*row.median_cycles);
   return result;
 }
 
@@ -186,6 +146,58 @@ std::string as_json(const Rows& rows, const BenchNames& gone, const std::string&
 }
 
 }  // namespace
+
+std::string change_text(const Comparison& row, std::size_t metric) {
+  if (!row.before) return "new";
+  const double change = percent_change(row.now[metric], (*row.before)[metric]);
+  if (change == 0) return "no change";
+  if (std::isinf(change)) return "regressed from 0";
+  if (row.verdicts[metric] == Verdict::unchanged) return fmt::format("{:+.2f}%, within noise", change);
+  return fmt::format("{} by {:.2f}%", name_of(row.verdicts[metric]), std::abs(change));
+}
+
+std::string causes_text(const Comparison& row) {
+  std::string text;
+  for (const Change& change : row.grown) text += fmt::format("    grew: {}\n", function_text(change, '+'));
+  for (const Change& change : row.shrunk) text += fmt::format("    shrank: {}\n", function_text(change, '-'));
+  return text;
+}
+
+std::string causes_markdown(const Rows& rows) {
+  std::string grown;
+  std::string shrunk;
+  for (const Comparison& row : rows) {
+    grown += markdown_items(row, row.grown, '+');
+    shrunk += markdown_items(row, row.shrunk, '-');
+  }
+  return (grown.empty() ? "" : "\nFunctions that grew:\n\n" + grown) +
+         (shrunk.empty() ? "" : "\nFunctions that shrank:\n\n" + shrunk);
+}
+
+std::string summary(const Rows& rows, const BenchNames& gone, const std::string& costs) {
+  std::map<std::string, Verdict> benches;
+  for (const Comparison& row : rows) {
+    if (row.scope.empty() || row.verdict() == Verdict::regressed) benches[row.bench] = row.verdict();
+  }
+  std::vector<std::string> counts;
+  for (const Verdict verdict : {Verdict::regressed, Verdict::improved, Verdict::added, Verdict::unchanged}) {
+    counts.push_back(
+        fmt::format("{} {}", std::ranges::count_if(benches, [&](const auto& bench) { return bench.second == verdict; }),
+                    name_of(verdict)));
+  }
+  if (!gone.empty()) counts.push_back(fmt::format("{} gone", gone.size()));
+  return fmt::format("{} ({})\n", fmt::join(counts, ", "), costs);
+}
+
+std::string markdown_text(std::string_view text) {
+  constexpr std::string_view kMarkup = "\\`*_[]<>|&~!@#$";
+  std::string escaped;
+  for (const char c : text) {
+    if (kMarkup.find(c) != std::string_view::npos) escaped += '\\';
+    escaped += c;
+  }
+  return escaped;
+}
 
 std::string report(const Rows& rows, const BenchNames& gone, const std::string& format, const std::string& costs) {
   if (format == "json") return as_json(rows, gone, costs);

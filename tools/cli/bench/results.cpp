@@ -75,6 +75,7 @@ Results Results::load(const std::string& path) {
     for (const auto& bench : map_at(file, "benches")) {
       BenchResult& result = results.benches[bench.first.as<std::string>()];
       result.total = read_measurement(map_at(bench.second, "total"));
+      if (const YAML::Node cycles = child(bench.second, "cycles")) result.median_cycles = cycles.as<std::uint64_t>();
       for (const auto& scope : map_at(bench.second, "scopes"))
         result.scopes[scope.first.as<std::string>()] = read_measurement(scope.second);
     }
@@ -100,7 +101,9 @@ void Results::save(const std::string& path) const {
     write_measurement(out, "total", result.total);
     out << "scopes" << (result.scopes.empty() ? YAML::Flow : YAML::Block) << YAML::BeginMap;
     for (const auto& [scope, measurement] : result.scopes) write_measurement(out, scope, measurement);
-    out << YAML::EndMap << YAML::EndMap;
+    out << YAML::EndMap;
+    if (result.median_cycles) out << "cycles" << fmt::format("{}", *result.median_cycles);
+    out << YAML::EndMap;
     functions << name << YAML::BeginMap << "instructions" << result.total[kInstructions] << "functions"
               << result.functions;
     if (result.pages) functions << "pages" << *result.pages;

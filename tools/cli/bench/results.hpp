@@ -17,6 +17,7 @@ inline constexpr std::array<const char*, 4> kMetrics{"calls", "instructions", "h
                                                      "stable_memory_increase"};
 /// The position of "instructions" in kMetrics, and so in a Measurement.
 inline constexpr std::size_t kInstructions = 1;
+inline constexpr std::uint64_t kWasmPageBytes = 65536;
 using Measurement = std::array<std::uint64_t, kMetrics.size()>;
 
 /// Instructions by function.
@@ -34,6 +35,8 @@ struct BenchResult {
   std::optional<std::uint64_t> collection{};
   /// A file that lacks `pages` does not say this either.
   bool is_rejected = false;
+  /// For a method of a suite. It is saved and reported, and not compared.
+  std::optional<Cycles> median_cycles{};
   /// These two are reported, and neither saved nor compared. Only a series has a growth.
   std::optional<CyclesBurnt> cycles{};
   std::optional<Growth> growth{};

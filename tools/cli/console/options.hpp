@@ -63,7 +63,11 @@ struct Options {
   std::optional<std::size_t> top;
   bool full_tables = false;
 
+  /// The test suite that `profile` or `bench` runs; empty if there is none.
+  std::vector<std::string> command;
+
   // For `bench`.
+  std::string results;
   std::string script;
   std::string format = "text";
   double noise_threshold = 2;
@@ -111,6 +115,8 @@ int explore_command(const Options& options);
 int fuzz_command(const Options& options);
 int state_command(const Options& options);
 int bench_command(const Options& options);
+int suite_profile_command(const Options& options);
+int suite_bench_command(const Options& options);
 int lab_command(const Options& options);
 int invoke_command(const Options& options);
 int inspect_command(const Options& options);

@@ -1,12 +1,14 @@
 #include "tools/cli/console/output.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <filesystem>
 
-#include "tally/basics.hpp"
+#include "tools/cli/console/interrupt.hpp"
+#include "tools/cli/console/warning.hpp"
 
 namespace tally::cli {
 namespace {
@@ -38,6 +40,22 @@ void expect_writable(const std::string& path) {
   const fs::path file = fs::is_regular_file(status) ? fs::canonical(path, ignored) : fs::absolute(path);
   const fs::path written = is_device ? file : file.parent_path() / ".";
   if (access(written.c_str(), W_OK) != 0) refuse(std::strerror(errno));
+}
+
+void save_each(const std::vector<std::string>& paths,
+               const std::function<const Profile&(const std::string&)>& profile_for) {
+  std::vector<std::string> failures;
+  for (const std::string& path : paths) {
+    const Profile& profile = profile_for(path);
+    try {
+      const HeldSignals held;
+      profile.save(path);
+    } catch (const Error& error) {
+      failures.emplace_back(error.what());
+    }
+    std::ranges::for_each(profile.warnings(profile_format(path)), warn);
+  }
+  if (!failures.empty()) throw Error(fmt::format("{}", fmt::join(failures, "\n")));
 }
 
 }  // namespace tally::cli

@@ -1,4 +1,5 @@
-// What the command line keeps beside a saved subnet. docs/cli.md describes the format, which later releases must read.
+// What the command line keeps beside a saved subnet. docs/state.md describes the format, which later releases must
+// read.
 #pragma once
 
 #include "runtime/json/reader.hpp"

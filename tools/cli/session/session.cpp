@@ -313,19 +313,9 @@ void Session::save_profiles() const {
   const bool is_coverage_alone =
       coverage_ && !options_.profile && std::ranges::all_of(options_.profile_files, is_coverage);
   if (!is_coverage_alone) std::ranges::for_each(profile.warnings(), warn);
-  // One file that fails must not cost the others.
-  std::vector<std::string> failures;
-  for (const std::string& path : options_.profile_files) {
-    const Profile& source = coverage_ && is_coverage(path) ? *coverage_ : profile;
-    try {
-      const HeldSignals held;
-      source.save(path);
-    } catch (const Error& error) {
-      failures.emplace_back(error.what());
-    }
-    std::ranges::for_each(source.warnings(profile_format(path)), warn);
-  }
-  if (!failures.empty()) throw Error(fmt::format("{}", fmt::join(failures, "\n")));
+  save_each(options_.profile_files, [&](const std::string& path) -> const Profile& {
+    return coverage_ && is_coverage(path) ? *coverage_ : profile;
+  });
 }
 
 void Session::profile_until_interrupted(const std::function<void()>& work) const {
