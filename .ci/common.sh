@@ -31,3 +31,9 @@ need_toolchains() {
   tools/toolchains.sh
   use_toolchains
 }
+
+# ahead FUNCTION: the part of a stage that .ci/run does early, beside other stages. It must use a build folder of its own.
+ahead() {
+  [[ ${STAGE_PART:-} == rest ]] || "$1"
+  [[ ${STAGE_PART:-} != ahead ]] || exit 0
+}

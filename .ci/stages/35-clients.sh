@@ -10,8 +10,9 @@ install_npm_packages
 npm ci --prefix tests/clients --ignore-scripts --loglevel error
 examples/build.sh tests/clients/subject tests/clients/site
 DEBUG=1 examples/build.sh examples/primes-c
+wat2wasm examples/counters-wat/counters.wat -o build/canisters/counters.wasm
 
 export POCKET_IC_BIN=$PWD/build/tally-server
-node --test tests/clients/*.test.mjs
-python3 -m unittest --quiet tests/clients/test_pocket_ic.py
 cargo test --quiet --locked --manifest-path tests/clients/suite/Cargo.toml
+python3 -m unittest --quiet tests/clients/test_pocket_ic.py
+node --test tests/clients/*.test.mjs

@@ -3,10 +3,14 @@
 # shellcheck source=.ci/common.sh
 source "$(dirname "$0")/../common.sh"
 
+prepare() {
+  configure build/tsan -DTALLY_SANITIZE=thread -DTALLY_BUILD_TOOLS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O0
+  build build/tsan runtime_tests tally tally-server
+}
+ahead prepare
+
 configure_main_build
 build build tools_tests
-configure build/tsan -DTALLY_SANITIZE=thread -DTALLY_BUILD_TOOLS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O0
-build build/tsan runtime_tests tally tally-server
 
 # The tests kill their servers, so a report is found by its file and not by a status.
 rm -f build/tsan/report.*

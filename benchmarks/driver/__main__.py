@@ -15,7 +15,18 @@ from . import chart, summary, workloads
 from .engines import NAMED, engine_named, node_version, wasmtime_version
 from .process import BENCHMARKS, BUILD, TALLY, TOP, BenchmarkError, output_of, show_progress
 from .report import Findings, Table, replace_figures, table_of
-from .sections import charges, compilation, external, long_runs, messages, metering, optimisations, speed, startup
+from .sections import (
+    charges,
+    compilation,
+    external,
+    long_runs,
+    messages,
+    metering,
+    optimisations,
+    speed,
+    startup,
+    suites,
+)
 from .timing import Plan
 
 SECTIONS: dict[str, Callable[[Plan], Findings]] = {
@@ -29,6 +40,7 @@ SECTIONS: dict[str, Callable[[Plan], Findings]] = {
     "compilation": compilation.compilation,
     "startup": startup.startup,
     **external.sections(),
+    "suites": suites.suites,
     "charges": charges.charges,
 }
 # It runs only when it is named, and has no place in the manual.

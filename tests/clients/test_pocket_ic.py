@@ -10,12 +10,30 @@ from pocket_ic import PocketIC
 MODULE = Path("build/canisters/subject.wasm")
 
 
+def cost_of(pic, action):
+    before = pic.server.instance_post("tally/executions", pic.instance_id, {})
+    action()
+    return pic.server.instance_post("tally/executions", pic.instance_id, {"since": before["mark"]})
+
+
+def deploy(pic):
+    canister = pic.create_canister()
+    pic.add_cycles(canister, 10**13)
+    pic.install_code(canister, MODULE.read_bytes(), [])
+    return canister
+
+
 class PythonClient(unittest.TestCase):
+    def test_a_query_costs_what_the_command_line_counts(self):
+        expected = json.loads(subprocess.check_output(["build/tally", "call", MODULE, "get", "--json"]))
+        pic = PocketIC()
+        canister = deploy(pic)
+        cost = cost_of(pic, lambda: pic.query_call(canister, "get", b"DIDL\0\0"))
+        self.assertEqual(cost["instructions"], expected["messages"][-1]["instructions"])
+        self.assertEqual([execution["entry"] for execution in cost["executions"]], ["query"])
+
     def test_with_nothing_set_it_counts_by_todays_prices(self):
         command = ["build/tally", "call", MODULE, "instructions", "--costs", "ic-2026", "--json"]
         expected = json.loads(subprocess.check_output(command))["reply_hex"]
         pic = PocketIC()
-        canister = pic.create_canister()
-        pic.add_cycles(canister, 10**13)
-        pic.install_code(canister, MODULE.read_bytes(), [])
-        self.assertEqual(bytes(pic.update_call(canister, "instructions", b"DIDL\0\0")).hex(), expected)
+        self.assertEqual(bytes(pic.update_call(deploy(pic), "instructions", b"DIDL\0\0")).hex(), expected)

@@ -10,11 +10,14 @@ die() {
 }
 
 # Installs those of the named Debian packages that are missing.
-install_packages() {
+install_packages() (
   if ! command -v apt-get >/dev/null; then
     echo "This is not Debian, so nothing is installed. The build needs the equivalents of: $*" >&2
     return
   fi
+  # CI's stages run side by side, and apt would refuse the second.
+  exec {lock}<tools/setup/packages.txt
+  flock "$lock"
   local package missing=() as_root=()
   for package in "$@"; do
     [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
@@ -30,7 +33,7 @@ install_packages() {
   # One unreachable third-party source fails the update, but need not fail the installation.
   "${as_root[@]}" apt-get update -qq >&2 || true
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
-}
+)
 
 install_build_packages() {
   local packages

@@ -59,7 +59,7 @@ def metering(plan: Plan) -> Findings:
         [
             Measure.of("`register` / `none`", timings.mean(REGISTER, NONE), at_most=1.03),
             *(
-                Measure.of(f"The same, on {build.value}", ratio, at_most=1.05)
+                Measure.of(f"On {build.value}: `register` / `none`", ratio, at_most=1.05)
                 for build in Build
                 if (ratio := timings.mean(REGISTER, NONE, build))
             ),

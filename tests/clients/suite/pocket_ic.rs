@@ -1,5 +1,6 @@
 //! tally-server, through the unmodified `pocket-ic` crate. `.ci/run clients` runs this.
 
+mod costs;
 mod threshold_keys;
 
 use candid::{Principal, decode_one, encode_one};
