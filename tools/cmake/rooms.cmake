@@ -14,8 +14,15 @@ endif()
 
 # A fused multiply-add rounds once where WebAssembly rounds twice.
 add_compile_options(-Wall -Wextra -ffp-contract=off $<$<BOOL:${TALLY_WERROR}>:-Werror>)
-# GCC would clear and copy records of a few hundred bytes with string instructions, which are slow to start.
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-mstringop-strategy=libcall>)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  # GCC would clear and copy records of a few hundred bytes with string instructions, which are slow to start.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-mstringop-strategy=libcall>)
+else()
+  # A char is unsigned on arm64 unless this is given, and both processors must read text alike.
+  add_compile_options(-fsigned-char)
+  # GCC would note each place where its releases before 10.1 passed an argument differently.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>)
+endif()
 if(TALLY_SANITIZE)
   add_compile_options(-fsanitize=${TALLY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   # The check of an object's type opens a pipe, and so fails in the tests that leave a server no descriptor.

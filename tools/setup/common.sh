@@ -32,10 +32,45 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# packages_marked PATTERN: the packages of packages.txt whose mark matches. Those without a mark are always listed.
+packages_marked() {
+  awk -v wanted="^($1)$" '/^[a-z]/ && (NF == 1 || $2 ~ wanted) { print $1 }' tools/setup/packages.txt
+}
+
 install_build_packages() {
   local packages
-  mapfile -t packages < <(grep -E '^[a-z]' tools/setup/packages.txt)
+  mapfile -t packages < <(packages_marked "tool|$(uname -m)")
   install_packages "${packages[@]}"
+}
+
+# Installs what tools/cmake/arm64.cmake needs: the cross-compiler, qemu, and the arm64 libraries in build/toolchains/arm64.
+# The libraries are only unpacked there, since installing some of them would remove their native counterparts.
+install_arm64_packages() {
+  install_packages g++-aarch64-linux-gnu qemu-user
+  local sysroot=$PWD/build/toolchains/arm64 packages package link
+  mapfile -t packages < <(packages_marked aarch64)
+  [[ -f $sysroot/packages.txt && $(<"$sysroot/packages.txt") == "${packages[*]}" ]] && return
+
+  echo "Unpacking the arm64 libraries into $sysroot" >&2
+  rm -rf "$sysroot"
+  mkdir -p "$sysroot"/{apt/lists/partial,apt/archives/partial,usr/lib}
+  touch "$sysroot/apt/status"
+  # With lists and a status of its own, apt sees an empty arm64 machine, and leaves this one alone.
+  local apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::Sandbox::User="$(id -un)"
+    -o Dir::State="$sysroot/apt" -o Dir::State::status="$sysroot/apt/status" -o Dir::Cache="$sysroot/apt")
+  "${apt[@]}" update >&2 || true
+  "${apt[@]}" install --yes --download-only --no-install-recommends "${packages[@]}" >&2
+
+  ln -s usr/lib "$sysroot/lib"
+  for package in "$sysroot"/apt/archives/*.deb; do
+    dpkg-deb --fsys-tarfile "$package" | tar --extract --keep-directory-symlink --directory "$sysroot"
+  done
+  rm -rf "$sysroot/apt"
+  # An absolute link would lead out of the folder, to this machine's own files.
+  while read -r link; do
+    ln --symbolic --force --no-dereference --relative "$sysroot$(readlink "$link")" "$link"
+  done < <(find "$sysroot/usr/lib" "$sysroot/usr/include" -lname '/*')
+  echo "${packages[*]}" >"$sysroot/packages.txt"
 }
 
 # A compiler may take a gigabyte, so a machine with many cores and little memory gets fewer jobs than cores.
