@@ -9,6 +9,7 @@ option(TALLY_UNITY_BUILD "Compile the sources of each folder together: a whole b
 option(TALLY_WERROR "Treat warnings as errors" OFF)
 set(TALLY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 option(TALLY_FUZZ "Link the fuzz targets with libFuzzer; tests/fuzz/run.sh sets it" OFF)
+option(TALLY_PORTABLE "Add the target that links the programs for an archive; tools/package.sh sets it" OFF)
 
 include(tools/cmake/rooms.cmake)
 
@@ -22,6 +23,9 @@ endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   include(tools/cmake/package.cmake)
+endif()
+if(TALLY_PORTABLE)
+  include(tools/cmake/portable.cmake)
 endif()
 if(TALLY_BUILD_TESTS)
   enable_testing()
