@@ -1,0 +1,53 @@
+// The npm package, as a project sees it. `.ci/run package` copies this file and counters.wasm into an empty project,
+// installs the package there, and runs it. It is no *.test.mjs, since the other tests of this folder run in place.
+import assert from "node:assert/strict";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { test } from "node:test";
+import { PocketIc, PocketIcServer } from "@dfinity/pic";
+import { serverPath, tallyPath } from "tally";
+
+const idlFactory = ({ IDL }) => IDL.Service({ for_update: IDL.Func([], [IDL.Nat64, IDL.Nat64], []) });
+const run = (program, ...words) => spawnSync(program, words, { encoding: "utf8" });
+
+test("@dfinity/pic runs on serverPath, and counts as tallyPath does", async (t) => {
+  const server = await PocketIcServer.start({ binPath: serverPath });
+  t.after(() => server.stop());
+  const pic = await PocketIc.create(server.getUrl());
+  const { actor } = await pic.setupCanister({ idlFactory, wasm: new Uint8Array(readFileSync("counters.wasm")) });
+
+  const reply = run(tallyPath, "call", "counters.wasm", "for_update").stdout.replaceAll("_", "");
+  assert.deepEqual(await actor.for_update(), reply.match(/\d+(?= : nat64)/g).map(BigInt));
+  await pic.tearDown();
+});
+
+test("require gives what import does", async () => {
+  assert.deepEqual({ ...createRequire(import.meta.url)("tally") }, { ...(await import("tally")) });
+});
+
+test("npx passes on the arguments, the output and the status", () => {
+  const words = ["call", "counters.wasm", "no such method"];
+  const [direct, launched] = [run(tallyPath, ...words), run("npx", "--no", "--", "tally", ...words)];
+  assert.match(launched.stdout + launched.stderr, /no such method/);
+  assert.notEqual(direct.status, 0);
+  assert.equal(launched.status, direct.status);
+});
+
+test("a signal reaches the server itself, which ends in good order", async () => {
+  const server = spawn("node_modules/.bin/tally-server", ["--hard-ttl", "60"]);
+  const [announcement] = await once(server.stderr, "data");
+  assert.match(announcement.toString(), /listening/);
+  server.kill("SIGTERM");
+  assert.deepEqual(await once(server, "exit"), [0, null]);
+});
+
+test("another system is refused by name", () => {
+  const launched = run("setarch", "linux32", "node_modules/.bin/tally", "--version");
+  assert.match(launched.stderr, /this system is Linux \w+\. tally runs on/);
+  assert.equal(launched.status, 2);
+
+  const onMac = 'Object.defineProperty(process, "platform", { value: "darwin" }); require("tally")';
+  assert.match(run(process.execPath, "--eval", onMac).stderr, /this system is darwin-\w+\. tally runs on/);
+});
