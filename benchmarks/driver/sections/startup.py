@@ -3,11 +3,13 @@
 import gzip
 import os
 import shutil
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 from ..engines import LIFTOFF_AT_ONCE
 from ..estimates import median_of, ratios_of
-from ..process import TALLY, TOP, json_of, make, peak_bytes_of, seconds_of
+from ..process import BUILD, TALLY, TOP, json_of, make, output_of, peak_bytes_of, seconds_of
 from ..report import Findings, Measure
 from ..timing import Plan
 from ..workloads import CANISTERS, Build, build_canister
@@ -64,5 +66,26 @@ def _small_canister(plan: Plan) -> list[Measure]:
     ]
 
 
+def _archive(plan: Plan) -> list[Measure]:
+    """The programs of the archive that `tools/package.sh x64` last made, if any, beside those of the build."""
+    name = f"tally-{output_of(TALLY, '--version').split()[-1]}-linux-x64"
+    archive = BUILD / f"dist/{name}.tar.gz"
+    commands = {
+        "Cold call": ("tally", "call", TOP / "examples/counters-wat/counters.wat", "for_update", "--no-cache"),
+        "`tally-server --version`": ("tally-server", "--version"),
+    }
+    ratios = {}
+    if archive.exists():
+        with TemporaryDirectory() as folder:
+            output_of("tar", "--extract", "--file", archive, "--directory", folder)
+            for subject, (program, *words) in commands.items():
+                packaged, built = [], []
+                for _ in range(plan.turns(101)):
+                    packaged.append(seconds_of(Path(folder, name, "bin", program), *words))
+                    built.append(seconds_of(BUILD / program, *words))
+                ratios[subject] = median_of(ratios_of(packaged, built))
+    return [Measure.of(f"{subject}, archive / build", ratios.get(subject), at_most=1.0) for subject in commands]
+
+
 def startup(plan: Plan) -> Findings:
-    return Findings([*_large_canister(plan), *_small_canister(plan)])
+    return Findings([*_large_canister(plan), *_small_canister(plan), *_archive(plan)])
