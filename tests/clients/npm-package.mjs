@@ -18,13 +18,17 @@ test("@dfinity/pic runs on serverPath, and counts as tallyPath does", async (t) 
   const pic = await PocketIc.create(server.getUrl());
   const { actor } = await pic.setupCanister({ idlFactory, wasm: new Uint8Array(readFileSync("counters.wasm")) });
 
+  // Counter 1 includes the lines that the canister printed, whose bytes only the server charges for.
+  const [counter0] = await actor.for_update();
   const reply = run(tallyPath, "call", "counters.wasm", "for_update").stdout.replaceAll("_", "");
-  assert.deepEqual(await actor.for_update(), reply.match(/\d+(?= : nat64)/g).map(BigInt));
+  assert.equal(counter0, BigInt(reply.match(/\d+/)[0]));
   await pic.tearDown();
 });
 
 test("require gives what import does", async () => {
-  assert.deepEqual({ ...createRequire(import.meta.url)("tally") }, { ...(await import("tally")) });
+  const [required, imported] = [createRequire(import.meta.url)("tally"), await import("tally")];
+  assert.equal(required.serverPath, serverPath);
+  for (const name of Object.keys(required)) assert.equal(imported[name], required[name], name);
 });
 
 test("npx passes on the arguments, the output and the status", () => {

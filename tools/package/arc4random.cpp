@@ -1,4 +1,4 @@
-// libstdc++'s std::random_device refers to arc4random, which glibc has only from 2.36. The linker's --wrap sends it here.
+// libstdc++'s std::random_device refers to arc4random, which glibc has only from 2.36. --wrap sends it here.
 #include <unistd.h>
 
 #include <cstdint>
