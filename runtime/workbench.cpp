@@ -11,6 +11,7 @@
 #include "vm/body/instrument.hpp"
 #include "vm/exec/execution.hpp"
 #include "vm/module/source.hpp"
+#include "vm/support/platform.hpp"
 
 namespace tally::workbench {
 namespace {
@@ -21,6 +22,8 @@ using vm::ValType;
 double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
 vm::CompileOptions code_options(const Options& options) {
+  if (!kHasJit && options.metering != Metering::in_register && options.metering != Metering::none)
+    throw vm::platform::missing_jit("choose where the counter is kept");
   return {.costs = options.costs, .metering = options.metering, .rollback = options.rollback};
 }
 
@@ -133,9 +136,12 @@ Invoked invoke(ByteView source, const std::string& function, const std::vector<s
 }
 
 std::string disassemble(ByteView source, const std::string& function, const Options& options) {
-  const std::shared_ptr<const vm::Module> module = vm::decode_module(vm::to_binary(source));
-  return jit::disassemble(*module, code_options(options),
-                          function.empty() ? std::nullopt : std::optional(find_function(*module, function)));
+  if constexpr (kHasJit) {
+    const std::shared_ptr<const vm::Module> module = vm::decode_module(vm::to_binary(source));
+    return jit::disassemble(*module, code_options(options),
+                            function.empty() ? std::nullopt : std::optional(find_function(*module, function)));
+  }
+  throw vm::platform::missing_jit("show machine code");
 }
 
 Bytes instrument(ByteView source, Costs costs) {

@@ -13,7 +13,7 @@ namespace {
 /// The compiler's buffers are kept for the next function, unless this one made them large.
 constexpr std::size_t kLargestBodyKept = 256 << 10;
 /// Calls that lie this close together are changed in one edit.
-constexpr u32 kLargestGapInEdit = 4 * vm::Mapping::kHostPageBytes;
+constexpr u32 kLargestGapInEdit = 16 << 10;
 
 constexpr u64 key_of(u32 function, Variant variant) {
   return u64{function} << 8 | static_cast<u8>(variant.tracking) << 2 | (variant.shares_barriers ? 2 : 0) |

@@ -12,6 +12,7 @@ namespace tally::jit {
 namespace {
 
 using vm::Mapping;
+using vm::platform::page_bytes;
 
 /// The space is far larger than real code needs, since only what is written takes memory.
 constexpr std::size_t kLeastSpaceBytes = std::size_t{256} << 20;
@@ -25,9 +26,9 @@ constexpr std::size_t round_up(std::size_t value, std::size_t unit) { return (va
 }  // namespace
 
 CodeSpace::CodeSpace(std::size_t table_bytes, std::size_t module_bytes)
-    : mapping_(round_up(std::min(kLeastSpaceBytes + kSpacePerModuleByte * module_bytes, kMostSpaceBytes),
-                        Mapping::kHostPageBytes)),
-      code_start_(round_up(table_bytes, Mapping::kHostPageBytes)),
+    : mapping_(
+          round_up(std::min(kLeastSpaceBytes + kSpacePerModuleByte * module_bytes, kMostSpaceBytes), page_bytes())),
+      code_start_(round_up(table_bytes, page_bytes())),
       end_(code_start_) {
   mapping_.protect(0, end_, Mapping::Access::read_write);
 }
@@ -51,8 +52,8 @@ void CodeSpace::edit(Address first, Address end, const std::function<void()>& ch
     }
     return change();
   }
-  const std::size_t from = static_cast<u32>(first) / Mapping::kHostPageBytes * Mapping::kHostPageBytes;
-  const std::size_t bytes = round_up(static_cast<u32>(end), Mapping::kHostPageBytes) - from;
+  const std::size_t from = static_cast<u32>(first) / page_bytes() * page_bytes();
+  const std::size_t bytes = round_up(static_cast<u32>(end), page_bytes()) - from;
   try {
     mapping_.protect(from, bytes, Mapping::Access::read_write);
     change();

@@ -5,20 +5,23 @@
 #include "tally/module.hpp"
 #include "vm/interpreter/interpreter.hpp"
 #include "vm/reference/reference.hpp"
+#include "vm/support/platform.hpp"
 
 tally::Engine tally::usable_engine(Engine wanted) {
-  return wanted == Engine::jit && !jit::is_supported() ? Engine::interpreter : wanted;
+  if (wanted != Engine::jit) return wanted;
+  if constexpr (kHasJit) return jit::is_supported() ? Engine::jit : Engine::interpreter;
+  throw vm::platform::missing_jit("use the JIT");
 }
 
 namespace tally::runtime {
 
 std::shared_ptr<const vm::Code> compile(Engine engine, std::shared_ptr<const vm::Module> module,
                                         const vm::CompileOptions& options) {
-  switch (usable_engine(engine)) {
-    case Engine::jit: return jit::compile(std::move(module), options);
-    case Engine::interpreter: return vm::compile_interpreter(std::move(module), options);
-    case Engine::reference: break;
+  engine = usable_engine(engine);
+  if constexpr (kHasJit) {
+    if (engine == Engine::jit) return jit::compile(std::move(module), options);
   }
+  if (engine == Engine::interpreter) return vm::compile_interpreter(std::move(module), options);
   return vm::compile_reference(std::move(module), options);
 }
 

@@ -14,8 +14,8 @@ constexpr std::size_t kLongestSymbol = 1024;
 constexpr std::size_t kLongestName = 8192;
 struct TooLong {};
 
-/// A demangler's callback has no way to tell it to stop, so this throws through its C frames. The x86-64 ABI gives
-/// every frame unwind tables, which makes that possible.
+/// A demangler's callback has no way to tell it to stop, so this throws through its C frames. On x86-64 and arm64
+/// every frame has unwind tables, which makes that possible.
 void append(const char* piece, std::size_t size, void* name) {
   if (static_cast<std::string*>(name)->append(piece, size).size() > kLongestName) throw TooLong{};
 }

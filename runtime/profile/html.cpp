@@ -320,7 +320,7 @@ void write_html(std::ostream& out, const Stacks& stacks, const ProfileOptions& o
   const auto write_up_to = [&](std::string_view mark) {
     const std::size_t place = rest.find(mark);
     out << rest.substr(0, place);
-    rest.remove_prefix(place + mark.size());
+    rest = rest.substr(place).substr(mark.size());
   };
   write_up_to("/*style*/");
   out << kPageFiles[1];

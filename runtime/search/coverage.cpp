@@ -1,11 +1,11 @@
 #include "runtime/search/coverage.hpp"
 
-#include <emmintrin.h>
-
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "runtime/code/program.hpp"
+#include "vm/support/platform_vectors.hpp"
 
 namespace tally::runtime {
 namespace {
@@ -46,9 +46,10 @@ std::vector<Feature> CountingCode::take_new(const Coverage& known) {
   for (u32 first = 0; first < vm::Feedback::kSlots; first += kLine) {
     u8* const line = &feedback_->visits[first];
     u64 zeros = 0;
-    for (u32 at = 0; at < kLine; at += sizeof(__m128i)) {
-      const __m128i visits = _mm_load_si128(reinterpret_cast<const __m128i*>(line + at));
-      zeros |= static_cast<u64>(_mm_movemask_epi8(_mm_cmpeq_epi8(visits, _mm_setzero_si128()))) << at;
+    for (u32 at = 0; at < kLine; at += sizeof(vm::platform::Vector)) {
+      vm::platform::Lanes<u8> visits;
+      std::memcpy(&visits, line + at, sizeof visits);
+      zeros |= u64{vm::platform::bitmask<i8>(vm::platform::bits(visits == 0))} << at;
     }
     for (u64 visited = ~zeros; visited != 0; visited &= visited - 1) {
       const u32 at = std::countr_zero(visited);

@@ -1,35 +1,16 @@
 #include "vm/exec/execution.hpp"
 
-#include <xmmintrin.h>
-
 #include <algorithm>
 
 #include "vm/exec/call_tree.hpp"
 #include "vm/exec/thread.hpp"
+#include "vm/support/platform.hpp"
 
 namespace tally::vm {
 namespace {
 
 /// Deep stacks keep their pages while they wait in the pool, so it stays small.
 constexpr std::size_t kSpareStacks = 4;
-
-/// An embedder's thread may round otherwise, or flush denormals to zero, and WebAssembly does neither.
-class StandardFloats {
- public:
-  StandardFloats() {
-    if (!is_standard()) _mm_setcsr(_MM_MASK_MASK);
-  }
-  StandardFloats(const StandardFloats&) = delete;
-  StandardFloats& operator=(const StandardFloats&) = delete;
-  ~StandardFloats() {
-    if (!is_standard()) _mm_setcsr(before_);
-  }
-
- private:
-  [[nodiscard]] bool is_standard() const { return (before_ & ~_MM_EXCEPT_MASK) == _MM_MASK_MASK; }
-
-  unsigned before_ = _mm_getcsr();
-};
 
 }  // namespace
 
@@ -61,7 +42,7 @@ Status Execution::run(std::optional<u32> function) {
   Status status{};
   {
     const Thread::Frame frame(thread, *this);
-    const StandardFloats floats;
+    const platform::StandardFloats floats;
     status = run_periods(function);
   }
   if (status == Status::paused) return status;

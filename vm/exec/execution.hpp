@@ -126,7 +126,8 @@ class Execution {
   bool add_frame(BacktraceFrame frame) noexcept;
 
  private:
-  static constexpr u64 kStackGuardBytes = 4096;
+  /// A whole number of the host's pages, whatever their size.
+  static constexpr u64 kStackGuardBytes = kPageBytes;
 
   Status run(std::optional<u32> function);
   void take_stack(Thread& thread);

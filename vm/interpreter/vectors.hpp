@@ -1,18 +1,19 @@
-// Vector instructions on whole registers, with nothing beyond SSE2, which every x86-64 processor has.
+// Vector instructions on whole registers, with nothing that some processor lacks.
 // vm/exec/meanings/vector.hpp says lane by lane what each must give, and the reference engine checks these against it.
 #pragma once
 
-#include <emmintrin.h>
+#include <utility>
 
 #include "vm/exec/meanings/computation.hpp"
 #include "vm/exec/meanings/vector.hpp"
 #include "vm/interpreter/step_table.hpp"
+#include "vm/support/platform_vectors.hpp"
 
 namespace tally::vm::interpreter {
 
-using Vector [[gnu::vector_size(16)]] = long long;
+using platform::Vector;
 
-/// For an instruction that has no steps: one that uses this processor's SSE4.2 if it can, or else its meaning.
+/// For an instruction that has no steps: one that uses the extended vectors if it can, or else its meaning.
 Computation fastest_computation_of(Op op);
 
 }  // namespace tally::vm::interpreter
@@ -21,14 +22,14 @@ namespace tally::vm::interpreter::simd {
 
 using meaning::f32;
 using meaning::f64;
+using platform::bitmask;
+using platform::bits;
+using platform::dot;
+using platform::Lanes;
+using platform::lanes;
+using platform::truncate;
 
 // clang-format off
-template <typename T> struct Shape { using Lanes [[gnu::vector_size(16)]] = T; };
-template <typename T> using Lanes = typename Shape<T>::Lanes;
-
-template <typename T> Lanes<T> lanes(Vector a) { return reinterpret_cast<Lanes<T>>(a); }
-template <typename Any> Vector bits(Any a) { return reinterpret_cast<Vector>(a); }
-
 template <typename T> Vector splat(T a) {
   // Floats go by their bits, since adding one to zero would lose a NaN's payload or the sign of a zero.
   if constexpr (std::is_same_v<T, f32>) return splat(std::bit_cast<u32>(a));
@@ -41,7 +42,7 @@ inline Vector bitselect(Vector a, Vector b, Vector mask) { return (a & mask) | (
 template <typename T> Vector computed(Lanes<T> a) {
   if constexpr (std::is_floating_point_v<T>) {
     const Vector is_nan = bits(a != a);  // NOLINT(misc-redundant-expression): only a NaN differs from itself.
-    if (_mm_movemask_epi8(is_nan) != 0) [[unlikely]]
+    if (platform::holds_anywhere(is_nan)) [[unlikely]]
       return bitselect(splat(meaning::canonical_nan<T>()), bits(a), is_nan);
   }
   return bits(a);
@@ -49,7 +50,10 @@ template <typename T> Vector computed(Lanes<T> a) {
 
 template <typename T> Vector add(Vector a, Vector b) { return computed<T>(lanes<T>(a) + lanes<T>(b)); }
 template <typename T> Vector sub(Vector a, Vector b) { return computed<T>(lanes<T>(a) - lanes<T>(b)); }
-template <typename T> Vector mul(Vector a, Vector b) { return computed<T>(lanes<T>(a) * lanes<T>(b)); }
+template <typename T> Vector mul(Vector a, Vector b) {
+  if constexpr (std::is_same_v<T, u64>) return platform::multiply_wide(a, b);
+  else return computed<T>(lanes<T>(a) * lanes<T>(b));
+}
 template <typename F> Vector div(Vector a, Vector b) { return computed<F>(lanes<F>(a) / lanes<F>(b)); }
 template <typename T> Vector neg(Vector a) { return bits(-lanes<T>(a)); }
 template <typename T> Vector shl(Vector a, u32 count) { return bits(lanes<T>(a) << (count % meaning::kBits<T>)); }
@@ -72,10 +76,7 @@ template <typename T> Vector magnitude(Vector a) {
     return sub<T>(a ^ is_negative, is_negative);
   }
 }
-template <typename F> Vector root(Vector a) {
-  if constexpr (sizeof(F) == 4) return computed<F>(_mm_sqrt_ps(lanes<F>(a)));
-  else return computed<F>(_mm_sqrt_pd(lanes<F>(a)));
-}
+template <typename F> Vector root(Vector a) { return computed<F>(lanes<F>(platform::square_roots<F>(a))); }
 template <typename F> Vector nan_where_either_is(Vector a, Vector b, Vector result) {
   return bitselect(result, splat(meaning::canonical_nan<F>()), eq<F>(a, a) & eq<F>(b, b));
 }
@@ -86,21 +87,16 @@ template <typename F> Vector minimum(Vector a, Vector b) {
 template <typename F> Vector maximum(Vector a, Vector b) {
   return nan_where_either_is<F>(a, b, greater<F>(a, b) & greater<F>(b, a));
 }
-inline Vector to_floats(Vector a) { return bits(_mm_cvtepi32_ps(a)); }
-inline Vector to_doubles(Vector a) { return bits(_mm_cvtepi32_pd(a)); }
-inline Vector demote(Vector a) { return computed<f32>(_mm_cvtpd_ps(lanes<f64>(a))); }
-inline Vector promote(Vector a) { return computed<f64>(_mm_cvtps_pd(lanes<f32>(a))); }
-/// The processor gives the least integer for all that does not fit. Its complement is the greatest, and a NaN needs 0.
-inline Vector truncate(Vector a) {
-  return (_mm_cvttps_epi32(lanes<f32>(a)) ^ ge<f32>(a, splat(0x1p31F))) & eq<f32>(a, a);
-}
+inline Vector to_floats(Vector a) { return bits(__builtin_convertvector(lanes<i32>(a), Lanes<f32>)); }
+inline Vector to_doubles(Vector a) { return platform::low_to_doubles<i32>(a); }
+inline Vector promote(Vector a) { return computed<f64>(lanes<f64>(platform::low_to_doubles<f32>(a))); }
+inline Vector demote(Vector a) { return computed<f32>(lanes<f32>(platform::doubles_to_floats(a))); }
 
 inline Vector bit_and(Vector a, Vector b) { return a & b; }
 inline Vector bit_or(Vector a, Vector b) { return a | b; }
 inline Vector bit_xor(Vector a, Vector b) { return a ^ b; }
 inline Vector bit_andnot(Vector a, Vector b) { return a & ~b; }
 inline Vector bit_not(Vector a) { return ~a; }
-inline Vector dot(Vector a, Vector b) { return _mm_madd_epi16(a, b); }
 template <typename Wide> Vector add_pairs(Vector a) {
   return add<u32>(shr<Wide>(a, 16), shr<Wide>(shl<u32>(a, 16), 16));
 }
@@ -112,24 +108,22 @@ inline Vector popcnt(Vector a) {
   return add_fields(add_fields(add_fields(a, 1, 0x55), 2, 0x33), 4, 0x0f);
 }
 
-template <typename S> u32 bitmask(Vector a) {
-  if constexpr (sizeof(S) == 1) return _mm_movemask_epi8(a);
-  else if constexpr (sizeof(S) == 2) return _mm_movemask_epi8(_mm_packs_epi16(a, Vector{}));
-  else if constexpr (sizeof(S) == 4) return _mm_movemask_ps(lanes<f32>(a));
-  else return _mm_movemask_pd(lanes<f64>(a));
-}
-template <typename S> u32 all_true(Vector a) { return bitmask<i8>(eq<S>(a, Vector{})) == 0; }
+template <typename S> u32 all_true(Vector a) { return !platform::holds_anywhere(eq<S>(a, Vector{})); }
 inline u32 any_true(Vector a) { return bitmask<i8>(eq<i8>(a, Vector{})) != 0xffff; }
 
+/// Takes lanes from `a` and `b` in turn, from the low half of each or the high.
+template <typename T, u32 kHalf, u32... kLane>
+Vector interleave(Vector a, Vector b, std::integer_sequence<u32, kLane...>) {
+  constexpr u32 kLanes = sizeof...(kLane);
+  return bits(__builtin_shufflevector(lanes<T>(a), lanes<T>(b), (kHalf * kLanes + kLane) / 2 + kLane % 2 * kLanes...));
+}
 /// Interleaves the lanes of one half with their upper parts: zeros, or copies of their signs.
 template <typename T, u32 kHalf> Vector extend(Vector a) {
   const Vector upper = std::is_signed_v<T> ? lt<std::make_signed_t<T>>(a, Vector{}) : Vector{};
-  if constexpr (sizeof(T) == 1) return kHalf == 0 ? _mm_unpacklo_epi8(a, upper) : _mm_unpackhi_epi8(a, upper);
-  else if constexpr (sizeof(T) == 2) return kHalf == 0 ? _mm_unpacklo_epi16(a, upper) : _mm_unpackhi_epi16(a, upper);
-  else return kHalf == 0 ? _mm_unpacklo_epi32(a, upper) : _mm_unpackhi_epi32(a, upper);
+  return interleave<T, kHalf>(a, upper, std::make_integer_sequence<u32, meaning::kLanes<T>>());
 }
 template <u32 kHalf> Vector wide_product(Vector a, Vector b) {
-  return _mm_mul_epu32(extend<u32, kHalf>(a), extend<u32, kHalf>(b));
+  return platform::multiply_narrow(extend<u32, kHalf>(a), extend<u32, kHalf>(b));
 }
 
 template <typename To, typename T> To extract(Vector a, u8 lane) { return lanes<T>(a)[lane]; }

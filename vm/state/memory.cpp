@@ -10,6 +10,8 @@
 #include <cassert>
 #include <cstring>
 
+#include "vm/support/platform.hpp"
+
 namespace tally::vm {
 namespace {
 
@@ -37,7 +39,7 @@ u64 reserved_bytes_of(const Limits& limits) {
   return layout::kHeaderBytes + (limits.is64 ? max_bytes_of(limits) : limits::kMemoryBytes32) + layout::kGuardBytes;
 }
 
-constexpr u64 whole_host_pages(u64 bytes) { return (bytes + Mapping::kHostPageBytes - 1) & -Mapping::kHostPageBytes; }
+u64 whole_host_pages(u64 bytes) { return (bytes + platform::page_bytes() - 1) & -platform::page_bytes(); }
 
 bool is_data_limited() {
   rlimit limit{};
@@ -66,15 +68,15 @@ Memory::Memory(const Limits& limits, bool has_undo_log, bool hears_of_loads)
 /// header is states that stay zero. So under such a limit they are read-only until the memory grows to them. Otherwise
 /// the header is left in one piece, since a process may have only so many mappings.
 void Memory::open_header() {
-  constexpr u64 kTailBytes = whole_host_pages(-layout::kEngineScratch);
-  constexpr u64 kStatesBytes = layout::kHeaderBytes - kTailBytes;
+  const u64 tail_bytes = whole_host_pages(-layout::kEngineScratch);
+  const u64 states_bytes = layout::kHeaderBytes - tail_bytes;
   if (!is_data_limited()) {
     reservation_.protect(0, layout::kHeaderBytes, Mapping::Access::read_write);
-    writable_states_end_ = kStatesBytes;
+    writable_states_end_ = states_bytes;
     return;
   }
-  reservation_.protect(0, kStatesBytes, Mapping::Access::read);
-  reservation_.protect(kStatesBytes, kTailBytes, Mapping::Access::read_write);
+  reservation_.protect(0, states_bytes, Mapping::Access::read);
+  reservation_.protect(states_bytes, tail_bytes, Mapping::Access::read_write);
 }
 
 void Memory::open_states(u64 pages) {

@@ -1,29 +1,21 @@
 #include "vm/state/undo_log.hpp"
 
-#include <emmintrin.h>
-
 #include <cassert>
 #include <cstring>
 #include <mutex>
+
+#include "vm/support/platform.hpp"
 
 namespace tally::vm {
 namespace {
 
 constexpr std::size_t kOwnBlockBytes = 4096;
 constexpr std::size_t kBlockBytes = Mapping::kHugePageBytes;
+/// A whole page is seldom read back, and should not push the canister's own data out of the caches.
 constexpr std::size_t kLeastBytesPastCaches = 16 << 10;
 constexpr std::size_t kPooledBlocks = 64;
 /// A list with room for more runs than this is given back after a message that needed far fewer.
 constexpr std::size_t kRunsAlwaysKept = 1024;
-
-/// A whole page is seldom read back. Stores that bypass the caches spare the processor fetching what they overwrite,
-/// and leave the canister's own data where it is.
-void copy_past_caches(u8* to, const u8* from, std::size_t bytes) {
-  for (std::size_t at = 0; at < bytes; at += sizeof(__m128i)) {
-    _mm_stream_si128(reinterpret_cast<__m128i*>(to + at), _mm_load_si128(reinterpret_cast<const __m128i*>(from + at)));
-  }
-  _mm_sfence();
-}
 
 class BlockPool {
  public:
@@ -80,7 +72,6 @@ void UndoLog::make_room(u32 bytes) {
 }
 
 void UndoLog::add(u64 address, u32 bytes, const u8* contents) {
-  assert(bytes % sizeof(__m128i) == 0 && reinterpret_cast<std::uintptr_t>(contents) % sizeof(__m128i) == 0);
   if (contents != nullptr && block_end_ - free_ < bytes) make_room(bytes);
   // Filled in place: a copy from the stack would wait for the three stores that made it.
   Run& run = runs_.emplace_back();
@@ -89,7 +80,7 @@ void UndoLog::add(u64 address, u32 bytes, const u8* contents) {
   if (contents == nullptr) return;
   run.contents = free_;
   if (bytes >= kLeastBytesPastCaches) {
-    copy_past_caches(free_, contents, bytes);
+    platform::copy_past_caches(free_, contents, bytes);
   } else {
     std::memcpy(free_, contents, bytes);
   }

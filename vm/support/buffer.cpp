@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "vm/support/mapping.hpp"
+#include "vm/support/platform.hpp"
 
 namespace tally::vm {
 
@@ -13,8 +13,8 @@ Bytes with_room(std::size_t bytes) {
   Bytes buffer;
   buffer.reserve(bytes);
   void* start = buffer.data();
-  if (bytes >= kLargeBufferBytes && std::align(Mapping::kHostPageBytes, 0, start, bytes) != nullptr) {
-    bytes -= bytes % Mapping::kHostPageBytes;
+  if (bytes >= kLargeBufferBytes && std::align(platform::page_bytes(), 0, start, bytes) != nullptr) {
+    bytes -= bytes % platform::page_bytes();
     madvise(start, bytes, MADV_HUGEPAGE);
     madvise(start, bytes, MADV_POPULATE_WRITE);
   }

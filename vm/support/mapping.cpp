@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/mman.h>
 
+#include <cassert>
 #include <cerrno>
 #include <cstring>
 
@@ -13,6 +14,11 @@ namespace {
 
 [[noreturn]] void fail(const char* action, std::size_t bytes) {
   throw Error(fmt::format("out of host memory: cannot {} ({} bytes): {}", action, bytes, std::strerror(errno)));
+}
+
+/// The kernel would round a size up, and so reach the bytes beyond it.
+[[maybe_unused]] bool are_whole_pages(std::size_t offset, std::size_t bytes) {
+  return (offset | bytes) % platform::page_bytes() == 0;
 }
 
 int rights_of(Mapping::Access access) {
@@ -28,7 +34,8 @@ int rights_of(Mapping::Access access) {
 }  // namespace
 
 Mapping::Mapping(std::size_t bytes, std::size_t alignment) : size_(bytes) {
-  const std::size_t slack = alignment - kHostPageBytes;
+  assert(are_whole_pages(alignment, bytes));
+  const std::size_t slack = alignment - platform::page_bytes();
   void* start = mmap(nullptr, bytes + slack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) fail("reserve address space", bytes);
   const std::size_t before = -reinterpret_cast<std::uintptr_t>(start) % alignment;
@@ -42,6 +49,7 @@ Mapping::~Mapping() {
 }
 
 bool Mapping::try_protect(std::size_t offset, std::size_t bytes, Access access) noexcept {
+  assert(are_whole_pages(offset, bytes));
   return bytes == 0 || mprotect(data_ + offset, bytes, rights_of(access)) == 0;
 }
 
@@ -50,6 +58,7 @@ void Mapping::protect(std::size_t offset, std::size_t bytes, Access access) {
 }
 
 void Mapping::discard(std::size_t offset, std::size_t bytes) {
+  assert(are_whole_pages(offset, bytes));
   if (bytes == 0 || madvise(data_ + offset, bytes, MADV_DONTNEED) == 0) return;
   // Pages that are locked in memory cannot be given back, but must read as zero all the same.
   protect(offset, bytes, Access::read_write);

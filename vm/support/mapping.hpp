@@ -5,20 +5,22 @@
 #include <utility>
 
 #include "vm/support/integers.hpp"
+#include "vm/support/platform.hpp"
 
 namespace tally::vm {
 
-/// Starts out inaccessible and zero; only pages that are touched take memory. Offsets are multiples of 4096.
+/// Starts out inaccessible and zero; only pages that are touched take memory. Offsets and sizes are multiples
+/// of `platform::page_bytes()`.
 class Mapping {
  public:
   enum class Access : u8 { none, read, read_write, read_execute };
 
-  static constexpr std::size_t kHostPageBytes = 4096;
+  /// Where the host's pages are larger than 4 KiB its huge ones are larger too, and ranges of this size get none.
   static constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
 
   Mapping() = default;
   /// Throws Error if the host has no room.
-  explicit Mapping(std::size_t bytes, std::size_t alignment = kHostPageBytes);
+  explicit Mapping(std::size_t bytes, std::size_t alignment = platform::page_bytes());
   Mapping(Mapping&& other) noexcept : data_(std::exchange(other.data_, nullptr)), size_(other.size_) {}
   Mapping& operator=(Mapping&& other) noexcept {
     std::swap(data_, other.data_);

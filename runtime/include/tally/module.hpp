@@ -18,12 +18,13 @@ namespace runtime {
 class Program;
 }
 
-/// The engine that runs in place of `wanted` on this processor: the interpreter, where the JIT cannot.
+/// The engine that runs in place of `wanted` on this processor: the interpreter, on an x86-64 one that is too old for
+/// the JIT. Throws Error if the JIT is wanted on arm64.
 Engine usable_engine(Engine wanted);
 
 /// How a module is compiled.
 struct CodeOptions {
-  Engine engine = Engine::jit;
+  Engine engine = kDefaultEngine;
   Costs costs = kDefaultCosts;
   /// Gives every MessageRecord its call tree. Counts stay the same.
   bool profile = false;

@@ -14,7 +14,7 @@
 namespace tally::workbench {
 
 struct Options {
-  Engine engine = Engine::jit;
+  Engine engine = kDefaultEngine;
   Costs costs = kDefaultCosts;
   Metering metering = Metering::in_register;
   /// Whether stores keep an undo log. Turn it off to measure what that costs; pages are charged either way.
@@ -37,7 +37,7 @@ struct Invoked {
 Invoked invoke(ByteView source, const std::string& function, const std::vector<std::string>& arguments,
                const Options& options = {});
 
-/// The JIT's code for one function (by name, export, method or index) or, if that is empty, for all.
+/// The JIT's code for one function (by name, export, method or index) or, if that is empty, for all. Not on arm64.
 std::string disassemble(ByteView source, const std::string& function, const Options& options = {});
 
 /// The module with a counter injected as a replica does: the exported i64 "canister counter_instructions", which counts

@@ -23,7 +23,7 @@ struct Options {
   std::string arguments = "()";
   std::vector<std::string> numbers;
 
-  Engine engine = Engine::jit;
+  Engine engine = kDefaultEngine;
   Costs costs = kDefaultCosts;
   /// Whether --costs was given.
   bool names_costs = false;

@@ -13,6 +13,7 @@
 #include "tools/cli/console/json_report.hpp"
 #include "tools/cli/console/output.hpp"
 #include "tools/cli/lab/table.hpp"
+#include "vm/support/platform.hpp"
 #include "vm/support/text.hpp"
 
 namespace tally::cli {
@@ -109,6 +110,7 @@ int report(const Timings& timings, const Options& options, std::string_view titl
 }  // namespace
 
 int lab_command(const Options& options) try {
+  if (!kHasJit) throw vm::platform::missing_jit("compare the metering modes");
   if (usable_engine(Engine::jit) != Engine::jit)
     throw Error("the metering modes are the JIT's, which needs AVX2 and BMI2");
   const lab::Stopwatch stopwatch;

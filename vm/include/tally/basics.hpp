@@ -33,6 +33,14 @@ class StorageError : public Error {
 /// What runs a module. All engines give the same results, traps and counts.
 enum class Engine : std::uint8_t { jit, interpreter, reference };
 
+/// The JIT writes x86-64 code. On arm64 the interpreter takes its place, and asking for the JIT is an Error.
+#if defined(__x86_64__)
+inline constexpr bool kHasJit = true;
+#else
+inline constexpr bool kHasJit = false;
+#endif
+inline constexpr Engine kDefaultEngine = kHasJit ? Engine::jit : Engine::interpreter;
+
 /// The price list that instructions are counted by.
 enum class Costs : std::uint8_t { ic_2025, ic_2026, unit };
 
