@@ -14,9 +14,14 @@ set_property(SOURCE support/paths.cpp PROPERTY COMPILE_DEFINITIONS
   TALLY_SHARED_DIR="${TALLY_SHARED_DIR}" TALLY_SOURCE_DIR="${PROJECT_SOURCE_DIR}" TALLY_BUILD_DIR="${PROJECT_BINARY_DIR}")
 
 # Makes the program NAME_tests of every source under tests/NAME. It may include from the folders after USES.
+# The sources after WITH_JIT are left out where there is no JIT.
 function(tally_tests name)
-  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "USES")
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "USES;WITH_JIT")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  if(NOT TALLY_HAS_JIT)
+    list(TRANSFORM ARG_WITH_JIT PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/${name}/)
+    list(REMOVE_ITEM sources ${ARG_WITH_JIT})
+  endif()
   if(NOT sources)
     return()
   endif()
@@ -29,13 +34,15 @@ function(tally_tests name)
 endfunction()
 
 tally_tests(abi USES abi vm)
-tally_tests(vm USES runtime jit vm)
-tally_tests(jit USES runtime jit vm)
+tally_tests(vm USES runtime jit vm WITH_JIT generated/optimisations_test.cpp)
+if(TALLY_HAS_JIT)
+  tally_tests(jit USES runtime jit vm)
+endif()
 tally_tests(runtime USES runtime jit abi vm)
 # runtime/interrupted_save_test.cpp stands between the library and these calls.
 target_link_options(runtime_tests PRIVATE LINKER:--wrap=pwrite,--wrap=fsync,--wrap=renameat,--wrap=unlinkat)
 if(TALLY_BUILD_TOOLS)
-  tally_tests(tools)
+  tally_tests(tools WITH_JIT lab_test.cpp)
   tally_sees(tools_tests tools runtime vm)
   # The tests' HTTP client.
   pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
@@ -43,6 +50,13 @@ if(TALLY_BUILD_TOOLS)
   add_dependencies(tools_tests tally tally-server)
 endif()
 add_subdirectory(fuzz)
+
+# The WebAssembly suite and the reference material's counts alone, for CI's arm64 stage, which has no time to build more.
+file(GLOB spec_sources CONFIGURE_DEPENDS vm/spec/*.cpp)
+add_executable(conformance_tests EXCLUDE_FROM_ALL ${spec_sources} runtime/canisters.cpp runtime/reference_counts_test.cpp)
+tally_unite(conformance_tests)
+tally_sees(conformance_tests tests runtime abi vm)
+target_link_libraries(conformance_tests PRIVATE tally_test_support tally_runtime)
 
 # tests/wasmtime/run.sh builds and runs it.
 add_executable(wasmtime_runner EXCLUDE_FROM_ALL wasmtime/runner.cpp)

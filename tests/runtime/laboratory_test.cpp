@@ -13,7 +13,7 @@ TEST_CASE("a subnet installs an experiment as it was compiled, and the cache nev
   const CodeCacheStatistics before = code_cache_statistics();
   const auto instructions = [&](Metering metering) {
     const Module module = runtime::Program::as_module(std::make_shared<const runtime::Program>(
-        bytes_of(kText), Engine::jit, vm::CompileOptions{.metering = metering}));
+        bytes_of(kText), kDefaultEngine, vm::CompileOptions{.metering = metering}));
     Subnet subnet({.code = {.engine = Engine::reference}});
     return subnet.update({subnet.deploy(module), "go"}).instructions;
   };

@@ -8,6 +8,7 @@
 #include "tests/runtime/dwarf_writer.hpp"
 #include "tests/runtime/mock_quickjs.hpp"
 #include "tests/support/checks.hpp"
+#include "tests/support/engines.hpp"
 #include "vm/support/common_names.hpp"
 
 namespace tally::test {
@@ -38,7 +39,7 @@ Profile profile_of(Subnet& subnet, const Principal& canister, const Bytes& heap)
 
 TEST_CASE("a scrambled heap gives the right name, a warning, or no function at all") {
   const AttachedThread attached;
-  for (const Engine engine : {Engine::jit, Engine::interpreter, Engine::reference}) {
+  for (const Engine engine : engines()) {
     Subnet subnet({.code = {.engine = engine, .profile = true, .profile_lines = true}});
     const Principal canister = subnet.deploy(Module(mock_quickjs(kBundle), subnet.options().code), {});
     const Profile sound = profile_of(subnet, canister, heap_of_second());
@@ -48,7 +49,7 @@ TEST_CASE("a scrambled heap gives the right name, a warning, or no function at a
 
     std::mt19937 random(1);
     int warnings = 0;
-    for (int round = 0; round < (engine == Engine::jit ? 400 : 10); ++round) {
+    for (int round = 0; round < (engine == kDefaultEngine ? 400 : 10); ++round) {
       Bytes heap = heap_of_second();
       for (int changes = 0; changes < 1 + round % 12; ++changes)
         heap[random() % heap.size()] = random() >> (round % 2 * 29);

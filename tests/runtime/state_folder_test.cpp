@@ -21,7 +21,7 @@ void flip_bit(const std::string& path, u64 offset) {
 }
 
 TEST_CASE("a state folder gives back the options and notes, and a missing one has no state and is not made") {
-  Filled filled(1, {.code = {Engine::interpreter, Costs::ic_2025}, .seed = 5, .workers = 2});
+  Filled filled(1, {.code = {Engine::reference, Costs::ic_2025}, .seed = 5, .workers = 2});
   CHECK(!StateFolder(filled.path, kRead).has_state());
   CHECK_REFUSED(StateFolder(filled.path, kWrite).load(filled.subnet), "there is no state in");
   CHECK(!fs::exists(filled.path));
@@ -31,7 +31,7 @@ TEST_CASE("a state folder gives back the options and notes, and a missing one ha
   CHECK(folder.notes() == std::string("a\0b", 3));
   CHECK(folder.options().seed == 5);
   CHECK(folder.options().code.costs == Costs::ic_2025);
-  CHECK(folder.options().code.engine == Engine::jit);
+  CHECK(folder.options().code.engine == kDefaultEngine);
   CHECK(folder.options().workers == 1);
   CHECK_REFUSED(folder.save(filled.subnet), "open for reading only");
 }

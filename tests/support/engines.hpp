@@ -19,14 +19,15 @@ inline std::string engine_name(Engine engine) {
   return std::array{"jit", "interpreter", "reference"}.at(static_cast<std::size_t>(engine));
 }
 
-/// All three, or the one that the variable TALLY_ENGINE names.
+/// All that this processor has, or the one that the variable TALLY_ENGINE names.
 inline std::vector<Engine> engines() {
   const char* chosen = std::getenv("TALLY_ENGINE");
   std::vector<Engine> list;
   for (const Engine engine : {Engine::reference, Engine::interpreter, Engine::jit}) {
+    if (engine == Engine::jit && !kHasJit) continue;
     if (chosen == nullptr || engine_name(engine) == chosen) list.push_back(engine);
   }
-  if (list.empty()) throw Error("TALLY_ENGINE must be jit, interpreter or reference");
+  if (list.empty()) throw Error("TALLY_ENGINE must be interpreter, reference or, on x86-64, jit");
   return list;
 }
 

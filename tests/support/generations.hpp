@@ -7,7 +7,9 @@ namespace tally::test {
 
 /// Does nothing to the code of another engine.
 inline void start_generation(const vm::Code& code) {
-  if (const auto* compiled = dynamic_cast<const jit::JitCode*>(&code)) compiled->translation().start_generation();
+  if constexpr (kHasJit) {
+    if (const auto* compiled = dynamic_cast<const jit::JitCode*>(&code)) compiled->translation().start_generation();
+  }
 }
 
 }  // namespace tally::test

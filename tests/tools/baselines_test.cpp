@@ -23,7 +23,7 @@ class ReleasedBaseline : public Workspace {
 };
 
 TEST_CASE_FIXTURE(ReleasedBaseline, "results that the first release wrote pass unchanged, and are written alike") {
-  for (const std::string engine : {"jit", "interpreter", "reference"}) {
+  for (const std::string& engine : engine_names()) {
     const Ran ran = tally("bench --noise-threshold 0 --json --engine " + engine);
     CHECK_EXIT(ran, 0, "note: counting by ic-2025, the model of bench_results.yml. Today's network counts by ic-2026");
     const nlohmann::json report = ran.json();

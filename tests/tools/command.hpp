@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "tally/basics.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/scratch.hpp"
@@ -17,6 +18,19 @@ struct Ran {
 
   [[nodiscard]] nlohmann::json json() const { return nlohmann::json::parse(out); }
 };
+
+/// What --engine takes on this processor.
+inline std::vector<std::string> engine_names() {
+  if (kHasJit) return {"jit", "interpreter", "reference"};
+  return {"interpreter", "reference"};
+}
+
+/// False if the arguments ask for the JIT, and this processor has none.
+inline bool can_run(const std::string& arguments) {
+  const auto has = [&](const char* part) { return arguments.find(part) != std::string::npos; };
+  return kHasJit || !(arguments.starts_with("lab ") || arguments.starts_with("disasm ") || has("--metering memory") ||
+                      has("--metering helper") || has("--metering interface"));
+}
 
 /// A prefix for Workspace::tally. It is empty under the sanitizers, which need more than any such limit leaves.
 inline std::string with_data_limit([[maybe_unused]] int kibibytes) {

@@ -192,8 +192,10 @@ TEST_CASE_FIXTURE(Workspace, "invoke takes and gives numbers, and counts the sam
   write("m.wat", R"((module (func (export "div") (param i32 i64 f32) (result i32 i64 f32)
     (i32.div_s (i32.const -84) (local.get 0)) (local.get 1) (local.get 2))))");
   CHECK(tally("invoke m.wat div 2 -9223372036854775808 -1.5").out == "-42\n-9223372036854775808\n-1.5\n");
-  for (const std::string mode : {"register", "memory", "helper", "interface"})
-    CHECK(tally("invoke m.wat div 2 0 0 --json --metering " + mode).json()["instructions"] == 15);
+  for (const std::string mode : {"register", "memory", "helper", "interface"}) {
+    const std::string command = "invoke m.wat div 2 0 0 --json --metering " + mode;
+    if (can_run(command)) CHECK(tally(command).json()["instructions"] == 15);
+  }
   CHECK(tally("invoke m.wat div 2 0 0 --json --costs unit").json()["instructions"] == 5);
   CHECK(tally("invoke m.wat div 0 0 0 --json").json()["trap"] == "integer divide by zero");
   CHECK_EXIT(tally("invoke m.wat div 4294967296 0 0"), 2, "not a number of type i32");
@@ -208,10 +210,23 @@ TEST_CASE_FIXTURE(Workspace, "inspect and disasm describe a module, and every co
   CHECK((report["functions"] == 4 && report["code_section_bytes"] > 0 && report["compile_s"] > 0 &&
          report["methods"].size() == 4));
   CHECK_EXIT(tally("inspect echo.wat"), 0, "ic0.debug_print");
-  CHECK_EXIT(tally("disasm echo.wat fail"), 0, "; spill: ic0.debug_print");
+  if (kHasJit) CHECK_EXIT(tally("disasm echo.wat fail"), 0, "; spill: ic0.debug_print");
   for (const std::string command : {"call", "run", "profile", "bench", "invoke", "inspect", "disasm", "instrument"}) {
     CHECK_EXIT(tally(command + " --help"), 0, "Example:\n  tally " + command);
   }
+}
+
+TEST_CASE_FIXTURE(Workspace,
+                  "what needs the JIT runs on x86-64 and is refused on arm64, and the default says nothing") {
+  write("m.wat", R"((module (func (export "f"))))");
+  for (const std::string command : {"call echo.wat untyped --engine jit", "invoke m.wat f --metering memory",
+                                    "disasm m.wat", "lab echo.wat untyped --time 0.5"}) {
+    CAPTURE(command);
+    const Ran ran = tally(command);
+    CHECK(ran.status == (kHasJit ? 0 : 2));
+    CHECK((ran.err.find("the JIT is only for x86-64") == std::string::npos) == kHasJit);
+  }
+  CHECK(tally("call echo.wat untyped --json").err.empty());
 }
 
 TEST_CASE_FIXTURE(Workspace, "inspect warns of more locals or custom sections than the network may take") {

@@ -201,7 +201,7 @@ TEST_CASE_FIXTURE(RelayWorkspace, "a failing order is told, and its token replay
   CHECK_HAS(told.out, R"(line 8: call c1 log  -> ("db"))");
   const std::string token = explore(text, "--json").json()["order"];
   CHECK_HAS(told.out, "tally run test.tally --order " + token);
-  for (const std::string engine : {"jit", "interpreter", "reference"})
+  for (const std::string& engine : engine_names())
     CHECK_EXIT(tally(fmt::format("run test.tally --order {} --engine {}", token, engine)), 1, R"(and got ("db"))");
   CHECK_EXIT(tally("run test.tally --trace --order " + token), 1, "reply_callback of c2.relay");
   CHECK(tally("run test.tally --profile order.folded --order " + token).status == 1);

@@ -128,7 +128,7 @@ class Posts : public Workspace {
 };
 
 TEST_CASE_FIXTURE(Posts, "an upgrade is traced, profiled and benchmarked, with each hook apart") {
-  for (const std::string engine : {"jit", "interpreter", "reference"}) {
+  for (const std::string& engine : engine_names()) {
     const std::string flags = "--engine " + engine;
     const Ran profiled = script(posting(0) + "bench b upgrade c\nprofile upgrade c posts.wat", flags + " --json");
     const nlohmann::json report = nlohmann::json::parse(profiled.out.substr(profiled.out.find('\n')));
@@ -163,7 +163,7 @@ TEST_CASE_FIXTURE(Posts, "a report gives the share of a limit from one percent o
 
 TEST_CASE_FIXTURE(Posts, "a forecast from small states is where an upgrade really stops fitting") {
   const std::string series = posting(0) + "repeat 8\nrepeat 2\ncall c post\nend\nbench up upgrade c\nend\n";
-  for (const std::string engine : {"jit", "interpreter", "reference"}) {
+  for (const std::string& engine : engine_names()) {
     const std::string flags = "--limit 4000000 --engine " + engine;
     const nlohmann::json result = benchmark(series, flags);
     CHECK(result["growth"]["shape"] == "linear");

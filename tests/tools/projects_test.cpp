@@ -204,7 +204,7 @@ TEST_CASE_FIXTURE(Project, "a project's settings apply before the installation")
   CHECK_EXIT(tally("call app given"), 1, "memory limit of 131071 bytes");
   dfx(R"("initialization_values": {"wasm_memory_limit": "128KB"})");
   CHECK_EXIT(tally("call app given"), 1, "memory limit of 128000 bytes");
-  CHECK_EXIT(tally("lab app given"), 1, "the installation failed");
+  if (kHasJit) CHECK_EXIT(tally("lab app given"), 1, "the installation failed");
   dfx(R"("initialization_values": {"compute_allocation": 101})");
   CHECK_EXIT(tally("call app given"), 0, "dfx.json:2:27: compute_allocation is ignored: ComputeAllocation expected");
   for (const char* amount : {"-1", "1.5", "\"1 000\"", "\"4 GiBs\"", "\"1kb 1b\"", "\"\"", "true"}) {

@@ -38,7 +38,7 @@ call store size
 expect (0)
 )",
                                          shared_path(fmt::format("canisters/{}.wasm.gz", name)));
-    for (const std::string engine : {"jit", "interpreter", "reference"})
+    for (const std::string& engine : engine_names())
       CHECK_EXIT(script(text, "--engine " + engine), 0, "(opt (7 : nat))");
   }
 }
@@ -304,6 +304,7 @@ TEST_CASE_FIXTURE(Workspace, "each command that installs a module warns of a lim
   for (const char* command :
        {"call m.wat go", "profile m.wat go", "run s.tally", "explore s.tally", "fuzz m.wat --runs 1",
         "bench --script s.tally --persist", "lab m.wat go --time 0.1", "inspect m.wat"}) {
+    if (!can_run(command)) continue;
     CHECK_EXIT(tally(command), 0, "has 10,001 locals; the network may refuse more than 10,000");
   }
 }
@@ -320,6 +321,7 @@ TEST_CASE_FIXTURE(Workspace, "a module's names cannot break a line or turn text 
         "run s.tally --json", "fuzz m.wat --runs 50", "bench --script s.tally", "bench --script s.tally --format csv",
         "bench --script s.tally --format markdown", "run s.tally --profile p.folded && cat p.folded",
         "run s.tally --profile p.svg && cat p.svg", "run s.tally --profile p.html && cat p.html"}) {
+    if (!can_run(command)) continue;
     const Ran ran = tally(command);
     const std::string all = ran.out + ran.err;
     INFO(std::string(command), ": ", all.substr(0, 2000));

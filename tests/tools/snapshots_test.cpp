@@ -120,8 +120,10 @@ TEST_CASE("snapshot: a folder stands for a module in every command") {
   CHECK_HAS(profiled["functions"].dump(), "bump");
   CHECK_EXIT(folder.tally("inspect shot"), 0, "taken at 2026-05-28 20:26:40 UTC\n  2,621,440 bytes of heap");
   CHECK(folder.tally("inspect shot --json").json()["snapshot"]["certified_data_hex"] == "010203");
-  CHECK_EXIT(folder.tally("disasm shot bump"), 0, "i64.add");
-  CHECK_EXIT(folder.tally("lab shot high --time 0.1"), 0, "instructions");
+  if (kHasJit) {
+    CHECK_EXIT(folder.tally("disasm shot bump"), 0, "i64.add");
+    CHECK_EXIT(folder.tally("lab shot high --time 0.1"), 0, "instructions");
+  }
   CHECK_EXIT(folder.tally("call shot next"), 0, "the snapshot shot gets a new canister id");
   CHECK(count_of("new canister id", folder.tally("call shot next --canister-id ryjl3-tyaaa-aaaaa-aaaba-cai").err) == 0);
   CHECK_EXIT(folder.tally("call shot next --init-arg '(1)'"), 2, "shot is a snapshot, so canister_init does not run");

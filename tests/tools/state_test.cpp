@@ -83,8 +83,9 @@ TEST_CASE_FIXTURE(StateWorkspace, "a released folder of either format goes on as
   REQUIRE(whole.status == 0);
 
   // The folder of format 2 was made by the same script.
-  for (const auto& [folder, engine] : std::array<std::pair<fs::path, std::string>, 4>{
-           {{"state", "jit"}, {"state", "interpreter"}, {"state", "reference"}, {"../format-2/state", "jit"}}}) {
+  std::vector<std::pair<fs::path, std::string>> runs{{"../format-2/state", engine_names().front()}};
+  for (const std::string& engine : engine_names()) runs.emplace_back("state", engine);
+  for (const auto& [folder, engine] : runs) {
     CAPTURE(engine);
     fs::remove_all(path("s"));
     fs::copy(released / folder, path("s"));

@@ -17,7 +17,7 @@ std::vector<nlohmann::json> json_lines(const std::string& text) {
 }
 
 TEST_CASE_FIXTURE(Workspace, "the bank example pays twice with two calls in flight, and once when mended") {
-  for (const std::string engine : {"jit", "interpreter", "reference"}) {
+  for (const std::string& engine : engine_names()) {
     const Ran ran = tally("run " + shell_quoted(source_path("examples/bank/bank.tally")) + " --engine " + engine);
     CHECK_EXIT(ran, 0, "(200 : nat32)");
     CHECK(ran.err.empty());
@@ -272,7 +272,7 @@ TEST_CASE_FIXTURE(Workspace, "under a limit on data, small canisters take little
   end
   call g stray
   expect reject "out of bounds")");
-  for (const std::string engine : {"jit", "interpreter", "reference"})
+  for (const std::string& engine : engine_names())
     CHECK_EXIT(tally("run test.tally --engine " + engine, with_data_limit(400'000)), 0, "(1");
 }
 

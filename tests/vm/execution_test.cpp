@@ -1,6 +1,8 @@
 // Counting, traps and rollback, with one body for all engines.
 #include <fmt/core.h>
-#include <xmmintrin.h>
+
+#include <bit>
+#include <cfenv>
 
 #include "tests/support/checks.hpp"
 #include "tests/support/engines.hpp"
@@ -183,10 +185,13 @@ TEST_CASE("the embedder's rounding mode neither reaches a module nor is lost") {
   const vm::Thread thread;
   on_each_engine([](Engine engine) {
     TestInstance instance(engine, R"((module (func (export "f") (result f64) (f64.div (f64.const 1) (f64.const 3)))))");
-    _MM_SET_ROUNDING_MODE(_MM_ROUND_UP);
+    std::fesetround(FE_UPWARD);
     const Outcome outcome = instance.call("f");
-    CHECK(_MM_GET_ROUNDING_MODE() == _MM_ROUND_UP);
-    _MM_SET_ROUNDING_MODE(_MM_ROUND_NEAREST);
+    // On x86-64 fegetround reads another register than the one that doubles obey, so only a division tells the mode.
+    const volatile double three = 3;
+    const volatile double third = 1 / three;
+    std::fesetround(FE_TONEAREST);
+    CHECK(std::bit_cast<u64>(double{third}) == 0x3fd5'5555'5555'5556);
     CHECK(outcome.results.at(0) == 0x3fd5'5555'5555'5555);
   });
 }

@@ -119,7 +119,7 @@ TEST_CASE("a module that is large enough to be validated on several threads gets
 TEST_CASE("an instance's tables, and executions inside one another, have limits") {
   const vm::Thread thread;
   const auto with_entries = [](u64 n) {
-    return TestInstance(Engine::jit, fmt::format("(module (table {} funcref))", n)).hash();
+    return TestInstance(kDefaultEngine, fmt::format("(module (table {} funcref))", n)).hash();
   };
   with_entries(limits::kTableEntries);
   CHECK_REFUSED(with_entries(limits::kTableEntries + 1), std::to_string(limits::kTableEntries));

@@ -252,6 +252,7 @@ Compared compare_engines(const Bytes& binary, u64 variety) {
   Compared compared;
   const std::string reference = observe(module, Engine::reference, setting, compared.trap);
   for (const Engine engine : {Engine::interpreter, Engine::jit}) {
+    if (engine == Engine::jit && !kHasJit) continue;
     const std::string seen = observe(module, engine, setting, compared.trap);
     if (seen == reference && seen.find("NOT UNDONE") == std::string::npos) continue;
     compared.difference +=

@@ -1,11 +1,9 @@
-// Generated programs, on all three engines and against the reference meter.
+// Generated programs, on every engine and against the reference meter.
 // TALLY_SEED is the first seed; TALLY_PROGRAMS and TALLY_METERED_PROGRAMS say how many each test takes.
 #include <fmt/core.h>
 
 #include <sstream>
 
-#include "jit/analysis/optimisations.hpp"
-#include "jit/jit.hpp"
 #include "tally/subnet.hpp"
 #include "tests/support/engines.hpp"
 #include "tests/support/paths.hpp"
@@ -53,28 +51,6 @@ TEST_CASE("generated programs behave the same on every engine") {
   // Programs that nearly all trap early would test little.
   CHECK(finished >= count / 3);
   CHECK(overflowed >= count / 100);
-}
-
-TEST_CASE("generated programs reach each of the JIT's optimisations") {
-  constexpr u64 kPrograms = 20;
-  std::array<u64, jit::kOptimisationNames.size()> changed{};
-  for (u64 seed = 1; seed <= kPrograms; ++seed) {
-    const auto module = vm::decode_module(generate_program(seed, false));
-    const auto listing = [&](u32 disabled) {
-      return jit::disassemble(*module, {.disabled_optimisations = disabled}, {});
-    };
-    const std::string with_all = listing(0);
-    REQUIRE(listing(0) == with_all);
-    for (u32 i = 0; i < changed.size(); ++i) changed[i] += listing(1U << i) != with_all ? 1 : 0;
-  }
-  for (u32 i = 0; i < changed.size(); ++i) {
-    // These two act as the program runs, where `compare_engines` forces them at random.
-    const auto optimisation = static_cast<jit::Optimisation>(i);
-    if (optimisation == jit::Optimisation::page_protection || optimisation == jit::Optimisation::counted_layout)
-      continue;
-    INFO("without ", std::string(jit::kOptimisationNames[i]));
-    CHECK(changed[i] >= kPrograms / 4);
-  }
 }
 
 /// `profile` is the meter's name for the cost model.
