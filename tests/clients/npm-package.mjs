@@ -7,7 +7,7 @@ import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { test } from "node:test";
 import { PocketIc, PocketIcServer } from "@dfinity/pic";
-import { serverPath, tallyPath } from "tally";
+import { costOf, serverPath, tallyPath } from "tally";
 
 const idlFactory = ({ IDL }) => IDL.Service({ for_update: IDL.Func([], [IDL.Nat64, IDL.Nat64], []) });
 const run = (program, ...words) => spawnSync(program, words, { encoding: "utf8" });
@@ -23,6 +23,39 @@ test("@dfinity/pic runs on serverPath, and counts as tallyPath does", async (t) 
   const reply = run(tallyPath, "call", "counters.wasm", "for_update").stdout.replaceAll("_", "");
   assert.equal(counter0, BigInt(reply.match(/\d+/)[0]));
   await pic.tearDown();
+});
+
+test("a test asserts on what a call has cost", async (t) => {
+  const server = await PocketIcServer.start({ binPath: serverPath });
+  t.after(() => server.stop());
+  const pic = await PocketIc.create(server.getUrl());
+  const { actor, canisterId } = await pic.setupCanister({ idlFactory, wasm: "counters.wasm" });
+  const balance = await pic.getCyclesBalance(canisterId);
+
+  const cost = await costOf(pic, () => actor.for_update());
+  // Three executions of the method, at 3,511,098 in all, and two nested calls of 164,600.
+  assert.equal(cost.instructions, 3_840_298);
+  assert.equal(cost.pageInstructions, 5 * 160_000);
+  assert.equal(cost.cycles, balance - (await pic.getCyclesBalance(canisterId)));
+  const last = cost.executions.at(-1);
+  assert.deepEqual([last.entry, last.method, last.counter1], ["reply_callback", "for_update", 3_511_098]);
+  assert.ok(cost.result[0] < last.counter0);
+
+  const outer = await costOf(pic, () => costOf(pic, () => "nothing"));
+  assert.deepEqual([outer.instructions, outer.cycles, outer.result.result], [0, 0n, "nothing"]);
+  await assert.rejects(costOf(actor, Boolean), /takes a PocketIc/);
+  await pic.tearDown();
+  await assert.rejects(costOf(pic, Boolean), /needs a running instance/);
+});
+
+test("the package's tally gates a suite on the package's server", () => {
+  const suite = `
+    import { PocketIc, PocketIcServer } from "@dfinity/pic";
+    const server = await PocketIcServer.start();
+    await (await PocketIc.create(server.getUrl())).setupCanister({ idlFactory: ${idlFactory}, wasm: "counters.wasm" });
+    await server.stop();`;
+  const gated = run("npx", "--no", "--", "tally", "bench", "--persist", "--", "node", "--eval", suite);
+  assert.match(gated.stdout, /counters\.\[install\]/, gated.stderr);
 });
 
 test("require gives what import does", async () => {
