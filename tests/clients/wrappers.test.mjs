@@ -37,6 +37,7 @@ function expectGate(command, rows) {
   buildCounters(62_500);
   const table = bench(0, "--persist");
   for (const row of rows) assert.ok(table.includes(`  ${row}\n`), `${row} is not in ${table}`);
+  assert.doesNotMatch(table, /canister with|proxy/);
   for (let tried = 0; tried < TRIES; tried++) {
     buildCounters(62_500);
     bench(0);

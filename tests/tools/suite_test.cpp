@@ -172,16 +172,40 @@ TEST_CASE("bench gates on a suite's table, and names the functions that grew") {
 
   SUBCASE("a dearer module") {
     suite.build("build/worker.wasm", worker_wat(1200));
-    CHECK_EXIT(suite.run_usual("bench"), 1, "worker.work, in the mean call:\n    grew: +6,000 in spin\n");
+    CHECK_EXIT(suite.run_usual("bench"), 1, "worker.work:\n  in the mean call:\n    grew: +6,000 in spin\n");
     const Ran markdown = suite.run_usual("bench --format markdown");
     CHECK(markdown.out.starts_with("| Method | Calls | Least | Median | Most | Cycles |"));
     CHECK_EXIT(markdown, 1, "Functions that grew:\n\n- worker.twice: +12,000 in spin");
-    CHECK(suite.run_usual("bench --json").json()["results"][6]["status"] == "regressed");
+    CHECK(suite.run_usual("bench --json").json()["results"][8]["status"] == "regressed");
     CHECK_EXIT(suite.run_usual("bench --noise-threshold 25"), 0, "3 unchanged");
   }
   SUBCASE("only the dearest call is dearer") {
     const std::string steps = suite.start() + BashSuite::call("work", 12) + BashSuite::call("twice");
     CHECK_EXIT(suite.run("bench", steps), 1, "grew: +9,000 in spin");
+  }
+  SUBCASE("a namesake that is added takes no name away") {
+    const std::string usual = suite.start() + BashSuite::call("work", 9) + BashSuite::call("twice");
+    suite.build("a/worker.wasm", worker_wat(5000));
+    CHECK_EXIT(suite.run("bench", usual + suite.start(1) + BashSuite::call("work")), 0, "2 new, 3 unchanged");
+  }
+  SUBCASE("only a call that has no column is dearer") {
+    const auto calls = [&](std::size_t bytes) {
+      std::string steps = suite.start();
+      for (const std::size_t each : {1UL, 1UL, 1UL, bytes, 9UL}) steps += BashSuite::call("work", each);
+      return steps;
+    };
+    CHECK_EXIT(suite.run("bench --persist", calls(2)), 0, "saved");
+    CHECK_EXIT(suite.run("bench", calls(8)), 1, "all calls' instructions: 125,110 (regressed by");
+    CHECK_EXIT(suite.run("bench", calls(1)), 0, "0 regressed, 1 improved");
+    CHECK_EXIT(suite.run("bench", calls(2) + BashSuite::call("work")), 0, "0 new, 2 unchanged");
+  }
+  SUBCASE("a build that was saved as a copy of the last release") {
+    suite.build("released.wasm", worker_wat());
+    const std::string released = suite.start(1) + BashSuite::call("work");
+    CHECK_EXIT(suite.run("bench --persist", released + suite.start(2) + BashSuite::call("work")), 0, "released.work");
+    suite.build("build/worker.wasm", worker_wat(1200));
+    CHECK_EXIT(suite.run("bench", released + suite.start(2) + BashSuite::call("work")), 1,
+               "2 modules share the rows of 'released'");
   }
   SUBCASE("more memory") {
     suite.build("build/worker.wasm", worker_wat(1000, "(drop (memory.grow (i32.const 2)))"));
@@ -211,6 +235,12 @@ TEST_CASE("a suite's canister is named by its file, its module or a method") {
   suite.build("node_modules/hidden.wasm", worker_wat(4));
   CHECK(name() == "canister with look.[install]");
 
+  Scratch elsewhere;
+  std::filesystem::create_directory_symlink(elsewhere.path(), suite.path("target"));
+  std::filesystem::create_directory_symlink("..", suite.path("a/up"));
+  suite.build("target/linked.wasm", worker_wat(6));
+  CHECK(name() == "linked.[install]");
+
   suite.build("old/worker.wasm", worker_wat(5));
   const std::string old = suite.start();
   suite.build("build/worker.wasm", worker_wat());
@@ -237,6 +267,10 @@ TEST_CASE("a suite that measures nothing, or is asked for wrongly, is no success
   BashSuite suite;
   CHECK_EXIT(suite.run("bench --persist", "true"), 2, "ran no canister on tally");
   CHECK_EXIT(suite.run("profile", "start 0"), 2, "ran no canister on tally");
+  CHECK_EXIT(
+      suite.run("bench",
+                R"(rm -f port; "$POCKET_IC_BIN" --live --port-file port & until [ -s port ]; do sleep 0.01; done)"),
+      2, "ran no canister");
   CHECK_EXIT(suite.run("bench nothing", suite.start()), 2, "no method's name contains 'nothing'");
   CHECK_EXIT(suite.tally("bench -- no-such-program"), 2, "cannot run 'no-such-program': No such file");
   CHECK_EXIT(suite.tally("bench --"), 2, "no command follows --");
@@ -252,6 +286,11 @@ TEST_CASE("a server that is killed loses none of a suite's calls") {
   CHECK_EXIT(suite.run("bench --persist", steps), 0, "no functions are named, since a server was killed");
   CHECK_HAS(read_text(suite.path("suite_results.yml")), std::to_string(suite.counted("work").first));
   CHECK_EXIT(suite.run("profile", steps), 1, "the profile is not whole");
+
+  // A server that has been stopped is woken to write its profile, whose functions a later loss does not take away.
+  CHECK_EXIT(suite.run("bench --persist", suite.start() + BashSuite::call("work") + "kill -STOP $server"), 0, "saved");
+  CHECK_EXIT(suite.run("bench --persist", steps), 0, "no functions are named");
+  CHECK_HAS(read_text(suite.path("suite_results.functions.yml")), "spin");
 }
 
 TEST_CASE("a client that changes the mode of the server's file leaves the installed one alone") {

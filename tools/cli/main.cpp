@@ -255,7 +255,7 @@ void add_bench_flags(Command bench, Options& options) {
       .subnet("--profile");
   bench->get_option("--costs")->description(
       "The prices that instructions are counted by; by default those of the saved results");
-  bench->add_option("FILTER", options.subject, "Run only the benchmarks whose names contain this");
+  bench->add_option("FILTER", options.subject, "Take only the benchmarks whose names contain this");
   bench.path("--results", "FILE", options.results,
              "Where the saved results are; for a suite, suite_results.yml by default");
   bench->add_flag("--persist", options.persist, "Save the results as the new baseline");
@@ -438,6 +438,8 @@ int run(int argc, char** argv, bool takes_suite) {
     fmt::print(stderr, "{}", app.help());
     return kBadInput;
   }
+  if (options.json && options.format != "text" && options.format != "json")
+    throw Error(fmt::format("--json and --format {} ask for different reports", options.format));
   if (!options.command.empty()) {
     if (options.profile && !options.subject.empty()) return run(argc, argv, false);
     refuse_flags_of_a_subnet(*app.get_subcommands().at(0));

@@ -18,6 +18,8 @@ namespace tally::support {
 
 /// Names the folder.
 inline constexpr const char* kSuiteVariable = "TALLY_SUITE_FOLDER";
+/// It is removed before the last servers are ended. A server that does not find it would be left behind, and so stops.
+inline constexpr const char* kOpenFile = "open";
 /// If the folder has this file, profiles are by line.
 inline constexpr const char* kWantsLinesFile = "by-line";
 inline constexpr const char* kJournalExtension = ".journal";

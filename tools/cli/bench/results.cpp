@@ -41,6 +41,11 @@ Functions read_functions(const YAML::Node& node) {
   return functions;
 }
 
+std::set<std::string> read_names(const YAML::Node& parent, const std::string& key) {
+  const auto names = child(parent, key).as<std::vector<std::string>>(std::vector<std::string>());
+  return {names.begin(), names.end()};
+}
+
 /// What a benchmark has in the file of functions.
 void read_details(const YAML::Node& node, BenchResult& result) {
   // canbench may have saved newer results since.
@@ -71,6 +76,10 @@ Results Results::load(const std::string& path) {
     if (const YAML::Node model = child(file, "cost_model")) {
       if (!model.IsScalar()) throw YAML::Exception(model.Mark(), "cost_model must be a name");
       results.costs = model.Scalar();
+    }
+    for (const auto& canister : map_at(file, "canisters")) {
+      results.canisters[canister.first.as<std::string>()] = {read_names(canister.second, "files"),
+                                                             read_names(canister.second, "methods")};
     }
     for (const auto& bench : map_at(file, "benches")) {
       BenchResult& result = results.benches[bench.first.as<std::string>()];
@@ -111,7 +120,14 @@ void Results::save(const std::string& path) const {
     if (result.collection) functions << "collection" << *result.collection;
     functions << YAML::EndMap;
   }
-  out << YAML::EndMap << "version" << version << "cost_model" << costs << YAML::EndMap;
+  out << YAML::EndMap;
+  if (!canisters.empty()) {
+    out << "canisters" << YAML::BeginMap;
+    for (const auto& [name, canister] : canisters)
+      out << name << YAML::BeginMap << "files" << canister.files << "methods" << canister.methods << YAML::EndMap;
+    out << YAML::EndMap;
+  }
+  out << "version" << version << "cost_model" << costs << YAML::EndMap;
   functions << YAML::EndMap;
   const HeldSignals held;
   write_file(functions_path(path), std::string(functions.c_str()) + "\n");

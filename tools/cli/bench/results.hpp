@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "tally/cycles.hpp"
@@ -42,8 +43,17 @@ struct BenchResult {
   std::optional<Growth> growth{};
 };
 
+/// What a suite's canister is known again by.
+struct SavedCanister {
+  /// Those that had its module, without their endings.
+  std::set<std::string> files;
+  std::set<std::string> methods;
+};
+using SavedCanisters = std::map<std::string, SavedCanister>;
+
 struct Results {
   std::map<std::string, BenchResult> benches;
+  SavedCanisters canisters;
   /// A version of canbench, which refuses a file that is newer than itself. The default is the first with this format.
   std::string version = "0.2.0";
   /// Empty in a file that canbench wrote.

@@ -5,153 +5,120 @@
 #include <algorithm>
 #include <regex>
 
-#include "runtime/crypto/hashes.hpp"
-#include "vm/support/file.hpp"
+#include "tools/cli/console/warning.hpp"
+#include "tools/cli/suite/module_files.hpp"
 #include "vm/support/text.hpp"
 
 namespace tally::cli {
 namespace {
 
-namespace fs = std::filesystem;
-
-/// Finds the files that modules were read from, by their hashes.
-class ModuleFiles {
- public:
-  explicit ModuleFiles(const SuiteCalls& calls) {
-    for (const auto& [label, canister] : calls.canisters) {
-      if (!canister.given_name.empty()) continue;
-      wanted_.insert(canister.hash);
-      sizes_.insert(canister.module_bytes);
-    }
-    // Level by level and in order, so that of several copies the same one is always found.
-    constexpr int kDeepest = 8;
-    std::vector<fs::path> level{"."};
-    for (int depth = 0; depth < kDeepest && !wanted_.empty(); ++depth) level = search(level);
-  }
-
-  /// Empty if there is none.
-  [[nodiscard]] fs::path file_of(const std::string& hash) const { return found_.contains(hash) ? found_.at(hash) : ""; }
-
- private:
-  /// Gives the folders of the next level.
-  std::vector<fs::path> search(const std::vector<fs::path>& folders) {
-    std::vector<fs::path> next;
-    std::set<fs::path> files;
-    for (const fs::path& folder : folders) {
-      std::error_code unreadable;
-      for (fs::directory_iterator entry(folder, unreadable), end; entry != end; entry.increment(unreadable)) {
-        const std::string name = entry->path().filename();
-        std::error_code gone;
-        if (may_be_wanted(name, *entry)) {
-          files.insert(*entry);
-        } else if (name != ".git" && name != "node_modules" && !entry->is_symlink(gone) && entry->is_directory(gone)) {
-          next.push_back(*entry);
-        }
-      }
-    }
-    for (const fs::path& file : files) look_at(file);
-    return next;
-  }
-
-  [[nodiscard]] bool may_be_wanted(std::string_view name, const fs::directory_entry& entry) const {
-    std::error_code gone;
-    if (name.ends_with(".wasm")) return sizes_.contains(entry.file_size(gone));
-    return (name.ends_with(".wasm.gz") || name.ends_with(".wat")) && entry.is_regular_file(gone);
-  }
-
-  void look_at(const fs::path& file) try {
-    if (wanted_.empty()) return;
-    const std::string hash = to_hex(runtime::sha256(bytes_of(read_file(file))));
-    if (wanted_.erase(hash) != 0) found_[hash] = file.lexically_normal();
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-    // The suite could not have read it either.
-  }
-
-  std::set<std::string> wanted_;
-  std::set<std::uintmax_t> sizes_;
-  std::map<std::string, fs::path> found_;
-};
-
 /// Cargo puts a hash into the name that the linker gives a module.
 std::string without_ending(const std::string& file) {
-  constexpr std::size_t kLongestName = 200;
+  constexpr std::size_t kLongestName = 255;
   static const std::regex kEnding(R"((-[0-9a-f]{16})?\.(wasm|wasm\.gz|wat)$)");
   return std::regex_replace(file.substr(0, kLongestName), kEnding, "");
 }
 
-/// The first of its methods that the fewest other modules have.
-std::string named_by_method(const SuiteCanister& canister, const std::map<std::string_view, int>& exporters) {
-  const auto rarest = std::ranges::min_element(canister.exports, {}, [&](const std::string& method) {
-    return std::pair(method.starts_with('<'), exporters.at(method));
+/// The first of the methods that have the lowest rank. Those that a CDK has added come last.
+template <typename Rank>
+std::string named_by_method(const SuiteCanister& canister, const Rank& rank) {
+  const auto chosen = std::ranges::min_element(canister.exports, {}, [&](const std::string& method) {
+    return std::pair(method.starts_with('<') || method.starts_with('_'), rank(method));
   });
-  return rarest != canister.exports.end() ? "canister with " + *rarest : "canister";
-}
-
-std::size_t methods_in_common(const std::set<std::string>& saved, const SuiteCanister& canister) {
-  return std::ranges::count_if(saved, [&](const std::string& method) { return canister.calls.contains(method); });
+  return chosen != canister.exports.end() ? "canister with " + *chosen : "canister";
 }
 
 }  // namespace
 
-CanisterNames name_canisters(const SuiteCalls& calls) {
-  const ModuleFiles files(calls);
+Naming::Naming(const SuiteCalls& calls, bool finds_every_copy) : calls_(calls) {
+  auto files = find_module_files(calls, finds_every_copy);
   std::map<std::string_view, int> exporters;
   for (const auto& [label, canister] : calls.canisters) {
     for (const std::string& method : canister.exports) ++exporters[method];
   }
-  // Each has a short name, and a longer one for when several have the same short one.
-  std::map<std::string, std::pair<std::string, std::string>> choices;
+  // Each has a second name, for when several have the same first one.
+  std::map<std::string, std::string> second_names;
   std::map<std::string, int> takers;
   for (const auto& [label, canister] : calls.canisters) {
-    const fs::path file = files.file_of(canister.hash);
-    const std::string by_method = named_by_method(canister, exporters);
-    auto& [name, longer] = choices[label];
+    std::string& name = names_[label];
+    std::vector<std::string>& copies = files_[label];
     if (!canister.given_name.empty()) {
-      name = longer = canister.given_name;
-    } else if (!file.empty()) {
-      name = without_ending(file.filename());
-      longer = file.parent_path() / name;
+      name = second_names[label] = canister.given_name;
+    } else if (files.contains(canister.hash)) {
+      for (const std::filesystem::path& file : files[canister.hash])
+        copies.push_back(printable((file.parent_path() / without_ending(file.filename())).string()));
+      name = without_ending(files[canister.hash][0].filename());
+      second_names[label] = copies[0];
     } else {
-      name = canister.module_name.empty() ? by_method : without_ending(canister.module_name);
-      longer = by_method;
+      name = without_ending(canister.module_name);
+      if (name.empty()) name = named_by_method(canister, [](const std::string&) { return 0; });
+      second_names[label] = named_by_method(canister, [&](const std::string& method) { return exporters[method]; });
     }
     ++takers[name];
   }
-  CanisterNames names;
-  for (const auto& [label, choice] : choices) {
-    std::string& name = names[label] = printable(takers[choice.first] == 1 ? choice.first : choice.second);
+  for (auto& [label, name] : names_) {
+    name = printable(takers[name] == 1 ? name : second_names[label]);
     std::ranges::replace(name, '.', '_');
   }
-  return names;
 }
 
-void take_saved_names(CanisterNames& names, const SuiteCalls& calls, const Results& saved) {
-  std::map<std::string, std::set<std::string>> gone;
-  for (const auto& [row, result] : saved.benches) {
-    const std::size_t dot = row.find('.');
-    if (dot == std::string::npos) continue;
-    std::set<std::string>& methods = gone[row.substr(0, dot)];
-    // Every canister is installed.
-    if (row[dot + 1] != '[') methods.insert(row.substr(dot + 1));
+/// Two files that had one module when they were saved, as a build and a copy of the last release do, go on sharing
+/// their rows. Those then have the same calls as before, and the build cannot pass for a new canister.
+void Naming::follow(const SavedCanisters& saved) {
+  for (auto& [label, name] : names_) {
+    const auto has_file = [&, &copies = files_[label]](const auto& canister) {
+      return !copies.empty() && canister.second.files.contains(copies[0]);
+    };
+    const auto namesake = saved.find(name);
+    if (namesake != saved.end() && has_file(*namesake)) continue;
+    if (const auto found = std::ranges::find_if(saved, has_file); found != saved.end()) name = found->first;
   }
-  std::set<std::string> added;
-  for (const auto& [label, name] : names) {
-    if (!gone.contains(name)) added.insert(label);
-  }
-  for (const auto& [label, name] : names) gone.erase(name);
+  follow_methods(saved);
+}
 
-  for (const auto& [name, methods] : gone) {
-    const auto shared = [&, &methods = methods](const std::string& label) {
-      return methods_in_common(methods, calls.canisters.at(label));
+/// A canister that is new takes the name of a saved one that is gone, if it alone has most of that one's methods.
+void Naming::follow_methods(const SavedCanisters& saved) {
+  std::set<std::string> added;
+  std::set<std::string> present;
+  for (const auto& [label, name] : names_) {
+    present.insert(name);
+    if (!saved.contains(name)) added.insert(label);
+  }
+  for (const auto& [name, canister] : saved) {
+    if (present.contains(name)) continue;
+    const auto shared = [&, &methods = canister.methods](const std::string& label) {
+      const std::set<std::string>& exports = calls_.canisters.at(label).exports;
+      return std::ranges::count_if(exports, [&](const std::string& method) { return methods.contains(method); });
     };
     const auto nearest = std::ranges::max_element(added, {}, shared);
-    if (nearest == added.end() || 2 * shared(*nearest) <= methods.size()) continue;
+    if (nearest == added.end() || 2 * shared(*nearest) <= std::ssize(canister.methods)) continue;
     if (std::ranges::count(added, shared(*nearest), shared) != 1) continue;
     fmt::print(stderr, "note: '{}' has the methods of the saved '{}', and is compared under that name\n",
-               names[*nearest], printable(name));
-    names[*nearest] = name;
+               names_[*nearest], printable(name));
+    names_[*nearest] = printable(name);
     added.erase(nearest);
   }
+}
+
+void Naming::warn_of_namesakes() const {
+  std::map<std::string, int> modules;
+  for (const auto& [label, name] : names_) ++modules[name];
+  for (const auto& [name, count] : modules) {
+    if (count == 1) continue;
+    warn(
+        fmt::format("{} modules share the rows of '{}'. To part them, have their files below the working folder, "
+                    "and save the results again",
+                    count, name));
+  }
+}
+
+SavedCanisters Naming::to_save() const {
+  SavedCanisters saved;
+  for (const auto& [label, name] : names_) {
+    saved[name].files.insert(files_.at(label).begin(), files_.at(label).end());
+    saved[name].methods.merge(std::set(calls_.canisters.at(label).exports));
+  }
+  return saved;
 }
 
 }  // namespace tally::cli

@@ -7,15 +7,29 @@
 
 namespace tally::cli {
 
-/// By label. A name is safe to print, and has no dot.
-using CanisterNames = std::map<std::string, std::string>;
+class Naming {
+ public:
+  /// A canister takes the first that there is of: its name from `icp`, that of its module's file below the working
+  /// folder, the name in the module, and one made of a method. Finding every copy of a file takes longer.
+  Naming(const SuiteCalls& calls, bool finds_every_copy);
 
-/// Takes the first that there is of: the name from `icp`, that of the module's file below the working folder, the name
-/// in the module, and one made of its methods.
-CanisterNames name_canisters(const SuiteCalls& calls);
+  /// Gives canisters the names that they were saved under, as far as their files or else their methods tell.
+  void follow(const SavedCanisters& saved);
+  /// Modules that share a name share their rows too, which the user should know.
+  void warn_of_namesakes() const;
 
-/// A canister that is new takes the name of a saved one that is gone, if it has most of that one's methods. So the gate
-/// holds when a module comes from another file than before. It prints a note of each.
-void take_saved_names(CanisterNames& names, const SuiteCalls& calls, const Results& saved);
+  /// By label. A name is safe to print, and has no dot.
+  [[nodiscard]] const std::map<std::string, std::string>& names() const { return names_; }
+  /// What `follow` is to be given next time.
+  [[nodiscard]] SavedCanisters to_save() const;
+
+ private:
+  void follow_methods(const SavedCanisters& saved);
+
+  const SuiteCalls& calls_;
+  std::map<std::string, std::string> names_;
+  /// By label, without their endings. The nearest comes first.
+  std::map<std::string, std::vector<std::string>> files_;
+};
 
 }  // namespace tally::cli

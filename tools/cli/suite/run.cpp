@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 
 #include "tools/cli/console/child.hpp"
 #include "tools/support/suite_folder.hpp"
@@ -42,6 +43,32 @@ std::vector<fs::path> all_journals_in(const fs::path& folder) {
   return journals;
 }
 
+/// The process that has a lock on the journal, which is its server. So no other process can be taken for that.
+std::optional<pid_t> writer_of(const fs::path& journal) {
+  const int descriptor = open(journal.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) throw Error(fmt::format("cannot open {}: {}", journal.string(), std::strerror(errno)));
+  struct flock lock {};
+  lock.l_type = F_WRLCK;
+  const bool is_held = fcntl(descriptor, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+  close(descriptor);
+  return is_held ? std::optional(lock.l_pid) : std::nullopt;
+}
+
+/// Sends the signal to the journal's server, if it has one, and waits for it to be gone.
+bool ends_at(int signal, const fs::path& journal, std::chrono::seconds patience) {
+  const std::optional<pid_t> server = writer_of(journal);
+  if (!server) return true;
+  // A process of another namespace has no id here.
+  if (*server <= 0 || (kill(*server, signal) != 0 && errno != ESRCH)) return false;
+  kill(*server, SIGCONT);
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  while (writer_of(journal)) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return true;
+}
+
 }  // namespace
 
 SuiteRun::TemporaryFolder::TemporaryFolder() {
@@ -58,29 +85,25 @@ SuiteRun::TemporaryFolder::~TemporaryFolder() {
 
 SuiteRun::SuiteRun(const Options& options, std::optional<Costs> costs) {
   const fs::path launcher = write_launcher(folder_.path);
+  write_file(folder_.path / support::kOpenFile, "");
   if (!options.by_function) write_file(folder_.path / support::kWantsLinesFile, "");
   for (const char* variable : {"POCKET_IC_BIN", "ICP_CLI_NETWORK_LAUNCHER_PATH"}) setenv(variable, launcher.c_str(), 1);
   setenv(support::kSuiteVariable, folder_.path.c_str(), 1);
   if (costs) setenv("TALLY_COSTS", std::string(name_of(*costs)).c_str(), 1);
   const bool is_for_people = !options.json && options.format == "text";
   status_ = run_child(options.command, is_for_people ? ChildOutput::standard_output : ChildOutput::standard_error);
+  held_.emplace();
   end_servers();
 }
 
-/// The clients for Rust and Python never end their servers. The lock on a journal tells whose it is, so no other
-/// process can be hit, and it is free once that server has written its profile and gone.
+/// The clients for Rust and Python never end their servers.
 void SuiteRun::end_servers() const {
+  fs::remove(folder_.path / support::kOpenFile);
   for (const fs::path& journal : all_journals_in(folder_.path)) {
-    const int descriptor = open(journal.c_str(), O_RDWR | O_CLOEXEC);
-    if (descriptor < 0) throw Error(fmt::format("cannot open {}: {}", journal.string(), std::strerror(errno)));
-    struct flock holder {};
-    holder.l_type = F_WRLCK;
-    const bool is_held = fcntl(descriptor, F_GETLK, &holder) == 0 && holder.l_type != F_UNLCK;
-    const bool has_ended = !is_held || (holder.l_pid > 0 && (kill(holder.l_pid, SIGTERM) == 0 || errno == ESRCH) &&
-                                        lockf(descriptor, F_LOCK, 0) == 0);
-    close(descriptor);
-    if (!has_ended)
-      throw Error("the command has left a server running that tally cannot end. Have the command stop it");
+    constexpr std::chrono::seconds kToWriteProfile{60};
+    constexpr std::chrono::seconds kToDie{5};
+    if (ends_at(SIGTERM, journal, kToWriteProfile) || ends_at(SIGKILL, journal, kToDie)) continue;
+    throw Error("the command has left a server running that tally cannot end. Have the command stop it");
   }
 }
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "tools/cli/console/interrupt.hpp"
 #include "tools/cli/console/options.hpp"
 
 namespace tally::cli {
@@ -31,6 +32,8 @@ class SuiteRun {
 
   void end_servers() const;
 
+  /// From the command's end until the folder is gone.
+  std::optional<HeldSignals> held_;
   TemporaryFolder folder_;
   int status_ = 0;
 };

@@ -37,10 +37,7 @@ void Instance::start(std::uint64_t id) {
     subnet().hooks().on_warning = [](const Principal& canister, std::string_view text) {
       log("warning", fmt::format("canister {}: {}", canister.text(), text));
     };
-    if (journal_ != nullptr) {
-      subnet().hooks().on_installation = [&entries = journal_entries_.emplace(*journal_, subnet(), id)](
-                                             const InstallationRecord& installation) { entries.add(installation); };
-    }
+    if (journal_ != nullptr) journal_entries_.emplace(*journal_, subnet(), id, settings_.role == Role::local_network);
     if (profile_ != nullptr || journal_ != nullptr) keep_recent_executions();
 
     // PocketIC runs this round as it saves. Here it comes after the load, so that a save waits for no canister.
@@ -52,6 +49,9 @@ void Instance::start(std::uint64_t id) {
       topology_.add_subnets_of_a_network(subnet());
       subnet().add_system_canisters();
     }
+    // Only now, since the built-in canisters are none of the suite's.
+    if (journal_entries_)
+      subnet().hooks().on_installation = [this](const InstallationRecord& done) { journal_entries_->add(done); };
     if (settings_.live_delay) live_.start(*settings_.live_delay);
   };
   perform(begin, Effect::changes);

@@ -29,6 +29,12 @@ std::string name_from_icp(const Principal& canister, const Subnet& subnet) {
   return "";
 }
 
+/// `icp` puts Candid UI and a proxy onto every network that it starts.
+bool is_helper_of_icp(const Module& module) {
+  const auto has = [&](std::string_view method) { return module.find_method(method) != nullptr; };
+  return (has("did_to_js") && has("merge_init_args")) || (has("proxy") && module.info().methods.size() == 1);
+}
+
 std::string line_of(const json::Value& value) { return json::to_text(value, json::Layout::compact) + '\n'; }
 
 }  // namespace
@@ -40,6 +46,8 @@ SuiteJournal::SuiteJournal(const std::filesystem::path& folder)
   if (descriptor_ < 0 || lockf(descriptor_, F_LOCK, 0) != 0)
     throw Error(
         fmt::format("{}: cannot write to {}: {}", support::kSuiteVariable, folder.string(), std::strerror(errno)));
+  if (!std::filesystem::exists(folder / support::kOpenFile))
+    throw Error("the suite that this server was for has ended");
 }
 
 std::int64_t SuiteJournal::row_of(const Identity& canister, const std::string& method) {
@@ -48,12 +56,13 @@ std::int64_t SuiteJournal::row_of(const Identity& canister, const std::string& m
     return found->second;
   if (labels_.insert(canister.label).second) {
     const ModuleInfo& info = canister.module.info();
-    unwritten_ += line_of({{"canister", canister.label},
-                           {"name", canister.name},
-                           {"hash", to_hex(canister.module.hash())},
-                           {"bytes", info.module_bytes},
-                           {"module", info.name},
-                           {"methods", json::list_of(info.methods, [](const Method& each) { return each.name; })}});
+    unwritten_ +=
+        line_of({{"canister", canister.label},
+                 {"name", canister.name},
+                 {"hash", to_hex(canister.module.hash())},
+                 {"bytes", info.module_bytes},
+                 {"module", info.name},
+                 {"methods", json::list_of(info.methods, [](const Method& each) { return printable(each.name); })}});
   }
   unwritten_ += line_of({{"canister", canister.label}, {"method", printable(method)}, {"costs", name_of(costs)}});
   return rows_.emplace(std::tuple(canister.label, method, costs), rows_.size()).first->second;
@@ -124,7 +133,10 @@ const Identity& InstanceJournal::identity_of(const Principal& canister, const Mo
   if (found != identities_.end() && found->second.module.hash() == module.hash()) return found->second;
   const std::string name = name_from_icp(canister, subnet_);
   const std::string label = name.empty() ? '#' + to_hex(module.hash()) : '@' + to_hex(bytes_of(name));
-  return identities_.insert_or_assign(canister, Identity{module, name, label}).first->second;
+  return identities_
+      .insert_or_assign(canister,
+                        Identity{module, name, label, is_network_ && name.empty() && is_helper_of_icp(module)})
+      .first->second;
 }
 
 void InstanceJournal::add(const MessageRecord& record) {
@@ -132,6 +144,7 @@ void InstanceJournal::add(const MessageRecord& record) {
   if (!record.module || record.is_built_in || (record.trap && record.trap->cause == TrapCause::cancelled)) return;
   if (record.entry <= Entry::post_upgrade) return hooks_.push_back(record);
   const Identity& canister = identity_of(record.canister, *record.module);
+  if (canister.is_helper) return;
   if (record.entry != Entry::inspect_message && record.entry != Entry::transform)
     return journal_.add(record, canister, instance_);
   // These have the name of a method, and are no call of it.
@@ -142,10 +155,11 @@ void InstanceJournal::add(const MessageRecord& record) {
 
 void InstanceJournal::add(const InstallationRecord& installation) {
   const std::string method = installation.mode == InstallMode::upgrade ? "[upgrade]" : "[install]";
-  for (MessageRecord& hook : hooks_) hook.method = method;
+  std::vector<MessageRecord> hooks = std::exchange(hooks_, {});
+  for (MessageRecord& hook : hooks) hook.method = method;
   identities_.erase(installation.canister);
-  journal_.add(installation, method, std::exchange(hooks_, {}), identity_of(installation.canister, installation.module),
-               instance_);
+  const Identity& canister = identity_of(installation.canister, installation.module);
+  if (!canister.is_helper) journal_.add(installation, method, hooks, canister, instance_);
 }
 
 }  // namespace tally::server

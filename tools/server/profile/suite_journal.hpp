@@ -19,6 +19,8 @@ struct Identity {
   /// Empty unless `icp` has given it one.
   std::string name;
   std::string label;
+  /// Whether it belongs to the network, and not to the user.
+  bool is_helper = false;
 };
 
 /// Safe on any number of threads. Its functions throw Error.
@@ -57,8 +59,8 @@ class SuiteJournal {
 /// Passes one instance's executions on to the journal, each under the row that it belongs to.
 class InstanceJournal {
  public:
-  InstanceJournal(SuiteJournal& journal, const Subnet& subnet, std::uint64_t instance)
-      : journal_(journal), subnet_(subnet), instance_(instance) {}
+  InstanceJournal(SuiteJournal& journal, const Subnet& subnet, std::uint64_t instance, bool is_network)
+      : journal_(journal), subnet_(subnet), instance_(instance), is_network_(is_network) {}
 
   void add(const MessageRecord& record);
   void add(const InstallationRecord& installation);
@@ -69,6 +71,7 @@ class InstanceJournal {
   SuiteJournal& journal_;
   const Subnet& subnet_;
   std::uint64_t instance_;
+  bool is_network_;
   std::unordered_map<Principal, Identity> identities_;
   /// Of the installation that is running. Only its end tells whether it is an upgrade, and to which module.
   std::vector<MessageRecord> hooks_;
