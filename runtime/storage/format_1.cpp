@@ -158,7 +158,7 @@ void publish_agents_call(const Json& call, CommonState& common) {
 
 Store store_of_ledger(const Json& saved, const Json& payers) {
   Store store;
-  Ledger ledger(store, 0);
+  Ledger ledger(store, {});
   for (const Json& entry : list_member(saved, "balances"))
     ledger.mint(checked_account(bytes_member(entry, "account")),
                 parse_whole_number(json::text_member(entry, "amount")));

@@ -37,7 +37,7 @@ void run_built_in(Canister& canister, Host& host, std::string_view method, Entry
   assert(found != built_in.methods.end() && "its module declares no other");
   const bool is_callback = entry == Entry::reply_callback || entry == Entry::reject_callback;
   Store store = canister.store;
-  BuiltInCall call{host, store, options, callback.environment};
+  BuiltInCall call{built_in, host, store, options, callback.environment};
   try {
     const BuiltInMethod::Outcome reply = (is_callback ? found->resume : found->run)(call);
     if (reply) host.reply(candid::encode({*reply}, built_in.types.method(method)->results));

@@ -9,8 +9,12 @@
 
 namespace tally::runtime {
 
+struct BuiltIn;
+struct Token;
+
 /// One execution of a method, or of its callback.
 struct BuiltInCall {
+  const BuiltIn& canister;
   Host& host;
   Store& store;
   const SubnetOptions& options;
@@ -43,6 +47,8 @@ struct BuiltIn {
   std::vector<BuiltInMethod> methods;
   /// Fills the store of a new one.
   void (*begin)(Store&) = nullptr;
+  /// Null unless it is a ledger.
+  const Token* token = nullptr;
   candid::Interface types = candid::Interface::parse(interface);
 
   [[nodiscard]] std::shared_ptr<const Program> declaration(const CodeOptions& options) const;
@@ -72,6 +78,11 @@ inline candid::Value err(const char* name, std::vector<candid::Field> fields) {
   return candid::Value::variant("Err", candid::Value::variant(name, candid::Value::record(std::move(fields))));
 }
 inline candid::Value err(const char* name) { return candid::Value::variant("Err", candid::Value::variant(name)); }
+
+/// An amount of ICP, as the ICP ledger's older methods have it.
+inline candid::Value icp_tokens(__uint128_t e8s) {
+  return candid::Value::record({{"e8s", candid::Value::nat64(static_cast<u64>(e8s))}});
+}
 
 /// The types that the cycles ledger and the minting canister share.
 inline constexpr std::string_view kCreationTypes = R"(

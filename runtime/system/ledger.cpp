@@ -14,6 +14,7 @@ namespace {
 constexpr std::size_t kChecksumBytes = 4;
 constexpr std::uint64_t kPermittedDrift = 60'000'000'000;
 constexpr std::size_t kRememberedTransactions = 100'000;
+constexpr u64 kDescribedBlocks = 10'000;
 
 AccountId with_checksum(ByteView hash) {
   const uLong checksum = crc32(0, hash.data(), static_cast<uInt>(hash.size()));
@@ -31,6 +32,10 @@ enum KeyKind : u8 {
   kBlocks,
   kBalance,
   kPayer,
+  kSupply,
+  kAllowance,
+  kDescription,
+  kDescriptions,
 };
 
 Bytes big_endian(__uint128_t number, std::size_t size) {
@@ -79,21 +84,103 @@ __uint128_t Ledger::balance(const AccountId& account) const { return number_at(k
 
 void Ledger::set_blocks(u64 blocks) { set_number(key_of(kBlocks), blocks); }
 
+u64 Ledger::blocks() const { return static_cast<u64>(number_at(key_of(kBlocks))); }
+
 u64 Ledger::add_block() {
-  const auto block = static_cast<u64>(number_at(key_of(kBlocks)));
-  set_blocks(block + 1);
-  return block;
+  set_blocks(blocks() + 1);
+  return blocks() - 1;
 }
 
-std::uint64_t Ledger::pay(const Payment& payment, std::uint64_t now) {
-  if (payment.fee.value_or(fee_) != fee_) throw Fault{Fault::Kind::bad_fee, fee_};
-  if (payment.created_at) check_is_new(*payment.created_at, payment.fingerprint, now);
+u64 Ledger::add_block(const Request& request) {
+  if (request.created_at) remember(*request.created_at, request.fingerprint, blocks());
+  return add_block();
+}
+
+u64 Ledger::first_described_block() const { return blocks() - static_cast<u64>(number_at(key_of(kDescriptions))); }
+
+const Bytes* Ledger::description_of(u64 block) const {
+  return store_.find(key_of(kDescription, big_endian(block, sizeof block)));
+}
+
+void Ledger::describe_latest_block(Bytes description) {
+  const u64 block = blocks() - 1;
+  store_[key_of(kDescription, big_endian(block, sizeof block))] = std::move(description);
+  const __uint128_t kept = number_at(key_of(kDescriptions));
+  if (kept < kDescribedBlocks) return set_number(key_of(kDescriptions), kept + 1);
+  store_.take(key_of(kDescription, big_endian(block - kDescribedBlocks, sizeof block)));
+}
+
+__uint128_t Ledger::supply() const { return number_at(key_of(kSupply)); }
+
+void Ledger::set_balance(const AccountId& account, __uint128_t amount) {
+  set_number(key_of(kSupply), supply() - balance(account) + amount);
+  if (amount != 0) return set_number(key_of(kBalance, account), amount);
+  store_.take(key_of(kBalance, account));
+}
+
+/// It is stored as its amount, and then its expiry if it has one.
+Ledger::Allowance Ledger::allowance(const AccountId& from, const AccountId& spender, u64 now) const {
+  const Bytes* stored = store_.find(key_of(kAllowance, from, spender));
+  if (stored == nullptr || stored->size() < sizeof(__uint128_t)) return {};
+  const __uint128_t amount = from_big_endian(ByteView(*stored).first(sizeof amount));
+  if (stored->size() == sizeof amount) return {amount};
+  const auto expiry = static_cast<u64>(from_big_endian(ByteView(*stored).subspan(sizeof amount)));
+  return expiry > now ? Allowance{amount, expiry} : Allowance{};
+}
+
+void Ledger::set_allowance(const AccountId& from, const AccountId& spender, const Allowance& allowance) {
+  const Bytes key = key_of(kAllowance, from, spender);
+  store_.take(key);
+  if (allowance.amount == 0) return;
+  store_[key] = joined({big_endian(allowance.amount, sizeof allowance.amount),
+                        allowance.expires_at ? big_endian(*allowance.expires_at, sizeof(u64)) : Bytes()});
+}
+
+void Ledger::check(const Request& request, __uint128_t fee, u64 now) {
+  if (request.fee.value_or(fee) != fee) throw Fault{Fault::Kind::bad_fee, fee};
+  if (request.created_at) check_is_new(*request.created_at, request.fingerprint, now);
+}
+
+u64 Ledger::pay(const Payment& payment, u64 now) {
+  const bool mints = payment.from == rules_.minter;
+  const bool burns = payment.to && payment.to == rules_.minter;
+  if (mints && (burns || payment.spender)) throw Error("the minting account can only pay others, and only by itself");
+  const __uint128_t fee = mints || burns ? 0 : rules_.fee;
+  check(payment, fee, now);
+  if (mints) {
+    const u64 block = mint(payment.to.value(), payment.amount);
+    if (payment.created_at) remember(*payment.created_at, payment.fingerprint, block);
+    return block;
+  }
+
   const __uint128_t held = balance(payment.from);
-  if (held < fee_ || held - fee_ < payment.amount) throw Fault{Fault::Kind::insufficient_funds, held};
-  set_number(key_of(kBalance, payment.from), held - payment.amount - fee_);
-  const u64 block = payment.to ? mint(*payment.to, payment.amount) : add_block();
-  if (payment.created_at) remember(*payment.created_at, payment.fingerprint, block);
-  return block;
+  // An account that holds less than the fee can still be emptied.
+  if (burns && payment.amount < std::min(rules_.fee, std::max<__uint128_t>(held, 1)))
+    throw Fault{Fault::Kind::bad_burn, held != 0 ? std::min(rules_.fee, held) : rules_.fee};
+  const auto covers = [&](__uint128_t funds) { return funds >= fee && funds - fee >= payment.amount; };
+  const bool uses_allowance = payment.spender && payment.spender != payment.from;
+  const Allowance allowed = uses_allowance ? allowance(payment.from, *payment.spender, now) : Allowance();
+  if (uses_allowance && !covers(allowed.amount)) throw Fault{Fault::Kind::insufficient_allowance, allowed.amount};
+  if (!covers(held)) throw Fault{Fault::Kind::insufficient_funds, held};
+
+  if (uses_allowance)
+    set_allowance(payment.from, *payment.spender, {allowed.amount - payment.amount - fee, allowed.expires_at});
+  set_balance(payment.from, held - payment.amount - fee);
+  if (payment.to && !burns) set_balance(*payment.to, balance(*payment.to) + payment.amount);
+  return add_block(payment);
+}
+
+u64 Ledger::approve(const Approval& approval, u64 now) {
+  if (approval.from == rules_.minter) throw Error("the minting account cannot approve");
+  check(approval, rules_.fee, now);
+  const __uint128_t held = balance(approval.from);
+  if (held < rules_.fee) throw Fault{Fault::Kind::insufficient_funds, held};
+  if (approval.expires_at && *approval.expires_at <= now) throw Fault{Fault::Kind::expired, now};
+  const __uint128_t current = allowance(approval.from, approval.spender.value(), now).amount;
+  if (approval.expected_allowance.value_or(current) != current) throw Fault{Fault::Kind::allowance_changed, current};
+  set_balance(approval.from, held - rules_.fee);
+  set_allowance(approval.from, *approval.spender, {std::min(approval.amount, rules_.most), approval.expires_at});
+  return add_block(approval);
 }
 
 void Ledger::remember(u64 created_at, const Hash& fingerprint, u64 block) {
@@ -118,7 +205,8 @@ void Ledger::check_is_new(u64 created_at, const Hash& fingerprint, u64 now) {
 }
 
 u64 Ledger::mint(const AccountId& account, __uint128_t amount) {
-  set_number(key_of(kBalance, account), balance(account) + amount);
+  if (amount > rules_.most - supply()) throw Error("the supply would be larger than the ledger can count");
+  set_balance(account, balance(account) + amount);
   return add_block();
 }
 

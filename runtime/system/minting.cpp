@@ -1,10 +1,10 @@
-// The cycles minting canister, as far as `icp` and the cycles ledger use it: it knows the subnets, and creates
-// canisters on them.
+// The cycles minting canister: it knows the subnets, creates
+// canisters on them, and sells cycles for ICP.
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "runtime/system/built_in.hpp"
+#include "runtime/system/notifications.hpp"
 
 namespace tally::runtime {
 namespace {
@@ -14,11 +14,25 @@ using Outcome = BuiltInMethod::Outcome;
 
 constexpr std::string_view kService = R"(
 type CreateCanisterError = variant { Refunded : record { refund_amount : nat; create_error : text } };
+type NotifyError = variant {
+  Refunded : record { reason : text; block_index : opt nat64 }; Processing; TransactionTooOld : nat64;
+  InvalidTransaction : text; Other : record { error_code : nat64; error_message : text };
+};
 service : {
   create_canister : (record { settings : opt CanisterSettings; subnet_selection : opt SubnetSelection }) -> (
     variant { Ok : principal; Err : CreateCanisterError }
   );
   get_default_subnets : () -> (vec principal) query;
+  get_icp_xdr_conversion_rate : () -> (
+    record { data : record { timestamp_seconds : nat64; xdr_permyriad_per_icp : nat64 }; hash_tree : blob; certificate : blob }
+  ) query;
+  notify_create_canister : (
+    record { block_index : nat64; controller : principal; subnet_selection : opt SubnetSelection; settings : opt CanisterSettings }
+  ) -> (variant { Ok : principal; Err : NotifyError });
+  notify_mint_cycles : (record { block_index : nat64; to_subaccount : opt blob; deposit_memo : opt blob }) -> (
+    variant { Ok : record { block_index : nat; minted : nat; balance : nat }; Err : NotifyError }
+  );
+  notify_top_up : (record { block_index : nat64; canister_id : principal }) -> (variant { Ok : nat; Err : NotifyError });
 }
 )";
 
@@ -36,19 +50,6 @@ Outcome get_default_subnets(BuiltInCall& call) {
   candid::Values ids;
   for (const Principal& id : default_subnets(call.options)) ids.push_back(Value::principal(id));
   return Value::vec(std::move(ids));
-}
-
-/// Empty if no subnet fits.
-std::optional<Principal> selected_subnet(const SubnetOptions& subnets, const Value* selection) {
-  const Value* named = selection != nullptr ? selection->find("Subnet") : nullptr;
-  const Value* type =
-      selection != nullptr && named == nullptr ? selection->field("Filter").optional_field("subnet_type") : nullptr;
-  if (named == nullptr && type == nullptr) return default_subnets(subnets).front();
-  const auto found = std::ranges::find_if(subnets.ranges, [&](const IdRange& range) {
-    if (named != nullptr) return range.subnet == named->field("subnet").as_principal();
-    return range.kind == SubnetKind::fiduciary && type->as_text() == "fiduciary";
-  });
-  return found != subnets.ranges.end() ? std::optional(found->subnet) : std::nullopt;
 }
 
 Value refunded(BuiltInCall& call, std::string_view cause) {
@@ -73,7 +74,33 @@ Outcome after_creation_on_subnet(BuiltInCall& callback) {
   return ok(callback.input().field("canister_id"));
 }
 
+Outcome get_icp_xdr_conversion_rate(BuiltInCall& call) {
+  const Value data = Value::record({{"timestamp_seconds", Value::nat64(call.host.time() / 1'000'000'000)},
+                                    {"xdr_permyriad_per_icp", Value::nat64(kCyclesPerE8)}});
+  return Value::record({{"data", data}, {"hash_tree", Value::blob({})}, {"certificate", Value::blob({})}});
+}
+
+std::vector<BuiltInMethod> minting_methods() {
+  std::vector<BuiltInMethod> methods = notification_methods();
+  methods.insert(methods.end(), {{"create_canister", Entry::update, create_on_subnet, after_creation_on_subnet},
+                                 {"get_default_subnets", Entry::query, get_default_subnets},
+                                 {"get_icp_xdr_conversion_rate", Entry::query, get_icp_xdr_conversion_rate}});
+  return methods;
+}
+
 }  // namespace
+
+std::optional<Principal> selected_subnet(const SubnetOptions& subnets, const Value* selection) {
+  const Value* named = selection != nullptr ? selection->find("Subnet") : nullptr;
+  const Value* type =
+      selection != nullptr && named == nullptr ? selection->field("Filter").optional_field("subnet_type") : nullptr;
+  if (named == nullptr && type == nullptr) return default_subnets(subnets).front();
+  const auto found = std::ranges::find_if(subnets.ranges, [&](const IdRange& range) {
+    if (named != nullptr) return range.subnet == named->field("subnet").as_principal();
+    return range.kind == SubnetKind::fiduciary && type->as_text() == "fiduciary";
+  });
+  return found != subnets.ranges.end() ? std::optional(found->subnet) : std::nullopt;
+}
 
 Value settings_for(const Value* settings, const Principal& controller) {
   if (settings != nullptr && settings->optional_field("controllers") != nullptr) return *settings;
@@ -87,11 +114,8 @@ Value settings_for(const Value* settings, const Principal& controller) {
 }
 
 const BuiltIn& minting_canister() {
-  static const BuiltIn kCanister{Principal::from_text("rkp4c-7iaaa-aaaaa-aaaca-cai"),
-                                 "cycles minting canister",
-                                 fmt::format("{}{}", kCreationTypes, kService),
-                                 {{"create_canister", Entry::update, create_on_subnet, after_creation_on_subnet},
-                                  {"get_default_subnets", Entry::query, get_default_subnets}}};
+  static const BuiltIn kCanister{Principal::from_text("rkp4c-7iaaa-aaaaa-aaaca-cai"), "cycles minting canister",
+                                 fmt::format("{}{}", kCreationTypes, kService), minting_methods()};
   return kCanister;
 }
 

@@ -76,6 +76,36 @@ test("icp starts the network, deploys, calls, upgrades, reads logs and status, a
   assert.match(readFileSync(env.TALLY_PROFILE, "utf8"), /-cai\.add;/);
 });
 
+test("icp mints, approves, creates with ICP, and deletes a canister for its cycles", (t) => {
+  writeProject();
+  icp("network", "start", "--background");
+  t.after(() => icp("network", "stop"));
+  const amount = (...words) => BigInt(icp(...words, "--quiet").replace(/\D/g, ""));
+  const [tokens, cycles] = [() => amount("token", "balance"), () => amount("cycles", "balance")];
+
+  const hadTokens = tokens();
+  let hadCycles = cycles();
+  icp("cycles", "mint", "--icp", "2");
+  assert.equal(hadTokens - tokens(), 200_010_000n);
+  assert.equal(cycles() - hadCycles, 7_040_000_000_000n - 100_000_000n);
+  hadCycles = cycles();
+  icp("cycles", "mint", "--cycles", "1t");
+  assert.ok(cycles() - hadCycles >= 1_000_000_000_000n);
+
+  icp("token", "approve", "1.25", "2vxsx-fae");
+  assert.match(icp("token", "allowance", "2vxsx-fae"), /1\.25/);
+
+  icp("canister", "create", "counter", "--with-icp", "1");
+  icp("deploy", "counter");
+  assert.equal(icp("canister", "call", "counter", "add", "(7 : nat64)"), "(7 : nat64)");
+  const id = JSON.parse(icp("canister", "status", "counter", "--json")).id;
+  hadCycles = cycles();
+  icp("canister", "stop", "counter");
+  icp("canister", "delete", "counter");
+  assert.ok(cycles() - hadCycles > 2_500_000_000_000n);
+  assert.match(attempt("canister", "status", id).stderr, /not found|does not exist/i);
+});
+
 test("tally runs the module that icp has built last", () => {
   const hash = () =>
     JSON.parse(spawnSync(resolve("build/tally"), ["inspect", "counter", "--json"], { cwd: folder }).stdout).sha256;

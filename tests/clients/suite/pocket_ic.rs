@@ -1,6 +1,7 @@
 //! tally-server, through the unmodified `pocket-ic` crate. `.ci/run clients` runs this.
 
 mod costs;
+mod icrc;
 mod threshold_keys;
 
 use candid::{Principal, decode_one, encode_one};

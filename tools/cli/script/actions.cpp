@@ -123,6 +123,7 @@ std::optional<PendingStatement> Runner::operation_of(const Statement& statement)
     case Verb::call:
     case Verb::update:
     case Verb::start: return call_in(statement);
+    case Verb::fund: return fund(statement.words);
     case Verb::await: return await(statement);
     case Verb::advance: return {{Operation::advance(parse_duration(text_of(statement.words[0])))}};
     default: return std::nullopt;
@@ -150,6 +151,19 @@ PendingStatement Runner::call_in(const Statement& statement) {
   const std::string method = call.method;
   return {starts ? Operation::start(std::move(call)) : Operation::call(std::move(call), statement.verb == Verb::update),
           callee.artifact, method, label, is_profiled};
+}
+
+/// It is an ordinary transfer from the anonymous user, who starts with all the tokens.
+PendingStatement Runner::fund(const std::vector<Word>& words) {
+  using candid::Value;
+  const Value account = Value::record({{"owner", Value::principal(caller(words[0]))}});
+  const Value amount = Value::nat(parse_whole_number(text_of(words[1])));
+  const std::string token = words.size() > 2 ? text_of(words[2]) : "icp";
+  if (token != "icp" && token != "cycles")
+    throw Error(fmt::format("the token is icp or cycles, and not '{:.60}'", token));
+  const Principal ledger = add_ledgers(session_).at(token == "icp" ? 0 : 1);
+  const Bytes argument = candid::encode({Value::record({{"to", account}, {"amount", amount}})});
+  return {Operation::call({ledger, "icrc1_transfer", argument}), artifact_of(session_, ledger), "icrc1_transfer"};
 }
 
 PendingStatement Runner::await(const Statement& statement) {
@@ -181,6 +195,12 @@ std::optional<Outcome> Runner::outcome_of(const Statement& statement, PendingSta
   }
 
   Outcome outcome{std::move(*operation.response), pending.artifact, pending.method};
+  if (statement.verb == Verb::fund) {
+    if (outcome.response.reject) return outcome;
+    const candid::Value result = outcome.artifact->decode_reply(outcome.method, outcome.response.reply).at(0);
+    if (result.find("Ok") == nullptr) throw Error("the ledger has refused: " + candid::to_text(result));
+    return std::nullopt;
+  }
   json::Value more_json = json::Value::object();
   if (statement.verb == Verb::await) {
     session_.names.started.take(pending.label);

@@ -133,6 +133,7 @@ class Runner {
   void measure(const Statement& statement, const std::function<Response()>& call);
   std::optional<PendingStatement> operation_of(const Statement& statement);
   PendingStatement call_in(const Statement& statement);
+  PendingStatement fund(const std::vector<Word>& words);
   PendingStatement await(const Statement& statement);
   void finish(const Statement& statement, PendingStatement& pending);
   std::optional<Outcome> outcome_of(const Statement& statement, PendingStatement& pending);

@@ -18,7 +18,7 @@ namespace {
 /// It bounds the recursion of everything that walks statements.
 constexpr std::size_t kDeepestRepeat = 64;
 
-constexpr std::array<Form, 21> kForms{{
+constexpr std::array<Form, 22> kForms{{
     {Verb::create, "create", "NAME [ID]", 1, 2},
     {Verb::install, "install", "NAME [MODULE] [(ARGS)]", 1, 2, true},
     {Verb::reinstall, "reinstall", "NAME [MODULE] [(ARGS)]", 1, 2, true},
@@ -37,6 +37,7 @@ constexpr std::array<Form, 21> kForms{{
     {Verb::advance, "advance", "DURATION", 1, 1},
     {Verb::caller, "caller", "USER, or caller PRINCIPAL", 1, 1},
     {Verb::cycles, "cycles", "NAME AMOUNT", 2, 2},
+    {Verb::fund, "fund", "USER AMOUNT [icp | cycles]", 2, 3},
     {Verb::env, "env", "NAME VARIABLE VALUE", 3, 3},
     {Verb::stable, "stable", "NAME FILE", 2, 2},
     {Verb::http, "http", "URL STATUS [BODY | @FILE], or http URL fail MESSAGE", 2, 3},

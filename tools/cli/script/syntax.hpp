@@ -22,7 +22,7 @@ struct Word {
 /// `bench` and `profile` are never a statement's verb, since they only stand before a call or an installation.
 enum class Verb : std::uint8_t {
   create, install, reinstall, upgrade, call, update, bench, profile, start, await, expect, expect_reject, expect_anything,
-  expect_no_trap, let, repeat, end, advance, caller, cycles, env, stable, http, folder,
+  expect_no_trap, let, repeat, end, advance, caller, cycles, fund, env, stable, http, folder,
 };
 // clang-format on
 

@@ -83,6 +83,19 @@ std::shared_ptr<const Artifact> artifact_of(const Session& session, const Princi
   return known && known->module.hash() == info->module->hash() ? known : artifact_of(*info->module);
 }
 
+std::array<Principal, 2> add_ledgers(Session& session) {
+  static const std::array<std::pair<std::string, Principal>, 3> kBuiltIn{
+      {{"icp_ledger", Principal::from_text("ryjl3-tyaaa-aaaaa-aaaba-cai")},
+       {"cycles_ledger", Principal::from_text("um5iw-rqaaa-aaaaq-qaaba-cai")},
+       {"cycles_minter", Principal::from_text("rkp4c-7iaaa-aaaaa-aaaca-cai")}}};
+  session.subnet.add_system_canisters();
+  for (const auto& [name, id] : kBuiltIn) {
+    const bool is_taken = session.names.canisters().contains(name) || session.names.users.contains(name);
+    if (!is_taken && session.names.name_of(id) == nullptr) session.name(name, {id, artifact_of(session, id)});
+  }
+  return {kBuiltIn[0].second, kBuiltIn[1].second};
+}
+
 std::optional<Principal> existing_canister(const Subnet& subnet, std::string_view text) try {
   const Principal id = Principal::from_text(text);
   return subnet.find_canister(id) ? std::optional(id) : std::nullopt;

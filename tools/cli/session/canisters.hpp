@@ -34,4 +34,8 @@ std::shared_ptr<const Artifact> artifact_of(const Session& session, const Princi
 /// The id that the text spells, if the subnet has that canister.
 std::optional<Principal> existing_canister(const Subnet& subnet, std::string_view text);
 
+/// Adds the built-in system canisters where their ids are free, and names them. Gives the ICP ledger and the cycles
+/// ledger.
+std::array<Principal, 2> add_ledgers(Session& session);
+
 }  // namespace tally::cli
