@@ -110,6 +110,11 @@ test("a forged sender is refused", async () => {
   await assert.rejects((await as(forger)).whoami(), /does not match the public key/);
 });
 
+test("a call that is too large gets status 413", async () => {
+  const agent = await network.agent();
+  await assert.rejects(agent.call(canisterId, { methodName: "add", arg: new Uint8Array(2_200_000) }), /413/);
+});
+
 test("an expired request is refused", async () => {
   const agent = await network.agent({ identity: Ed25519KeyIdentity.generate() });
   agent.addTransform("update", async (request) => {

@@ -97,20 +97,25 @@ test("a wrongly certified response is refused, except on the raw host", async (t
   };
   for (const [what, cause] of Object.entries(causes)) {
     const answer = await fetchIn(page, `/app.js?forge=${what}`);
-    assert.match(answer, /^500 Response verification failed/);
+    assert.match(answer, /^503 Response verification failed/);
     assert.match(answer, cause);
   }
-  assert.match(await fetchIn(page, "/app.js", { method: "POST" }), /^500 .*for this request/);
+  assert.match(await fetchIn(page, "/app.js", { method: "POST" }), /^503 .*for this request/);
   const raw = await open(t, `${origin(site, "raw.")}/index.html?forge=body`);
   assert.match(await raw.textContent("body"), /forged/);
 });
 
-test("a canister's page reads neither the gateway's page nor another canister's", async (t) => {
+test("a canister's page reads another canister's, as on the network, and not the gateway's", async (t) => {
   const other = await deploySite({ "index.html": ["text/html", "<p>another"] });
   const page = await open(t, `${network.url}?canisterId=${other}`);
   assert.equal(new URL(page.url()).origin, origin(other));
-  for (const url of [network.url.href, `${network.url}profile`, origin(site), `${network.url}?canisterId=${site}`]) {
+  for (const url of [network.url.href, `${network.url}profile`]) {
     assert.equal(await fetchIn(page, url), "blocked");
+  }
+  for (const url of [origin(site), `${network.url}?canisterId=${site}`]) {
+    assert.match(await fetchIn(page, url), /^200 /);
+    // This header makes the browser ask first, and the canister knows nothing of that.
+    assert.match(await fetchIn(page, url, { headers: { "X-Requested-With": "test" } }), /^200 /);
   }
   assert.match(await fetchIn(page, `${network.url}api/v2/status`), /^200 /);
 });

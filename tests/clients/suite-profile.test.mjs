@@ -43,7 +43,7 @@ function curl(args, user) {
 }
 
 test("/profile gives source only to the server's user on its machine", async (t) => {
-  const network = await Network.start(["--domain", "dapp.test"], { TALLY_PROFILE: join(folder, "network.html") });
+  const network = await Network.start([], { TALLY_PROFILE: join(folder, "network.html") });
   t.after(() => network.stop());
   const primes = ({ IDL }) => IDL.Service({ count: IDL.Func([IDL.Nat32], [IDL.Nat32], ["query"]) });
   await (await network.actor(primes, await network.deploy(canisterModule("primes-c-debug")))).count(100);
@@ -53,7 +53,7 @@ test("/profile gives source only to the server's user on its machine", async (t)
     return page.includes("number % divisor");
   };
   assert.equal(hasSource([]), true);
-  assert.equal(hasSource(["--header", "Host: dapp.test"]), false);
+  assert.equal(hasSource(["--header", "Host: 192.0.2.1"]), false);
   assert.equal(hasSource(["--header", "X-Forwarded-For: 192.0.2.1"]), false);
   assert.equal(hasSource([], "nobody"), false);
 });

@@ -31,7 +31,8 @@ std::string site_with(std::string_view fields, std::string_view chunk = "record 
 
 class Gateway : public Client {
  public:
-  Gateway() : Client(server::Role::test_instance, {{"http_gateway_config", {{"domains", {"Example.test"}}}}}) {}
+  Gateway()
+      : Client(server::Role::test_instance, {{"http_gateway_config", {{"domains", {"Example.test", "192.0.2.7"}}}}}) {}
 
   httplib::Response get(const std::string& host, const std::string& path = "/", httplib::Headers headers = {}) {
     headers.emplace("Host", host);
@@ -39,6 +40,10 @@ class Gateway : public Client {
         httplib::Client("127.0.0.1", created["http_gateway_info"]["port"]).Get(path, headers);
     REQUIRE_MESSAGE(result, httplib::to_string(result.error()));
     return *result;
+  }
+  httplib::Response preflight(const std::string& origin) {
+    const httplib::Headers headers{{"Host", canister.text() + ".raw.localhost"}, {"Origin", origin}};
+    return httplib::Client("127.0.0.1", created["http_gateway_info"]["port"]).Options("/", headers).value();
   }
   /// From the raw host of a canister that has become such a site.
   httplib::Response serve(const std::string& site) {
@@ -52,7 +57,8 @@ class Gateway : public Client {
 constexpr std::string_view kHello = R"(status_code = 200 : nat16; headers = vec {}; body = blob "hello")";
 
 TEST_CASE_FIXTURE(Gateway, "gateway: it serves its own host names, and none of PocketIC's routes") {
-  CHECK(get(canister.text() + ".localhost").status == 404);
+  CHECK(get(canister_id(0xffff'ffff'ffe0'0007).text() + ".localhost").status == 404);
+  CHECK(get(canister.text() + ".localhost").status == 503);
   CHECK(serve(site_with(kHello)).body == "hello");
   CHECK(get(canister.text() + ".RAW.example.test:80").body == "hello");
   CHECK_HAS(get(canister.text() + ".localhost").body, "no IC-Certificate header");
@@ -64,6 +70,61 @@ TEST_CASE_FIXTURE(Gateway, "gateway: it serves its own host names, and none of P
   const auto from = [&](const char* origin) { return get("localhost", "/api/v2/status", {{"Origin", origin}}); };
   CHECK(from("http://localhost:5173").get_header_value("Access-Control-Allow-Origin") == "*");
   for (const char* origin : {"https://evil.test", "http://192.0.2.1", "null"}) CHECK(from(origin).status == 403);
+}
+
+TEST_CASE_FIXTURE(Gateway, "gateway: pages on loopback and on named hosts may read a site, and no others") {
+  constexpr const char* kAllow = "Access-Control-Allow-Origin";
+  const std::string host = "prefix--" + canister.text() + ".raw.localhost";
+  CHECK(serve(site_with(kHello)).get_header_value("X-IC-Canister-Id") == canister.text());
+  for (const char* origin : {"http://localhost:5173", "https://example.test", "http://192.0.2.7:5173"}) {
+    CHECK(get(host, "/", {{"Origin", origin}}).get_header_value(kAllow) == "*");
+    CHECK(get("localhost", "/api/v2/status", {{"Origin", origin}}).status == 200);
+    CHECK(preflight(origin).body.empty());
+    CHECK_HAS(preflight(origin).get_header_value("Access-Control-Allow-Methods"), "PATCH");
+    CHECK_FALSE(get("localhost", "/", {{"Origin", origin}}).has_header(kAllow));
+  }
+  for (const char* origin : {"https://evil.test", "http://192.0.2.1", "null"}) {
+    CHECK_FALSE(get(host, "/", {{"Origin", origin}}).has_header(kAllow));
+    CHECK_FALSE(get("localhost", "/_/topology", {{"Origin", origin}}).has_header(kAllow));
+    CHECK_FALSE(preflight(origin).has_header(kAllow));
+  }
+  serve(site_with(R"(status_code = 204 : nat16; body = blob "";
+                     headers = vec { record { "access-control-allow-origin"; "https://own.test" } })"));
+  CHECK(preflight("http://localhost").status == 204);
+  CHECK(preflight("http://localhost").get_header_value(kAllow) == "https://own.test");
+}
+
+TEST_CASE_FIXTURE(Gateway, "gateway: one host name serves a canister by its query or its referer, and not our page") {
+  // An upgraded call is not verified.
+  std::string site = site_with(fmt::format("{}; upgrade = opt true", kHello));
+  site.insert(site.find(R"((export "canister_query http_request"))"),
+              R"((export "canister_update http_request_update"))");
+  install(canister, site);
+  post("auto_progress");
+  const std::string start = "/?canisterId=" + canister.text();
+  const httplib::Headers navigates{{"Sec-Fetch-Mode", "navigate"}};
+  CHECK(get("localhost", start, navigates).status == 307);
+  for (const std::string host : {"example.test", "192.0.2.7"}) {
+    const httplib::Response page = get(host, start, navigates);
+    CHECK(page.body == "hello");
+    CHECK_FALSE(page.has_header("Content-Security-Policy"));
+    CHECK(get(host, "/app.js", {{"Referer", "https://" + host + start}}).body == "hello");
+    CHECK_HAS(get(host).body, "own page is at localhost");
+  }
+  CHECK(get("192.0.2.1", start, navigates).get_header_value("Content-Security-Policy") == "sandbox");
+  const httplib::Headers from_site{{"Referer", "http://" + canister.text() + ".localhost:1/a"}};
+  CHECK(get("localhost", "/app.js", from_site).body == "hello");
+  CHECK_HAS(get("localhost", "/", from_site).body, "tally's local network");
+  CHECK(Json::parse(get("localhost", "/_/topology").body) == post("read/topology"));
+}
+
+TEST_CASE_FIXTURE(Gateway, "gateway: a refusal names its cause and the remedy") {
+  CHECK_HAS(get("xp3jw-ot777-77777-aaaab-cai.localhost").body, "may be mistyped");
+  CHECK_HAS(get("backend.localhost").body, "NAME.local.localhost");
+  CHECK_HAS(get("tunnel.test").body, "as a --domain");
+  CHECK_HAS(get("localhost", "/profile").body, "TALLY_PROFILE=FILE");
+  CHECK_HAS(serve(std::string(kSubject)).body, "This canister serves no pages");
+  CHECK_HAS(serve(site_with(R"(status_code = 200 : nat; headers = vec {}; body = blob "")")).body, "no nat16");
 }
 
 TEST_CASE_FIXTURE(Gateway, "gateway: a canister's headers and text stay data") {
@@ -82,8 +143,8 @@ TEST_CASE_FIXTURE(Gateway, "gateway: a canister's headers and text stay data") {
             .status == 404);
   CHECK_HAS(with("X-Long", repeated("v", 65'536)).body, "headers have more than 65536 bytes");
   CHECK_HAS(with("X", R"(a\r\nSet-Cookie: b)").body, "has a character that HTTP forbids");
-  CHECK(with("X: y", "z").status == 502);
-  CHECK(with("X", "y", 101).status == 502);
+  CHECK(with("X: y", "z").status == 503);
+  CHECK(with("X", "y", 101).status == 503);
 
   CHECK_REFUSED(update({canister, "<i>"}), "<b>&");
   const std::string page = get("localhost").body;
@@ -98,7 +159,10 @@ TEST_CASE_FIXTURE(Gateway, "gateway: a stream and a body in ranges come to an en
         R"({}; streaming_strategy = opt variant {{ Callback = record {{ token = 1; callback = func "{}".next }} }})",
         kHello, id.text());
   };
-  CHECK(serve(site_with(streamed_by(canister), R"(opt record { body = blob "!"; token = null })")).body == "hello!");
+  CHECK(serve(site_with(streamed_by(canister), R"(record { body = blob "!"; token = null })")).body == "hello!");
+  const httplib::Response wrapped = serve(site_with(streamed_by(canister), R"(opt record { body = blob "!" })"));
+  CHECK(wrapped.status == 503);
+  CHECK_HAS(wrapped.body, "not in an `opt`");
   CHECK_HAS(serve(site_with(streamed_by(canister), R"(record { body = blob ""; token = opt 1 })")).body,
             "more than 1000 chunks");
   CHECK_HAS(serve(site_with(streamed_by(canister_id(1)))).body, "another canister's");
@@ -160,8 +224,6 @@ TEST_CASE_FIXTURE(Certified, "gateway: version 1 certifies a body by its path, o
   server::Reply cached{200, "index", {{"Cache-Control", "max-age=9"}}};
   CHECK(verdict("/", cached) == "verified");
   CHECK(server::find_header(cached.headers, "Cache-Control") == nullptr);
-  verifier.needs_version_2 = true;
-  CHECK_HAS(verdict("/", {200, "index"}), "says that it supports 2");
   verifier.time = 300 * kSecond + 1;
   CHECK_HAS(verdict("/", {200, "index"}), "more than five minutes");
 }

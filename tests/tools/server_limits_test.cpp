@@ -241,7 +241,7 @@ TEST_CASE_FIXTURE(ListedSite, "limit: a site's first response is followed by 1,0
   CHECK_HAS(visit(), "the stream has more than 1000 chunks");
 
   stream(4);
-  CHECK_HAS(visit("localhost"), "500 Response verification failed");
+  CHECK_HAS(visit("localhost"), "503 Response verification failed");
   stream(5);
   CHECK(visit("localhost") == "200 xxxxxx");
 }
@@ -321,12 +321,12 @@ TEST_CASE("limit: custom-domains.txt has 1 MiB") {
   CHECK_REFUSED(domains_in((1 << 20) + 1), "custom-domains.txt has more than 1048576 bytes");
 }
 
-TEST_CASE("limit: the network's page has the latest 200 executions, with 300 bytes of each name and trap") {
+TEST_CASE("limit: an instance keeps the latest 10,000 executions, with 300 bytes of each name and trap") {
   server::RecentExecutions executions;
   MessageRecord record;
-  for (std::uint64_t time = 1; time <= 200; ++time) executions.add(record, time);
+  for (std::uint64_t time = 1; time <= 10'000; ++time) executions.add(record, time);
   CHECK(executions.latest().back().time == 1);
-  executions.add(record, 201);
+  executions.add(record, 10'001);
   CHECK(executions.latest().back().time == 2);
   for (const std::size_t bytes : {300, 301}) {
     record.method = std::string(bytes, 'm');

@@ -64,6 +64,9 @@ std::optional<Reject> submit(Instance& instance, const Endpoint& endpoint, const
       routed.call,
       {{request.request_id(), request.sender(), routed.call.canister, endpoint.effective.id, request.expiry()}});
   const Reject* refusal = std::get_if<Reject>(&submitted);
+  // A replica refuses this before it looks at the canister. A canister's own rejects begin otherwise.
+  if (refusal != nullptr && refusal->message.starts_with("Request is too large"))
+    throw HttpError(413, refusal->message);
   return refusal != nullptr ? std::optional(*refusal) : std::nullopt;
 }
 

@@ -47,19 +47,18 @@ Bytes encoded(const Request& request, bool is_query) {
   return candid::encode({record}, kRequest);
 }
 
-int http_status_of(const Reject& reject) {
-  const bool is_missing =
-      reject.code() == RejectCode::destination_invalid || reject.error == ErrorCode::canister_wasm_module_not_found;
-  if (is_missing) return 404;
-  const bool is_paused = reject.code() == RejectCode::sys_transient || reject.error == ErrorCode::canister_stopped ||
-                         reject.error == ErrorCode::canister_stopping;
-  return is_paused ? 503 : 502;
-}
+/// What the network's gateways answer when a canister fails, or gives what they cannot use.
+constexpr int kUnavailable = 503;
 
 Value first_value(const Response& response, std::string_view method) {
-  if (const std::optional<Reject>& reject = response.reject)
-    throw HttpError(http_status_of(*reject),
-                    fmt::format("The call of {:.200} was rejected: {}", method, reject->message));
+  if (const std::optional<Reject>& reject = response.reject) {
+    const bool lacks_site = reject->error == ErrorCode::canister_method_not_found && method == "http_request";
+    const char* advice = lacks_site ? "\nThis canister serves no pages. Open the one that has your frontend, or call "
+                                      "this one with an agent or in Candid UI."
+                                    : "";
+    throw HttpError(reject->code() == RejectCode::destination_invalid && !lacks_site ? 404 : kUnavailable,
+                    fmt::format("The call of {:.200} was rejected: {}{}", method, reject->message, advice));
+  }
   candid::Values values = candid::decode(response.reply);
   if (values.empty()) throw Error("the reply has no value");
   return std::move(values.front());
@@ -75,6 +74,7 @@ void append_body(Reply& reply, const Value& body) {
 Reply first_part_of(const Value& response) {
   constexpr std::uint64_t kFirstFinalStatus = 200;
   constexpr std::uint64_t kLastStatus = 999;
+  if (response.field("status_code").kind() != candid::Kind::nat16) throw Error("its status_code is no nat16");
   const std::uint64_t status = response.field("status_code").as_nat64();
   if (status < kFirstFinalStatus || status > kLastStatus)
     throw Error(fmt::format("{} is no status of a response", status));
@@ -147,9 +147,10 @@ class Visit {
       request.headers.back().value = fmt::format("bytes={}-", reply.body.size());
       const Reply part = response_to(request);
       const ContentRange range(part);
-      if (range.first != reply.body.size() || range.total != whole.total)
+      if (range.first > reply.body.size() || range.first + part.body.size() <= reply.body.size() ||
+          range.total != whole.total)
         throw Error("a range is not the one that was asked for");
-      reply.body += part.body;
+      reply.body.append(part.body, reply.body.size() - range.first);
     }
     reply.status = 200;
     std::erase_if(reply.headers,
@@ -162,7 +163,6 @@ class Visit {
     instance_.perform([&] {
       response = instance_.subnet().query({verifier_.canister, method, std::move(arg)});
       verifier_.time = instance_.subnet().time();
-      verifier_.needs_version_2 = declares_version_2();
     });
     return first_value(response, method);
   }
@@ -189,15 +189,6 @@ class Visit {
     return first_value(*response, method);
   }
 
-  [[nodiscard]] bool declares_version_2() const {
-    const std::optional<CanisterInfo> info = instance_.subnet().find_canister(verifier_.canister);
-    const Metadata* versions =
-        info && info->module ? info->module->find_metadata("supported_certificate_versions") : nullptr;
-    if (versions == nullptr) return false;
-    return std::ranges::any_of(split(text_of(versions->content), ','),
-                               [](std::string_view each) { return trimmed(each) == "2"; });
-  }
-
   /// Gives the number of chunks.
   int append_stream(Reply& reply, const Value& strategy) {
     const Value& callback = strategy.field("callback");
@@ -205,12 +196,11 @@ class Visit {
     const std::string method(callback.method());
     Bytes token = candid::encode({strategy.field("token")});
     for (int chunks = 1; chunks <= kMostChunks; ++chunks) {
-      const Value answer = query(method, token);
-      // Some canisters wrap their answer in an `opt`.
-      const Value* chunk = answer.as_opt();
-      if (chunk == nullptr) return chunks;
-      append_body(reply, chunk->field("body"));
-      const Value* next = chunk->optional_field("token");
+      const Value chunk = query(method, token);
+      if (chunk.kind() != candid::Kind::record)
+        throw Error("the streaming callback must return its record by itself, and not in an `opt`");
+      append_body(reply, chunk.field("body"));
+      const Value* next = chunk.optional_field("token");
       if (next == nullptr) return chunks;
       token = candid::encode({*next});
     }
@@ -222,7 +212,7 @@ class Visit {
   } catch (const HttpError&) {
     throw;
   } catch (const Error& error) {
-    throw HttpError(500,
+    throw HttpError(kUnavailable,
                     fmt::format("Response verification failed: {}.\nThe network would refuse this response of {} too. "
                                 "The host {}.raw.localhost serves it unverified.",
                                 error.what(), verifier_.canister.text(), verifier_.canister.text()));
@@ -253,7 +243,7 @@ Reply serve_from_canister(Instance& instance, const Destination& destination, Re
 } catch (const Cancelled&) {
   throw;
 } catch (const Error& error) {
-  throw HttpError(502, fmt::format("The canister's response cannot be used: {}", error.what()));
+  throw HttpError(kUnavailable, fmt::format("The canister's response cannot be used: {}", error.what()));
 }
 
 }  // namespace tally::server

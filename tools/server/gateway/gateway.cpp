@@ -4,6 +4,7 @@
 
 #include "tools/server/agent/endpoints.hpp"
 #include "tools/server/gateway/canister_site.hpp"
+#include "tools/server/gateway/cors.hpp"
 #include "tools/server/gateway/page.hpp"
 #include "tools/server/http/peer.hpp"
 #include "vm/support/text.hpp"
@@ -18,13 +19,37 @@ bool is_for_agents(std::string_view path) {
   return parts[3] == "status" || parts[3] == "canister" || parts[3] == "subnet";
 }
 
-std::optional<Principal> canister_in_query(const Request& request) {
+/// Empty if the URL has no `canisterId`. Throws Error if that is no id.
+std::optional<Principal> canister_in_query(std::string_view url) {
   constexpr std::string_view kParameter = "canisterId=";
-  for (const std::string_view parameter : split(request.query(), '&')) {
+  const std::size_t mark = url.find('?');
+  if (mark == std::string_view::npos) return std::nullopt;
+  for (const std::string_view parameter : split(url.substr(mark + 1), '&')) {
     if (parameter.starts_with(kParameter)) return Principal::from_text(parameter.substr(kParameter.size()));
   }
   return std::nullopt;
 }
+
+/// Empty unless the URL has a scheme.
+std::string host_in_url(std::string_view url) {
+  constexpr std::string_view kAfterScheme = "://";
+  const std::size_t scheme = url.find(kAfterScheme);
+  if (scheme == std::string_view::npos) return "";
+  url.remove_prefix(scheme + kAfterScheme.size());
+  return host_of(url.substr(0, url.find('/')));
+}
+
+/// A page that was reached by `?canisterId=` asks for its scripts without that.
+std::optional<Principal> canister_in_referer(const Request& request) try {
+  const std::string* referer = request.header("Referer");
+  if (referer == nullptr) return std::nullopt;
+  const std::optional<Principal> canister = canister_in_host(host_in_url(*referer));
+  return canister ? canister : canister_in_query(*referer);
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+bool is_own_page(std::string_view path) { return path == "/" || path == kProfilePath; }
 
 /// The request's `Host` with its port, as a name that canisters' hosts can end in.
 std::string domain_and_port(const Request& request) {
@@ -36,8 +61,8 @@ std::string domain_and_port(const Request& request) {
 
 }  // namespace
 
-Gateway::Gateway(std::shared_ptr<Instance> instance, HostNames names)
-    : instance_(std::move(instance)), names_(std::move(names)) {
+Gateway::Gateway(std::shared_ptr<Instance> instance, HostNames names, std::string (*topology)(Instance&))
+    : instance_(std::move(instance)), names_(std::move(names)), topology_(topology) {
   instance_->perform([this] { instance_->keep_recent_executions(); });
 }
 
@@ -50,19 +75,18 @@ std::size_t Gateway::admit(const Request& head) const {
 Reply Gateway::serve(Request request) {
   const std::optional<Destination> destination = names_.resolve(request.host());
   if (!destination) {
-    throw HttpError(403, fmt::format("This gateway does not serve the host '{:.100}'. A canister's is ID.localhost.",
-                                     valid_utf8(request.host())));
+    throw HttpError(403, fmt::format("This gateway does not serve the host '{:.100}'. {}", valid_utf8(request.host()),
+                                     names_.advice_for(request.host())));
   }
   if (is_for_agents(request.path())) return serve_api(request);
-  if (destination->canister)
-    return serve_from_canister(*instance_, *destination, std::move(request), stop_.get_token());
+  if (destination->canister) return serve_site(*destination, std::move(request));
   return serve_own_host(std::move(request));
 }
 
 /// Pages on this machine may use it from any port, as those of a development server do. Pages from elsewhere may not.
 Reply Gateway::serve_api(const Request& request) {
   const std::string* origin = request.header("Origin");
-  if (origin != nullptr && !is_local_origin(*origin, request))
+  if (origin != nullptr && !has_local_origin(request))
     throw HttpError(403, "This gateway takes calls only from pages on its own hosts, or on loopback.");
   Reply reply{204,
               "",
@@ -75,25 +99,63 @@ Reply Gateway::serve_api(const Request& request) {
   return reply;
 }
 
-bool Gateway::is_local_origin(std::string_view origin, const Request& request) const {
-  constexpr std::string_view kAfterScheme = "://";
-  const std::size_t scheme = origin.find(kAfterScheme);
-  if (scheme == std::string_view::npos) return false;
-  const std::string host = host_of(origin.substr(scheme + kAfterScheme.size()));
-  if (is_loopback(host) || host.ends_with(".localhost") || host == request.host()) return true;
+bool Gateway::has_local_origin(const Request& request) const {
+  const std::string* origin = request.header("Origin");
+  const std::string host = origin != nullptr ? host_in_url(*origin) : "";
+  if (host.empty()) return false;
+  if (is_on_loopback(host) || host == request.host() || names_.is_named(host)) return true;
   return !is_ip_address(host) && names_.resolve(host).has_value();
 }
 
-/// With `?canisterId=`, a browser is sent on to the canister's own host. Any other client gets the response here, in a
-/// sandbox, so that it has no origin even if a browser does come to show it.
+/// On the network any page may read a canister's response. Here that is only for the pages that may call it too.
+Reply Gateway::serve_site(const Destination& destination, Request request) {
+  const bool may_read = has_local_origin(request);
+  const Request head{request.method, request.target};
+  Reply reply;
+  try {
+    reply = serve_from_canister(*instance_, destination, std::move(request), stop_.get_token());
+  } catch (const HttpError& error) {
+    reply = refusal(error);
+  }
+  if (may_read) allow_reading(head, reply);
+  // Otherwise a browser could give one page what it has cached for another.
+  reply.headers.push_back({"Vary", "Origin"});
+  std::erase_if(reply.headers,
+                [](const HttpHeader& header) { return equals_ignoring_case(header.name, "X-IC-Canister-Id"); });
+  reply.headers.push_back({"X-IC-Canister-Id", destination.canister.value().text()});
+  return reply;
+}
+
+/// A request may name a canister by `?canisterId=`, or by its referer.
+///
+/// - A browser on this machine is sent on to the canister's own host.
+/// - A host that the user has named may be a tunnel's only one. All canisters then share its origin, and so the
+///   gateway's own pages are not there.
+/// - Any other client gets the response in a sandbox, so that it has no origin even if a browser does come to show it.
 Reply Gateway::serve_own_host(Request request) {
-  const std::optional<Principal> canister = canister_in_query(request);
+  if (request.path() == "/_/topology") {
+    Reply reply{200, "", {{"Content-Type", "application/json"}}};
+    instance_->perform([&] { reply.body = topology_(*instance_); });
+    if (has_local_origin(request)) allow_reading(request, reply);
+    return reply;
+  }
+  const bool is_shared = names_.is_named(request.host());
+  std::optional<Principal> canister = canister_in_query(request.target);
+  if (!canister && (is_shared || !is_own_page(request.path()))) canister = canister_in_referer(request);
+  if (is_shared && !canister) {
+    throw HttpError(404,
+                    "A canister's site is at /?canisterId=ID. The network's own page is at localhost, and at "
+                    "any address that is not a --domain.");
+  }
   if (!canister) return serve_page(request);
+  if (is_shared) return serve_site({canister}, std::move(request));
+
   const std::string* mode = request.header("Sec-Fetch-Mode");
-  if (mode != nullptr && *mode == "navigate")
+  if (mode != nullptr && *mode == "navigate" &&
+      (is_from_this_machine(request) || request.host().ends_with(".localhost")))
     return {
         307, "", {{"Location", fmt::format("//{}.{}{}", canister->text(), domain_and_port(request), request.target)}}};
-  Reply reply = serve_from_canister(*instance_, {canister}, std::move(request), stop_.get_token());
+  Reply reply = serve_site({canister}, std::move(request));
   // A sandbox does not keep these from acting on the gateway's own host.
   std::erase_if(reply.headers, [](const HttpHeader& header) {
     return equals_ignoring_case(header.name, "Set-Cookie") || equals_ignoring_case(header.name, "Clear-Site-Data");
@@ -104,9 +166,11 @@ Reply Gateway::serve_own_host(Request request) {
 
 Reply Gateway::serve_page(const Request& request) {
   SuiteProfile* profile = instance_->profile();
-  const bool is_profile = request.path() == kProfilePath && profile != nullptr;
-  if (request.path() != "/" && !is_profile)
+  const bool is_profile = request.path() == kProfilePath;
+  if (!is_own_page(request.path()))
     throw HttpError(404, "There is no such page. A canister's site is at the host ID.localhost.");
+  if (is_profile && profile == nullptr)
+    throw HttpError(404, "This network makes no profile. For one, start it with TALLY_PROFILE=FILE.");
   if (request.method != "GET" && request.method != "HEAD") throw HttpError(405, "This page takes GET.");
   // The profile's page brings its own policy for its scripts.
   const char* policy =

@@ -9,10 +9,12 @@
 
 namespace tally::server {
 
-/// Browsers keep origins apart, so each canister has a host of its own, and no canister's content has the gateway's.
+/// Browsers keep origins apart, so each canister has a host of its own, and no canister's content has the
+/// origin of the gateway's page.
 class Gateway : public Site {
  public:
-  Gateway(std::shared_ptr<Instance> instance, HostNames names);
+  /// `topology` gives the JSON that PocketIC has for it, within an operation.
+  Gateway(std::shared_ptr<Instance> instance, HostNames names, std::string (*topology)(Instance&));
 
   [[nodiscard]] std::size_t admit(const Request& head) const override;
   Reply serve(Request request) override;
@@ -22,12 +24,14 @@ class Gateway : public Site {
 
  private:
   Reply serve_api(const Request& request);
-  [[nodiscard]] bool is_local_origin(std::string_view origin, const Request& request) const;
+  [[nodiscard]] bool has_local_origin(const Request& request) const;
+  Reply serve_site(const Destination& destination, Request request);
   Reply serve_own_host(Request request);
   Reply serve_page(const Request& request);
 
   std::shared_ptr<Instance> instance_;
   HostNames names_;
+  std::string (*topology_)(Instance&);
   std::stop_source stop_;
 };
 

@@ -31,24 +31,56 @@ bool is_ip_address(std::string_view host) {
   return inet_pton(AF_INET, bare.c_str(), &parsed) == 1 || inet_pton(AF_INET6, bare.c_str(), &parsed) == 1;
 }
 
+bool is_on_loopback(std::string_view host) { return is_loopback(host) || host.ends_with(".localhost"); }
+
+std::optional<Principal> canister_in_host(std::string_view host) {
+  const std::string_view label = host.substr(0, host.find('.'));
+  const std::size_t dashes = label.rfind("--");
+  return principal_named(dashes == std::string_view::npos ? label : label.substr(dashes + 2));
+}
+
 HostNames::HostNames(const std::vector<std::string>& domains, std::string custom_domains_file)
     : custom_domains_file_(std::move(custom_domains_file)) {
   for (const std::string& domain : domains) {
-    // `icp` names the address that it binds among the domains.
-    if (is_ip_address(domain)) continue;
+    if (is_ip_address(domain)) {
+      const bool lacks_brackets = domain.find(':') != std::string::npos && !domain.starts_with('[');
+      // `icp` names the address that it binds among the domains, and that may stand for all addresses.
+      if (domain != "0.0.0.0" && domain != "::")
+        addresses_.push_back(lower_case(lacks_brackets ? '[' + domain + ']' : domain));
+      continue;
+    }
     domains_.push_back(lower_case(domain));
     if (!is_host_name(domains_.back())) throw Error(fmt::format("the domain '{:.100}' is not a host name", domain));
   }
 }
 
+bool HostNames::is_domain(std::string_view name) const { return std::ranges::count(domains_, name) != 0; }
+
+bool HostNames::is_named(std::string_view host) const {
+  return !is_on_loopback(host) && (is_domain(host) || std::ranges::count(addresses_, host) != 0);
+}
+
+std::string HostNames::advice_for(std::string_view host) const {
+  const std::size_t dot = host.find('.');
+  const std::string_view label = host.substr(0, dot);
+  const bool is_below_ours =
+      std::ranges::any_of(domains_, [&](const std::string& domain) { return host.ends_with('.' + domain); });
+  if (!is_below_ours) return "To have it served, start the network with that name as a --domain.";
+  for (const auto& [name, canister] : custom_domains()) {
+    if (name.starts_with(std::string(label) + '.')) return fmt::format("The canister of that name is at {}.", name);
+  }
+  if (label.ends_with("-cai") && !canister_in_host(host))
+    return "Its first part is no canister's id, so it may be mistyped.";
+  return "A canister's is ID.localhost, or NAME.local.localhost once `icp` has deployed it.";
+}
+
 std::optional<Destination> HostNames::resolve(std::string_view host) const {
-  const auto is_domain = [&](std::string_view name) { return std::ranges::count(domains_, name) != 0; };
   // Any IP address is safe to serve: DNS rebinding lets a foreign page reach this machine only under a name.
   if (is_domain(host) || is_ip_address(host)) return Destination{};
 
   const std::size_t dot = std::min(host.find('.'), host.size());
   const std::string_view rest = host.substr(std::min(dot + 1, host.size()));
-  if (const std::optional<Principal> canister = principal_named(host.substr(0, dot))) {
+  if (const std::optional<Principal> canister = canister_in_host(host)) {
     constexpr std::string_view kRaw = "raw.";
     if (is_domain(rest)) return Destination{canister};
     if (rest.starts_with(kRaw) && is_domain(rest.substr(kRaw.size()))) return Destination{canister, true};

@@ -18,6 +18,10 @@ struct Destination {
 };
 
 bool is_ip_address(std::string_view host);
+/// Whether a browser takes it for this machine, as it does all that ends in `.localhost`.
+bool is_on_loopback(std::string_view host);
+/// The canister that the host's first label names, as `ID` or `ANYTHING--ID`.
+std::optional<Principal> canister_in_host(std::string_view host);
 
 class HostNames {
  public:
@@ -27,11 +31,19 @@ class HostNames {
 
   /// Takes a host in lower case. Gives nothing if it is not the gateway's.
   [[nodiscard]] std::optional<Destination> resolve(std::string_view host) const;
+  /// For a host that does not resolve: a sentence on what may have been meant.
+  [[nodiscard]] std::string advice_for(std::string_view host) const;
+  /// Whether the user has named this very host, as a domain or an address, and it is not one of loopback.
+  [[nodiscard]] bool is_named(std::string_view host) const;
   /// What the file has now.
   [[nodiscard]] std::map<std::string, Principal> custom_domains() const;
 
  private:
+  [[nodiscard]] bool is_domain(std::string_view name) const;
+
   std::vector<std::string> domains_{"localhost"};
+  /// As in a URL.
+  std::vector<std::string> addresses_;
   std::string custom_domains_file_;
 };
 

@@ -229,7 +229,6 @@ void Verifier::verify(const Request& request, Reply& response) const {
   if (header.version() == "2")
     return verify_version_2(tree, Cbor::decode(header.bytes("expr_path")), request, response);
   if (header.version() != "1") throw Error("IC-Certificate's version is neither 1 nor 2");
-  if (needs_version_2) throw Error("it is certified in version 1, and the canister's metadata says that it supports 2");
   verify_version_1(tree, percent_decoded(request.path()), response);
 }
 

@@ -9,8 +9,6 @@ struct Verifier {
   Principal canister;
   /// The subnet's time, which the certificate's must be near.
   std::uint64_t time = 0;
-  /// Whether the canister's metadata says that it supports version 2.
-  bool needs_version_2 = false;
 
   /// Removes the headers that the network's gateways would not pass on. Throws Error with the cause.
   void verify(const Request& request, Reply& response) const;

@@ -1,5 +1,7 @@
 #include "tools/server/pocket_ic/gateways.hpp"
 
+#include "tools/server/pocket_ic/subnets.hpp"
+
 namespace tally::server {
 namespace {
 
@@ -23,7 +25,13 @@ HostNames names_in(const Json& config) {
   return {domains, optional_member(config, kFile) != nullptr ? path_member(config, kFile) : ""};
 }
 
+std::string topology_text(Instance& instance) { return to_text(describe_topology(instance)); }
+
 }  // namespace
+
+Gateways::Running::Running(const std::shared_ptr<Instance>& instance, HostNames names, const Address& address,
+                           Activity& activity)
+    : site(instance, std::move(names), topology_text), listener(address, site, activity) {}
 
 Json Gateways::start(const Json& config, std::uint64_t instance_id, const std::shared_ptr<Instance>& instance) {
   if (optional_member(config, "https_config") != nullptr) refuse_feature("HTTPS on a gateway (https_config)");

@@ -22,8 +22,7 @@ class Gateways {
 
  private:
   struct Running {
-    Running(const std::shared_ptr<Instance>& instance, HostNames names, const Address& address, Activity& activity)
-        : site(instance, std::move(names)), listener(address, site, activity) {}
+    Running(const std::shared_ptr<Instance>& instance, HostNames names, const Address& address, Activity& activity);
 
     Gateway site;
     Listener listener;
