@@ -95,12 +95,13 @@ credit() {
 add_licences() {
   mkdir -p "$tree/licenses/common"
   sed "s/@VERSION@/$version/; s/@PROCESSOR@/$processor/; s/@GLIBC@/$glibc/" tools/package/README.txt >"$tree/README.txt"
-  local name how package only file
+  local name how package only file release
+  release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
   local -A package_of
   while read -r name how package only; do
     if [[ $how == shared ]]; then
       package_of[$name]=$package
-    elif [[ ${only:-$machine} == "$machine" ]]; then
+    elif [[ -z $only || $only == "$machine" || $only == "$release" ]]; then
       credit "$name" "$how" "$package"
     fi
   done < <(grep '^[^#]' tools/package/libraries.txt)

@@ -35,7 +35,9 @@ target_link_options(portable_microhttpd PRIVATE ${stand_ins}
 add_library(portable_support OBJECT EXCLUDE_FROM_ALL ${package_sources}/arc4random.cpp ${package_sources}/fmt.cpp)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${package_sources}/libraries.txt)
-file(STRINGS ${package_sources}/libraries.txt static_libraries REGEX "^[^# ]+ +static +[^ ]+( +${CMAKE_SYSTEM_PROCESSOR})?$")
+cmake_host_system_information(RESULT release QUERY DISTRIB_VERSION_CODENAME)
+file(STRINGS ${package_sources}/libraries.txt static_libraries
+  REGEX "^[^# ]+ +static +[^ ]+( +${CMAKE_SYSTEM_PROCESSOR}| +${release})?$")
 list(TRANSFORM static_libraries REPLACE "^([^ ]+) .*" "-l:lib\\1.a")
 
 # Adds to `archives` the files of tally's own libraries that the target links. Their targets would bring along the shared
