@@ -20,7 +20,7 @@ check_embedding() {
   cd "$outside"
   cmake -S embedding -B with-package -G Ninja -DCMAKE_PREFIX_PATH="$outside/installed"
   cmake -S embedding -B with-git -G Ninja -DTALLY_GIT_URL="file://$top"
-  for folder in with-git with-package; do
+  for folder in with-package with-git; do
     build $folder canister_test
     $folder/canister_test counters.wat
   done
