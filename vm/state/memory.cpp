@@ -35,8 +35,11 @@ u64 max_bytes_of(const Limits& limits) {
   return std::min(limits.maximum.value_or(most_pages), most_pages) * kPageBytes;
 }
 
+/// Only the JIT's code relies on every 32-bit address lying in the reservation. The interpreters test each access, and
+/// some arm64 kernels give a process only 512 GiB of addresses.
 u64 reserved_bytes_of(const Limits& limits) {
-  return layout::kHeaderBytes + (limits.is64 ? max_bytes_of(limits) : limits::kMemoryBytes32) + layout::kGuardBytes;
+  const u64 reach = kHasJit && !limits.is64 ? limits::kMemoryBytes32 : max_bytes_of(limits);
+  return layout::kHeaderBytes + reach + layout::kGuardBytes;
 }
 
 u64 whole_host_pages(u64 bytes) { return (bytes + platform::page_bytes() - 1) & -platform::page_bytes(); }

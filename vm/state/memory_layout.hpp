@@ -15,8 +15,8 @@ inline constexpr u64 kChunkBytes = u64{1} << kChunkShift;
 /// The processor's caches hold memory in lines of this size.
 inline constexpr u64 kLineBytes = kChunkBytes / 4;
 inline constexpr u64 kChunksPerPage = kPageBytes / kChunkBytes;
-/// Any 32-bit address plus up to this many bytes lies in the reservation, and faults if it is out of bounds.
-/// So does a 64-bit address that is at most the size.
+/// Where there is a JIT, any 32-bit address plus up to this many bytes lies in the reservation, and faults if it is out
+/// of bounds. So does a 64-bit address that is at most the size.
 inline constexpr u64 kGuardBytes = u64{32} << 20;
 inline constexpr u64 kHeaderBytes = u64{32} << 20;
 
