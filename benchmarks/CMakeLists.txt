@@ -1,3 +1,6 @@
+if(NOT TALLY_HAS_JIT)
+  message(FATAL_ERROR "The benchmarks measure the JIT, which is only for x86-64. Configure with -DTALLY_BUILD_BENCHMARKS=OFF.")
+endif()
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
