@@ -57,6 +57,8 @@ add_executable(conformance_tests EXCLUDE_FROM_ALL ${spec_sources} runtime/canist
 tally_unite(conformance_tests)
 tally_sees(conformance_tests tests runtime abi vm)
 target_link_libraries(conformance_tests PRIVATE tally_test_support tally_runtime)
+# Under qemu, unoptimised code is slow to read the suite.
+target_compile_options(conformance_tests PRIVATE -O1)
 
 # tests/wasmtime/run.sh builds and runs it.
 add_executable(wasmtime_runner EXCLUDE_FROM_ALL wasmtime/runner.cpp)
