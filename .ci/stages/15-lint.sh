@@ -9,6 +9,7 @@ install_npm_packages
 
 tools/public-surface.sh | diff --unified=0 tests/public-surface.txt -
 tools/folder-knots.sh
+tools/check-links.py
 
 each_file '*.sh' .ci/run -- shellcheck --external-sources
 

@@ -5,14 +5,14 @@
 source "$(dirname "$0")/../common.sh"
 
 prepare() {
-  need_toolchains
   install_arm64_packages
   # -O1 builds much sooner than -O2. Assertions stay in, since qemu accepts a range that is not whole pages.
   configure build/arm64 --toolchain tools/cmake/arm64.cmake -DTALLY_WERROR=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1
   build build/arm64 conformance_tests tally
 }
-prepare
+ahead prepare
 
+need_toolchains
 configure_main_build
 build build tally
 
