@@ -16,7 +16,8 @@ prepare
 configure_main_build
 build build tally
 
-qemu=(qemu-aarch64 -L "$PWD/build/toolchains/arm64")
+# A first-generation processor shows that no later extension is needed.
+qemu=(qemu-aarch64 -cpu cortex-a72 -L "$PWD/build/toolchains/arm64")
 # Pages of 64 KiB and 39 bits of address space are the extremes among arm64 kernels. The bound also spares memory: qemu
 # keeps a record of each page that was ever mapped, which without it grows past 20 GB.
 "${qemu[@]}" -p 65536 -R 512G build/arm64/tests/conformance_tests
