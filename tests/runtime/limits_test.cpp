@@ -223,10 +223,10 @@ TEST_CASE("limit: a ledger takes a time from a day and a minute ago to a minute 
   using Fault = runtime::Ledger::Fault;
   constexpr std::uint64_t kNow = 1'000'000 * runtime::kSecond;
   runtime::Store store;
-  runtime::Ledger ledger(store, 0);
+  runtime::Ledger ledger(store, {});
   const auto fault_at = [&](std::uint64_t time) -> std::optional<Fault::Kind> {
     try {
-      ledger.pay({.from = {}, .to = {}, .created_at = time}, kNow);
+      ledger.pay({{.created_at = time}}, kNow);
     } catch (const Fault& fault) {
       return fault.kind;
     }
