@@ -1,5 +1,9 @@
 tally_room(runtime USES abi jit vm)
-include(profile/page/embed.cmake)
+set(page text elements profile view scope matches flame timeline table memory sheets map neighbours source traps page)
+list(TRANSFORM page APPEND .js)
+list(PREPEND page page.html page.css)
+list(TRANSFORM page PREPEND profile/page/)
+tally_embed(profile/html.cpp profile_page ${page})
 target_link_libraries(tally_runtime PRIVATE OpenSSL::Crypto ZLIB::ZLIB PkgConfig::XXHASH ${IBERTY_LIBRARY} Threads::Threads)
 target_link_libraries(tally_runtime PRIVATE PkgConfig::GMP PkgConfig::CBOR ${SECP256K1_LIBRARY} ${SODIUM_LIBRARY})
 # Only libdw's headers are needed: debug/libdw.hpp loads it when it is first used.

@@ -35,3 +35,4 @@ tally_tool(tally cli SEES runtime/search runtime/laboratory abi/candid vm/meteri
 tally_tool(tally-server server SEES runtime/release
   LINKS CLI11::CLI11 PkgConfig::MICROHTTPD OpenSSL::Crypto ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_include_directories(tally_server SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
+tally_embed(server/gateway/sign_in.cpp sign_in server/gateway/pages/sign_in.html server/gateway/pages/sign_in.js)

@@ -76,8 +76,8 @@ test("icp starts the network, deploys, calls, upgrades, reads logs and status, a
   assert.match(readFileSync(env.TALLY_PROFILE, "utf8"), /-cai\.add;/);
 });
 
-test("icp mints, approves, creates with ICP, and deletes a canister for its cycles", (t) => {
-  writeProject();
+test("with `ii: true`, icp starts, mints, approves, creates with ICP, and deletes a canister for its cycles", (t) => {
+  writeProject("ii: true");
   icp("network", "start", "--background");
   t.after(() => icp("network", "stop"));
   const amount = (...words) => BigInt(icp(...words, "--quiet").replace(/\D/g, ""));
@@ -122,8 +122,8 @@ test("tally runs the module that icp has built last", () => {
   }
 });
 
-test("Internet Identity is refused, with advice", () => {
-  writeProject("ii: true");
+test("the NNS is refused, with advice", () => {
+  writeProject("nns: true");
   const { status, stderr } = attempt("network", "start");
   assert.notEqual(status, 0);
   assert.match(stderr, /Install your own copy/);

@@ -57,6 +57,19 @@ function(tally_unite target)
   endforeach()
 endfunction()
 
+# Lets `source` include NAME.inc, which has a string literal for each of the files. Each has its own, since a compiler
+# need not take a literal of more than 65,535 bytes.
+function(tally_embed source name)
+  set(literals "")
+  foreach(file ${ARGN})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(READ ${file} text)
+    string(APPEND literals "R\"page(${text})page\",\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/page/${name}.inc CONTENT "@literals@" @ONLY)
+  set_property(SOURCE ${source} PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/page)
+endfunction()
+
 # Makes the library tally_ROOM of every source in the current folder. Its public headers are in include/tally.
 function(tally_room room)
   cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "USES")

@@ -44,6 +44,7 @@ CLI::App* add_network_flags(CLI::App& app, NetworkOptions& network, std::uint16_
   group->add_option("--domain", network.domains, "Serve this name too, beside localhost")->type_name("NAME");
   group->add_option("--subnet", network.subnets, "One of its subnets; `application` by default")->type_name("KIND");
   group->add_option("--artificial-delay-ms", network.artificial_delay_ms, "The least time between rounds");
+  group->add_flag("--ii")->description("Serve a sign-in page at id.ai.localhost, as every local network does");
   group->add_option("--status-dir", network.status_folder, "Write status.json here when ready")->type_name("DIR");
   return group;
 }
@@ -67,8 +68,7 @@ void check_launcher_flags(const Given& given, std::vector<std::string> others) {
 void refuse_flags_for_system_canisters(const std::vector<std::string>& others) {
   for (const std::string& flag : others) {
     const std::string name = flag.substr(0, flag.find('='));
-    if (name == "--ii" || name == "--nns" || name == "--bitcoind-addr" || name == "--dogecoind-addr")
-      refuse_system_canisters(name);
+    if (name == "--nns" || name == "--bitcoind-addr" || name == "--dogecoind-addr") refuse_system_canisters(name);
   }
 }
 

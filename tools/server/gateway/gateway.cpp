@@ -6,6 +6,7 @@
 #include "tools/server/gateway/canister_site.hpp"
 #include "tools/server/gateway/cors.hpp"
 #include "tools/server/gateway/page.hpp"
+#include "tools/server/gateway/sign_in.hpp"
 #include "tools/server/http/peer.hpp"
 #include "vm/support/text.hpp"
 
@@ -79,6 +80,9 @@ Reply Gateway::serve(Request request) {
                                      names_.advice_for(request.host())));
   }
   if (is_for_agents(request.path())) return serve_api(request);
+  if (destination->is_for_identity || destination->canister == identity_frontend() ||
+      destination->canister == identity_backend())
+    return serve_identity(*destination, std::move(request));
   if (destination->canister) return serve_site(*destination, std::move(request));
   return serve_own_host(std::move(request));
 }
@@ -124,6 +128,19 @@ Reply Gateway::serve_site(const Destination& destination, Request request) {
                 [](const HttpHeader& header) { return equals_ignoring_case(header.name, "X-IC-Canister-Id"); });
   reply.headers.push_back({"X-IC-Canister-Id", destination.canister.value().text()});
   return reply;
+}
+
+/// The stand-in is there until a real one is installed.
+Reply Gateway::serve_identity(Destination destination, Request request) {
+  std::optional<Principal> real;
+  instance_->perform([&] {
+    for (const Principal& id : {identity_backend(), identity_frontend()}) {
+      if (instance_->subnet().find_canister(id).value_or(CanisterInfo()).module) real = id;
+    }
+  });
+  if (!real && instance_->settings().role == Role::local_network) return serve_sign_in(*instance_, request);
+  if (!destination.canister) destination.canister = real.value_or(identity_frontend());
+  return serve_site(destination, std::move(request));
 }
 
 /// A request may name a canister by `?canisterId=`, or by its referer.

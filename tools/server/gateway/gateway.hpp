@@ -26,6 +26,7 @@ class Gateway : public Site {
   Reply serve_api(const Request& request);
   [[nodiscard]] bool has_local_origin(const Request& request) const;
   Reply serve_site(const Destination& destination, Request request);
+  Reply serve_identity(Destination destination, Request request);
   Reply serve_own_host(Request request);
   Reply serve_page(const Request& request);
 

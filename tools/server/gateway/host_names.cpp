@@ -85,6 +85,9 @@ std::optional<Destination> HostNames::resolve(std::string_view host) const {
     if (is_domain(rest)) return Destination{canister};
     if (rest.starts_with(kRaw) && is_domain(rest.substr(kRaw.size()))) return Destination{canister, true};
   }
+  constexpr std::string_view kIdentity = "id.ai.";
+  if (host.starts_with(kIdentity) && is_domain(host.substr(kIdentity.size())))
+    return Destination{.is_for_identity = true};
   const std::map<std::string, Principal> custom = custom_domains();
   const auto found = custom.find(std::string(host));
   return found != custom.end() ? std::optional(Destination{found->second}) : std::nullopt;

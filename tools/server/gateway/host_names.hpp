@@ -15,6 +15,8 @@ struct Destination {
   std::optional<Principal> canister{};
   /// Whether the canister's responses are passed on unverified.
   bool is_raw = false;
+  /// Whether it is `id.ai.DOMAIN`, where pages expect Internet Identity.
+  bool is_for_identity = false;
 };
 
 bool is_ip_address(std::string_view host);
