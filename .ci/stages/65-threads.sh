@@ -3,6 +3,7 @@
 # shellcheck source=.ci/common.sh
 source "$(dirname "$0")/../common.sh"
 
+# shellcheck disable=SC2317 # `ahead` calls it.
 prepare() {
   configure build/tsan -DTALLY_SANITIZE=thread -DTALLY_BUILD_TOOLS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O0
   build build/tsan runtime_tests tally tally-server

@@ -47,7 +47,10 @@ const site = (name) => `http://${name}.localhost:${developmentServer.address().p
 const developmentServer = createServer(({ url }, response) => {
   const [type, body] = {
     "/app.js": ["text/javascript", script],
-    "/.well-known/ii-alternative-origins": ["application/json", JSON.stringify({ alternativeOrigins: [site("alias")] })],
+    "/.well-known/ii-alternative-origins": [
+      "application/json",
+      JSON.stringify({ alternativeOrigins: [site("alias")] }),
+    ],
   }[url] ?? ["text/html", '<button disabled>Go</button><output></output><script type="module" src="/app.js"></script>'];
   response.writeHead(200, { "content-type": type, "access-control-allow-origin": "*" }).end(body);
 }).listen(0, "127.0.0.1");
@@ -62,7 +65,9 @@ async function signIn(name, options, choose) {
     await page.goto(`${site(name)}/?${new URLSearchParams(options)}`);
     const [popup] = await Promise.all([page.waitForEvent("popup"), page.click("button")]);
     // The site may close the window before a click on it has been confirmed.
-    await choose(popup).catch((error) => assert.ok(popup.isClosed() && !(error instanceof assert.AssertionError), error));
+    await choose(popup).catch((error) =>
+      assert.ok(popup.isClosed() && !(error instanceof assert.AssertionError), error),
+    );
     return await page.locator("output:not(:empty)").textContent();
   } finally {
     await page.close();
@@ -85,7 +90,10 @@ test("both clients sign in, with one principal for each user and site", async ()
     await popup.fill("#name", "<b>dave");
     await popup.press("#name", "Enter");
   };
-  const others = [await signIn("shop", { client: "today" }, typed), await signIn("bank", { client: "today" }, as("alice"))];
+  const others = [
+    await signIn("shop", { client: "today" }, typed),
+    await signIn("bank", { client: "today" }, as("alice")),
+  ];
   for (const other of others) assert.match(other, /^[a-z2-7-]{63}$/);
   assert.equal(new Set([alice, ...others]).size, 3);
 

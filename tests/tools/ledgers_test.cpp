@@ -275,6 +275,42 @@ TEST_CASE_FIXTURE(LocalNetwork, "a user's own Wasm takes a built-in canister's p
   CHECK(number_in(query({install(create_with_id(cycles_ledger())), "fired"})) == 0);
 }
 
+TEST_CASE("icp_features gives the stand-ins, or the modules of the user's folder") {
+  constexpr std::string_view kOneSubnet = R"({"application": [{}]})";
+  constexpr std::string_view kFeatures = R"(, "icp_features": {"icp_token": "DefaultConfig", "ii": "DefaultConfig"})";
+  const Principal identity = Principal::from_text("rdmx6-jaaaa-aaaaa-aaadq-cai");
+  CHECK_REFUSED(Client(kOneSubnet, {}, kFeatures), "TALLY_SYSTEM_CANISTERS");
+
+  // Its `kept` replies with its init argument.
+  const Bytes keeper = vm::parse_wat(R"((module
+    (import "ic0" "msg_arg_data_size" (func $size (result i32))) (import "ic0" "msg_arg_data_copy" (func $copy (param i32 i32 i32)))
+    (import "ic0" "msg_reply_data_append" (func $append (param i32 i32))) (import "ic0" "msg_reply" (func $reply))
+    (memory 1) (global $kept (mut i32) (i32.const 0))
+    (func (export "canister_init") (global.set $kept (call $size)) (call $copy (i32.const 0) (i32.const 0) (call $size)))
+    (func (export "canister_query kept") (call $append (i32.const 0) (global.get $kept)) (call $reply))))");
+  Scratch folder;
+  const auto read = [&] { return server::read_real_canisters(folder.path()); };
+  CHECK_REFUSED(read(), "has no .wasm");
+  folder.write("ledger-canister.wasm", text_of(keeper));
+  folder.write("internet_identity_dev.wasm", text_of(keeper));
+  folder.write("internet_identity_dev.args", as_saved_on_windows("(7 : nat8)\n"));
+  Client client(kOneSubnet, {}, kFeatures, {.real_canisters = read()});
+  CHECK(client.query({identity, "kept"}) == encoded("(7 : nat8)"));
+  CHECK(candid::decode(client.query({icp(), "kept"})).at(0).field("Init").field("initial_values").items().size() == 1);
+  CHECK(client.query({cycles_ledger(), "icrc1_symbol"}) == encoded(R"(("TCYCLES"))"));
+  CHECK(client.subnets().size() == 3);
+  CHECK_REFUSED(Client(kOneSubnet, {}, "", {.real_canisters = read()}).query({icp(), "kept"}), "ryjl3");
+
+  server::Service network({.real_canisters = read()});
+  CHECK_REFUSED(network.create_instance({{"subnet_config_set", {{"nns", Json::object()}}}}, Role::local_network),
+                "ledger-canister.wasm lets the anonymous user make no transfer");
+
+  folder.write("internet_identity_dev.args", "(7 :");
+  CHECK_REFUSED(read(), "internet_identity_dev.args");
+  folder.write("governance.wasm.gz", "");
+  CHECK_REFUSED(read(), "governance.wasm.gz is none of these modules: ledger-canister");
+}
+
 TEST_CASE("a local network's balances are saved with its state") {
   const Scratch scratch;
   const Json request{{"state_dir", scratch.path("state")}};

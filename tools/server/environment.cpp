@@ -38,6 +38,13 @@ std::optional<Costs> named_costs() {
   }
 }
 
+std::vector<RealCanister> named_real_canisters() try {
+  const std::string folder = variable("TALLY_SYSTEM_CANISTERS", "");
+  return folder.empty() ? std::vector<RealCanister>() : read_real_canisters(folder);
+} catch (const Error& error) {
+  throw Error(fmt::format("TALLY_SYSTEM_CANISTERS: {}", error.what()));
+}
+
 bool is_set(const char* name) {
   const std::string value = variable(name, "0");
   if (value != "0" && value != "1") throw Error(fmt::format("{}: '{:.100}' is neither 0 nor 1", name, value));
@@ -57,6 +64,7 @@ ServerOptions options_from_environment() {
   return {.named_version = version.empty() ? std::nullopt : std::optional(version_in(version)),
           .named_costs = named_costs(),
           .reaches_network = is_set("TALLY_ALLOW_OUTCALLS"),
+          .real_canisters = named_real_canisters(),
           .suite_folder = suite,
           .suite_wants_lines = !suite.empty() && std::filesystem::exists(suite / support::kWantsLinesFile)};
 }

@@ -17,6 +17,7 @@ constexpr const char* kFooter = R"(Environment:
   TALLY_COSTS=MODEL            ic-2025, ic-2026 or unit; by default that of the version
   TALLY_POCKET_IC_VERSION=X    the PocketIC to report and follow: 16.1.0 by default; canbench needs 13.0.0.
                                Before 16 it counts by ic-2025
+  TALLY_SYSTEM_CANISTERS=DIR   the makers' Wasm of the ledgers or Internet Identity, in place of the stand-ins
   TALLY_ALLOW_OUTCALLS=1       the same as --allow-outcalls
 
 Examples:

@@ -61,16 +61,6 @@ std::string grant(Instance& instance, const Json& request) {
 
 }  // namespace
 
-const Principal& identity_frontend() {
-  static const Principal kId = Principal::from_text("uqzsh-gqaaa-aaaaq-qaada-cai");
-  return kId;
-}
-
-const Principal& identity_backend() {
-  static const Principal kId = Principal::from_text("rdmx6-jaaaa-aaaaa-aaadq-cai");
-  return kId;
-}
-
 /// No other origin may read these replies or frame the page, so only a user's click signs in.
 Reply serve_sign_in(Instance& instance, const Request& request) {
   const auto reply = [](std::string_view body, const char* type) {

@@ -6,10 +6,6 @@
 
 namespace tally::server {
 
-/// The canister that has the pages of Internet Identity, and the one that had them in earlier releases.
-const Principal& identity_frontend();
-const Principal& identity_backend();
-
 /// Throws Error.
 Reply serve_sign_in(Instance& instance, const Request& request);
 

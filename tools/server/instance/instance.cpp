@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "tools/server/base/log.hpp"
@@ -11,6 +12,7 @@ namespace tally::server {
 
 Instance::Instance(InstanceSettings settings, const ServerOptions& server, SuiteProfile* profile, SuiteJournal* journal)
     : settings_(std::move(settings)),
+      real_canisters_(server.real_canisters),
       release_(runtime::release_of(server.version())),
       profile_(profile),
       journal_(journal),
@@ -37,7 +39,6 @@ void Instance::start(std::uint64_t id) {
     subnet().hooks().on_warning = [](const Principal& canister, std::string_view text) {
       log("warning", fmt::format("canister {}: {}", canister.text(), text));
     };
-    if (journal_ != nullptr) journal_entries_.emplace(*journal_, subnet(), id, settings_.role == Role::local_network);
     if (profile_ != nullptr || journal_ != nullptr) keep_recent_executions();
 
     // PocketIC runs this round as it saves. Here it comes after the load, so that a save waits for no canister.
@@ -45,16 +46,26 @@ void Instance::start(std::uint64_t id) {
     clock_.set_certified_time(std::max(clock_.now(), settings_.time));
     // PocketIC runs a round as it makes each subnet.
     for (std::size_t made = 0; made < subnet().options().ranges.size(); ++made) clock_.tick();
-    if (settings_.role == Role::local_network) {
-      topology_.add_subnets_of_a_network(subnet());
-      subnet().add_system_canisters();
-    }
-    // Only now, since the built-in canisters are none of the suite's.
-    if (journal_entries_)
+    furnish();
+    // Only now, since the system canisters' installations are none of the suite's.
+    if (journal_ != nullptr) {
+      journal_entries_.emplace(*journal_, subnet(), id, settings_.role == Role::local_network);
       subnet().hooks().on_installation = [this](const InstallationRecord& done) { journal_entries_->add(done); };
+    }
     if (settings_.live_delay) live_.start(*settings_.live_delay);
   };
   perform(begin, Effect::changes);
+}
+
+/// Adds the system canisters that the settings ask for, and the subnets that hold them.
+void Instance::furnish() {
+  const WantedSystemCanisters& wanted = settings_.system_canisters;
+  const bool is_network = settings_.role == Role::local_network;
+  if (wanted.identity && !is_network && std::ranges::count(real_canisters_, identity_backend(), &RealCanister::id) == 0)
+    throw Error("icp_features.ii needs the Wasm of Internet Identity, in a folder that TALLY_SYSTEM_CANISTERS names");
+  if (wanted.ledgers || wanted.identity) topology_.add_missing(subnet(), {SubnetKind::nns, SubnetKind::ii});
+  if (is_network) topology_.add_missing(subnet(), {SubnetKind::test_threshold_keys});
+  add_system_canisters(subnet(), wanted, real_canisters_);
 }
 
 void Instance::keep_recent_executions() {

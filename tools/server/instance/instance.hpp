@@ -65,11 +65,13 @@ class Instance : public std::enable_shared_from_this<Instance> {
  private:
   /// Gives the number of the folder's note that has its effect; 0 if there is none.
   std::uint64_t take_turn(const std::function<void()>& operation, Effect effect);
+  void furnish();
   void after_operation();
   /// Wakes the threads that wait in `await`.
   void announce_progress();
 
   const InstanceSettings settings_;
+  const std::vector<RealCanister>& real_canisters_;
   const runtime::Release& release_;
   SuiteProfile* const profile_;
   SuiteJournal* const journal_;

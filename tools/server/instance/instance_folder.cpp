@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include "tools/server/base/log.hpp"
+#include "tools/server/instance/topology.hpp"
+#include "vm/support/file.hpp"
+#include "vm/support/text.hpp"
 
 namespace tally::server {
 namespace {
@@ -10,6 +13,14 @@ namespace {
 constexpr const char* kNotesKey = "server";
 constexpr std::uint64_t kNotesVersion = 1;
 constexpr std::chrono::seconds kTimeToSave{2};
+
+/// Clients of PocketIC read this to learn the path by which they can take a single subnet. tally never does.
+std::string topology_file(const std::vector<IdRange>& ranges) {
+  json::Json configs;
+  for (const IdRange& range : ranges)
+    configs[to_hex(seed_of(range))] = {{"subnet_config", {{"subnet_kind", about(range.kind).name}}}};
+  return json::to_text(json::Json{{"subnet_configs", configs}});
+}
 
 }  // namespace
 
@@ -49,6 +60,11 @@ void InstanceFolder::write(const Note& note) {
     notes_text_ = json::to_text(notes_);
   }
   state_.save(note.snapshot, note.options, notes_text_);
+  // It comes after the state, since a folder that has other files and no state is refused.
+  if (std::string topology = topology_file(note.options.ranges); topology != topology_text_) {
+    write_file(path_ + "/topology.json", topology);
+    topology_text_ = std::move(topology);
+  }
 }
 
 void InstanceFolder::save(std::uint64_t number) {

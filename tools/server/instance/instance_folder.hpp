@@ -58,6 +58,7 @@ class InstanceFolder {
   /// The state's whole notes, with those of other programs.
   json::Json notes_ = json::Json::object();
   std::string notes_text_;
+  std::string topology_text_;
   std::uint64_t next_round_time_ = 0;
 
   std::mutex mutex_;

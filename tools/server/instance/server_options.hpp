@@ -6,6 +6,7 @@
 
 #include "runtime/release/release.hpp"
 #include "tally/subnet.hpp"
+#include "tools/server/instance/system_canisters.hpp"
 #include "tools/server/profile/suite_profile.hpp"
 
 namespace tally::server {
@@ -18,6 +19,7 @@ struct ServerOptions {
   std::optional<Costs> named_costs{};
   /// Whether live mode makes outcalls for real.
   bool reaches_network = false;
+  std::vector<RealCanister> real_canisters{};
   WantedProfile profile{};
   /// Where to report to the `tally` that runs the suite, and whether by line. Empty if there is none.
   std::string suite_folder{};

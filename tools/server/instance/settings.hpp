@@ -17,8 +17,17 @@ struct RequestedSubnet {
   std::string state_path;
 };
 
+struct WantedSystemCanisters {
+  /// The two ledgers and the minting canister.
+  bool ledgers = false;
+  bool identity = false;
+  /// A test can mint in the name of governance, but a client of a network cannot.
+  bool has_only_real_senders = false;
+};
+
 struct InstanceSettings {
   Role role = Role::test_instance;
+  WantedSystemCanisters system_canisters{};
   std::vector<RequestedSubnet> subnets{};
   std::uint64_t time = SubnetOptions{}.time;
   /// Set if the instance is live from its start: the least time between its rounds.

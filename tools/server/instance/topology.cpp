@@ -50,8 +50,8 @@ void Topology::add(Subnet& subnet, const KindOfSubnet& kind) {
   subnet.add_range(std::move(range));
 }
 
-void Topology::add_subnets_of_a_network(Subnet& subnet) {
-  for (const SubnetKind kind : {SubnetKind::nns, SubnetKind::ii, SubnetKind::test_threshold_keys}) {
+void Topology::add_missing(Subnet& subnet, std::initializer_list<SubnetKind> kinds) {
+  for (const SubnetKind kind : kinds) {
     const auto is_there = [&](const IdRange& range) {
       return range.kind == kind || range.subnet.text() == about(kind).subnet_id;
     };

@@ -22,8 +22,8 @@ class Topology {
 
   /// Takes what `main_network_subnet` gives.
   void add(Subnet& subnet, const KindOfSubnet& kind);
-  /// Adds those that are missing of the subnets that hold the system canisters and the threshold keys.
-  void add_subnets_of_a_network(Subnet& subnet);
+  /// Adds a subnet for each of these named kinds, unless it is there.
+  void add_missing(Subnet& subnet, std::initializer_list<SubnetKind> kinds);
 
  private:
   const runtime::Release& release_;

@@ -10,12 +10,17 @@ namespace {
 
 constexpr std::size_t kMostSubnets = 256;
 
-void refuse_icp_features(const Json& request) {
+WantedSystemCanisters read_icp_features(const Json& request) {
+  WantedSystemCanisters wanted;
   const Json* features = optional_member(request, "icp_features");
-  if (features == nullptr) return;
-  for (const auto& feature : features->items()) {
-    if (!feature.value().is_null()) refuse_system_canisters(fmt::format("icp_features.{}", feature.key()));
+  if (features == nullptr) return wanted;
+  for (const auto& [name, config] : features->items()) {
+    if (config.is_null()) continue;
+    const bool is_of_ledgers = name == "icp_token" || name == "cycles_token" || name == "cycles_minting";
+    if (!is_of_ledgers && name != "ii") refuse_system_canisters(fmt::format("icp_features.{}", name));
+    (is_of_ledgers ? wanted.ledgers : wanted.identity) = true;
   }
+  return wanted;
 }
 
 std::uint64_t read_initial_time(const Json& time) {
@@ -100,8 +105,8 @@ void read_subnets(const Json& request, InstanceSettings& settings) {
 }  // namespace
 
 InstanceSettings read_settings(const Json& request, Role role) {
-  InstanceSettings settings{role};
-  refuse_icp_features(request);
+  InstanceSettings settings{role, read_icp_features(request)};
+  if (role == Role::local_network) settings.system_canisters = {true, true, true};
   warn_of_other_settings(
       request, {"subnet_config_set", "icp_config", "icp_features", "initial_time", "state_dir", "incomplete_state",
                 "http_gateway_config", "mainnet_nns_subnet_id", "disable_ingress_validation"});
