@@ -152,6 +152,10 @@ Outcome take_canister_snapshot(ManagementCall& call) {
   const bool uninstalls = call.argument().is_set("uninstall_code");
   if (!canister.execution_state)
     refuse(ErrorCode::canister_rejected_message, "Failed to create snapshot for empty canister {}", canister.id.text());
+  // Its module has no code, and what it remembers is in neither memory.
+  if (canister.is_built_in)
+    refuse(ErrorCode::canister_rejected_message, "Canister {} is built into tally, and has no snapshots",
+           canister.id.text());
   CanisterSnapshot snapshot{.certified_data = canister.certified_data,
                             .chunks = canister.chunks,
                             .timer = canister.timer,

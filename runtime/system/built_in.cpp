@@ -37,7 +37,7 @@ void run_built_in(Canister& canister, Host& host, std::string_view method, Entry
   assert(found != built_in.methods.end() && "its module declares no other");
   const bool is_callback = entry == Entry::reply_callback || entry == Entry::reject_callback;
   Store store = canister.store;
-  BuiltInCall call{built_in, host, store, options, callback.environment};
+  BuiltInCall call{built_in, method, host, store, options, callback.environment};
   try {
     const BuiltInMethod::Outcome reply = (is_callback ? found->resume : found->run)(call);
     if (reply) host.reply(candid::encode({*reply}, built_in.types.method(method)->results));
@@ -48,6 +48,10 @@ void run_built_in(Canister& canister, Host& host, std::string_view method, Entry
 }
 
 candid::Value BuiltInCall::input() const {
+  return std::move(candid::decode(host.arg(), canister.types.method(method)->arguments).at(0));
+}
+
+candid::Value BuiltInCall::as_sent() const {
   candid::Values values = candid::decode(host.arg());
   if (values.empty()) throw Error("it takes an argument");
   return std::move(values.front());

@@ -15,14 +15,18 @@ struct Token;
 /// One execution of a method, or of its callback.
 struct BuiltInCall {
   const BuiltIn& canister;
+  std::string_view method;
   Host& host;
   Store& store;
   const SubnetOptions& options;
   /// In a callback, what the method passed to `call`.
   u64 context = 0;
 
-  /// The first value of the argument, or of the reply in a callback.
+  /// The argument, as the method's declared type makes of it.
   [[nodiscard]] candid::Value input() const;
+  /// The first value as it was sent: in a callback, of the reply. Settings are passed on from here, so that those which
+  /// the declared type lacks are not lost.
+  [[nodiscard]] candid::Value as_sent() const;
   [[nodiscard]] Principal caller() const { return Principal::from_bytes(host.caller()); }
   /// Calls another canister. The method's `resume` gets the response. Throws Error if the call cannot be queued.
   void call(const Principal& callee, std::string method, candid::Value arg, Cycles cycles, u64 passed = 0) const;

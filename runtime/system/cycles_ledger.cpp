@@ -44,7 +44,12 @@ Outcome spend(BuiltInCall& call, const Value& arg, const Principal& callee, cons
   call.call(callee, method, std::move(callee_arg), payment.amount, block);
   return std::nullopt;
 } catch (const Ledger::Fault& fault) {
-  return icrc_error(fault);
+  const std::optional<Principal> made = fault.kind == Ledger::Fault::Kind::duplicate
+                                            ? ledger_of(call).created_by(static_cast<u64>(fault.detail))
+                                            : std::nullopt;
+  if (!made) return icrc_error(fault);
+  return err("Duplicate",
+             {{"duplicate_of", Value::nat(fault.detail)}, {"canister_id", Value::some(Value::principal(*made))}});
 }
 
 /// Repays what has come back, less a fee. Gives that block, as an `opt`.
@@ -58,7 +63,8 @@ Value settle(BuiltInCall& callback) {
 
 Outcome create_canister(BuiltInCall& call) {
   const Value arg = call.input();
-  const Value* wishes = arg.optional_field("creation_args");
+  const Value sent = call.as_sent();
+  const Value* wishes = sent.optional_field("creation_args");
   const auto wish = [&](std::string_view name) { return wishes != nullptr ? wishes->optional_field(name) : nullptr; };
   std::vector<candid::Field> fields{{"settings", Value::some(settings_for(wish("settings"), call.caller()))}};
   if (const Value* selection = wish("subnet_selection"))
@@ -71,8 +77,11 @@ Outcome after_creation(BuiltInCall& callback) {
   const Value block = Value::nat(callback.context);
   Value error = Value::text(callback.host.reject_message());
   if (callback.host.reject_code() == 0) {
-    const Value result = callback.input();
-    if (const Value* id = result.find("Ok")) return ok(Value::record({{"block_id", block}, {"canister_id", *id}}));
+    const Value result = callback.as_sent();
+    if (const Value* id = result.find("Ok")) {
+      ledger_of(callback).note_creation(callback.context, id->as_principal());
+      return ok(Value::record({{"block_id", block}, {"canister_id", *id}}));
+    }
     error = result.field("Err").field("Refunded").field("create_error");
   }
   return err("FailedToCreate", {{"fee_block", Value::some(block)}, {"refund_block", refund_block}, {"error", error}});

@@ -69,7 +69,6 @@ AccountId owned_account(const Principal& owner, const Value& record, std::string
 
 /// A `nat` of more than 128 bits is more than anybody has, which is all that matters of it.
 __uint128_t amount_in(const Value& number) try { return number.as_nat128(); } catch (const Error&) {
-  if (number.kind() != candid::Kind::nat) throw;
   return ~__uint128_t{0};
 }
 
@@ -149,8 +148,12 @@ AccountId account_in(const Value& account) {
 }
 
 Ledger::Request request_of(const BuiltInCall& call, const Value& arg) {
+  const Hash caller = sha256(call.host.caller());
+  // Encoded again, equal arguments have equal bytes.
+  const Bytes canonical = candid::encode({arg}, call.canister.types.method(call.method)->arguments);
   return {.from = owned_account(call.caller(), arg, "from_subaccount"),
-          .fingerprint = sha256({sha256(call.host.caller()), call.host.arg()})};
+          .fingerprint = sha256({caller, sha256(bytes_of(call.method)), canonical}),
+          .fingerprint_of_bytes = sha256({caller, call.host.arg()})};
 }
 
 Ledger::Request icrc_request_of(const BuiltInCall& call, const Value& arg) {

@@ -36,6 +36,7 @@ enum KeyKind : u8 {
   kAllowance,
   kDescription,
   kDescriptions,
+  kCreation,
 };
 
 Bytes big_endian(__uint128_t number, std::size_t size) {
@@ -138,7 +139,7 @@ void Ledger::set_allowance(const AccountId& from, const AccountId& spender, cons
 
 void Ledger::check(const Request& request, __uint128_t fee, u64 now) {
   if (request.fee.value_or(fee) != fee) throw Fault{Fault::Kind::bad_fee, fee};
-  if (request.created_at) check_is_new(*request.created_at, request.fingerprint, now);
+  if (request.created_at) check_is_new(request, *request.created_at, now);
 }
 
 u64 Ledger::pay(const Payment& payment, u64 now) {
@@ -188,12 +189,14 @@ void Ledger::remember(u64 created_at, const Hash& fingerprint, u64 block) {
   set_number(key_of(kTransactions), number_at(key_of(kTransactions)) + 1);
 }
 
-void Ledger::check_is_new(u64 created_at, const Hash& fingerprint, u64 now) {
+void Ledger::check_is_new(const Request& request, u64 created_at, u64 now) {
   const auto is_too_old = [&](u64 time) { return time < now && now - time > kWindow + kPermittedDrift; };
   if (is_too_old(created_at)) throw Fault{Fault::Kind::too_old, kWindow};
   if (created_at > now && created_at - now > kPermittedDrift) throw Fault{Fault::Kind::created_in_future, now};
-  const Bytes key = transaction_key(created_at, fingerprint);
-  if (store_.contains(key)) throw Fault{Fault::Kind::duplicate, number_at(key)};
+  for (const Hash& fingerprint : {request.fingerprint, request.fingerprint_of_bytes}) {
+    const Bytes key = transaction_key(created_at, fingerprint);
+    if (store_.contains(key)) throw Fault{Fault::Kind::duplicate, number_at(key)};
+  }
 
   for (__uint128_t count = number_at(key_of(kTransactions)); count != 0; --count) {
     const Bytes oldest = store_.begin()->first;
@@ -212,6 +215,15 @@ u64 Ledger::mint(const AccountId& account, __uint128_t amount) {
 
 void Ledger::note_payer(u64 block, const AccountId& payer) {
   store_[key_of(kPayer, big_endian(block, sizeof block))] = Bytes(payer.begin(), payer.end());
+}
+
+void Ledger::note_creation(u64 block, const Principal& canister) {
+  store_[key_of(kCreation, big_endian(block, sizeof block))] = joined({canister.bytes()});
+}
+
+std::optional<Principal> Ledger::created_by(u64 block) const {
+  const Bytes* canister = store_.find(key_of(kCreation, big_endian(block, sizeof block)));
+  return canister != nullptr ? std::optional(Principal::from_bytes(*canister)) : std::nullopt;
 }
 
 std::optional<AccountId> Ledger::take_payer(u64 block) {

@@ -31,6 +31,8 @@ class Ledger {
     std::optional<std::uint64_t> created_at{};
     /// A hash of the whole request. Two with the same hash and time are duplicates.
     Hash fingerprint{};
+    /// The same over the bytes as they were sent, by which state folders of format 1 remember a request.
+    Hash fingerprint_of_bytes{};
   };
   struct Payment : Request {
     /// Empty if the amount leaves the ledger, for the usual fee.
@@ -94,6 +96,10 @@ class Ledger {
   void note_payer(u64 block, const AccountId& payer);
   std::optional<AccountId> take_payer(u64 block);
 
+  /// Notes the canister that a block has paid for, for a sender who has lost the reply.
+  void note_creation(u64 block, const Principal& canister);
+  [[nodiscard]] std::optional<Principal> created_by(u64 block) const;
+
   // For a ledger that an older state folder kept in another form.
 
   void set_blocks(u64 blocks);
@@ -107,7 +113,7 @@ class Ledger {
   u64 add_block();
   u64 add_block(const Request& request);
   void check(const Request& request, __uint128_t fee, u64 now);
-  void check_is_new(u64 created_at, const Hash& fingerprint, u64 now);
+  void check_is_new(const Request& request, u64 created_at, u64 now);
 
   Store& store_;
   Rules rules_;

@@ -19,7 +19,7 @@ type NotifyError = variant {
   InvalidTransaction : text; Other : record { error_code : nat64; error_message : text };
 };
 service : {
-  create_canister : (record { settings : opt CanisterSettings; subnet_selection : opt SubnetSelection }) -> (
+  create_canister : (record { settings : opt CanisterSettings; subnet_selection : opt SubnetSelection; subnet_type : opt text }) -> (
     variant { Ok : principal; Err : CreateCanisterError }
   );
   get_default_subnets : () -> (vec principal) query;
@@ -27,7 +27,8 @@ service : {
     record { data : record { timestamp_seconds : nat64; xdr_permyriad_per_icp : nat64 }; hash_tree : blob; certificate : blob }
   ) query;
   notify_create_canister : (
-    record { block_index : nat64; controller : principal; subnet_selection : opt SubnetSelection; settings : opt CanisterSettings }
+    record { block_index : nat64; controller : principal; subnet_selection : opt SubnetSelection; subnet_type : opt text;
+      settings : opt CanisterSettings }
   ) -> (variant { Ok : principal; Err : NotifyError });
   notify_mint_cycles : (record { block_index : nat64; to_subaccount : opt blob; deposit_memo : opt blob }) -> (
     variant { Ok : record { block_index : nat; minted : nat; balance : nat }; Err : NotifyError }
@@ -60,9 +61,9 @@ Value refunded(BuiltInCall& call, std::string_view cause) {
 /// It pays with its own cycles, and accepts the caller's only once the canister exists, so a failure refunds them all.
 Outcome create_on_subnet(BuiltInCall& call) {
   const Value arg = call.input();
-  const std::optional<Principal> subnet = selected_subnet(call.options, arg.optional_field("subnet_selection"));
+  const std::optional<Principal> subnet = creator_for(call, arg);
   if (!subnet) return refunded(call, "This network has no such subnet.");
-  const Value settings = settings_for(arg.optional_field("settings"), call.caller());
+  const Value settings = settings_for(call.as_sent().optional_field("settings"), call.caller());
   call.call(*subnet, "create_canister", Value::record({{"settings", Value::some(settings)}}),
             call.host.cycles_available());
   return std::nullopt;
@@ -71,7 +72,7 @@ Outcome create_on_subnet(BuiltInCall& call) {
 Outcome after_creation_on_subnet(BuiltInCall& callback) {
   if (callback.host.reject_code() != 0) return refunded(callback, callback.host.reject_message());
   callback.host.accept_cycles(callback.host.cycles_available());
-  return ok(callback.input().field("canister_id"));
+  return ok(callback.as_sent().field("canister_id"));
 }
 
 Outcome get_icp_xdr_conversion_rate(BuiltInCall& call) {
@@ -90,16 +91,20 @@ std::vector<BuiltInMethod> minting_methods() {
 
 }  // namespace
 
-std::optional<Principal> selected_subnet(const SubnetOptions& subnets, const Value* selection) {
+std::optional<Principal> creator_for(const BuiltInCall& call, const Value& arg) {
+  const Value* selection = arg.optional_field("subnet_selection");
   const Value* named = selection != nullptr ? selection->find("Subnet") : nullptr;
-  const Value* type =
-      selection != nullptr && named == nullptr ? selection->field("Filter").optional_field("subnet_type") : nullptr;
-  if (named == nullptr && type == nullptr) return default_subnets(subnets).front();
-  const auto found = std::ranges::find_if(subnets.ranges, [&](const IdRange& range) {
+  const Value* filter = selection != nullptr ? selection->find("Filter") : &arg;
+  const Value* type = filter != nullptr ? filter->optional_field("subnet_type") : nullptr;
+  const Principal usual = default_subnets(call.options).front();
+  const auto found = std::ranges::find_if(call.options.ranges, [&](const IdRange& range) {
     if (named != nullptr) return range.subnet == named->field("subnet").as_principal();
-    return range.kind == SubnetKind::fiduciary && type->as_text() == "fiduciary";
+    return type != nullptr ? range.kind == SubnetKind::fiduciary && type->as_text() == "fiduciary"
+                           : range.subnet == usual;
   });
-  return found != subnets.ranges.end() ? std::optional(found->subnet) : std::nullopt;
+  if (found == call.options.ranges.end()) return std::nullopt;
+  // Only a canister of the NNS subnet may call a subnet by its id, and a script has none.
+  return found->subnet == Principal::from_bytes(call.host.subnet()) ? Principal::management() : found->subnet;
 }
 
 Value settings_for(const Value* settings, const Principal& controller) {

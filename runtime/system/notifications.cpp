@@ -42,7 +42,10 @@ class Notification {
   static Outcome begin(BuiltInCall& call, Purpose purpose) {
     const Value arg = call.input();
     Notification job(call, arg.field("block_index").as_nat64());
+    const Principal beneficiary = purpose == kTopUp ? arg.field("canister_id").as_principal() : call.caller();
     if (job.load()) {
+      if (job.step_ == kReading) return err("Processing");
+      if (job.beneficiary_ != beneficiary) return invalid_transaction("the block has paid for somebody else");
       if (job.purpose_ != purpose) return invalid_transaction("the block has been notified for another purpose");
       return job.step_ == kDone ? job.result_ : err("Processing");
     }
@@ -50,9 +53,12 @@ class Notification {
       return other_error("only the controller itself may notify");
     job.purpose_ = purpose;
     job.arg_ = arg;
-    job.beneficiary_ = purpose == kTopUp ? arg.field("canister_id").as_principal() : call.caller();
-    // What could fail in a later step is tried now, while a reject leaves nothing behind.
-    static_cast<void>(job.delivery());
+    job.beneficiary_ = beneficiary;
+    if (const Value sent = call.as_sent(); purpose == kCreate)
+      job.settings_ = settings_for(sent.optional_field("settings"), beneficiary);
+    // Settings that could not be read back would lock the block. A reject now leaves nothing behind.
+    job.save(kReading);
+    job.load();
     return job.go_on(kReading, icp_ledger().id, "query_blocks",
                      Value::record({{"start", Value::nat64(job.block_)}, {"length", Value::nat64(1)}}));
   }
@@ -90,6 +96,7 @@ class Notification {
     purpose_ = job.field("purpose").as_nat64();
     step_ = job.field("step").as_nat64();
     arg_ = job.field("arg");
+    settings_ = job.field("settings");
     beneficiary_ = job.field("beneficiary").as_principal();
     transfer_ = job.field("transfer");
     result_ = job.field("result");
@@ -100,6 +107,7 @@ class Notification {
     call_.store[leb128(block_)] = candid::encode({Value::record({{"purpose", Value::nat64(purpose_)},
                                                                  {"step", Value::nat64(step)},
                                                                  {"arg", arg_},
+                                                                 {"settings", settings_},
                                                                  {"beneficiary", Value::principal(beneficiary_)},
                                                                  {"transfer", transfer_},
                                                                  {"result", result_}})});
@@ -112,7 +120,7 @@ class Notification {
   }
 
   Outcome finish(Value result) {
-    arg_ = transfer_ = {};
+    arg_ = settings_ = transfer_ = {};
     result_ = std::move(result);
     save(kDone);
     return result_;
@@ -137,8 +145,7 @@ class Notification {
     if (purpose_ == kTopUp)
       return {Principal::management(), "deposit_cycles", Value::record({{"canister_id", beneficiary}})};
     if (purpose_ == kCreate) {
-      return {selected_subnet(call_.options, arg_.optional_field("subnet_selection")), "create_canister",
-              Value::record({{"settings", Value::some(settings_for(arg_.optional_field("settings"), beneficiary_))}})};
+      return {creator_for(call_, arg_), "create_canister", Value::record({{"settings", Value::some(settings_)}})};
     }
     const auto passed_on = [&](const char* name) {
       const Value* bytes = arg_.optional_field(name);
@@ -150,7 +157,7 @@ class Notification {
 
   Outcome after_reading() {
     if (call_.host.reject_code() != 0) throw Error(std::string(call_.host.reject_message()));
-    const Value found = call_.input();
+    const Value found = call_.as_sent();
     if (found.field("blocks").items().empty()) {
       const u64 first = found.field("first_block_index").as_nat64();
       if (block_ < first)
@@ -176,12 +183,12 @@ class Notification {
   Outcome after_delivery() {
     if (call_.host.reject_code() != 0) return repay(call_.host.reject_message());
     if (purpose_ == kMint) {
-      const Value deposit = call_.input();
+      const Value deposit = call_.as_sent();
       result_ = ok(Value::record({{"block_index", deposit.field("block_index")},
                                   {"minted", Value::nat(cycles())},
                                   {"balance", deposit.field("balance")}}));
     } else {
-      result_ = ok(purpose_ == kCreate ? call_.input().field("canister_id") : Value::nat(cycles()));
+      result_ = ok(purpose_ == kCreate ? call_.as_sent().field("canister_id") : Value::nat(cycles()));
     }
     return pay_out(kBurning, Value::blob(icp_ledger().token->rules.minter.value()), paid(), 0);
   }
@@ -210,7 +217,7 @@ class Notification {
     // The user has the cycles, whether or not the ICP could be burnt.
     if (step_ == kBurning) return finish(result_);
     if (call_.host.reject_code() != 0) return give_up(other_error(call_.host.reject_message()));
-    const Value repayment = call_.input();
+    const Value repayment = call_.as_sent();
     const Value* block = repayment.find("Ok");
     return block != nullptr ? finish(refunded(Value::some(*block))) : give_up(other_error(candid::to_text(repayment)));
   }
@@ -220,6 +227,7 @@ class Notification {
   u64 purpose_ = 0;
   u64 step_ = kReading;
   Value arg_;
+  Value settings_;
   /// Whom the cycles are for: the caller, or the canister that is topped up.
   Principal beneficiary_;
   /// The block's operation, once it has been read.

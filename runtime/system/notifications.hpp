@@ -10,7 +10,8 @@ inline constexpr u64 kCyclesPerE8 = 35'200;
 
 std::vector<BuiltInMethod> notification_methods();
 
-/// The subnet that a `SubnetSelection` asks for, which may be null. Empty if none fits.
-std::optional<Principal> selected_subnet(const SubnetOptions& subnets, const candid::Value* selection);
+/// Whom to call for a canister on the subnet that the argument's `subnet_selection` or `subnet_type` asks for. Empty if
+/// none fits.
+std::optional<Principal> creator_for(const BuiltInCall& call, const candid::Value& arg);
 
 }  // namespace tally::runtime

@@ -12,13 +12,28 @@ Principal icp() { return Principal::from_text("ryjl3-tyaaa-aaaaa-aaaba-cai"); }
 Principal cycles_ledger() { return Principal::from_text("um5iw-rqaaa-aaaaq-qaaba-cai"); }
 Principal minter() { return Principal::from_text("rkp4c-7iaaa-aaaaa-aaaca-cai"); }
 
+/// With the types that the built-in canister declares.
+Bytes argument_for(const Principal& canister, const std::string& method, std::string_view text) {
+  static const std::map<Principal, candid::Interface> kInterfaces = [] {
+    const AttachedThread attached;
+    Subnet subnet;
+    subnet.add_system_canisters();
+    std::map<Principal, candid::Interface> all;
+    for (const Principal& id : subnet.canisters())
+      all.emplace(id, candid::Interface::parse(
+                          text_of(subnet.find_canister(id)->module->find_metadata("candid:service")->content)));
+    return all;
+  }();
+  return candid::encode(candid::parse(text), kInterfaces.at(canister).method(method)->arguments);
+}
+
 class LocalNetwork : public Client {
  public:
   explicit LocalNetwork(const Json& request = Json::object()) : Client(Role::local_network, request) {}
 
   Value ask(const Principal& canister, const std::string& method, std::string_view arg,
             const Principal& sender = Principal::anonymous()) {
-    return candid::decode(update({canister, method, encoded(arg), sender})).at(0);
+    return candid::decode(update({canister, method, argument_for(canister, method, arg), sender})).at(0);
   }
   /// The name of the case under `Err`, among those that the tests expect, or "Ok".
   static std::string case_of(const Value& result) {
@@ -59,8 +74,18 @@ TEST_CASE_FIXTURE(LocalNetwork, "the built-in ledgers move what the sender has, 
     CHECK(transfer(ledger, bob, once, alice) == "Duplicate");
     CHECK(std::pair(balance(ledger, alice), balance(ledger, bob)) == std::pair(0UL, 5UL));
   }
-  CHECK_REFUSED(ask(icp(), "icrc3_get_blocks", "()"), "icrc3_get_blocks");
-  CHECK_REFUSED(ask(icp(), "icrc1_transfer", "(5)"), "The ICP ledger's icrc1_transfer failed");
+  CHECK_REFUSED(update({icp(), "icrc3_get_blocks"}), "icrc3_get_blocks");
+  const auto send = [&](std::string_view fields) {
+    const std::string text =
+        fmt::format(R"((record {{ to = record {{ owner = principal "aaaaa-aa" }}; {} }}))", fields);
+    return case_of(candid::decode(update({icp(), "icrc1_transfer", encoded(text)})).at(0));
+  };
+  CHECK_REFUSED(send("amount = 5 : nat64"), "The ICP ledger's icrc1_transfer failed");
+  // Another encoding is the same transaction, and by Candid's rules so is an `opt` of the wrong type.
+  const std::string timed = fmt::format("amount = 5 : nat; created_at_time = opt ({} : nat64)", now());
+  CHECK(send(timed) == "Ok");
+  CHECK(send(timed + "; memo = null; fee = opt (3 : nat64)") == "Duplicate");
+  CHECK_REFUSED(manage("take_canister_snapshot", icp()), "has no snapshots");
 }
 
 TEST_CASE_FIXTURE(LocalNetwork, "the ICP ledger's account identifiers are the network's") {
@@ -88,6 +113,13 @@ TEST_CASE_FIXTURE(LocalNetwork, "the cycles ledger creates and tops up canisters
   CHECK(cycles(made) == kTrillion / 2 + 7);
   const std::uint64_t left = 2 * kTrillion - 7 - 2 * kFee;
   CHECK(balance(cycles_ledger(), alice) == left);
+
+  const auto create_once = [&, time = now()] {
+    return ask(cycles_ledger(), "create_canister",
+               fmt::format("(record {{ amount = {}; created_at_time = opt {} }})", kTrillion, time));
+  };
+  const Value created = create_once().field("Ok").field("canister_id");
+  CHECK(create_once().field("Err").field("Duplicate").field("canister_id") == Value::some(created));
 
   CHECK(case_of(spend("create_canister", kTrillion / 4)) == "FailedToCreate");
   CHECK(case_of(spend("create_canister", kTrillion, R"(creation_args = opt record { subnet_selection = opt variant {
@@ -173,11 +205,13 @@ TEST_CASE_FIXTURE(LocalNetwork, "the minting canister turns a payment into cycle
   const std::string mint = pay_minter(*this, alice, "MINT");
   CHECK(case_of(notify("mint_cycles", mint, bob)) == "InvalidTransaction");
   CHECK(case_of(notify("mint_cycles", "block_index = 99", alice)) == "InvalidTransaction");
-  const Call twice{minter(), "notify_mint_cycles", encoded("(record { " + mint + " })"), alice};
+  const Call twice{minter(), "notify_mint_cycles",
+                   argument_for(minter(), "notify_mint_cycles", "(record { " + mint + " })"), alice};
   const std::array in_flight{submit(twice), submit(twice)};
   const Value minted = candid::decode(await(in_flight[0])).at(0);
   CHECK(case_of(candid::decode(await(in_flight[1])).at(0)) == "Processing");
   CHECK(notify("mint_cycles", mint, alice) == minted);
+  CHECK(case_of(notify("mint_cycles", mint, bob)) == "InvalidTransaction");
   CHECK(balance(cycles_ledger(), alice) == kCycles - 100'000'000);
   CHECK(ask(icp(), "icrc1_total_supply", "()").as_nat64() == supply - 100'010'000);
 
@@ -203,17 +237,19 @@ TEST_CASE("limit: the blocks that the ICP ledger keeps") {
   const AttachedThread attached;
   Subnet subnet;
   subnet.add_system_canisters();
-  const Bytes payment = encoded(R"((record { to = record { owner = principal "aaaaa-aa" }; amount = 1 }))");
+  const Bytes payment = encoded(R"((record { to = record { owner = principal "aaaaa-aa" }; amount = 1 : nat }))");
   for (int i = 0; i < 10'001; ++i) subnet.update({icp(), "icrc1_transfer", payment});
   const Value found =
-      candid::decode(subnet.query({icp(), "query_blocks", encoded("(record { start = 0; length = 9_000 })")}).reply)
+      candid::decode(
+          subnet.query({icp(), "query_blocks", encoded("(record { start = 0 : nat64; length = 9_000 : nat64 })")})
+              .reply)
           .at(0);
   CHECK(found.field("chain_length").as_nat64() - found.field("first_block_index").as_nat64() == 10'000);
   CHECK(found.field("blocks").items().size() == 2'000);
-  CHECK(
-      LocalNetwork::case_of(
-          candid::decode(subnet.update({minter(), "notify_mint_cycles", encoded("(record { block_index = 1 })")}).reply)
-              .at(0)) == "TransactionTooOld");
+  CHECK(LocalNetwork::case_of(
+            candid::decode(
+                subnet.update({minter(), "notify_mint_cycles", encoded("(record { block_index = 1 : nat64 })")}).reply)
+                .at(0)) == "TransactionTooOld");
 }
 
 /// `claim` passes its argument on to the ICP ledger's `icrc1_transfer`. It means to pay only once, and notes that when
@@ -245,6 +281,8 @@ TEST_CASE("a script funds users and canisters, and explore delays and fails the 
   CHECK_EXIT(folder.script(start + "call " + claim + "call " + claim + check + cycles, "--state saved"), 0,
              "(5 : nat)");
   CHECK_EXIT(folder.script("fund bob 1\n" + check, "--state saved"), 0, "(5 : nat)");
+  CHECK_EXIT(folder.script("fund alice 1\ncall cycles_ledger create_canister (record { amount = 3_000_000_000_000 })"),
+             0, "Ok = record");
   CHECK_EXIT(folder.script("fund alice 1 gold"), 2, "test.tally:1:14: the token is icp or cycles");
   CHECK_EXIT(folder.script("fund alice 200_000_000_000_000_000"), 2, "InsufficientFunds");
 

@@ -165,14 +165,23 @@ Reply Gateway::serve_own_host(Request request) {
                     "any address that is not a --domain.");
   }
   if (!canister) return serve_page(request);
-  if (is_shared) return serve_site({canister}, std::move(request));
+  const auto serve_here = [&] {
+    Reply reply = serve_site({canister}, std::move(request));
+    const bool is_of_identity = canister == identity_frontend() || canister == identity_backend();
+    if (reply.status == 404 && is_of_identity)
+      reply.body += "Signing in needs a host of its own, such as id.ai.localhost.\n";
+    // One path here stands for a file of each canister.
+    reply.headers.push_back({"Vary", "Referer"});
+    return reply;
+  };
+  if (is_shared) return serve_here();
 
   const std::string* mode = request.header("Sec-Fetch-Mode");
   if (mode != nullptr && *mode == "navigate" &&
       (is_from_this_machine(request) || request.host().ends_with(".localhost")))
     return {
         307, "", {{"Location", fmt::format("//{}.{}{}", canister->text(), domain_and_port(request), request.target)}}};
-  Reply reply = serve_site({canister}, std::move(request));
+  Reply reply = serve_here();
   // A sandbox does not keep these from acting on the gateway's own host.
   std::erase_if(reply.headers, [](const HttpHeader& header) {
     return equals_ignoring_case(header.name, "Set-Cookie") || equals_ignoring_case(header.name, "Clear-Site-Data");
