@@ -108,7 +108,7 @@ TEST_CASE_FIXTURE(Gateway, "gateway: one host name serves a canister by its quer
     const httplib::Response page = get(host, start, navigates);
     CHECK(page.body == "hello");
     CHECK_FALSE(page.has_header("Content-Security-Policy"));
-    CHECK(get(host, "/app.js", {{"Referer", "https://" + host + start}}).body == "hello");
+    CHECK(get(host, "/app.js", {{"Referer", fmt::format("https://{}{}", host, start)}}).body == "hello");
     CHECK_HAS(get(host).body, "own page is at localhost");
   }
   CHECK(get("192.0.2.1", start, navigates).get_header_value("Content-Security-Policy") == "sandbox");
