@@ -37,10 +37,6 @@ bool was_asked_for(const Reject& failure) {
          abi::trap_text(failure) == in_replicas_words(vm::Trap::unreachable);
 }
 
-bool is_callback(Entry entry) {
-  return entry == Entry::reply_callback || entry == Entry::reject_callback || entry == Entry::cleanup;
-}
-
 }  // namespace
 
 Reject memory_limit_exceeded(u64 limit, u64 heap_bytes) {
@@ -140,7 +136,7 @@ bool Run::start(ExecutionState& state, Host& host, const Launch& launch, u64 sli
   prepare(state, launch);
   record_.host = &host;
   record_.meter.start_slice(slice);
-  const std::optional<u32> function = is_callback(launch.entry) ? find_callback() : launch.function;
+  const std::optional<u32> function = continues_call(launch.entry) ? find_callback() : launch.function;
   if (!function) return true;
   argument_ = {state.program->info.wasm64 ? launch.callback.environment
                                           : static_cast<u32>(launch.callback.environment)};

@@ -14,10 +14,6 @@ namespace {
 
 using runtime::RecordDetail;
 
-bool continues_call(Entry entry) {
-  return entry == Entry::reply_callback || entry == Entry::reject_callback || entry == Entry::cleanup;
-}
-
 /// An embedder may have built or changed the call tree, which the detail then no longer describes.
 const RecordDetail* detail_of(const MessageRecord& record) {
   return record.detail && record.detail->nodes.size() == record.call_tree.size() ? record.detail.get() : nullptr;

@@ -191,7 +191,8 @@ std::string pay_minter(LocalNetwork& network, const Principal& beneficiary, std:
   subaccount[0] = beneficiary.bytes().size();
   std::ranges::copy(beneficiary.bytes(), subaccount.begin() + 1);
   const std::string payment = fmt::format(
-      R"((record {{ to = record {{ owner = principal "{}"; subaccount = opt {} }}; amount = 100_000_000; memo = opt blob "{}\00\00\00\00" }}))",
+      R"((record {{ to = record {{ owner = principal "{}"; subaccount = opt {} }};
+                   amount = 100_000_000; memo = opt blob "{}\00\00\00\00" }}))",
       minter().text(), blob_text(subaccount), purpose);
   return fmt::format("block_index = {}", network.ask(icp(), "icrc1_transfer", payment).field("Ok").as_nat64());
 }
@@ -256,7 +257,8 @@ TEST_CASE("limit: the blocks that the ICP ledger keeps") {
 /// the call has come back. `paid` says whether it has.
 constexpr std::string_view kPayout = R"((module
   (import "ic0" "msg_arg_data_size" (func $size (result i32))) (import "ic0" "msg_arg_data_copy" (func $copy (param i32 i32 i32)))
-  (import "ic0" "call_new" (func $new (param i32 i32 i32 i32 i32 i32 i32 i32))) (import "ic0" "call_data_append" (func $data (param i32 i32)))
+  (import "ic0" "call_new" (func $new (param i32 i32 i32 i32 i32 i32 i32 i32)))
+  (import "ic0" "call_data_append" (func $data (param i32 i32)))
   (import "ic0" "call_perform" (func $perform (result i32)))
   (import "ic0" "msg_reply_data_append" (func $append (param i32 i32))) (import "ic0" "msg_reply" (func $reply))
   (memory 1) (table funcref (elem $done)) (data (i32.const 0) "\00\00\00\00\00\00\00\02\01\01icrc1_transfer" "DIDL\00\01\7e\00")

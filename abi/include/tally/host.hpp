@@ -37,6 +37,10 @@ enum class Entry : std::uint8_t {
 
 /// The enumerator's own name, such as "reply_callback".
 std::string_view name_of(Entry entry);
+/// Whether it goes on with a call after an await: a callback or a cleanup.
+constexpr bool continues_call(Entry entry) {
+  return entry == Entry::reply_callback || entry == Entry::reject_callback || entry == Entry::cleanup;
+}
 
 enum class CanisterStatus : std::uint8_t { running = 1, stopping = 2, stopped = 3 };
 

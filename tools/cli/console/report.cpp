@@ -11,10 +11,6 @@
 namespace tally::cli {
 namespace {
 
-bool continues_call(Entry entry) {
-  return entry == Entry::reply_callback || entry == Entry::reject_callback || entry == Entry::cleanup;
-}
-
 /// For the end of a trace's row.
 std::string remarks_on(const MessageRecord& record) {
   std::vector<std::string> remarks;

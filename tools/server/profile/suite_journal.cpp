@@ -15,10 +15,6 @@
 namespace tally::server {
 namespace {
 
-bool is_callback(Entry entry) {
-  return entry == Entry::reply_callback || entry == Entry::reject_callback || entry == Entry::cleanup;
-}
-
 /// `icp` tells each canister the ids of all the project's canisters, by their names.
 std::string name_from_icp(const Principal& canister, const Subnet& subnet) {
   constexpr std::string_view kPrefix = "PUBLIC_CANISTER_ID:";
@@ -85,7 +81,7 @@ void SuiteJournal::add_to_profile(const MessageRecord& record, const Identity& c
 void SuiteJournal::add(const MessageRecord& record, const Identity& canister, std::uint64_t instance) {
   const std::lock_guard lock(mutex_);
   const std::int64_t row = row_of(canister, record.method);
-  const bool continues = is_callback(record.entry);
+  const bool continues = continues_call(record.entry);
   add_line(continues ? -1 - row : row, instance, continues || record.calls != 0 ? record.call_context : 0, record);
   add_to_profile(record, canister, instance);
 }
