@@ -8,6 +8,7 @@
 #include "tools/cli/console/output.hpp"
 #include "tools/cli/console/report.hpp"
 #include "tools/cli/project/locate.hpp"
+#include "tools/support/trace.hpp"
 #include "vm/support/file.hpp"
 #include "vm/support/text.hpp"
 
@@ -33,7 +34,7 @@ int invoke_command(const Options& options) {
   const workbench::Invoked invoked = with_source(options, [&](ByteView source, const workbench::Options& how) {
     return workbench::invoke(source, options.target, options.numbers, how);
   });
-  if (invoked.trap) fmt::print(stderr, "trap: {}\n{}", *invoked.trap, backtrace_text(invoked.backtrace));
+  if (invoked.trap) fmt::print(stderr, "trap: {}\n{}", *invoked.trap, support::backtrace_text(invoked.backtrace));
   if (options.json) {
     print_json(
         {{invoked.trap ? "trap" : "results", invoked.trap ? json::Value(*invoked.trap) : json::Value(invoked.results)},

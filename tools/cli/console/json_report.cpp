@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "tools/cli/console/report.hpp"
+#include "tools/support/trace.hpp"
 #include "vm/support/text.hpp"
 
 namespace tally::cli {
@@ -96,7 +97,7 @@ json::Value message_json(const MessageRecord& record) {
   if (record.trap) {
     message["trap"] = record.trap->message;
     message["backtrace"] = record.trap->backtrace;
-    message["frames"] = json::list_of(shown_frames(*record.trap), frame_json);
+    message["frames"] = json::list_of(support::shown_frames(*record.trap), frame_json);
   }
   message["prints"] = record.prints;
   return message;

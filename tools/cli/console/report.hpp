@@ -17,10 +17,6 @@ std::string trace_of(std::span<const MessageRecord> records, Costs costs, const 
 /// The trap's message, its backtrace and the chain of calls. For a profiled execution that ran out of instructions, it
 /// also names the hottest functions.
 std::string explain_trap(const MessageRecord& record, const Namer& name_of_canister);
-/// The frames of the trap, without the machinery of a panic.
-std::span<const TrapFrame> shown_frames(const TrapReport& trap);
-/// A line for each frame, but only one round of a recursion.
-std::string backtrace_text(std::span<const std::string> frames);
 
 /// Such as "1 call" or "1,200 calls".
 std::string counted(std::uint64_t count, std::string_view noun);
