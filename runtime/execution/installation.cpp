@@ -191,6 +191,8 @@ void install(Driver& driver, InstallationBill& bill, std::shared_ptr<const Progr
   program = with_options(std::move(program), driver.options().code);
   // The whole state is copied, so that no field which a step changes can be forgotten after a failure.
   CanisterState before = canister;
+  // The new module's hooks are its own code to run.
+  canister.is_built_in = false;
   Installation installation(driver, bill, options, lineage);
   const auto announce = [&, &hook = driver.world().hooks.on_installation] {
     const bool is_priced = driver.options().code.costs != Costs::unit;

@@ -119,7 +119,10 @@ void check_caller(const Row& row, ManagementCall& call, bool is_submission) {
   if (!row.names_canister()) return check_admin(row, call);
   Canister& canister = call.canister(row.target);
   const Principal& caller = call.caller();
-  // So that anybody can put the real canister in a stand-in's place.
+  // So that anybody can put the real canister in a stand-in's place. A mere look changes nothing.
+  const bool only_looks =
+      row.who == kStatusViewers || row.who == kLogViewers || row.who == kSnapshotViewers || (row.ways & kAsQuery) != 0;
+  if (canister.is_built_in && only_looks) return;
   if (canister.is_built_in && is_submission) canister.settings.controllers = {caller};
   if (canister.is_controller(caller)) return;
   const Settings& settings = canister.settings;

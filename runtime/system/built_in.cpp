@@ -34,7 +34,9 @@ void run_built_in(Canister& canister, Host& host, std::string_view method, Entry
                   const SubnetOptions& options) {
   const BuiltIn& built_in = built_in_at(canister.id);
   const auto found = std::ranges::find(built_in.methods, method, &BuiltInMethod::name);
-  assert(found != built_in.methods.end() && "its module declares no other");
+  // Its module declares no other, unless that is from another release's state folder.
+  if (found == built_in.methods.end())
+    throw Error(fmt::format("the built-in {} has no method '{}'", built_in.name, method));
   const bool is_callback = entry == Entry::reply_callback || entry == Entry::reject_callback;
   Store store = canister.store;
   BuiltInCall call{built_in, method, host, store, options, callback.environment};

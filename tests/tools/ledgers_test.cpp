@@ -315,6 +315,26 @@ TEST_CASE_FIXTURE(LocalNetwork, "a user's own Wasm takes a built-in canister's p
   CHECK(number_in(query({install(create_with_id(cycles_ledger())), "fired"})) == 0);
 }
 
+TEST_CASE_FIXTURE(LocalNetwork, "a module's own hooks run as it takes a built-in canister's place") {
+  const auto with_hooks = [](std::string_view init) {
+    return fmt::format(R"((module (import "ic0" "msg_reply" (func $reply)) (global $steps (mut i32) (i32.const 0))
+      (func $step (global.set $steps (i32.add (global.get $steps) (i32.const 1)))) (start $step)
+      (func (export "canister_init") (call $step) {})
+      (func (export "canister_query check") (br_if 0 (i32.ne (global.get $steps) (i32.const 2))) (call $reply))))",
+                       init);
+  };
+  CHECK_REFUSED(install(icp(), with_hooks("unreachable")), "unreachable");
+  CHECK(transfer(icp(), alice, "amount = 1") == "Ok");
+  CHECK(query({install(icp(), with_hooks("")), "check"}).empty());
+  CHECK(query({install(cycles_ledger(), with_hooks(""), "upgrade"), "check"}).empty());
+}
+
+TEST_CASE_FIXTURE(LocalNetwork, "a look at a built-in canister leaves its controllers") {
+  const Bytes arg = encoded(fmt::format(R"((record {{ canister_id = principal "{}" }}))", icp().text()));
+  const candid::Values status = candid::decode(update({{}, "canister_status", arg, alice}));
+  CHECK(status.at(0).field("settings").field("controllers").items()[0].as_principal() == Principal::anonymous());
+}
+
 TEST_CASE("icp_features gives the stand-ins, or the modules of the user's folder") {
   constexpr std::string_view kOneSubnet = R"({"application": [{}]})";
   constexpr std::string_view kFeatures = R"(, "icp_features": {"icp_token": "DefaultConfig", "ii": "DefaultConfig"})";
