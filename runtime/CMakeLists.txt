@@ -1,7 +1,7 @@
 tally_room(runtime USES abi jit vm)
 set(page text elements profile view scope matches flame timeline table memory sheets map neighbours source traps page)
 list(TRANSFORM page APPEND .js)
-list(PREPEND page page.html page.css)
+list(PREPEND page page.html base.css page.css)
 list(TRANSFORM page PREPEND profile/page/)
 tally_embed(profile/html.cpp profile_page ${page})
 target_link_libraries(tally_runtime PRIVATE OpenSSL::Crypto ZLIB::ZLIB PkgConfig::XXHASH ${IBERTY_LIBRARY} Threads::Threads)

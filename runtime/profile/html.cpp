@@ -16,7 +16,7 @@
 namespace tally::profile {
 namespace {
 
-/// The HTML, its style, and then its scripts in order.
+/// The HTML, two sheets of style, and then its scripts in order.
 constexpr auto kPageFiles = std::to_array<std::string_view>({
 #include "profile_page.inc"
 });
@@ -323,11 +323,11 @@ void write_html(std::ostream& out, const Stacks& stacks, const ProfileOptions& o
     rest = rest.substr(place).substr(mark.size());
   };
   write_up_to("/*style*/");
-  out << kPageFiles[1];
+  out << kPageFiles[1] << kPageFiles[2];
   write_up_to("/*profile*/");
   write_profile(out, stacks, options, baseline);
   write_up_to("/*scripts*/");
-  for (const std::string_view script : std::span(kPageFiles).subspan(2)) out << script;
+  for (const std::string_view script : std::span(kPageFiles).subspan(3)) out << script;
   out << rest;
 }
 
