@@ -7,6 +7,7 @@
 #include "runtime/management/outcalls.hpp"
 #include "runtime/management/settings.hpp"
 #include "runtime/replica.hpp"
+#include "runtime/state/billing.hpp"
 #include "runtime/system/built_in.hpp"
 
 namespace tally {
@@ -121,6 +122,7 @@ std::optional<CanisterInfo> Subnet::find_canister(const Principal& canister) con
                     {}};
   info.timer = found->timer;
   info.is_built_in = found->is_built_in;
+  info.is_frozen = info.cycles < runtime::freezing_limit(*found, runtime::footprint(*found));
   info.call_contexts = found->call_contexts.size();
   info.created_at = found->history.creation_time();
   if (found->execution_state) {

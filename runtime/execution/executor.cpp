@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "runtime/execution/replay.hpp"
 #include "runtime/system/built_in.hpp"
 
 namespace tally::runtime {
@@ -20,6 +21,7 @@ bool Executor::start(const Job& job, Launch launch) {
                                (launch.entry == Entry::query || launch.entry == Entry::composite_query);
   host_.begin(*job.canister, *job.state, *job.context, *job.input, job.refund, subnet_.time(), has_certificate);
   chosen_host_.reset();
+  replay_.reset();
   if (job.is_runaway) {
     run_.prepare(*job.state, launch);
     run_.abort(
@@ -44,8 +46,22 @@ bool Executor::start(const Job& job, Launch launch) {
       return true;
     }
   }
+  if (world_.hooks.keeps_replays) [[unlikely]]
+    keep_replay(launch);
   return end_of_slice(
       run_.start(*job.state, chosen_host_ ? *chosen_host_ : host_, launch, world_.options.slice_instructions));
+}
+
+/// An execution does without one rather than fail for it.
+void Executor::keep_replay(const Launch& launch) try {
+  if (chosen_host_ || !world_.hooks.on_message) return;
+  replay_ = std::make_shared<const Replay>(Replay{world_.options, subnet_.time(), *job_.canister, job_.state->save(),
+                                                  job_.state->heap_number(), *job_.context, *job_.input, job_.refund,
+                                                  launch});
+} catch (const std::bad_alloc&) {
+  return;
+} catch (const vm::UnreadablePage&) {
+  return;
 }
 
 bool Executor::resume() { return end_of_slice(run_.resume(world_.options.slice_instructions)); }
@@ -104,7 +120,13 @@ std::unique_ptr<MessageRecord> Executor::make_record() {
   record->caller = context.origin.caller;
   record->method = context.method;
   record->arg_bytes = job_.input->reject ? job_.input->reject->message.size() : job_.input->bytes.size();
+  record->ticket = context.lineage.ticket;
+  record->given_reject = job_.input->reject;
   record->prints = std::move(effects().prints);
+  const TrapCause cause = record->trap ? record->trap->cause : TrapCause::canister;
+  record->replay = std::move(replay_);
+  // Neither would end the same way again.
+  if (cause == TrapCause::cancelled || cause == TrapCause::host) record->replay.reset();
   if (record->trap) {
     record->trap->call_chain = Chain::steps(context.lineage.chain.get());
     record->trap->call_chain.push_back({record->canister, context.method});

@@ -50,6 +50,7 @@ class Executor {
 
  private:
   [[nodiscard]] Progress progress() const;
+  void keep_replay(const Launch& launch);
   bool end_of_slice(bool ended);
   void write_log();
   std::unique_ptr<MessageRecord> make_record();
@@ -60,6 +61,7 @@ class Executor {
   Run run_;
   CanisterHost host_{world_.options.ranges};
   std::unique_ptr<Host> chosen_host_;
+  std::shared_ptr<const Replay> replay_;
 };
 
 }  // namespace tally::runtime

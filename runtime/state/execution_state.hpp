@@ -40,6 +40,8 @@ class ExecutionState {
 
   /// It is new whenever the heap's contents are replaced as a whole, and no other heap of the process has had it.
   [[nodiscard]] u64 heap_number() const { return heap_number_; }
+  /// For a replay's copy, whose blocks a profile is to take for those of the original.
+  void take_heap_number(u64 number) { heap_number_ = number; }
 
   void commit();
   void roll_back();

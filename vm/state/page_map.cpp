@@ -81,6 +81,17 @@ void compare_nodes(const PageNode* one, const PageNode* other, u32 level, u64 fi
   }
 }
 
+u64 unshared_bytes(const PageNode* one, const PageNode* other) {
+  if (one == nullptr || PageNode::is_same(one, other)) return 0;
+  const Children* ones = one->known_children.load();
+  if (ones == nullptr) return sizeof(PageNode) + (one->contents ? kSmallPageBytes : 0);
+  const Children* others = other != nullptr ? other->known_children.load() : nullptr;
+  u64 bytes = sizeof(PageNode) + sizeof(Children);
+  for (u64 child = 0; child < PageNode::kFanOut; ++child)
+    bytes += unshared_bytes((*ones)[child].get(), others != nullptr ? (*others)[child].get() : nullptr);
+  return bytes;
+}
+
 /// Calls `visit(small page, offset in it, offset in the range, bytes)` for each part of a range that lies in one small
 /// page.
 template <typename Visit>
@@ -179,5 +190,7 @@ void PageMap::resize(u64 size) {
 void PageMap::compare(const PageMap& other, const std::function<void(u64 first, u64 end)>& visit) const {
   compare_nodes(root_.get(), other.root_.get(), kRootLevel, 0, visit);
 }
+
+u64 PageMap::bytes_not_in(const PageMap& other) const { return unshared_bytes(root_.get(), other.root_.get()); }
 
 }  // namespace tally::vm

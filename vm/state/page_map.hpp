@@ -131,6 +131,8 @@ class PageMap {
   /// Calls `visit(first, end)` for ranges of small pages, outside of which the two maps are equal. It reads no storage,
   /// and takes time for the nodes that both maps have and do not share.
   void compare(const PageMap& other, const std::function<void(u64 first, u64 end)>& visit) const;
+  /// The memory that it holds, and does not share with the other. It takes time for just that.
+  [[nodiscard]] u64 bytes_not_in(const PageMap& other) const;
 
  private:
   u64 size_ = 0;

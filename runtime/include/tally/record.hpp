@@ -15,6 +15,7 @@ namespace tally {
 namespace runtime {
 struct RecordDetail;
 }
+struct Replay;
 
 /// One call on the way from a user, or a timer, to an execution.
 struct CallStep {
@@ -141,6 +142,14 @@ struct MessageRecord {
   /// The part of `instructions` that went to garbage collection. Empty unless the module has a collector that is
   /// recognised, and CodeOptions::profile or `measures_collection` is set.
   std::optional<std::uint64_t> collection_instructions{};
+
+  /// The Ticket of the submitted call that led to it. It is 0 for a query, an inspection, and all that the system
+  /// began.
+  std::uint64_t ticket = 0;
+  /// What a reject callback, or its cleanup, was given.
+  std::optional<Reject> given_reject{};
+  /// For `profiled`. Null without Hooks::keeps_replays, and where tally or the embedder had a say in the execution.
+  std::shared_ptr<const Replay> replay{};
 };
 
 }  // namespace tally

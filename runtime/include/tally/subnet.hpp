@@ -206,6 +206,8 @@ struct CanisterInfo {
   std::optional<std::uint64_t> installed_at{};
   /// Whether it is one of the stand-ins of `add_system_canisters`.
   bool is_built_in = false;
+  /// Whether its balance is below its freezing threshold.
+  bool is_frozen = false;
 };
 
 /// The totals of one of the subnets, its deleted canisters included.
@@ -271,6 +273,8 @@ struct Hooks {
   std::function<void(const Principal& canister, std::string_view text)> on_warning;
   /// Runs on the driving thread, right after `on_message` has seen the installation's hooks, if it has any.
   std::function<void(const InstallationRecord&)> on_installation;
+  /// Gives records their `replay`. Each canister then has a saved copy of its heap, as it does after a snapshot.
+  bool keeps_replays = false;
 };
 
 /// Thrown by a function that was running messages when Subnet::cancel was called.
