@@ -3,7 +3,7 @@
 # shellcheck source=tools/setup/common.sh
 source "$(dirname "$0")/../tools/setup/common.sh"
 
-install_packages time
+install_packages time chromium
 tools/toolchains.sh
 use_toolchains
 configure build -DTALLY_BUILD_BENCHMARKS=ON

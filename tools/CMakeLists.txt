@@ -36,3 +36,8 @@ tally_tool(tally-server server SEES runtime/release
   LINKS CLI11::CLI11 PkgConfig::MICROHTTPD OpenSSL::Crypto ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_include_directories(tally_server SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 tally_embed(server/gateway/sign_in.cpp sign_in server/gateway/pages/sign_in.html server/gateway/pages/sign_in.js)
+# The network's page begins with the style and the scripts that it shares with the profile's.
+set(own server/gateway/network_page)
+set(shared ${PROJECT_SOURCE_DIR}/runtime/profile/page)
+tally_embed(server/gateway/page.cpp network_page ${own}/page.html ${shared}/base.css ${own}/page.css
+  ${shared}/text.js ${shared}/elements.js ${own}/data.js ${own}/details.js ${own}/calls.js ${own}/canisters.js ${own}/page.js)

@@ -17,10 +17,11 @@ each_file '*.py' -- ruff check
 each_file '*.py' -- ruff format --diff --quiet
 each_file 'benchmarks/*.py' 'tests/wasmtime/*.py' -- mypy
 
-each_file '*.js' '*.cjs' '*.mjs' '*.ts' '*.cts' '*.mts' -- examples/node_modules/.bin/biome ci --colors=off --error-on-warnings
+each_file '*.js' '*.cjs' '*.mjs' '*.ts' '*.cts' '*.mts' '*.css' -- examples/node_modules/.bin/biome ci --colors=off --error-on-warnings
 examples/node_modules/.bin/tsc --project examples
 examples/node_modules/.bin/tsc --project runtime/profile/page
 examples/node_modules/.bin/tsc --project tools/server/gateway/pages
+examples/node_modules/.bin/tsc --project tools/server/gateway/network_page
 examples/node_modules/.bin/tsc --project tools/npm
 
 for workspace in examples benchmarks tests/clients; do

@@ -1,14 +1,14 @@
 // The local network's start, the cost of a certified update, and its memory and idleness. It prints a measure a line.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { Agent, request } from "node:http";
 import { createRequire } from "node:module";
 import { connect } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Network } from "../../tests/clients/network.mjs";
+import { eventually, launchChromium, Network } from "../../tests/clients/network.mjs";
 
 // The agent's package is installed for the clients' tests.
 const fromClients = createRequire(new URL("../../tests/clients/", import.meta.url));
@@ -68,11 +68,27 @@ async function idleness(network) {
   report("Share of a core with 100 idle connections", { value: 100 * share, unit: "%", at_most: 0.1 });
 }
 
-async function certifiedUpdates(network, canisterId) {
+/** A live instance with no gateway, which therefore keeps nothing for a page. Agents reach it among PocketIC's routes. */
+async function withoutGateway() {
+  const portFile = "build/network-benchmark-port";
+  rmSync(portFile, { force: true });
+  const server = spawn("build/tally-server", ["--port-file", portFile], { stdio: "ignore" });
+  process.on("exit", () => server.kill());
+  await eventually(() => existsSync(portFile) && readFileSync(portFile, "utf8").endsWith("\n"));
+  const network = new Network(server, new URL(`http://127.0.0.1:${readFileSync(portFile, "utf8").trim()}`));
+  const subnet_config_set = { nns: {}, application: [{}] };
+  const body = JSON.stringify({ subnet_config_set, initial_time: { AutoProgress: {} } });
+  assert.ok((await fetch(`${network.url}instances`, { method: "POST", body })).ok);
+  const redirected = (url, options) => fetch(`${url}`.replace("/api/", "/instances/0/api/"), options);
+  network.agent = (options) => Network.prototype.agent.call(network, { ...options, fetch: redirected });
+  return network;
+}
+
+/** Gives a function that makes some updates, and says what each took of the server and of the agent's verifying. */
+async function updater(network, canisterId) {
   const agent = await network.agent({ identity: Ed25519KeyIdentity.generate() });
-  const [ours, theirs] = [[], []];
   const calls = QUICK ? 2 : 20;
-  for (let turn = 0; turn < (QUICK ? 2 : 15); turn++) {
+  return async () => {
     const before = processorMilliseconds(network);
     let verifying = 0;
     for (let call = 0; call < calls; call++) {
@@ -84,11 +100,22 @@ async function certifiedUpdates(network, canisterId) {
         assert.equal(Buffer.from(status).toString(), "replied");
       });
     }
-    ours.push((processorMilliseconds(network) - before) / calls);
-    theirs.push(verifying / calls);
+    return [(processorMilliseconds(network) - before) / calls, verifying / calls];
+  };
+}
+
+async function certifiedUpdates(network, canisterId) {
+  const plain = await withoutGateway();
+  const [update, updatePlain] = [await updater(network, canisterId), await updater(plain, await plain.deploy(module))];
+  const [ours, theirs, unwatched] = [[], [], []];
+  for (let turn = 0; turn < (QUICK ? 2 : 15); turn++) {
+    [ours[turn], theirs[turn]] = await update();
+    [unwatched[turn]] = await updatePlain();
   }
+  await plain.stop();
   report("A certified update: the server's time", { value: median(ours), unit: "ms" });
   report("The same / the agent's time to verify it", { turns: ratios(ours, theirs), at_most: 1 });
+  report("The same / on an instance that keeps nothing for a page", { turns: ratios(ours, unwatched), at_most: 1.25 });
 }
 
 /** Each client has a connection of its own, and sends one call after another. */
@@ -145,7 +172,12 @@ await start();
 const network = await Network.start();
 const canisterId = await network.deploy(module);
 await idleness(network);
+const browser = await launchChromium();
+const page = await browser.newPage();
+await page.goto(network.url.href);
 await certifiedUpdates(network, canisterId);
 await memory(network, canisterId);
+assert.match(await page.innerText("#calls summary"), /\.add/);
+await browser.close();
 await network.stop();
 await withStateFolder();

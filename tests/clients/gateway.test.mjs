@@ -1,17 +1,11 @@
 // The HTTP gateway, in Chromium, with a canister that the makers' library certifies. `.ci/run clients` runs this.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { after, test } from "node:test";
 import { buildSync } from "esbuild";
-import { chromium } from "playwright-core";
-import { canisterModule, Network } from "./network.mjs";
-import { subjectInterface } from "./subject.mjs";
+import { canisterModule, Network, launchChromium } from "./network.mjs";
 
-const network = await Network.start([], { TALLY_PROFILE: "build/network-profile.html" });
-const browser = await chromium.launch({
-  executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
-  args: ["--disable-background-networking"],
-});
+const network = await Network.start();
+const browser = await launchChromium();
 after(() => Promise.all([browser.close(), network.stop()]));
 
 const siteInterface = ({ IDL }) => IDL.Service({ put: IDL.Func([IDL.Text, IDL.Text, IDL.Vec(IDL.Nat8)], [], []) });
@@ -118,24 +112,4 @@ test("a canister's page reads another canister's, as on the network, and not the
     assert.match(await fetchIn(page, url, { headers: { "X-Requested-With": "test" } }), /^200 /);
   }
   assert.match(await fetchIn(page, `${network.url}api/v2/status`), /^200 /);
-});
-
-test("the gateway's page shows calls with both counters and their cycles, and the profile", async (t) => {
-  const actor = await network.actor(subjectInterface, backend);
-  await actor.add_to(backend, 1n);
-  const page = await open(t, network.url.href);
-  const rows = await page.$$eval("#calls tr", (all) =>
-    all.map((row) => [...row.cells].map((cell) => cell.textContent)),
-  );
-  const [callback, , call] = rows.slice(1).map((cells) => ({
-    what: cells.slice(2, 4).join(" "),
-    numbers: cells.slice(6).map((text) => Number(text.replaceAll(",", ""))),
-  }));
-  assert.deepEqual([call.what, callback.what], ["add_to update", "add_to reply_callback"]);
-  assert.equal(callback.numbers[1], call.numbers[0] + callback.numbers[0]);
-  assert.ok(callback.numbers[2] > 5_000_000 + callback.numbers[0]);
-
-  await page.click("text=the profile so far");
-  await page.waitForSelector("#flame > *");
-  assert.match(await page.content(), /-cai\.add_to/);
 });

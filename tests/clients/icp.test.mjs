@@ -72,8 +72,22 @@ test("icp starts the network, deploys, calls, upgrades, reads logs and status, a
   );
   assert.equal(await text(response), "by its name");
 
+  const page = (path) => fetch(`http://127.0.0.1:${port}/_/tally/${path}`).then((reply) => reply.text());
+  const { canisters, candidUi } = JSON.parse(await page("canisters"));
+  const named = (isHelper) =>
+    canisters.filter((each) => each.name && each.isHelper === isHelper).map(({ name }) => name);
+  assert.deepEqual(named(false).sort(), ["counter", "front"]);
+  assert.deepEqual(named(true).sort(), ["Candid UI", "icp's proxy"]);
+  assert.equal(canisters.find(({ id }) => id === candidUi).name, "Candid UI");
+  const calls = JSON.parse(await page("calls-since/0")).changed.filter(({ group }) => group === "calls");
+  assert.doesNotMatch(JSON.stringify(calls), /Candid UI|icp's proxy|canister_status/);
+  const add = calls.find(({ methods }) => methods[0][2] === "add");
+  assert.match(await page(`profile/${add.number}`), /"counter\.add"/);
+
   icp("network", "stop");
-  assert.match(readFileSync(env.TALLY_PROFILE, "utf8"), /-cai\.add;/);
+  const profile = readFileSync(env.TALLY_PROFILE, "utf8");
+  assert.match(profile, /\bcounter\.add;/);
+  assert.doesNotMatch(profile, /-cai\.|Candid UI/);
 });
 
 test("with `ii: true`, icp starts, mints, approves, creates with ICP, and deletes a canister for its cycles", (t) => {

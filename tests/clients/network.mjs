@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Actor, HttpAgent } from "@icp-sdk/core/agent";
 import { IDL } from "@icp-sdk/core/candid";
 import { Principal } from "@icp-sdk/core/principal";
+import { chromium } from "playwright-core";
 
 const FIRST_CANISTER = Principal.fromText("xp3jw-ot777-77777-aaaaa-cai");
 
@@ -17,6 +18,12 @@ export function todaysCount() {
   const flags = ["call", "build/canisters/subject.wasm", "instructions", "--costs", "ic-2026"];
   return BigInt(execFileSync("build/tally", flags, { encoding: "utf8" }).replace(/: nat64|\D/g, ""));
 }
+
+export const launchChromium = () =>
+  chromium.launch({
+    executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
+    args: ["--disable-background-networking"],
+  });
 
 export async function eventually(holds) {
   for (let tries = 0; !(await holds()); tries++) {

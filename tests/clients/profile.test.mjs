@@ -5,8 +5,8 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSyn
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { after, test } from "node:test";
-import { chromium } from "playwright-core";
 import { c, HOSTILE, LONG_NAME, memoryC, ROUTES, SECRET, TRAP_TEXT, wat } from "./profile-subjects.mjs";
+import { launchChromium } from "./network.mjs";
 
 const TALLY = resolve("build/tally");
 const outside = mkdtempSync(join(tmpdir(), "tally-page-"));
@@ -33,10 +33,7 @@ write("subject.wat", wat());
 const work = profile("work", "subject.wat", "work", "-o", "work.pb.gz");
 profileScript("several", "call a work", "call a work", "call a work", "call b work", "call a deep");
 
-const browser = await chromium.launch({
-  executablePath: run("which", "chromium").trim(),
-  args: ["--disable-background-networking"],
-});
+const browser = await launchChromium();
 after(async () => {
   await browser.close();
   rmSync(outside, { recursive: true });

@@ -1,19 +1,14 @@
 // The stand-in for Internet Identity, in Chromium, under today's auth client and the one before its change of protocol.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { after, test } from "node:test";
 import { buildSync } from "esbuild";
-import { chromium } from "playwright-core";
-import { canisterModule, Network } from "./network.mjs";
+import { canisterModule, Network, launchChromium } from "./network.mjs";
 
 const network = await Network.start();
 const backend = await network.deploy(canisterModule("subject"));
-const browser = await chromium.launch({
-  executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
-  args: ["--disable-background-networking"],
-});
+const browser = await launchChromium();
 
 /** Its button signs in with the options in the address, and shows whom the backend then takes the caller for. */
 const program = `

@@ -1,7 +1,6 @@
 // The HTTP gateway's guards, and its verification of responses. tests/clients runs a browser against it.
+#include "tests/tools/gateway.hpp"
 #include "runtime/certification/certifier.hpp"
-#include "tests/tools/running_server.hpp"
-#include "tests/tools/server_client.hpp"
 #include "tools/server/gateway/expression.hpp"
 #include "tools/server/gateway/response_verification.hpp"
 
@@ -21,38 +20,12 @@ std::string site_with(std::string_view fields, std::string_view chunk = "record 
   const Bytes response = encoded(fmt::format("(record {{ {} }})", fields));
   const Bytes next = encoded(fmt::format("({})", chunk));
   return fmt::format(R"((module (import "ic0" "msg_reply_data_append" (func $append (param i32 i32)))
-    (import "ic0" "msg_reply" (func $reply)) (import "ic0" "trap" (func $trap (param i32 i32))) (memory 2)
-    (data (i32.const 0) "<b>&") (data (i32.const 100) "{}") (data (i32.const 1000) "{}")
+    (import "ic0" "msg_reply" (func $reply)) (memory 2)
+    (data (i32.const 100) "{}") (data (i32.const 1000) "{}")
     (func (export "canister_query next") (call $append (i32.const 100) (i32.const {})) (call $reply))
-    (func (export "canister_query http_request") (call $append (i32.const 1000) (i32.const {})) (call $reply))
-    (func (export "canister_update <i>") (call $trap (i32.const 0) (i32.const 4)))))",
+    (func (export "canister_query http_request") (call $append (i32.const 1000) (i32.const {})) (call $reply))))",
                      escaped(next), escaped(response), next.size(), response.size());
 }
-
-class Gateway : public Client {
- public:
-  Gateway()
-      : Client(server::Role::test_instance, {{"http_gateway_config", {{"domains", {"Example.test", "192.0.2.7"}}}}}) {}
-
-  httplib::Response get(const std::string& host, const std::string& path = "/", httplib::Headers headers = {}) {
-    headers.emplace("Host", host);
-    const httplib::Result result =
-        httplib::Client("127.0.0.1", created["http_gateway_info"]["port"]).Get(path, headers);
-    REQUIRE_MESSAGE(result, httplib::to_string(result.error()));
-    return *result;
-  }
-  httplib::Response preflight(const std::string& origin) {
-    const httplib::Headers headers{{"Host", canister.text() + ".raw.localhost"}, {"Origin", origin}};
-    return httplib::Client("127.0.0.1", created["http_gateway_info"]["port"]).Options("/", headers).value();
-  }
-  /// From the raw host of a canister that has become such a site.
-  httplib::Response serve(const std::string& site) {
-    install(canister, site, "reinstall");
-    return get(canister.text() + ".raw.localhost");
-  }
-
-  Principal canister = create();
-};
 
 constexpr std::string_view kHello = R"(status_code = 200 : nat16; headers = vec {}; body = blob "hello")";
 
@@ -145,11 +118,6 @@ TEST_CASE_FIXTURE(Gateway, "gateway: a canister's headers and text stay data") {
   CHECK_HAS(with("X", R"(a\r\nSet-Cookie: b)").body, "has a character that HTTP forbids");
   CHECK(with("X: y", "z").status == 503);
   CHECK(with("X", "y", 101).status == 503);
-
-  CHECK_REFUSED(update({canister, "<i>"}), "<b>&");
-  const std::string page = get("localhost").body;
-  CHECK_HAS(page, "&#60;i&#62;");
-  CHECK_HAS(page, "&#60;b&#62;&#38;");
   CHECK(get("localhost:1\"><b>").status == 400);
 }
 

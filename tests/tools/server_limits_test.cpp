@@ -324,14 +324,14 @@ TEST_CASE("limit: custom-domains.txt has 1 MiB") {
 TEST_CASE("limit: an instance keeps the latest 10,000 executions, with 300 bytes of each name and trap") {
   server::RecentExecutions executions;
   MessageRecord record;
-  for (std::uint64_t time = 1; time <= 10'000; ++time) executions.add(record, time);
-  CHECK(executions.latest().back().time == 1);
-  executions.add(record, 10'001);
-  CHECK(executions.latest().back().time == 2);
+  for (record.call_context = 1; record.call_context <= 10'000; ++record.call_context) executions.add(record);
+  CHECK(executions.latest().back().call_context == 1);
+  executions.add(record);
+  CHECK(executions.latest().back().call_context == 2);
   for (const std::size_t bytes : {300, 301}) {
     record.method = std::string(bytes, 'm');
     record.trap = TrapReport{.message = std::string(bytes, 't'), .backtrace = {}, .call_chain = {}};
-    executions.add(record, 0);
+    executions.add(record);
     CHECK(executions.latest().front().method.size() == 300);
     CHECK(executions.latest().front().trap.size() == 300);
   }

@@ -54,15 +54,23 @@ RoutedCall route_at(Instance& instance, Call call, EffectiveId effective) {
   return route(instance, std::move(call), effective);
 }
 
+/// A request that names a method, with the number of its row among the calls.
+struct AgentCall {
+  const Endpoint& endpoint;
+  const Envelope& request;
+  Call call;
+  CallNumber number;
+};
+
 /// Gives why the call was refused, if it was. A request that is sent again does nothing.
-std::optional<Reject> submit(Instance& instance, const Endpoint& endpoint, const Envelope& request, Call call) {
+std::optional<Reject> submit_once(Instance& instance, AgentCall& given) {
+  auto& [endpoint, request, call, number] = given;
   request.check_time(instance.clock().now());
   if (instance.subnet().request_status(request.request_id())) return std::nullopt;
   const RoutedCall routed = route_at(instance, std::move(call), endpoint.effective);
-  if (routed.refusal) return routed.refusal;
-  const std::variant<RequestId, Reject> submitted = instance.submit(
-      routed.call,
-      {{request.request_id(), request.sender(), routed.call.canister, endpoint.effective.id, request.expiry()}});
+  const std::variant<RequestId, Reject> submitted =
+      submit(instance, routed, number,
+             {{request.request_id(), request.sender(), routed.call.canister, endpoint.effective.id, request.expiry()}});
   const Reject* refusal = std::get_if<Reject>(&submitted);
   // A replica refuses this before it looks at the canister. A canister's own rejects begin otherwise.
   if (refusal != nullptr && refusal->message.starts_with("Request is too large"))
@@ -70,26 +78,23 @@ std::optional<Reject> submit(Instance& instance, const Endpoint& endpoint, const
   return refusal != nullptr ? std::optional(*refusal) : std::nullopt;
 }
 
-Reply asynchronous_call(Instance& instance, const Endpoint& endpoint, const Envelope& request) {
-  Call call = request.call();
-  check_effective_id(call, endpoint.effective);
+Reply asynchronous_call(Instance& instance, AgentCall& given) {
   std::optional<Reject> refusal;
-  instance.perform([&] { refusal = submit(instance, endpoint, request, std::move(call)); });
+  instance.perform([&] { refusal = submit_once(instance, given); });
   return refusal ? cbor_reply(members_of(*refusal)) : Reply{202};
 }
 
 /// Submits the call, and waits for a certificate of its response. If that takes too long, 202 tells the agent to poll.
-Reply synchronous_call(Instance& instance, const Endpoint& endpoint, const Envelope& request) {
-  Call call = request.call();
-  check_effective_id(call, endpoint.effective);
+Reply synchronous_call(Instance& instance, AgentCall& given) {
+  const Envelope& request = given.request;
   std::optional<Reject> refusal;
   std::optional<UnsignedCertificate> certificate;
-  const auto begin = [&] { refusal = submit(instance, endpoint, request, std::move(call)); };
+  const auto begin = [&] { refusal = submit_once(instance, given); };
   const auto has_ended = [&] {
     if (refusal || certificate) return true;
     const std::optional<RequestStatus> status = instance.subnet().request_status(request.request_id());
     if (status && status->request && !status->response) return false;
-    certificate = read_state(instance, endpoint, request, {{"request_status", request.request_id()}});
+    certificate = read_state(instance, given.endpoint, request, {{"request_status", request.request_id()}});
     return true;
   };
   // Unless the instance is live, no round runs before the client asks for one.
@@ -113,17 +118,16 @@ Cbor node_signature(const Principal& subnet, Cbor::Members answer, const Envelop
                     {"identity", Cbor::bytes(key.node().bytes())}});
 }
 
-Reply query(Instance& instance, const Endpoint& endpoint, const Envelope& request) {
-  Call call = request.call();
-  check_effective_id(call, endpoint.effective);
+Reply signed_query(Instance& instance, AgentCall& given) {
+  const Envelope& request = given.request;
   Response response;
   Principal subnet;
   std::uint64_t time = 0;
   instance.perform([&] {
     request.check_time(instance.clock().now());
-    subnet = subnet_at(instance, endpoint.effective).subnet;
-    const RoutedCall routed = route(instance, std::move(call), EffectiveId{subnet, true});
-    response = routed.refusal ? Response{routed.refusal, {}} : instance.subnet().query(routed.call);
+    subnet = subnet_at(instance, given.endpoint.effective).subnet;
+    const RoutedCall routed = route(instance, std::move(given.call), EffectiveId{subnet, true});
+    response = query(instance, routed, given.number);
     time = instance.subnet().time();
   });
   Cbor::Members answer = response.reject ? members_of(*response.reject) : Cbor::Members();
@@ -134,7 +138,21 @@ Reply query(Instance& instance, const Endpoint& endpoint, const Envelope& reques
   return cbor_reply(std::move(answer));
 }
 
-Reply certified_state(Instance& instance, const Endpoint& endpoint, const Envelope& request) {
+/// The checks come within the watch, so that a call which fails one has a row that says why.
+template <Reply (*serve)(Instance&, AgentCall&), CallKind kKind>
+Reply checked(Instance& instance, const Endpoint& endpoint, Envelope& request) {
+  AgentCall given{endpoint, request, request.call(), 0};
+  return instance.calls().watch(given.call, kKind, [&](CallNumber number) {
+    given.number = number;
+    request.authenticate();
+    request.check_target(given.call.canister);
+    check_effective_id(given.call, endpoint.effective);
+    return serve(instance, given);
+  });
+}
+
+Reply certified_state(Instance& instance, const Endpoint& endpoint, Envelope& request) {
+  request.authenticate();
   std::vector<runtime::Path> paths = requested_paths(request);
   const bool asks_for_status = std::ranges::any_of(
       paths, [](const runtime::Path& path) { return !path.empty() && path[0] == "request_status"; });
@@ -152,18 +170,18 @@ struct Route {
   std::string_view version;
   std::string_view scope;
   std::string_view type;
-  Reply (*serve)(Instance& instance, const Endpoint& endpoint, const Envelope& request);
+  Reply (*serve)(Instance& instance, const Endpoint& endpoint, Envelope& request);
   RangesAt ranges = RangesAt::subnet;
 };
 
 constexpr Route kRoutes[] = {
-    {"v2", "canister", "call", asynchronous_call},
-    {"v3", "canister", "call", synchronous_call},
-    {"v4", "canister", "call", synchronous_call, RangesAt::shards},
-    {"v4", "subnet", "call", synchronous_call, RangesAt::shards},
-    {"v2", "canister", "query", query},
-    {"v3", "canister", "query", query},
-    {"v3", "subnet", "query", query},
+    {"v2", "canister", "call", checked<asynchronous_call, CallKind::update>},
+    {"v3", "canister", "call", checked<synchronous_call, CallKind::update>},
+    {"v4", "canister", "call", checked<synchronous_call, CallKind::update>, RangesAt::shards},
+    {"v4", "subnet", "call", checked<synchronous_call, CallKind::update>, RangesAt::shards},
+    {"v2", "canister", "query", checked<signed_query, CallKind::query>},
+    {"v3", "canister", "query", checked<signed_query, CallKind::query>},
+    {"v3", "subnet", "query", checked<signed_query, CallKind::query>},
     {"v2", "canister", "read_state", certified_state},
     {"v2", "subnet", "read_state", certified_state},
     {"v3", "canister", "read_state", certified_state, RangesAt::shards},
@@ -185,7 +203,8 @@ Reply serve_agent(Instance& instance, std::string_view method, std::string_view 
   if (body.size() > kAgentRequestBytes)
     throw HttpError(413, fmt::format("the request has more than {} bytes", kAgentRequestBytes));
   const Endpoint endpoint{{Principal::from_text(parts[3]), found->scope == "subnet"}, found->ranges};
-  return found->serve(instance, endpoint, Envelope(body, found->type, instance.settings().validates_ingress));
+  Envelope request(body, found->type, instance.settings().validates_ingress);
+  return found->serve(instance, endpoint, request);
 } catch (const std::exception&) {
   const HttpError failure = current_failure();
   return Reply::text(failure.status, failure.what());

@@ -50,10 +50,10 @@ Envelope::Envelope(ByteView body, std::string_view type, bool is_validated)
   const Cbor* nonce = content().find("nonce");
   if (nonce != nullptr && nonce->as_bytes().size() > kNonceBytes)
     throw Error(fmt::format("'nonce' has more than {} bytes", kNonceBytes));
-  if (is_validated_) authenticate();
 }
 
 void Envelope::authenticate() {
+  if (!is_validated_) return;
   const Cbor* info = content().find("sender_info");
   const Cbor* chain = whole_.find("sender_delegation");
   const Cbor* key = whole_.find("sender_pubkey");
@@ -112,7 +112,6 @@ Call Envelope::call() const {
   const Cbor& fields = content();
   Call call{fields["canister_id"].as_principal(), std::string(fields["method_name"].as_text()),
             copy_of(fields["arg"].as_bytes()), sender_};
-  check_target(call.canister);
   if (const Cbor* info = fields.find("sender_info")) {
     call.sender_info = copy_of((*info)["info"].as_bytes());
     call.sender_info_signer = copy_of((*info)["signer"].as_bytes());

@@ -12,7 +12,11 @@ namespace tally::server {
 class Envelope {
  public:
   /// `type` is the `request_type` that the endpoint takes. Without `is_validated`, no signature or time is checked.
+  /// Nothing of it may be trusted before `authenticate`.
   Envelope(ByteView body, std::string_view type, bool is_validated);
+
+  /// Checks its signatures and delegations.
+  void authenticate();
 
   [[nodiscard]] const runtime::Cbor& content() const { return whole_["content"]; }
   [[nodiscard]] const runtime::Hash& request_id() const { return request_id_; }
@@ -27,7 +31,6 @@ class Envelope {
   void check_time(std::uint64_t now) const;
 
  private:
-  void authenticate();
   /// Gives the key that the last delegation is to.
   ByteView follow_delegations(ByteView sender_key, const runtime::Cbor::Items& chain);
   void add_restrictions(const runtime::Cbor& delegation);

@@ -159,18 +159,21 @@ class Visit {
 
  private:
   Value query(const std::string& method, Bytes arg) {
+    const Call call{verifier_.canister, method, std::move(arg)};
     Response response;
-    instance_.perform([&] {
-      response = instance_.subnet().query({verifier_.canister, method, std::move(arg)});
-      verifier_.time = instance_.subnet().time();
+    instance_.calls().watch(call, CallKind::query, [&](CallNumber number) {
+      instance_.perform([&] {
+        response = instance_.query(call, number);
+        verifier_.time = instance_.subnet().time();
+      });
     });
     return first_value(response, method);
   }
 
   Value update(const std::string& method, Bytes arg) {
+    const Call call{verifier_.canister, method, std::move(arg)};
     std::variant<RequestId, Reject> submitted;
     std::optional<Response> response;
-    const auto begin = [&] { submitted = instance_.submit({verifier_.canister, method, std::move(arg)}); };
     const auto has_ended = [&] {
       if (const Reject* refusal = std::get_if<Reject>(&submitted)) response = Response{*refusal, {}};
       if (response) return true;
@@ -180,7 +183,9 @@ class Visit {
       return response.has_value();
     };
     const auto deadline = std::chrono::steady_clock::now() + kPatienceForUpdate;
-    bool is_answered = instance_.await(begin, has_ended, kBetweenLooksForStop);
+    bool is_answered = instance_.calls().watch(call, CallKind::update, [&](CallNumber number) {
+      return instance_.await([&] { submitted = instance_.submit(call, number); }, has_ended, kBetweenLooksForStop);
+    });
     while (!is_answered) {
       if (stop_.stop_requested()) throw HttpError(503, "This gateway is closing.");
       if (std::chrono::steady_clock::now() >= deadline) throw HttpError(504, method + " was not answered in time");

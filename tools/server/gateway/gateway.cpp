@@ -50,8 +50,6 @@ std::optional<Principal> canister_in_referer(const Request& request) try {
   return std::nullopt;
 }
 
-bool is_own_page(std::string_view path) { return path == "/" || path == kProfilePath; }
-
 /// The request's `Host` with its port, as a name that canisters' hosts can end in.
 std::string domain_and_port(const Request& request) {
   const std::string host = request.host();
@@ -64,7 +62,7 @@ std::string domain_and_port(const Request& request) {
 
 Gateway::Gateway(std::shared_ptr<Instance> instance, HostNames names, std::string (*topology)(Instance&))
     : instance_(std::move(instance)), names_(std::move(names)), topology_(topology) {
-  instance_->perform([this] { instance_->keep_recent_executions(); });
+  instance_->perform([this] { instance_->keep_calls(); });
 }
 
 std::size_t Gateway::admit(const Request& head) const {
@@ -72,6 +70,8 @@ std::size_t Gateway::admit(const Request& head) const {
     throw Error("the request's target is not a path");
   return kAgentRequestBytes;
 }
+
+std::string Gateway::lane(const Request& request) const { return is_own_page(request.path()) ? "page" : ""; }
 
 Reply Gateway::serve(Request request) {
   const std::optional<Destination> destination = names_.resolve(request.host());
@@ -139,7 +139,8 @@ Reply Gateway::serve_identity(Destination destination, Request request) {
     }
   });
   if (!real && instance_->settings().role == Role::local_network) return serve_sign_in(*instance_, request);
-  if (!destination.canister) destination.canister = real.value_or(identity_frontend());
+  // Before Internet Identity had a canister for its pages, its only one served them.
+  if (destination.canister != identity_backend()) destination.canister = real.value_or(identity_frontend());
   return serve_site(destination, std::move(request));
 }
 
@@ -164,7 +165,7 @@ Reply Gateway::serve_own_host(Request request) {
                     "A canister's site is at /?canisterId=ID. The network's own page is at localhost, and at "
                     "any address that is not a --domain.");
   }
-  if (!canister) return serve_page(request);
+  if (!canister) return serve_own_page({*instance_, names_, domain_and_port(request), stop_.get_token()}, request);
   const auto serve_here = [&] {
     Reply reply = serve_site({canister}, std::move(request));
     const bool is_of_identity = canister == identity_frontend() || canister == identity_backend();
@@ -188,28 +189,6 @@ Reply Gateway::serve_own_host(Request request) {
   });
   reply.headers.push_back({"Content-Security-Policy", "sandbox"});
   return reply;
-}
-
-Reply Gateway::serve_page(const Request& request) {
-  SuiteProfile* profile = instance_->profile();
-  const bool is_profile = request.path() == kProfilePath;
-  if (!is_own_page(request.path()))
-    throw HttpError(404, "There is no such page. A canister's site is at the host ID.localhost.");
-  if (is_profile && profile == nullptr)
-    throw HttpError(404, "This network makes no profile. For one, start it with TALLY_PROFILE=FILE.");
-  if (request.method != "GET" && request.method != "HEAD") throw HttpError(405, "This page takes GET.");
-  // The profile's page brings its own policy for its scripts.
-  const char* policy =
-      is_profile ? "frame-ancestors 'none'" : "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'";
-  return {200,
-          is_profile ? profile->page(is_from_this_machine(request) && is_from_own_user(request))
-                     : network_page(*instance_, names_, domain_and_port(request)),
-          {{"Content-Type", "text/html; charset=utf-8"},
-           {"Content-Security-Policy", policy},
-           {"Cross-Origin-Opener-Policy", "same-origin"},
-           {"Cross-Origin-Resource-Policy", "same-origin"},
-           {"X-Content-Type-Options", "nosniff"},
-           {"Cache-Control", "no-store"}}};
 }
 
 }  // namespace tally::server

@@ -17,6 +17,8 @@ class Gateway : public Site {
   Gateway(std::shared_ptr<Instance> instance, HostNames names, std::string (*topology)(Instance&));
 
   [[nodiscard]] std::size_t admit(const Request& head) const override;
+  /// The network's page does not queue behind the calls that it shows.
+  [[nodiscard]] std::string lane(const Request& request) const override;
   Reply serve(Request request) override;
   [[nodiscard]] Reply refusal(const HttpError& error) const override { return Reply::text(error.status, error.what()); }
   /// Requests that wait for an update give up within a second.
@@ -28,7 +30,6 @@ class Gateway : public Site {
   Reply serve_site(const Destination& destination, Request request);
   Reply serve_identity(Destination destination, Request request);
   Reply serve_own_host(Request request);
-  Reply serve_page(const Request& request);
 
   std::shared_ptr<Instance> instance_;
   HostNames names_;

@@ -1,143 +1,162 @@
 #include "tools/server/gateway/page.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <sstream>
+
+#include "runtime/json/writer.hpp"
+#include "tally/replay.hpp"
+#include "tools/server/gateway/call_json.hpp"
+#include "tools/server/http/peer.hpp"
 #include "vm/support/text.hpp"
 
 namespace tally::server {
 namespace {
 
-constexpr std::string_view kHead = R"(<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>tally's local network</title>
-<style>
-  :root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif; }
-  body { max-width: 76rem; margin: 2rem auto; padding: 0 1rem; }
-  h1 { font-size: 1.4rem; }
-  h2 { font-size: 1.1rem; margin-top: 2rem; }
-  section { overflow-x: auto; }
-  table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; }
-  th, td { padding: .25rem 1rem .25rem 0; border-bottom: 1px solid #8884; text-align: left; white-space: nowrap;
-           vertical-align: top; }
-  .number { text-align: right; }
-  .text { white-space: normal; overflow-wrap: anywhere; min-width: 16rem; }
-  .trap { color: #e0484d; }
-</style>
-<h1>tally's local network</h1>
-)";
+/// The HTML, two sheets of style, and then the scripts in order.
+constexpr auto kNetworkFiles = std::to_array<std::string_view>({
+#include "network_page.inc"
+});
 
-std::string escaped(std::string_view text) {
-  std::string html;
-  for (const char character : printable(text)) {
-    const bool is_markup = std::string_view("<>&\"'").find(character) != std::string_view::npos;
-    html += is_markup ? fmt::format("&#{};", int{character}) : std::string(1, character);
-  }
-  return html;
+constexpr std::string_view kProfilePath = "/profile";
+/// All else that the page asks for begins so, and is unlikely to hide a canister's file.
+constexpr std::string_view kOwnPrefix = "/_/tally/";
+constexpr std::size_t kMostListedCanisters = 1'000;
+
+constexpr const char* kOwnPolicy =
+    "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; frame-ancestors 'none'";
+/// A profile's page brings its own policy for its scripts.
+constexpr const char* kProfilePolicy = "frame-ancestors 'none'";
+
+Reply private_reply(std::string body, std::string_view type, const char* policy = kOwnPolicy) {
+  return {200,
+          std::move(body),
+          {{"Content-Type", fmt::format("{}; charset=utf-8", type)},
+           {"Content-Security-Policy", policy},
+           {"Cross-Origin-Opener-Policy", "same-origin"},
+           {"Cross-Origin-Resource-Policy", "same-origin"},
+           {"X-Content-Type-Options", "nosniff"},
+           {"Cache-Control", "no-store"}}};
 }
 
-std::string number_cell(Cycles number) { return fmt::format(R"(<td class="number">{})", with_separators(number)); }
-
-/// In UTC, to the millisecond.
-std::string time_of_day(std::uint64_t time) {
-  const std::uint64_t milliseconds = time / 1'000'000;
-  const std::uint64_t seconds = milliseconds / 1000;
-  return fmt::format("{:02}:{:02}:{:02}.{:03}", seconds / 3600 % 24, seconds / 60 % 60, seconds % 60,
-                     milliseconds % 1000);
+Reply json_reply(const json::Value& value) {
+  return private_reply(json::to_text(value, json::Layout::compact), "application/json");
 }
 
-/// The id's first five characters, with the whole id as a tooltip.
-std::string shortened(const Principal& id) {
-  const std::string text = id.text();
-  return fmt::format(R"(<span title="{}">{:.5}…</span>)", text, text);
-}
+bool may_see_source(const Request& request) { return is_from_this_machine(request) && is_from_own_user(request); }
 
 const char* status_of(const CanisterInfo& info) {
-  if (!info.module) return "empty";
-  if (info.status == CanisterStatus::running) return "running";
-  return info.status == CanisterStatus::stopping ? "stopping" : "stopped";
+  if (info.status != CanisterStatus::running) return info.status == CanisterStatus::stopping ? "stopping" : "stopped";
+  if (info.is_frozen) return "frozen";
+  return info.module ? "running" : "empty";
 }
 
-class Page {
- public:
-  Page(Instance& instance, const HostNames& hosts, std::string_view authority)
-      : instance_(instance), authority_(authority) {
-    // `icp` names a host NAME.ENVIRONMENT.DOMAIN.
-    for (const auto& [host, canister] : hosts.custom_domains())
-      names_.emplace(canister, host.substr(0, host.find('.')));
-  }
-
-  [[nodiscard]] std::string html() const { return std::string(kHead) + introduction() + canisters() + executions(); }
-
- private:
-  [[nodiscard]] std::string introduction() const {
-    const std::string profile = instance_.profile()
-                                    ? fmt::format(R"(See <a href="{}">the profile so far</a>.)", kProfilePath)
-                                    : "For a profile, start the network with <code>TALLY_PROFILE=FILE</code>.";
-    return fmt::format(R"(<p>It counts by {}. {} <a href="/">Reload</a> for what has run since.)",
-                       name_of(instance_.subnet().options().code.costs), profile);
-  }
-
-  [[nodiscard]] std::string name_for(const Principal& id) const {
-    return names_.contains(id) ? escaped(names_.at(id)) : shortened(id);
-  }
-
-  [[nodiscard]] std::string canisters() const {
-    std::string rows;
-    for (const Principal& id : instance_.subnet().canisters()) {
-      const CanisterInfo info = instance_.subnet().find_canister(id).value();
-      if (info.is_built_in) continue;
-      const bool has_site = info.module && info.module->find_method("http_request") != nullptr;
-      const std::string link =
-          has_site ? fmt::format(R"(<a href="//{0}.{1}/">{0}</a>)", id.text(), escaped(authority_)) : id.text();
-      rows +=
-          fmt::format("<tr><td>{}<td>{}<td>{}{}{}{}\n", link, names_.contains(id) ? name_for(id) : "", status_of(info),
-                      number_cell(info.heap_bytes), number_cell(info.stable_bytes), number_cell(info.cycles));
+/// Unlike the calls, these wait for the instance's turn.
+json::Value canisters_json(const PageSource& source) {
+  // `icp` names a host NAME.ENVIRONMENT.DOMAIN, also for a canister that it has only created.
+  std::map<Principal, std::string> by_host;
+  for (const auto& [host, canister] : source.hosts.custom_domains())
+    by_host.emplace(canister, host.substr(0, host.find('.')));
+  const bool is_network = source.instance.settings().role == Role::local_network;
+  json::Value all{{"canisters", json::Value::array()},
+                  {"candidUi", nullptr},
+                  {"authority", source.authority},
+                  {"hasProfile", source.instance.profile() != nullptr}};
+  source.instance.perform([&] {
+    const Subnet& subnet = source.instance.subnet();
+    std::vector<Principal> ids = subnet.canisters();
+    all["costs"] = name_of(subnet.options().code.costs);
+    all["omitted"] = ids.size() - std::min(ids.size(), kMostListedCanisters);
+    ids.resize(std::min(ids.size(), kMostListedCanisters));
+    for (const Principal& id : ids) {
+      const CanisterInfo info = subnet.find_canister(id).value();
+      CanisterName known = name_canister(subnet, id, info.module ? &*info.module : nullptr, is_network);
+      if (known.name.empty() && by_host.contains(id)) known.name = by_host.at(id);
+      if (known.is_helper && known.name == kCandidUi) all["candidUi"] = id.text();
+      all["canisters"].push_back({{"id", id.text()},
+                                  {"name", printable(known.name)},
+                                  {"isHelper", known.is_helper || info.is_built_in},
+                                  {"status", status_of(info)},
+                                  {"hasSite", info.module && info.module->find_method("http_request") != nullptr},
+                                  {"heap", info.heap_bytes},
+                                  {"stable", info.stable_bytes},
+                                  {"cycles", with_separators(info.cycles)}});
     }
-    if (rows.empty()) return "<h2>Canisters</h2><p>None has been created yet.";
-    return R"(<h2>Canisters</h2><section><table id="canisters"><tr><th>Id<th>Name<th>Status<th class="number">Heap bytes)"
-           R"(<th class="number">Stable bytes<th class="number">Balance in cycles)" +
-           rows + "</table></section>";
-  }
+  });
+  return all;
+}
 
-  [[nodiscard]] std::string executions() const {
-    constexpr std::size_t kShown = 200;
-    const std::deque<Execution>& latest = instance_.recent_executions().latest();
-    std::string rows;
-    for (std::size_t position = 0; position < std::min(kShown, latest.size()); ++position) {
-      const Execution& each = latest[position];
-      const std::string trap =
-          each.trap.empty() ? "" : fmt::format(R"(<div class="trap">{}</div>)", escaped(each.trap));
-      rows +=
-          fmt::format(R"(<tr><td>{}<td>{}<td class="text">{}{}<td>{}<td>{}<td class="number">{}{}{}{})"
-                      "\n",
-                      time_of_day(each.time), name_for(each.canister), escaped(each.method), trap, name_of(each.entry),
-                      name_for(each.caller), each.call_context != 0 ? std::to_string(each.call_context) : "",
-                      number_cell(each.counter_0), number_cell(each.counter_1), number_cell(each.cycles));
-    }
-    if (rows.empty()) return "<h2>Recent calls</h2><p>Nothing has run yet.";
-    return fmt::format(
-        "<h2>Recent calls</h2><p>These are the latest {} executions at most, newest first. Counter 0 restarts at every "
-        "await, and counter 1 sums a call context's executions. The cycles are the fees for the execution and its "
-        "messages; a query pays none."
-        R"(<section><table id="calls"><tr><th>UTC<th>Canister<th>Method<th>Entry<th>Caller<th class="number">Call context)"
-        R"(<th class="number">Counter 0<th class="number">Counter 1<th class="number">Cycles{}</table></section>)",
-        kShown, rows);
-  }
+std::uint64_t number_in(std::string_view text) {
+  return static_cast<std::uint64_t>(std::min<__uint128_t>(parse_whole_number(text), ~std::uint64_t{0}));
+}
 
-  Instance& instance_;
-  std::string_view authority_;
-  std::map<Principal, std::string> names_;
-};
+CallRow kept_call(const PageSource& source, std::string_view number) {
+  std::optional<CallRow> row = source.instance.calls().find(number_in(number));
+  if (!row) throw HttpError(404, "The network keeps only its latest calls, and this is not one of them.");
+  return std::move(*row);
+}
+
+/// It takes no turn of the instance, since the replays are copies.
+std::string profile_of(const CallRow& row, const PageSource& source, const Request& request) {
+  if (!row.has_profile) {
+    throw HttpError(404,
+                    "This call has no profile: it had too many executions or was cancelled, or later calls needed the "
+                    "memory. Make the call again, or start the network with TALLY_PROFILE=FILE.");
+  }
+  const CalledMethod& called = row.methods[0];
+  const SuiteProfile* whole = source.instance.profile();
+  ProfileOptions options = whole != nullptr ? whole->options() : ProfileOptions();
+  options.embed_source &= may_see_source(request);
+  Profile profile(fmt::format("Call {}: {}", row.number, called.method), options);
+  for (const CalledMethod& each : row.methods) {
+    if (!each.canister_name.empty()) profile.name_canister(each.canister, each.canister_name);
+  }
+  // Each takes a copy of a heap and a core, so one at a time.
+  static std::mutex replaying;
+  const std::lock_guard lock(replaying);
+  const AttachedThread attached;
+  for (const MessageRecord& record : row.records) profile.add(profiled(record, source.stop));
+  std::ostringstream page;
+  profile.write(page, ProfileFormat::html);
+  return std::move(page).str();
+}
+
+std::string joined_files(std::span<const std::string_view> files) { return fmt::format("{}", fmt::join(files, "")); }
+
+/// The path is what follows kOwnPrefix.
+Reply serve_part(const PageSource& source, const Request& request, std::string_view path) {
+  if (path == "page.css") return private_reply(joined_files(std::span(kNetworkFiles).subspan(1, 2)), "text/css");
+  if (path == "page.js") return private_reply(joined_files(std::span(kNetworkFiles).subspan(3)), "text/javascript");
+  if (path == "canisters") return json_reply(canisters_json(source));
+  const std::vector<std::string_view> parts = split(path, '/');
+  if (parts.size() == 2 && parts[0] == "calls-since") {
+    const CallLog& calls = source.instance.calls();
+    return json_reply(changes_json(calls.changes_since(number_in(parts[1])), calls.identity()));
+  }
+  if (parts.size() == 2 && parts[0] == "call")
+    return json_reply(details_json(kept_call(source, parts[1]), is_from_this_machine(request)));
+  if (parts.size() == 2 && parts[0] == "profile")
+    return private_reply(profile_of(kept_call(source, parts[1]), source, request), "text/html", kProfilePolicy);
+  throw HttpError(404, "There is no such page.");
+}
 
 }  // namespace
 
-std::string network_page(Instance& instance, const HostNames& names, std::string_view authority) {
-  const Page page(instance, names, authority);
-  std::string html;
-  instance.perform([&] { html = page.html(); });
-  return html;
+bool is_own_page(std::string_view path) { return path == "/" || path == kProfilePath || path.starts_with(kOwnPrefix); }
+
+Reply serve_own_page(const PageSource& source, const Request& request) {
+  const std::string_view path = request.path();
+  if (!is_own_page(path)) throw HttpError(404, "There is no such page. A canister's site is at the host ID.localhost.");
+  if (request.method != "GET" && request.method != "HEAD") throw HttpError(405, "This page takes GET.");
+  if (path == "/") return private_reply(std::string(kNetworkFiles[0]), "text/html");
+  if (path != kProfilePath) return serve_part(source, request, path.substr(kOwnPrefix.size()));
+  SuiteProfile* profile = source.instance.profile();
+  if (profile == nullptr) {
+    throw HttpError(404,
+                    "Each call on the network's page leads to its own profile. For one of all calls, start the network "
+                    "with TALLY_PROFILE=FILE.");
+  }
+  return private_reply(profile->page(may_see_source(request)), "text/html", kProfilePolicy);
 }
 
 }  // namespace tally::server

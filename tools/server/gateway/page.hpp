@@ -1,14 +1,24 @@
-// The gateway's own page: the canisters, and their latest executions.
+// The gateway's own pages: the network's, the profile so far, and each call's.
 #pragma once
 
+#include <stop_token>
+
 #include "tools/server/gateway/host_names.hpp"
+#include "tools/server/http/message.hpp"
 #include "tools/server/instance/instance.hpp"
 
 namespace tally::server {
 
-inline constexpr std::string_view kProfilePath = "/profile";
+struct PageSource {
+  Instance& instance;
+  const HostNames& hosts;
+  /// A canister's host is its id, a dot and this.
+  std::string authority;
+  std::stop_token stop;
+};
 
-/// A canister's link is its id, a dot and `authority`.
-std::string network_page(Instance& instance, const HostNames& names, std::string_view authority);
+bool is_own_page(std::string_view path);
+/// Throws HttpError.
+Reply serve_own_page(const PageSource& source, const Request& request);
 
 }  // namespace tally::server

@@ -6,6 +6,8 @@
 #include <cstring>
 
 #include "tools/server/base/log.hpp"
+#include "tools/server/instance/routing.hpp"
+#include "tools/server/profile/canister_names.hpp"
 #include "vm/support/text.hpp"
 
 namespace tally::server {
@@ -39,7 +41,7 @@ void Instance::start(std::uint64_t id) {
     subnet().hooks().on_warning = [](const Principal& canister, std::string_view text) {
       log("warning", fmt::format("canister {}: {}", canister.text(), text));
     };
-    if (profile_ != nullptr || journal_ != nullptr) keep_recent_executions();
+    if (profile_ != nullptr || journal_ != nullptr) listen_to_records();
 
     // PocketIC runs this round as it saves. Here it comes after the load, so that a save waits for no canister.
     if (origin_.is_resumed) clock_.tick();
@@ -68,15 +70,51 @@ void Instance::furnish() {
   add_system_canisters(subnet(), wanted, real_canisters_);
 }
 
-void Instance::keep_recent_executions() {
+void Instance::listen_to_records() {
   subnet().hooks().on_message = [this](const MessageRecord& record) {
-    if (!record.is_built_in) recent_.add(record, subnet().time());
-    if (profile_ != nullptr) profile_->add(record, id_);
+    if (recent_ && !record.is_built_in) recent_->add(record);
     if (journal_entries_) journal_entries_->add(record);
+    // Only `icp` names canisters, so a test's instance is spared the look.
+    const bool is_network = settings_.role == Role::local_network;
+    const CanisterName known =
+        is_network ? name_canister(subnet(), record.canister, &record.module.value(), true) : CanisterName();
+    if (profile_ != nullptr && !known.is_helper) profile_->add(record, id_, known.name);
+    calls_.add(record, known);
   };
 }
 
-std::variant<RequestId, Reject> Instance::submit(const Call& call, std::optional<CallRequest> request) {
+void Instance::keep_calls() {
+  listen_to_records();
+  subnet().hooks().keeps_replays = true;
+  subnet().hooks().on_slice = [this](const Progress& progress) {
+    calls_.note_progress(progress);
+    return true;
+  };
+  calls_.turn_on();
+}
+
+const RecentExecutions& Instance::keep_recent_executions() {
+  listen_to_records();
+  return recent_ ? *recent_ : recent_.emplace();
+}
+
+Response Instance::query(const Call& call, CallNumber number) {
+  const CallLog::Taken taken(calls_, number, number != 0 ? find_subject(call) : std::nullopt);
+  Response response = subnet().query(call);
+  calls_.answer(number, response);
+  return response;
+}
+
+std::variant<RequestId, Reject> Instance::submit(const Call& call, CallNumber number,
+                                                 std::optional<CallRequest> request) {
+  const CallLog::Taken taken(calls_, number, number != 0 ? find_subject(call) : std::nullopt);
+  std::variant<RequestId, Reject> submitted = enqueue(call, number, std::move(request));
+  if (const Reject* refusal = std::get_if<Reject>(&submitted)) calls_.refuse(number, *refusal);
+  return submitted;
+}
+
+std::variant<RequestId, Reject> Instance::enqueue(const Call& call, CallNumber number,
+                                                  std::optional<CallRequest> request) {
   // A call that could not be saved is better not run.
   if (folder_) folder_->expect_to_save();
   const std::optional<Ticket> ticket = subnet().try_submit(call);
@@ -91,6 +129,7 @@ std::variant<RequestId, Reject> Instance::submit(const Call& call, std::optional
     std::memcpy(request->id.data(), &*ticket, sizeof *ticket);
   }
   subnet().publish(*ticket, *request);
+  calls_.accept(number, *ticket, request->id);
   note_change();
   return request->id;
 }
@@ -153,12 +192,13 @@ bool Instance::await(const std::function<void()>& begin, const std::function<boo
   }
 }
 
-/// Passes on what the operation has changed: new rounds to the folder and to the threads that wait for them, and its
-/// costs to the profile and the journal. It also plans the next round.
+/// Passes on what the operation has changed: new rounds to the folder, the log of calls and the threads that wait for
+/// them, and its costs to the profile and the journal. It also plans the next round.
 void Instance::after_operation() {
   std::unique_lock lock(progress_mutex_);
   const bool has_progressed = std::exchange(announced_rounds_, clock_.rounds()) != clock_.rounds();
   lock.unlock();
+  if (has_progressed) calls_.collect_responses();
   if (has_progressed) announce_progress();
   live_.plan_next_round();
   if (noted_rounds_ != clock_.rounds()) note_change();

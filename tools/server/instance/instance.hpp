@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "tools/server/base/fair_lock.hpp"
+#include "tools/server/calls/call_log.hpp"
 #include "tools/server/instance/clock.hpp"
 #include "tools/server/instance/instance_folder.hpp"
 #include "tools/server/instance/live_mode.hpp"
@@ -46,6 +47,8 @@ class Instance : public std::enable_shared_from_this<Instance> {
   [[nodiscard]] const runtime::Release& release() const { return release_; }
   [[nodiscard]] SuiteProfile* profile() const { return profile_; }
 
+  CallLog& calls() { return calls_; }
+
   // Only an operation may use these.
 
   Subnet& subnet() { return origin_.subnet; }
@@ -54,18 +57,24 @@ class Instance : public std::enable_shared_from_this<Instance> {
   LiveMode& live() { return live_; }
 
   /// Gives the id by which the call's status is known, or why it was refused. Without a request, it makes up an id.
-  std::variant<RequestId, Reject> submit(const Call& call, std::optional<CallRequest> request = std::nullopt);
+  /// This and `query` take the number that CallLog::watch has given the call.
+  std::variant<RequestId, Reject> submit(const Call& call, CallNumber number,
+                                         std::optional<CallRequest> request = std::nullopt);
+  Response query(const Call& call, CallNumber number);
   /// Says that the state as it is now is to be saved. It is also where the instance goes back to if it is cancelled.
   void note_change();
 
-  /// Filling them takes time for each message, so that waits for a gateway that can show them, or a test that asks.
-  void keep_recent_executions();
-  [[nodiscard]] const RecentExecutions& recent_executions() const { return recent_; }
+  // Records take time for each message, so these wait for a gateway that can show them, or a test that asks.
+
+  void keep_calls();
+  const RecentExecutions& keep_recent_executions();
 
  private:
   /// Gives the number of the folder's note that has its effect; 0 if there is none.
   std::uint64_t take_turn(const std::function<void()>& operation, Effect effect);
   void furnish();
+  void listen_to_records();
+  std::variant<RequestId, Reject> enqueue(const Call& call, CallNumber number, std::optional<CallRequest> request);
   void after_operation();
   /// Wakes the threads that wait in `await`.
   void announce_progress();
@@ -83,7 +92,8 @@ class Instance : public std::enable_shared_from_this<Instance> {
   const std::unique_ptr<InstanceFolder> folder_;
   Origin origin_;
   RoundClock clock_{origin_.subnet};
-  RecentExecutions recent_;
+  std::optional<RecentExecutions> recent_;
+  CallLog calls_{origin_.subnet, settings_.role == Role::local_network};
   std::uint64_t noted_rounds_ = 0;
   /// What had been burnt when the profile and the journal last heard of it.
   CyclesBurnt reported_ = origin_.subnet.cycles_burnt();

@@ -1,15 +1,13 @@
-// The latest executions of an instance, for the gateway's page and for tests that ask what a call has cost.
+// The latest executions of an instance, for tests that ask what a call has cost.
 #pragma once
 
 #include <deque>
 
-#include "tally/record.hpp"
+#include "tools/support/trace.hpp"
 
 namespace tally::server {
 
 struct Execution {
-  /// The subnet's time.
-  std::uint64_t time;
   Principal canister;
   Principal caller;
   Entry entry;
@@ -37,15 +35,13 @@ class RecentExecutions {
     std::uint64_t page_instructions = 0;
   };
 
-  void add(const MessageRecord& record, std::uint64_t time) {
+  void add(const MessageRecord& record) {
     constexpr std::size_t kTextBytes = 300;
     if (latest_.size() == kKept) latest_.pop_back();
-    const std::uint64_t charged_after_end = record.heap_page_instructions;
-    latest_.push_front({time, record.canister, record.caller, record.entry, record.method.substr(0, kTextBytes),
+    latest_.push_front({record.canister, record.caller, record.entry, record.method.substr(0, kTextBytes),
                         record.call_context, record.parent_call_context, record.instructions, record.page_instructions,
-                        record.instructions - charged_after_end,
-                        std::max(record.call_context_instructions, record.instructions) - charged_after_end,
-                        record.cycles, record.trap ? record.trap->message.substr(0, kTextBytes) : ""});
+                        support::counter_0(record), support::counter_1(record), record.cycles,
+                        record.trap ? record.trap->message.substr(0, kTextBytes) : ""});
     ++totals_.executions;
     totals_.instructions += record.instructions;
     totals_.page_instructions += record.page_instructions;

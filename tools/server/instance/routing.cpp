@@ -91,4 +91,17 @@ RoutedCall route(Instance& instance, Call given, const std::optional<EffectiveId
   return routed;
 }
 
+std::variant<RequestId, Reject> submit(Instance& instance, const RoutedCall& routed, CallNumber number,
+                                       std::optional<CallRequest> request) {
+  if (!routed.refusal) return instance.submit(routed.call, number, std::move(request));
+  instance.calls().refuse(number, *routed.refusal);
+  return *routed.refusal;
+}
+
+Response query(Instance& instance, const RoutedCall& routed, CallNumber number) {
+  if (!routed.refusal) return instance.query(routed.call, number);
+  instance.calls().refuse(number, *routed.refusal);
+  return {routed.refusal, {}};
+}
+
 }  // namespace tally::server

@@ -30,4 +30,9 @@ std::optional<Principal> find_subject(const Call& call);
 /// Follows the effective id, which may add a subnet of the main network. Throws Unroutable.
 RoutedCall route(Instance& instance, Call given, const std::optional<EffectiveId>& effective);
 
+/// As the instance's own, but for a call that its routing may have refused already.
+std::variant<RequestId, Reject> submit(Instance& instance, const RoutedCall& routed, CallNumber number,
+                                       std::optional<CallRequest> request = std::nullopt);
+Response query(Instance& instance, const RoutedCall& routed, CallNumber number);
+
 }  // namespace tally::server

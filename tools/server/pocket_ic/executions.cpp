@@ -64,8 +64,7 @@ std::string list_executions(Instance& instance, const Json& request) {
   for (const auto& [name, value] : request.items()) {
     if (name != "since") throw Error(fmt::format("the request has '{:.100}', and takes only 'since'", name));
   }
-  instance.keep_recent_executions();
-  const RecentExecutions& recent = instance.recent_executions();
+  const RecentExecutions& recent = instance.keep_recent_executions();
   const Mark now{instance.id(), recent.totals(), instance.subnet().cycles_burnt().total()};
   const Mark since =
       optional_member(request, "since") != nullptr ? earlier_mark(text_member(request, "since"), now) : now;

@@ -43,8 +43,8 @@ std::string refuse_submission(const Reject& reject) {
 
 std::string submit_ingress_message(Instance& instance, const Json& request) {
   const RoutedCall routed = route(instance, request);
-  if (routed.refusal) return refuse_submission(*routed.refusal);
-  const std::variant<RequestId, Reject> submitted = instance.submit(routed.call);
+  const std::variant<RequestId, Reject> submitted = instance.calls().watch(
+      routed.call, CallKind::update, [&](CallNumber number) { return submit(instance, routed, number); });
   if (const Reject* refusal = std::get_if<Reject>(&submitted)) return refuse_submission(*refusal);
   return to_text({{"Ok",
                    {{"effective_principal", wrapped("SubnetId", routed.subnet)},
@@ -80,10 +80,10 @@ std::string ingress_status(Instance& instance, const Json& request) {
   return status->response ? to_text(to_json(*status->response, true)) : to_text(nullptr);
 }
 
-std::string query(Instance& instance, const Json& request) {
+std::string query_call(Instance& instance, const Json& request) {
   const RoutedCall routed = route(instance, request);
-  return to_text(routed.refusal ? to_json(*routed.refusal, false)
-                                : to_json(instance.subnet().query(routed.call), false));
+  const auto ask = [&](CallNumber number) { return query(instance, routed, number); };
+  return to_text(to_json(instance.calls().watch(routed.call, CallKind::query, ask), false));
 }
 
 // Time.
@@ -212,7 +212,7 @@ constexpr std::pair<std::string_view, Operation> kOperations[] = {
     {"update/submit_ingress_message", submit_ingress_message},
     {"update/await_ingress_message", await_ingress_message},
     {"read/ingress_status", ingress_status},
-    {"read/query", query},
+    {"read/query", query_call},
     {"update/tick", tick},
     {"read/get_time", get_time},
     {"update/set_time", set_time},

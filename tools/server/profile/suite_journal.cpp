@@ -8,28 +8,13 @@
 #include <cstring>
 
 #include "runtime/json/writer.hpp"
+#include "tools/server/profile/canister_names.hpp"
 #include "tools/support/suite_folder.hpp"
 #include "vm/support/file.hpp"
 #include "vm/support/text.hpp"
 
 namespace tally::server {
 namespace {
-
-/// `icp` tells each canister the ids of all the project's canisters, by their names.
-std::string name_from_icp(const Principal& canister, const Subnet& subnet) {
-  constexpr std::string_view kPrefix = "PUBLIC_CANISTER_ID:";
-  const std::string id = canister.text();
-  for (const EnvironmentVariable& variable : subnet.find_canister(canister).value_or(CanisterInfo()).environment) {
-    if (variable.name.starts_with(kPrefix) && variable.value == id) return variable.name.substr(kPrefix.size());
-  }
-  return "";
-}
-
-/// `icp` puts Candid UI and a proxy onto every network that it starts.
-bool is_helper_of_icp(const Module& module) {
-  const auto has = [&](std::string_view method) { return module.find_method(method) != nullptr; };
-  return (has("did_to_js") && has("merge_init_args")) || (has("proxy") && module.info().methods.size() == 1);
-}
 
 std::string line_of(const json::Value& value) { return json::to_text(value, json::Layout::compact) + '\n'; }
 
@@ -127,12 +112,9 @@ void SuiteJournal::finish() {
 const Identity& InstanceJournal::identity_of(const Principal& canister, const Module& module) {
   const auto found = identities_.find(canister);
   if (found != identities_.end() && found->second.module.hash() == module.hash()) return found->second;
-  const std::string name = name_from_icp(canister, subnet_);
-  const std::string label = name.empty() ? '#' + to_hex(module.hash()) : '@' + to_hex(bytes_of(name));
-  return identities_
-      .insert_or_assign(canister,
-                        Identity{module, name, label, is_network_ && name.empty() && is_helper_of_icp(module)})
-      .first->second;
+  const CanisterName known = name_canister(subnet_, canister, &module, is_network_);
+  const std::string label = known.name.empty() ? '#' + to_hex(module.hash()) : '@' + to_hex(bytes_of(known.name));
+  return identities_.insert_or_assign(canister, Identity{module, known.name, label, known.is_helper}).first->second;
 }
 
 void InstanceJournal::add(const MessageRecord& record) {

@@ -16,8 +16,9 @@ void SuiteProfile::join_run() try {
   log("warning", std::string("TALLY_PROFILE: ") + error.what());
 }
 
-void SuiteProfile::add(const MessageRecord& record, std::uint64_t instance) {
+void SuiteProfile::add(const MessageRecord& record, std::uint64_t instance, std::string_view name) {
   const std::lock_guard lock(mutex_);
+  if (!name.empty()) own_.name_canister(record.canister, name);
   own_.add(record, instance);
 }
 

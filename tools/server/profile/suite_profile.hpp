@@ -30,7 +30,8 @@ class SuiteProfile {
   /// Joins the other servers that write this profile. If its folder is not there yet, the first save does that.
   void join_run();
 
-  void add(const MessageRecord& record, std::uint64_t instance);
+  /// The canister goes by its id if the name is empty.
+  void add(const MessageRecord& record, std::uint64_t instance, std::string_view name);
   void add_cycles(const CyclesBurnt& cycles);
   /// Writes the file, with what the other servers have saved. It also logs what the file lacks, unless that has been
   /// said before. No call may be in flight, since its callbacks would no longer join it. Throws Error.
@@ -39,6 +40,7 @@ class SuiteProfile {
   void finish();
   /// As it stands, in HTML.
   std::string page(bool with_source);
+  [[nodiscard]] const ProfileOptions& options() const { return wanted_.options; }
 
  private:
   [[nodiscard]] Profile joined(ByteView saved, const ProfileOptions& options) const;
