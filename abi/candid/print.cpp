@@ -60,12 +60,21 @@ class Printer {
     return std::move(out_);
   }
 
+  std::string print_start(const Values& values, std::size_t most_bytes) try {
+    wanted_bytes_ = most_bytes;
+    return print(values).substr(0, most_bytes);
+  } catch (const HasEnough&) {
+    return out_.substr(0, most_bytes);
+  }
+
   std::string print(const Value& value) {
     pretty(value, kPrettyLevels, 0);
     return std::move(out_);
   }
 
  private:
+  struct HasEnough : std::exception {};
+
   /// `trailing` counts the columns that must follow on the same line.
   void pretty(const Value& value, u32 levels, std::size_t trailing) {
     if (levels == 0) return compact(value, kPrettyLevels + 1);
@@ -201,6 +210,7 @@ class Printer {
       throw Error(fmt::format("Candid text may take at most {} bytes", limits::kPrintedBytes));
     }
     out_ += text;
+    if (out_.size() > wanted_bytes_ && !trying_one_line_) throw HasEnough();
   }
 
   void new_line() {
@@ -210,6 +220,7 @@ class Printer {
   }
 
   std::string out_;
+  std::size_t wanted_bytes_ = limits::kPrintedBytes;
   std::size_t line_start_ = 0;
   std::size_t indent_ = 0;
   bool trying_one_line_ = false;
@@ -219,5 +230,8 @@ class Printer {
 
 std::string to_text(const Values& values) { return Printer().print(values); }
 std::string to_text(const Value& value) { return Printer().print(value); }
+std::string start_of_text(const Values& values, std::size_t most_bytes) {
+  return Printer().print_start(values, most_bytes);
+}
 
 }  // namespace tally::candid

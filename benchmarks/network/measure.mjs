@@ -73,10 +73,9 @@ async function withoutGateway() {
   const portFile = "build/network-benchmark-port";
   rmSync(portFile, { force: true });
   const server = spawn("build/tally-server", ["--port-file", portFile], { stdio: "ignore" });
-  process.on("exit", () => server.kill());
   await eventually(() => existsSync(portFile) && readFileSync(portFile, "utf8").endsWith("\n"));
   const network = new Network(server, new URL(`http://127.0.0.1:${readFileSync(portFile, "utf8").trim()}`));
-  const subnet_config_set = { nns: {}, application: [{}] };
+  const subnet_config_set = { nns: {}, ii: {}, test_threshold_keys: {}, application: [{}] };
   const body = JSON.stringify({ subnet_config_set, initial_time: { AutoProgress: {} } });
   assert.ok((await fetch(`${network.url}instances`, { method: "POST", body })).ok);
   const redirected = (url, options) => fetch(`${url}`.replace("/api/", "/instances/0/api/"), options);

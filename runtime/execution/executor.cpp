@@ -121,6 +121,7 @@ std::unique_ptr<MessageRecord> Executor::make_record() {
   record->method = context.method;
   record->arg_bytes = job_.input->reject ? job_.input->reject->message.size() : job_.input->bytes.size();
   record->ticket = context.lineage.ticket;
+  record->refunded_cycles = job_.refund;
   record->given_reject = job_.input->reject;
   record->prints = std::move(effects().prints);
   const TrapCause cause = record->trap ? record->trap->cause : TrapCause::canister;
@@ -133,6 +134,7 @@ std::unique_ptr<MessageRecord> Executor::make_record() {
   } else {
     record->calls = effects().calls.size();
     record->call_bytes = effects().call_bytes;
+    for (const PerformedCall& call : effects().calls) record->attached_cycles += call.attached.amount();
   }
   return record;
 }

@@ -196,7 +196,8 @@ void install(Driver& driver, InstallationBill& bill, std::shared_ptr<const Progr
   Installation installation(driver, bill, options, lineage);
   const auto announce = [&, &hook = driver.world().hooks.on_installation] {
     const bool is_priced = driver.options().code.costs != Costs::unit;
-    if (hook) hook({canister.id, options.mode, Program::as_module(program), is_priced ? bill.fee() : 0});
+    if (hook)
+      hook({canister.id, options.mode, Program::as_module(program), is_priced ? bill.fee() : 0, lineage.ticket});
   };
   try {
     installation.run(program, author);

@@ -13,12 +13,12 @@ std::uint64_t bytes_of_replay(const Replay& replay, const Replay* other) {
   const runtime::ExecutionState::Image& ours = replay.image;
   const runtime::ExecutionState::Image& theirs = other != nullptr ? other->image : none;
   const u64 code = kLeastCodeBytes + ours.program->info.module_bytes;
-  return sizeof(Replay) + replay.options.ranges.size() * sizeof(IdRange) + replay.input.priced_bytes() +
+  return sizeof(Replay) + replay.options.ranges.size() * sizeof(IdRange) +
          ours.instance.memory.bytes_not_in(theirs.instance.memory) + ours.stable.bytes_not_in(theirs.stable) +
          (ours.program != theirs.program ? code : 0);
 }
 
-MessageRecord profiled(const MessageRecord& record, const std::stop_token& stop) {
+MessageRecord profiled(const MessageRecord& record, const std::function<bool()>& may_go_on) {
   using namespace runtime;
   if (!record.replay) return record;
   const Replay& replay = *record.replay;
@@ -28,7 +28,7 @@ MessageRecord profiled(const MessageRecord& record, const std::stop_token& stop)
   world.options.code.profile_lines = true;
   // A record is made only if somebody listens.
   world.hooks.on_message = [](const MessageRecord&) {};
-  const std::stop_callback on_stop(stop, [&] { world.cancelled = true; });
+  if (may_go_on) world.hooks.on_slice = [&](const Progress&) { return may_go_on(); };
   const SubnetState subnet(world.options);
   const Warn warn = [](const Principal&, std::string_view) {};
   Canister canister(replay.canister, *subnet.topology().find(replay.canister.subnet), warn);
@@ -43,6 +43,7 @@ MessageRecord profiled(const MessageRecord& record, const std::stop_token& stop)
   while (!has_ended) has_ended = executor.resume();
   MessageRecord again = std::move(*executor.finish().record);
   world.throw_if_cancelled();
+  if (again.trap && again.trap->cause == TrapCause::cancelled) throw Cancelled();
   if (again.trap && again.trap->cause == TrapCause::host) throw Error(again.trap->message);
   if (again.instructions != record.instructions) {
     throw Error(fmt::format("execution {} took {} instructions, and {} when it was run again", record.id,

@@ -52,8 +52,6 @@ export class Network {
   static async start(flags = [], environment = {}) {
     const options = { env: { ...process.env, ...environment }, stdio: ["ignore", "pipe", "ignore"] };
     const server = spawn("build/tally-server", ["--live", ...flags], options);
-    // A test that fails before its end must not leave the server behind.
-    process.on("exit", () => server.kill());
     for await (const address of createInterface(server.stdout)) return new Network(server, new URL(address));
     throw new Error("the network did not start");
   }
@@ -61,6 +59,10 @@ export class Network {
   constructor(server, url) {
     this.server = server;
     this.url = url;
+    // A test that fails before its end must not leave the server behind.
+    const kill = () => server.kill();
+    process.on("exit", kill);
+    server.on("exit", () => process.off("exit", kill));
   }
 
   async stop() {

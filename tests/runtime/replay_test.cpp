@@ -115,9 +115,7 @@ TEST_CASE("replays: each weighs what it adds, can be stopped, and is not kept of
   CHECK(added_by(1) > 4'000'000);
   CHECK(added_by(2) < 10'000);
 
-  std::stop_source stop;
-  stop.request_stop();
-  CHECK_THROWS_AS(profiled(network.records.back(), stop.get_token()), Cancelled);
+  CHECK_THROWS_AS(profiled(network.records.back(), [] { return false; }), Cancelled);
 
   std::vector<std::string> log;
   network.subnet.hooks().choose_host = [&](Host& real, const Progress&) {

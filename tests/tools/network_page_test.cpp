@@ -4,7 +4,8 @@
 namespace tally::test {
 namespace {
 
-/// Its timer fires in every round, and calls `echo`. `fill` writes anew to 16 MB.
+/// After `arm` its timer fires in every round, and calls `echo`. After `wait` it awaits 249 calls, and after `break` it
+/// traps. `fill` writes anew to 16 MB.
 constexpr std::string_view kWatched = R"((module
   (import "ic0" "msg_arg_data_size" (func $size (result i32))) (import "ic0" "msg_arg_data_copy" (func $copy (param i32 i32 i32)))
   (import "ic0" "msg_reply_data_append" (func $append (param i32 i32))) (import "ic0" "msg_reply" (func $reply))
@@ -12,7 +13,8 @@ constexpr std::string_view kWatched = R"((module
   (import "ic0" "debug_print" (func $print (param i32 i32))) (import "ic0" "global_timer_set" (func $timer (param i64) (result i64)))
   (import "ic0" "canister_self_copy" (func $self (param i32 i32 i32))) (import "ic0" "call_perform" (func $perform (result i32)))
   (import "ic0" "call_new" (func $new (param i32 i32 i32 i32 i32 i32 i32 i32)))
-  (memory 256) (table funcref (elem $nothing $again)) (data (i32.const 0) "echo") (global $count (mut i32) (i32.const 0))
+  (memory 256) (table funcref (elem $nothing $again $draw)) (data (i32.const 0) "echo") (data (i32.const 30) "raw_rand")
+  (global $count (mut i32) (i32.const 0))
   (func $argument (result i32 i32) (call $copy (i32.const 100) (i32.const 0) (call $size)) (i32.const 100) (call $size))
   (func $count (result i32) (global.set $count (i32.add (global.get $count) (i32.const 1))) (global.get $count))
   (func $call_echo (param i32) (call $self (i32.const 10) (i32.const 0) (i32.const 10))
@@ -27,8 +29,15 @@ constexpr std::string_view kWatched = R"((module
   (func (export "canister_update notify") (call $call_echo (i32.const -1)) (call $reply))
   (func (export "canister_update chain") (call $again (i32.const 0)))
   (func (export "canister_update fill") (memory.fill (i32.const 100) (call $count) (i32.const 16000000)) (call $reply))
+  (func (export "canister_update wait") (call $timer_by (i32.const 1)))
+  (func (export "canister_update break") (call $timer_by (i32.const 2)))
+  (global $plan (mut i32) (i32.const 0)) (func $timer_by (param i32) (global.set $plan (local.get 0)) (drop (call $timer (i64.const 1))) (call $reply))
+  (func $draw (param i32) (if (i32.ge_u (call $count) (i32.const 250)) (then (return)))
+    (call $new (i32.const 0) (i32.const 0) (i32.const 30) (i32.const 8) (i32.const 2) (i32.const 0) (i32.const 2) (i32.const 0)) (drop (call $perform)))
   (func (export "canister_update arm") (drop (call $timer (i64.const 1))) (call $reply))
-  (func (export "canister_global_timer") (drop (call $timer (i64.const 1))) (call $call_echo (i32.const 0)))))";
+  (func (export "canister_global_timer") (if (i32.eq (global.get $plan) (i32.const 2)) (then unreachable))
+    (if (global.get $plan) (then (return (call $draw (i32.const 0)))))
+    (drop (call $timer (i64.const 1))) (call $call_echo (i32.const 0)))))";
 
 class Watcher : public Gateway {
  public:
@@ -120,8 +129,62 @@ TEST_CASE_FIXTURE(Watcher, "page: neither timers nor successes push out a failur
     if (each["group"] == "timers") CHECK(each["executions"] == 3);
   }
   CHECK(kept == std::map<std::string, int>{
-                    {"calls replied", 1'000}, {"calls trapped", 1}, {"helpers replied", 2}, {"timers ran", 200}});
+                    {"calls replied", 1'000}, {"calls trapped", 1}, {"helpers replied", 1}, {"timers ran", 200}});
   CHECK_HAS(profile(failure).body, "culprit");
+}
+
+TEST_CASE_FIXTURE(Watcher,
+                  "page: a slow timer keeps one row beside a fast one, and a rare failure beside a frequent one") {
+  const Principal fast = install(create(), kWatched);
+  const Principal broken = install(create(), kWatched);
+  install(create(), R"((module (func (export "canister_heartbeat") unreachable)))");
+  update({fast, "arm"});
+  update({broken, "break"});
+  call("wait");
+  const auto timers_of = [&](const Principal& id) {
+    std::vector<std::string> timers;
+    for (const Json& each : calls()) {
+      if (each["group"] == "timers" && each["methods"][0][0] == id.text())
+        timers.push_back(each["outcome"].get<std::string>() + " " + each["executions"].dump());
+    }
+    return timers;
+  };
+  tick(1'100);
+  CHECK(timers_of(canister) == std::vector<std::string>{"ran 250"});
+  CHECK(timers_of(broken) == std::vector<std::string>{"trapped 1"});
+}
+
+TEST_CASE_FIXTURE(Watcher, "page: a slow call is the youngest once it is answered") {
+  const Principal other = deploy();
+  const Json slow = forward(other, "raw_rand", "()");
+  const Json number = latest()["number"];
+  for (int sent = 0; sent < 1'050; ++sent) query({other, "fired"});
+  await(slow);
+  CHECK(part("call/" + number.dump()).status == 200);
+}
+
+TEST_CASE_FIXTURE(Watcher, "page: an installation has its fee, and a long argument is cut") {
+  const Json installation = latest();
+  CHECK(installation["group"] == "calls");
+  CHECK(installation["cycles"] != "0");
+  const Json argument =
+      details(call("refuse", candid::encode({candid::Value::vec(candid::Values(100'000))})))["argument"];
+  CHECK(argument["text"].get<std::string>().size() == 64 << 10);
+  CHECK_HAS(argument["note"].get<std::string>(), "The text is cut");
+}
+
+TEST_CASE_FIXTURE(Watcher, "page: a heap counts against the profiles only once its canister no longer has it") {
+  std::vector<std::pair<Principal, Json>> filled;
+  for (int made = 0; made < 10; ++made) {
+    canister = install(create(), kWatched);
+    call("fill");
+    filled.emplace_back(canister, call("echo"));
+  }
+  CHECK(profile(filled[0].second).status == 200);
+  for (const auto& [id, row] : filled) manage("uninstall_code", id);
+  tick(2);
+  CHECK(profile(filled[0].second).status == 404);
+  CHECK(profile(filled.back().second).status == 200);
 }
 
 TEST_CASE_FIXTURE(Watcher, "page: heavy calls lose their profiles, oldest first, and keep their rows") {
@@ -152,6 +215,7 @@ TEST_CASE_FIXTURE(Watcher, "page: only this machine sees data, and no other orig
     const httplib::Response from_site = part(path, {{"Origin", "http://" + canister.text() + ".localhost"}});
     CHECK_FALSE(from_site.has_header("Access-Control-Allow-Origin"));
     CHECK(from_site.get_header_value("Cross-Origin-Resource-Policy") == "same-origin");
+    CHECK(part(path, {{"Sec-Fetch-Site", "same-site"}}).status == 403);
     CHECK(get("example.test", "/_/tally/" + path).status == 404);
   }
 }

@@ -7,6 +7,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <thread>
 
 #include "tools/server/flags.hpp"
 #include "tools/server/pocket_ic/control_port.hpp"
@@ -37,12 +38,13 @@ void allow_all_descriptors() {
   setrlimit(RLIMIT_NOFILE, &descriptors);
 }
 
-/// A thread's own heap reserves 64 MiB, and only once the thread runs. Under a limit, a burst of new threads could so
-/// take all the address space that was spare when they were made.
-void share_heap_if_limited() {
+/// Any worker frees what another has allocated, so with a heap for each, all of them would grow to the largest need.
+/// A heap also reserves 64 MiB, and only once its thread runs. Under a limit, a burst of new threads could so take all
+/// the address space that was spare when they were made.
+void share_heaps() {
   rlimit space{};
   getrlimit(RLIMIT_AS, &space);
-  if (space.rlim_cur != RLIM_INFINITY) mallopt(M_ARENA_MAX, 1);
+  mallopt(M_ARENA_MAX, space.rlim_cur != RLIM_INFINITY ? 1 : static_cast<int>(std::thread::hardware_concurrency()));
 }
 
 /// A socket would otherwise get the number of a stream that is closed, and with it the log.
@@ -156,7 +158,7 @@ int main(int argc, char** argv) {
   using namespace tally::server;
   fill_closed_streams();
   allow_all_descriptors();
-  share_heap_if_limited();
+  share_heaps();
   tally::support::reuse_large_buffers();
   int status = kFailureStatus;
   try {

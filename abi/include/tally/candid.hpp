@@ -196,6 +196,8 @@ bool matches(std::string_view text, const Values& values);
 /// Text as dfx prints it, broken into lines at 80 columns.
 std::string to_text(const Values& values);
 std::string to_text(const Value& value);
+/// The start of that text, which may end within a character. The rest takes no time.
+std::string start_of_text(const Values& values, std::size_t most_bytes);
 /// Writes a list of types on one line, with named types by their names.
 std::string to_text(const Types& types);
 

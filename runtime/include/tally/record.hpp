@@ -146,6 +146,9 @@ struct MessageRecord {
   /// The Ticket of the submitted call that led to it. It is 0 for a query, an inspection, and all that the system
   /// began.
   std::uint64_t ticket = 0;
+  /// The cycles that it attached to its calls, and those that came back with the response that it was given.
+  Cycles attached_cycles = 0;
+  Cycles refunded_cycles = 0;
   /// What a reject callback, or its cleanup, was given.
   std::optional<Reject> given_reject{};
   /// For `profiled`. Null without Hooks::keeps_replays, and where tally or the embedder had a say in the execution.

@@ -245,6 +245,8 @@ struct InstallationRecord {
   Module module;
   /// Its whole fee, of which the records of its hooks have parts. It is zero under Costs::unit.
   Cycles cycles = 0;
+  /// As in a MessageRecord.
+  std::uint64_t ticket = 0;
 };
 
 /// The embedder's functions that a subnet calls as it runs. Any may be left empty. None may call a function of the

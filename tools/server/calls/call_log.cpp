@@ -35,7 +35,8 @@ CallChanges CallLog::changes_since(std::uint64_t version) const {
   CallChanges changes{.version = shelves_.version(), .running = running_};
   if (changes.version == version) return changes;
   shelves_.for_each([&](const CallRow& row) {
-    changes.kept.push_back(row.number);
+    if (changes.kept.empty() || changes.kept.back().second + 1 != row.number) changes.kept.emplace_back(row.number, 0);
+    changes.kept.back().second = row.number;
     if (row.version > version) changes.changed.push_back(row);
   });
   return changes;
@@ -92,9 +93,29 @@ void CallLog::answer(CallNumber number, const Response& response) {
   change(number, [&](CallRow& row) { row.answer(response); });
 }
 
-void CallLog::collect_responses() {
+void CallLog::after_round() {
   if (!is_on_) return;
   const std::lock_guard lock(mutex_);
+  collect_responses();
+  end_lost_tasks();
+  shelves_.look_for_emptied(
+      [&](const Principal& id) { return subnet_.find_canister(id).value_or(CanisterInfo()).module.has_value(); });
+}
+
+/// A canister that is uninstalled runs no callback.
+void CallLog::end_lost_tasks() {
+  std::vector<CallNumber> lost;
+  for (const auto& [number, awaited] : open_tasks_) {
+    const std::optional<CanisterInfo> info = subnet_.find_canister(shelves_.find(number)->methods[0].canister);
+    if (!info || info->call_contexts == 0) lost.push_back(number);
+  }
+  for (const CallNumber number : lost) {
+    open_tasks_.erase(number);
+    shelves_.change(number, &CallRow::end);
+  }
+}
+
+void CallLog::collect_responses() {
   // A change may remove any row, so each step looks for its place anew.
   for (CallNumber number = 0;;) {
     const auto next = unanswered_.upper_bound(number);
@@ -104,7 +125,7 @@ void CallLog::collect_responses() {
     if (status && status->request && !status->response) continue;
     unanswered_.erase(next);
     shelves_.change(number, [&](CallRow& row) {
-      row.outcome = Outcome::ran;
+      row.end();
       if (status && status->response) row.answer(*status->response);
     });
   }
@@ -118,12 +139,27 @@ void CallLog::add(const MessageRecord& record, const CanisterName& canister) {
   if (shelves_.find(latest_) == nullptr) {
     // Unless the system began it, its call is from before a restart, or its row has gone.
     CallRow row(record.ticket != 0 ? CallKind::update : CallKind::task, record.caller, record.canister, record.method);
-    row.outcome = Outcome::ran;
+    row.outcome = record.ticket != 0 ? Outcome::ran : Outcome::running;
+    row.is_partial = continues_call(record.entry) || record.parent_call_context != 0;
     latest_ = shelves_.add(std::move(row));
     if (record.ticket != 0) by_ticket_[tickets_[latest_] = record.ticket] = latest_;
   }
-  if (record.ticket == 0 && taken_ == 0) follow_task(record, latest_);
-  shelves_.change(latest_, [&](CallRow& row) { row.add(record, canister); });
+  const bool is_task = record.ticket == 0 && taken_ == 0;
+  const bool awaits = is_task && follow_task(record, latest_);
+  if (record.entry <= Entry::post_upgrade) hooks_cycles_ += record.cycles;
+  shelves_.change(latest_, [&](CallRow& row) {
+    if (is_task) row.outcome = awaits ? Outcome::running : Outcome::ran;
+    row.add(record, canister);
+  });
+}
+
+void CallLog::add(const InstallationRecord& installation) {
+  if (!is_on_) return;
+  const CanisterName canister = name_canister(subnet_, installation.canister, &installation.module, is_network_);
+  const std::lock_guard lock(mutex_);
+  const Cycles fee = installation.cycles - std::min(installation.cycles, std::exchange(hooks_cycles_, 0));
+  if (const auto found = by_ticket_.find(installation.ticket); found != by_ticket_.end())
+    shelves_.change(found->second, [&](CallRow& row) { row.add_installation(fee, canister); });
 }
 
 /// Zero if it belongs to no known call.
@@ -140,17 +176,23 @@ CallNumber CallLog::row_for(const MessageRecord& record) {
   return found != task_contexts_.end() ? found->second.number : 0;
 }
 
-void CallLog::follow_task(const MessageRecord& record, CallNumber number) {
-  TaskContext& context = task_contexts_[record.call_context];
+bool CallLog::follow_task(const MessageRecord& record, CallNumber number) {
   const bool is_callback = record.entry == Entry::reply_callback || record.entry == Entry::reject_callback;
-  if (is_callback && context.awaited != 0) --context.awaited;
-  context = {number, context.awaited + record.calls};
-  if (context.awaited == 0) task_contexts_.erase(record.call_context);
+  const auto count = [&](std::uint64_t& awaited) {
+    awaited += record.calls - (is_callback && awaited != 0 ? 1 : 0);
+    return awaited != 0;
+  };
+  TaskContext& context = task_contexts_[record.call_context];
+  context.number = number;
+  if (!count(context.awaited)) task_contexts_.erase(record.call_context);
+  if (!count(open_tasks_[number])) open_tasks_.erase(number);
+  return open_tasks_.contains(number);
 }
 
 void CallLog::forget(const CallRow& row) {
   if (const auto ticket = tickets_.extract(row.number)) by_ticket_.erase(ticket.mapped());
   unanswered_.erase(row.number);
+  open_tasks_.erase(row.number);
   if (row.kind == CallKind::task)
     std::erase_if(task_contexts_, [&](const auto& entry) { return entry.second.number == row.number; });
 }

@@ -20,9 +20,10 @@ struct LongExecution {
 
 struct CallChanges {
   std::uint64_t version = 0;
-  /// The rows that have changed, and the numbers of all that are kept. Both are empty if the version is the same.
+  /// The rows that have changed, and the first and last number of each run of those that are kept. Both are empty if
+  /// the version is the same.
   std::vector<CallSummary> changed{};
-  std::vector<CallNumber> kept{};
+  std::vector<std::pair<CallNumber, CallNumber>> kept{};
   std::optional<LongExecution> running{};
 };
 
@@ -70,8 +71,9 @@ class CallLog {
   void refuse(CallNumber number, const Reject& refusal);
   void answer(CallNumber number, const Response& response);
   void add(const MessageRecord& record, const CanisterName& canister);
-  /// Answers the accepted calls whose responses have come.
-  void collect_responses();
+  void add(const InstallationRecord& installation);
+  /// Ends the rows whose responses have come, or whose tasks can no longer get any.
+  void after_round();
 
  private:
   struct Arrival {
@@ -93,7 +95,10 @@ class CallLog {
   // These need the lock.
 
   CallNumber row_for(const MessageRecord& record);
-  void follow_task(const MessageRecord& record, CallNumber number);
+  /// Gives whether the task of that row still awaits a response.
+  bool follow_task(const MessageRecord& record, CallNumber number);
+  void collect_responses();
+  void end_lost_tasks();
   void forget(const CallRow& row);
   std::shared_ptr<const std::string> interface_of(const Module& module);
 
@@ -109,6 +114,10 @@ class CallLog {
   std::unordered_map<CallNumber, std::uint64_t> tickets_;
   std::map<CallNumber, RequestId> unanswered_;
   std::unordered_map<std::uint64_t, TaskContext> task_contexts_;
+  /// How many responses each task awaits, in all its call contexts.
+  std::map<CallNumber, std::uint64_t> open_tasks_;
+  /// What the hooks of the running installation have paid.
+  Cycles hooks_cycles_ = 0;
   /// The row of the latest execution.
   CallNumber latest_ = 0;
   std::optional<LongExecution> running_;

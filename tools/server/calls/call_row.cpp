@@ -70,7 +70,7 @@ void CallRow::add(const MessageRecord& record, const CanisterName& canister) {
   cycles += record.cycles;
   const bool fails = is_failure(record);
   if (fails && traps++ == 0 && cause.empty()) cause = cut(record.trap->message, kShortTextBytes);
-  if (fails && outcome == Outcome::ran) outcome = Outcome::trapped;
+  if (outcome == Outcome::ran) end();
   if (has_profile && (records.size() == kMostRecords || (!record.replay && record.instructions != 0))) lighten();
   const bool is_whole = fails && traps <= kWholeTraps;
   if (!has_profile && records.size() >= kRecordsOfLightRow && !is_whole) return;
@@ -88,6 +88,13 @@ void CallRow::add(const MessageRecord& record, const CanisterName& canister) {
   kept.trap = {record.trap->error, cut(record.trap->message, is_whole ? kTextBytes : kShortTextBytes), {}, {}};
   if (is_whole) kept.trap->backtrace = {cut(support::backtrace_text(*record.trap), kTextBytes)};
 }
+
+void CallRow::add_installation(Cycles fee, const CanisterName& canister) {
+  if (group == CallGroup::helpers && !canister.is_helper) group = CallGroup::calls;
+  cycles += fee;
+}
+
+void CallRow::end() { outcome = traps != 0 ? Outcome::trapped : Outcome::ran; }
 
 void CallRow::answer(const Response& response) {
   if (!response.reject) {

@@ -47,6 +47,8 @@ struct CallSummary {
   std::string cause{};
   /// Whether it has the replay of every execution.
   bool has_profile = true;
+  /// Whether its call began before it: before a restart, or under a row that has gone.
+  bool is_partial = false;
 
   [[nodiscard]] bool is_open() const { return outcome == Outcome::waiting || outcome == Outcome::running; }
   [[nodiscard]] bool has_failed() const {
@@ -67,7 +69,11 @@ struct CallRow : CallSummary {
 
   void list_method(const Principal& canister, std::string_view name, std::string_view method);
   void add(const MessageRecord& record, const CanisterName& canister);
+  /// The part of an installation's fee that its hooks' records do not have.
+  void add_installation(Cycles fee, const CanisterName& canister);
   void answer(const Response& response);
+  /// For one that has no response to show.
+  void end();
   void refuse(std::optional<ErrorCode> code, std::string_view message);
   /// Drops the replays, and whatever else may be large.
   void lighten();

@@ -1,30 +1,23 @@
 #include "tools/server/calls/shelves.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "tally/replay.hpp"
 
 namespace tally::server {
-namespace {
-
-constexpr std::uint64_t kShelfBytes = 128 << 20;
-
-}  // namespace
 
 CallNumber Shelves::add(CallRow row) {
   row.number = ++latest_;
-  Place& place = places_.emplace_hint(places_.end(), latest_, Place{std::move(row)})->second;
-  put_up(place);
-  make_room(*place.shelf);
+  file(places_.emplace_hint(places_.end(), latest_, Place{std::move(row)})->second);
   return latest_;
 }
 
 void Shelves::change(CallNumber number, const std::function<void(CallRow&)>& edit) {
   const auto found = places_.find(number);
   if (found == places_.end()) return;
-  Place& place = found->second;
-  edit(place.row);
-  take_down(place);
-  put_up(place);
-  make_room(*place.shelf);
+  edit(found->second.row);
+  file(found->second);
 }
 
 void Shelves::remove(CallNumber number) {
@@ -45,51 +38,97 @@ void Shelves::for_each(const std::function<void(const CallRow&)>& visit) const {
 }
 
 Shelves::Shelf& Shelves::shelf_for(const CallRow& row) {
-  return row.is_open() ? open_ : ended_[static_cast<std::size_t>(row.group)][row.has_failed() ? 1 : 0];
+  return shelves_.at(row.is_open() ? 0 : 2 * static_cast<std::size_t>(row.group) + (row.has_failed() ? 2 : 1));
+}
+
+void Shelves::file(Place& place) {
+  place.row.version = ++version_;
+  Shelf& shelf = shelf_for(place.row);
+  if (place.shelf != &shelf) {
+    if (place.shelf != nullptr) take_down(place);
+    place.shelf = &shelf;
+    place.position = {version_, place.row.number};
+    shelf.rows[place.row.methods[0].canister].insert(place.position);
+    shelf.heavy.insert(place.position);
+    ++shelf.size;
+  }
+  if (place.row.has_profile) {
+    weigh(place);
+  } else {
+    take_weight_off(place);
+  }
+  make_room(shelf);
 }
 
 void Shelves::take_down(Place& place) {
-  place.shelf->rows.erase(place.row.number);
-  place.shelf->heavy.erase(place.row.number);
-  place.shelf->bytes -= std::exchange(place.bytes, 0);
+  take_weight_off(place);
+  const auto same_canister = place.shelf->rows.find(place.row.methods[0].canister);
+  same_canister->second.erase(place.position);
+  if (same_canister->second.empty()) place.shelf->rows.erase(same_canister);
+  --place.shelf->size;
 }
 
-void Shelves::put_up(Place& place) {
-  Shelf& shelf = shelf_for(place.row);
-  if (std::exchange(place.shelf, &shelf) != &shelf) place.weighed = place.record_bytes = place.heaviest_record = 0;
-  place.row.version = ++version_;
-  shelf.rows.insert(place.row.number);
-  if (!place.row.has_profile) return;
-  weigh(place);
-  shelf.heavy.insert(place.row.number);
-  shelf.bytes += place.bytes;
+void Shelves::take_weight_off(Place& place) {
+  place.shelf->heavy.erase(place.position);
+  place.shelf->bytes -= std::exchange(place.bytes, 0);
+  place.weighed_records = 0;
+  place.weighed_payloads = 0;
 }
 
 void Shelves::weigh(Place& place) {
   const CallRow& row = place.row;
-  auto& latest = place.shelf->latest_replays;
-  if (latest.size() > 2 * place.shelf->capacity && place.weighed == 0)
-    std::erase_if(latest, [](const auto& entry) { return entry.second.expired(); });
-  for (; place.weighed < row.records.size(); ++place.weighed) {
-    const MessageRecord& record = row.records[place.weighed];
-    std::uint64_t bytes = sizeof record;
-    if (record.replay)
-      bytes += bytes_of_replay(*record.replay, std::exchange(latest[record.canister], record.replay).lock().get());
-    place.record_bytes += bytes;
-    place.heaviest_record = std::max(place.heaviest_record, bytes);
+  const std::size_t payloads = (row.argument ? row.argument->size : 0) + (row.reply ? row.reply->size : 0);
+  std::uint64_t bytes = payloads - std::exchange(place.weighed_payloads, payloads);
+  for (; place.weighed_records < row.records.size(); ++place.weighed_records) {
+    const MessageRecord& record = row.records[place.weighed_records];
+    bytes += sizeof record + record.arg_bytes;
+    if (!record.replay) continue;
+    const LatestReplay earlier =
+        std::exchange(place.shelf->latest_replays[record.canister], {record.replay, place.position});
+    charge(*place.shelf, earlier, record.replay.get());
   }
-  place.bytes = place.record_bytes + (row.argument ? row.argument->size : 0) + (row.reply ? row.reply->size : 0);
+  place.bytes += bytes;
+  place.shelf->bytes += bytes;
 }
 
-/// The newest row may be heavier than its shelf allows by one record, since a canister's first has its whole heap.
+void Shelves::charge(Shelf& shelf, const LatestReplay& earlier, const Replay* next) {
+  const std::shared_ptr<const Replay> replay = earlier.replay.lock();
+  if (!replay || !shelf.heavy.contains(earlier.row)) return;
+  const std::uint64_t bytes = bytes_of_replay(*replay, next);
+  places_.at(earlier.row.second).bytes += bytes;
+  shelf.bytes += bytes;
+}
+
+/// A round makes few canisters, so a few looks for each keep up with it.
+void Shelves::look_for_emptied(const std::function<bool(const Principal&)>& has_code) {
+  constexpr std::size_t kLooks = 8;
+  for (Shelf& shelf : shelves_) {
+    auto& latest = shelf.latest_replays;
+    for (std::size_t left = std::min(kLooks, latest.size()); left != 0; --left) {
+      auto next = latest.upper_bound(shelf.last_looked_at);
+      if (next == latest.end()) next = latest.begin();
+      shelf.last_looked_at = next->first;
+      if (shelf.heavy.contains(next->second.row) && has_code(next->first)) continue;
+      charge(shelf, next->second, nullptr);
+      latest.erase(next);
+    }
+    make_room(shelf);
+  }
+}
+
 void Shelves::make_room(Shelf& shelf) {
-  while (shelf.rows.size() > shelf.capacity) remove(*shelf.rows.begin());
+  constexpr std::uint64_t kShelfBytes = 128 << 20;
+  while (shelf.size > shelf.capacity) {
+    const auto crowding = [](const auto& entry) {
+      return std::pair(entry.second.size(), ~entry.second.begin()->first);
+    };
+    remove(std::ranges::max_element(shelf.rows, {}, crowding)->second.begin()->second);
+  }
   while (shelf.bytes > kShelfBytes) {
-    Place& oldest = places_.at(*shelf.heavy.begin());
-    if (shelf.heavy.size() == 1 && oldest.bytes - oldest.heaviest_record <= kShelfBytes) return;
+    Place& oldest = places_.at(shelf.heavy.begin()->second);
     oldest.row.lighten();
-    take_down(oldest);
-    put_up(oldest);
+    oldest.row.version = ++version_;
+    take_weight_off(oldest);
   }
 }
 

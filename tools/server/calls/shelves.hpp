@@ -1,10 +1,9 @@
 // Which rows are kept. Each sort of row has a shelf with limits of its own, so a fast timer pushes out only timers, and
-// nothing but failures pushes out a failure.
+// nothing but failures pushes out a failure. On a shelf, the canister with the most rows loses its oldest.
 #pragma once
 
 #include <map>
 #include <set>
-#include <unordered_map>
 
 #include "tools/server/calls/call_row.hpp"
 
@@ -20,47 +19,62 @@ class Shelves {
   /// These two do nothing if the row has gone. Any change may remove or lighten other rows.
   void change(CallNumber number, const std::function<void(CallRow&)>& edit);
   void remove(CallNumber number);
+  /// Asks about the next few canisters that have replays. The last replay of one without code holds a whole heap.
+  void look_for_emptied(const std::function<bool(const Principal&)>& has_code);
 
   /// Null if it has gone.
   [[nodiscard]] const CallRow* find(CallNumber number) const;
-  /// Oldest first.
+  /// By their numbers.
   void for_each(const std::function<void(const CallRow&)>& visit) const;
   /// It rises with every change.
   [[nodiscard]] std::uint64_t version() const { return version_; }
 
  private:
+  /// When a row came onto its shelf, and its number. A slow call is thus young once it has ended.
+  using Position = std::pair<std::uint64_t, CallNumber>;
+
+  struct LatestReplay {
+    std::weak_ptr<const Replay> replay;
+    Position row;
+  };
   struct Shelf {
     std::size_t capacity;
-    std::set<CallNumber> rows{};
+    std::size_t size = 0;
+    /// By the canister that was called.
+    std::map<Principal, std::set<Position>> rows{};
     /// Those that have not been lightened, and their weight.
-    std::set<CallNumber> heavy{};
+    std::set<Position> heavy{};
     std::uint64_t bytes = 0;
-    /// Replays share pages, so each weighs what it adds to its canister's previous one on this shelf.
-    std::unordered_map<Principal, std::weak_ptr<const Replay>> latest_replays{};
+    /// Replays share pages, so each weighs what its canister's next one on this shelf does not hold too. The latest
+    /// weighs nothing yet, since it mostly shares its pages with the canister.
+    std::map<Principal, LatestReplay> latest_replays{};
+    Principal last_looked_at{};
   };
   struct Place {
     CallRow row;
     Shelf* shelf = nullptr;
+    Position position{};
     std::uint64_t bytes = 0;
-    /// How many records have been weighed on this shelf, their sum, and the heaviest of them.
-    std::size_t weighed = 0;
-    std::uint64_t record_bytes = 0;
-    std::uint64_t heaviest_record = 0;
+    /// How much of the row has been weighed on this shelf.
+    std::size_t weighed_records = 0;
+    std::size_t weighed_payloads = 0;
   };
 
   Shelf& shelf_for(const CallRow& row);
+  /// Puts a row that is new or has changed where it now belongs.
+  void file(Place& place);
   static void take_down(Place& place);
-  void put_up(Place& place);
-  static void weigh(Place& place);
+  static void take_weight_off(Place& place);
+  void weigh(Place& place);
+  void charge(Shelf& shelf, const LatestReplay& earlier, const Replay* next);
   void make_room(Shelf& shelf);
 
   std::function<void(const CallRow&)> on_removal_;
   std::map<CallNumber, Place> places_;
   CallNumber latest_ = 0;
   std::uint64_t version_ = 0;
-  Shelf open_{1'000};
-  /// By group, and then by whether they have failed.
-  Shelf ended_[3][2] = {{{1'000}, {500}}, {{200}, {100}}, {{200}, {100}}};
+  /// The calls that have not ended. Then for each group those that have succeeded, and those that have failed.
+  std::array<Shelf, 7> shelves_{{{1'000}, {1'000}, {500}, {200}, {100}, {200}, {100}}};
 };
 
 }  // namespace tally::server

@@ -22,6 +22,7 @@ json::Value summary_json(const CallSummary& call) {
           {"kind", kKinds.at(static_cast<std::size_t>(call.kind))},
           {"group", kGroups.at(static_cast<std::size_t>(call.group))},
           {"outcome", kOutcomes.at(static_cast<std::size_t>(call.outcome))},
+          {"isPartial", call.is_partial},
           {"hasFailed", call.has_failed()},
           {"caller", call.caller.text()},
           {"methods", json::list_of(call.methods, method_json)},
@@ -48,19 +49,18 @@ json::Value payload_json(const KeptPayload& payload, const candid::Types* types)
   constexpr std::size_t kShownBytes = 64 << 10;
   if (!payload.bytes)
     return {{"text", ""}, {"note", fmt::format("Its {} bytes are no longer kept.", with_separators(payload.size))}};
-  std::string text;
+  std::optional<candid::Values> values;
   std::string note;
   try {
-    text = candid::to_text(candid::decode(*payload.bytes));
-    if (types != nullptr) text = candid::to_text(candid::decode(*payload.bytes, *types));
+    values = candid::decode(*payload.bytes);
+    if (types != nullptr) values = candid::decode(*payload.bytes, *types);
   } catch (const Error& error) {
-    note =
-        fmt::format("{}: {}. ", text.empty() ? "It is not Candid" : "It does not fit the method's type", error.what());
-    if (text.empty()) text = to_hex(*payload.bytes);
+    note = fmt::format("{}: {}. ", values ? "It does not fit the method's type" : "It is not Candid", error.what());
   }
   if (payload.size == 0) note = "It is empty.";
+  const std::string text = values ? candid::start_of_text(*values, kShownBytes + 1) : to_hex(*payload.bytes);
   if (text.size() > kShownBytes)
-    note += fmt::format("This is the start of its {} bytes.", with_separators(payload.size));
+    note += fmt::format("The text is cut. The message has {} bytes.", with_separators(payload.size));
   return {{"text", lines_of(text.substr(0, kShownBytes))}, {"note", printable(note)}};
 }
 
@@ -75,27 +75,33 @@ json::Value execution_json(const MessageRecord& record, std::size_t depth, bool 
           {"pages", record.page_instructions},
           {"cycles", with_separators(record.cycles)},
           {"shareOfLimit", share_of_limit(record.instructions, record.limit).value_or("")},
+          {"attached", with_separators(record.attached_cycles)},
+          {"refunded", with_separators(record.refunded_cycles)},
           {"givenReject", record.given_reject ? lines_of(record.given_reject->message) : ""},
           {"prints", shows_data ? json::list_of(record.prints, lines_of) : json::Value::array()},
           {"trap", trap ? lines_of(trap->message) : ""},
           {"backtrace", trap && !trap->backtrace.empty() ? lines_of(trap->backtrace[0]) : ""}};
 }
 
+json::Value running_json(const LongExecution& running) {
+  return {{"canister", running.canister.text()},
+          {"entry", name_of(running.entry)},
+          {"method", printable(running.method)},
+          {"instructions", running.instructions}};
+}
+
 }  // namespace
 
-json::Value changes_json(const CallChanges& changes, std::uint64_t identity_of_log) {
-  json::Value all{{"log", std::to_string(identity_of_log)},
-                  {"version", changes.version},
-                  {"changed", json::list_of(changes.changed, summary_json)},
-                  {"kept", changes.kept},
-                  {"running", nullptr}};
-  if (const std::optional<LongExecution>& running = changes.running) {
-    all["running"] = {{"canister", running->canister.text()},
-                      {"entry", name_of(running->entry)},
-                      {"method", printable(running->method)},
-                      {"instructions", running->instructions}};
-  }
-  return all;
+std::string changes_text(const CallChanges& changes, std::uint64_t identity_of_log) {
+  json::Writer out(json::Layout::compact);
+  out.open_object();
+  out.member("log", std::to_string(identity_of_log));
+  out.member("version", changes.version);
+  out.list_member("changed", changes.changed, summary_json);
+  out.member("kept", changes.kept);
+  out.member("running", changes.running ? running_json(*changes.running) : json::Value());
+  out.close();
+  return out.take();
 }
 
 json::Value details_json(const CallRow& row, bool shows_data) {

@@ -6,7 +6,7 @@
 
 namespace tally::server {
 
-json::Value changes_json(const CallChanges& changes, std::uint64_t identity_of_log);
+std::string changes_text(const CallChanges& changes, std::uint64_t identity_of_log);
 /// Without `shows_data`, it lacks the argument, the reply and the prints.
 json::Value details_json(const CallRow& row, bool shows_data);
 

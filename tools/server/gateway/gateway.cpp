@@ -71,7 +71,7 @@ std::size_t Gateway::admit(const Request& head) const {
   return kAgentRequestBytes;
 }
 
-std::string Gateway::lane(const Request& request) const { return is_own_page(request.path()) ? "page" : ""; }
+std::string Gateway::lane(const Request& request) const { return lane_of_path(request.path()); }
 
 Reply Gateway::serve(Request request) {
   const std::optional<Destination> destination = names_.resolve(request.host());

@@ -17,7 +17,6 @@ class Gateway : public Site {
   Gateway(std::shared_ptr<Instance> instance, HostNames names, std::string (*topology)(Instance&));
 
   [[nodiscard]] std::size_t admit(const Request& head) const override;
-  /// The network's page does not queue behind the calls that it shows.
   [[nodiscard]] std::string lane(const Request& request) const override;
   Reply serve(Request request) override;
   [[nodiscard]] Reply refusal(const HttpError& error) const override { return Reply::text(error.status, error.what()); }

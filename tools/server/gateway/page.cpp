@@ -51,12 +51,17 @@ const char* status_of(const CanisterInfo& info) {
   return info.module ? "running" : "empty";
 }
 
+/// `icp` names a host NAME.ENVIRONMENT.DOMAIN, also for a canister that it has only created.
+std::map<Principal, std::string> names_of_hosts(const PageSource& source) {
+  std::map<Principal, std::string> names;
+  for (const auto& [host, canister] : source.hosts.custom_domains())
+    names.emplace(canister, host.substr(0, host.find('.')));
+  return names;
+}
+
 /// Unlike the calls, these wait for the instance's turn.
 json::Value canisters_json(const PageSource& source) {
-  // `icp` names a host NAME.ENVIRONMENT.DOMAIN, also for a canister that it has only created.
-  std::map<Principal, std::string> by_host;
-  for (const auto& [host, canister] : source.hosts.custom_domains())
-    by_host.emplace(canister, host.substr(0, host.find('.')));
+  const std::map<Principal, std::string> by_host = names_of_hosts(source);
   const bool is_network = source.instance.settings().role == Role::local_network;
   json::Value all{{"canisters", json::Value::array()},
                   {"candidUi", nullptr},
@@ -108,14 +113,20 @@ std::string profile_of(const CallRow& row, const PageSource& source, const Reque
   ProfileOptions options = whole != nullptr ? whole->options() : ProfileOptions();
   options.embed_source &= may_see_source(request);
   Profile profile(fmt::format("Call {}: {}", row.number, called.method), options);
-  for (const CalledMethod& each : row.methods) {
-    if (!each.canister_name.empty()) profile.name_canister(each.canister, each.canister_name);
+  const std::map<Principal, std::string> by_host = names_of_hosts(source);
+  for (const auto& [canister, name, method] : row.methods) {
+    if (!name.empty() || by_host.contains(canister))
+      profile.name_canister(canister, name.empty() ? by_host.at(canister) : name);
   }
   // Each takes a copy of a heap and a core, so one at a time.
   static std::mutex replaying;
   const std::lock_guard lock(replaying);
   const AttachedThread attached;
-  for (const MessageRecord& record : row.records) profile.add(profiled(record, source.stop));
+  const auto is_wanted = [&] { return !source.stop.stop_requested() && !has_hung_up(request); };
+  for (const MessageRecord& record : row.records) {
+    if (!is_wanted()) throw Cancelled();
+    profile.add(profiled(record, is_wanted));
+  }
   std::ostringstream page;
   profile.write(page, ProfileFormat::html);
   return std::move(page).str();
@@ -125,13 +136,17 @@ std::string joined_files(std::span<const std::string_view> files) { return fmt::
 
 /// The path is what follows kOwnPrefix.
 Reply serve_part(const PageSource& source, const Request& request, std::string_view path) {
+  // Another page could read nothing here, but it could keep the server busy.
+  const std::string* site = request.header("Sec-Fetch-Site");
+  if (site != nullptr && *site != "same-origin" && *site != "none")
+    throw HttpError(403, "Only the network's page may ask for this.");
   if (path == "page.css") return private_reply(joined_files(std::span(kNetworkFiles).subspan(1, 2)), "text/css");
   if (path == "page.js") return private_reply(joined_files(std::span(kNetworkFiles).subspan(3)), "text/javascript");
   if (path == "canisters") return json_reply(canisters_json(source));
   const std::vector<std::string_view> parts = split(path, '/');
   if (parts.size() == 2 && parts[0] == "calls-since") {
     const CallLog& calls = source.instance.calls();
-    return json_reply(changes_json(calls.changes_since(number_in(parts[1])), calls.identity()));
+    return private_reply(changes_text(calls.changes_since(number_in(parts[1])), calls.identity()), "application/json");
   }
   if (parts.size() == 2 && parts[0] == "call")
     return json_reply(details_json(kept_call(source, parts[1]), is_from_this_machine(request)));
@@ -143,6 +158,11 @@ Reply serve_part(const PageSource& source, const Request& request, std::string_v
 }  // namespace
 
 bool is_own_page(std::string_view path) { return path == "/" || path == kProfilePath || path.starts_with(kOwnPrefix); }
+
+std::string lane_of_path(std::string_view path) {
+  if (!is_own_page(path)) return "";
+  return path.find("profile") != std::string_view::npos ? "profiles" : "page";
+}
 
 Reply serve_own_page(const PageSource& source, const Request& request) {
   const std::string_view path = request.path();

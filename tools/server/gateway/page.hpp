@@ -18,6 +18,8 @@ struct PageSource {
 };
 
 bool is_own_page(std::string_view path);
+/// As Site::lane. The page queues neither behind the calls that it shows, nor behind their profiles.
+std::string lane_of_path(std::string_view path);
 /// Throws HttpError.
 Reply serve_own_page(const PageSource& source, const Request& request);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -80,6 +81,11 @@ bool is_from_this_machine(const Request& request) {
   const bool is_local =
       peer.is_ipv4() ? peer.address.s6_addr[12] == kLoopbackNetwork : IN6_IS_ADDR_LOOPBACK(&peer.address);
   return is_local && !is_passed_on && is_loopback(request.host());
+}
+
+bool has_hung_up(const Request& request) {
+  pollfd connection{request.socket, POLLRDHUP, 0};
+  return poll(&connection, 1, 0) > 0;
 }
 
 }  // namespace tally::server

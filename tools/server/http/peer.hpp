@@ -11,4 +11,7 @@ bool is_from_this_machine(const Request& request);
 /// Whether a process of this machine made it that has the server's own user, or root.
 bool is_from_own_user(const Request& request);
 
+/// Whether nobody waits for its reply any more.
+bool has_hung_up(const Request& request);
+
 }  // namespace tally::server

@@ -22,6 +22,7 @@ void RoundClock::tick() {
   subnet_.set_time(now_);
   ++rounds_;
   subnet_.tick();
+  after_round_();
 }
 
 bool RoundClock::tick_until(const std::function<bool()>& is_done) {

@@ -17,7 +17,8 @@ constexpr std::uint64_t time_after(std::uint64_t time, std::uint64_t nanoseconds
 /// The subnet's own time is the last round's.
 class RoundClock {
  public:
-  explicit RoundClock(Subnet& subnet) : subnet_(subnet), now_(subnet.time()) {}
+  RoundClock(Subnet& subnet, std::function<void()> after_round)
+      : subnet_(subnet), after_round_(std::move(after_round)), now_(subnet.time()) {}
 
   [[nodiscard]] std::uint64_t now() const { return now_; }
   static constexpr int kRoundsPerAwait = 100;
@@ -34,6 +35,7 @@ class RoundClock {
 
  private:
   Subnet& subnet_;
+  std::function<void()> after_round_;
   std::uint64_t now_;
   std::uint64_t rounds_ = 0;
 };

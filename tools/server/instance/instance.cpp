@@ -50,10 +50,7 @@ void Instance::start(std::uint64_t id) {
     for (std::size_t made = 0; made < subnet().options().ranges.size(); ++made) clock_.tick();
     furnish();
     // Only now, since the system canisters' installations are none of the suite's.
-    if (journal_ != nullptr) {
-      journal_entries_.emplace(*journal_, subnet(), id, settings_.role == Role::local_network);
-      subnet().hooks().on_installation = [this](const InstallationRecord& done) { journal_entries_->add(done); };
-    }
+    if (journal_ != nullptr) journal_entries_.emplace(*journal_, subnet(), id, settings_.role == Role::local_network);
     if (settings_.live_delay) live_.start(*settings_.live_delay);
   };
   perform(begin, Effect::changes);
@@ -80,6 +77,10 @@ void Instance::listen_to_records() {
         is_network ? name_canister(subnet(), record.canister, &record.module.value(), true) : CanisterName();
     if (profile_ != nullptr && !known.is_helper) profile_->add(record, id_, known.name);
     calls_.add(record, known);
+  };
+  subnet().hooks().on_installation = [this](const InstallationRecord& done) {
+    if (journal_entries_) journal_entries_->add(done);
+    calls_.add(done);
   };
 }
 
@@ -192,13 +193,12 @@ bool Instance::await(const std::function<void()>& begin, const std::function<boo
   }
 }
 
-/// Passes on what the operation has changed: new rounds to the folder, the log of calls and the threads that wait for
+/// Passes on what the operation has changed: new rounds to the folder and to the threads that wait for
 /// them, and its costs to the profile and the journal. It also plans the next round.
 void Instance::after_operation() {
   std::unique_lock lock(progress_mutex_);
   const bool has_progressed = std::exchange(announced_rounds_, clock_.rounds()) != clock_.rounds();
   lock.unlock();
-  if (has_progressed) calls_.collect_responses();
   if (has_progressed) announce_progress();
   live_.plan_next_round();
   if (noted_rounds_ != clock_.rounds()) note_change();

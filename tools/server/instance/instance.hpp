@@ -91,7 +91,7 @@ class Instance : public std::enable_shared_from_this<Instance> {
   /// Null without one.
   const std::unique_ptr<InstanceFolder> folder_;
   Origin origin_;
-  RoundClock clock_{origin_.subnet};
+  RoundClock clock_{origin_.subnet, [this] { calls_.after_round(); }};
   std::optional<RecentExecutions> recent_;
   CallLog calls_{origin_.subnet, settings_.role == Role::local_network};
   std::uint64_t noted_rounds_ = 0;

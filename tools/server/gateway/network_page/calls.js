@@ -18,7 +18,11 @@ class CallRow {
   /** @param {Call} call */
   constructor(call) {
     this.call = call;
-    this.node.ontoggle = () => this.draw();
+    this.node.ontoggle = () => {
+      // Opening it again is how to try again.
+      if (!this.node.open) this.#needsDetails = changeDetector();
+      this.draw();
+    };
   }
 
   draw() {
@@ -32,6 +36,7 @@ class CallRow {
     const what = element("span", "what", `${nameOf(id)}.${method}`);
     if (id === MANAGEMENT && methods.length > 1) what.append(element("small", "", nameOf(methods[1][0])));
     if (executions > 1) what.append(element("small", "", counted(executions, "execution")));
+    if (this.call.isPartial) what.append(element("small", "", "partial"));
     this.node.classList.toggle("failed", this.call.hasFailed);
     this.node.classList.toggle("open", isUnanswered(this.call));
     this.node.children[0].replaceChildren(
@@ -74,7 +79,7 @@ const control = (id) => /** @type {HTMLInputElement} */ (byId(id));
 /** @param {Call} call */
 const isUnanswered = ({ outcome }) => outcome === "waiting" || outcome === "running";
 
-/** A row that the reader has open stays, even when the server has dropped it. @param {Changes} changes */
+/** An ended call that the reader has open stays, even when the server has dropped it. @param {Changes} changes */
 function takeChanges({ changed, kept }) {
   for (const call of changed) {
     for (const [id, name] of call.methods) learnName(id, name);
@@ -82,9 +87,11 @@ function takeChanges({ changed, kept }) {
     row.call = call;
     rows.set(call.number, row);
   }
-  const isKept = new Set(kept);
+  const isKept = new Set(
+    kept.flatMap(([first, last]) => Array.from({ length: last - first + 1 }, (_, at) => first + at)),
+  );
   for (const [number, row] of rows) {
-    if (!isKept.has(number) && !row.node.open) rows.delete(number);
+    if (!isKept.has(number) && (!row.node.open || isUnanswered(row.call))) rows.delete(number);
   }
 }
 

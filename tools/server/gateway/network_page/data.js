@@ -8,6 +8,7 @@
  * @property {"update" | "query" | "task"} kind
  * @property {"calls" | "timers" | "helpers"} group
  * @property {"waiting" | "running" | "replied" | "rejected" | "trapped" | "refused" | "ran"} outcome
+ * @property {boolean} isPartial
  * @property {boolean} hasFailed
  * @property {string} caller
  * @property {[id: string, name: string, method: string][]} methods The first is the one that was called.
@@ -22,7 +23,7 @@
  * @property {string} log It is another after a restart.
  * @property {number} version
  * @property {Call[]} changed
- * @property {number[]} kept Empty if the version is the one that was asked about.
+ * @property {[first: number, last: number][]} kept Runs of numbers. Empty if the version is the one that was asked about.
  * @property {{canister: string, entry: string, method: string, instructions: number} | null} running
  *
  * @typedef {object} Execution
@@ -35,6 +36,8 @@
  * @property {number} pages
  * @property {string} cycles
  * @property {string} shareOfLimit
+ * @property {string} attached
+ * @property {string} refunded
  * @property {string} givenReject
  * @property {string[]} prints
  * @property {string} trap

@@ -11,8 +11,10 @@ const payloadBlock = (title, { text, note }, className = "") =>
   element("div", "", element("h3", "", title), textBlock(className, text), element("p", "note", note));
 
 /** @param {Execution} execution */
-function remarksOn({ givenReject, prints, trap, backtrace }) {
+function remarksOn({ attached, refunded, givenReject, prints, trap, backtrace }) {
   const remarks = [];
+  if (refunded !== "0") remarks.push(element("pre", "note", `It got ${refunded} cycles back.`));
+  if (attached !== "0") remarks.push(element("pre", "note", `It attached ${attached} cycles to its calls.`));
   if (givenReject) remarks.push(textBlock("failure", `Its call was rejected: ${givenReject}`));
   if (prints.length > 0) remarks.push(textBlock("prints", prints.join("\n")));
   if (trap) remarks.push(textBlock("failure", `${trap}\n${backtrace}`.trimEnd()));
@@ -55,6 +57,7 @@ function openedCall(call, { showsData, executions, omitted, errorCode, error, ar
   if (error || errorCode) payloads.append(payloadBlock(failure, { text: error, note: "" }, "failure"));
 
   const notes = [];
+  if (call.isPartial) notes.push("This is the rest of a call whose start is not known, or no longer kept.");
   if (omitted > 0) notes.push(`Of its executions, ${formatCount(omitted)} are counted and not listed.`);
   if (!call.hasProfile && call.instructions > 0) notes.push("Its profile is not kept.");
   if (!showsData) notes.push("Arguments, replies and prints are shown only on the network's own machine.");
