@@ -81,6 +81,8 @@ test("icp starts the network, deploys, calls, upgrades, reads logs and status, a
   assert.equal(canisters.find(({ id }) => id === candidUi).name, "Candid UI");
   const calls = JSON.parse(await page("calls-since/0")).changed.filter(({ group }) => group === "calls");
   assert.doesNotMatch(JSON.stringify(calls), /Candid UI|icp's proxy|canister_status/);
+  // It tries `http_request` on each canister that it deploys, and expects that to fail.
+  assert.ok(!calls.some(({ hasFailed }) => hasFailed));
   const add = calls.find(({ methods }) => methods[0][2] === "add");
   assert.match(await page(`profile/${add.number}`), /"counter\.add"/);
 

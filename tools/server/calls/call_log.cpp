@@ -4,8 +4,7 @@ namespace tally::server {
 
 CallNumber CallLog::arrive(const Call& call, CallKind kind) {
   if (!is_on_) return 0;
-  CallRow row(kind, call.sender, call.canister, call.method);
-  row.argument = {call.arg.size(), call.arg};
+  CallRow row(kind, call);
   const std::lock_guard lock(mutex_);
   return shelves_.add(std::move(row));
 }

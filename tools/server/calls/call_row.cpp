@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "tally/candid.hpp"
 #include "tools/support/trace.hpp"
 
 namespace tally::server {
@@ -51,6 +52,15 @@ CallRow::CallRow(CallKind call_kind, const Principal& sender, const Principal& c
   list_method(canister, "", method);
 }
 
+/// `icp deploy` tries `http_request` with no argument, and Candid UI tries the other two.
+CallRow::CallRow(CallKind call_kind, const Call& call) : CallRow(call_kind, call.sender, call.canister, call.method) {
+  argument = {call.arg.size(), call.arg};
+  const bool tries_site = call.method == "http_request" && call.arg == candid::encode({});
+  is_probe = kind == CallKind::query &&
+             (tries_site || call.method == "__get_cycles" || call.method == "__get_candid_interface_tmp_hack");
+  if (is_probe) group = CallGroup::helpers;
+}
+
 void CallRow::list_method(const Principal& canister, std::string_view name, std::string_view method) {
   const std::string shown = cut(method, kShortTextBytes);
   const auto listed = std::ranges::find_if(
@@ -63,7 +73,7 @@ void CallRow::list_method(const Principal& canister, std::string_view name, std:
 }
 
 void CallRow::add(const MessageRecord& record, const CanisterName& canister) {
-  if (group == CallGroup::helpers && !canister.is_helper) group = CallGroup::calls;
+  if (group == CallGroup::helpers && !canister.is_helper && !is_probe) group = CallGroup::calls;
   list_method(record.canister, canister.name, record.method);
   ++executions;
   instructions += record.instructions;

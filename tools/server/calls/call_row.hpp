@@ -49,10 +49,12 @@ struct CallSummary {
   bool has_profile = true;
   /// Whether its call began before it: before a restart, or under a row that has gone.
   bool is_partial = false;
+  /// Whether a helper only asks if the canister has a method, so that a failure is no news.
+  bool is_probe = false;
 
   [[nodiscard]] bool is_open() const { return outcome == Outcome::waiting || outcome == Outcome::running; }
   [[nodiscard]] bool has_failed() const {
-    return traps != 0 || outcome == Outcome::rejected || outcome == Outcome::refused;
+    return !is_probe && (traps != 0 || outcome == Outcome::rejected || outcome == Outcome::refused);
   }
 };
 
@@ -64,8 +66,8 @@ struct KeptPayload {
 
 /// However much a call prints, traps or sends, its row stays within limits, and says what it has left out.
 struct CallRow : CallSummary {
-  /// Takes its first `methods` entry.
   CallRow(CallKind call_kind, const Principal& sender, const Principal& canister, std::string_view method);
+  CallRow(CallKind call_kind, const Call& call);
 
   void list_method(const Principal& canister, std::string_view name, std::string_view method);
   void add(const MessageRecord& record, const CanisterName& canister);

@@ -51,7 +51,7 @@ class CallRow {
       ),
       figure("span", "instructions", "Instructions", formatCount(instructions)),
       figure("span", "cycles", "Cycles", cycles),
-      element("span", "cause", cause),
+      element("span", "cause", this.call.hasFailed ? cause : ""),
     );
   }
 
