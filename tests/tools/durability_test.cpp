@@ -195,9 +195,12 @@ TEST_CASE("instances come and go beside a busy network, while its page and the p
   std::atomic<std::uint32_t> next = 0;
   Crowd crowd(server, marks, next);
   std::array users{std::async(std::launch::async, come_and_go, 1), std::async(std::launch::async, come_and_go, 2)};
-  for (const char* page : {"/", "/profile", "/", "/profile"}) {
+  for (const char* page : {"/profile", "/_/tally/calls-since/0", "/_/tally/canisters", "/_/tally/call/1",
+                           "/_/tally/profile/1", "/_/tally/profile/2", "/profile"}) {
     CHECK(Crowd::see(crowd.replies, 5));
-    CHECK(server.client->Get(page)->status == 200);
+    // On a fast machine, the first calls may have been pushed out already.
+    const httplib::Result reply = server.client->Get(page);
+    CHECK((reply->status == 200 || reply->body.find("only its latest calls") != std::string::npos));
   }
   for (std::future<bool>& user : users) CHECK(user.get());
   CHECK(server.stop());

@@ -121,6 +121,11 @@ TEST_CASE_FIXTURE(Gateway, "gateway: a canister's headers and text stay data") {
   CHECK(get("localhost:1\"><b>").status == 400);
 }
 
+TEST_CASE_FIXTURE(Gateway, "gateway: an Internet Identity of one canister is also at the host of the later pages") {
+  install(create_with_id(Principal::from_text("rdmx6-jaaaa-aaaaa-aaadq-cai")), site_with(kHello));
+  CHECK(get("uqzsh-gqaaa-aaaaq-qaada-cai.raw.localhost").body == "hello");
+}
+
 TEST_CASE_FIXTURE(Gateway, "gateway: a stream and a body in ranges come to an end") {
   const auto streamed_by = [](const Principal& id) {
     return fmt::format(
@@ -236,7 +241,7 @@ TEST_CASE("--live prints its address, counts by today's prices, and refuses what
   const Running network("--live");
   CHECK(eventually(
       [&] { return read_text(network.path("log")).starts_with(fmt::format("http://localhost:{}\n", network.port)); }));
-  CHECK_HAS(network.client->Get("/")->body, "It counts by ic-2026");
+  CHECK_HAS(network.client->Get("/_/tally/canisters")->body, R"("costs":"ic-2026")");
   const std::vector<std::array<std::string, 2>> refusals{
       {fmt::format("--live --port {}", network.port), "Address already in use"},
       {fmt::format("--live --status-dir {}", shell_quoted(network.path("log"))), "status.json"},
