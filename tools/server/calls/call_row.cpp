@@ -35,7 +35,7 @@ std::vector<std::string> prints_within(const std::vector<std::string>& prints, s
       break;
     }
     kept.push_back(cut(text, room));
-    room -= std::min(room, text.size() + sizeof text);
+    room -= std::min(room, text.size() + sizeof(std::string));
   }
   return kept;
 }

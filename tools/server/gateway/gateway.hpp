@@ -10,7 +10,7 @@
 namespace tally::server {
 
 /// Browsers keep origins apart, so each canister has a host of its own, and no canister's content has the
-/// origin of the gateway's page.
+/// origin of the network's page.
 class Gateway : public Site {
  public:
   /// `topology` gives the JSON that PocketIC has for it, within an operation.

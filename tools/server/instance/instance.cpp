@@ -109,7 +109,7 @@ Response Instance::query(const Call& call, CallNumber number) {
 std::variant<RequestId, Reject> Instance::submit(const Call& call, CallNumber number,
                                                  std::optional<CallRequest> request) {
   const CallLog::Taken taken(calls_, number, number != 0 ? find_subject(call) : std::nullopt);
-  std::variant<RequestId, Reject> submitted = enqueue(call, number, std::move(request));
+  std::variant<RequestId, Reject> submitted = enqueue(call, number, request);
   if (const Reject* refusal = std::get_if<Reject>(&submitted)) calls_.refuse(number, *refusal);
   return submitted;
 }

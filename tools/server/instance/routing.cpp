@@ -93,7 +93,7 @@ RoutedCall route(Instance& instance, Call given, const std::optional<EffectiveId
 
 std::variant<RequestId, Reject> submit(Instance& instance, const RoutedCall& routed, CallNumber number,
                                        std::optional<CallRequest> request) {
-  if (!routed.refusal) return instance.submit(routed.call, number, std::move(request));
+  if (!routed.refusal) return instance.submit(routed.call, number, request);
   instance.calls().refuse(number, *routed.refusal);
   return *routed.refusal;
 }
