@@ -97,8 +97,8 @@ void Recording::add(const MessageRecord& record, u64 source, const Recording* wh
       .call = context.stack,
       .entry = record.entry,
       .instructions = record.instructions,
-      .counter_0 = record.instructions - record.heap_page_instructions,
-      .counter_1 = std::max(record.call_context_instructions, record.instructions) - record.heap_page_instructions,
+      .counter_0 = record.counter_0(),
+      .counter_1 = record.counter_1(),
       .trapped = record.trap.has_value(),
       .trap = trap,
   });

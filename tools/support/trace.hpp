@@ -12,14 +12,6 @@
 
 namespace tally::support {
 
-/// The two counters as they stood at an execution's end. Under ic-2025 the heap's pages are charged only after that.
-inline std::uint64_t counter_0(const MessageRecord& record) {
-  return record.instructions - record.heap_page_instructions;
-}
-inline std::uint64_t counter_1(const MessageRecord& record) {
-  return std::max(record.call_context_instructions, record.instructions) - record.heap_page_instructions;
-}
-
 struct TraceRow {
   /// Among the records.
   std::size_t position;

@@ -1,6 +1,7 @@
 // What is known of one execution of a canister once it has ended.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -153,6 +154,12 @@ struct MessageRecord {
   std::optional<Reject> given_reject{};
   /// For `profiled`. Null without Hooks::keeps_replays, and where tally or the embedder had a say in the execution.
   std::shared_ptr<const Replay> replay{};
+
+  /// The two counters as they stood at its end.
+  [[nodiscard]] std::uint64_t counter_0() const { return instructions - heap_page_instructions; }
+  [[nodiscard]] std::uint64_t counter_1() const {
+    return std::max(call_context_instructions, instructions) - heap_page_instructions;
+  }
 };
 
 }  // namespace tally

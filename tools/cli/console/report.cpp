@@ -37,8 +37,8 @@ std::string trace_of(std::span<const MessageRecord> records, Costs costs, const 
     for (std::size_t i = 0; i < std::min(depth, kDeepestIndent); ++i) indent += i + 1 == depth ? "├─ " : "│  ";
     const std::uint64_t pages = pages_come_after ? record.heap_page_instructions : record.page_instructions;
     const std::string call = fmt::format("{}.{}", name_of_canister(record.canister), record.method);
-    text += fmt::format("{:>15} {:>15} {:>{}}  {}{} {}{}\n", with_separators(support::counter_0(record)),
-                        with_separators(support::counter_1(record)), with_separators(pages), pages_width, indent,
+    text += fmt::format("{:>15} {:>15} {:>{}}  {}{} {}{}\n", with_separators(record.counter_0()),
+                        with_separators(record.counter_1()), with_separators(pages), pages_width, indent,
                         name_of(record.entry), printable(continues_call(record.entry) ? "of " + call : call),
                         remarks_on(record));
   }

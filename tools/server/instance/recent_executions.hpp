@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "tools/support/trace.hpp"
+#include "tally/record.hpp"
 
 namespace tally::server {
 
@@ -40,7 +40,7 @@ class RecentExecutions {
     if (latest_.size() == kKept) latest_.pop_back();
     latest_.push_front({record.canister, record.caller, record.entry, record.method.substr(0, kTextBytes),
                         record.call_context, record.parent_call_context, record.instructions, record.page_instructions,
-                        support::counter_0(record), support::counter_1(record), record.cycles,
+                        record.counter_0(), record.counter_1(), record.cycles,
                         record.trap ? record.trap->message.substr(0, kTextBytes) : ""});
     ++totals_.executions;
     totals_.instructions += record.instructions;
